@@ -1,0 +1,60 @@
+import { own } from "../engine/json/values.ts";
+import type { FieldAliases, MarkerFamily, Policy, RuleName } from "../engine/types.ts";
+import type { Profile, Settings } from "./settings.ts";
+
+/** GLM is not here, because `grammarLeakModels` names its models. */
+export const BUILT_IN_PROFILES: readonly Profile[] = [
+  { match: ["deepseek"], markers: "deepseek" },
+  { match: ["kimi", "moonshot"], markers: "kimi" },
+  { match: ["qwen"], markers: "qwen" },
+  { match: ["minimax"], markers: "minimax" },
+];
+
+function mergeAliases(fromHost: FieldAliases, fromUser: FieldAliases | undefined): FieldAliases {
+  if (!fromUser) return fromHost;
+  const claimed = Object.values(fromUser).flat();
+  const fields = new Set([...Object.keys(fromHost), ...Object.keys(fromUser)]);
+  return Object.fromEntries(
+    [...fields].map((field) => [
+      field,
+      [...(own(fromUser, field) ?? []), ...(own(fromHost, field) ?? []).filter((name) => !claimed.includes(name))],
+    ]),
+  );
+}
+
+/** How the settings apply to one tool and one `provider/model`. */
+export function policyFor(settings: Settings, tool: string, route = "", hostAliases: FieldAliases = {}): Policy {
+  const lowered = route.toLowerCase();
+  const matches = (profile: Profile): boolean => profile.match.some((part) => lowered.includes(part.toLowerCase()));
+  const fromUser = settings.profiles.filter(matches);
+  // A user's choice of markers replaces the built-in one.
+  const markerSources = fromUser.some((profile) => profile.markers)
+    ? fromUser
+    : [{ match: settings.grammarLeakModels, markers: "glm" as const }, ...BUILT_IN_PROFILES].filter(matches);
+
+  const disabledRules = new Set<RuleName>(
+    settings.disabledRules.concat(...fromUser.map((profile) => profile.disabledRules ?? [])),
+  );
+  if (!settings.repairJsonSyntax) disabledRules.add("json-syntax");
+  if (!settings.dropOptionalNulls) disabledRules.add("optional-null");
+  if (!settings.parseStringifiedCollections) disabledRules.add("stringified-collection");
+  return {
+    disabledRules,
+    markerFamilies: markerSources
+      .map(({ markers }) => markers)
+      .filter((family): family is MarkerFamily => !!family && family !== "none"),
+    aliases: mergeAliases(hostAliases, own(settings.aliases, tool)),
+    repairWithoutSchema: settings.withoutSchema === "repair",
+  };
+}
+
+/** An entry of `ignoreTools` is a name, or a prefix and `*`. */
+export function isIgnored(settings: Settings, tool: string): boolean {
+  return settings.ignoreTools.some((entry) =>
+    entry.endsWith("*") ? tool.startsWith(entry.slice(0, -1)) : tool === entry,
+  );
+}
+
+export function routeOf(provider: string | undefined, model: string | undefined): string | undefined {
+  return provider && model ? `${provider}/${model}` : model;
+}

@@ -1,0 +1,126 @@
+import { isRecord, own } from "../engine/json/values.ts";
+import { MARKER_FAMILIES } from "../engine/markers.ts";
+import { type FieldAliases, type MarkerFamily, RULE_NAMES, type RuleName } from "../engine/types.ts";
+
+export const MODES = ["block", "rewrite", "observe"] as const;
+export type Mode = (typeof MODES)[number];
+
+export interface Profile {
+  /** Case-insensitive substrings of `provider/model`. */
+  match: readonly string[];
+  markers?: MarkerFamily | "none";
+  disabledRules?: readonly RuleName[];
+}
+
+export interface Settings {
+  grammarLeakModels: readonly string[];
+  repairJsonSyntax: boolean;
+  dropOptionalNulls: boolean;
+  parseStringifiedCollections: boolean;
+  /** Tool, then canonical field, then its aliases. */
+  aliases: Readonly<Record<string, FieldAliases>>;
+  debug: boolean;
+  profiles: readonly Profile[];
+  disabledRules: readonly RuleName[];
+  ignoreTools: readonly string[];
+  withoutSchema: "report" | "repair";
+  mode: Mode;
+  telemetry: boolean;
+}
+
+/** Settings as a user writes them. */
+export type Config = Partial<Settings> & { $schema?: string; version?: 1 };
+
+export const DEFAULT_SETTINGS: Settings = {
+  grammarLeakModels: ["glm"],
+  repairJsonSyntax: true,
+  dropOptionalNulls: true,
+  parseStringifiedCollections: true,
+  aliases: {},
+  debug: false,
+  profiles: [],
+  disabledRules: [],
+  ignoreTools: [],
+  withoutSchema: "report",
+  mode: "block",
+  telemetry: true,
+};
+
+// Checked by hand because every hook run reads the config, and Ajv would triple its time.
+type Check = (value: unknown, where: string) => void;
+
+function expect(fits: (value: unknown) => boolean, wanted: string): Check {
+  return (value, where) => {
+    if (!fits(value))
+      throw new Error(
+        `${where ? `"${where}"` : "the config"} must be ${wanted}, not ${JSON.stringify(value)?.slice(0, 60)}`,
+      );
+  };
+}
+
+const flag = expect((value) => typeof value === "boolean", "true or false");
+const text = expect((value) => typeof value === "string" && value !== "", "a string that is not empty");
+
+function oneOf(allowed: readonly unknown[]): Check {
+  return expect(
+    (value) => allowed.includes(value),
+    `one of ${JSON.stringify(allowed).slice(1, -1).replaceAll(",", ", ")}`,
+  );
+}
+
+function list(check: Check): Check {
+  return (value, where) => {
+    expect(Array.isArray, "a list")(value, where);
+    for (const [index, item] of (value as unknown[]).entries()) check(item, `${where}[${index}]`);
+  };
+}
+
+function map(checkFor: (key: string, where: string) => Check): Check {
+  return (value, where) => {
+    expect(isRecord, "an object")(value, where);
+    for (const [key, inner] of Object.entries(value as object)) {
+      const path = where ? `${where}.${key}` : key;
+      if (inner !== undefined) checkFor(key, path)(inner, path);
+    }
+  };
+}
+
+function fields(checks: Readonly<Record<string, Check>>): Check {
+  return map((key, where) => {
+    const check = own(checks, key);
+    if (!check) throw new Error(`unknown key ${JSON.stringify(where)}; the keys are ${Object.keys(checks).join(", ")}`);
+    return check;
+  });
+}
+
+const ruleNames = list(oneOf(RULE_NAMES));
+
+const profile: Check = (value, where) => {
+  fields({ match: list(text), markers: oneOf([...MARKER_FAMILIES, "none"]), disabledRules: ruleNames })(value, where);
+  list(text)((value as Profile).match, `${where}.match`);
+};
+
+const CHECKS: Readonly<Record<keyof Config, Check>> = {
+  grammarLeakModels: list(text),
+  repairJsonSyntax: flag,
+  dropOptionalNulls: flag,
+  parseStringifiedCollections: flag,
+  aliases: map(() => map(() => list(text))),
+  debug: flag,
+  profiles: list(profile),
+  disabledRules: ruleNames,
+  ignoreTools: list(text),
+  withoutSchema: oneOf(["report", "repair"]),
+  mode: oneOf(MODES),
+  telemetry: flag,
+  version: expect((value) => value === 1, "1 (a higher one needs a newer tool-repair)"),
+  $schema: text,
+};
+
+/** The settings that `config` gives. Throws an error that names the key at fault. */
+export function checkConfig(config: unknown): Partial<Settings> {
+  fields(CHECKS)(config, "");
+  return Object.fromEntries(
+    Object.entries(config as Config).filter(([key, value]) => key in DEFAULT_SETTINGS && value !== undefined),
+  );
+}

@@ -1,0 +1,114 @@
+import { parseLenient } from "./json/lenient.ts";
+import { childPointer } from "./json/pointer.ts";
+import type { JsonNode, ObjectNode } from "./json/tree.ts";
+import { typeOf } from "./json/values.ts";
+import { nearMiss } from "./near-miss.ts";
+import { Refusal } from "./refusal.ts";
+import { describeSchema, describeValue, listSome } from "./schema/describe.ts";
+import {
+  allowedValues,
+  declaredNames,
+  declares,
+  type Place,
+  type Places,
+  requiredNames,
+  type SchemaView,
+} from "./schema/view.ts";
+import type { Finding } from "./types.ts";
+
+/** More than a message can hold, and few enough that a huge invalid call is refused quickly. */
+const MAX_FINDINGS = 100;
+
+/** Why text that looks like JSON was not read as such. */
+function syntaxHint(text: string): string {
+  try {
+    if (/^\s*[[{]/.test(text)) parseLenient(text);
+  } catch (error) {
+    if (error instanceof Refusal) return `. In that string, ${error.message}`;
+  }
+  return "";
+}
+
+/** The branch that the model evidently meant: by type, then by fixed values, then by required fields. */
+function intendedBranch(view: SchemaView, node: JsonNode, union: Places): Place | undefined {
+  const partsOf = (branch: Place): Places => view.expand([branch], node.value);
+  const members = node.kind === "object" ? node.members : [];
+  const tests: ((branch: Place) => boolean)[] = [
+    (branch) => view.types([branch]).includes(typeOf(node.value)),
+    (branch) =>
+      members.every(([key, { value }]) =>
+        view.expand(view.property(partsOf(branch), key), value).every((place) => {
+          const allowed = allowedValues(place);
+          return allowed?.length !== 1 || allowed[0] === value;
+        }),
+      ),
+    (branch) => requiredNames(partsOf(branch)).every((name) => members.some(([key]) => key === name)),
+  ];
+  let branches = union;
+  for (const test of tests) {
+    branches = branches.filter(test);
+    if (branches.length === 1) return branches[0];
+  }
+  return branches.find((branch) => view.accepts([branch], node.value));
+}
+
+function diagnoseFields(view: SchemaView, node: ObjectNode, path: string, parts: Places, findings: Finding[]): void {
+  const absent = declaredNames(parts).filter((name) => !Object.hasOwn(node.value, name));
+  const undeclared = node.members.map(([key]) => key).filter((key) => !declares(parts, key));
+  const missing = requiredNames(parts).filter((name) => !Object.hasOwn(node.value, name));
+  for (const name of missing) {
+    const near = nearMiss(name, undeclared.slice(0, MAX_FINDINGS));
+    const sentAs = near ?? (missing.length === 1 && undeclared.length === 1 ? undeclared[0] : undefined);
+    const hint = near === undefined ? "" : `. The call has "${near}"; did you mean "${name}"?`;
+    const detail = `missing; it is required and takes ${describeSchema(view, view.property(parts, name))}${hint}`;
+    findings.push({ kind: "missing", path: childPointer(path, name), detail, ...(sentAs !== undefined && { sentAs }) });
+  }
+  for (const [key, child] of node.members) {
+    if (findings.length >= MAX_FINDINGS) return;
+    const places = view.property(parts, key);
+    if (!places.some((place) => place.forbidden)) {
+      visit(view, child, childPointer(path, key), places, findings);
+      continue;
+    }
+    const near = nearMiss(key, absent);
+    const hint = near ? `did you mean "${near}"?` : `the fields are: ${listSome(declaredNames(parts)) || "none"}`;
+    findings.push({
+      kind: "unknown",
+      path: childPointer(path, key),
+      detail: `not a field that the schema takes; ${hint}`,
+    });
+  }
+}
+
+function visit(view: SchemaView, node: JsonNode, path: string, places: Places, findings: Finding[]): void {
+  if (findings.length >= MAX_FINDINGS || view.accepts(places, node.value)) return;
+  const before = findings.length;
+  const rightType = view.types(places).includes(typeOf(node.value));
+  let parts = view.expand(places, node.value);
+  for (let union = view.openUnion(parts); union; union = view.openUnion(parts)) {
+    const branch = intendedBranch(view, node, union);
+    if (!branch) break;
+    parts = view.expand([...parts, branch], node.value);
+  }
+  if (rightType && node.kind === "object") diagnoseFields(view, node, path, parts, findings);
+  if (rightType && node.kind === "array") {
+    for (const [index, item] of node.items.entries())
+      visit(view, item, childPointer(path, index), view.item(parts, index), findings);
+  }
+  if (findings.length > before) return;
+
+  let hint = !rightType && typeof node.value === "string" ? syntaxHint(node.value) : "";
+  if (rightType && node.kind !== "scalar") {
+    const validators = places.map((place) => view.validators.at(place.pointer));
+    hint = `. It ${validators.find((validate) => !validate(node.value))?.errors?.at(-1)?.message ?? "does not fit"}`;
+  }
+  const detail = `sent ${describeValue(node)}; the schema takes ${describeSchema(view, places)}${hint}`;
+  findings.push({ kind: rightType ? "value" : "type", path, detail });
+}
+
+/** Every field of an invalid call that fails, with what was sent and what the schema takes. */
+export function diagnose(view: SchemaView, node: JsonNode): Finding[] {
+  const findings: Finding[] = [];
+  visit(view, node, "", view.root, findings);
+  return findings;
+}

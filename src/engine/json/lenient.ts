@@ -1,0 +1,132 @@
+import { jsonrepair } from "jsonrepair";
+import { checkDepth, Declined, MAX_SYNTAX_TOKENS } from "../limits.ts";
+import { refuse, refuseCutOff } from "../refusal.ts";
+import { buildTree } from "./parse.ts";
+import { JSON_NUMBER, type Token, tokenize } from "./tokens.ts";
+import type { JsonNode } from "./tree.ts";
+import { own } from "./values.ts";
+
+const PYTHON_LITERALS: Readonly<Record<string, string>> = { True: "true", False: "false", None: "null" };
+const LITERAL = /^(?:true|false|null|True|False|None)$/;
+/** Words that some language reads as a value, so quoting them would be a choice. */
+const FOREIGN_LITERAL = /^(?:-?infinity|-?inf|nan|undefined|nil|null|true|false|-+)$/i;
+const MASK = "s";
+
+const opens = (token: Token): boolean => token.text === "{" || token.text === "[";
+const closes = (token: Token): boolean => token.text === "}" || token.text === "]";
+const endsValue = (token: Token): boolean => token.kind !== "punctuation" || closes(token);
+const startsValue = (token: Token): boolean => token.kind !== "punctuation" || opens(token);
+
+function withoutFence(text: string): string {
+  const opening = /^```[\w-]*/.exec(text)?.[0];
+  if (opening === undefined) return text;
+  if (text.length < opening.length + 3 || !text.endsWith("```")) refuseCutOff();
+  return text.slice(opening.length, -3).trim();
+}
+
+/** A comma may be missing only where no quote inside a string could explain the gap. */
+function checkNeighbours(before: Token, after: Token): void {
+  if (!endsValue(before) || !startsValue(after)) return;
+  const clearBreak = after.spaced && (after.kind === "string" || closes(before));
+  if (clearBreak || (closes(before) && opens(after))) return;
+  refuse(
+    "syntax",
+    'it is not clear where a value ends. Put each string in double quotes, and write a quote inside it as \\"',
+  );
+}
+
+/** The tokens of the one outer value, without stray closers after it or identical copies of it. */
+function outerValue(text: string): Token[] {
+  const copies: Token[][] = [];
+  const open: string[] = [];
+  let count = 0;
+  for (const token of tokenize(text)) {
+    if (++count > MAX_SYNTAX_TOKENS) throw new Declined(`the malformed text has more than ${MAX_SYNTAX_TOKENS} tokens`);
+    if (open.length === 0) {
+      if (closes(token) && copies.length > 0) continue;
+      if (!opens(token))
+        refuse("syntax", "there is text outside the JSON object. Send one object with named fields and nothing else");
+      copies.push([]);
+    }
+    const tokens = copies.at(-1) as Token[];
+    const previous = tokens.at(-1);
+    if (previous) checkNeighbours(previous, token);
+    if (opens(token)) checkDepth(open.push(token.text === "{" ? "}" : "]"));
+    if (closes(token) && open.pop() !== token.text) refuse("syntax", "the brackets do not match");
+    tokens.push(token);
+  }
+  const [first, ...others] = copies;
+  if (open.length > 0 || !first) refuseCutOff();
+  const isCopy = (other: Token[]): boolean =>
+    other.length === first.length && other.every((token, at) => token.text === first[at]?.text);
+  if (!others.every(isCopy)) refuse("syntax", "there are several different objects. Make one call for each");
+  return first;
+}
+
+function withoutDoubledBraces(tokens: Token[]): Token[] {
+  const doubled = tokens[0]?.text === "{" && tokens[1]?.text === "{" && tokens.at(-2)?.text === "}";
+  return doubled ? withoutDoubledBraces(tokens.slice(1, -1)) : tokens;
+}
+
+function checkNothingIsMissing(tokens: Token[]): void {
+  for (const [at, token] of tokens.entries()) {
+    const next = tokens[at + 1];
+    const lostAfterColon = token.text === ":" && next !== undefined && !startsValue(next);
+    const lostBeforeComma = next?.text === "," && !endsValue(token);
+    if (lostAfterColon || lostBeforeComma) refuse("syntax", "a value is missing. Send it, or leave its field out");
+    if (token.kind !== "word" || JSON_NUMBER.test(token.text) || LITERAL.test(token.text)) continue;
+    if (/^(?:\.{3}|…)$/.test(token.text)) refuse("syntax", "an ellipsis stands in for values. Send every one of them");
+    const isKey = next?.text === ":";
+    if (!/^[\p{L}\p{N}_-]+$/u.test(token.text) || (!isKey && FOREIGN_LITERAL.test(token.text))) {
+      refuse(
+        "syntax",
+        "there is unquoted text that is not a JSON value. Put each string in double quotes, and send no comments",
+      );
+    }
+  }
+}
+
+/** Text is hidden from jsonrepair, which drops backslashes, sees comments in globs and numbers in dates. */
+function isMasked(token: Token): boolean {
+  return (
+    token.kind === "string" ||
+    (token.kind === "word" && !JSON_NUMBER.test(token.text) && !/^[A-Za-z_]\w*$/.test(token.text))
+  );
+}
+
+function mask(token: Token): string {
+  if (!isMasked(token)) return token.text;
+  return token.kind === "word" ? MASK : `${token.text.at(0)}${MASK}${token.text.at(-1)}`;
+}
+
+/** The token that `repaired` stands for, if jsonrepair did no more to `original` than quote it. */
+function unmask(repaired: Token, original: Token): Token | undefined {
+  if (isMasked(original)) {
+    if (repaired.text !== `"${MASK}"`) return undefined;
+    return original.kind === "string" ? original : { ...repaired, text: JSON.stringify(original.text) };
+  }
+  const spellings = [original.text, `"${original.text}"`, own(PYTHON_LITERALS, original.text)];
+  return spellings.includes(repaired.text) ? repaired : undefined;
+}
+
+function repairPunctuation(tokens: Token[]): Token[] {
+  const malformed = (): never => refuse("syntax", 'the text is not JSON. Send one object of "field": value pairs');
+  let repaired: string;
+  try {
+    repaired = jsonrepair(tokens.map(mask).join(" "));
+    JSON.parse(repaired);
+  } catch {
+    return malformed();
+  }
+  const originals = tokens.filter((token) => token.text !== ",");
+  const results = [...tokenize(repaired)].filter((token) => token.text !== ",");
+  if (results.length !== originals.length) malformed();
+  return results.map((token, at) => unmask(token, originals[at] as Token) ?? malformed());
+}
+
+/** Reads a complete object or list with wrong punctuation. Every scalar, bracket and colon survives, or it refuses. */
+export function parseLenient(text: string): JsonNode {
+  const tokens = withoutDoubledBraces(outerValue(withoutFence(text.trim())));
+  checkNothingIsMissing(tokens);
+  return buildTree(repairPunctuation(tokens).values());
+}

@@ -1,0 +1,91 @@
+import { tick } from "../limits.ts";
+import { refuse, refuseCutOff } from "../refusal.ts";
+import { type ScalarNode, stringNode } from "./tree.ts";
+import { tryParse } from "./values.ts";
+
+export interface Token {
+  kind: "punctuation" | "word" | "string";
+  /** As written, with its quotes. */
+  text: string;
+  /** Whether white space comes before it. */
+  spaced: boolean;
+}
+
+export const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
+
+const CLOSING_QUOTES: Readonly<Record<string, string>> = { '"': '"', "'": "'", "“": "”", "‘": "’" };
+const WORD = /[^ \t\r\n"'“‘{}[\],:]+/y;
+const ESCAPE_OR_QUOTE = /\\(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[\s\S])|"/g;
+const JSON_ESCAPE = /^\\(?:u.{4}|["\\/bfnrt])$/;
+
+function endOfString(text: string, start: number, quote: string): number {
+  for (let end = text.indexOf(quote, start + 1); end >= 0; end = text.indexOf(quote, end + 1)) {
+    let backslashes = 0;
+    while (text[end - 1 - backslashes] === "\\") backslashes++;
+    if (backslashes % 2 === 0) return end + 1;
+  }
+  return refuseCutOff();
+}
+
+/** Splits JSON, or text that is close to it, without deciding what any token means. */
+export function* tokenize(text: string): Generator<Token> {
+  let spaced = false;
+  for (let at = 0; at < text.length; ) {
+    tick();
+    const first = text.charAt(at);
+    if (" \t\r\n".includes(first)) {
+      spaced = true;
+      at++;
+      continue;
+    }
+    const quote = CLOSING_QUOTES[first];
+    let kind: Token["kind"] = "punctuation";
+    let end = at + 1;
+    if (quote) {
+      kind = "string";
+      end = endOfString(text, at, quote);
+    } else if (!"{}[],:".includes(first)) {
+      kind = "word";
+      WORD.lastIndex = at;
+      WORD.test(text);
+      end = WORD.lastIndex;
+    }
+    yield { kind, text: text.slice(at, end), spaced };
+    spaced = false;
+    at = end;
+  }
+}
+
+/** The one meaning of a string token. Refuses a string whose backslashes can be read in two ways. */
+export function readString({ text }: Token): ScalarNode {
+  const strict = text.startsWith('"') ? tryParse(text) : undefined;
+  if (typeof strict === "string") return { kind: "scalar", value: strict, json: text };
+
+  const body = text.slice(1, -1);
+  const singleQuoted = text.startsWith("'");
+  let escapes = 0;
+  let literals = 0;
+  const decoded = body.replace(ESCAPE_OR_QUOTE, (found) => {
+    if (found === '"') {
+      if (text.startsWith("“")) refuse("syntax", "a string mixes straight and curly quotes, so its end is not known");
+      return found;
+    }
+    // Python and JavaScript give these a meaning that JSON does not.
+    if (singleQuoted ? /^\\(?:x..|[0aUv\n])$/.test(found) : found === "\\'") {
+      refuse(
+        "syntax",
+        "a backslash may be an escape or part of the text. JSON has no \\' or \\x; write a literal backslash as \\\\",
+      );
+    }
+    if (found !== "\\'" && !JSON_ESCAPE.test(found)) {
+      literals++;
+      return found;
+    }
+    escapes++;
+    return found === "\\'" ? "'" : (JSON.parse(`"${found}"`) as string);
+  });
+  if (escapes > 0 && literals > 0) {
+    refuse("syntax", "a string mixes valid and invalid backslash escapes. Write every literal backslash as \\\\");
+  }
+  return stringNode(decoded);
+}

@@ -1,0 +1,47 @@
+/** `integer` and `fraction` together are JSON Schema's `number`. */
+export type JsonType = "null" | "boolean" | "integer" | "fraction" | "string" | "array" | "object";
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function typeOf(value: unknown): JsonType {
+  if (value === null) return "null";
+  if (Array.isArray(value)) return "array";
+  if (typeof value === "number") return Number.isInteger(value) ? "integer" : "fraction";
+  return typeof value as "boolean" | "string" | "object";
+}
+
+/** Gives `undefined`, which no JSON text means, for text that is not JSON. */
+export function tryParse(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Looks up a key that came from outside, where `constructor` or `__proto__` must not find anything inherited. */
+export function own<T>(record: Readonly<Record<string, T>>, key: string): T | undefined {
+  return Object.hasOwn(record, key) ? record[key] : undefined;
+}
+
+/** The value under a chain of keys, in data whose shape is not to be trusted. */
+export function dig(value: unknown, ...keys: string[]): unknown {
+  return keys.reduce<unknown>((current, key) => (isRecord(current) ? own(current, key) : undefined), value);
+}
+
+export function listOf(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [];
+}
+
+export function textOf(value: unknown): string | undefined {
+  return typeof value === "string" && value !== "" ? value : undefined;
+}
+
+/** The same text for equal values, whatever the order of their keys. */
+export function canonicalText(value: unknown): string {
+  return JSON.stringify(value, (_key, inner: unknown) =>
+    isRecord(inner) ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1))) : inner,
+  );
+}

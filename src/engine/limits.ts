@@ -1,0 +1,29 @@
+export const MAX_PAYLOAD_BYTES = 32 * 1024 * 1024;
+export const MAX_DEPTH = 200;
+/** jsonrepair copies its output at every repair, so its cost is quadratic in the number of tokens. */
+export const MAX_SYNTAX_TOKENS = 50_000;
+export const MAX_MILLISECONDS = 2000;
+
+/** The engine gives no verdict: the call is past a limit, or its schema cannot be used. */
+export class Declined extends Error {}
+
+const TICKS_PER_CLOCK_READ = 1024;
+let deadline = Number.POSITIVE_INFINITY;
+let ticks = 0;
+
+/** The engine is synchronous, so one clock serves every call. */
+export function startClock(): void {
+  deadline = Date.now() + MAX_MILLISECONDS;
+}
+
+export function checkClock(): void {
+  if (Date.now() > deadline) throw new Declined(`checking took more than ${MAX_MILLISECONDS} ms`);
+}
+
+export function tick(): void {
+  if (++ticks % TICKS_PER_CLOCK_READ === 0) checkClock();
+}
+
+export function checkDepth(depth: number): void {
+  if (depth > MAX_DEPTH) throw new Declined(`the arguments nest deeper than ${MAX_DEPTH} levels`);
+}

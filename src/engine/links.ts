@@ -1,0 +1,23 @@
+const LINK = /\[([^[\]]{1,1024})\]\(((?:[^()]|\([^()]{0,64}\)){1,1024})\)/g;
+/** One slash is enough, because Claude Code normalises a path before hooks see it. */
+const WEB_SCHEME = /^https?:\/\/?/i;
+
+function decoded(target: string): string {
+  try {
+    return decodeURI(target);
+  } catch {
+    return target;
+  }
+}
+
+function agree(text: string, target: string): boolean {
+  // Without a scheme or a dot, `[id](id)` could be a folder of a web framework.
+  if (text === target) return /[./]/.test(text);
+  const bare = target.replace(WEB_SCHEME, "").replace(/^file:(?:\/\/)?/i, "");
+  return [bare, decoded(bare)].some((form) => form === text || form === `${text}/`);
+}
+
+/** Replaces each Markdown link whose text and target agree by its text. */
+export function withoutAutolinks(path: string): string {
+  return path.replace(LINK, (link, text: string, target: string) => (agree(text, target) ? text : link));
+}

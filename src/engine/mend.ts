@@ -1,0 +1,127 @@
+import { childPointer } from "./json/pointer.ts";
+import {
+  type ArrayNode,
+  arrayNode,
+  type JsonNode,
+  type Member,
+  type ObjectNode,
+  objectNode,
+  print,
+} from "./json/tree.ts";
+import { canonicalText, typeOf } from "./json/values.ts";
+import { tick } from "./limits.ts";
+import { rulesAt } from "./rules/index.ts";
+import type { Edit, ObjectRule, RuleContext, Site, ValueRule } from "./rules/rule.ts";
+import { describeTypes, describeValue } from "./schema/describe.ts";
+import { isOptional, type Places } from "./schema/view.ts";
+import type { Change } from "./types.ts";
+
+const unchanged = (node: JsonNode): Edit => ({ node, changes: [] });
+
+/** Walks a call along its schema and applies the object and value rules where it fails. */
+export class Mender {
+  private readonly context: RuleContext;
+  private readonly objectRules: ObjectRule[];
+  private readonly valueRules: ValueRule[];
+  /** Every branch of a union visits the same children, which would be exponential in a recursive schema. */
+  private readonly visited = new Map<JsonNode, Map<string, Edit>>();
+
+  constructor(context: RuleContext) {
+    this.context = context;
+    this.objectRules = rulesAt("object", context.policy);
+    this.valueRules = rulesAt("value", context.policy);
+  }
+
+  mend(node: JsonNode, site: Site): Edit {
+    tick();
+    if (!this.context.view.types(site.places).includes(typeOf(node.value))) {
+      return site.role === "root" ? unchanged(node) : this.retype(node, site);
+    }
+    if (node.kind === "scalar" || site.places.length === 0) return unchanged(node);
+    const key = JSON.stringify([site.path, site.places.map((place) => place.pointer)]);
+    const edits = this.visited.get(node) ?? new Map<string, Edit>();
+    const edit = edits.get(key) ?? this.mendContainer(node, site, site.places);
+    this.visited.set(node, edits.set(key, edit));
+    return edit;
+  }
+
+  /** The one valid reading among `edits`, `"several"` if they differ, or nothing. */
+  private choose(edits: Edit[], places: Places): Edit | "several" | undefined {
+    const valid = edits.filter((edit) => this.context.view.accepts(places, edit.node.value));
+    return valid.length > 1 && new Set(valid.map((edit) => canonicalText(edit.node.value))).size > 1
+      ? "several"
+      : valid[0];
+  }
+
+  private retype(node: JsonNode, site: Site): Edit {
+    const { view } = this.context;
+    const typedSite = { ...site, types: view.types(site.places) };
+    const edits = this.valueRules.flatMap((rule) =>
+      rule.readings(node, typedSite, this.context).map((reading): Edit => {
+        const shown = describeValue(reading);
+        const advice = shown === print(reading) ? `send ${shown}` : rule.summary;
+        const detail = `sent ${describeValue(node)}; the schema takes ${describeTypes(view, site.places)}, so ${advice}`;
+        const inner = reading.kind === "scalar" ? unchanged(reading) : this.mend(reading, site);
+        return { node: inner.node, changes: [{ rule: rule.name, path: site.path, detail }, ...inner.changes] };
+      }),
+    );
+    // A sole reading stands even if it fails, so that a refusal can name the fault inside it.
+    const chosen = edits.length > 1 ? this.choose(edits, site.places) : edits[0];
+    return typeof chosen === "object" ? chosen : unchanged(node);
+  }
+
+  private mendContainer(node: ArrayNode | ObjectNode, site: Site, places: Places): Edit {
+    const { view } = this.context;
+    const parts = view.expand(places, node.value);
+    const union = view.openUnion(parts);
+    if (!union) return node.kind === "array" ? this.mendItems(node, site, parts) : this.mendObject(node, site, parts);
+
+    const branches = union.filter((branch) => view.types([branch]).includes(node.kind));
+    const [first, ...others] = branches;
+    if (first && others.length === 0) return this.mendContainer(node, site, [...parts, first]);
+    if (view.accepts(places, node.value)) return unchanged(node);
+    const edits = branches.map((branch) => {
+      const edit = this.mendContainer(node, site, [...parts, branch]);
+      return view.accepts([branch], edit.node.value) ? edit : unchanged(node);
+    });
+    const chosen = this.choose(edits, places);
+    return typeof chosen === "object" ? chosen : unchanged(node);
+  }
+
+  private mendItems(node: ArrayNode, site: Site, parts: Places): Edit {
+    const edits = node.items.map((item, index) =>
+      this.mend(item, {
+        path: childPointer(site.path, index),
+        name: site.name,
+        role: "item",
+        places: this.context.view.item(parts, index),
+      }),
+    );
+    const changes = edits.flatMap((edit) => edit.changes);
+    return changes.length > 0 ? { node: arrayNode(edits.map((edit) => edit.node)), changes } : unchanged(node);
+  }
+
+  private mendObject(node: ObjectNode, site: Site, parts: Places): Edit {
+    const changes: Change[][] = [];
+    const applyRules = (object: ObjectNode): ObjectNode =>
+      this.objectRules.reduce((current, rule) => {
+        const edit = rule.apply(current, site.path, parts, this.context);
+        if (edit) changes.push(edit.changes);
+        return edit?.node ?? current;
+      }, object);
+
+    const members = applyRules(node).members.map(([name, child]): Member => {
+      const role = isOptional(parts, name) ? "optional" : "field";
+      const edit = this.mend(child, {
+        path: childPointer(site.path, name),
+        name,
+        role,
+        places: this.context.view.property(parts, name),
+      });
+      if (edit.changes.length > 0) changes.push(edit.changes);
+      return [name, edit.node];
+    });
+    // Again, because a member may have become null.
+    return changes.length > 0 ? { node: applyRules(objectNode(members)), changes: changes.flat() } : unchanged(node);
+  }
+}

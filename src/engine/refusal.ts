@@ -1,0 +1,32 @@
+import type { Finding, ProblemKind } from "./types.ts";
+
+/** Thrown by a rule that finds a fault with no safe repair. */
+export class Refusal extends Error {
+  readonly findings: Finding[];
+
+  constructor(findings: Finding[]) {
+    super(findings[0]?.detail);
+    this.findings = findings;
+  }
+}
+
+export function refuse(kind: ProblemKind, detail: string): never {
+  throw new Refusal([{ kind, path: "", detail }]);
+}
+
+export function refuseCutOff(): never {
+  refuse(
+    "cut-off",
+    "the text is cut off before its end. Send the whole call again; if it is long, send less at once, in several smaller calls",
+  );
+}
+
+/** For a rule that only tries a reading, and leaves the value alone when that fails. */
+export function unlessRefused<T>(attempt: () => T): T | undefined {
+  try {
+    return attempt();
+  } catch (error) {
+    if (error instanceof Refusal) return undefined;
+    throw error;
+  }
+}

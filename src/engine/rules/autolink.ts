@@ -1,0 +1,29 @@
+import { isPath } from "../fields.ts";
+import { withoutAutolinks } from "../links.ts";
+import { mapText } from "../map-tree.ts";
+import type { Change } from "../types.ts";
+import type { CallRule } from "./rule.ts";
+
+const SHOWN_PATH_LENGTH = 300;
+
+export const autolink: CallRule = {
+  name: "autolink",
+  stage: "after",
+  apply(root) {
+    const changes: Change[] = [];
+    const node = mapText(root, {
+      value(text, name, path) {
+        const plain = text.includes("](") && isPath(name, text) ? withoutAutolinks(text) : text;
+        const shown = plain.length <= SHOWN_PATH_LENGTH ? `, ${JSON.stringify(plain)}` : "";
+        if (plain !== text)
+          changes.push({
+            rule: "autolink",
+            path,
+            detail: `sent with a Markdown link; the field takes a plain path${shown}`,
+          });
+        return plain;
+      },
+    });
+    return changes.length > 0 ? { node, changes } : undefined;
+  },
+};

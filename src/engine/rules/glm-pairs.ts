@@ -1,0 +1,58 @@
+import { parseStrict, refuseDuplicate } from "../json/parse.ts";
+import { type JsonNode, objectNode, stringNode } from "../json/tree.ts";
+import { type JsonType, typeOf } from "../json/values.ts";
+import { findMarker } from "../markers.ts";
+import { refuse, refuseCutOff, unlessRefused } from "../refusal.ts";
+import type { SchemaView } from "../schema/view.ts";
+import { isExactNumber } from "./quoted-scalar.ts";
+import type { TextRule } from "./rule.ts";
+
+const OPENING = /^(<tool_call>)?([^<{["']*)(?=<arg_key>)/;
+const PAIR = /\s*<arg_key>([^<]*)<\/arg_key>\s*<arg_value>([\s\S]*?)<\/arg_value>/y;
+
+function typesOfField(view: SchemaView, key: string): readonly JsonType[] {
+  const places = view.property(view.reach(view.root), key).filter((place) => !place.forbidden);
+  return places.length > 0 ? places.flatMap((place) => view.types([place])) : view.types([]);
+}
+
+/** The template writes a string bare and any other value as JSON, so only the schema tells `20` from `"20"`. */
+function typedValue(key: string, text: string, view: SchemaView): JsonNode {
+  const types = typesOfField(view, key);
+  const parsed = unlessRefused(() => parseStrict(text));
+  if (!parsed || typeof parsed.value === "string" || !types.includes(typeOf(parsed.value))) return stringNode(text);
+  if (types.includes("string"))
+    refuse("marker", "the call is in template tags, which hide whether a value is text. Send a JSON object");
+  return typeof parsed.value === "number" && !isExactNumber(parsed.value) ? stringNode(text) : parsed;
+}
+
+export const glmPairs: TextRule = {
+  name: "glm-pairs",
+  stage: "text",
+  read(raw, { tool, policy, view }) {
+    const text = raw.trim();
+    const opening = policy.markerFamilies.includes("glm") ? OPENING.exec(text) : null;
+    if (!opening) return undefined;
+    const named = opening[2]?.trim();
+    if (named && named !== tool)
+      refuse("marker", "the call is in template tags that name another tool. Send a JSON object to the tool you mean");
+
+    const members = new Map<string, JsonNode>();
+    let end = opening[0].length;
+    PAIR.lastIndex = end;
+    for (let pair = PAIR.exec(text); pair; pair = PAIR.exec(text)) {
+      const [, paddedKey = "", value = ""] = pair;
+      const key = paddedKey.trim();
+      if (key === "" || findMarker(value, ["glm"]) >= 0)
+        refuse("marker", "the call is in incomplete template tags. Send a JSON object");
+      if (members.has(key)) refuseDuplicate(key);
+      members.set(key, typedValue(key, value, view));
+      end = PAIR.lastIndex;
+    }
+    const rest = text.slice(end).trim();
+    if (rest !== "</tool_call>" && (rest !== "" || opening[1])) refuseCutOff();
+    return {
+      node: objectNode([...members]),
+      changes: [{ rule: "glm-pairs", path: "", detail: "sent as template tags; the tool takes a JSON object" }],
+    };
+  },
+};

@@ -1,0 +1,33 @@
+import type { Policy } from "../types.ts";
+import { alias } from "./alias.ts";
+import { autolink } from "./autolink.ts";
+import { emptyObject } from "./empty-object.ts";
+import { envelope } from "./envelope.ts";
+import { glmPairs } from "./glm-pairs.ts";
+import { jsonSyntax } from "./json-syntax.ts";
+import { optionalNull } from "./optional-null.ts";
+import { quotedScalar } from "./quoted-scalar.ts";
+import type { Rule } from "./rule.ts";
+import { stringifiedCollection } from "./stringified-collection.ts";
+import { templateMarkers } from "./template-markers.ts";
+import { wrapItem } from "./wrap-item.ts";
+
+const RULES: readonly Rule[] = [
+  glmPairs,
+  jsonSyntax,
+  envelope,
+  templateMarkers,
+  alias,
+  optionalNull,
+  stringifiedCollection,
+  quotedScalar,
+  emptyObject,
+  wrapItem,
+  autolink,
+];
+
+type RuleAt<Stage, Each = Rule> = Each extends { stage: infer Stages } ? (Stage extends Stages ? Each : never) : never;
+
+export function rulesAt<Stage extends Rule["stage"]>(stage: Stage, policy: Policy): RuleAt<Stage>[] {
+  return RULES.filter((rule) => rule.stage === stage && !policy.disabledRules.has(rule.name)) as RuleAt<Stage>[];
+}

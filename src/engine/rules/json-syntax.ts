@@ -1,0 +1,34 @@
+import { parseLenient } from "../json/lenient.ts";
+import { parseStrict } from "../json/parse.ts";
+import { type JsonNode, objectNode } from "../json/tree.ts";
+import { unlessRefused } from "../refusal.ts";
+import type { Policy } from "../types.ts";
+import type { TextRule } from "./rule.ts";
+
+const MAX_ENCODINGS = 3;
+
+/** The object or list that a string value encodes, once or several times over. */
+export function decodeCollection(text: string, policy: Policy): JsonNode | undefined {
+  return unlessRefused(() => {
+    let current = text;
+    for (let round = 0; round < MAX_ENCODINGS; round++) {
+      const node =
+        parseStrict(current) ?? (policy.disabledRules.has("json-syntax") ? undefined : parseLenient(current));
+      if (typeof node?.value !== "string") return node?.kind === "scalar" ? undefined : node;
+      current = node.value;
+    }
+    return undefined;
+  });
+}
+
+export const jsonSyntax: TextRule = {
+  name: "json-syntax",
+  stage: "text",
+  read(text) {
+    const empty = text.trim() === "";
+    const detail = empty
+      ? "sent as empty text; the tool takes a JSON object"
+      : "not valid JSON; the tool takes one object in strict JSON";
+    return { node: empty ? objectNode([]) : parseLenient(text), changes: [{ rule: "json-syntax", path: "", detail }] };
+  },
+};

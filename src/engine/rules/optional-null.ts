@@ -1,0 +1,25 @@
+import { childPointer } from "../json/pointer.ts";
+import { objectNode } from "../json/tree.ts";
+import { describeTypes } from "../schema/describe.ts";
+import { isOptional } from "../schema/view.ts";
+import type { ObjectRule } from "./rule.ts";
+
+export const optionalNull: ObjectRule = {
+  name: "optional-null",
+  stage: "object",
+  apply(node, path, parts, { view }) {
+    const dropped = node.members.filter(
+      ([key, { value }]) => value === null && isOptional(parts, key) && !view.accepts(view.property(parts, key), null),
+    );
+    if (dropped.length === 0) return undefined;
+    const isDropped = new Set(dropped);
+    return {
+      node: objectNode(node.members.filter((member) => !isDropped.has(member))),
+      changes: dropped.map(([key]) => ({
+        rule: "optional-null",
+        path: childPointer(path, key),
+        detail: `sent null; the field is optional and takes ${describeTypes(view, view.property(parts, key))}, so leave it out`,
+      })),
+    };
+  },
+};

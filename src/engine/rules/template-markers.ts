@@ -1,0 +1,59 @@
+import { isContent } from "../fields.ts";
+import { mapText } from "../map-tree.ts";
+import { findMarker, leaksIntoContent } from "../markers.ts";
+import { Refusal } from "../refusal.ts";
+import type { Change, Finding, MarkerFamily } from "../types.ts";
+import type { CallRule } from "./rule.ts";
+
+const GLM_TAGS = ["<arg_key>", "</arg_key>", "<arg_value>", "</arg_value>"];
+
+function withoutEdgeTags(text: string): string {
+  let [start, end] = [0, text.length];
+  for (;;) {
+    const leading = GLM_TAGS.find((tag) => text.startsWith(tag, start));
+    const trailing = GLM_TAGS.find((tag) => text.endsWith(tag, end));
+    if (start >= end || !(leading || trailing)) return text.slice(start, end);
+    start += leading?.length ?? 0;
+    end -= trailing?.length ?? 0;
+  }
+}
+
+export function describeLeak(text: string, families: readonly MarkerFamily[]): string {
+  const isGlm = families.includes("glm") && findMarker(text, ["glm"]) >= 0;
+  const setting = isGlm ? 'take this model out of "grammarLeakModels"' : 'add "template-markers" to "disabledRules"';
+  return `holds a tag of the model's own tool-call template. Send it without the tag. If the text really is about such tags, the user can ${setting} in tool-repair's config.json`;
+}
+
+export const templateMarkers: CallRule = {
+  name: "template-markers",
+  stage: "before",
+  apply(root, { policy: { markerFamilies: families } }) {
+    if (families.length === 0) return undefined;
+    const changes: Change[] = [];
+    const findings: Finding[] = [];
+    const leak = (text: string, path: string): string => {
+      findings.push({ kind: "marker", path, detail: describeLeak(text, families) });
+      return text;
+    };
+    const strip = (text: string, pathOf: (stripped: string) => string): string => {
+      if (findMarker(text, families) < 0) return text;
+      const stripped = families.includes("glm") ? withoutEdgeTags(text) : text;
+      if (stripped.trim() === "" || findMarker(stripped, families) >= 0) return leak(text, pathOf(text));
+      changes.push({
+        rule: "template-markers",
+        path: pathOf(stripped),
+        detail: "had a template tag at its edge; send it without the tag",
+      });
+      return stripped;
+    };
+    const node = mapText(root, {
+      key: strip,
+      value(text, name, path) {
+        if (!isContent(name, text)) return strip(text, () => path);
+        return leaksIntoContent(text, families) ? leak(text, path) : text;
+      },
+    });
+    if (findings.length > 0) throw new Refusal(findings);
+    return changes.length > 0 ? { node, changes } : undefined;
+  },
+};

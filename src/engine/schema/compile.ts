@@ -1,0 +1,152 @@
+import { _, Ajv, type CodeKeywordDefinition, type Options, type ValidateFunction } from "ajv";
+import { Ajv2019 } from "ajv/dist/2019.js";
+import { Ajv2020 } from "ajv/dist/2020.js";
+import standalone from "ajv/dist/standalone/index.js";
+import { isRecord } from "../json/values.ts";
+import { Declined } from "../limits.ts";
+import type { JsonSchema } from "../types.ts";
+import { defaultOf, guard } from "./runtime.ts";
+import { subschemas } from "./subschemas.ts";
+import type { Validate, Validators } from "./validators.ts";
+
+export interface CompiledSchema extends Validators {
+  /** Code for `reviveValidator`. */
+  sourceAt(pointer: string): string;
+}
+
+type Dialect = new (options: Options) => Ajv;
+
+const ROOT = "tool";
+const REFERENCE_KEYWORDS = ["$ref", "$dynamicRef", "$recursiveRef"];
+
+/** The dialects to try, in order. Many schemas name none, or name one and use another's `items`. */
+function dialectsFor(schema: JsonSchema): Dialect[] {
+  const declared = isRecord(schema) ? String(schema.$schema) : "";
+  if (/draft-0\d/.test(declared)) return [Ajv];
+  return declared.includes("2019-09") ? [Ajv2019] : [Ajv2020, Ajv2019];
+}
+
+/** Drops keywords that JSON Schema does not have but that Ajv would stumble over or act on. */
+function withoutForeignKeywords(schema: JsonSchema): JsonSchema {
+  const copy: JsonSchema = JSON.parse(JSON.stringify(schema));
+  for (const { schema: part } of subschemas(copy)) {
+    const keywords = part as Record<string, unknown>;
+    delete keywords.id;
+    delete keywords.$async;
+    if (keywords.nullable !== true || keywords.type === undefined) delete keywords.nullable;
+  }
+  return copy;
+}
+
+function createAjv(Dialect: Dialect, meta: boolean): Ajv {
+  const ajv = new Dialect({
+    meta,
+    validateSchema: false,
+    strict: false,
+    logger: false,
+    validateFormats: false,
+    ownProperties: true,
+    // 0.07 is a multiple of 0.01, though not in binary.
+    multipleOfPrecision: 6,
+    code: {
+      source: true,
+      optimize: false,
+      regExp: Object.assign((source: string) => guard.pattern(source), { code: "self.guard.pattern" }),
+    },
+  });
+  // Only references can make validation loop or branch without bound, so each one looks at the clock.
+  for (const keyword of REFERENCE_KEYWORDS) {
+    const definition = ajv.getKeyword(keyword) as CodeKeywordDefinition | false;
+    if (!definition) continue;
+    ajv.removeKeyword(keyword).addKeyword({
+      keyword,
+      schemaType: "string",
+      before: "type",
+      code(context): void {
+        context.gen.code(_`self.guard.tick()`);
+        definition.code(context);
+      },
+    });
+  }
+  ajv.removeKeyword("uniqueItems").addKeyword({
+    keyword: "uniqueItems",
+    type: "array",
+    schemaType: "boolean",
+    error: { message: "must not have duplicate items" },
+    code(context): void {
+      if (context.schema) context.pass(_`self.guard.allDistinct(${context.data})`);
+    },
+  });
+  return Object.assign(ajv, { guard });
+}
+
+function load(schema: JsonSchema): Ajv {
+  const cleaned = withoutForeignKeywords(schema);
+  // A meta-schema takes longer to compile than the whole hook may run, so it is added only when referred to.
+  const meta = /"\$ref":"https?:\/\/json-schema\.org\//.test(JSON.stringify(cleaned));
+  let failure: unknown;
+  for (const Dialect of dialectsFor(schema)) {
+    try {
+      const ajv = createAjv(Dialect, meta).addSchema(cleaned, ROOT);
+      ajv.getSchema(ROOT);
+      return ajv;
+    } catch (error) {
+      failure ??= error;
+    }
+  }
+  throw failure;
+}
+
+/** Compiles each part of the schema when it is first asked for. Never fetches a remote reference. */
+export function compileSchema(schema: JsonSchema): CompiledSchema {
+  let ajv: Ajv | undefined;
+  let unusable: Declined | undefined;
+  const compiled = new Map<string, ValidateFunction>();
+  const at = (pointer: string): ValidateFunction => {
+    let validate = compiled.get(pointer);
+    if (validate) return validate;
+    if (unusable) throw unusable;
+    try {
+      ajv ??= load(schema);
+      const fragment = pointer.split("/").map(encodeURIComponent).join("/");
+      validate = ajv.getSchema(pointer ? `${ROOT}#${fragment}` : ROOT) as ValidateFunction | undefined;
+      if (!validate) throw new Error(`nothing at ${pointer}`);
+    } catch (error) {
+      const declined = new Declined(`the schema cannot be used: ${(error as Error).message}`, { cause: "schema" });
+      if (!ajv) unusable = declined;
+      throw declined;
+    }
+    compiled.set(pointer, validate);
+    return validate;
+  };
+  return {
+    schema,
+    at: (pointer: string): Validate => at(pointer),
+    sourceAt(pointer: string): string {
+      const validate = at(pointer);
+      return defaultOf(standalone)(ajv as Ajv, validate);
+    },
+  };
+}
+
+const KEPT_SCHEMAS = 2048;
+const recent = new Map<string, CompiledSchema>();
+
+/** For a long-lived process that meets the same schemas again and again. */
+export function compileOnce(schema: JsonSchema): CompiledSchema {
+  let key: string;
+  try {
+    key = JSON.stringify(schema);
+  } catch {
+    // Cyclic or too deep: it declines when it is used.
+    return compileSchema(schema);
+  }
+  let compiled = recent.get(key);
+  if (!compiled) {
+    if (recent.size >= KEPT_SCHEMAS) recent.delete(recent.keys().next().value as string);
+    // From the text, so that a caller who edits its schema later cannot change this entry.
+    compiled = compileSchema(JSON.parse(key));
+    recent.set(key, compiled);
+  }
+  return compiled;
+}

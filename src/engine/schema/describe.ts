@@ -1,0 +1,91 @@
+import type { JsonNode } from "../json/tree.ts";
+import { print } from "../json/tree.ts";
+import type { JsonType } from "../json/values.ts";
+import { allowedValues, declaredNames, type Places, requiredNames, type SchemaView } from "./view.ts";
+
+const SHOWN_VALUE_LENGTH = 80;
+const SHOWN_LIST_LENGTH = 300;
+
+const TYPE_WORDS: Readonly<Record<JsonType, string>> = {
+  string: "a string",
+  integer: "an integer",
+  fraction: "a number",
+  boolean: "true or false",
+  array: "a list",
+  object: "an object",
+  null: "null",
+};
+
+const BOUNDS: Readonly<Record<string, string>> = {
+  minimum: "at least %",
+  maximum: "at most %",
+  exclusiveMinimum: "above %",
+  exclusiveMaximum: "below %",
+  multipleOf: "a multiple of %",
+  minLength: "at least % characters",
+  maxLength: "at most % characters",
+  pattern: "matching %",
+  minItems: "at least % items",
+  maxItems: "at most % items",
+};
+
+/** A long value is described and never abridged, because a model copies what it is shown. */
+export function describeValue(node: JsonNode): string {
+  const json = print(node);
+  if (json.length <= SHOWN_VALUE_LENGTH) return json;
+  if (node.kind === "array") return `a list of ${node.items.length} items`;
+  if (node.kind === "object") return `an object with ${node.members.length} fields`;
+  return typeof node.value === "string" ? `a string of ${node.value.length} characters` : "a very long number";
+}
+
+export function listSome(entries: readonly string[]): string {
+  let length = 0;
+  const shown = entries.filter((entry) => {
+    length += entry.length + 2;
+    return length <= SHOWN_LIST_LENGTH;
+  });
+  return [...shown, ...(shown.length < entries.length ? [`${entries.length - shown.length} more`] : [])].join(", ");
+}
+
+export function describeTypes(view: SchemaView, places: Places): string {
+  const types = view.types(places);
+  const words = (Object.keys(TYPE_WORDS) as JsonType[])
+    .filter((type) => types.includes(type) && !(type === "integer" && types.includes("fraction")))
+    .map((type) => TYPE_WORDS[type]);
+  return words.length === Object.keys(TYPE_WORDS).length - 1 ? "any value" : words.join(" or ") || "no value";
+}
+
+/** What the schema takes at `places`, in words. */
+export function describeSchema(view: SchemaView, places: Places, depth = 0): string {
+  const parts = view.expand(places, undefined);
+  const values = parts.map(allowedValues).find(Boolean);
+  if (values) return `${values.length > 1 ? "one of " : ""}${listSome(values.map((value) => JSON.stringify(value)))}`;
+  if (depth > 2) return describeTypes(view, parts);
+
+  const union = view.openUnion(parts);
+  if (union)
+    return [...new Set(union.slice(0, 6).map((branch) => describeSchema(view, [...parts, branch], depth + 1)))].join(
+      ", or ",
+    );
+
+  const details = parts.flatMap(({ keywords }) =>
+    Object.entries(BOUNDS)
+      .filter(
+        ([keyword]) =>
+          keywords[keyword] !== undefined && Math.abs(Number(keywords[keyword])) !== Number.MAX_SAFE_INTEGER,
+      )
+      .map(([keyword, words]) => words.replace("%", () => String(keywords[keyword]))),
+  );
+  const item = view.item(parts, 0);
+  if (item.length > 0) details.push(`each item ${describeSchema(view, item, depth + 1)}`);
+  const required = requiredNames(parts);
+  const fields = (required.length > 0 ? required : declaredNames(parts)).map((name) => {
+    const fixed = view
+      .property(parts, name)
+      .map(allowedValues)
+      .find((allowed) => allowed?.length === 1);
+    return fixed ? `${name}=${JSON.stringify(fixed[0])}` : name;
+  });
+  if (fields.length > 0) details.push(`${required.length > 0 ? "with" : "fields"} ${listSome(fields)}`);
+  return describeTypes(view, parts) + (details.length > 0 ? ` (${details.join(", ")})` : "");
+}

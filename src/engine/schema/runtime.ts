@@ -1,0 +1,32 @@
+import equal from "ajv/dist/runtime/equal.js";
+import ucs2length from "ajv/dist/runtime/ucs2length.js";
+import { canonicalText } from "../json/values.ts";
+import { tick } from "../limits.ts";
+import { boundedPattern } from "./patterns.ts";
+import type { Validate } from "./validators.ts";
+
+/** What generated validators call, as `self.guard`. */
+export const guard = {
+  tick,
+  pattern: boundedPattern,
+  /** Ajv's own `uniqueItems` compares every pair of objects. */
+  allDistinct: (items: unknown[]): boolean => new Set(items.map(canonicalText)).size === items.length,
+};
+
+/** Node and bundlers disagree on where a CommonJS module's default export is. */
+export function defaultOf<T>(module: T | { default: T }): T {
+  return (module as { default?: T }).default ?? (module as T);
+}
+
+const AJV_HELPERS: Readonly<Record<string, unknown>> = {
+  "ajv/dist/runtime/equal": { default: defaultOf(equal) },
+  "ajv/dist/runtime/ucs2length": { default: defaultOf(ucs2length) },
+};
+
+/** Revives the source of a compiled validator without loading Ajv's compiler. */
+export function reviveValidator(source: string): Validate {
+  const module: { exports?: Validate } = {};
+  new Function("module", "require", "self", source)(module, (name: string) => AJV_HELPERS[name], { guard });
+  if (typeof module.exports !== "function") throw new Error("not a validator");
+  return module.exports;
+}

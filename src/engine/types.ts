@@ -1,0 +1,67 @@
+export type JsonSchema = boolean | { readonly [keyword: string]: unknown };
+
+export const RULE_NAMES = [
+  "glm-pairs",
+  "json-syntax",
+  "envelope",
+  "template-markers",
+  "alias",
+  "optional-null",
+  "stringified-collection",
+  "quoted-scalar",
+  "empty-object",
+  "wrap-item",
+  "autolink",
+] as const;
+export type RuleName = (typeof RULE_NAMES)[number];
+
+export type Status = "valid" | "repaired" | "rejected" | "unchecked";
+
+export interface Repair {
+  rule: RuleName;
+  /** A JSON Pointer into the repaired call. */
+  path: string;
+}
+
+export type ProblemKind = "cut-off" | "syntax" | "marker" | "missing" | "unknown" | "type" | "value";
+
+export interface Problem {
+  kind: ProblemKind;
+  path: string;
+  /** For a missing field, the undeclared key that seems to stand in its place. */
+  sentAs?: string;
+}
+
+export interface Outcome {
+  status: Status;
+  /** The repaired JSON text when `status` is `repaired`, and otherwise the input text. */
+  arguments: string;
+  repairs: Repair[];
+  /** Text for the model. */
+  message?: string;
+  /** What stands in the way of a `rejected` call. */
+  problems?: Problem[];
+}
+
+export type MarkerFamily = "glm" | "deepseek" | "kimi" | "qwen" | "minimax";
+
+/** Canonical field name to the names that models send in its place. */
+export type FieldAliases = Readonly<Record<string, readonly string[]>>;
+
+/** The settings as they apply to one tool and one model. */
+export interface Policy {
+  disabledRules: ReadonlySet<RuleName>;
+  markerFamilies: readonly MarkerFamily[];
+  aliases: FieldAliases;
+  repairWithoutSchema: boolean;
+}
+
+/** A repair, with words for the model. */
+export interface Change extends Repair {
+  detail: string;
+}
+
+/** A problem, with words for the model. */
+export interface Finding extends Problem {
+  detail: string;
+}

@@ -1,0 +1,50 @@
+import { isIgnored, policyFor } from "./config/profiles.ts";
+import { type Config, checkConfig, DEFAULT_SETTINGS, type Settings } from "./config/settings.ts";
+import { judge } from "./engine/judge.ts";
+import { compileOnce } from "./engine/schema/compile.ts";
+import type { FieldAliases, JsonSchema, Outcome } from "./engine/types.ts";
+
+export interface ToolCall {
+  tool: string;
+  /** A string is the raw text that the model sent. Anything else is taken as already parsed. */
+  arguments: unknown;
+  schema?: JsonSchema | object | undefined;
+  /** `provider/model`, or the model's name alone. */
+  model?: string | undefined;
+  config?: Config | undefined;
+  /** The names of all the tools on offer, for a "did you mean" when `tool` is not one of them. */
+  knownTools?: readonly string[] | undefined;
+}
+
+function argumentText(value: unknown): string | undefined {
+  try {
+    return typeof value === "string" ? value : (JSON.stringify(value) ?? "");
+  } catch {
+    // Cyclic, or nested too deeply to print.
+    return undefined;
+  }
+}
+
+/** `repairToolCall` for a caller that has checked its settings already. */
+export function repairWithSettings(call: ToolCall, settings: Settings, hostAliases?: FieldAliases): Outcome {
+  const { tool, schema, model, knownTools } = call;
+  const text = argumentText(call.arguments);
+  if (text === undefined || isIgnored(settings, tool))
+    return { status: "unchecked", arguments: text ?? "", repairs: [] };
+  const validators = schema === undefined || schema === null ? undefined : compileOnce(schema as JsonSchema);
+  return judge({
+    tool,
+    text,
+    validators,
+    knownTools,
+    policy: policyFor(settings, tool, model ?? undefined, hostAliases),
+  });
+}
+
+/** Checks one tool call, and repairs it if there is exactly one safe way to. Throws only for an invalid `config`. */
+export function repairToolCall(call: ToolCall): Outcome {
+  return repairWithSettings(
+    call,
+    call.config ? { ...DEFAULT_SETTINGS, ...checkConfig(call.config) } : DEFAULT_SETTINGS,
+  );
+}
