@@ -17,6 +17,10 @@ export type RuleName = (typeof RULE_NAMES)[number];
 
 export type Status = "valid" | "repaired" | "rejected" | "unchecked";
 
+export function isFault(status: Status): boolean {
+  return status === "repaired" || status === "rejected";
+}
+
 export interface Repair {
   rule: RuleName;
   /** A JSON Pointer into the repaired call. */

@@ -1,0 +1,24 @@
+import { readUserJson } from "../io/user-json.ts";
+import { statePath } from "./home.ts";
+import { checkConfig, type Settings } from "./settings.ts";
+
+export interface ConfigFile {
+  path: string;
+  /** Only the settings that the file gives. */
+  given: Partial<Settings>;
+}
+
+/** Reads the named file, which must exist, or else the user's own, which need not. */
+export async function loadConfig(named?: string): Promise<ConfigFile> {
+  const path = named ?? statePath("config.json");
+  const config = await readUserJson(path);
+  if (config === undefined) {
+    if (named !== undefined && !(await Bun.file(path).exists())) throw new Error(`${path}: no such config file`);
+    return { path, given: {} };
+  }
+  try {
+    return { path, given: checkConfig(config) };
+  } catch (error) {
+    throw new Error(`${path}: ${(error as Error).message}`);
+  }
+}

@@ -1,0 +1,49 @@
+import { dig, listOf, textOf, tryParse } from "../../engine/json/values.ts";
+import { linesWith } from "../../io/log-chunks.ts";
+import type { LogFacts } from "../../schemas/session-log.ts";
+import { type NamedSchema, schemasOfTools } from "../../schemas/tool-lists.ts";
+
+/** The transcript's format is undocumented, so a record of any other shape is passed over. */
+export function schemasInRecord(record: unknown): NamedSchema[] {
+  if (dig(record, "type") === "api-request-shape") return schemasOfTools(dig(record, "shape", "tools"));
+  const attachment = dig(record, "attachment");
+  if (dig(attachment, "type") === "deferred_tools_record") return schemasOfTools(dig(attachment, "entries"));
+  if (dig(attachment, "type") !== "prompt_snapshot") return [];
+  const tools = listOf(dig(attachment, "tools"));
+  return schemasOfTools(
+    tools.map((tool) => ({
+      name: dig(tool, "name") ?? dig(tool, "schema", "name"),
+      input_schema: dig(tool, "schema", "input_schema"),
+    })),
+  );
+}
+
+export function modelInRecord(record: unknown): string | undefined {
+  const model = dig(record, "type") === "assistant" ? textOf(dig(record, "message", "model")) : undefined;
+  return model === "<synthetic>" ? undefined : model;
+}
+
+export function learnFromTranscript(lines: Buffer, facts: LogFacts): void {
+  for (const line of linesWith(lines, '"input_schema"')) {
+    for (const [tool, schema] of schemasInRecord(tryParse(line))) facts.tools.set(tool, schema);
+  }
+  const lastReply = lines.lastIndexOf('"assistant"');
+  if (lastReply < 0) return;
+  const [line = ""] = linesWith(lines.subarray(lines.lastIndexOf("\n", lastReply) + 1), '"assistant"');
+  facts.model = modelInRecord(tryParse(line)) ?? facts.model;
+}
+
+/** A subagent has a transcript of its own, with its own tools, though its hooks are given the parent's. */
+export function transcriptsOf(main: string | undefined, agent: string | undefined): string[] {
+  if (main === undefined) return [];
+  return agent && /^[\w-]+$/.test(agent)
+    ? [`${main.replace(/\.jsonl$/, "")}/subagents/agent-${agent}.jsonl`, main]
+    : [main];
+}
+
+/** What Claude Code puts in place of arguments that are not JSON. */
+export function unparsedInput(input: unknown): { raw: string; whole: boolean } | undefined {
+  const raw = dig(input, "__unparsedToolInput", "raw");
+  if (typeof raw !== "string") return undefined;
+  return { raw, whole: !(Number(dig(input, "__unparsedToolInput", "len")) > raw.length) };
+}

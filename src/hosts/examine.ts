@@ -1,0 +1,140 @@
+import { policyFor, routeOf } from "../config/profiles.ts";
+import type { Settings } from "../config/settings.ts";
+import { own } from "../engine/json/values.ts";
+import { ANYTHING, type Validators } from "../engine/schema/validators.ts";
+import { isPlainlyValid } from "../engine/screen.ts";
+import { isFault, type Outcome, type Policy } from "../engine/types.ts";
+import { type FoundSchema, findSchema, isUnconfirmed } from "../schemas/lookup.ts";
+import { SessionLog } from "../schemas/session-log.ts";
+import { type CachedValidators, cachedValidators } from "../schemas/validator-cache.ts";
+import type { Host, SentArguments } from "./host.ts";
+import type { SessionMemory } from "./session-memory.ts";
+
+/** An outcome that has `arguments` only where the engine had to read them as text. */
+export type Verdict = Omit<Outcome, "arguments"> & { arguments?: string };
+
+export interface Question {
+  tool: string;
+  sent: SentArguments;
+  /** As the host names them. The session log fills in what is missing. */
+  model?: string | undefined;
+  provider?: string | undefined;
+  schema?: FoundSchema | undefined;
+  knownTools?: readonly string[] | undefined;
+  /** The host has validated the call itself, so only checks that need no schema are left. */
+  skipSchema?: boolean | undefined;
+}
+
+export interface Examination {
+  verdict: Verdict;
+  found: FoundSchema | undefined;
+  model: string | undefined;
+  /** Why a call that has a schema is unchecked. */
+  declined?: string | undefined;
+  /** The verdict stands or falls with a schema that no session log confirmed. */
+  restsOnUnconfirmedSchema: boolean;
+}
+
+interface Grounds {
+  found: FoundSchema | undefined;
+  model: string | undefined;
+  policy: Policy;
+  validators: Validators | undefined;
+}
+
+/** Judges the calls of one session with the schemas, aliases and model that its host gives them. */
+export class Examiner {
+  private readonly used: CachedValidators[] = [];
+  private foundFault = false;
+
+  private constructor(
+    private readonly host: Host,
+    private readonly settings: Settings,
+    private readonly logs: readonly SessionLog[],
+    private readonly memory: SessionMemory,
+    private readonly schemaFolder: string | undefined,
+  ) {}
+
+  static async open(
+    host: Host,
+    settings: Settings,
+    memory: SessionMemory,
+    logPaths: string[],
+    schemaFolder?: string,
+  ): Promise<Examiner> {
+    const { learn } = host;
+    const logs = learn ? await Promise.all(logPaths.map((path) => SessionLog.open(path, learn, memory.folder))) : [];
+    return new Examiner(
+      host,
+      settings,
+      logs.filter((log) => log !== undefined),
+      memory,
+      schemaFolder,
+    );
+  }
+
+  async examine(question: Question): Promise<Examination> {
+    const { value } = question.sent;
+    const { found, model, policy, validators } = await this.gather(question, false);
+    if (validators && value !== undefined && isPlainlyValid(value, validators, policy)) {
+      return { verdict: { status: "valid", repairs: [] }, found, model, restsOnUnconfirmedSchema: false };
+    }
+    return this.judge(question);
+  }
+
+  /** For a call whose arguments are out of reach. */
+  async modelOf(tool: string): Promise<string | undefined> {
+    await this.logs[0]?.schemaOf(tool, false);
+    return this.logs[0]?.model;
+  }
+
+  /** Keeps what was learned and compiled, for later runs. */
+  async save(): Promise<void> {
+    for (const validators of this.used) await validators.save();
+    if (this.logs.some((log) => log.learned.size > 0) || this.foundFault) await this.memory.tidyOnce();
+    for (const log of this.logs) {
+      await log.save();
+      if (log.learned.size > 0 && this.memory.folder) {
+        (await import("../schemas/store.ts")).cacheLearned(this.host.catalog, log.learned);
+      }
+    }
+  }
+
+  private async validatorsFor({ schema }: FoundSchema): Promise<Validators> {
+    const key = JSON.stringify(schema);
+    const known = this.used.find((validators) => JSON.stringify(validators.schema) === key);
+    if (known) return known;
+    const validators = await cachedValidators(schema);
+    this.used.push(validators);
+    return validators;
+  }
+
+  private async gather(question: Question, latest: boolean): Promise<Grounds> {
+    const { tool } = question;
+    const { host, logs } = this;
+    const found = question.schema ?? (await findSchema(tool, { folder: this.schemaFolder, logs, host }, latest));
+    const model = question.model ?? logs[0]?.model;
+    const route = routeOf(question.provider ?? logs[0]?.provider, model);
+    const policy = policyFor(this.settings, tool, route, own(host.aliases, tool));
+    return {
+      found,
+      model,
+      policy,
+      validators: question.skipSchema ? ANYTHING : found && (await this.validatorsFor(found)),
+    };
+  }
+
+  /** Anything short of a plain pass is judged by the very latest that the log says. */
+  private async judge(question: Question): Promise<Examination> {
+    const { found, model, policy, validators } = await this.gather(question, true);
+    const { judge } = await import("../engine/judge.ts");
+    const call = { tool: question.tool, policy, text: await question.sent.text() };
+    const knownTools = found ? undefined : (question.knownTools ?? this.logs.flatMap((log) => log.toolNames()));
+    const reasons: string[] = [];
+    const verdict = judge({ ...call, validators, knownTools, onDeclined: (reason) => reasons.push(reason) });
+    this.foundFault ||= isFault(verdict.status);
+    const restsOnUnconfirmedSchema =
+      isFault(verdict.status) && isUnconfirmed(found) && judge({ ...call, validators: ANYTHING }).status === "valid";
+    return { verdict, found, model, declined: reasons[0], restsOnUnconfirmedSchema };
+  }
+}

@@ -1,0 +1,23 @@
+import { tryParse } from "../engine/json/values.ts";
+import type { SentArguments } from "./host.ts";
+
+export function rawArguments(text: string): SentArguments {
+  return { value: tryParse(text), text: () => text };
+}
+
+/** Providers stream nothing for a call without arguments, and every host reads that as `{}`. */
+export function streamedArguments(text: string): SentArguments {
+  return rawArguments(text === "" ? "{}" : text);
+}
+
+/** The JSON text at `keys` inside `document`, with every digit of its numbers. */
+export async function exactText(
+  document: string,
+  keys: readonly (string | number)[],
+  parsed: unknown,
+): Promise<string> {
+  const text = JSON.stringify(parsed);
+  // Only a number with many digits, a fraction or an exponent can print differently than it was written.
+  if (!/[:,[]\s*-?(?:\d{16}|\d+[.eE]|0(?<=-0))/.test(document)) return text;
+  return (await import("../io/jsonc.ts")).sourceAt(document, keys) ?? text;
+}

@@ -1,0 +1,78 @@
+import { chmodSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+
+export const PRIVATE_FILE = 0o600;
+
+export function makePrivateFolder(path: string): void {
+  mkdirSync(path, { recursive: true, mode: 0o700 });
+}
+
+/** Runs a write, and again after making the folder if that was missing. */
+export function inFolderOf<T>(path: string, write: () => T): T {
+  try {
+    return write();
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error;
+    makePrivateFolder(dirname(path));
+    return write();
+  }
+}
+
+/** Has `fill` write a file beside `path`, then moves it there, so a reader or a kill never meets half of it. */
+export function replaceFile(path: string, fill: (temporary: string) => void): void {
+  const temporary = `${path}.${process.pid}-${Math.random().toString(36).slice(2)}.tmp`;
+  try {
+    inFolderOf(path, () => fill(temporary));
+    renameSync(temporary, path);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "ENOTDIR") rmSync(temporary, { force: true });
+    throw error;
+  }
+}
+
+export function writeAtomically(path: string, content: string | Uint8Array, mode = PRIVATE_FILE): void {
+  replaceFile(path, (temporary) => {
+    writeFileSync(temporary, content, { mode });
+    // The umask may have taken bits away.
+    if (mode !== PRIVATE_FILE) chmodSync(temporary, mode);
+  });
+}
+
+/** For state that is only an aid: on a read-only or full disk the work goes on without it. */
+export function saveState(path: string, content: string): boolean {
+  try {
+    writeAtomically(path, content);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** True for the one process that first claims `path`, and for all of them where nothing can be written. */
+export function claim(path: string): boolean {
+  try {
+    inFolderOf(path, () => writeFileSync(path, "", { flag: "wx", mode: PRIVATE_FILE }));
+    return true;
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code !== "EEXIST";
+  }
+}
+
+export function listFolder(path: string): string[] {
+  try {
+    return readdirSync(path).sort();
+  } catch {
+    return [];
+  }
+}
+
+export function removeOlderThan(folder: string, days: number): void {
+  const oldest = Date.now() - days * 86_400_000;
+  for (const name of listFolder(folder)) {
+    try {
+      if (statSync(join(folder, name)).mtimeMs < oldest) rmSync(join(folder, name), { recursive: true });
+    } catch {
+      // Another hook got there first, or the disk is read-only.
+    }
+  }
+}
