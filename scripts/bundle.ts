@@ -1,4 +1,5 @@
-import { join } from "node:path";
+import { mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 
 export const ROOT = join(import.meta.dirname, "..");
 
@@ -8,20 +9,29 @@ export interface BinaryTarget {
   cross?: { target: Bun.Build.CompileTarget; executablePath: string };
 }
 
+/** The binary is moved into place whole, so a hook that starts meanwhile runs the old one or the new. */
 export async function compileBinary({ outfile, cross }: BinaryTarget, entry = "cli/main.ts"): Promise<void> {
-  await Bun.build({
-    entrypoints: [join(ROOT, entry)],
-    // Bytecode and lazily loaded chunks keep the hook's start-up near that of an empty program.
-    bytecode: true,
-    format: "esm",
-    splitting: true,
-    minify: true,
-    compile: {
-      outfile,
-      ...cross,
-      // The hook starts in the user's project, whose `preload` and `.env` are not ours to run.
-      autoloadBunfig: false,
-      autoloadDotenv: false,
-    },
-  });
+  mkdirSync(dirname(outfile), { recursive: true });
+  const scratch = mkdtempSync(join(dirname(outfile), ".build-"));
+  const built = join(scratch, basename(outfile));
+  try {
+    await Bun.build({
+      entrypoints: [join(ROOT, entry)],
+      // Bytecode and lazily loaded chunks keep the hook's start-up near that of an empty program.
+      bytecode: true,
+      format: "esm",
+      splitting: true,
+      minify: true,
+      compile: {
+        outfile: built,
+        ...cross,
+        // The hook starts in the user's project, whose `preload` and `.env` are not ours to run.
+        autoloadBunfig: false,
+        autoloadDotenv: false,
+      },
+    });
+    renameSync(built, outfile);
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
 }

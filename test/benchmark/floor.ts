@@ -1,0 +1,4 @@
+// The least that any hook must do.
+JSON.parse(await Bun.stdin.text());
+
+export {};
