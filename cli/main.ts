@@ -1,3 +1,4 @@
+import { useFullJit } from "../src/io/jit.ts";
 import { printable, printErrorLine } from "../src/io/terminal.ts";
 import { check, parseCheckArguments } from "./check.ts";
 
@@ -6,22 +7,21 @@ async function main(args: string[]): Promise<void> {
   const options = args[0] === "check" ? parseCheckArguments(args.slice(1)) : undefined;
   if (options) return check(options);
   if (args[0] === "repair" && args.length === 1) return (await import("./repair.ts")).repair({});
+  useFullJit();
   return (await import("./program.ts")).runProgram(args);
 }
 
-try {
-  await main(Bun.argv.slice(2));
-} catch (error) {
+async function fail(error: NodeJS.ErrnoException): Promise<void> {
   // A reader that has seen enough, such as `head`, is no failure.
-  if ((error as NodeJS.ErrnoException).code === "EPIPE") process.exit(0);
-  await printErrorLine(
-    `tool-repair: ${String((error as Error).message ?? error)
-      .split("\n")
-      .map(printable)
-      .join("\n")}`,
-  );
+  if (error.code === "EPIPE") return;
+  const lines = String(error.message ?? error).split("\n");
+  await printErrorLine(`tool-repair: ${lines.map(printable).join("\n")}`);
   // Never 2, which hosts take as a block.
   process.exitCode = 1;
 }
-// Standard input that is never closed, or an abandoned pattern match, would keep the process alive.
-process.exit();
+
+// No top-level `await`: it would keep the bundler from joining the modules above into one chunk.
+main(Bun.argv.slice(2))
+  .catch(fail)
+  // Standard input that is never closed, or an abandoned pattern match, would keep the process alive.
+  .then(() => process.exit());

@@ -25,6 +25,8 @@ export async function compileBinary({ outfile, cross }: BinaryTarget, entry = "c
       compile: {
         outfile: built,
         ...cross,
+        // See `useFullJit`.
+        jitPolicy: 100,
         // The hook starts in the user's project, whose `preload` and `.env` are not ours to run.
         autoloadBunfig: false,
         autoloadDotenv: false,
