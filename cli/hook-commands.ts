@@ -1,9 +1,12 @@
 // `check` and `repair` are described apart from their code, which has to start without commander.
 import { type Command, Option } from "commander";
 import { MODES } from "../src/config/settings.ts";
-import { type CheckOptions, check, HOST_CHOICES } from "./check.ts";
+import { HOOK_HOSTS } from "../src/hosts/registry.ts";
+import { type CheckOptions, check } from "./check.ts";
 import type { RepairOptions } from "./repair.ts";
 import { withExamples } from "./usage.ts";
+
+const HOST_CHOICES = ["auto", ...HOOK_HOSTS.map(({ name }) => name)];
 
 function withSources(command: Command): Command {
   return command

@@ -5,6 +5,7 @@ import { checkConfig, DEFAULT_SETTINGS, type Settings } from "../src/config/sett
 import type { Outcome } from "../src/engine/types.ts";
 import { HOSTS } from "../src/hosts/registry.ts";
 import { parseRequest, type RepairRequest } from "../src/hosts/repair-request.ts";
+import { useFullJit } from "../src/io/jit.ts";
 import { lineBatches } from "../src/io/lines.ts";
 import { printLine } from "../src/io/terminal.ts";
 import { findSchema } from "../src/schemas/lookup.ts";
@@ -15,6 +16,8 @@ export interface RepairOptions {
   config?: string;
   schemas?: string;
 }
+
+const LONG_STREAM = 5;
 
 let library: typeof import("../src/repair-tool-call.ts") | undefined;
 
@@ -52,6 +55,7 @@ export async function repair(options: RepairOptions): Promise<void> {
     for (const line of lines) {
       number++;
       try {
+        if (number === LONG_STREAM) useFullJit();
         if (line instanceof Error) throw line;
         if (line.trim() !== "") answers.push(JSON.stringify(await answer(line, settings, options.schemas)));
       } catch (error) {

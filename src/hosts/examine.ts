@@ -6,7 +6,8 @@ import { isPlainlyValid } from "../engine/screen.ts";
 import { isFault, type Outcome, type Policy } from "../engine/types.ts";
 import { type FoundSchema, findSchema, isUnconfirmed } from "../schemas/lookup.ts";
 import { SessionLog } from "../schemas/session-log.ts";
-import { type CachedValidators, cachedValidators } from "../schemas/validator-cache.ts";
+import type { CachedValidators } from "../schemas/validator-cache.ts";
+import { isBeyondDoubt } from "./beyond-doubt.ts";
 import type { Host, SentArguments } from "./host.ts";
 import type { SessionMemory } from "./session-memory.ts";
 
@@ -39,7 +40,6 @@ interface Grounds {
   found: FoundSchema | undefined;
   model: string | undefined;
   policy: Policy;
-  validators: Validators | undefined;
 }
 
 /** Judges the calls of one session with the schemas, aliases and model that its host gives them. */
@@ -75,11 +75,15 @@ export class Examiner {
 
   async examine(question: Question): Promise<Examination> {
     const { value } = question.sent;
-    const { found, model, policy, validators } = await this.gather(question, false);
-    if (validators && value !== undefined && isPlainlyValid(value, validators, policy)) {
-      return { verdict: { status: "valid", repairs: [] }, found, model, restsOnUnconfirmedSchema: false };
+    const grounds = await this.gather(question, false);
+    const { found, model, policy } = grounds;
+    let isValid = isBeyondDoubt(value, question.skipSchema || found?.schema, policy.markerFamilies);
+    if (!isValid && value !== undefined) {
+      const validators = await this.validatorsFor(question, grounds);
+      isValid = validators !== undefined && isPlainlyValid(value, validators, policy);
     }
-    return this.judge(question);
+    if (!isValid) return this.judge(question);
+    return { verdict: { status: "valid", repairs: [] }, found, model, restsOnUnconfirmedSchema: false };
   }
 
   /** For a call whose arguments are out of reach. */
@@ -93,18 +97,21 @@ export class Examiner {
     for (const validators of this.used) await validators.save();
     if (this.logs.some((log) => log.learned.size > 0) || this.foundFault) await this.memory.tidyOnce();
     for (const log of this.logs) {
-      await log.save();
       if (log.learned.size > 0 && this.memory.folder) {
         (await import("../schemas/store.ts")).cacheLearned(this.host.catalog, log.learned);
       }
+      // Last, because what the index holds is not learned again after a kill.
+      await log.save();
     }
   }
 
-  private async validatorsFor({ schema }: FoundSchema): Promise<Validators> {
-    const key = JSON.stringify(schema);
+  private async validatorsFor({ skipSchema }: Question, { found }: Grounds): Promise<Validators | undefined> {
+    if (skipSchema) return ANYTHING;
+    if (!found) return undefined;
+    const key = JSON.stringify(found.schema);
     const known = this.used.find((validators) => JSON.stringify(validators.schema) === key);
     if (known) return known;
-    const validators = await cachedValidators(schema);
+    const validators = await (await import("../schemas/validator-cache.ts")).cachedValidators(found.schema);
     this.used.push(validators);
     return validators;
   }
@@ -116,17 +123,14 @@ export class Examiner {
     const model = question.model ?? logs[0]?.model;
     const route = routeOf(question.provider ?? logs[0]?.provider, model);
     const policy = policyFor(this.settings, tool, route, own(host.aliases, tool));
-    return {
-      found,
-      model,
-      policy,
-      validators: question.skipSchema ? ANYTHING : found && (await this.validatorsFor(found)),
-    };
+    return { found, model, policy };
   }
 
   /** Anything short of a plain pass is judged by the very latest that the log says. */
   private async judge(question: Question): Promise<Examination> {
-    const { found, model, policy, validators } = await this.gather(question, true);
+    const grounds = await this.gather(question, true);
+    const { found, model, policy } = grounds;
+    const validators = await this.validatorsFor(question, grounds);
     const { judge } = await import("../engine/judge.ts");
     const call = { tool: question.tool, policy, text: await question.sent.text() };
     const knownTools = found ? undefined : (question.knownTools ?? this.logs.flatMap((log) => log.toolNames()));

@@ -16,8 +16,11 @@ export async function exactText(
   keys: readonly (string | number)[],
   parsed: unknown,
 ): Promise<string> {
-  const text = JSON.stringify(parsed);
-  // Only a number with many digits, a fraction or an exponent can print differently than it was written.
-  if (!/[:,[]\s*-?(?:\d{16}|\d+[.eE]|0(?<=-0))/.test(document)) return text;
-  return (await import("../io/jsonc.ts")).sourceAt(document, keys) ?? text;
+  try {
+    // Only a number with many digits, a fraction or an exponent can print differently than it was written.
+    if (!/[:,[]\s*-?(?:\d{16}|\d+[.eE]|0(?<=-0))/.test(document)) return JSON.stringify(parsed);
+  } catch {
+    // Nested too deeply to print, which the engine will say.
+  }
+  return (await import("../io/json-source.ts")).sourceAt(document, keys) ?? JSON.stringify(parsed);
 }

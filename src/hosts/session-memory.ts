@@ -1,8 +1,9 @@
 import { statePath } from "../config/home.ts";
 import { dig, tryParse } from "../engine/json/values.ts";
 import type { Repair } from "../engine/types.ts";
-import { fingerprint, readState } from "../io/read.ts";
+import { bytesIn, fingerprint, readState } from "../io/read.ts";
 import type { TelemetryRecord } from "../telemetry/record.ts";
+import { sessionFolder } from "./session-folder.ts";
 
 /** What an earlier event knew about a faulty call. */
 export interface RememberedCall {
@@ -21,13 +22,15 @@ export class SessionMemory {
   readonly folder: string | undefined;
 
   constructor(session: string | undefined) {
-    this.folder = session === undefined ? undefined : statePath("sessions", fingerprint(session));
+    this.folder = session === undefined ? undefined : sessionFolder(session);
   }
 
   async recall(tool: string, callId: string | undefined): Promise<RememberedCall | undefined> {
     const path = this.callPath(tool, callId);
-    const stored = path && tryParse((await readState(path)) ?? "");
-    return dig(stored, "version") === CALL_FORMAT ? (stored as RememberedCall) : undefined;
+    if (!path || bytesIn(path) === 0) return undefined;
+    const stored = tryParse((await readState(path)) ?? "");
+    const isWhole = dig(stored, "version") === CALL_FORMAT && typeof dig(stored, "record", "action") === "string";
+    return isWhole ? (stored as RememberedCall) : undefined;
   }
 
   async remember(tool: string, callId: string | undefined, call: RememberedCall): Promise<void> {

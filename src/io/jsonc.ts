@@ -1,11 +1,4 @@
-import {
-  findNodeAtLocation,
-  type Node,
-  type ParseError,
-  type ParseOptions,
-  parseTree,
-  printParseErrorCode,
-} from "jsonc-parser";
+import { type Node, type ParseError, type ParseOptions, parseTree, printParseErrorCode } from "jsonc-parser";
 
 function failAt(text: string, offset: number, cause: string): never {
   const lines = text.slice(0, offset).split(/\r\n?|\n/);
@@ -43,13 +36,6 @@ export function parseJsoncTree(
 export function parseJsonc(text: string): unknown {
   const tree = parseJsoncTree(text);
   return tree && valueOfNode(tree, text);
-}
-
-/** The text of the value at `keys` in a JSON document, as written. */
-export function sourceAt(document: string, keys: readonly (string | number)[]): string | undefined {
-  const tree = parseTree(document);
-  const node = tree && findNodeAtLocation(tree, [...keys]);
-  return node && document.slice(node.offset, node.offset + node.length);
 }
 
 const EXPLAINED_CHARACTERS = 1_000_000;

@@ -1,5 +1,29 @@
 // Reads go through `Bun.file`, because loading `node:fs` adds a quarter to the hook's start-up.
 
+export function causeOf(error: unknown): string {
+  const { code, message } = error as NodeJS.ErrnoException;
+  if (code === "ENOENT") return "there is no such file";
+  return code === "EISDIR" ? "it is a folder" : (code ?? message);
+}
+
+/** A file's size, and 0 for what is absent or, like a pipe or a device, might never end. */
+export function bytesIn(path: string): number {
+  try {
+    const { size } = Bun.file(path);
+    return Number.isFinite(size) ? size : 0;
+  } catch {
+    return 0;
+  }
+}
+
+export async function readRange(path: string, start: number, end: number): Promise<Buffer | undefined> {
+  try {
+    return Buffer.from(start < end ? await Bun.file(path).slice(start, end).arrayBuffer() : new ArrayBuffer(0));
+  } catch {
+    return undefined;
+  }
+}
+
 /** Gives `undefined` when there is no such file, and throws for any other failure. */
 export async function readBytes(path: string): Promise<Uint8Array | undefined> {
   try {
@@ -7,9 +31,7 @@ export async function readBytes(path: string): Promise<Uint8Array | undefined> {
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
     if (code === "ENOENT" || code === "ENOTDIR") return undefined;
-    throw new Error(
-      `cannot read ${path}: ${code === "EISDIR" ? "it is a folder" : (code ?? (error as Error).message)}`,
-    );
+    throw new Error(`cannot read ${path}: ${causeOf(error)}`);
   }
 }
 

@@ -3,28 +3,19 @@ import { MAX_PAYLOAD_BYTES } from "../engine/limits.ts";
 export const MAX_WAIT_MILLISECONDS = 3000;
 
 /** Whether a person is at the other end of a standard stream. */
-export async function isTerminal(descriptor: 0 | 1 | 2): Promise<boolean> {
-  try {
-    // `node:tty` is slow to load, so pipes, files and the null device are ruled out first.
-    const stats = await Bun.file(descriptor).stat();
-    if (!stats.isCharacterDevice()) return false;
-    if (process.platform !== "win32" && stats.rdev === (await Bun.file("/dev/null").stat()).rdev) return false;
-    return (await import("node:tty")).isatty(descriptor);
-  } catch {
-    return false;
-  }
+export function isTerminal(descriptor: 0 | 1 | 2): boolean {
+  // What `node:tty` calls, which takes longer to load than the hook takes to run.
+  const bindings = process as unknown as { binding(name: "tty_wrap"): { isTTY(descriptor: number): boolean } };
+  return bindings.binding("tty_wrap").isTTY(descriptor);
 }
 
 /** All of a stream, or as much as came within the wait if it is never closed. A person who types may take longer. */
-export async function readBounded(
-  stream: ReadableStream<Uint8Array>,
-  mayWait: () => Promise<boolean>,
-): Promise<Uint8Array> {
+export async function readBounded(stream: ReadableStream<Uint8Array>, mayWait: () => boolean): Promise<Uint8Array> {
   const reader = stream.getReader();
   const chunks: Uint8Array[] = [];
   let size = 0;
   const timer = setTimeout(async () => {
-    if (!(await mayWait())) await reader.cancel();
+    if (!mayWait()) await reader.cancel();
   }, MAX_WAIT_MILLISECONDS);
   try {
     for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {

@@ -54,7 +54,11 @@ async function hook(scene: Scene): Promise<Program> {
     command: [BINARY, "check", "--host", host, "--mode", scene.mode ?? "block"],
     input: JSON.stringify(payload),
     // A path below a file refuses every write, even root's.
-    env: state === "read-only" ? { HOME: write(join(box.root, "file"), "") } : box.env,
+    env: {
+      HOME: state === "read-only" ? write(join(box.root, "file"), "") : box.home,
+      CLAUDE_PROJECT_DIR: box.workspace,
+      ...(host === "claude-code" && { CLAUDECODE: "1" }),
+    },
     prints: scene.prints ?? /^$/,
   };
   if (state === "empty") program.prepare = () => rmSync(box.state, { recursive: true, force: true });

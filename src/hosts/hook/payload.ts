@@ -33,8 +33,7 @@ function callOf(entry: unknown, document: string, keys: (string | number)[]): Ho
 }
 
 /** An error names the cause and never quotes the payload, which may hold secrets. */
-export async function parsePayload(text: string): Promise<HookInput> {
-  const payload = tryParse(text);
+export async function hookInputOf(text: string, payload: unknown): Promise<HookInput> {
   if (payload === undefined) {
     if (text.trim() === "") throw new Error("it is empty");
     throw new Error((await import("../../io/jsonc.ts")).explainStrictFailure(text));

@@ -1,0 +1,45 @@
+import { loadConfig } from "../src/config/load.ts";
+import { DEFAULT_SETTINGS } from "../src/config/settings.ts";
+import { detectHost, hookInputOf } from "../src/hosts/hook/payload.ts";
+import { runHook } from "../src/hosts/hook/run.ts";
+import { HOOK_HOSTS } from "../src/hosts/registry.ts";
+import { printable, printErrorLine, printLine } from "../src/io/terminal.ts";
+import { type CheckOptions, unreadable } from "./check.ts";
+import { requireFolder } from "./require-folder.ts";
+
+/** `parsed` is `undefined` if the text is not JSON. */
+export async function checkInFull(text: string, parsed: unknown, options: CheckOptions): Promise<void> {
+  const input = await hookInputOf(text, parsed).catch((error: unknown) => {
+    throw unreadable(options.file, error);
+  });
+  if (input.calls.length === 0) return;
+  const { given } = await loadConfig(options.config);
+  await requireFolder(options.schemas);
+  const host = await detectHost(
+    input,
+    HOOK_HOSTS.find(({ name }) => name === options.host),
+  );
+  const settings = {
+    ...DEFAULT_SETTINGS,
+    ...given,
+    mode: options.mode ?? given.mode ?? options.defaultMode ?? DEFAULT_SETTINGS.mode,
+  };
+  const { answer, records, examined, saveState } = await runHook(input, host, settings, options.schemas);
+  if (answer !== undefined) await printLine(answer);
+
+  const { payload } = input;
+  const byHand = payload.session_id === undefined && payload.hook_event_name === undefined;
+  if (settings.telemetry && records.length > 0 && !byHand) {
+    // First on stderr, of which DSH keeps only the start.
+    await printErrorLine(records.map((record) => printable(JSON.stringify(record))).join("\n"));
+    (await import("../src/telemetry/log.ts")).tryToAppend(records);
+  }
+  for (const call of examined) {
+    if (settings.debug)
+      await printErrorLine((await import("../src/hosts/debug.ts")).debugLine(host.name, call.call.tool, call));
+    if (options.explain)
+      await printErrorLine(await (await import("../src/hosts/hook/explain.ts")).explain(call, host.name));
+  }
+  // The answer is out, and a failing exit status would make the host discard it.
+  await saveState().catch(() => undefined);
+}
