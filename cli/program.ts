@@ -1,9 +1,17 @@
 import { Command, CommanderError } from "commander";
 import { VERSION } from "../src/version.ts";
+import { addDoctorCommand } from "./doctor.ts";
 import { addCheckCommand, addRepairCommand } from "./hook-commands.ts";
+import { addInstallCommand, addUninstallCommand } from "./install.ts";
 import { withExamples } from "./usage.ts";
 
-const COMMANDS: readonly ((program: Command) => void)[] = [addCheckCommand, addRepairCommand];
+const COMMANDS: readonly ((program: Command) => void)[] = [
+  addCheckCommand,
+  addRepairCommand,
+  addInstallCommand,
+  addUninstallCommand,
+  addDoctorCommand,
+];
 
 export async function runProgram(args: string[]): Promise<void> {
   const program = new Command("tool-repair")

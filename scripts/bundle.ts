@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { pluginSources } from "./plugins.ts";
 
 export const ROOT = join(import.meta.dirname, "..");
 
@@ -16,6 +17,7 @@ export async function compileBinary({ outfile, cross }: BinaryTarget, entry = "c
     format: "esm",
     splitting: true,
     minify: true,
+    define: { EMBEDDED_PLUGINS: JSON.stringify(JSON.stringify(await pluginSources())) },
     compile: {
       outfile,
       ...cross,

@@ -1,26 +1,14 @@
 import { dig, textOf } from "../../engine/json/values.ts";
-import { aliasesOf } from "../aliases.ts";
 import type { HookHost } from "../host.ts";
 import { streamedArguments } from "../sent-arguments.ts";
+import { DSH_ALIASES } from "./aliases.ts";
 import { learnFromSessionLog } from "./session-log.ts";
 
 export const dsh: HookHost = {
   name: "dsh",
   catalog: "dsh",
   bundledSchemas: async () => (await import("../../schemas/bundled/dsh.json")).default,
-  aliases: {
-    read: aliasesOf("file_path"),
-    read_image: aliasesOf("file_path"),
-    write: aliasesOf("file_path", "content"),
-    edit: aliasesOf("file_path", "old_string", "new_string", "replace_all"),
-    str_replace_editor: aliasesOf("path", "old_str", "new_str", "file_text"),
-    bash: aliasesOf("command"),
-    pwsh: aliasesOf("command"),
-    glob: aliasesOf("pattern"),
-    grep: aliasesOf("pattern"),
-    todo_write: aliasesOf("todos"),
-    web_search: { queries: ["query"] },
-  },
+  aliases: DSH_ALIASES,
   learn: learnFromSessionLog,
   canRewrite: false,
   hearsNotesBeforeCall: false,

@@ -1,0 +1,9 @@
+# Add to $DSH_HOME/cordis.patch.yml. DSH does not expand `~`, and does not start if `name` cannot be resolved:
+# give the absolute path of the package's lib/index.js unless it is installed in the profile.
+- insert:
+    - id: bash-service
+      name: /path/to/hooks-config/dsh/bash-service.mjs
+    - id: tool-repair
+      name: "@deepseek-ai/dsh-hooks-codex"
+      config:
+        configPath: /path/to/hooks-config/dsh/hooks-codex.json

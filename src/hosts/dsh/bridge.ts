@@ -1,0 +1,88 @@
+import { existsSync, realpathSync } from "node:fs";
+import { dirname, isAbsolute, join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { dig, listOf, textOf, tryParse } from "../../engine/json/values.ts";
+import { pluginSources } from "../../install/plugin-sources.ts";
+import { peekText } from "../../install/user-files.ts";
+import { dshHome, layerFolder, patchPath } from "./folders.ts";
+import { insertedRows, parsePatches } from "./patch-file.ts";
+
+const LOAD_MILLISECONDS = 20_000;
+
+function ancestors(path: string): string[] {
+  const parent = dirname(path);
+  return parent === path ? [] : [parent, ...ancestors(parent)];
+}
+
+/** Looks where DSH does, in the profile and the folder that profiles share, then beside DSH itself. */
+export function findPackageEntry(name: string, profile: string | undefined): string | undefined {
+  const dsh = Bun.which("dsh");
+  const folders = [layerFolder(profile), join(dshHome(), "profiles"), ...(dsh ? ancestors(realpathSync(dsh)) : [])];
+  for (const root of folders.map((folder) => join(folder, "node_modules", name))) {
+    const manifest = tryParse(peekText(join(root, "package.json")) ?? "");
+    const exported = dig(manifest, "exports", ".");
+    const entry = join(
+      root,
+      textOf(dig(exported, "default")) ?? textOf(exported) ?? textOf(dig(manifest, "main")) ?? "index.js",
+    );
+    if (manifest !== undefined && existsSync(entry)) return entry;
+  }
+  return undefined;
+}
+
+/** The services that a plugin waits for. Loading it as DSH does also shows whether its peers resolve. */
+function servicesNeededBy(entry: string): unknown[] {
+  const node = Bun.which("node");
+  if (!node) throw new Error("there is no `node` on the PATH to try the bridge with. DSH needs Node 22.19 or later");
+  const script =
+    "import(process.argv[1]).then((plugin) => console.log(JSON.stringify(plugin.inject ?? [])), (error) => { console.error(error.message); process.exitCode = 1; })";
+  const done = Bun.spawnSync([node, "-e", script, pathToFileURL(entry).href], { timeout: LOAD_MILLISECONDS });
+  if (done.success) return listOf(tryParse(done.stdout.toString()));
+  throw new Error(
+    `${entry} does not load (${done.stderr.toString().split("\n")[0]}). Unpack its peer packages, such as @deepseek-ai/dsh-hook-protocol, beside it`,
+  );
+}
+
+function providesBashService(profile: string | undefined): boolean {
+  if (findPackageEntry("@deepseek-ai/dsh-bash", profile) && !findPackageEntry("@deepseek-ai/dsh-shell", profile))
+    return true;
+  const rows = [...new Set([undefined, profile])].flatMap((layer) =>
+    insertedRows(parsePatches(peekText(patchPath(layerFolder(layer))) ?? "")),
+  );
+  return rows.some((row) => {
+    const name = String(dig(row, "name"));
+    const entry = isAbsolute(name) ? name : findPackageEntry(name, profile);
+    return dig(row, "disabled") !== true && /\bprovide\(\s*["'`]bash["'`]/.test((entry && peekText(entry)) ?? "");
+  });
+}
+
+/** Throws, with the remedy, if a row for the plugin at `entry` would stop DSH from starting. */
+export function checkActivates(entry: string, profile: string | undefined): void {
+  if (!servicesNeededBy(entry).includes("bash") || providesBashService(profile)) return;
+  throw new Error(
+    [
+      'the bridge waits for a service named "bash", which this DSH calls "shell", so DSH would not start.',
+      "Leave out --bridge to get the native plugin, or save this as a file:",
+      "",
+      pluginSources().dshBashService,
+      `and add to ${patchPath(layerFolder(profile))}:`,
+      "",
+      "- insert:",
+      "    - id: bash-service",
+      "      name: /absolute/path/to/bash-service.mjs",
+    ].join("\n"),
+  );
+}
+
+/** The absolute path of a bridge that will work. DSH resolves a bare name only from the profile's folder. */
+export function resolveBridge(bridge: string, profile: string | undefined): string {
+  const name = `@deepseek-ai/dsh-hooks-${bridge}`;
+  const entry = findPackageEntry(name, profile);
+  if (!entry) {
+    throw new Error(
+      `${name} cannot be resolved, and a row that names it would stop DSH from starting. Fetch it and @deepseek-ai/dsh-hook-protocol with \`npm pack\`, unpack both into DSH's node_modules and put \`dsh\` on the PATH; or leave out --bridge to get the native plugin`,
+    );
+  }
+  checkActivates(entry, profile);
+  return entry;
+}

@@ -1,0 +1,20 @@
+import { join, resolve } from "node:path";
+import { userHome } from "../../config/home.ts";
+import { listFolder } from "../../io/files.ts";
+
+export function dshHome(): string {
+  return resolve(process.env.DSH_HOME?.trim().replace(/^~(?=$|[\\/])/, userHome) || join(userHome(), ".dsh"));
+}
+
+/** The folder whose patch file applies to one profile, or with none named, to all. */
+export function layerFolder(profile: string | undefined): string {
+  return profile === undefined ? dshHome() : join(dshHome(), "profiles", profile);
+}
+
+export function patchPath(folder: string): string {
+  return join(folder, "cordis.patch.yml");
+}
+
+export function profileNames(): string[] {
+  return listFolder(join(dshHome(), "profiles")).filter((name) => name !== "node_modules");
+}

@@ -1,0 +1,63 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { dig } from "../../engine/json/values.ts";
+import { hookCommand, hooksObject } from "../../install/hook-entries.ts";
+import { pluginSources, wiredScript } from "../../install/plugin-sources.ts";
+import type { Plan, Wiring } from "../../install/wiring.ts";
+import { appendItem } from "../../install/yaml-settings.ts";
+import { resolveBridge } from "./bridge.ts";
+import { layerFolder, patchPath } from "./folders.ts";
+import { BRIDGE_EVENTS, inspectDsh } from "./inspect.ts";
+import { insertedRows, parsePatches, patchSettings } from "./patch-file.ts";
+
+const ROW_ID = "tool-repair";
+/** DSH creates these on first use. */
+const SHIPPED_PROFILES = ["web", "headless"];
+
+/** Beside the patch file and not in our state folder, because DSH does not start if a row's file is gone. */
+function ownPaths(folder: string): { plugin: string; hooks: string } {
+  return { plugin: join(folder, "tool-repair", "plugin.mjs"), hooks: join(folder, "tool-repair", "hooks.json") };
+}
+
+function addRow(row: object): Plan["addEntries"] {
+  return (text) => {
+    if (insertedRows(parsePatches(text)).some((other) => dig(other, "id") === ROW_ID)) {
+      throw new Error(
+        `it has a row with the id "${ROW_ID}" that install did not write. Remove that row, then install again`,
+      );
+    }
+    return appendItem(text, [], { insert: [{ id: ROW_ID, ...row }] });
+  };
+}
+
+export const dshWiring: Wiring = {
+  host: "dsh",
+  options: ["profile", "bridge"],
+  target({ profile }) {
+    if (profile !== undefined && /^(?:|\.\.?|node_modules)$|[\\/]/.test(profile))
+      throw new Error(`${JSON.stringify(profile)} is not a profile name`);
+    const folder = layerFolder(profile);
+    const ownFiles = Object.values(ownPaths(folder));
+    return { folder, ownFiles, settings: patchSettings(patchPath(folder), ownFiles) };
+  },
+  plan({ folder }, { profile, bridge, mode }, binary) {
+    if (profile !== undefined && !SHIPPED_PROFILES.includes(profile) && !existsSync(folder)) {
+      throw new Error(`DSH has no profile "${profile}": ${folder} does not exist`);
+    }
+    const { plugin, hooks } = ownPaths(folder);
+    if (!bridge)
+      return {
+        files: { [plugin]: wiredScript(pluginSources().dsh, { binary, mode }) },
+        addEntries: addRow({ name: plugin }),
+      };
+    const command = hookCommand(binary, bridge === "codex" ? "dsh-codex" : "dsh", mode);
+    return {
+      files: { [hooks]: `${JSON.stringify({ hooks: hooksObject(BRIDGE_EVENTS, command) }, null, 2)}\n` },
+      addEntries: addRow({ name: resolveBridge(bridge, profile), config: { configPath: hooks } }),
+      remarks: [
+        "A bridge can block and advise but not repair, and cannot write telemetry: use `tool-repair scan --import`.",
+      ],
+    };
+  },
+  inspect: inspectDsh,
+};

@@ -1,0 +1,102 @@
+// The `hooks` object of Claude Code's settings, which DSH's bridges read too.
+import { userHome } from "../config/home.ts";
+import type { Mode } from "../config/settings.ts";
+import { dig, isRecord, listOf, textOf } from "../engine/json/values.ts";
+import { peekText } from "./user-files.ts";
+import type { Check, Inspection } from "./wiring.ts";
+
+const TIMEOUT_SECONDS = 10;
+
+export interface HookEntry {
+  event: string;
+  /** Where it stands under `hooks[event]`: the group, then the hook in it. */
+  position: [number, number];
+  matcher: unknown;
+  command: string;
+}
+
+export function shellQuote(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+/** With no `mode`, config.json decides, and `rewrite` stands in if it does not. */
+export function hookCommand(binary: string, host: string, mode: Mode | undefined): string {
+  return `${shellQuote(binary)} check --host ${host} ${mode ? `--mode ${mode}` : "--default-mode rewrite"}`;
+}
+
+export function isOurCommand(command: string): boolean {
+  return /(?:^|[\s\\/'"])tool-repair(?:\.exe)?['"]? +check\b/.test(command);
+}
+
+export function hookGroup(command: string): object {
+  return { matcher: "*", hooks: [{ type: "command", command, timeout: TIMEOUT_SECONDS }] };
+}
+
+export function hooksObject(events: readonly string[], command: string): object {
+  return Object.fromEntries(events.map((event) => [event, [hookGroup(command)]]));
+}
+
+export function hookEntries(settings: unknown): HookEntry[] {
+  const hooks = dig(settings, "hooks");
+  return Object.entries(isRecord(hooks) ? hooks : {}).flatMap(([event, groups]) =>
+    listOf(groups).flatMap((group, groupIndex) =>
+      listOf(dig(group, "hooks")).flatMap((hook, hookIndex): HookEntry[] => {
+        const command = dig(hook, "type") === "command" ? textOf(dig(hook, "command")) : undefined;
+        return command === undefined
+          ? []
+          : [{ event, position: [groupIndex, hookIndex], matcher: dig(group, "matcher"), command }];
+      }),
+    ),
+  );
+}
+
+function isOldRepairHook(command: string): boolean {
+  const script = /[^\s'"]*\.sh\b/.exec(command.replace(/["']/g, ""))?.[0];
+  const path = script
+    ?.replace(/^(?:~|\$\{?HOME\}?)/, userHome)
+    .replace(/^\$\{?CLAUDE_PROJECT_DIR\}?/, () => process.cwd());
+  const text = `${command}\n${(path && peekText(path)) ?? ""}`;
+  return /repair/i.test(command)
+    ? script !== undefined || /\bjq\b/.test(text)
+    : /repair/i.test(text) && /\bjq\b/.test(text);
+}
+
+export function oldHookWarnings(path: string, settings: unknown): Check[] {
+  const commands = hookEntries(settings).filter(
+    ({ event, command }) => event.includes("Tool") && !isOurCommand(command) && isOldRepairHook(command),
+  );
+  return [...new Set(commands.map(({ command }) => command))].map((command) => ({
+    name: "old hook",
+    status: "warn",
+    detail: `${path} runs what looks like a bash+jq repair hook, which tool-repair replaces: ${command}`,
+    remedy: "Remove that entry, or calls are judged twice.",
+  }));
+}
+
+/** The tool-repair hooks in one settings object, and what is wrong with them. */
+export function inspectHooks(path: string, settings: unknown, events: readonly string[], remedy: string): Inspection {
+  const ours = hookEntries(settings).filter(({ command }) => isOurCommand(command));
+  const findings = oldHookWarnings(path, settings);
+  if (ours.length === 0) return { registrations: [], findings };
+  for (const event of events) {
+    const entries = ours.filter((entry) => entry.event === event);
+    const [first] = entries;
+    if (!first) findings.push({ name: "hooks", status: "fail", detail: `${path} has no ${event} hook`, remedy });
+    else if (entries.length > 1) {
+      findings.push({
+        name: "doubled",
+        status: "fail",
+        detail: `${path} runs tool-repair ${entries.length} times on ${event}`,
+        remedy: "Remove all but one.",
+      });
+    } else if (![undefined, "", "*", ".*"].includes(first.matcher as string)) {
+      findings.push({
+        name: "hooks",
+        status: "warn",
+        detail: `${event} in ${path} covers only ${JSON.stringify(first.matcher)}`,
+        remedy: 'Set its matcher to "*".',
+      });
+    }
+  }
+  return { registrations: [{ path, commands: ours.map(({ event, command }) => [event, command]) }], findings };
+}

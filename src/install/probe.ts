@@ -1,0 +1,73 @@
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { dig, tryParse } from "../engine/json/values.ts";
+import type { PluginWiring } from "./plugin-sources.ts";
+
+const TIMEOUT_MILLISECONDS = 10_000;
+const FAULT = { file_path: "/doctor/[a.md](http://a.md)" };
+const TOOL = "mcp__doctor__probe";
+
+interface Run {
+  stdout: string;
+  stderr: string;
+  /** Why it did not run to a clean end. */
+  failure?: string | undefined;
+}
+
+/** In a state folder of its own, so that the probe is not counted and the user's switches cannot hide the fault. */
+function runIsolated(command: string[], inputIn: (folder: string) => object): Run {
+  const folder = mkdtempSync(join(tmpdir(), "tool-repair-doctor-"));
+  try {
+    const env = {
+      ...process.env,
+      TOOL_REPAIR_HOME: folder,
+      TOOL_REPAIR_DISABLE: "",
+      CLAUDE_PROJECT_DIR: process.cwd(),
+    };
+    const stdin = Buffer.from(`${JSON.stringify(inputIn(folder))}\n`);
+    const done = Bun.spawnSync(command, { env, stdin, timeout: TIMEOUT_MILLISECONDS, killSignal: "SIGKILL" });
+    const stderr = done.stderr.toString();
+    const ended = done.exitedDueToTimeout
+      ? "it timed out"
+      : `it exited with ${done.exitCode ?? done.signalCode}: ${stderr.split("\n")[0]}`;
+    return { stdout: done.stdout.toString(), stderr, failure: done.success ? undefined : ended };
+  } catch (error) {
+    return { stdout: "", stderr: "", failure: (error as Error).message };
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+function hookPayload(event: string, command: string, folder: string): object {
+  const call = { tool_name: TOOL, tool_input: FAULT, tool_use_id: "probe" };
+  const common = { session_id: "doctor", hook_event_name: event };
+  if (event === "PostToolBatch") return { ...common, tool_calls: [call] };
+  if (!command.includes("dsh-codex")) return { ...common, ...call };
+  const log = join(folder, "session.jsonl");
+  writeFileSync(
+    log,
+    `${JSON.stringify({ type: "tool/call", data: { callId: "probe", name: TOOL, arguments: JSON.stringify(FAULT) } })}\n`,
+  );
+  return { ...common, ...call, tool_input: { command: "" }, turn_id: "1", transcript_path: log };
+}
+
+/** Runs a hook's command as a host does, on a known fault. Gives the reason if the fault goes unseen. */
+export function probeCommand(event: string, command: string): string | undefined {
+  const shell = process.platform === "win32" ? (Bun.which("bash") ?? "bash") : "/bin/sh";
+  const { stdout, stderr, failure } = runIsolated([shell, "-c", command], (folder) =>
+    hookPayload(event, command, folder),
+  );
+  const answered = JSON.stringify(dig(tryParse(stdout), "hookSpecificOutput") ?? "").includes("[tool-repair]");
+  const observed = command.includes("observe") && stderr.includes('"autolink"');
+  return failure ?? (answered || observed ? undefined : "it let a known fault pass");
+}
+
+export function probePlugin({ binary }: PluginWiring, host: string): string | undefined {
+  const { stdout, failure } = runIsolated([binary, "repair"], () => ({ host, tool: TOOL, arguments: FAULT }));
+  return failure ?? (dig(tryParse(stdout), "action") === "rewritten" ? undefined : "it did not repair a known fault");
+}
+
+export function versionOf(binary: string): string {
+  return runIsolated([binary, "--version"], () => ({})).stdout.trim();
+}

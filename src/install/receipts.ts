@@ -1,0 +1,47 @@
+import { rmSync } from "node:fs";
+import { statePath } from "../config/home.ts";
+import { dig, tryParse } from "../engine/json/values.ts";
+import { listFolder, writeAtomically } from "../io/files.ts";
+import { peekText } from "./user-files.ts";
+
+const RECEIPT_FORMAT = 1;
+
+/** What an install did that cannot be told from the files themselves. */
+export interface Receipt {
+  host: string;
+  folder: string;
+  createdFolders: string[];
+  /** The settings text without our entries (`null` for no file), and the digest of the text with them. */
+  settings?: { before: string | null; after: string } | undefined;
+}
+
+export function digest(text: string): string {
+  return new Bun.CryptoHasher("sha256").update(text).digest("hex");
+}
+
+function pathOf(host: string, folder: string): string {
+  return statePath("installs", `${host}-${digest(folder).slice(0, 16)}.json`);
+}
+
+function readAt(path: string): Receipt | undefined {
+  const stored = tryParse(peekText(path) ?? "");
+  return dig(stored, "version") === RECEIPT_FORMAT ? (stored as Receipt) : undefined;
+}
+
+export function readReceipt(host: string, folder: string): Receipt | undefined {
+  return readAt(pathOf(host, folder));
+}
+
+export function allReceipts(): Receipt[] {
+  return listFolder(statePath("installs")).flatMap((name) => readAt(statePath("installs", name)) ?? []);
+}
+
+export function writeReceipt(receipt: Receipt): void {
+  const path = pathOf(receipt.host, receipt.folder);
+  const text = JSON.stringify({ version: RECEIPT_FORMAT, ...receipt });
+  if (peekText(path) !== text) writeAtomically(path, text);
+}
+
+export function removeReceipt(host: string, folder: string): void {
+  rmSync(pathOf(host, folder), { force: true });
+}

@@ -1,0 +1,69 @@
+import type { Mode } from "../config/settings.ts";
+import type { PluginWiring } from "./plugin-sources.ts";
+
+export interface InstallOptions {
+  scope: "user" | "project";
+  mode?: Mode | undefined;
+  hooksOnly?: boolean | undefined;
+  profile?: string | undefined;
+  bridge?: "claude-code" | "codex" | undefined;
+}
+
+/** A file of the user's that our entries go into. Text is `undefined` for a file that does not exist. */
+export interface SettingsFile {
+  path: string;
+  /** Our entries in it. Throws if the text does not parse. */
+  ours(text: string): unknown[];
+  strip(text: string): string;
+}
+
+/** One place where a host can be wired. */
+export interface Target {
+  /** The host's folder, which also identifies the target. */
+  folder: string;
+  /** Every file of our own that an install may put there. */
+  ownFiles: string[];
+  settings?: SettingsFile;
+}
+
+export interface Plan {
+  /** By path. Our other files at the target are removed. */
+  files: Record<string, string>;
+  /** Adds our entries to a settings text that has none. */
+  addEntries?: ((text: string) => string) | undefined;
+  remarks?: string[];
+}
+
+export interface Check {
+  name: string;
+  status: "ok" | "warn" | "fail";
+  detail: string;
+  remedy?: string;
+}
+
+/** Something that makes a host run tool-repair. */
+export interface Registration {
+  path: string;
+  /** Shell commands by hook event. */
+  commands?: [event: string, command: string][];
+  plugin?: PluginWiring | undefined;
+  /** Registrations with different names here are never active together. */
+  profile?: string | undefined;
+}
+
+export interface Inspection {
+  registrations: Registration[];
+  findings: Check[];
+}
+
+/** How one host is wired. */
+export interface Wiring {
+  host: string;
+  /** The options, besides `mode`, that apply to it. */
+  options: readonly (keyof InstallOptions)[];
+  target(options: InstallOptions): Target;
+  /** Throws, before anything is written, if the host would not work with the result. */
+  plan(target: Target, options: InstallOptions, binary: string): Plan;
+  /** What is wired now, for the user and for the project in the working folder. */
+  inspect(): Inspection;
+}
