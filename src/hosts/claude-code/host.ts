@@ -2,7 +2,8 @@ import { dig, textOf } from "../../engine/json/values.ts";
 import { sizeOf } from "../../io/log-chunks.ts";
 import { aliasesOf } from "../aliases.ts";
 import type { HookHost } from "../host.ts";
-import { learnFromTranscript, transcriptsOf, unparsedInput } from "./transcript.ts";
+import { rawArguments } from "../sent-arguments.ts";
+import { learnFromTranscript, spreadString, transcriptsOf, unparsedInput } from "./transcript.ts";
 
 export const claudeCode: HookHost = {
   name: "claude-code",
@@ -27,9 +28,12 @@ export const claudeCode: HookHost = {
   hearsNotesBeforeCall: true,
   logPaths: (payload) => transcriptsOf(textOf(payload.transcript_path), textOf(payload.agent_id)),
   restore(call) {
-    const unparsed = typeof call.arguments === "object" ? unparsedInput(call.arguments.value) : undefined;
+    const input = typeof call.arguments === "object" ? call.arguments.value : undefined;
+    const spread = spreadString(input);
+    if (spread !== undefined) return { ...call, arguments: rawArguments(JSON.stringify(spread)) };
+    const unparsed = unparsedInput(input);
     if (!unparsed) return call;
-    return { ...call, arguments: unparsed.whole ? { value: undefined, text: () => unparsed.raw } : "abridged" };
+    return { ...call, arguments: unparsed.whole ? rawArguments(unparsed.raw) : "abridged" };
   },
   async validatesItself(tool, payload) {
     const transcript = textOf(dig(payload, "transcript_path"));

@@ -1,0 +1,50 @@
+// Installs the pinned hosts, then runs the real-host tests. Arguments go to vitest.
+import { existsSync, mkdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { ROOT } from "./bundle.ts";
+
+const PACKAGES = join(ROOT, "test/real-hosts/packages");
+/** Their peer ranges do not resolve against this DSH, so they are unpacked instead of installed. */
+const BRIDGES = {
+  "@deepseek-ai/dsh-hooks-claude-code": "0.0.1-rc.5",
+  "@deepseek-ai/dsh-hooks-codex": "0.0.1-rc.1",
+  "@deepseek-ai/dsh-hook-protocol": "0.0.1-rc.1",
+};
+
+function run(command: string[], cwd: string, stdout: "inherit" | "pipe" = "inherit"): string {
+  const done = Bun.spawnSync(command, { cwd, stdout, stderr: "inherit" });
+  if (!done.success) process.exit(done.exitCode || 1);
+  return done.stdout?.toString().trim() ?? "";
+}
+
+// npm takes many minutes over DSH's dependency tree.
+run([process.execPath, "install", "--frozen-lockfile"], PACKAGES);
+for (const [name, version] of Object.entries(BRIDGES)) {
+  const folder = join(PACKAGES, "node_modules", name);
+  if (existsSync(join(folder, "package.json"))) continue;
+  mkdirSync(folder, { recursive: true });
+  const tarball = run(
+    ["npm", "pack", "--silent", `${name}@${version}`, "--pack-destination", folder],
+    PACKAGES,
+    "pipe",
+  );
+  run(["tar", "-xzf", tarball, "--strip-components=1"], folder);
+  rmSync(join(folder, tarball));
+}
+
+const LOOPBACK_ONLY = ["unshare", "-n", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
+const isolated = Bun.which("unshare") !== null && Bun.spawnSync([...LOOPBACK_ONLY, "true"]).success;
+if (!isolated) console.warn("No network namespace is available, so the hosts run with this machine's network.");
+run(
+  [
+    ...(isolated ? LOOPBACK_ONLY : []),
+    process.execPath,
+    "--bun",
+    "vitest",
+    "run",
+    "--project",
+    "real-hosts",
+    ...process.argv.slice(2),
+  ],
+  ROOT,
+);

@@ -1,0 +1,86 @@
+import { appendFileSync, chmodSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { afterEach, expect, test } from "vitest";
+import { createSandbox, read, removeSandboxes, write } from "../support/sandbox.ts";
+
+afterEach(removeSandboxes);
+
+async function doctor(sandbox, ...args) {
+  const { status, stdout } = await sandbox.cli(["doctor", "--json", ...args]);
+  return { status, ...JSON.parse(stdout) };
+}
+
+const HOOKS_ONLY = ["claude-code", "--hooks-only"];
+const put = (file, content) => (sandbox) => write(join(sandbox.home, file), content);
+const remove = (file) => (sandbox) => rmSync(join(sandbox.home, file), { recursive: true });
+const append = (file, text) => (sandbox) => appendFileSync(join(sandbox.home, file), text);
+const replace = (file, old, text) => (sandbox) =>
+  put(file, read(join(sandbox.home, file)).replaceAll(old, text))(sandbox);
+const fakeBinary = (script) => (sandbox) =>
+  chmodSync(put(".tool-repair/bin/tool-repair", `#!/bin/sh\n${script}\n`)(sandbox), 0o755);
+
+test.each([
+  ["a missing binary", ["claude-code"], remove(".tool-repair/bin"), "binary"],
+  ["an outdated binary", ["dsh"], fakeBinary("echo 0.0.1"), "binary"],
+  ["a binary that does nothing", HOOKS_ONLY, fakeBinary("exit 0"), "probe"],
+  ["a mistyped command", HOOKS_ONLY, replace(".claude/settings.json", "--host", "--hots"), "probe"],
+  ["a missing event", HOOKS_ONLY, replace(".claude/settings.json", "PreToolUse", "Stop"), "hooks"],
+  ["disabled hooks", ["claude-code"], put(".claude/settings.json", { disableAllHooks: true }), "disabled"],
+  [
+    "hooks disabled by the project",
+    ["claude-code"],
+    put("../workspace/.claude/settings.local.json", { disableAllHooks: true }),
+    "disabled",
+  ],
+  [
+    "a disabled plugin",
+    ["claude-code"],
+    put(".claude/settings.json", { enabledPlugins: { "tool-repair@skills-dir": false } }),
+    "disabled",
+  ],
+  ["the off switch", ["opencode"], (sandbox) => Object.assign(sandbox.env, { TOOL_REPAIR_DISABLE: "1" }), "disabled"],
+  [
+    "doubled hooks",
+    ["claude-code"],
+    (sandbox) => sandbox.cli(["install", ...HOOKS_ONLY, "--scope", "project"]),
+    "doubled",
+  ],
+  ["a doubled row", ["dsh"], (sandbox) => sandbox.cli(["install", "dsh", "--profile", "web"]), "doubled"],
+  ["broken settings", ["claude-code"], put(".claude/settings.json", "{"), "settings"],
+  ["a bad config", ["opencode"], put(".tool-repair/config.json", { mdoe: "block" }), "config"],
+  ["a bad config row", ["dsh"], append(".dsh/cordis.patch.yml", "      config: { mdoe: block }\n"), "config"],
+  ["a disabled row", ["dsh"], append(".dsh/cordis.patch.yml", "- id: tool-repair\n  disabled: true\n"), "disabled"],
+  ["a row without its plugin", ["dsh"], remove(".dsh/tool-repair"), "plugin"],
+  ["a row without insert", ["dsh"], replace(".dsh/cordis.patch.yml", "insert", "rows"), "wiring"],
+  ["an edited plugin", ["opencode"], append(".config/opencode/plugins/tool-repair.js", "}"), "plugin"],
+  ["a deleted plugin", ["opencode"], remove(".config/opencode/plugins"), "wiring"],
+  ["a plugin that is not enabled", ["hermes"], put(".hermes/config.yaml", "plugins: {}"), "disabled"],
+])("fails on %s, with a remedy", async (_title, form, damage, name) => {
+  const sandbox = createSandbox();
+  await sandbox.cli(["install", ...form]);
+  await damage(sandbox);
+  const report = await doctor(sandbox);
+  expect(report).toMatchObject({ status: 1, ok: false });
+  expect(report.checks).toContainEqual(expect.objectContaining({ name, status: "fail", remedy: expect.any(String) }));
+});
+
+test("fails when nothing is wired, or not the host asked for", async () => {
+  const sandbox = createSandbox();
+  expect((await doctor(sandbox)).status).toBe(1);
+  await sandbox.cli(["install", "opencode"]);
+  expect([(await doctor(sandbox)).status, (await doctor(sandbox, "dsh")).status]).toEqual([0, 1]);
+});
+
+test("reports the last call and tools without a schema, and records no call of its own", async () => {
+  const sandbox = createSandbox();
+  await sandbox.cli(["install", "claude-code", "--mode", "observe"]);
+  const named = async (name) => (await doctor(sandbox)).checks.find((check) => check.name === name);
+  expect(await named("last call")).toMatchObject({ status: "warn" });
+  expect(await named("mode")).toMatchObject({ status: "warn" });
+  expect(sandbox.telemetry()).toEqual([]);
+
+  await sandbox.check({ session_id: "s", hook_event_name: "PostToolUse", tool_name: "mcp__a__b", tool_input: {} });
+  expect((await named("last call")).detail).toContain(sandbox.telemetry()[0].time);
+  expect((await named("schemas")).detail).toContain("Without: mcp__a__b");
+  expect((await doctor(sandbox)).ok).toBe(true);
+});
