@@ -1,5 +1,6 @@
 import { mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { pluginSources } from "./plugins.ts";
 
 export const ROOT = join(import.meta.dirname, "..");
 
@@ -22,6 +23,7 @@ export async function compileBinary({ outfile, cross }: BinaryTarget, entry = "c
       format: "esm",
       splitting: true,
       minify: true,
+      define: { EMBEDDED_PLUGINS: JSON.stringify(JSON.stringify(await pluginSources())) },
       compile: {
         outfile: built,
         ...cross,
