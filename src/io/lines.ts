@@ -36,10 +36,14 @@ export async function* lineBatches(stream: AsyncIterable<Uint8Array>): AsyncGene
 
 async function* asUtf8(stream: AsyncIterable<Uint8Array>): AsyncGenerator<Buffer> {
   let utf16: TextDecoder | false | undefined;
-  for await (const chunk of stream) {
+  let held: Buffer | undefined;
+  for await (const piece of stream) {
+    const chunk = held ? Buffer.concat([held, piece]) : Buffer.from(piece.buffer, piece.byteOffset, piece.length);
+    // It takes two bytes to tell the encoding.
+    held = utf16 === undefined && chunk.length < 2 ? chunk : undefined;
+    if (held) continue;
     utf16 ??= encodingOf(chunk) !== "utf-8" && new TextDecoder(encodingOf(chunk));
-    yield utf16
-      ? Buffer.from(utf16.decode(chunk, { stream: true }))
-      : Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length);
+    yield utf16 ? Buffer.from(utf16.decode(chunk, { stream: true })) : chunk;
   }
+  if (held) yield held;
 }
