@@ -1,7 +1,7 @@
 import { statePath } from "../config/home.ts";
 import { dig, isRecord } from "../engine/json/values.ts";
 import type { JsonSchema } from "../engine/types.ts";
-import { fingerprint } from "../io/read.ts";
+import { bytesIn, fingerprint } from "../io/read.ts";
 import { readUserJson } from "../io/user-json.ts";
 import { schemaOfTool } from "./tool-lists.ts";
 
@@ -44,6 +44,14 @@ export async function readSchema(folder: string, tool: string): Promise<StoredSc
   const stored = await readSchemaFile(schemaPath(folder, tool), tool);
   // Some file systems do not tell `Read` from `read`.
   return stored?.savedAt !== undefined && stored.tool !== tool ? undefined : stored;
+}
+
+/** From a folder that the user named, where an empty file is more likely a failed export than a choice. */
+export async function readNamedSchema(folder: string, tool: string): Promise<StoredSchema | undefined> {
+  const path = schemaPath(folder, tool);
+  const stored = await readSchema(folder, tool);
+  if (!stored && bytesIn(path) === 0 && (await Bun.file(path).exists())) throw new Error(`${path}: the file is empty`);
+  return stored;
 }
 
 /** The newer of the schema that was added and the one learned from `host`. A damaged file counts as none. */

@@ -1,6 +1,6 @@
 import { own } from "../engine/json/values.ts";
 import type { JsonSchema } from "../engine/types.ts";
-import { readCachedSchema, readSchema } from "./directory.ts";
+import { readCachedSchema, readNamedSchema } from "./directory.ts";
 import type { SessionLog } from "./session-log.ts";
 
 export type SchemaTable = Readonly<Record<string, JsonSchema>>;
@@ -29,7 +29,7 @@ export async function findSchema(
   { folder, logs, host }: SchemaSources,
   latest: boolean,
 ): Promise<FoundSchema | undefined> {
-  const named = folder === undefined ? undefined : await readSchema(folder, tool);
+  const named = folder === undefined ? undefined : await readNamedSchema(folder, tool);
   let logged: JsonSchema | undefined;
   // Read even when `--schemas` answers, since the log also names the model.
   for (const log of logs) logged ??= await log.schemaOf(tool, latest);

@@ -1,8 +1,8 @@
-import { rmSync } from "node:fs";
+import { copyFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { compileBinary } from "../../scripts/bundle.ts";
 import { createSession, dshRecords, RECORD } from "../support/logs.ts";
-import { BINARY, createSandbox, write } from "../support/sandbox.ts";
+import { BINARY as BUILT, createSandbox, write } from "../support/sandbox.ts";
 import { type Program, runOnce } from "./measure.ts";
 import { callStream, converse, prose, toolList } from "./workloads.ts";
 
@@ -36,9 +36,20 @@ const BLOCKED = { input: FAULTY, prints: /"deny".*Corrected call/ };
 const RECORDED = { event: "after", prints: /"status":"valid"/ } as const;
 const scratch = createSandbox();
 
+/** How a file came into the page cache can change its start-up by a quarter, so every program is a fresh copy. */
+function freshCopy(path: string, name: string): string {
+  copyFileSync(path, join(scratch.root, name));
+  return join(scratch.root, name);
+}
+
+const BINARY = freshCopy(BUILT, "tool-repair");
+
 export async function compiled(name: string, input: string, prints = /^$/): Promise<Program> {
   const outfile = join(scratch.root, name);
-  if (!(await Bun.file(outfile).exists())) await compileBinary({ outfile }, `test/benchmark/${name}.ts`);
+  if (!(await Bun.file(outfile).exists())) {
+    await compileBinary({ outfile: `${outfile}-built` }, `test/benchmark/${name}.ts`);
+    freshCopy(`${outfile}-built`, name);
+  }
   return { command: [outfile], input, env: scratch.env, prints };
 }
 
@@ -146,7 +157,7 @@ export const CASES: Case[] = [
     slow: true,
   },
   againstSmall("2,000 cached tools", { withoutLog: true }, { tools: 2000 }),
-  againstSmall("2,000 tools in the session", {}, { tools: 2000 }),
+  againstSmall("2,000 tools, all offered in this session", {}, { tools: 2000 }),
   {
     name: "`repair`, 50,000 valid calls",
     against: "bare parse and Ajv",

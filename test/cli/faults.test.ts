@@ -105,6 +105,19 @@ describe("schemas", () => {
     expect(requests).toBe(0);
   });
 
+  test("an empty or unusable schema under --schemas is never passed over in silence", async () => {
+    const box = createSandbox();
+    const checkWith = (schema) => {
+      write(join(box.workspace, "t.json"), schema);
+      return box.check({ tool_name: "t", tool_input: VALID }, ["--schemas", "."]);
+    };
+    expectComplaint(await checkWith(""), /t.json: the file is empty/);
+    expect(await checkWith({ type: "OBJECT" })).toEqual({
+      ...SILENT,
+      stderr: expect.stringMatching(/t.json: .*OBJECT\n$/),
+    });
+  });
+
   test("a corrupt file is named under --schemas, and passed over in the cache", async () => {
     const box = createSandbox();
     write(join(box.state, `schemas/${RECORD}.json`), '{\n"type": ');

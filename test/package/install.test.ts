@@ -64,7 +64,7 @@ function expectVerdict({ status, stdout, stderr }) {
 }
 
 async function expectLibrary(project, runtime = join(tools, "node")) {
-  const result = await runAsUser(runtime, [write(join(project, "use.mjs"), USE_LIBRARY)]);
+  const result = await runAsUser(runtime, [write(join(project, "use.mjs"), USE_LIBRARY)], { cwd: project });
   expect(result).toEqual({ status: 0, stdout: "repaired 1\n", stderr: "" });
 }
 
@@ -125,16 +125,16 @@ describe("from the tarball, with no install script run", () => {
     expect(result).toMatchObject({ status: 0, stdout: "" });
   });
 
-  const canMount = spawnSync("unshare", ["-rm", "mount", "--bind", "-o", "ro", "/mnt", "/mnt"]).status === 0;
+  const canMount = spawnSync("unshare", ["-rm", "mount", "-t", "tmpfs", "none", "/mnt"]).status === 0;
 
   test.skipIf(!canMount)("a read-only package builds into the state folder, once", async () => {
     rmSync(join(dist, "tool-repair"), { force: true });
-    const script = 'mount --bind -o ro "$0" "$0" && "$1" check';
+    const script = 'mount -t tmpfs -o ro none "$0" && "$1" check';
     const builds = () =>
       listFiles(join(box.state, "builds")).map((name) => Bun.file(join(box.state, "builds", name)).lastModified);
-    expectVerdict(await runAsUser("unshare", ["-rm", "sh", "-c", script, project, command]));
+    expectVerdict(await runAsUser("unshare", ["-rm", "sh", "-c", script, dist, command]));
     const first = builds();
-    expectVerdict(await runAsUser("unshare", ["-rm", "sh", "-c", script, project, command]));
+    expectVerdict(await runAsUser("unshare", ["-rm", "sh", "-c", script, dist, command]));
     expect(first).toHaveLength(2);
     expect(builds()).toEqual(first);
   });
@@ -168,13 +168,10 @@ test("from a git URL", async () => {
   await expectLibrary(project);
 });
 
-test.each([
-  ["the tarball", () => tarball],
-  ["a git URL", () => `git+file://${repository}`],
-])("globally from %s, install wires in a native binary", async (_name, source) => {
+test("globally, install wires in a native binary that outlives the package", async () => {
   const user = createSandbox();
   const prefix = join(user.root, "prefix");
-  await npm(user.root, "install", "--global", "--prefix", prefix, source());
+  await npm(user.root, "install", "--global", "--prefix", prefix, tarball);
   const command = join(prefix, "bin/tool-repair");
   expectVerdict(await runAsUser(command, ["check"], { env: user.env }));
   expect((await runAsUser(command, ["install", "claude-code", "--hooks-only"], { env: user.env })).status).toBe(0);

@@ -21,7 +21,8 @@ export async function passesQuickly(payload: unknown): Promise<boolean> {
   if (typeof session !== "string" || typeof log !== "string" || typeof tool !== "string" || !isRecord(input))
     return false;
 
-  const index = await readIndex(indexPathOf(sessionFolder(session), log), log, bytesIn(log));
+  const size = bytesIn(log);
+  const index = size > 0 ? await readIndex(indexPathOf(sessionFolder(session), log), log, size) : undefined;
   if (!index?.recentLines) return false;
   for (const clue of SCHEMA_CLUES) if (index.recentLines.includes(clue)) return false;
   if (!isBeyondDoubt(input, indexedSchema(index, tool), MARKER_FAMILIES)) return false;
