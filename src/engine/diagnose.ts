@@ -55,7 +55,7 @@ function intendedBranch(view: SchemaView, node: JsonNode, union: Places): Place 
 function diagnoseFields(view: SchemaView, node: ObjectNode, path: string, parts: Places, findings: Finding[]): void {
   const absent = declaredNames(parts).filter((name) => !Object.hasOwn(node.value, name));
   const undeclared = node.members.map(([key]) => key).filter((key) => !declares(parts, key));
-  const missing = requiredNames(parts).filter((name) => !Object.hasOwn(node.value, name));
+  const missing = requiredNames(parts, node.value).filter((name) => !Object.hasOwn(node.value, name));
   for (const name of missing) {
     const near = nearMiss(name, undeclared.slice(0, MAX_FINDINGS));
     const sentAs = near ?? (missing.length === 1 && undeclared.length === 1 ? undeclared[0] : undefined);
@@ -97,7 +97,8 @@ function visit(view: SchemaView, node: JsonNode, path: string, places: Places, f
   }
   if (findings.length > before) return;
 
-  let hint = !rightType && typeof node.value === "string" ? syntaxHint(node.value) : "";
+  const takesCollection = view.types(places).some((type) => type === "array" || type === "object");
+  let hint = takesCollection && typeof node.value === "string" ? syntaxHint(node.value) : "";
   if (rightType && node.kind !== "scalar") {
     const validators = places.map((place) => view.validators.at(place.pointer));
     hint = `. It ${validators.find((validate) => !validate(node.value))?.errors?.at(-1)?.message ?? "does not fit"}`;

@@ -1,5 +1,5 @@
 const PATH_WORD = /(?:^| )(?:(?:path|file|file ?name|filepath|dir|folder|cwd|workdir)s?|director(?:y|ies))$/;
-const CONTENT_WORD = /(?:^| )(?:contents?|texts?|body)$|^(?:old|new)(?: ?(?:string|str|text|source|lines?))?$/;
+const CONTENT_WORD = /(?:^| )(?:contents?|texts?|body)$|^(?:old|new)(?: ?(?:string|str|text|source|code|lines?))?$/;
 
 /** `filePath`, `file_path` and `FILE-PATH` all give `file path`. */
 export function wordsOf(name: string): string {

@@ -1,4 +1,5 @@
-const LINK = /\[([^[\]]{1,1024})\]\(((?:[^()]|\([^()]{0,64}\)){1,1024})\)/g;
+/** Not after `!`, where dropping the link would leave the mark of an image in the path. */
+const LINK = /(?<!!)\[([^[\]]{1,1024})\]\(((?:[^()]|\([^()]{0,64}\)){1,1024})\)/g;
 /** One slash is enough, because Claude Code normalises a path before hooks see it. */
 const WEB_SCHEME = /^https?:\/\/?/i;
 

@@ -4,7 +4,7 @@ import type { MarkerFamily } from "./types.ts";
 const REST_OF_TAG = String.raw`(?:[^<>\n]{0,120}>|[\w|]{0,120})`;
 
 const TAGS: Readonly<Record<MarkerFamily, string>> = {
-  glm: String.raw`</?arg_(?:key|value)\b>?|\barg_(?:key|value)>|</?arg_(?:ke?|v(?:a(?:lu?)?)?)?$`,
+  glm: String.raw`</?arg_(?:key|value)\b>?|(?:^|/)arg_(?:key|value)>|\barg_(?:key|value)>$|</?arg_(?:ke?|v(?:a(?:lu?)?)?)?$`,
   deepseek: `</?｜DSML｜${REST_OF_TAG}`,
   kimi: String.raw`<\|tool_call${REST_OF_TAG}`,
   qwen: `<(?:function|parameter)=${REST_OF_TAG}`,
@@ -49,7 +49,12 @@ export function leaksIntoContent(content: string, families: readonly MarkerFamil
     if (text.slice(previousEnd, match.index).trim() === "") return true;
     previousEnd = match.index + match[0].length;
   }
-  return /^>*$/.test(text.slice(previousEnd));
+  return /^(?:[>\s]|<\/tool_call>)*$/.test(text.slice(previousEnd));
+}
+
+/** Whether a message can hold this text whole and unaltered. */
+export function canShow(text: string, longest: number): boolean {
+  return text.length <= longest && findMarker(text, MARKER_FAMILIES) < 0;
 }
 
 /** A model that reads a leaked marker tends to write it again. */

@@ -13,7 +13,7 @@ import { tick } from "./limits.ts";
 import { rulesAt } from "./rules/index.ts";
 import type { Edit, ObjectRule, RuleContext, Site, ValueRule } from "./rules/rule.ts";
 import { describeTypes, describeValue } from "./schema/describe.ts";
-import { isOptional, type Places } from "./schema/view.ts";
+import { optionalIn, type Places } from "./schema/view.ts";
 import type { Change } from "./types.ts";
 
 const unchanged = (node: JsonNode): Edit => ({ node, changes: [] });
@@ -58,10 +58,11 @@ export class Mender {
     const typedSite = { ...site, types: view.types(site.places) };
     const edits = this.valueRules.flatMap((rule) =>
       rule.readings(node, typedSite, this.context).map((reading): Edit => {
-        const shown = describeValue(reading);
-        const advice = shown === print(reading) ? `send ${shown}` : rule.summary;
-        const detail = `sent ${describeValue(node)}; the schema takes ${describeTypes(view, site.places)}, so ${advice}`;
         const inner = reading.kind === "scalar" ? unchanged(reading) : this.mend(reading, site);
+        const shown = describeValue(inner.node);
+        const worthCopying = shown === print(inner.node) && view.accepts(site.places, inner.node.value);
+        const advice = worthCopying ? `send ${shown}` : rule.summary;
+        const detail = `sent ${describeValue(node)}; the schema takes ${describeTypes(view, site.places)}, so ${advice}`;
         return { node: inner.node, changes: [{ rule: rule.name, path: site.path, detail }, ...inner.changes] };
       }),
     );
@@ -74,18 +75,33 @@ export class Mender {
     const { view } = this.context;
     const parts = view.expand(places, node.value);
     const union = view.openUnion(parts);
-    if (!union) return node.kind === "array" ? this.mendItems(node, site, parts) : this.mendObject(node, site, parts);
+    if (!union) {
+      const edit = this.mendParts(node, site, parts);
+      if (edit.changes.length === 0) return edit;
+      // A repair may turn an `if` the other way, and what the wrong branch asked for must not stay.
+      const settled = view.expand(places, edit.node.value);
+      return parts.every((part) => settled.includes(part)) ? edit : this.mendParts(node, site, settled);
+    }
 
     const branches = union.filter((branch) => view.types([branch]).includes(node.kind));
     const [first, ...others] = branches;
-    if (first && others.length === 0) return this.mendContainer(node, site, [...parts, first]);
+    if (first && others.length === 0) return this.mendContainer(node, site, [...places, first]);
     if (view.accepts(places, node.value)) return unchanged(node);
-    const edits = branches.map((branch) => {
-      const edit = this.mendContainer(node, site, [...parts, branch]);
-      return view.accepts([branch], edit.node.value) ? edit : unchanged(node);
-    });
-    const chosen = this.choose(edits, places);
+    const chooseAmong = (candidates: Places): Edit | "several" | undefined => {
+      const edits = candidates.map((branch) => {
+        const edit = this.mendContainer(node, site, [...places, branch]);
+        return view.accepts([branch], edit.node.value) ? edit : unchanged(node);
+      });
+      return this.choose(edits, places);
+    };
+    // Where a branch fits as sent the fault lies outside the union, and the other branches offer no rival reading.
+    const chosen =
+      chooseAmong(branches.filter((branch) => view.accepts([branch], node.value))) ?? chooseAmong(branches);
     return typeof chosen === "object" ? chosen : unchanged(node);
+  }
+
+  private mendParts(node: ArrayNode | ObjectNode, site: Site, parts: Places): Edit {
+    return node.kind === "array" ? this.mendItems(node, site, parts) : this.mendObject(node, site, parts);
   }
 
   private mendItems(node: ArrayNode, site: Site, parts: Places): Edit {
@@ -110,8 +126,9 @@ export class Mender {
         return edit?.node ?? current;
       }, object);
 
+    const isOptional = optionalIn(parts, node.value);
     const members = applyRules(node).members.map(([name, child]): Member => {
-      const role = isOptional(parts, name) ? "optional" : "field";
+      const role = isOptional(name) ? "optional" : "field";
       const edit = this.mend(child, {
         path: childPointer(site.path, name),
         name,

@@ -1,5 +1,5 @@
 import { pointerKeys } from "./json/pointer.ts";
-import { findMarker, hideMarkers, MARKER_FAMILIES } from "./markers.ts";
+import { canShow, hideMarkers } from "./markers.ts";
 import type { Change, Finding, Repair, RuleName } from "./types.ts";
 
 export const PREFIX = "[tool-repair]";
@@ -26,6 +26,17 @@ function fieldName(path: string): string {
   return clip(name.replace(/^\./, ""), MAX_NAME) || "arguments";
 }
 
+function pathsThatFit(paths: readonly string[]): Set<string> {
+  const named = new Set<string>();
+  let room = MAX_LINE / 2;
+  for (const path of new Set(paths)) {
+    room -= fieldName(path).length + 2;
+    if (room < 0) break;
+    named.add(path);
+  }
+  return named;
+}
+
 /** As many remarks as fit between the heading and the ending. Remarks with the same words share a line. */
 function compose(heading: string, remarks: readonly Remark[], ending: string): string {
   const pathsByDetail = new Map<string, string[]>();
@@ -38,11 +49,11 @@ function compose(heading: string, remarks: readonly Remark[], ending: string): s
   let room = MAX_LENGTH - ROOM_FOR_COUNT - (lines[0] as string).length - ending.length - 2;
   let unsaid = remarks.length;
   for (const [detail, paths] of pathsByDetail) {
-    const named = [...new Set(paths)].slice(0, 8);
-    const line = `- ${clip(named.map(fieldName).join(", "), MAX_LINE / 2)}: ${clip(detail, MAX_LINE)}${/[.?]$/.test(detail) ? "" : "."}`;
+    const named = pathsThatFit(paths);
+    const line = `- ${[...named].map(fieldName).join(", ")}: ${clip(detail, MAX_LINE)}${/[.?]$/.test(detail) ? "" : "."}`;
     if (line.length >= room) break;
     room -= line.length + 1;
-    unsaid -= paths.filter((path) => named.includes(path)).length;
+    unsaid -= paths.filter((path) => named.has(path)).length;
     lines.push(line);
   }
   if (unsaid > 0) lines.push(`- and ${unsaid} more.`);
@@ -50,8 +61,7 @@ function compose(heading: string, remarks: readonly Remark[], ending: string): s
 }
 
 export function repairedMessage(tool: string, changes: readonly Change[], corrected: string): string {
-  const showable = corrected.length <= MAX_SHOWN_CALL && findMarker(corrected, MARKER_FAMILIES) < 0;
-  const ending = showable
+  const ending = canShow(corrected, MAX_SHOWN_CALL)
     ? `Corrected call: ${corrected}`
     : "The corrected call has these changes, and every other value whole and as it was.";
   return compose(`The ${clip(tool, MAX_NAME)} call has faulty arguments.`, changes, ending);

@@ -14,10 +14,10 @@ export function refuse(kind: ProblemKind, detail: string): never {
   throw new Refusal([{ kind, path: "", detail }]);
 }
 
-export function refuseCutOff(): never {
+export function refuseCutOff(otherCause?: string): never {
   refuse(
     "cut-off",
-    "the text is cut off before its end. Send the whole call again; if it is long, send less at once, in several smaller calls",
+    `the text is cut off before its end. Send the whole call again; if it is long, send less at once, in several smaller calls${otherCause ? `. ${otherCause}` : ""}`,
   );
 }
 

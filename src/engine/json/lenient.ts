@@ -2,7 +2,7 @@ import { jsonrepair } from "jsonrepair";
 import { checkDepth, Declined, MAX_SYNTAX_TOKENS } from "../limits.ts";
 import { refuse, refuseCutOff } from "../refusal.ts";
 import { buildTree } from "./parse.ts";
-import { JSON_NUMBER, type Token, tokenize } from "./tokens.ts";
+import { JSON_NUMBER, refuseUnclearEnd, type Token, tokenize } from "./tokens.ts";
 import type { JsonNode } from "./tree.ts";
 import { own } from "./values.ts";
 
@@ -24,18 +24,22 @@ function withoutFence(text: string): string {
   return text.slice(opening.length, -3).trim();
 }
 
+/** `["tr " " _"]` and `["split(" ")"]` may each be one string, and so may `[say "hi"]`. */
+function mayBeOneString(before: Token, after: Token): boolean {
+  if (before.kind === "word") return !JSON_NUMBER.test(before.text) && !LITERAL.test(before.text);
+  return before.kind === "string" && (/[ ([{=+,]/.test(before.text.at(-2) ?? "") || /^.[ )\]};+,]/.test(after.text));
+}
+
 /** A comma may be missing only where no quote inside a string could explain the gap. */
 function checkNeighbours(before: Token, after: Token): void {
   if (!endsValue(before) || !startsValue(after)) return;
-  const clearBreak = after.spaced && (after.kind === "string" || closes(before));
-  if (clearBreak || (closes(before) && opens(after))) return;
-  refuse(
-    "syntax",
-    'it is not clear where a value ends. Put each string in double quotes, and write a quote inside it as \\"',
-  );
+  const clearBreak = closes(before)
+    ? after.spaced || opens(after)
+    : after.spaced && after.kind === "string" && !mayBeOneString(before, after);
+  if (!clearBreak) refuseUnclearEnd();
 }
 
-/** The tokens of the one outer value, without stray closers after it or identical copies of it. */
+/** The tokens of the one outer value, without stray closers and commas after it or identical copies of it. */
 function outerValue(text: string): Token[] {
   const copies: Token[][] = [];
   const open: string[] = [];
@@ -43,7 +47,7 @@ function outerValue(text: string): Token[] {
   for (const token of tokenize(text)) {
     if (++count > MAX_SYNTAX_TOKENS) throw new Declined(`the malformed text has more than ${MAX_SYNTAX_TOKENS} tokens`);
     if (open.length === 0) {
-      if (closes(token) && copies.length > 0) continue;
+      if ((closes(token) || token.text === ",") && copies.length > 0) continue;
       if (!opens(token))
         refuse("syntax", "there is text outside the JSON object. Send one object with named fields and nothing else");
       copies.push([]);
@@ -59,7 +63,7 @@ function outerValue(text: string): Token[] {
   if (open.length > 0 || !first) refuseCutOff();
   const isCopy = (other: Token[]): boolean =>
     other.length === first.length && other.every((token, at) => token.text === first[at]?.text);
-  if (!others.every(isCopy)) refuse("syntax", "there are several different objects. Make one call for each");
+  if (!others.every(isCopy)) refuse("syntax", "there are several different objects. Send one object in each call");
   return first;
 }
 

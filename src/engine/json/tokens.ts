@@ -14,8 +14,9 @@ export interface Token {
 export const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
 
 const CLOSING_QUOTES: Readonly<Record<string, string>> = { '"': '"', "'": "'", "“": "”", "‘": "’" };
+const PUNCTUATION = "{}[],:";
 const WORD = /[^ \t\r\n"'“‘{}[\],:]+/y;
-const ESCAPE_OR_QUOTE = /\\(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[\s\S])|"/g;
+const ESCAPE_OR_QUOTE = /\\(?:u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|x[0-9a-fA-F]{2}|[\s\S])|"/g;
 const JSON_ESCAPE = /^\\(?:u.{4}|["\\/bfnrt])$/;
 
 function endOfString(text: string, start: number, quote: string): number {
@@ -24,7 +25,22 @@ function endOfString(text: string, start: number, quote: string): number {
     while (text[end - 1 - backslashes] === "\\") backslashes++;
     if (backslashes % 2 === 0) return end + 1;
   }
+  if (/\\["'][\s,}\]]*$/.test(text.slice(-20)))
+    refuseCutOff("If it is whole, a backslash escapes its last quote; write a literal backslash as \\\\");
   return refuseCutOff();
+}
+
+export function refuseUnclearEnd(): never {
+  refuse(
+    "syntax",
+    'it is not clear where a value ends. Put each string in double quotes, and write a quote inside it as \\"',
+  );
+}
+
+/** A quote that touches a value opens no string, so the text must not be called cut off if it is never closed. */
+function refuseStrayQuote(before: string): never {
+  if (before !== "\\") refuseUnclearEnd();
+  refuse("syntax", "a quote outside any string has a backslash before it. Escape only the quotes inside a string");
 }
 
 /** Splits JSON, or text that is close to it, without deciding what any token means. */
@@ -42,9 +58,10 @@ export function* tokenize(text: string): Generator<Token> {
     let kind: Token["kind"] = "punctuation";
     let end = at + 1;
     if (quote) {
+      if (at > 0 && !spaced && !PUNCTUATION.includes(text.charAt(at - 1))) refuseStrayQuote(text.charAt(at - 1));
       kind = "string";
       end = endOfString(text, at, quote);
-    } else if (!"{}[],:".includes(first)) {
+    } else if (!PUNCTUATION.includes(first)) {
       kind = "word";
       WORD.lastIndex = at;
       WORD.test(text);
@@ -71,7 +88,7 @@ export function readString({ text }: Token): ScalarNode {
       return found;
     }
     // Python and JavaScript give these a meaning that JSON does not.
-    if (singleQuoted ? /^\\(?:x..|[0aUv\n])$/.test(found) : found === "\\'") {
+    if (singleQuoted ? /^\\(?:x..|U.{8}|[0av/\n])$/.test(found) : found === "\\'") {
       refuse(
         "syntax",
         "a backslash may be an escape or part of the text. JSON has no \\' or \\x; write a literal backslash as \\\\",

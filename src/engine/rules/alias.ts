@@ -18,7 +18,7 @@ export const alias: ObjectRule = {
     for (const { name, field } of candidates) {
       const contested = candidates.filter((other) => other.name === name || other.field === field).length > 1;
       const failing =
-        requiredNames(parts).includes(field) || view.property(parts, name).some((place) => place.forbidden);
+        requiredNames(parts, node.value).includes(field) || view.property(parts, name).some((place) => place.forbidden);
       if (failing && !contested) renames.set(name, field);
     }
     if (renames.size === 0) return undefined;

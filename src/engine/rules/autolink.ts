@@ -1,6 +1,7 @@
 import { isPath } from "../fields.ts";
 import { withoutAutolinks } from "../links.ts";
 import { mapText } from "../map-tree.ts";
+import { canShow } from "../markers.ts";
 import type { Change } from "../types.ts";
 import type { CallRule } from "./rule.ts";
 
@@ -14,13 +15,13 @@ export const autolink: CallRule = {
     const node = mapText(root, {
       value(text, name, path) {
         const plain = text.includes("](") && isPath(name, text) ? withoutAutolinks(text) : text;
-        const shown = plain.length <= SHOWN_PATH_LENGTH ? `, ${JSON.stringify(plain)}` : "";
-        if (plain !== text)
-          changes.push({
-            rule: "autolink",
-            path,
-            detail: `sent with a Markdown link; the field takes a plain path${shown}`,
-          });
+        if (plain === text) return text;
+        const shown = canShow(JSON.stringify(plain), SHOWN_PATH_LENGTH) ? `, ${JSON.stringify(plain)}` : "";
+        changes.push({
+          rule: "autolink",
+          path,
+          detail: `sent with a Markdown link; the field takes a plain path${shown}`,
+        });
         return plain;
       },
     });

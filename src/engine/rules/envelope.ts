@@ -1,5 +1,5 @@
 import { type JsonNode, soleMember } from "../json/tree.ts";
-import { declares } from "../schema/view.ts";
+import { declares, requiredNames } from "../schema/view.ts";
 import { ENVELOPE_KEYS } from "../screen.ts";
 import type { RuleName } from "../types.ts";
 import { decodeCollection } from "./json-syntax.ts";
@@ -20,15 +20,16 @@ function contentOf(node: JsonNode, context: RuleContext): JsonNode | undefined {
   const [key, value] = soleMember(node) ?? [];
   if (key === undefined || !value || !ENVELOPE_KEYS.includes(key)) return undefined;
   const parts = view.reach(view.root);
+  const isField = (name: string): boolean => declares(parts, name) || requiredNames(parts).includes(name);
   // A schema for all other keys, unlike their mere tolerance, makes the envelope key a real field.
-  if (declares(parts, key) || view.property(parts, key).some((place) => Object.keys(place.keywords).length > 0))
+  if (isField(key) || view.property(parts, key).some((place) => Object.keys(place.keywords).length > 0))
     return undefined;
   const inner = objectIn(value, context);
   if (inner?.kind !== "object") return undefined;
   if (inner.members.length === 0 && !parts.some((part) => part.keywords.properties)) return undefined;
   const isAlias = (name: string): boolean =>
     Object.entries(policy.aliases).some(([field, names]) => names.includes(name) && declares(parts, field));
-  return inner.members.every(([name]) => declares(parts, name) || isAlias(name)) ? inner : contentOf(inner, context);
+  return inner.members.every(([name]) => isField(name) || isAlias(name)) ? inner : contentOf(inner, context);
 }
 
 export const envelope: CallRule = {

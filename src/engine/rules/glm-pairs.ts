@@ -1,26 +1,23 @@
 import { parseStrict, refuseDuplicate } from "../json/parse.ts";
 import { type JsonNode, objectNode, stringNode } from "../json/tree.ts";
-import { type JsonType, typeOf } from "../json/values.ts";
+import { typeOf } from "../json/values.ts";
 import { findMarker } from "../markers.ts";
 import { refuse, refuseCutOff, unlessRefused } from "../refusal.ts";
-import type { SchemaView } from "../schema/view.ts";
+import type { Place, SchemaView } from "../schema/view.ts";
 import { isExactNumber } from "./quoted-scalar.ts";
 import type { TextRule } from "./rule.ts";
 
-const OPENING = /^(<tool_call>)?([^<{["']*)(?=<arg_key>)/;
+const OPENING = /^(<tool_call>)?([^<{["']*)(?=<arg_key>|<\/tool_call>)/;
 const PAIR = /\s*<arg_key>([^<]*)<\/arg_key>\s*<arg_value>([\s\S]*?)<\/arg_value>/y;
-
-function typesOfField(view: SchemaView, key: string): readonly JsonType[] {
-  const places = view.property(view.reach(view.root), key).filter((place) => !place.forbidden);
-  return places.length > 0 ? places.flatMap((place) => view.types([place])) : view.types([]);
-}
 
 /** The template writes a string bare and any other value as JSON, so only the schema tells `20` from `"20"`. */
 function typedValue(key: string, text: string, view: SchemaView): JsonNode {
-  const types = typesOfField(view, key);
+  const places = view.property(view.reach(view.root), key).filter((place) => !place.forbidden);
+  const anyPlace = (test: (place: Place) => boolean): boolean => places.length === 0 || places.some(test);
   const parsed = unlessRefused(() => parseStrict(text));
-  if (!parsed || typeof parsed.value === "string" || !types.includes(typeOf(parsed.value))) return stringNode(text);
-  if (types.includes("string"))
+  if (!parsed || typeof parsed.value === "string") return stringNode(text);
+  if (!anyPlace((place) => view.types([place]).includes(typeOf(parsed.value)))) return stringNode(text);
+  if (anyPlace((place) => view.accepts([place], text)))
     refuse("marker", "the call is in template tags, which hide whether a value is text. Send a JSON object");
   return typeof parsed.value === "number" && !isExactNumber(parsed.value) ? stringNode(text) : parsed;
 }
@@ -31,7 +28,7 @@ export const glmPairs: TextRule = {
   read(raw, { tool, policy, view }) {
     const text = raw.trim();
     const opening = policy.markerFamilies.includes("glm") ? OPENING.exec(text) : null;
-    if (!opening) return undefined;
+    if (!opening || (!opening[1] && !text.includes("<arg_key>"))) return undefined;
     const named = opening[2]?.trim();
     if (named && named !== tool)
       refuse("marker", "the call is in template tags that name another tool. Send a JSON object to the tool you mean");
@@ -49,6 +46,8 @@ export const glmPairs: TextRule = {
       end = PAIR.lastIndex;
     }
     const rest = text.slice(end).trim();
+    if (rest !== "</tool_call>" && rest.includes("</tool_call>"))
+      refuse("marker", "the template tags are damaged, or hold more than this one call. Send one JSON object");
     if (rest !== "</tool_call>" && (rest !== "" || opening[1])) refuseCutOff();
     return {
       node: objectNode([...members]),

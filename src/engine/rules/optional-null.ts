@@ -1,15 +1,16 @@
 import { childPointer } from "../json/pointer.ts";
 import { objectNode } from "../json/tree.ts";
 import { describeTypes } from "../schema/describe.ts";
-import { isOptional } from "../schema/view.ts";
+import { optionalIn } from "../schema/view.ts";
 import type { ObjectRule } from "./rule.ts";
 
 export const optionalNull: ObjectRule = {
   name: "optional-null",
   stage: "object",
   apply(node, path, parts, { view }) {
+    const isOptional = optionalIn(parts, node.value);
     const dropped = node.members.filter(
-      ([key, { value }]) => value === null && isOptional(parts, key) && !view.accepts(view.property(parts, key), null),
+      ([key, { value }]) => value === null && isOptional(key) && !view.accepts(view.property(parts, key), null),
     );
     if (dropped.length === 0) return undefined;
     const isDropped = new Set(dropped);

@@ -1,6 +1,5 @@
 import { JSON_NUMBER } from "../json/tokens.ts";
 import { scalarNode, stringNode } from "../json/tree.ts";
-import { typeOf } from "../json/values.ts";
 import type { ValueRule } from "./rule.ts";
 import { listTakesText } from "./wrap-item.ts";
 
@@ -20,14 +19,13 @@ function unquoted(text: string): string | undefined {
 export const quotedScalar: ValueRule = {
   name: "quoted-scalar",
   stage: "value",
-  summary: "send it in that type",
+  summary: "send it in that type, or leave out an optional field that has no value",
   readings(node, { types, role, places }, { view, policy }) {
     if (node.kind !== "scalar") return [];
     if (typeof node.value === "number") {
       const onlyString = types.includes("string") && types.every((type) => type === "string" || type === "null");
-      return onlyString && Number.isSafeInteger(node.value) && node.json === String(node.value)
-        ? [stringNode(node.json)]
-        : [];
+      const isPlainInteger = Number.isSafeInteger(node.value) && node.json === String(node.value);
+      return onlyString && isPlainInteger && view.accepts(places, node.json) ? [stringNode(node.json)] : [];
     }
     const json = typeof node.value === "string" ? unquoted(node.value) : undefined;
     if (json === undefined) return [];
@@ -37,6 +35,6 @@ export const quotedScalar: ValueRule = {
       role === "optional" &&
       !policy.disabledRules.has("optional-null") &&
       !listTakesText(view, places);
-    return leftOutNext || types.includes(typeOf(reading.value)) ? [reading] : [];
+    return leftOutNext || view.accepts(places, reading.value) ? [reading] : [];
   },
 };

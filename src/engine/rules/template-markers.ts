@@ -27,7 +27,7 @@ export function describeLeak(text: string, families: readonly MarkerFamily[]): s
 export const templateMarkers: CallRule = {
   name: "template-markers",
   stage: "before",
-  apply(root, { policy: { markerFamilies: families } }) {
+  apply(root, { policy: { markerFamilies: families, aliases } }) {
     if (families.length === 0) return undefined;
     const changes: Change[] = [];
     const findings: Finding[] = [];
@@ -46,10 +46,13 @@ export const templateMarkers: CallRule = {
       });
       return stripped;
     };
+    const isAliasOfContent = (name: string): boolean =>
+      Object.entries(aliases).some(([field, names]) => names.includes(name) && isContent(field, ""));
     const node = mapText(root, {
       key: strip,
       value(text, name, path) {
-        if (!isContent(name, text)) return strip(text, () => path);
+        if (findMarker(text, families) < 0) return text;
+        if (!isContent(name, text) && !isAliasOfContent(name)) return strip(text, () => path);
         return leaksIntoContent(text, families) ? leak(text, path) : text;
       },
     });

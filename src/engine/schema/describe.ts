@@ -1,6 +1,7 @@
 import type { JsonNode } from "../json/tree.ts";
 import { print } from "../json/tree.ts";
 import type { JsonType } from "../json/values.ts";
+import { canShow } from "../markers.ts";
 import { allowedValues, declaredNames, type Places, requiredNames, type SchemaView } from "./view.ts";
 
 const SHOWN_VALUE_LENGTH = 80;
@@ -29,12 +30,14 @@ const BOUNDS: Readonly<Record<string, string>> = {
   maxItems: "at most % items",
 };
 
-/** A long value is described and never abridged, because a model copies what it is shown. */
+const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? "" : "s"}`;
+
+/** A long value, or one with a marker, is described and never abridged, because a model copies what it is shown. */
 export function describeValue(node: JsonNode): string {
   const json = print(node);
-  if (json.length <= SHOWN_VALUE_LENGTH) return json;
-  if (node.kind === "array") return `a list of ${node.items.length} items`;
-  if (node.kind === "object") return `an object with ${node.members.length} fields`;
+  if (canShow(json, SHOWN_VALUE_LENGTH)) return json;
+  if (node.kind === "array") return `a list of ${count(node.items.length, "item")}`;
+  if (node.kind === "object") return `an object with ${count(node.members.length, "field")}`;
   return typeof node.value === "string" ? `a string of ${node.value.length} characters` : "a very long number";
 }
 
@@ -76,8 +79,11 @@ export function describeSchema(view: SchemaView, places: Places, depth = 0): str
       )
       .map(([keyword, words]) => words.replace("%", () => String(keywords[keyword]))),
   );
+  const excluded = view.negated(parts).flatMap((place) => allowedValues(place) ?? []);
+  if (excluded.length > 0) details.push(`not ${listSome(excluded.map((value) => JSON.stringify(value)))}`);
   const item = view.item(parts, 0);
-  if (item.length > 0) details.push(`each item ${describeSchema(view, item, depth + 1)}`);
+  const isTuple = item.some((place) => !view.item(parts, 1).includes(place));
+  if (item.length > 0) details.push(`${isTuple ? "the first" : "each"} item ${describeSchema(view, item, depth + 1)}`);
   const required = requiredNames(parts);
   const fields = (required.length > 0 ? required : declaredNames(parts)).map((name) => {
     const fixed = view

@@ -5,12 +5,22 @@ import { tick } from "../limits.ts";
 import { boundedPattern } from "./patterns.ts";
 import type { Validate } from "./validators.ts";
 
+function holdsRoundedNumber(value: unknown): boolean {
+  if (typeof value === "number") return Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  return typeof value === "object" && value !== null && Object.values(value).some(holdsRoundedNumber);
+}
+
+/** Ajv's own `uniqueItems` compares every pair of objects, and takes neighbouring 64-bit IDs for one. */
+function allDistinct(items: unknown[]): boolean {
+  const comparable = items.filter((item) => !holdsRoundedNumber(item));
+  return new Set(comparable.map(canonicalText)).size === comparable.length;
+}
+
 /** What generated validators call, as `self.guard`. */
 export const guard = {
   tick,
   pattern: boundedPattern,
-  /** Ajv's own `uniqueItems` compares every pair of objects. */
-  allDistinct: (items: unknown[]): boolean => new Set(items.map(canonicalText)).size === items.length,
+  allDistinct,
 };
 
 /** Node and bundlers disagree on where a CommonJS module's default export is. */

@@ -1,5 +1,5 @@
 import { childPointer, pointerKeys } from "../json/pointer.ts";
-import { isRecord, type JsonType, listOf, own, typeOf } from "../json/values.ts";
+import { dig, isRecord, type JsonType, listOf, own, typeOf } from "../json/values.ts";
 import { tick } from "../limits.ts";
 import { boundedPattern } from "./patterns.ts";
 import { referenceResolver } from "./references.ts";
@@ -55,7 +55,7 @@ export class SchemaView {
   /** The places with all that certainly applies to `value` along with them. Unions stay closed. */
   expand(places: Places, value: unknown): Places {
     return this.closure(places, (place) => {
-      const condition = this.child(place, "if");
+      const condition = value === undefined ? [] : this.child(place, "if");
       const branch = condition.length > 0 ? this.child(place, this.accepts(condition, value) ? "then" : "else") : [];
       const dependents = ["dependentSchemas", "dependencies"].flatMap((keyword) =>
         keysOf(place.keywords[keyword])
@@ -74,6 +74,10 @@ export class SchemaView {
       ...this.child(place, "then"),
       ...this.child(place, "else"),
     ]);
+  }
+
+  negated(parts: Places): Places {
+    return parts.flatMap((part) => this.child(part, "not"));
   }
 
   /** The branches of each union among `parts`. */
@@ -186,10 +190,17 @@ export function declares(parts: Places, key: string): boolean {
   return parts.some(({ keywords }) => isRecord(keywords.properties) && Object.hasOwn(keywords.properties, key));
 }
 
-export function requiredNames(parts: Places): string[] {
-  return [...new Set(parts.flatMap((part) => listOf(part.keywords.required).map(String)))];
+/** Given the object that was sent, also the names that its other fields make necessary. */
+export function requiredNames(parts: Places, sent: Readonly<Record<string, unknown>> = {}): string[] {
+  const namesIn = ({ keywords }: Place): unknown[] => {
+    const dependents = keywords.dependentRequired ?? keywords.dependencies;
+    const triggers = keysOf(dependents).filter((key) => (own(sent, key) ?? null) !== null);
+    return [...listOf(keywords.required), ...triggers.flatMap((key) => listOf(dig(dependents, key)))];
+  };
+  return [...new Set(parts.flatMap(namesIn).map(String))];
 }
 
-export function isOptional(parts: Places, key: string): boolean {
-  return declares(parts, key) && !requiredNames(parts).includes(key);
+export function optionalIn(parts: Places, sent: Readonly<Record<string, unknown>>): (key: string) => boolean {
+  const required = new Set(requiredNames(parts, sent));
+  return (key) => !required.has(key) && declares(parts, key);
 }
