@@ -1,5 +1,7 @@
 const PATH_WORD = /(?:^| )(?:(?:path|file|file ?name|filepath|dir|folder|cwd|workdir)s?|director(?:y|ies))$/;
 const CONTENT_WORD = /(?:^| )(?:contents?|texts?|body)$|^(?:old|new)(?: ?(?:string|str|text|source|code|lines?))?$/;
+/** Only a name's end tells its kind, and a list asks once for each item. */
+const NAME_END = -64;
 
 /** `filePath`, `file_path` and `FILE-PATH` all give `file path`. */
 export function wordsOf(name: string): string {
@@ -12,9 +14,9 @@ export function wordsOf(name: string): string {
 
 /** Free text, which no rule edits. An item of a list has the list's name. */
 export function isContent(name: string, value: string): boolean {
-  return value.includes("\n") || CONTENT_WORD.test(wordsOf(name));
+  return value.includes("\n") || CONTENT_WORD.test(wordsOf(name.slice(NAME_END)));
 }
 
 export function isPath(name: string, value: string): boolean {
-  return PATH_WORD.test(wordsOf(name)) && !value.includes("\n");
+  return PATH_WORD.test(wordsOf(name.slice(NAME_END))) && !value.includes("\n");
 }

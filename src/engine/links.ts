@@ -15,7 +15,9 @@ function agree(text: string, target: string): boolean {
   // Without a scheme or a dot, `[id](id)` could be a folder of a web framework.
   if (text === target) return /[./]/.test(text);
   const bare = target.replace(WEB_SCHEME, "").replace(/^file:(?:\/\/)?/i, "");
-  return [bare, decoded(bare)].some((form) => form === text || form === `${text}/`);
+  // Whatever makes a host name of `README.md` may lower its case.
+  const forms = WEB_SCHEME.test(target) ? [text, text.toLowerCase()] : [text];
+  return [bare, decoded(bare)].some((found) => forms.some((form) => found === form || found === `${form}/`));
 }
 
 /** Replaces each Markdown link whose text and target agree by its text. */

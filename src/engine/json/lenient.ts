@@ -18,7 +18,7 @@ const endsValue = (token: Token): boolean => token.kind !== "punctuation" || clo
 const startsValue = (token: Token): boolean => token.kind !== "punctuation" || opens(token);
 
 function withoutFence(text: string): string {
-  const opening = /^```[\w-]*/.exec(text)?.[0];
+  const opening = /^```(?:json5|[a-z_-]*)/i.exec(text)?.[0];
   if (opening === undefined) return text;
   if (text.length < opening.length + 3 || !text.endsWith("```")) refuseCutOff();
   return text.slice(opening.length, -3).trim();

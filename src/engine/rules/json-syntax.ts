@@ -1,5 +1,6 @@
 import { parseLenient } from "../json/lenient.ts";
 import { parseStrict } from "../json/parse.ts";
+import { readString, tokenize } from "../json/tokens.ts";
 import { type JsonNode, objectNode } from "../json/tree.ts";
 import { unlessRefused } from "../refusal.ts";
 import type { Policy } from "../types.ts";
@@ -21,14 +22,25 @@ export function decodeCollection(text: string, policy: Policy): JsonNode | undef
   });
 }
 
+/** An object in loose quotes, such as a shell's. The `envelope` rule takes it out of them. */
+function quotedObject(text: string): JsonNode | undefined {
+  if (!/^["']\s*\{/.test(text)) return undefined;
+  const [token] = tokenize(text);
+  return token?.text === text ? readString(token) : undefined;
+}
+
 export const jsonSyntax: TextRule = {
   name: "json-syntax",
   stage: "text",
-  read(text) {
+  read(text, { view }) {
     const empty = text.trim() === "";
     const detail = empty
       ? "sent as empty text; the tool takes a JSON object"
       : "not valid JSON; the tool takes one object in strict JSON";
-    return { node: empty ? objectNode([]) : parseLenient(text), changes: [{ rule: "json-syntax", path: "", detail }] };
+    const quoted = view.types(view.root).includes("string") ? undefined : quotedObject(text.trim());
+    return {
+      node: empty ? objectNode([]) : (quoted ?? parseLenient(text)),
+      changes: [{ rule: "json-syntax", path: "", detail }],
+    };
   },
 };

@@ -8,7 +8,7 @@ const COMMAND_FIELD = /(?:^| )(?:command|cmd|args|argv|arguments)$/;
 /** Text that may be several items, or none. */
 const NOT_ONE_ITEM = /^$|[,，、]|^<item>|^(?:null|None|undefined)$/;
 /** `{name}.ts` is a template, and no start of an object. */
-const LOOKS_ENCODED = /^\[|^\{\s*(?:["'“\\{}]|\w+\s*:|\w*$)|^```|^".*"$|^'.*'$/;
+const LOOKS_ENCODED = /^\[|^\{\s*(?:["'“\\{}]|[\w$.-]+\s*:|\w*$)|^```|^".*"$|^'.*'$/;
 
 function itemPlaces(view: SchemaView, list: Places): Places {
   return view.item(view.reach(list), 0);

@@ -2,7 +2,7 @@ import { _, Ajv, type CodeKeywordDefinition, type Options, type ValidateFunction
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import standalone from "ajv/dist/standalone/index.js";
-import { isRecord } from "../json/values.ts";
+import { dig, isRecord } from "../json/values.ts";
 import { Declined } from "../limits.ts";
 import type { JsonSchema } from "../types.ts";
 import { defaultOf, guard } from "./runtime.ts";
@@ -26,14 +26,18 @@ function dialectsFor(schema: JsonSchema): Dialect[] {
   return declared.includes("2019-09") ? [Ajv2019] : [Ajv2020, Ajv2019];
 }
 
-/** Drops keywords that JSON Schema does not have but that Ajv would stumble over or act on. */
-function withoutForeignKeywords(schema: JsonSchema): JsonSchema {
+/** A copy without what Ajv would stumble over, or act on although JSON Schema does not have it. */
+function fitForAjv(schema: JsonSchema): JsonSchema {
   const copy: JsonSchema = JSON.parse(JSON.stringify(schema));
   for (const { schema: part } of subschemas(copy)) {
     const keywords = part as Record<string, unknown>;
     delete keywords.id;
     delete keywords.$async;
     if (keywords.nullable !== true || keywords.type === undefined) delete keywords.nullable;
+    // Ajv skips a property of this name, and would refuse it as unknown.
+    const proto = dig(keywords.properties, "__proto__");
+    if (proto !== undefined)
+      keywords.patternProperties = { ...(keywords.patternProperties as object), "^__proto__$": proto };
   }
   return copy;
 }
@@ -81,7 +85,7 @@ function createAjv(Dialect: Dialect, meta: boolean): Ajv {
 }
 
 function load(schema: JsonSchema): Ajv {
-  const cleaned = withoutForeignKeywords(schema);
+  const cleaned = fitForAjv(schema);
   // A meta-schema takes longer to compile than the whole hook may run, so it is added only when referred to.
   const meta = /"\$ref":"https?:\/\/json-schema\.org\//.test(JSON.stringify(cleaned));
   let failure: unknown;
