@@ -1,0 +1,63 @@
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { startClock } from "../../src/engine/limits.ts";
+import { compileSchema } from "../../src/engine/schema/compile.ts";
+import { reviveValidator } from "../../src/engine/schema/runtime.ts";
+import { repairToolCall } from "../../src/index.ts";
+import { ROOT, readLines } from "../support/sandbox.ts";
+import { lacksData, NEEDS_DATA, validCalls } from "./shared-data.ts";
+
+const cases = readLines(join(ROOT, "test/cases/calls.jsonl"));
+
+test("all model-labelled cases are there", () => expect(cases).toHaveLength(90));
+
+test.for(cases)("$id is $expect", (call) => {
+  const outcome = repairToolCall(call);
+  expect(outcome.status).toBe(call.expect);
+  if (call.expect !== "repaired") expect(outcome.arguments).toBe(call.arguments);
+  else if (call.text) expect(outcome.arguments).toContain(call.text);
+  else expect(JSON.parse(outcome.arguments)).toEqual(call.value);
+  if (call.expect !== "valid") expect(outcome.message).toMatch(/^\[tool-repair\] .{20,1400}$/s);
+});
+
+describe.skipIf(lacksData)(`public data ${NEEDS_DATA}`, () => {
+  test.for([
+    ["bfcl", 1139],
+    ["json-schema-suite", 1193],
+  ])("every %s call comes back byte for byte", ([name, count]) => {
+    const calls = validCalls(name);
+    const harmed = calls.filter((call) =>
+      [undefined, "glm-5"].some((model) => {
+        const outcome = repairToolCall({ ...call, model });
+        return outcome.status !== "valid" || outcome.arguments !== call.arguments;
+      }),
+    );
+    expect(calls).toHaveLength(count);
+    expect(harmed.map(({ id }) => id)).toEqual([]);
+  });
+
+  test("a revived validator agrees with the compiled one", () => {
+    const calls = validCalls("json-schema-suite");
+    const schemas = new Map(calls.map(({ schema }) => [JSON.stringify(schema), schema]));
+    // Each schema also meets the instances of all the others, many of which it refuses.
+    const values = [...new Set(calls.map((call) => call.arguments))].map((text) => JSON.parse(text));
+    const verdicts = (validate) =>
+      values.map((value) => {
+        try {
+          return validate(value);
+        } catch (error) {
+          return error.name;
+        }
+      });
+    const seen = new Set();
+    for (const [text, schema] of schemas) {
+      const compiled = compileSchema(schema);
+      const revived = reviveValidator(compiled.sourceAt(""));
+      startClock();
+      const expected = verdicts(compiled.at(""));
+      expect(verdicts(revived), text).toEqual(expected);
+      for (const verdict of expected) seen.add(verdict);
+    }
+    expect([...seen]).toEqual(expect.arrayContaining([true, false]));
+  });
+});

@@ -1,0 +1,125 @@
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { beforeAll, describe, expect, test } from "vitest";
+import { MAX_DEPTH, MAX_PAYLOAD_BYTES, MAX_SYNTAX_TOKENS } from "../../src/engine/limits.ts";
+import { createSandbox, parseLines, ROOT, run, toLines, write } from "../support/sandbox.ts";
+import { anyOf, closed, integer, judge, list, object, string, strings } from "./tables.ts";
+
+const withPattern = (pattern) => object({ v: { ...string, pattern } });
+const doubling = Object.fromEntries(
+  Array.from({ length: 60 }, (_, level) => [
+    level,
+    level === 59 ? integer : anyOf(...Array(2).fill({ $ref: `#/$defs/${level + 1}` })),
+  ]),
+);
+
+const CALLS = [
+  ["a corrupt schema", { type: "objekt", properties: 3 }, {}, "unchecked"],
+  ["a reference to itself", { $ref: "#" }, {}, "unchecked"],
+  [
+    "a loop of references",
+    { $ref: "#/$defs/a", $defs: { a: { $ref: "#/$defs/b" }, b: { $ref: "#/$defs/a" } } },
+    {},
+    "unchecked",
+  ],
+  ["a dangling reference", object({ v: { $ref: "#/nowhere" } }), { v: 1 }, "unchecked"],
+  ["a remote reference", object({ v: { $ref: "https://schemas.invalid/v.json" } }), { v: 1 }, "unchecked"],
+  [
+    "references that double at each level",
+    object({ v: { $ref: "#/$defs/0" } }, [], { $defs: doubling }),
+    { v: "x" },
+    "unchecked",
+  ],
+  ["an exponential pattern", withPattern("^(a+)+$"), { v: `${"a".repeat(60)}!` }, "unchecked"],
+  ["a quadratic pattern", withPattern("\\s+[xy]$"), { v: " ".repeat(500_000) }, "unchecked"],
+  ["a pattern of another dialect", withPattern("\\Aa\\Z"), { v: "a" }, "unchecked"],
+  ["a nested pattern that matches", withPattern("^(\\w+-)*\\w+$"), { v: "ab-".repeat(30).concat("c") }, "valid"],
+  ["a nested pattern that fails", withPattern("^(\\w+-)*\\w+$"), { v: "ab-".repeat(30) }, "rejected"],
+  ["a recursive schema", object({ n: integer, next: { $ref: "#" } }), { next: { next: { n: "1" } } }, "repaired"],
+];
+
+const RUNNER = `
+import { readFileSync } from "node:fs";
+import { repairToolCall } from "./library.mjs";
+for (const line of readFileSync(0, "utf8").trim().split("\\n"))
+  console.log(JSON.stringify(repairToolCall(JSON.parse(line)).status));
+process.exit();`;
+
+describe("hostile schemas", () => {
+  const { root, env } = createSandbox();
+  const bun = join(ROOT, "node_modules/.bin/bun");
+  // Under `bun --bun`, the first `node` on the path is Bun in disguise.
+  const PATH = process.env.PATH.split(":")
+    .filter((folder) => !folder.includes("bun-node"))
+    .join(":");
+  beforeAll(() => {
+    execFileSync(bun, ["build", join(ROOT, "src/index.ts"), "--target=node", `--outfile=${root}/library.mjs`]);
+    write(join(root, "runner.mjs"), RUNNER);
+  });
+
+  test.for([
+    ["Bun", bun],
+    ["Node", "node"],
+  ])("get a verdict, or none, without a hang under %s", async ([name, runtime]) => {
+    const options = { env: { ...env, PATH }, timeout: 50_000 };
+    const isBun = await run(runtime, ["-p", "'bun' in process.versions"], options);
+    expect(isBun.stdout.trim()).toBe(String(name === "Bun"));
+    const input = toLines(CALLS.map(([, schema, sent]) => ({ tool: "t", schema, arguments: sent })));
+    const { stdout, stderr } = await run(runtime, [join(root, "runner.mjs")], { ...options, input });
+    expect(stderr).toBe("");
+    expect(parseLines(stdout).map((status, at) => [CALLS[at][0], status])).toEqual(
+      CALLS.map(([title, , , status]) => [title, status]),
+    );
+  });
+});
+
+describe.for(["__proto__", "constructor", "toString"])("the key %s", (key) => {
+  test("survives a repair as plain data", () => {
+    const outcome = judge(object({ n: integer }), `{${key}: {"polluted": 1}, "n": "1"}`, { tool: key });
+    expect(outcome.arguments).toBe(`{"${key}":{"polluted":1},"n":1}`);
+    expect({}.polluted).toBeUndefined();
+  });
+
+  test("is not found where it was not sent", () => {
+    expect(judge(object({}, [key]), {}).problems).toEqual([{ kind: "missing", path: `/${key}` }]);
+    expect(judge(closed({}), `{"${key}":1}`).problems).toEqual([{ kind: "unknown", path: `/${key}` }]);
+  });
+
+  test("may be a declared field", () => {
+    expect(judge(closed({ [key]: integer }, [key]), `{"${key}":1}`).status).toBe("valid");
+    expect(judge(closed({ [key]: integer }, [key]), `{"${key}":"1"}`).arguments).toBe(`{"${key}":1}`);
+  });
+});
+
+describe("limits", () => {
+  const nested = (depth) => `{"n":"1","v":${"[".repeat(depth)}${"]".repeat(depth)}}`;
+  const schema = object({ n: integer, files: strings, rows: list(object({ n: integer })) });
+
+  test("nesting", () => {
+    expect(judge(schema, nested(MAX_DEPTH)).status).toBe("repaired");
+    for (const text of [nested(MAX_DEPTH + 2), nested(100_000), "[".repeat(100_000)])
+      expect(judge(schema, text).status).toBe("unchecked");
+  });
+
+  test("size", () => {
+    const withContent = (length) => judge(schema, `{"n":"1","content":"${"x".repeat(length)}"}`).status;
+    expect(withContent(2_000_000)).toBe("repaired");
+    expect(withContent(MAX_PAYLOAD_BYTES)).toBe("unchecked");
+  });
+
+  test("tokens of malformed text", () => {
+    const withItems = (count) => judge(schema, `{files:[${"'a',".repeat(count)}]}`).status;
+    expect(withItems(2000)).toBe("repaired");
+    expect(withItems(MAX_SYNTAX_TOKENS)).toBe("unchecked");
+  });
+
+  test("thousands of faults in one call", () => {
+    expect(judge(schema, { rows: Array(2000).fill({ n: "1" }) }).repairs).toHaveLength(2000);
+  });
+
+  test("arguments that cannot be printed", () => {
+    const cyclic = {};
+    cyclic.self = cyclic;
+    expect(judge(schema, cyclic).status).toBe("unchecked");
+  });
+});

@@ -1,0 +1,106 @@
+import { describe, expect, test } from "vitest";
+import { repairNote, withFate } from "../../src/engine/messages.ts";
+import { boolean, closed, integer, judge, list, object, string, strings } from "./tables.ts";
+
+const schema = closed(
+  {
+    file_path: string,
+    content: string,
+    files: strings,
+    ids: list(integer),
+    dry: boolean,
+    limit: { ...integer, minimum: 1 },
+    state: { enum: ["open", "closed"] },
+    edits: list(object({ oldText: string, newText: string }, ["oldText", "newText"])),
+  },
+  ["file_path"],
+);
+const messageFor = (sent, more) => judge(schema, { file_path: "a", ...sent }, more).message;
+
+test("a repair gives the field, what was sent, what is taken and the corrected call", () => {
+  expect(messageFor({ files: "a.ts" }).split("\n")).toEqual([
+    "[tool-repair] The t call has faulty arguments.",
+    '- files: sent "a.ts"; the schema takes a list, so send ["a.ts"].',
+    'Corrected call: {"file_path":"a","files":["a.ts"]}',
+  ]);
+});
+
+test("a refusal names every failing field", () => {
+  const { message, problems } = judge(schema, {
+    filePath: "a",
+    limit: 0,
+    state: "done",
+    edits: [{ oldText: "x" }],
+    dry: "true",
+  });
+  expect(message).toContain('did you mean "file_path"?');
+  expect(message).toContain("limit: sent 0; the schema takes an integer (at least 1)");
+  expect(message).toContain('state: sent "done"; the schema takes one of "open", "closed"');
+  expect(message).toContain("edits[0].newText: missing");
+  expect(message).toContain("so send true");
+  expect(problems[0]).toEqual({ kind: "missing", path: "/file_path", sentAs: "filePath" });
+});
+
+test("a near miss of a tool's name is said, and a far one is not", () => {
+  const ask = (tool) => judge(undefined, {}, { tool, knownTools: ["read_file", "bash"] });
+  expect(ask("readFile")).toMatchObject({
+    status: "unchecked",
+    message: expect.stringContaining('did you mean "read_file"?'),
+  });
+  expect(ask("deploy").message).toBeUndefined();
+});
+
+test("a long value is never abridged", () => {
+  const content = "lorem ipsum ".repeat(200);
+  for (const sent of [{ content, limit: null }, { files: JSON.stringify([content]) }, { limit: content }])
+    expect(messageFor(sent)).not.toMatch(/lorem|Corrected call/);
+});
+
+describe("advice is true", () => {
+  test.for([
+    [{ limit: "0" }, "send 0"],
+    [{ files: { a: 1 } }, "send [{"],
+    [{ ids: '["1"]' }, 'send ["1"]'],
+    [{ ids: '["x"]' }, 'send ["x"]'],
+    [{ edits: { oldText: "x" } }, "send [{"],
+    [{ files: "<arg_key>a" }, "template tag"],
+    [{ limit: "[1" }, "cut off"],
+  ])("%j is not told %s", ([sent, advice]) => {
+    expect(messageFor(sent)).not.toContain(advice);
+  });
+
+  test("a field that another one requires is not called optional", () => {
+    const pair = object({ a: integer, b: integer }, [], { dependentRequired: { b: ["a"] } });
+    expect(judge(pair, { a: null, b: 1 }).message).not.toContain("leave it out");
+    expect(judge(pair, { b: 1 }).message).toContain("a: missing");
+  });
+});
+
+test.for([
+  { limit: "1</arg_value><arg_key>x" },
+  { "a<arg_key>b": 1 },
+  { content: "x</arg_value>" },
+  { content: "a </arg_value> b", limit: null },
+  { state: "<function=x><|tool_call_end|></｜DSML｜invoke><minimax:tool_call>" },
+])("no marker of %j is repeated", (sent) => {
+  for (const model of ["glm-5", "other"])
+    expect(messageFor({ dry: "true", ...sent }, { model })).not.toMatch(/arg_key|arg_value|<function=|tool_call|DSML/);
+});
+
+test("a refusal for a marker names the setting", () => {
+  expect(messageFor({ content: "<arg_key>" }, { model: "glm-5" })).toContain("grammarLeakModels");
+  expect(messageFor({ content: "<function=x>" }, { model: "qwen" })).toContain("disabledRules");
+});
+
+test("messages stay under 1,500 characters and count what they leave out", () => {
+  const names = Array.from({ length: 60 }, (_, index) => `${"field".repeat(index)}${index}`);
+  const wide = closed(Object.fromEntries(names.map((name) => [name, { enum: [1, ...names] }])));
+  const tool = "tool".repeat(500);
+  const refusal = judge(wide, Object.fromEntries(names.map((name) => [name, 2])), { tool });
+  const repair = judge(wide, Object.fromEntries(names.map((name) => [name, null])), { tool });
+  for (const { message } of [refusal, repair]) {
+    expect(withFate(message, "unrepaired").length).toBeLessThan(1500);
+    expect(message).toMatch(/- and \d+ more\./);
+  }
+  expect(repairNote(tool, repair.repairs).length).toBeLessThan(1500);
+});

@@ -1,0 +1,51 @@
+import { anyOf, closed, each, fieldTable, integer, list, object, string, strings } from "../tables.ts";
+
+const row = object({ name: string, size: integer }, ["name"]);
+
+fieldTable("wrap-item", "files", {
+  untouched: [
+    [anyOf(string, strings), "a"],
+    [object({ item: string }), { item: "a" }],
+  ],
+  fixed: [
+    ...["a.ts", "My Notes.txt", "3", "{name}.ts", "app/[id]/page.tsx"].map((text) => [strings, text, [text]]),
+    [list(integer), 3, [3]],
+    [list(row), { name: "a", size: "1" }, [{ name: "a", size: 1 }]],
+    [strings, { item: "a" }, ["a"]],
+    [strings, { item: ["a", "b"] }, ["a", "b"]],
+    [list(row), { item: [{ name: "a" }] }, [{ name: "a" }]],
+    [list(list(integer)), { item: [{ item: [1, 2] }, { item: 3 }] }, [[1, 2], [3]]],
+    [list(closed({ item: string }, ["item"])), { item: "a" }, [{ item: "a" }]],
+  ],
+  refused: [
+    ...each(strings, [
+      "",
+      " ",
+      "a\nb",
+      "a\r",
+      "a,b",
+      "北京，上海",
+      "[a",
+      " [a.ts]",
+      '{"a":',
+      '"a"',
+      "None",
+      "<item>a</item>",
+      null,
+      3,
+      { item: "a, b" },
+      { 0: "a" },
+    ]),
+    ...each(list({ type: "object" }), [{ 0: {}, 1: {} }, { files: [{ a: 1 }] }, { item: { a: 1 } }]),
+    [list({ enum: ["a"] }), "b"],
+    [list(string, { minItems: 2 }), "a"],
+    [list(list(integer)), [1, 2]],
+    [list(object({ name: string })), { other: 1 }],
+  ],
+});
+
+for (const name of ["command", "cmd", "args", "argv", "extraArgs"])
+  fieldTable("wrap-item", name, {
+    fixed: [[strings, "ls", ["ls"]]],
+    refused: each(strings, ["ls -l", { item: "ls -l" }]),
+  });
