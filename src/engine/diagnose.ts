@@ -22,7 +22,7 @@ const MAX_FINDINGS = 100;
 /** Why text that looks like JSON was not read as such. */
 function syntaxHint(text: string): string {
   try {
-    if (/^\s*[[{]/.test(text)) parseLenient(text);
+    if (/^\s*[[{]/.test(text)) parseLenient(text, "field");
   } catch (error) {
     if (error instanceof Refusal) return `. In that string, ${error.message}`;
   }
@@ -101,7 +101,7 @@ function visit(view: SchemaView, node: JsonNode, path: string, places: Places, f
   let hint = takesCollection && typeof node.value === "string" ? syntaxHint(node.value) : "";
   if (rightType && node.kind !== "scalar") {
     const validators = places.map((place) => view.validators.at(place.pointer));
-    hint = `. It ${validators.find((validate) => !validate(node.value))?.errors?.at(-1)?.message ?? "does not fit"}`;
+    hint = `. The validator says: ${validators.find((validate) => !validate(node.value))?.errors?.at(-1)?.message ?? "does not fit"}`;
   }
   const detail = `sent ${describeValue(node)}; the schema takes ${describeSchema(view, places)}${hint}`;
   findings.push({ kind: rightType ? "value" : "type", path, detail });

@@ -15,7 +15,7 @@ import { describeLeak, templateMarkers } from "./rules/template-markers.ts";
 import { ANYTHING, type Validators } from "./schema/validators.ts";
 import { SchemaView } from "./schema/view.ts";
 import { isPlainlyValid, isSuspect } from "./screen.ts";
-import type { Change, Finding, Outcome, Policy } from "./types.ts";
+import type { Change, Finding, Outcome, Policy, RuleName } from "./types.ts";
 import { usualRepairs } from "./without-schema.ts";
 
 export interface Call {
@@ -92,6 +92,7 @@ function applyRules(start: Edit, context: RuleContext): Edit {
 function judgeWithSchema(call: Call, validators: Validators): Outcome {
   const validate = validators.at("");
   const context: RuleContext = { tool: call.tool, policy: call.policy, view: new SchemaView(validators) };
+  const families = call.policy.disabledRules.has("template-markers") ? [] : call.policy.markerFamilies;
   const sent = tryParse(call.text);
   const passesAsSent = (): boolean => sent !== undefined && validate(sent);
   try {
@@ -99,12 +100,15 @@ function judgeWithSchema(call: Call, validators: Validators): Outcome {
     if (validate(edit.node.value))
       return edit.changes.length > 0 ? repaired(call.tool, edit) : asSent("valid", call.text);
     // The schema itself asks for the text that looked like a fault, as an enum can.
-    if (passesAsSent() && edit.changes.every(({ rule }) => rule !== "envelope")) return asSent("valid", call.text);
+    const isAskedFor = (rule: RuleName): boolean =>
+      rule === "template-markers" ? findMarker(JSON.stringify(validators.schema), families) >= 0 : rule !== "envelope";
+    const rules = new Set(edit.changes.map(({ rule }) => rule));
+    if (passesAsSent() && [...rules].every(isAskedFor)) return asSent("valid", call.text);
     return rejected(call, diagnose(context.view, edit.node), edit.changes);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     // A duplicate key stands in the way of a repair, but is no fault in a call that needs none.
-    if (passesAsSent() && !isSuspect(sent, call.policy.markerFamilies)) return asSent("valid", call.text);
+    if (passesAsSent() && !isSuspect(sent, families)) return asSent("valid", call.text);
     return rejected(call, error.findings);
   }
 }

@@ -64,6 +64,8 @@ describe("advice is true", () => {
     [{ ids: '["x"]' }, 'send ["x"]'],
     [{ edits: { oldText: "x" } }, "send [{"],
     [{ files: "<arg_key>a" }, "template tag"],
+    [{ files: "[WIP] title" }, "one object"],
+    [{ files: { item: "" } }, "files[0]"],
     [{ limit: "[1" }, "cut off"],
   ])("%j is not told %s", ([sent, advice]) => {
     expect(messageFor(sent)).not.toContain(advice);

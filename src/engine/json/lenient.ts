@@ -12,6 +12,9 @@ const LITERAL = /^(?:true|false|null|True|False|None)$/;
 const FOREIGN_LITERAL = /^(?:-?infinity|-?inf|nan|undefined|nil|null|true|false|-+)$/i;
 const MASK = "s";
 
+/** Only a whole call may be sent twice. In a field, `{...},{...}` is two items, even if they are equal. */
+export type Scope = "call" | "field";
+
 const opens = (token: Token): boolean => token.text === "{" || token.text === "[";
 const closes = (token: Token): boolean => token.text === "}" || token.text === "]";
 const endsValue = (token: Token): boolean => token.kind !== "punctuation" || closes(token);
@@ -40,14 +43,15 @@ function checkNeighbours(before: Token, after: Token): void {
 }
 
 /** The tokens of the one outer value, without stray closers and commas after it or identical copies of it. */
-function outerValue(text: string): Token[] {
+function outerValue(text: string, scope: Scope): Token[] {
   const copies: Token[][] = [];
   const open: string[] = [];
   let count = 0;
   for (const token of tokenize(text)) {
     if (++count > MAX_SYNTAX_TOKENS) throw new Declined(`the malformed text has more than ${MAX_SYNTAX_TOKENS} tokens`);
     if (open.length === 0) {
-      if ((closes(token) || token.text === ",") && copies.length > 0) continue;
+      if (copies.length > 0 && (closes(token) || (token.text === "," && scope === "call"))) continue;
+      if (copies.length > 0 && scope === "field") refuse("syntax", "more text follows the end of the JSON");
       if (!opens(token))
         refuse("syntax", "there is text outside the JSON object. Send one object with named fields and nothing else");
       copies.push([]);
@@ -129,8 +133,8 @@ function repairPunctuation(tokens: Token[]): Token[] {
 }
 
 /** Reads a complete object or list with wrong punctuation. Every scalar, bracket and colon survives, or it refuses. */
-export function parseLenient(text: string): JsonNode {
-  const tokens = withoutDoubledBraces(outerValue(withoutFence(text.trim())));
+export function parseLenient(text: string, scope: Scope = "call"): JsonNode {
+  const tokens = withoutDoubledBraces(outerValue(withoutFence(text.trim()), scope));
   checkNothingIsMissing(tokens);
   return buildTree(repairPunctuation(tokens).values());
 }

@@ -10,7 +10,7 @@ function edit(node: JsonNode, detail: string, rule: RuleName = "envelope"): Edit
 }
 
 function objectIn(node: JsonNode, { policy }: RuleContext): JsonNode | undefined {
-  const inner = typeof node.value === "string" ? decodeCollection(node.value, policy) : node;
+  const inner = typeof node.value === "string" ? decodeCollection(node.value, policy, "call") : node;
   return inner?.kind === "object" ? inner : undefined;
 }
 

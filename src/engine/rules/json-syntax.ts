@@ -1,4 +1,4 @@
-import { parseLenient } from "../json/lenient.ts";
+import { parseLenient, type Scope } from "../json/lenient.ts";
 import { parseStrict } from "../json/parse.ts";
 import { readString, tokenize } from "../json/tokens.ts";
 import { type JsonNode, objectNode } from "../json/tree.ts";
@@ -9,12 +9,12 @@ import type { TextRule } from "./rule.ts";
 const MAX_ENCODINGS = 3;
 
 /** The object or list that a string value encodes, once or several times over. */
-export function decodeCollection(text: string, policy: Policy): JsonNode | undefined {
+export function decodeCollection(text: string, policy: Policy, scope: Scope): JsonNode | undefined {
   return unlessRefused(() => {
     let current = text;
     for (let round = 0; round < MAX_ENCODINGS; round++) {
       const node =
-        parseStrict(current) ?? (policy.disabledRules.has("json-syntax") ? undefined : parseLenient(current));
+        parseStrict(current) ?? (policy.disabledRules.has("json-syntax") ? undefined : parseLenient(current, scope));
       if (typeof node?.value !== "string") return node?.kind === "scalar" ? undefined : node;
       current = node.value;
     }

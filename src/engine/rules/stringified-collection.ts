@@ -8,7 +8,7 @@ export const stringifiedCollection: ValueRule = {
   summary: "send the JSON itself, not a string that holds it",
   readings({ value }, site, { policy, view }) {
     if (typeof value !== "string" || !(site.types.includes("array") || site.types.includes("object"))) return [];
-    const decoded = decodeCollection(value, policy);
+    const decoded = decodeCollection(value, policy, "field");
     if (!decoded) return [];
     if (site.types.includes(decoded.kind as "array" | "object")) return [decoded];
     // An object may yet become a list's one item, unless the text could be that item as it stands.

@@ -49,14 +49,16 @@ export const wrapItem: ValueRule = {
   readings(node, { name, role, types, places }, { view }) {
     if (!types.includes("array")) return [];
     const fields = declaredNames(view.reach(itemPlaces(view, places)));
-    const wrapped = (item: JsonNode): JsonNode[] => (mayBeOneItem(item, name, fields) ? [arrayNode([item])] : []);
+    const wrapped = (item: JsonNode): JsonNode[] => {
+      const fitsType = item.kind === "scalar" || listTakes(item.kind, view, places);
+      return fitsType && mayBeOneItem(item, name, fields) ? [arrayNode([item])] : [];
+    };
     const [key, inner] = soleMember(node) ?? [];
     if (key === "item" && inner)
       return [...(inner.kind === "array" ? [inner] : []), ...wrapped(inner), ...wrapped(node)];
     // In a list of lists, `[1, 2]` may mean `[[1, 2]]` as well as `[[1], [2]]`.
     if (role === "item") return [];
     // An object's own faults may yet be repaired.
-    const fits = node.kind === "object" ? listTakes("object", view, places) : view.accepts(places, [node.value]);
-    return fits ? wrapped(node) : [];
+    return node.kind === "object" || view.accepts(places, [node.value]) ? wrapped(node) : [];
   },
 };

@@ -17,6 +17,7 @@ export interface CompiledSchema extends Validators {
 type Dialect = new (options: Options) => Ajv;
 
 const ROOT = "tool";
+const EXCLUSIVE_BOUNDS = { exclusiveMinimum: "minimum", exclusiveMaximum: "maximum" };
 const REFERENCE_KEYWORDS = ["$ref", "$dynamicRef", "$recursiveRef"];
 
 /** The dialects to try, in order. Many schemas name none, or name one and use another's `items`. */
@@ -34,6 +35,11 @@ function fitForAjv(schema: JsonSchema): JsonSchema {
     delete keywords.id;
     delete keywords.$async;
     if (keywords.nullable !== true || keywords.type === undefined) delete keywords.nullable;
+    // Draft 4 and OpenAPI 3.0 make a bound exclusive with a flag.
+    for (const [exclusive, bound] of Object.entries(EXCLUSIVE_BOUNDS)) {
+      if (keywords[exclusive] === true && keywords[bound] !== undefined) keywords[exclusive] = keywords[bound];
+      else if (typeof keywords[exclusive] === "boolean") delete keywords[exclusive];
+    }
     // Ajv skips a property of this name, and would refuse it as unknown.
     const proto = dig(keywords.properties, "__proto__");
     if (proto !== undefined)

@@ -2,7 +2,7 @@ import type { JsonNode } from "../json/tree.ts";
 import { print } from "../json/tree.ts";
 import type { JsonType } from "../json/values.ts";
 import { canShow } from "../markers.ts";
-import { allowedValues, declaredNames, type Places, requiredNames, type SchemaView } from "./view.ts";
+import { allowedValues, declaredNames, type Place, type Places, requiredNames, type SchemaView } from "./view.ts";
 
 const SHOWN_VALUE_LENGTH = 80;
 const SHOWN_LIST_LENGTH = 300;
@@ -58,6 +58,18 @@ export function describeTypes(view: SchemaView, places: Places): string {
   return words.length === Object.keys(TYPE_WORDS).length - 1 ? "any value" : words.join(" or ") || "no value";
 }
 
+function describeBounds({ keywords }: Place): string[] {
+  return Object.entries(BOUNDS).flatMap(([keyword, words]) => {
+    const bound = keywords[keyword];
+    // Zod gives every integer the safe range, which tells the model nothing.
+    if (bound === undefined || typeof bound === "boolean" || Math.abs(Number(bound)) === Number.MAX_SAFE_INTEGER)
+      return [];
+    const isExclusive = keywords[keyword.replace(/^m/, "exclusiveM")] === true;
+    const phrase = isExclusive ? words.replace("at least", "above").replace("at most", "below") : words;
+    return [(bound === 1 ? phrase.replace(/s$/, "") : phrase).replace("%", () => String(bound))];
+  });
+}
+
 /** What the schema takes at `places`, in words. */
 export function describeSchema(view: SchemaView, places: Places, depth = 0): string {
   const parts = view.expand(places, undefined);
@@ -71,14 +83,7 @@ export function describeSchema(view: SchemaView, places: Places, depth = 0): str
       ", or ",
     );
 
-  const details = parts.flatMap(({ keywords }) =>
-    Object.entries(BOUNDS)
-      .filter(
-        ([keyword]) =>
-          keywords[keyword] !== undefined && Math.abs(Number(keywords[keyword])) !== Number.MAX_SAFE_INTEGER,
-      )
-      .map(([keyword, words]) => words.replace("%", () => String(keywords[keyword]))),
-  );
+  const details = parts.flatMap(describeBounds);
   const excluded = view.negated(parts).flatMap((place) => allowedValues(place) ?? []);
   if (excluded.length > 0) details.push(`not ${listSome(excluded.map((value) => JSON.stringify(value)))}`);
   const item = view.item(parts, 0);

@@ -38,6 +38,7 @@ fieldTable("quoted-scalar", "v", {
     ...each(boolean, ["yes", "1", 1, ""]),
     ...each(string, [1.5, true, {}, ["a"], null]),
     [{ ...integer, minimum: 0 }, "-1"],
+    [{ ...integer, minimum: 0, exclusiveMinimum: true }, "0"],
     [anyOf({ const: "auto" }, integer), "3"],
     [anyOf(integer, strings), "3"],
     [anyOf(string, boolean), 1],

@@ -31,6 +31,7 @@ fieldTable("stringified-collection", "v", {
       "[[]]",
     ]),
     ...each(point, ['{"x":1,"x":2}', '{"x":', "{}", '[{"x":1}]']),
+    ...each(list(point), ['{"x":1},{"x":1}', '{"x":1}\n{"x":1}', '{"x":1},']),
     [anyOf({ const: "all" }, strings), '["a"]'],
   ],
 });

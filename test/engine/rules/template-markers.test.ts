@@ -57,3 +57,8 @@ test.for(Object.keys(LEAKS))("%s is refused for its own tags only", (model) => {
       expect(judge(any, { [field]: leak }, { model }).status).toBe(owner === model ? "rejected" : "valid");
   }
 });
+
+test("a tag that merely helps a value past the schema is still refused", () => {
+  const schema = object({ cmd: { ...string, minLength: 3 } });
+  expect(judge(schema, { cmd: "a</arg_value>" }, { model: "glm-5" }).status).toBe("rejected");
+});
