@@ -1,8 +1,10 @@
 import { Command, CommanderError } from "commander";
 import { VERSION } from "../src/version.ts";
+import { addConfigCommand } from "./config.ts";
 import { addDoctorCommand } from "./doctor.ts";
 import { addCheckCommand, addRepairCommand } from "./hook-commands.ts";
 import { addInstallCommand, addUninstallCommand } from "./install.ts";
+import { addSchemasCommand } from "./schemas.ts";
 import { withExamples } from "./usage.ts";
 
 const COMMANDS: readonly ((program: Command) => void)[] = [
@@ -11,6 +13,8 @@ const COMMANDS: readonly ((program: Command) => void)[] = [
   addInstallCommand,
   addUninstallCommand,
   addDoctorCommand,
+  addSchemasCommand,
+  addConfigCommand,
 ];
 
 export async function runProgram(args: string[]): Promise<void> {
