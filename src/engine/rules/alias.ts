@@ -14,14 +14,16 @@ export const alias: ObjectRule = {
           .filter((name) => Object.hasOwn(node.value, name) && !declares(parts, name))
           .map((name) => ({ name, field })),
       );
-    const renames = new Map<string, string>();
-    for (const { name, field } of candidates) {
-      const contested = candidates.filter((other) => other.name === name || other.field === field).length > 1;
-      const failing =
-        requiredNames(parts, node.value).includes(field) || view.property(parts, name).some((place) => place.forbidden);
-      if (failing && !contested) renames.set(name, field);
-    }
-    if (renames.size === 0) return undefined;
+    const clear = candidates.filter(
+      ({ name, field }) => candidates.filter((other) => other.name === name || other.field === field).length === 1,
+    );
+    const failing = clear.some(
+      ({ name, field }) =>
+        requiredNames(parts, node.value).includes(field) || view.property(parts, name).some((place) => place.forbidden),
+    );
+    if (!failing) return undefined;
+    // All or none: an open schema would let the tool run and silently ignore an alias that was left.
+    const renames = new Map(clear.map(({ name, field }) => [name, field]));
     return {
       node: objectNode(node.members.map(([key, value]) => [renames.get(key) ?? key, value])),
       changes: [...renames].map(([name, field]) => ({

@@ -12,6 +12,7 @@ ruleTable(
     ],
     fixed: [
       [read, { n: "3", path: "a" }, { limit: 3, file_path: "a" }],
+      [object({ file_path: string, limit: integer }, ["file_path"]), { path: "a", n: 3 }, { file_path: "a", limit: 3 }],
       [read, { input: { file: "a" } }, { file_path: "a" }],
       [object({ reads: list(read) }), { reads: [{ path: "a" }] }, { reads: [{ file_path: "a" }] }],
     ],
