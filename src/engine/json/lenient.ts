@@ -2,7 +2,7 @@ import { jsonrepair } from "jsonrepair";
 import { checkDepth, Declined, MAX_SYNTAX_TOKENS } from "../limits.ts";
 import { refuse, refuseCutOff } from "../refusal.ts";
 import { buildTree } from "./parse.ts";
-import { JSON_NUMBER, type Token, tokenize } from "./tokens.ts";
+import { JSON_NUMBER, refuseUnclearEnd, type Token, tokenize } from "./tokens.ts";
 import type { JsonNode } from "./tree.ts";
 import { own } from "./values.ts";
 
@@ -12,38 +12,46 @@ const LITERAL = /^(?:true|false|null|True|False|None)$/;
 const FOREIGN_LITERAL = /^(?:-?infinity|-?inf|nan|undefined|nil|null|true|false|-+)$/i;
 const MASK = "s";
 
+/** Only a whole call may be sent twice. In a field, `{...},{...}` is two items, even if they are equal. */
+export type Scope = "call" | "field";
+
 const opens = (token: Token): boolean => token.text === "{" || token.text === "[";
 const closes = (token: Token): boolean => token.text === "}" || token.text === "]";
 const endsValue = (token: Token): boolean => token.kind !== "punctuation" || closes(token);
 const startsValue = (token: Token): boolean => token.kind !== "punctuation" || opens(token);
 
 function withoutFence(text: string): string {
-  const opening = /^```[\w-]*/.exec(text)?.[0];
+  const opening = /^```(?:json5|[a-z_-]*)/i.exec(text)?.[0];
   if (opening === undefined) return text;
   if (text.length < opening.length + 3 || !text.endsWith("```")) refuseCutOff();
   return text.slice(opening.length, -3).trim();
 }
 
+/** `["tr " " _"]` and `["split(" ")"]` may each be one string, and so may `[say "hi"]`. */
+function mayBeOneString(before: Token, after: Token): boolean {
+  if (before.kind === "word") return !JSON_NUMBER.test(before.text) && !LITERAL.test(before.text);
+  return before.kind === "string" && (/[ ([{=+,]/.test(before.text.at(-2) ?? "") || /^.[ )\]};+,]/.test(after.text));
+}
+
 /** A comma may be missing only where no quote inside a string could explain the gap. */
 function checkNeighbours(before: Token, after: Token): void {
   if (!endsValue(before) || !startsValue(after)) return;
-  const clearBreak = after.spaced && (after.kind === "string" || closes(before));
-  if (clearBreak || (closes(before) && opens(after))) return;
-  refuse(
-    "syntax",
-    'it is not clear where a value ends. Put each string in double quotes, and write a quote inside it as \\"',
-  );
+  const clearBreak = closes(before)
+    ? after.spaced || opens(after)
+    : after.spaced && after.kind === "string" && !mayBeOneString(before, after);
+  if (!clearBreak) refuseUnclearEnd();
 }
 
-/** The tokens of the one outer value, without stray closers after it or identical copies of it. */
-function outerValue(text: string): Token[] {
+/** The tokens of the one outer value, without stray closers and commas after it or identical copies of it. */
+function outerValue(text: string, scope: Scope): Token[] {
   const copies: Token[][] = [];
   const open: string[] = [];
   let count = 0;
   for (const token of tokenize(text)) {
     if (++count > MAX_SYNTAX_TOKENS) throw new Declined(`the malformed text has more than ${MAX_SYNTAX_TOKENS} tokens`);
     if (open.length === 0) {
-      if (closes(token) && copies.length > 0) continue;
+      if (copies.length > 0 && (closes(token) || (token.text === "," && scope === "call"))) continue;
+      if (copies.length > 0 && scope === "field") refuse("syntax", "more text follows the end of the JSON");
       if (!opens(token))
         refuse("syntax", "there is text outside the JSON object. Send one object with named fields and nothing else");
       copies.push([]);
@@ -59,7 +67,7 @@ function outerValue(text: string): Token[] {
   if (open.length > 0 || !first) refuseCutOff();
   const isCopy = (other: Token[]): boolean =>
     other.length === first.length && other.every((token, at) => token.text === first[at]?.text);
-  if (!others.every(isCopy)) refuse("syntax", "there are several different objects. Make one call for each");
+  if (!others.every(isCopy)) refuse("syntax", "there are several different objects. Send one object in each call");
   return first;
 }
 
@@ -125,8 +133,8 @@ function repairPunctuation(tokens: Token[]): Token[] {
 }
 
 /** Reads a complete object or list with wrong punctuation. Every scalar, bracket and colon survives, or it refuses. */
-export function parseLenient(text: string): JsonNode {
-  const tokens = withoutDoubledBraces(outerValue(withoutFence(text.trim())));
+export function parseLenient(text: string, scope: Scope = "call"): JsonNode {
+  const tokens = withoutDoubledBraces(outerValue(withoutFence(text.trim()), scope));
   checkNothingIsMissing(tokens);
   return buildTree(repairPunctuation(tokens).values());
 }
