@@ -10,12 +10,15 @@ export function isTerminal(descriptor: 0 | 1 | 2): boolean {
 }
 
 /** All of a stream, or as much as came within the wait if it is never closed. A person who types may take longer. */
-export async function readBounded(stream: ReadableStream<Uint8Array>, mayWait: () => boolean): Promise<Uint8Array> {
+export async function readBounded(
+  stream: ReadableStream<Uint8Array>,
+  mayWait: () => boolean | Promise<boolean>,
+): Promise<Uint8Array> {
   const reader = stream.getReader();
   const chunks: Uint8Array[] = [];
   let size = 0;
   const timer = setTimeout(async () => {
-    if (!mayWait()) await reader.cancel();
+    if (!(await mayWait())) await reader.cancel();
   }, MAX_WAIT_MILLISECONDS);
   try {
     for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
