@@ -51,12 +51,19 @@ function binaryInStateFolder() {
 function build(binary) {
   const folder = dirname(binary);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  // Standard input and output belong to the command, and the caller's folder may hold a bunfig.toml.
-  const { status, stderr, error } = spawnSync(findBun(), [join(ROOT, "scripts/build.ts"), binary], {
-    cwd: folder,
-    stdio: ["ignore", "ignore", "pipe"],
-    encoding: "utf8",
-  });
+  const bun = findBun();
+  /** @type {(env: NodeJS.ProcessEnv) => import("node:child_process").SpawnSyncReturns<string>} */
+  const attempt = (env) =>
+    // Standard input and output belong to the command, and the caller's folder may hold a bunfig.toml.
+    spawnSync(bun, [join(ROOT, "scripts/build.ts"), binary], {
+      cwd: folder,
+      env,
+      stdio: ["ignore", "ignore", "pipe"],
+      encoding: "utf8",
+    });
+  if (attempt(process.env).status === 0) return;
+  // The usual build checks types, which other packages in the user's project can upset.
+  const { status, stderr, error } = attempt({ ...process.env, TOOL_REPAIR_BUILD: "bytecode" });
   if (status !== 0 && !existsSync(binary))
     throw error ?? new Error(/^error: (.*)/m.exec(stderr)?.[1] ?? (stderr.trim() || "the build was stopped"));
 }

@@ -10,16 +10,27 @@ export interface BinaryTarget {
   cross?: { target: Bun.Build.CompileTarget; executablePath: string };
 }
 
+/**
+ * Machine code starts a faulty call's check a quarter sooner, in a binary of less than half the size. Bun cannot
+ * cross-compile it and calls it experimental, so it is used only on the platform where the tests have run on it.
+ */
+function compilesAheadOfTime({ cross }: BinaryTarget): boolean {
+  const isTested = process.platform === "linux" && process.arch === "x64";
+  return isTested && !cross && process.env.TOOL_REPAIR_BUILD !== "bytecode";
+}
+
 /** The binary is moved into place whole, so a hook that starts meanwhile runs the old one or the new. */
-export async function compileBinary({ outfile, cross }: BinaryTarget, entry = "cli/main.ts"): Promise<void> {
+export async function compileBinary(target: BinaryTarget, entry = "cli/main.ts"): Promise<void> {
+  const { outfile, cross } = target;
+  const aot = compilesAheadOfTime(target);
   mkdirSync(dirname(outfile), { recursive: true });
   const scratch = mkdtempSync(join(dirname(outfile), ".build-"));
   const built = join(scratch, basename(outfile));
   try {
     await Bun.build({
       entrypoints: [join(ROOT, entry)],
-      // Bytecode and lazily loaded chunks keep the hook's start-up near that of an empty program.
-      bytecode: true,
+      // Compiled code and lazily loaded chunks keep the hook's start-up near that of an empty program.
+      bytecode: !aot,
       format: "esm",
       splitting: true,
       minify: true,
@@ -27,8 +38,8 @@ export async function compileBinary({ outfile, cross }: BinaryTarget, entry = "c
       compile: {
         outfile: built,
         ...cross,
-        // See `useFullJit`.
-        jitPolicy: 100,
+        // For the second, see `useFullJit`.
+        ...(aot ? { aot, trim: true } : { jitPolicy: 100 }),
         // The hook starts in the user's project, whose `preload` and `.env` are not ours to run.
         autoloadBunfig: false,
         autoloadDotenv: false,

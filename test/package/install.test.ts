@@ -125,6 +125,12 @@ describe("from the tarball, with no install script run", () => {
     expect(result).toMatchObject({ status: 0, stdout: "" });
   });
 
+  test("it still builds where the project's packages upset the types", async () => {
+    rmSync(join(dist, "tool-repair"), { force: true });
+    write(join(project, "node_modules/@types/bun/index.d.ts"), "export {};");
+    expectVerdict(await runAsUser(command, ["check"]));
+  });
+
   const canMount = spawnSync("unshare", ["-rm", "mount", "-t", "tmpfs", "none", "/mnt"]).status === 0;
 
   test.skipIf(!canMount)("a read-only package builds into the state folder, once", async () => {
