@@ -1,9 +1,16 @@
 import { Command, CommanderError } from "commander";
 import { VERSION } from "../src/version.ts";
 import { addCheckCommand, addRepairCommand } from "./hook-commands.ts";
+import { addScanCommand } from "./scan.ts";
+import { addStatsCommand } from "./stats.ts";
 import { withExamples } from "./usage.ts";
 
-const COMMANDS: readonly ((program: Command) => void)[] = [addCheckCommand, addRepairCommand];
+const COMMANDS: readonly ((program: Command) => void)[] = [
+  addCheckCommand,
+  addRepairCommand,
+  addStatsCommand,
+  addScanCommand,
+];
 
 export async function runProgram(args: string[]): Promise<void> {
   const program = new Command("tool-repair")

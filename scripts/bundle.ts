@@ -8,6 +8,16 @@ export interface BinaryTarget {
   cross?: { target: Bun.Build.CompileTarget; executablePath: string };
 }
 
+/** Chart.js does not export its one-file build, and Bun runs no macro for a package that lies in node_modules. */
+const chartScript: Bun.BunPlugin = {
+  name: "chart-script",
+  setup(build): void {
+    build.onResolve({ filter: /^chart\.js\/dist\/chart\.umd\.min\.js$/ }, () => ({
+      path: join(Bun.resolveSync("chart.js", ROOT), "../chart.umd.min.js"),
+    }));
+  },
+};
+
 export async function compileBinary({ outfile, cross }: BinaryTarget, entry = "cli/main.ts"): Promise<void> {
   await Bun.build({
     entrypoints: [join(ROOT, entry)],
@@ -16,6 +26,7 @@ export async function compileBinary({ outfile, cross }: BinaryTarget, entry = "c
     format: "esm",
     splitting: true,
     minify: true,
+    plugins: [chartScript],
     compile: {
       outfile,
       ...cross,

@@ -47,7 +47,7 @@ export function appendRecords(records: readonly TelemetryRecord[], series: Serie
     closeSync(descriptor);
   }
   try {
-    if (size + lines.length >= MAX_FILE_BYTES) rotate(series);
+    if (size + Buffer.byteLength(lines) >= MAX_FILE_BYTES) rotate(series);
   } catch {
     // Another hook has just rotated it.
   }

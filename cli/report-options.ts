@@ -1,0 +1,42 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { HOSTS } from "../src/hosts/registry.ts";
+import { type Filters, parseTime } from "../src/telemetry/filters.ts";
+
+export interface ReportOptions extends Filters {
+  json?: boolean;
+  csv?: boolean;
+  html?: string;
+  all?: boolean;
+}
+
+function time(edge: "since" | "until"): (text: string) => number {
+  return (text) => {
+    const parsed = parseTime(text, edge);
+    if (parsed !== undefined) return parsed;
+    throw new InvalidArgumentError("Give an age such as 30m, 12h, 7d or 4w, or a date such as 2026-01-31.");
+  };
+}
+
+function notEmpty(text: string): string {
+  if (text === "") throw new InvalidArgumentError("It cannot be empty.");
+  return text;
+}
+
+export function withReportOptions(command: Command): Command {
+  return command
+    .option("--since <when>", "only calls from this age (30m, 12h, 7d, 4w) or UTC date on", time("since"))
+    .option("--until <when>", "only calls up to this age or UTC date", time("until"))
+    .option("--model <text>", "only models whose name holds this text, in any case", notEmpty)
+    .addOption(new Option("--host <host>", "only this host").choices(HOSTS.map(({ name }) => name)))
+    .option("--tool <name>", "only this tool; a final * matches any ending", notEmpty)
+    .option("--all", "print every row of each table")
+    .addOption(new Option("--json", "print the report as JSON").conflicts("csv"))
+    .option("--csv", "print the report as CSV")
+    .option("--html <file>", "also write the report as one self-contained page", notEmpty);
+}
+
+export function filtersOf({ since, until, model, host, tool }: ReportOptions): Filters {
+  if (since !== undefined && until !== undefined && since >= until)
+    throw new Error("--since must be earlier than --until");
+  return { since, until, model, host, tool };
+}

@@ -1,0 +1,16 @@
+import { CallTable } from "./call-table.ts";
+import type { Filters } from "./filters.ts";
+import { telemetryFiles } from "./log.ts";
+import { readTelemetry } from "./read.ts";
+import type { Report } from "./report.ts";
+import { Tally } from "./tally.ts";
+
+export async function reportOnTelemetry(filters: Filters): Promise<Report> {
+  const table = new CallTable();
+  const skippedLines = await readTelemetry(telemetryFiles(), (record, time) => table.add(record, time));
+  const tally = new Tally(filters);
+  table.forEach((call, previous) => {
+    tally.add(call, previous);
+  });
+  return tally.report(skippedLines);
+}
