@@ -1,5 +1,5 @@
 import type { BunFile } from "bun";
-import { measureFrames, ZSTD_MAGIC } from "./zstd-frames.ts";
+import { findFrameEnd, measureFrames, ZSTD_MAGIC } from "./zstd-frames.ts";
 
 export interface LogChunk {
   /** Whole lines. Only the last chunk may end in half a line. */
@@ -35,13 +35,13 @@ async function* plainPieces(file: BunFile, from: number, size: number): AsyncGen
   }
 }
 
-/** For a frame too large to unpack at once. There is no resuming in the middle of it. */
-async function* streamedPieces(file: BunFile, from: number, size: number): AsyncGenerator<Piece> {
+/** For one frame that is too large to unpack at once. Tells whether it was sound. */
+async function* streamedPieces(file: BunFile, from: number, to: number): AsyncGenerator<Piece, boolean> {
   const { createZstdDecompress } = await import("node:zlib");
   const decoder = createZstdDecompress({ chunkSize: FIRST_WINDOW });
   let end = from;
   const feed = async (): Promise<void> => {
-    for await (const piece of plainPieces(file, from, size)) {
+    for await (const piece of plainPieces(file, from, to)) {
       if (decoder.destroyed) return;
       await new Promise((done) => decoder.write(piece.bytes, done));
       end = piece.end;
@@ -51,10 +51,23 @@ async function* streamedPieces(file: BunFile, from: number, size: number): Async
   feed().catch((error: Error) => decoder.destroy(error));
   try {
     for await (const bytes of decoder) yield { bytes, end };
-    yield { bytes: Buffer.alloc(0), end: size, resumable: true };
+    return true;
   } catch {
-    // The last frame is still being written.
+    return false;
   }
+}
+
+/** Gives where to go on: after the frame, or else just past its start, from where the next one is searched for. */
+async function* largeFramePieces(file: BunFile, start: number, size: number): AsyncGenerator<Piece, number> {
+  const end = await findFrameEnd((at, length) => slice(file, at, Math.min(size, at + length)), start, size);
+  const sound = yield* streamedPieces(file, start, end ?? size);
+  if (sound && end !== undefined) {
+    yield { bytes: Buffer.alloc(0), end, resumable: true };
+    return end;
+  }
+  // Ends the half line, which would otherwise spoil the first line of the next frame.
+  yield { bytes: Buffer.of(NEWLINE), end: start };
+  return start + 1;
 }
 
 async function* zstdPieces(file: BunFile, from: number, size: number): AsyncGenerator<Piece> {
@@ -65,23 +78,32 @@ async function* zstdPieces(file: BunFile, from: number, size: number): AsyncGene
     let singly = false;
     while (at < window.length) {
       const length = measureFrames(window.subarray(at), singly);
-      if (length === "incomplete" && reachesEnd) return;
-      if (length === "incomplete" && at > 0) break;
-      if (length === "incomplete" || length === "huge") return yield* streamedPieces(file, start + at, size);
-      const bytes = length === "invalid" ? undefined : unpack(window.subarray(at, at + length));
+      const outgrowsWindow = length === "incomplete" && !reachesEnd;
+      if (outgrowsWindow && at > 0) break;
+      if (outgrowsWindow || length === "huge") {
+        at = (yield* largeFramePieces(file, start + at, size)) - start;
+        continue;
+      }
+      const bytes = typeof length === "number" ? unpack(window.subarray(at, at + length)) : undefined;
       if (bytes) {
         at += length as number;
         yield { bytes, end: start + at, resumable: true };
-      } else if (length !== "invalid" && !singly) {
+      } else if (typeof length === "number" && !singly) {
         singly = true;
       } else {
-        // Damage, or a read that began inside a frame: go on at the next one.
+        // Damage, a frame still being written, or a read that began inside one: go on at the next.
         const next = window.indexOf(ZSTD_MAGIC, at + 1);
         at = next >= 0 ? next : Math.max(at + 1, window.length - ZSTD_MAGIC.length);
       }
     }
     start += Math.max(at, 1);
   }
+}
+
+/** The hosts' own names settle it without a read. */
+async function isZstd(file: BunFile, path: string): Promise<boolean> {
+  if (/\.(?:jsonl|zstd?)$/.test(path)) return !path.endsWith(".jsonl");
+  return (await slice(file, 0, ZSTD_MAGIC.length)).equals(ZSTD_MAGIC);
 }
 
 function unpack(frames: Buffer): Buffer | undefined {
@@ -102,7 +124,8 @@ export async function sizeOf(path: string): Promise<number | undefined> {
 
 /** Reads a JSON Lines file, plain or in zstd frames, in bounded memory. A line past the limit is cut in two. */
 export async function* readLogChunks(path: string, from: number, size: number): AsyncGenerator<LogChunk> {
-  const pieces = (/\.zstd?$/.test(path) ? zstdPieces : plainPieces)(Bun.file(path), from, size);
+  const file = Bun.file(path);
+  const pieces = ((await isZstd(file, path)) ? zstdPieces : plainPieces)(file, from, size);
   let partial: Buffer[] = [];
   let partialBytes = 0;
   let resumeAt = from;

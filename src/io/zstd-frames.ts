@@ -10,26 +10,56 @@ const RESERVED_BLOCK = 3;
 
 type Failure = "incomplete" | "invalid" | "huge";
 
-function measureFrame(bytes: Buffer, start: number): { end: number; blocks: number } | Failure {
-  if (start + 5 > bytes.length) return "incomplete";
-  if (!ZSTD_MAGIC.every((byte, index) => bytes[start + index] === byte)) return "invalid";
-  const descriptor = bytes[start + 4] as number;
+const DESCRIPTOR_AT = ZSTD_MAGIC.length;
+const BLOCK_HEADER_BYTES = 3;
+const LAST_BLOCK = 1;
+
+function frameHeaderLength(descriptor: number): number {
   const singleSegment = (descriptor >> 5) & 1;
   const contentSizeBytes = [singleSegment, 2, 4, 8][descriptor >> 6] as number;
   const dictionaryBytes = [0, 1, 2, 4][descriptor & 3] as number;
-  let at = start + 5 + (1 - singleSegment) + dictionaryBytes + contentSizeBytes;
+  return DESCRIPTOR_AT + 1 + (1 - singleSegment) + dictionaryBytes + contentSizeBytes;
+}
+
+/** With its header and, after the last block, the frame's checksum. */
+function blockLength(header: number, descriptor: number): number | undefined {
+  const type = (header >> 1) & 3;
+  if (type === RESERVED_BLOCK) return undefined;
+  return BLOCK_HEADER_BYTES + (type === RLE_BLOCK ? 1 : header >> 3) + (header & LAST_BLOCK ? descriptor & 4 : 0);
+}
+
+function measureFrame(bytes: Buffer, start: number): { end: number; blocks: number } | Failure {
+  const descriptor = bytes[start + DESCRIPTOR_AT];
+  if (descriptor === undefined) return "incomplete";
+  if (!ZSTD_MAGIC.every((byte, index) => bytes[start + index] === byte)) return "invalid";
+  let at = start + frameHeaderLength(descriptor);
   for (let blocks = 1; blocks <= BLOCKS_PER_BATCH; blocks++) {
-    if (at + 3 > bytes.length) return "incomplete";
-    const header = bytes.readUIntLE(at, 3);
-    const type = (header >> 1) & 3;
-    if (type === RESERVED_BLOCK) return "invalid";
-    at += 3 + (type === RLE_BLOCK ? 1 : header >> 3);
-    if (header & 1) {
-      const end = at + (descriptor & 4);
-      return end > bytes.length ? "incomplete" : { end, blocks };
-    }
+    if (at + BLOCK_HEADER_BYTES > bytes.length) return "incomplete";
+    const header = bytes.readUIntLE(at, BLOCK_HEADER_BYTES);
+    const length = blockLength(header, descriptor);
+    if (length === undefined) return "invalid";
+    at += length;
+    if (header & LAST_BLOCK) return at > bytes.length ? "incomplete" : { end: at, blocks };
   }
   return "huge";
+}
+
+/** Where a frame that is not in memory ends, or `undefined` if it is damaged or runs past `size`. */
+export async function findFrameEnd(
+  read: (at: number, length: number) => Promise<Buffer>,
+  start: number,
+  size: number,
+): Promise<number | undefined> {
+  const [descriptor = 0] = await read(start + DESCRIPTOR_AT, 1);
+  for (let at = start + frameHeaderLength(descriptor); at + BLOCK_HEADER_BYTES <= size; ) {
+    const header = (await read(at, BLOCK_HEADER_BYTES)).readUIntLE(0, BLOCK_HEADER_BYTES);
+    // A crash can leave a run of zeros, which reads as empty blocks, three bytes at a time.
+    const length = header === 0 ? undefined : blockLength(header, descriptor);
+    if (length === undefined) return undefined;
+    at += length;
+    if (header & LAST_BLOCK) return at <= size ? at : undefined;
+  }
+  return undefined;
 }
 
 /** The length of a batch of whole frames at the start of `bytes`, or why there is none. */
