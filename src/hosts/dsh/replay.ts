@@ -36,7 +36,7 @@ class SessionReplay implements Replay {
         this.extend(data, listOf(dig(data, "args")).map(textOf).join(""));
         break;
       case "tool/call":
-        if (!(Number(dig(event, "seq")) < this.inherited)) this.readCall(data, timeOf(dig(event, "time")), open);
+        this.readCall(event, open);
         break;
       case "tool/result": {
         const [block] = listOf(dig(data, "message", "content"));
@@ -59,12 +59,15 @@ class SessionReplay implements Replay {
   }
 
   /** The stream comes first: `tool/call` is after any repair, and after pi-ai has turned bad JSON into `{}`. */
-  private readCall(data: unknown, time: number | undefined, open: LoggedCall[]): void {
+  private readCall(event: unknown, open: LoggedCall[]): void {
+    const data = dig(event, "data");
     const tool = dig(data, "name");
     if (typeof tool !== "string") return;
     const id = textOf(dig(data, "callId"));
     const [index, streamed] = [...this.streamed].find(([, block]) => block.id === id) ?? [];
     this.streamed.delete(index);
+    if (Number(dig(event, "seq")) < this.inherited) return;
+    const time = timeOf(dig(event, "time"));
     const ranWith = textOf(dig(data, "arguments")) ?? "{}";
     const { model, provider, tools } = this.facts;
     const text = streamed?.text || ranWith;

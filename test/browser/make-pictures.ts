@@ -1,0 +1,23 @@
+// Makes the pictures in docs/stats.md: npm run build && bun test/browser/make-pictures.ts
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { ROOT, removeSandboxes } from "../support/sandbox.ts";
+import { sampleRecords } from "../telemetry/sample-records.ts";
+import { sandboxWith } from "../telemetry/support.ts";
+import { launchChromium } from "./chromium.ts";
+
+const sandbox = sandboxWith([...sampleRecords(37_800)]);
+const file = join(sandbox.root, "report.html");
+await sandbox.cli(["stats", "--html", file]);
+const browser = await launchChromium();
+try {
+  for (const colorScheme of ["light", "dark"]) {
+    const page = await browser.newPage({ colorScheme, viewport: { width: 1180, height: 800 } });
+    await page.goto(pathToFileURL(file).href);
+    await page.locator("h1").evaluate((heading) => heading.append(" (invented sample data)"));
+    await page.screenshot({ path: join(ROOT, `docs/stats-${colorScheme}.png`), fullPage: true });
+  }
+} finally {
+  await browser.close();
+  removeSandboxes();
+}

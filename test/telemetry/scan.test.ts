@@ -1,0 +1,167 @@
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { listFiles, read, write } from "../support/sandbox.ts";
+import { sandboxWith, sessionLog, transcript } from "./support.ts";
+
+const GOOD = { input: { label: "a" } };
+const NULLED = { input: { label: "a", limit: null } };
+const REFUSED = { input: { caption: "secret" }, result: "InputValidationError: no label", isError: true };
+
+function withLog(content, records) {
+  const sandbox = sandboxWith(records);
+  const path = write(join(sandbox.workspace, "log"), content);
+  return { ...sandbox, path, scan: (...flags) => sandbox.report("scan", path, ...flags) };
+}
+
+describe("finding logs", () => {
+  test.each([
+    [".claude", ".dsh", false],
+    ["moved-claude", "moved-dsh", true],
+  ])("reads %s and %s, with subagents, and writes nothing", async (claude, dsh, moved) => {
+    const { home, root, cli } = sandboxWith();
+    write(join(home, claude, "projects/p/s.jsonl"), transcript([GOOD, NULLED]));
+    write(join(home, claude, "projects/p/s/subagents/agent-a.jsonl"), transcript([{ ...GOOD, id: "sub" }]));
+    write(join(home, dsh, "sessions/p/d/session.jsonl.zstd"), sessionLog([{ logged: "{}" }]));
+    const before = listFiles(root);
+    const env = moved ? { CLAUDE_CONFIG_DIR: join(home, claude), DSH_HOME: join(home, dsh) } : {};
+    expect(JSON.parse((await cli(["scan", "--json"], { env })).stdout).hosts).toMatchObject([
+      { name: "claude-code", calls: 3, repairable: 1 },
+      { name: "dsh", calls: 1, refused: 1 },
+    ]);
+    expect(listFiles(root)).toEqual(before);
+  });
+
+  test("counts a file once, survives link loops, and names what it could not use", async () => {
+    const { workspace, report } = sandboxWith();
+    write(join(workspace, "a.jsonl"), `${transcript([GOOD])}{"torn`);
+    write(join(workspace, "other.jsonl"), '{"a":1}\nnot JSON\n');
+    symlinkSync("a.jsonl", join(workspace, "b.jsonl"));
+    symlinkSync(".", join(workspace, "loop"));
+    symlinkSync("absent", join(workspace, "dangling.jsonl"));
+    expect(await report("scan", ".", "a.jsonl")).toMatchObject({
+      total: { calls: 1 },
+      skippedLines: 1,
+      scan: { files: 1, otherFiles: 1, unreadable: ["cannot read dangling.jsonl: no such file or folder"] },
+    });
+  });
+
+  test("says where it looked when there are none", async () => {
+    expect((await sandboxWith().cli(["scan"])).stdout).toMatch(/^Found no logs in .*\.dsh\/sessions or .*\.claude/);
+  });
+
+  test.each([
+    ["absent", "cannot read absent: no such file or folder"],
+    ["log", "log is neither a Claude Code transcript nor a DSH session log"],
+  ])("naming %s is an error", async (name, cause) => {
+    expect(await withLog("prose\n").cli(["scan", name])).toMatchObject({
+      status: 1,
+      stderr: `tool-repair: ${cause}\n`,
+    });
+  });
+});
+
+describe("a Claude Code transcript", () => {
+  test("falls back to bundled schemas and the host's aliases, and says so", async () => {
+    const report = await withLog(transcript([{ name: "Read", input: { path: "/a" } }, GOOD], { schemas: {} })).scan();
+    expect(report).toMatchObject({
+      rules: [{ name: "alias" }],
+      total: { unchecked: 1 },
+      scan: { unconfirmedFaults: 1 },
+    });
+  });
+
+  test("repairs unparsed text only where the host kept all of it", async () => {
+    const unparsed = (len) => ({ input: { __unparsedToolInput: { raw: "{'label':'a'}", len } } });
+    const { total } = await withLog(transcript([unparsed(13), unparsed(900)])).scan();
+    expect(total).toMatchObject({ repairable: 1, refused: 1 });
+  });
+
+  test("keeps interrupted calls in order", async () => {
+    const calls = [{ ...NULLED, result: null }, ...Array(300).fill(GOOD), { ...NULLED, result: null }];
+    expect((await withLog(transcript(calls)).scan()).total).toMatchObject({ calls: 302, correctedNextTry: 1 });
+  });
+
+  test("gives the longest runs of failed calls, which a tolerated fault is not", async () => {
+    const calls = [REFUSED, REFUSED, GOOD, NULLED, NULLED, REFUSED, REFUSED, { ...NULLED, isError: true }];
+    expect((await withLog(transcript(calls)).scan()).scan.retryLoops).toMatchObject([
+      { length: 3, tool: "tag", model: "glm-5", endedValid: false },
+      { length: 2, endedValid: true },
+    ]);
+  });
+
+  test("suggests config that repairs the recurring plain names", async () => {
+    const address = { input: { "ann@example.com": "a" } };
+    const sandbox = withLog(transcript([REFUSED, REFUSED, address, address, { input: { once: "a" } }]));
+    const { suggestedConfig } = (await sandbox.scan()).scan;
+    expect(suggestedConfig).toEqual({ aliases: { tag: { label: ["caption"] } } });
+    expect((await sandbox.cli(["scan", "log"])).stdout).toContain(JSON.stringify(suggestedConfig, null, 2));
+    const tried = await sandbox.scan("--config", write(join(sandbox.root, "try.json"), suggestedConfig));
+    expect(tried).toMatchObject({ total: { repairable: 2 }, scan: { suggestedConfig: null } });
+  });
+
+  test("honours ignoreTools and --schemas", async () => {
+    const sandbox = withLog(transcript([NULLED, { ...GOOD, name: "mine" }]));
+    sandbox.configure({ ignoreTools: ["mi*"] });
+    write(join(sandbox.workspace, "schemas/tag.json"), { type: "object" });
+    expect((await sandbox.scan("--schemas", "schemas")).total).toMatchObject({ calls: 1, faults: 0 });
+  });
+});
+
+describe("a DSH session log", () => {
+  test("is judged by the stream, and shows a plugin's repair", async () => {
+    const streamed = "{'label':'a'}";
+    const { total } = await withLog(
+      sessionLog([
+        { streamed, logged: "{}" },
+        { streamed, logged: '{"label":"a"}' },
+      ]),
+    ).scan();
+    expect(total).toMatchObject({ repairable: 2, repairedInPlace: 1 });
+  });
+
+  test("matches profiles by provider, and reports the model alone", async () => {
+    const log = sessionLog([{ logged: '{"label":"a</arg_value>"}' }], { provider: "glm-gateway" });
+    expect((await withLog(log).scan()).models).toMatchObject([{ name: "v4", rules: [{ name: "template-markers" }] }]);
+  });
+
+  test("leaves out what a fork inherited", async () => {
+    const log = sessionLog([{ logged: "{}" }, { logged: '{"label":"a"}' }], { seedLength: 5 });
+    expect((await withLog(log).scan()).total).toMatchObject({ calls: 1, faults: 0 });
+  });
+});
+
+describe("--import", () => {
+  test("adds only what the telemetry lacks, with its logged time, once", async () => {
+    const recorded = { host: "dsh-codex", session: "d", callId: "c0", tool: "tag" };
+    const sandbox = withLog(sessionLog([{ logged: '{"label":"a"}' }, { logged: '{"caption":"secret"}' }]), [recorded]);
+    expect((await sandbox.scan("--import")).scan.imported).toBe(1);
+    expect((await sandbox.scan("--import")).scan.imported).toBe(0);
+    const imported = read(join(sandbox.state, "telemetry/imported.jsonl"));
+    expect(JSON.parse(imported)).toMatchObject({ callId: "c1", time: "2026-03-02T10:00:00.000Z", status: "rejected" });
+    expect(imported).not.toContain("secret");
+    expect((await sandbox.report("stats")).total.calls).toBe(2);
+  });
+
+  test("keeps apart calls that a provider gave one id", async () => {
+    const sandbox = withLog(sessionLog(["{}", "{}", '{"label":"a"}'].map((logged) => ({ logged, id: "call_0" }))));
+    const { total } = await sandbox.scan("--import");
+    expect((await sandbox.scan("--import")).scan.imported).toBe(0);
+    expect((await sandbox.report("stats")).total).toEqual(total);
+    expect(total.calls).toBe(3);
+  });
+
+  test("honours the filters", async () => {
+    expect(
+      (await withLog(transcript([GOOD, { ...GOOD, name: "b" }])).scan("--import", "--tool", "b")).scan.imported,
+    ).toBe(1);
+  });
+
+  test("is an error where telemetry is off or cannot be written", async () => {
+    const sandbox = withLog(transcript([GOOD]));
+    const env = { TOOL_REPAIR_HOME: sandbox.path };
+    expect((await sandbox.cli(["scan", "log", "--import"], { env })).stderr).toContain("--import: cannot write to");
+    sandbox.configure({ telemetry: false });
+    expect((await sandbox.cli(["scan", "log", "--import"])).stderr).toContain('"telemetry" is false');
+  });
+});
