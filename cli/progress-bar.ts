@@ -1,28 +1,27 @@
 import { isTerminal } from "../src/io/stdin.ts";
 
-const REDRAW_MILLISECONDS = 100;
+const LONG_RUN_BYTES = 4 * 2 ** 20;
 const WIDTH = 24;
 const CLEAR_LINE = "\r\x1b[K";
 
 /** A bar on stderr, which a short run never shows. */
 export class ProgressBar {
-  private drawnAt = performance.now();
-  private visible = false;
+  private shownPercent: number | undefined;
 
   static async onTerminal(): Promise<ProgressBar | undefined> {
     return process.env.TERM !== "dumb" && (await isTerminal(2)) ? new ProgressBar() : undefined;
   }
 
   show(doneBytes: number, totalBytes: number): void {
-    if (performance.now() - this.drawnAt < REDRAW_MILLISECONDS) return;
-    this.drawnAt = performance.now();
-    this.visible = true;
     const share = doneBytes / totalBytes;
+    const percent = Math.floor(share * 100);
+    if (totalBytes < LONG_RUN_BYTES || percent === this.shownPercent) return;
+    this.shownPercent = percent;
     const bar = "█".repeat(Math.round(share * WIDTH)).padEnd(WIDTH, "░");
-    process.stderr.write(`${CLEAR_LINE}${bar} ${Math.floor(share * 100)}% of ${Math.ceil(totalBytes / 2 ** 20)} MB`);
+    process.stderr.write(`${CLEAR_LINE}${bar} ${percent}% of ${Math.ceil(totalBytes / 2 ** 20)} MB`);
   }
 
   clear(): void {
-    if (this.visible) process.stderr.write(CLEAR_LINE);
+    if (this.shownPercent !== undefined) process.stderr.write(CLEAR_LINE);
   }
 }

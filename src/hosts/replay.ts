@@ -23,7 +23,7 @@ export interface LoggedCall {
 export interface Replay {
   facts: LogFacts;
   /** Adds the record's calls to `open`, or completes calls that are there. */
-  read(record: unknown, line: string, open: LoggedCall[]): void | Promise<void>;
+  read(record: unknown, open: LoggedCall[]): void;
 }
 
 export interface LogFormat {

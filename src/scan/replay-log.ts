@@ -1,6 +1,7 @@
 import { isRecord, tryParse } from "../engine/json/values.ts";
 import type { HookHost } from "../hosts/host.ts";
 import type { LogFormat, LoggedCall, Replay } from "../hosts/replay.ts";
+import { collectAfterReading } from "../io/garbage.ts";
 import { allLines, readLogChunks } from "../io/log-chunks.ts";
 import type { LogFacts } from "../schemas/session-log.ts";
 import type { LogFile } from "./find-logs.ts";
@@ -43,7 +44,7 @@ export class LogReplay {
         this.format ??= LOG_FORMATS.find((format) => format.recognises(record));
         replay ??= this.format?.start();
         try {
-          if (isRecord(record)) await replay?.read(record, line, open);
+          if (isRecord(record)) replay?.read(record, open);
           else this.skippedLines++;
         } catch (error) {
           // Nested too deeply to print.
@@ -53,6 +54,7 @@ export class LogReplay {
         while (open[0]?.result || open.length > MAX_OPEN_CALLS) yield takeOldest();
       }
       this.onProgress(position);
+      collectAfterReading(lines.length);
     }
     while (open.length > 0) yield takeOldest();
   }

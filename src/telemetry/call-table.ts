@@ -1,5 +1,6 @@
 import type { Status } from "../engine/types.ts";
 import { type Call, callHash, type Kind, Kinds, threadHash } from "./call.ts";
+import { entry } from "./entry.ts";
 import { KeyIndex, withRoomFor } from "./key-index.ts";
 import { ACTIONS, type Action, type TelemetryRecord } from "./record.ts";
 
@@ -12,6 +13,8 @@ export class CallTable {
   private readonly rows = new KeyIndex();
   private readonly threads = new KeyIndex();
   private lineCount = 0;
+  private session: string | null = null;
+  private sessionThreads = new Map<Kind, bigint>();
 
   private kindOf = new Uint32Array(0);
   private actionOf = new Uint8Array(0);
@@ -24,10 +27,10 @@ export class CallTable {
 
   add(record: TelemetryRecord, time: number): void {
     const line = this.lineCount++;
-    const thread = threadHash(record);
+    const kind = this.kinds.of(record);
+    const thread = this.threadOf(record, kind);
     const fresh = this.rows.size;
     const row = this.rows.add(record.callId === null ? callHash(0n, `${line}`) : callHash(thread, record.callId));
-    const kind = this.kinds.of(record);
     if (row === fresh) this.open(row, record.session === null ? callHash(0n, `${line}`) : thread);
     this.kindOf[row] = (row === fresh ? kind : this.fold(this.kindAt(row), kind)).number;
     this.actionOf[row] = Math.max(this.actionOf[row] as number, ACTIONS.indexOf(record.action));
@@ -53,6 +56,15 @@ export class CallTable {
         previous = call;
       }
     }
+  }
+
+  /** Lines come in runs of one session, so its threads are seldom hashed twice. */
+  private threadOf(record: TelemetryRecord, kind: Kind): bigint {
+    if (record.session !== this.session) {
+      this.session = record.session;
+      this.sessionThreads = new Map();
+    }
+    return entry(this.sessionThreads, kind, () => threadHash(record));
   }
 
   private kindAt(row: number): Kind {

@@ -1,4 +1,5 @@
 import { isFault } from "../engine/types.ts";
+import { entry } from "./entry.ts";
 import type { Action, TelemetryRecord } from "./record.ts";
 
 export type Description = Pick<TelemetryRecord, "host" | "model" | "tool" | "status" | "rules" | "paths">;
@@ -37,19 +38,22 @@ export function isCorrectedBy(call: Call, next: Call): boolean {
   return isFault(call.kind.status) && call.action !== "rewritten" && next.kind.status === "valid";
 }
 
+const newMap = <K, V>(): Map<K, V> => new Map();
+
 export class Kinds {
   readonly all: Kind[] = [];
-  private readonly byKey = new Map<string, Kind>();
+  /** Nested, because joining the names into one key for every line would cost as much as parsing it. */
+  private readonly byHost = new Map<string, Map<string | null, Map<string, Map<string, Kind>>>>();
 
   of({ host, model, tool, status, rules, paths }: Description): Kind {
-    // The lengths keep names apart whatever characters they hold.
-    const details = rules.length + paths.length > 0 ? JSON.stringify([rules, paths]) : "";
-    const key = `${host.length},${model?.length},${tool.length},${host}${model}${tool}${status}${details}`;
-    let kind = this.byKey.get(key);
+    const byModel = entry(this.byHost, host, newMap<string | null, Map<string, Map<string, Kind>>>);
+    const byVerdict = entry(entry(byModel, model, newMap<string, Map<string, Kind>>), tool, newMap<string, Kind>);
+    const verdict = rules.length + paths.length > 0 ? JSON.stringify([status, rules, paths]) : status;
+    let kind = byVerdict.get(verdict);
     if (!kind) {
       kind = { number: this.all.length, host: hostOf(host), model, tool, status, rules, paths };
       this.all.push(kind);
-      this.byKey.set(key, kind);
+      byVerdict.set(verdict, kind);
     }
     return kind;
   }

@@ -11,49 +11,52 @@ export function withRoomFor<T extends Column>(column: T, row: number): T {
 const hashBits = new BigUint64Array(1);
 const hashHalves = new Uint32Array(hashBits.buffer);
 
-/** Numbers 64-bit hashes 0, 1, 2... in about 16 bytes each, where a `Map` of the keys would take over 100. */
+/** A slot holds the two halves of a hash, then its number plus one, so that zero means free. */
+const SLOT = 3;
+const NUMBER = 2;
+
+/** Numbers 64-bit hashes 0, 1, 2... in about 24 bytes each, where a `Map` of the keys would take over 100. */
 export class KeyIndex {
   size = 0;
-  private lows = new Uint32Array(0);
-  private highs = new Uint32Array(0);
-  /** Open addressing. Holds a key's number plus one, so that zero means free. */
-  private slots = new Uint32Array(256);
+  private mask = 255;
+  private slots = new Uint32Array((this.mask + 1) * SLOT);
 
   has(hash: bigint): boolean {
-    return this.slots[this.slotOfHash(hash)] !== 0;
+    hashBits[0] = hash;
+    return this.slots[this.find(hashHalves, 0) + NUMBER] !== 0;
   }
 
   /** The key's number, which for a new key is the former `size`. */
   add(hash: bigint): number {
-    const slot = this.slotOfHash(hash);
-    const known = this.slots[slot] as number;
-    if (known !== 0) return known - 1;
-    const number = this.size++;
-    this.lows = withRoomFor(this.lows, number);
-    this.highs = withRoomFor(this.highs, number);
-    this.lows[number] = hashHalves[0] as number;
-    this.highs[number] = hashHalves[1] as number;
-    this.slots[slot] = this.size;
-    if (this.size * 2 > this.slots.length) this.spread();
-    return number;
-  }
-
-  private slotOfHash(hash: bigint): number {
     hashBits[0] = hash;
-    return this.slotOf(hashHalves[0] as number, hashHalves[1] as number);
+    const slot = this.find(hashHalves, 0);
+    const known = this.slots[slot + NUMBER] as number;
+    if (known !== 0) return known - 1;
+    this.fill(slot, hashHalves, 0, ++this.size);
+    if (this.size > this.mask * 0.7) this.spread();
+    return this.size - 1;
   }
 
-  private slotOf(low: number, high: number): number {
-    const mask = this.slots.length - 1;
-    for (let slot = low & mask; ; slot = (slot + 1) & mask) {
-      const number = (this.slots[slot] as number) - 1;
-      if (number < 0 || (this.lows[number] === low && this.highs[number] === high)) return slot;
+  /** The slot that has the hash at `source[at]`, or the free one where it belongs. */
+  private find(source: Uint32Array, at: number): number {
+    const { slots, mask } = this;
+    for (let index = (source[at] as number) & mask; ; index = (index + 1) & mask) {
+      const slot = index * SLOT;
+      if (slots[slot + NUMBER] === 0 || (slots[slot] === source[at] && slots[slot + 1] === source[at + 1])) return slot;
     }
   }
 
+  private fill(slot: number, source: Uint32Array, at: number, numberPlusOne: number): void {
+    this.slots[slot] = source[at] as number;
+    this.slots[slot + 1] = source[at + 1] as number;
+    this.slots[slot + NUMBER] = numberPlusOne;
+  }
+
   private spread(): void {
-    this.slots = new Uint32Array(this.slots.length * 2);
-    for (let number = 0; number < this.size; number++)
-      this.slots[this.slotOf(this.lows[number] as number, this.highs[number] as number)] = number + 1;
+    const old = this.slots;
+    this.mask = this.mask * 2 + 1;
+    this.slots = new Uint32Array(old.length * 2);
+    for (let at = 0; at < old.length; at += SLOT)
+      if (old[at + NUMBER] !== 0) this.fill(this.find(old, at), old, at, old[at + NUMBER] as number);
   }
 }

@@ -1,5 +1,6 @@
 import { tryParse } from "../engine/json/values.ts";
-import { allLines, readLogChunks, sizeOf } from "../io/log-chunks.ts";
+import { sizeOf } from "../io/log-chunks.ts";
+import { readShortLines } from "../io/short-lines.ts";
 import { ACTIONS, TELEMETRY_FORMAT, type TelemetryRecord } from "./record.ts";
 
 const STATUSES: readonly unknown[] = ["valid", "repaired", "rejected", "unchecked"];
@@ -32,9 +33,11 @@ export async function readTelemetry(
 ): Promise<number> {
   let skipped = 0;
   for (const path of paths) {
+    if (!(await sizeOf(path))) continue;
     try {
-      for await (const { lines } of readLogChunks(path, 0, (await sizeOf(path)) ?? 0)) {
-        for (const line of allLines(lines)) {
+      for (const lines of readShortLines(path)) {
+        for (const line of lines) {
+          if (line === "") continue;
           const record = tryParse(line);
           const time = isRecordOfThisFormat(record) ? Date.parse(record.time) : Number.NaN;
           if (Number.isNaN(time)) skipped++;

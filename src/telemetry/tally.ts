@@ -1,5 +1,6 @@
 import { isFault } from "../engine/types.ts";
 import { type Call, isCorrectedBy, type Kind } from "./call.ts";
+import { entry } from "./entry.ts";
 import { DAY, dayOf, type Filters, passes } from "./filters.ts";
 import {
   type Breakdown,
@@ -27,15 +28,6 @@ const noCounts = (): Counts => ({
   correctedNextTry: 0,
   unchecked: 0,
 });
-
-function entry<K, V>(map: Map<K, V>, key: K, create: () => V): V {
-  let value = map.get(key);
-  if (value === undefined) {
-    value = create();
-    map.set(key, value);
-  }
-  return value;
-}
 
 function addCounts(sum: Counts, counts: Counts): void {
   for (const name of COUNTS) sum[name] += counts[name];

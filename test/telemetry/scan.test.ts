@@ -1,8 +1,8 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { listFiles, read, write } from "../support/sandbox.ts";
-import { sandboxWith, sessionLog, transcript } from "./support.ts";
+import { BINARY, listFiles, read, write } from "../support/sandbox.ts";
+import { onTerminal, sandboxWith, sessionLog, transcript } from "./support.ts";
 
 const GOOD = { input: { label: "a" } };
 const NULLED = { input: { label: "a", limit: null } };
@@ -59,6 +59,12 @@ describe("finding logs", () => {
       stderr: `tool-repair: ${cause}\n`,
     });
   });
+});
+
+test("a long run shows progress on a terminal only, and clears it", async () => {
+  const { path, env, cli } = withLog(transcript(Array(50).fill({ ...GOOD, result: "x".repeat(100_000) })));
+  expect(await onTerminal([BINARY, "scan", path], env)).toMatch(/█░+ \d+% of 5 MB.*100% of 5 MB\r.\[K.*50 calls/s);
+  expect((await cli(["scan", path])).stderr).toBe("");
 });
 
 describe("a Claude Code transcript", () => {

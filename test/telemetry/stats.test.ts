@@ -119,6 +119,12 @@ test("torn and foreign lines are skipped and counted", async () => {
   expect((await sandbox.cli(["stats"])).stdout).toContain("Skipped 9 torn or foreign lines.");
 });
 
+test("an overlong foreign line counts once, and spoils no other", async () => {
+  const sandbox = sandboxWith([{}]);
+  appendFileSync(sandbox.log, `${"x".repeat(1_000_000)}\n${JSON.stringify(recordOf({}))}`);
+  expect(await sandbox.report("stats")).toMatchObject({ total: { calls: 2 }, skippedLines: 1 });
+});
+
 describe("with no data", () => {
   test("it says how to get some, and keeps JSON clean", async () => {
     const sandbox = sandboxWith();

@@ -1,15 +1,14 @@
 import { dig, listOf, textOf, tryParse } from "../../engine/json/values.ts";
 import type { LogFacts } from "../../schemas/session-log.ts";
 import { answer, type LogFormat, type LoggedCall, type Replay, timeOf, unanswered } from "../replay.ts";
-import { exactText } from "../sent-arguments.ts";
 import { projectsFolder } from "./folders.ts";
 import { claudeCode } from "./host.ts";
 import { modelInRecord, schemasInRecord, unparsedInput } from "./transcript.ts";
 
-async function sentText(input: unknown, line: string, position: number): Promise<string | undefined> {
+function sentText(input: unknown): string | undefined {
   const unparsed = unparsedInput(input);
   if (unparsed) return unparsed.whole ? unparsed.raw : undefined;
-  return input === undefined ? "{}" : exactText(line, ["message", "content", position, "input"], input);
+  return input === undefined ? "{}" : JSON.stringify(input);
 }
 
 /** The transcript keeps the input from before a command hook's rewrite, and the hook's answer beside it. */
@@ -23,13 +22,13 @@ function noteRewrite(attachment: unknown, open: LoggedCall[]): void {
 class TranscriptReplay implements Replay {
   readonly facts: LogFacts = { tools: new Map() };
 
-  async read(record: unknown, line: string, open: LoggedCall[]): Promise<void> {
+  read(record: unknown, open: LoggedCall[]): void {
     for (const [tool, schema] of schemasInRecord(record)) this.facts.tools.set(tool, schema);
     noteRewrite(dig(record, "attachment"), open);
     const type = dig(record, "type");
     // Other records repeat messages, and a branched session starts with a copy of its parent's.
     if ((type !== "assistant" && type !== "user") || dig(record, "forkedFrom")) return;
-    for (const [position, block] of listOf(dig(record, "message", "content")).entries()) {
+    for (const block of listOf(dig(record, "message", "content"))) {
       if (dig(block, "type") === "tool_result")
         answer(open, dig(block, "tool_use_id"), dig(block, "content"), dig(block, "is_error"));
       const tool = dig(block, "name");
@@ -42,7 +41,7 @@ class TranscriptReplay implements Replay {
         // Hooks are told the model that was asked for, which a gateway may answer under another name.
         model: textOf(dig(record, "requestedModel")) ?? modelInRecord(record),
         schema: this.facts.tools.get(tool),
-        text: await sentText(dig(block, "input"), line, position),
+        text: sentText(dig(block, "input")),
       });
     }
   }

@@ -18,7 +18,7 @@ class SessionReplay implements Replay {
   /** The current response's calls as they were streamed, by block index. */
   private readonly streamed = new Map<unknown, { id: unknown; text: string }>();
 
-  read(event: unknown, _line: string, open: LoggedCall[]): void {
+  read(event: unknown, open: LoggedCall[]): void {
     learnFromEvent(event, this.facts);
     const data = dig(event, "data");
     switch (dig(event, "type")) {
