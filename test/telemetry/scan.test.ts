@@ -83,6 +83,11 @@ describe("a Claude Code transcript", () => {
     expect(total).toMatchObject({ repairable: 1, refused: 1 });
   });
 
+  test("leaves out what a fork inherited", async () => {
+    const log = transcript([NULLED, GOOD]).replace('"type":"assistant"', '"requestSessionId":"parent",$&');
+    expect((await withLog(log).scan()).total).toMatchObject({ calls: 1, faults: 0 });
+  });
+
   test("keeps interrupted calls in order", async () => {
     const calls = [{ ...NULLED, result: null }, ...Array(300).fill(GOOD), { ...NULLED, result: null }];
     expect((await withLog(transcript(calls)).scan()).total).toMatchObject({ calls: 302, correctedNextTry: 1 });

@@ -19,6 +19,12 @@ function noteRewrite(attachment: unknown, open: LoggedCall[]): void {
   if (call) call.ranWith = JSON.stringify(input);
 }
 
+/** A forked session starts with a copy of its parent's records, which name the session that made them. */
+function isInherited(record: unknown): boolean {
+  const origin = dig(record, "requestSessionId") ?? dig(record, "forkedFrom", "sessionId");
+  return origin !== undefined && origin !== dig(record, "sessionId");
+}
+
 class TranscriptReplay implements Replay {
   readonly facts: LogFacts = { tools: new Map() };
 
@@ -26,8 +32,8 @@ class TranscriptReplay implements Replay {
     for (const [tool, schema] of schemasInRecord(record)) this.facts.tools.set(tool, schema);
     noteRewrite(dig(record, "attachment"), open);
     const type = dig(record, "type");
-    // Other records repeat messages, and a branched session starts with a copy of its parent's.
-    if ((type !== "assistant" && type !== "user") || dig(record, "forkedFrom")) return;
+    // Records of other types repeat messages.
+    if ((type !== "assistant" && type !== "user") || isInherited(record)) return;
     for (const block of listOf(dig(record, "message", "content"))) {
       if (dig(block, "type") === "tool_result")
         answer(open, dig(block, "tool_use_id"), dig(block, "content"), dig(block, "is_error"));
