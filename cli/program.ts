@@ -1,7 +1,11 @@
 import { Command, CommanderError } from "commander";
 import { VERSION } from "../src/version.ts";
+import { addConfigCommand } from "./config.ts";
+import { addDoctorCommand } from "./doctor.ts";
 import { addCheckCommand, addRepairCommand } from "./hook-commands.ts";
+import { addInstallCommand, addUninstallCommand } from "./install.ts";
 import { addScanCommand } from "./scan.ts";
+import { addSchemasCommand } from "./schemas.ts";
 import { addStatsCommand } from "./stats.ts";
 import { withExamples } from "./usage.ts";
 
@@ -10,6 +14,11 @@ const COMMANDS: readonly ((program: Command) => void)[] = [
   addRepairCommand,
   addStatsCommand,
   addScanCommand,
+  addInstallCommand,
+  addUninstallCommand,
+  addDoctorCommand,
+  addSchemasCommand,
+  addConfigCommand,
 ];
 
 export async function runProgram(args: string[]): Promise<void> {

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { pluginSources } from "./plugins.ts";
 
 export const ROOT = join(import.meta.dirname, "..");
 
@@ -27,6 +28,7 @@ export async function compileBinary({ outfile, cross }: BinaryTarget, entry = "c
     splitting: true,
     minify: true,
     plugins: [chartScript],
+    define: { EMBEDDED_PLUGINS: JSON.stringify(JSON.stringify(await pluginSources())) },
     compile: {
       outfile,
       ...cross,

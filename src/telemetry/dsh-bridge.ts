@@ -1,6 +1,6 @@
 import { dirname, join, resolve } from "node:path";
 import { parseDocument, visit } from "yaml";
-import { dshHome } from "../hosts/dsh/replay.ts";
+import { dshHome } from "../hosts/dsh/folders.ts";
 import { listFolder } from "../io/files.ts";
 import { readState } from "../io/read.ts";
 

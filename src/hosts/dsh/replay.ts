@@ -1,14 +1,10 @@
-import { join, resolve } from "node:path";
-import { userHome } from "../../config/home.ts";
+import { join } from "node:path";
 import { dig, listOf, textOf } from "../../engine/json/values.ts";
 import type { LogFacts } from "../../schemas/session-log.ts";
 import { answer, type LogFormat, type LoggedCall, type Replay, timeOf } from "../replay.ts";
+import { dshHome } from "./folders.ts";
 import { dsh } from "./host.ts";
 import { learnFromEvent, resultCallId } from "./session-log.ts";
-
-export function dshHome(): string {
-  return resolve(process.env.DSH_HOME || join(userHome(), ".dsh"));
-}
 
 class SessionReplay implements Replay {
   readonly facts: LogFacts = { tools: new Map() };
