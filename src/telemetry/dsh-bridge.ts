@@ -1,7 +1,6 @@
-import { dirname, join, resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { parseDocument, visit } from "yaml";
-import { dshHome } from "../hosts/dsh/folders.ts";
-import { listFolder } from "../io/files.ts";
+import { layerFolder, patchPath, profileNames } from "../hosts/dsh/folders.ts";
 import { readState } from "../io/read.ts";
 
 async function wiresUsToBridge(patchFile: string): Promise<boolean> {
@@ -21,8 +20,7 @@ async function wiresUsToBridge(patchFile: string): Promise<boolean> {
 
 /** Whether DSH runs tool-repair as a command hook, which it does in a sandbox that keeps telemetry from being written. */
 export async function isBridgeWired(): Promise<boolean> {
-  const profiles = join(dshHome(), "profiles");
-  for (const folder of [dshHome(), ...listFolder(profiles).map((name) => join(profiles, name))])
-    if (await wiresUsToBridge(join(folder, "cordis.patch.yml"))) return true;
+  for (const profile of [undefined, ...profileNames()])
+    if (await wiresUsToBridge(patchPath(layerFolder(profile)))) return true;
   return false;
 }
