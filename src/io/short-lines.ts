@@ -1,5 +1,4 @@
 import { closeSync, openSync, readSync } from "node:fs";
-import { collectAfterReading } from "./garbage.ts";
 
 const BUFFER_BYTES = 128 * 1024;
 const NEWLINE = 10;
@@ -17,7 +16,6 @@ export function* readShortLines(path: string): Generator<string[]> {
     for (let read = -1; read !== 0; ) {
       read = readSync(descriptor, buffer, filled, buffer.length - filled, null);
       filled += read;
-      collectAfterReading(read);
       const cut = buffer.subarray(0, filled).lastIndexOf(NEWLINE) + 1;
       const end = cut === 0 && (read === 0 || filled === buffer.length) ? filled : cut;
       if (end === 0) continue;

@@ -1,10 +1,16 @@
 type Column = Uint8Array | Uint32Array | Float64Array;
 
-/** The column itself if it has a place for `row`, and otherwise a longer copy. */
+/** Frees the memory now. The collector would keep it for long, and set its next goal by it. */
+function release(column: Column): void {
+  (column.buffer as ArrayBuffer & { transfer(length: number): ArrayBuffer }).transfer(0);
+}
+
+/** The column itself if it has a place for `row`, and otherwise a longer copy that replaces it. */
 export function withRoomFor<T extends Column>(column: T, row: number): T {
   if (row < column.length) return column;
   const longer = new (column.constructor as new (length: number) => T)(Math.max(256, row * 2));
   longer.set(column);
+  release(column);
   return longer;
 }
 
@@ -58,5 +64,6 @@ export class KeyIndex {
     this.slots = new Uint32Array(old.length * 2);
     for (let at = 0; at < old.length; at += SLOT)
       if (old[at + NUMBER] !== 0) this.fill(this.find(old, at), old, at, old[at + NUMBER] as number);
+    release(old);
   }
 }

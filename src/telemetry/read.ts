@@ -34,6 +34,8 @@ export async function readTelemetry(
   let skipped = 0;
   for (const path of paths) {
     if (!(await sizeOf(path))) continue;
+    // The last file left only short-lived garbage, which the collector would let grow with the table.
+    Bun.gc(false);
     try {
       for (const lines of readShortLines(path)) {
         for (const line of lines) {

@@ -8,6 +8,8 @@ import { Tally } from "./tally.ts";
 export async function reportOnTelemetry(filters: Filters): Promise<Report> {
   const table = new CallTable();
   const skippedLines = await readTelemetry(telemetryFiles(), (record, time) => table.add(record, time));
+  // Otherwise the garbage of counting would pile up on that of reading.
+  Bun.gc(true);
   const tally = new Tally(filters);
   table.forEach((call, previous) => {
     tally.add(call, previous);
