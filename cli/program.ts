@@ -4,12 +4,16 @@ import { addConfigCommand } from "./config.ts";
 import { addDoctorCommand } from "./doctor.ts";
 import { addCheckCommand, addRepairCommand } from "./hook-commands.ts";
 import { addInstallCommand, addUninstallCommand } from "./install.ts";
+import { addScanCommand } from "./scan.ts";
 import { addSchemasCommand } from "./schemas.ts";
+import { addStatsCommand } from "./stats.ts";
 import { withExamples } from "./usage.ts";
 
 const COMMANDS: readonly ((program: Command) => void)[] = [
   addCheckCommand,
   addRepairCommand,
+  addStatsCommand,
+  addScanCommand,
   addInstallCommand,
   addUninstallCommand,
   addDoctorCommand,

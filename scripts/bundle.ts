@@ -19,6 +19,16 @@ function compilesAheadOfTime({ cross }: BinaryTarget): boolean {
   return isTested && !cross && process.env.TOOL_REPAIR_BUILD !== "bytecode";
 }
 
+/** Chart.js does not export its one-file build, and Bun runs no macro for a package that lies in node_modules. */
+const chartScript: Bun.BunPlugin = {
+  name: "chart-script",
+  setup(build): void {
+    build.onResolve({ filter: /^chart\.js\/dist\/chart\.umd\.min\.js$/ }, () => ({
+      path: join(Bun.resolveSync("chart.js", ROOT), "../chart.umd.min.js"),
+    }));
+  },
+};
+
 /** The binary is moved into place whole, so a hook that starts meanwhile runs the old one or the new. */
 export async function compileBinary(target: BinaryTarget, entry = "cli/main.ts"): Promise<void> {
   const { outfile, cross } = target;
@@ -34,6 +44,7 @@ export async function compileBinary(target: BinaryTarget, entry = "cli/main.ts")
       format: "esm",
       splitting: true,
       minify: true,
+      plugins: [chartScript],
       define: { EMBEDDED_PLUGINS: JSON.stringify(JSON.stringify(await pluginSources())) },
       compile: {
         outfile: built,
