@@ -11,7 +11,8 @@ export interface ConfigFile {
 /** Reads the named file, which must exist, or else the user's own, which need not. */
 export async function loadConfig(named?: string): Promise<ConfigFile> {
   const path = named ?? statePath("config.json");
-  const config = await readUserJson(path);
+  // Most users have no config, and asking is quicker than a read that fails.
+  const config = named !== undefined || (await Bun.file(path).exists()) ? await readUserJson(path) : undefined;
   if (config === undefined) {
     if (named !== undefined && !(await Bun.file(path).exists())) throw new Error(`${path}: no such config file`);
     return { path, given: {} };

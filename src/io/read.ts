@@ -1,4 +1,4 @@
-// Reads go through `Bun.file`, because loading `node:fs` adds a quarter to the hook's start-up.
+// Reads go through Bun's own APIs, because loading `node:fs` adds a quarter to the hook's start-up.
 
 export function causeOf(error: unknown): string {
   const { code, message } = error as NodeJS.ErrnoException;
@@ -16,9 +16,22 @@ export function bytesIn(path: string): number {
   }
 }
 
+/**
+ * A copy of part of a file, without the threads that an asynchronous read has to start. Bun cannot map on Windows,
+ * nor a file that may not be written, though this mapping never writes; those give `undefined`.
+ */
+function readMapped(path: string, start = 0, end?: number): Buffer | undefined {
+  try {
+    return bytesIn(path) > 0 ? Buffer.from(Bun.mmap(path, { shared: false }).subarray(start, end)) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 export async function readRange(path: string, start: number, end: number): Promise<Buffer | undefined> {
   try {
-    return Buffer.from(start < end ? await Bun.file(path).slice(start, end).arrayBuffer() : new ArrayBuffer(0));
+    if (start >= end) return Buffer.alloc(0);
+    return readMapped(path, start, end) ?? Buffer.from(await Bun.file(path).slice(start, end).arrayBuffer());
   } catch {
     return undefined;
   }
@@ -27,7 +40,7 @@ export async function readRange(path: string, start: number, end: number): Promi
 /** Gives `undefined` when there is no such file, and throws for any other failure. */
 export async function readBytes(path: string): Promise<Uint8Array | undefined> {
   try {
-    return await Bun.file(path).bytes();
+    return readMapped(path) ?? (await Bun.file(path).bytes());
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
     if (code === "ENOENT" || code === "ENOTDIR") return undefined;
@@ -38,7 +51,7 @@ export async function readBytes(path: string): Promise<Uint8Array | undefined> {
 /** For state that can be rebuilt: a file that cannot be read is as good as absent. */
 export async function readState(path: string): Promise<string | undefined> {
   try {
-    return await Bun.file(path).text();
+    return readMapped(path)?.toString() ?? (await Bun.file(path).text());
   } catch {
     return undefined;
   }

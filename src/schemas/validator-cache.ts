@@ -1,9 +1,11 @@
+import { statSync } from "node:fs";
 import { statePath } from "../config/home.ts";
 import { dig, isRecord, own, tryParse } from "../engine/json/values.ts";
 import type { CompiledSchema } from "../engine/schema/compile.ts";
 import { reviveValidator } from "../engine/schema/runtime.ts";
 import type { Validate, Validators } from "../engine/schema/validators.ts";
 import type { JsonSchema } from "../engine/types.ts";
+import { saveState } from "../io/files.ts";
 import { fingerprint, readState } from "../io/read.ts";
 import { VERSION } from "../version.ts";
 
@@ -17,15 +19,13 @@ const WRITABLE_BY_OTHERS = 0o022;
 
 /** The file is code, so it counts only if nobody but this user could have written it. */
 async function readTrusted(path: string): Promise<unknown> {
-  const [stats, text] = await Promise.all([
-    Bun.file(path)
-      .stat()
-      .catch(() => undefined),
-    readState(path),
-  ]);
-  const trusted =
-    stats && (process.platform === "win32" || (stats.uid === process.getuid?.() && !(stats.mode & WRITABLE_BY_OTHERS)));
-  return trusted && text !== undefined ? tryParse(text) : undefined;
+  try {
+    const { uid, mode } = statSync(path);
+    const trusted = process.platform === "win32" || (uid === process.getuid?.() && !(mode & WRITABLE_BY_OTHERS));
+    return trusted ? tryParse((await readState(path)) ?? "") : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 /** Validators from generated code in the state folder. Ajv's compiler loads only for a part that is not there yet. */
@@ -68,7 +68,7 @@ export async function cachedValidators(schema: JsonSchema): Promise<CachedValida
     async save(): Promise<void> {
       if (!compiled || unsaved.length === 0 || !usable) return;
       for (const pointer of unsaved.splice(0)) code[pointer] = compiled.sourceAt(pointer);
-      (await import("../io/files.ts")).saveState(path, JSON.stringify({ version: VERSION, schema: key, code }));
+      saveState(path, JSON.stringify({ version: VERSION, schema: key, code }));
     },
   };
 }

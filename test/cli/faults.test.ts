@@ -96,6 +96,12 @@ describe("schemas", () => {
       { a: `${"a".repeat(60)}!` },
       /^(unchecked|valid)$/,
     ],
+    [
+      "a slow pattern with a backreference",
+      { properties: { a: { pattern: "^(?:(a+)+\\1b|a+!)$" } } },
+      { a: `${"a".repeat(30)}!` },
+      /^(unchecked|valid)$/,
+    ],
     ["a broken pattern", { properties: { a: { pattern: "(" } } }, { a: "a" }, "unchecked"],
   ])("with %s", async (_name, schema, input, status) => {
     expect(await statusWith(schema, input)).toMatch(status);

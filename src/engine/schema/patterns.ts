@@ -3,6 +3,9 @@ import { testInWorker } from "./pattern-worker.ts";
 
 /** Backtracking steps that take a few milliseconds. */
 const INLINE_STEPS = 20_000_000;
+/** Past some such number, the machine-code build gives up on a backreference and reports no match. */
+const SURE_STEPS = 10_000;
+const BACKREFERENCE = /\\[1-9k]/;
 /** Python and PCRE syntax that JavaScript would silently read as plain letters. */
 const FOREIGN_SYNTAX = /\\[AZzhHpPQEGKR]|\[\[:/;
 
@@ -39,7 +42,11 @@ export function boundedPattern(source: string): { test(text: string): boolean; t
       pattern ??= compile(source);
       if (!pattern) throw new Declined("the schema has a pattern that JavaScript cannot read");
       checkClock();
-      return worstCaseSteps(source, text.length) <= INLINE_STEPS ? pattern.test(text) : testInWorker(pattern, text);
+      const steps = worstCaseSteps(source, text.length);
+      const matches = steps <= INLINE_STEPS ? pattern.test(text) : testInWorker(pattern, text);
+      if (!matches && steps > SURE_STEPS && BACKREFERENCE.test(source))
+        throw new Declined("a pattern in the schema is too slow");
+      return matches;
     },
     // Ajv tells patterns apart by this.
     toString: (): string => source,
