@@ -20,7 +20,7 @@ export async function adviceOn(report: Report): Promise<string[]> {
   } catch (error) {
     advice.push(`The hooks cannot use their settings: ${(error as Error).message}`);
   }
-  if (await isBridgeWired())
+  if (isBridgeWired())
     advice.push(
       "DSH's bridge runs the hook in a sandbox where it cannot write. Run `tool-repair scan --import` to add its calls.",
     );

@@ -16,13 +16,19 @@ export function bytesIn(path: string): number {
   }
 }
 
+/** A mapping starts at a multiple of the page size, which is at most this. */
+const PAGE_BYTES = 64 * 1024;
+
 /**
- * A copy of part of a file, without the threads that an asynchronous read has to start. Bun cannot map on Windows,
- * nor a file that may not be written, though this mapping never writes; those give `undefined`.
+ * Part of a file, without the threads that an asynchronous read has to start. Bun cannot map on Windows, nor a file
+ * that may not be written, though this mapping never writes; those give `undefined`.
  */
-function readMapped(path: string, start = 0, end?: number): Buffer | undefined {
+function readMapped(path: string, start = 0, end = bytesIn(path)): Buffer | undefined {
+  const offset = start - (start % PAGE_BYTES);
   try {
-    return bytesIn(path) > 0 ? Buffer.from(Bun.mmap(path, { shared: false }).subarray(start, end)) : undefined;
+    if (start >= end) return undefined;
+    const mapped = Bun.mmap(path, { shared: false, offset, size: end - offset }).subarray(start - offset);
+    return Buffer.from(mapped.buffer, mapped.byteOffset, mapped.length);
   } catch {
     return undefined;
   }
@@ -31,7 +37,9 @@ function readMapped(path: string, start = 0, end?: number): Buffer | undefined {
 export async function readRange(path: string, start: number, end: number): Promise<Buffer | undefined> {
   try {
     if (start >= end) return Buffer.alloc(0);
-    return readMapped(path, start, end) ?? Buffer.from(await Bun.file(path).slice(start, end).arrayBuffer());
+    // Copied, since touching a mapping after its file has shrunk ends the process.
+    const mapped = readMapped(path, start, end);
+    return mapped ? Buffer.from(mapped) : Buffer.from(await Bun.file(path).slice(start, end).arrayBuffer());
   } catch {
     return undefined;
   }
@@ -40,7 +48,7 @@ export async function readRange(path: string, start: number, end: number): Promi
 /** Gives `undefined` when there is no such file, and throws for any other failure. */
 export async function readBytes(path: string): Promise<Uint8Array | undefined> {
   try {
-    return readMapped(path) ?? (await Bun.file(path).bytes());
+    return await Bun.file(path).bytes();
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
     if (code === "ENOENT" || code === "ENOTDIR") return undefined;
@@ -48,13 +56,17 @@ export async function readBytes(path: string): Promise<Uint8Array | undefined> {
   }
 }
 
-/** For state that can be rebuilt: a file that cannot be read is as good as absent. */
-export async function readState(path: string): Promise<string | undefined> {
+/** For state that is replaced whole and can be rebuilt: a file that cannot be read is as good as absent. */
+export async function readStateBytes(path: string): Promise<Buffer | undefined> {
   try {
-    return readMapped(path)?.toString() ?? (await Bun.file(path).text());
+    return readMapped(path) ?? Buffer.from(await Bun.file(path).arrayBuffer());
   } catch {
     return undefined;
   }
+}
+
+export async function readState(path: string): Promise<string | undefined> {
+  return (await readStateBytes(path))?.toString();
 }
 
 /** A short, file-safe name for any text. */

@@ -2,7 +2,7 @@
 // one. It is a header line, then `"tool"<tab>schema` lines, of which only one is parsed.
 import { isRecord, textOf, tryParse } from "../engine/json/values.ts";
 import type { JsonSchema } from "../engine/types.ts";
-import { fingerprint, readRange, readState } from "../io/read.ts";
+import { fingerprint, readRange, readStateBytes } from "../io/read.ts";
 import { measureFrames } from "../io/zstd-frames.ts";
 
 export interface LogIndex {
@@ -10,7 +10,7 @@ export interface LogIndex {
   model: string | undefined;
   provider: string | undefined;
   /** Each after a newline. */
-  toolLines: string;
+  toolLines: Buffer;
   /** What the log has gained since, if that is little and ends in a whole line. */
   recentLines: Buffer | undefined;
 }
@@ -44,10 +44,10 @@ function unpackAll(frames: Buffer): Buffer | undefined {
 
 /** Gives `undefined` if the index is absent or damaged, or is not of the log as it is now. */
 export async function readIndex(path: string, log: string, logSize: number): Promise<LogIndex | undefined> {
-  const text = await readState(path);
-  if (!text?.endsWith("\n")) return undefined;
-  const headerEnd = text.indexOf("\n");
-  const header = tryParse(text.slice(0, headerEnd));
+  const stored = await readStateBytes(path);
+  if (stored?.[stored.length - 1] !== NEWLINE) return undefined;
+  const headerEnd = stored.indexOf(NEWLINE);
+  const header = tryParse(stored.toString("utf8", 0, headerEnd));
   if (!isRecord(header) || header.version !== INDEX_FORMAT) return undefined;
   const { offset } = header;
   if (typeof offset !== "number" || offset < 0 || offset > logSize) return undefined;
@@ -63,20 +63,21 @@ export async function readIndex(path: string, log: string, logSize: number): Pro
     offset,
     model: textOf(header.model),
     provider: textOf(header.provider),
-    toolLines: text.slice(headerEnd),
+    toolLines: stored.subarray(headerEnd),
     recentLines: isNearEnd && lines && (lines.length === 0 || lines[lines.length - 1] === NEWLINE) ? lines : undefined,
   };
 }
 
 export function indexedSchema({ toolLines }: LogIndex, tool: string): JsonSchema | undefined {
   const label = `\n${JSON.stringify(tool)}\t`;
-  const start = toolLines.indexOf(label) + label.length;
-  if (start < label.length) return undefined;
-  return tryParse(toolLines.slice(start, toolLines.indexOf("\n", start))) as JsonSchema | undefined;
+  const start = toolLines.indexOf(label) + 1;
+  if (start === 0) return undefined;
+  const line = toolLines.toString("utf8", start, toolLines.indexOf(NEWLINE, start));
+  return tryParse(line.slice(label.length - 1)) as JsonSchema | undefined;
 }
 
 export function linesByTool(index: LogIndex | undefined): Map<string, string> {
-  const lines = index?.toolLines.split("\n").filter(Boolean) ?? [];
+  const lines = index?.toolLines.toString().split("\n").filter(Boolean) ?? [];
   return new Map(lines.map((line) => [String(tryParse(line.slice(0, line.indexOf("\t")))), line]));
 }
 
@@ -89,7 +90,7 @@ export async function printIndex(
 ): Promise<string> {
   const seam = fingerprint((await readRange(log, Math.max(0, offset - SEAM_BYTES), offset)) ?? "");
   const header = JSON.stringify({ version: INDEX_FORMAT, offset, seam, model, provider });
-  if (earlier && tools.size === 0) return header + earlier.toolLines;
+  if (earlier && tools.size === 0) return header + earlier.toolLines.toString();
   const lines = linesByTool(earlier);
   for (const [tool, schema] of tools) lines.set(tool, `${JSON.stringify(tool)}\t${JSON.stringify(schema)}`);
   return `${[header, ...lines.values()].join("\n")}\n`;

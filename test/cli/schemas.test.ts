@@ -156,7 +156,7 @@ describe("add from a stdio server", () => {
     ]);
   });
 
-  test("a server that hangs is ended, with what it started", async () => {
+  test.skipIf(!Bun.which("ps"))("a server that hangs is ended, with what it started", async () => {
     const { schemas, workspace } = setUp();
     const script = "trap '' TERM; sleep 100 & echo $$ $! > pids; wait";
     expect(await schemas(["add", "--timeout", "1", "--", "sh", "-c", script])).toMatchObject(failure("within 1 s"));

@@ -174,6 +174,12 @@ test("from a git URL", async () => {
   await expectLibrary(project);
 });
 
+test("globally, from a git URL", async () => {
+  const { root } = createSandbox();
+  await npm(root, "install", "--global", "--install-links", "--prefix", root, `git+file://${repository}`);
+  expectVerdict(await runAsUser(join(root, "bin/tool-repair"), ["check"]));
+});
+
 test("globally, install wires in a native binary that outlives the package", async () => {
   const user = createSandbox();
   const prefix = join(user.root, "prefix");
