@@ -36,8 +36,8 @@ export async function checkInFull(text: string, parsed: unknown, options: CheckO
   }
   for (const call of examined) {
     // The user wrote this schema, and would not otherwise learn that it checks nothing.
-    if (call.declined && call.found?.origin === "--schemas" && !options.explain)
-      await printErrorLine(printable(`tool-repair: not checked against ${call.found.path}: ${call.declined}`));
+    if (call.verdict.reason && call.found?.origin === "--schemas" && !options.explain)
+      await printErrorLine(printable(`tool-repair: not checked against ${call.found.path}: ${call.verdict.reason}`));
     if (settings.debug)
       await printErrorLine((await import("../src/hosts/debug.ts")).debugLine(host.name, call.call.tool, call));
     if (options.explain)

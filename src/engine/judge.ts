@@ -25,8 +25,6 @@ export interface Call {
   validators?: Validators | undefined;
   /** The session's tools, for a "did you mean" when this is none of them. */
   knownTools?: readonly string[] | undefined;
-  /** Told why a call with a schema comes back `unchecked`. The reason never holds an argument. */
-  onDeclined?: ((reason: string) => void) | undefined;
 }
 
 /** One repair can uncover another, such as an envelope whose keys carried tags. */
@@ -149,8 +147,8 @@ export function judge(call: Call): Outcome {
     else if (isPlainlyValid(value, validators, policy)) return asSent("valid", text);
     return judgeWithSchema(call, validators);
   } catch (error) {
-    call.onDeclined?.(error instanceof Declined ? error.message : `the check failed with a ${(error as Error).name}`);
+    const reason = error instanceof Declined ? error.message : `the check failed with a ${(error as Error).name}`;
     const unusableSchema = error instanceof Declined && error.cause === "schema";
-    return unusableSchema ? judge({ ...call, validators: undefined }) : asSent("unchecked", text);
+    return { ...(unusableSchema ? judge({ ...call, validators: undefined }) : asSent("unchecked", text)), reason };
   }
 }

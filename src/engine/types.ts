@@ -45,6 +45,8 @@ export interface Outcome {
   message?: string;
   /** What stands in the way of a `rejected` call. */
   problems?: Problem[];
+  /** For the user: which limit, or which fault of the schema, kept the call from being checked. It holds no argument. */
+  reason?: string;
 }
 
 export type MarkerFamily = "glm" | "deepseek" | "kimi" | "qwen" | "minimax";

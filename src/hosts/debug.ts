@@ -3,7 +3,7 @@ import { privateToolName } from "../telemetry/record.ts";
 import type { Examination } from "./examine.ts";
 
 /** How a verdict came about, for the `debug` setting. It never holds an argument. */
-export function debugLine(host: string, tool: string, { verdict, found, model, declined }: Examination): string {
+export function debugLine(host: string, tool: string, { verdict, found, model }: Examination): string {
   const rules = [...new Set(verdict.repairs.map(({ rule }) => rule))];
   const facts = {
     host,
@@ -12,7 +12,7 @@ export function debugLine(host: string, tool: string, { verdict, found, model, d
     schema: found?.origin ?? "none",
     status: verdict.status,
     rules,
-    declined,
+    reason: verdict.reason,
   };
   return `tool-repair debug: ${printable(JSON.stringify(facts))}`;
 }

@@ -30,8 +30,6 @@ export interface Examination {
   verdict: Verdict;
   found: FoundSchema | undefined;
   model: string | undefined;
-  /** Why a call that has a schema is unchecked. */
-  declined?: string | undefined;
   /** The verdict stands or falls with a schema that no session log confirmed. */
   restsOnUnconfirmedSchema: boolean;
 }
@@ -134,11 +132,10 @@ export class Examiner {
     const { judge } = await import("../engine/judge.ts");
     const call = { tool: question.tool, policy, text: await question.sent.text() };
     const knownTools = found ? undefined : (question.knownTools ?? this.logs.flatMap((log) => log.toolNames()));
-    const reasons: string[] = [];
-    const verdict = judge({ ...call, validators, knownTools, onDeclined: (reason) => reasons.push(reason) });
+    const verdict = judge({ ...call, validators, knownTools });
     this.foundFault ||= isFault(verdict.status);
     const restsOnUnconfirmedSchema =
       isFault(verdict.status) && isUnconfirmed(found) && judge({ ...call, validators: ANYTHING }).status === "valid";
-    return { verdict, found, model, declined: reasons[0], restsOnUnconfirmedSchema };
+    return { verdict, found, model, restsOnUnconfirmedSchema };
   }
 }

@@ -20,3 +20,10 @@ test("withoutSchema opts in to nulls and stringified lists", () => {
   const outcome = judge(undefined, usual, { config: { withoutSchema: "repair" } });
   expect(outcome.arguments).toBe('{"files":["a"],"content":"[1]","rows":[null]}');
 });
+
+test("an unusable schema counts as none, and the outcome says why", () => {
+  expect(judge({ type: "OBJECT" }, "{}")).toMatchObject({
+    status: "unchecked",
+    reason: expect.stringContaining("OBJECT"),
+  });
+});

@@ -84,3 +84,12 @@ test("reports the last call and tools without a schema, and records no call of i
   expect((await named("schemas")).detail).toContain("Without: mcp__a__b");
   expect((await doctor(sandbox)).ok).toBe(true);
 });
+
+test("warns until a project with the Claude Code plugin is trusted", async () => {
+  const sandbox = createSandbox();
+  const warnsOfTrust = async () => (await doctor(sandbox)).checks.some(({ name }) => name === "trust");
+  expect((await sandbox.cli(["install", "claude-code", "--scope", "project"])).stdout).toContain("trusted folder");
+  expect(await warnsOfTrust()).toBe(true);
+  put(".claude.json", { projects: { [sandbox.workspace]: { hasTrustDialogAccepted: true } } })(sandbox);
+  expect(await warnsOfTrust()).toBe(false);
+});

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { meansDisabled } from "../../config/disabled.ts";
+import { userHome } from "../../config/home.ts";
 import { dig, tryParse } from "../../engine/json/values.ts";
 import { installedBinary } from "../../install/binary.ts";
 import { hookCommand, hooksObject, inspectHooks } from "../../install/hook-entries.ts";
@@ -57,6 +58,15 @@ function inspectPluginIn(folder: string): Inspection[] {
   ];
 }
 
+function inspectTrust(): Inspection[] {
+  const state = tryParse(peekText(join(process.env.CLAUDE_CONFIG_DIR || userHome(), ".claude.json")) ?? "");
+  if (dig(state, "projects", process.cwd(), "hasTrustDialogAccepted") === true) return [];
+  const detail =
+    "Claude Code loads a project's plugin only in a trusted folder, and has no record of trusting this one";
+  const remedy = "Start `claude` here and accept, or install with --hooks-only.";
+  return [{ registrations: [], findings: [{ name: "trust", status: "warn", detail, remedy }] }];
+}
+
 function inspectSettings(paths: readonly string[], hasPlugin: boolean): Inspection[] {
   const inspections: Inspection[] = [];
   const files: [path: string, settings: unknown][] = [];
@@ -96,18 +106,17 @@ export const claudeCodeWiring: Wiring = {
       settings: hookSettings(join(folder, "settings.json"), installedBinary()),
     };
   },
-  plan({ folder }, { hooksOnly, mode, scope }, binary) {
+  plan({ folder }, { hooksOnly, mode }, binary) {
     if (hooksOnly)
       return { files: {}, addEntries: (text) => addHooks(text, EVENTS, hookCommand(binary, "claude-code", mode)) };
-    const remarks =
-      scope === "project" ? ["Claude Code loads a project's plugin once you have trusted the folder."] : [];
-    return { files: pluginFiles(folder, { binary, mode }), remarks };
+    return { files: pluginFiles(folder, { binary, mode }) };
   },
   inspect() {
     const project = resolve(".claude");
     const folders = [...new Set([claudeFolder(), project])];
     const plugins = folders.flatMap(inspectPluginIn);
     const settings = [...folders.map((folder) => join(folder, "settings.json")), join(project, "settings.local.json")];
-    return mergeInspections([...plugins, ...inspectSettings(settings, plugins.length > 0)]);
+    const trust = project !== claudeFolder() && existsSync(pluginPaths(project).mod) ? inspectTrust() : [];
+    return mergeInspections([...plugins, ...trust, ...inspectSettings(settings, plugins.length > 0)]);
   },
 };

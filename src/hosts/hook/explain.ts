@@ -9,7 +9,7 @@ function shorten(text: string): string {
 
 /** The verdict on one call, for a person. */
 export async function explain(
-  { call, verdict, found, model, declined, validatedByHost }: ExaminedCall,
+  { call, verdict, found, model, validatedByHost }: ExaminedCall,
   host: string,
 ): Promise<string> {
   const origin = found
@@ -18,7 +18,7 @@ export async function explain(
   const sent = typeof call.arguments === "object" ? await call.arguments.text() : `(${call.arguments} by the host)`;
   const rows: [label: string, text: string | undefined][] = [
     ["call", `${call.tool} on ${host}${model ? `, from ${model}` : ""}`],
-    ["verdict", declined ? `${verdict.status}: ${declined}` : verdict.status],
+    ["verdict", verdict.reason ? `${verdict.status}: ${verdict.reason}` : verdict.status],
     ["schema", validatedByHost ? `${origin}; in a live session the host validates this tool itself` : origin],
     [
       "repairs",
