@@ -30,7 +30,7 @@ export async function printReport(report: Report, options: ReportOptions, advice
     if (notes.length > 0) await printErrorLine(notes.join("\n"));
     return;
   }
-  const colour = !process.env.NO_COLOR && process.env.TERM !== "dumb" && (await isTerminal(1));
+  const colour = !process.env.NO_COLOR && process.env.TERM !== "dumb" && isTerminal(1);
   const text = toText(report, { colour, allRows: options.all ?? false });
   await printLine([text, notes.join("\n")].filter(Boolean).join("\n\n"));
 }

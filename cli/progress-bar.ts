@@ -8,8 +8,8 @@ const CLEAR_LINE = "\r\x1b[K";
 export class ProgressBar {
   private shownPercent: number | undefined;
 
-  static async onTerminal(): Promise<ProgressBar | undefined> {
-    return process.env.TERM !== "dumb" && (await isTerminal(2)) ? new ProgressBar() : undefined;
+  static onTerminal(): ProgressBar | undefined {
+    return process.env.TERM !== "dumb" && isTerminal(2) ? new ProgressBar() : undefined;
   }
 
   show(doneBytes: number, totalBytes: number): void {

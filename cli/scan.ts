@@ -20,7 +20,7 @@ async function scan(paths: string[], options: ScanOptions): Promise<void> {
   if (options.import && !settings.telemetry) throw new Error(`--import: "telemetry" is false in ${config.path}`);
   const importer = options.import ? await (await import("../src/telemetry/importer.ts")).Importer.open() : undefined;
   const { scanLogs } = await import("../src/scan/scan.ts");
-  const bar = await ProgressBar.onTerminal();
+  const bar = ProgressBar.onTerminal();
   const report = await scanLogs({
     paths,
     filters,

@@ -46,7 +46,7 @@ async function fromFile(file: string, name: string | undefined): Promise<Found> 
   const piped = file === "-";
   try {
     // What feeds the pipe may be slow, so there is no limit on the wait.
-    const bytes = await readBounded((piped ? Bun.stdin : Bun.file(file)).stream(), async () => true);
+    const bytes = await readBounded((piped ? Bun.stdin : Bun.file(file)).stream(), () => true);
     const document = await parseUserJson(decodeText(bytes));
     if (document === undefined) throw new Error("it is empty");
     const fileName = piped ? undefined : basename(file).replace(/(?:\.schema)?\.jsonc?$/i, "");

@@ -3,7 +3,7 @@ import type { FieldAliases, MarkerFamily, Policy, RuleName } from "../engine/typ
 import type { Profile, Settings } from "./settings.ts";
 
 /** GLM is not here, because `grammarLeakModels` names its models. */
-export const BUILT_IN_PROFILES: readonly Profile[] = [
+const BUILT_IN_PROFILES: readonly Profile[] = [
   { match: ["deepseek"], markers: "deepseek" },
   { match: ["kimi", "moonshot"], markers: "kimi" },
   { match: ["qwen"], markers: "qwen" },
@@ -48,11 +48,13 @@ export function policyFor(settings: Settings, tool: string, route = "", hostAlia
   };
 }
 
-/** An entry of `ignoreTools` is a name, or a prefix and `*`. */
+/** A pattern is a name, or a prefix and `*`. */
+export function matchesTool(pattern: string, tool: string): boolean {
+  return pattern.endsWith("*") ? tool.startsWith(pattern.slice(0, -1)) : tool === pattern;
+}
+
 export function isIgnored(settings: Settings, tool: string): boolean {
-  return settings.ignoreTools.some((entry) =>
-    entry.endsWith("*") ? tool.startsWith(entry.slice(0, -1)) : tool === entry,
-  );
+  return settings.ignoreTools.some((pattern) => matchesTool(pattern, tool));
 }
 
 export function routeOf(provider: string | undefined, model: string | undefined): string | undefined {

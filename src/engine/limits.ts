@@ -2,7 +2,7 @@ export const MAX_PAYLOAD_BYTES = 32 * 1024 * 1024;
 export const MAX_DEPTH = 200;
 /** jsonrepair copies its output at every repair, so its cost is quadratic in the number of tokens. */
 export const MAX_SYNTAX_TOKENS = 50_000;
-export const MAX_MILLISECONDS = 2000;
+const MAX_MILLISECONDS = 2000;
 
 /** The engine gives no verdict: the call is past a limit, or its schema cannot be used. */
 export class Declined extends Error {}

@@ -2,7 +2,7 @@ import { pointerKeys } from "./json/pointer.ts";
 import { canShow, hideMarkers } from "./markers.ts";
 import type { Change, Finding, Repair, RuleName } from "./types.ts";
 
-export const PREFIX = "[tool-repair]";
+const PREFIX = "[tool-repair]";
 /** Leaves room under 1,500 characters for `withFate`. */
 const MAX_LENGTH = 1400;
 const MAX_SHOWN_CALL = 900;

@@ -73,7 +73,7 @@ function binariesOf(registrations: readonly Registration[]): string[] {
   return [...new Set(paths.filter((path) => path !== undefined))];
 }
 
-/** A warning for wiring that would run tool-repair twice on one call. */
+/** A failure for wiring that would run tool-repair twice on one call. */
 export function checkDoubled(registrations: readonly Registration[]): Check[] {
   const doubled = registrations.filter((one) =>
     registrations.some((other) => other !== one && (one.profile === other.profile || !one.profile || !other.profile)),

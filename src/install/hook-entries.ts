@@ -61,7 +61,7 @@ function isOldRepairHook(command: string): boolean {
     : /repair/i.test(text) && /\bjq\b/.test(text);
 }
 
-export function oldHookWarnings(path: string, settings: unknown): Check[] {
+function oldHookWarnings(path: string, settings: unknown): Check[] {
   const commands = hookEntries(settings).filter(
     ({ event, command }) => event.includes("Tool") && !isOurCommand(command) && isOldRepairHook(command),
   );

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 
 export const PRIVATE_FILE = 0o600;
 
-export function makePrivateFolder(path: string): void {
+function makePrivateFolder(path: string): void {
   mkdirSync(path, { recursive: true, mode: 0o700 });
 }
 

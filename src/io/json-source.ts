@@ -1,11 +1,4 @@
-/** Where the string that opens at `start` closes. */
-function closingQuote(document: string, start: number): number {
-  for (let quote = document.indexOf('"', start + 1); ; quote = document.indexOf('"', quote + 1)) {
-    let before = quote - 1;
-    while (document[before] === "\\") before--;
-    if ((quote - before) % 2 === 1) return quote;
-  }
-}
+import { closingQuote } from "../engine/json/quotes.ts";
 
 /** The text of one member or item. As in `JSON.parse`, the last of two equal keys stands. */
 function childOf(container: string, wanted: string | number): string | undefined {

@@ -1,6 +1,6 @@
 import { MAX_PAYLOAD_BYTES } from "../engine/limits.ts";
 
-export const MAX_WAIT_MILLISECONDS = 3000;
+const MAX_WAIT_MILLISECONDS = 3000;
 
 /** Whether a person is at the other end of a standard stream. */
 export function isTerminal(descriptor: 0 | 1 | 2): boolean {
@@ -10,15 +10,12 @@ export function isTerminal(descriptor: 0 | 1 | 2): boolean {
 }
 
 /** All of a stream, or as much as came within the wait if it is never closed. A person who types may take longer. */
-export async function readBounded(
-  stream: ReadableStream<Uint8Array>,
-  mayWait: () => boolean | Promise<boolean>,
-): Promise<Uint8Array> {
+export async function readBounded(stream: ReadableStream<Uint8Array>, mayWait: () => boolean): Promise<Uint8Array> {
   const reader = stream.getReader();
   const chunks: Uint8Array[] = [];
   let size = 0;
-  const timer = setTimeout(async () => {
-    if (!(await mayWait())) await reader.cancel();
+  const timer = setTimeout(() => {
+    if (!mayWait()) void reader.cancel();
   }, MAX_WAIT_MILLISECONDS);
   try {
     for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {

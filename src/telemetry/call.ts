@@ -17,7 +17,7 @@ export interface Call {
 }
 
 /** The Codex bridge is only another way into DSH, whose log does not say which was used. */
-export function hostOf(name: string): string {
+function hostOf(name: string): string {
   return name === "dsh-codex" ? "dsh" : name;
 }
 

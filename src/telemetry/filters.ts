@@ -1,3 +1,4 @@
+import { matchesTool } from "../config/profiles.ts";
 import type { Call } from "./call.ts";
 
 export interface Filters {
@@ -34,7 +35,7 @@ export function passes({ since, until, model, host, tool }: Filters, { kind, tim
     (since === undefined || time >= since) &&
     (until === undefined || time < until) &&
     (host === undefined || kind.host === host) &&
-    (tool === undefined || (tool.endsWith("*") ? kind.tool.startsWith(tool.slice(0, -1)) : kind.tool === tool)) &&
+    (tool === undefined || matchesTool(tool, kind.tool)) &&
     (model === undefined || (kind.model?.toLowerCase().includes(model.toLowerCase()) ?? false))
   );
 }

@@ -1,5 +1,6 @@
 import { tick } from "../limits.ts";
 import { refuse, refuseCutOff } from "../refusal.ts";
+import { closingQuote } from "./quotes.ts";
 import { type ScalarNode, stringNode } from "./tree.ts";
 import { tryParse } from "./values.ts";
 
@@ -20,11 +21,8 @@ const ESCAPE_OR_QUOTE = /\\(?:u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|x[0-9a-fA-F]{2}|[\
 const JSON_ESCAPE = /^\\(?:u.{4}|["\\/bfnrt])$/;
 
 function endOfString(text: string, start: number, quote: string): number {
-  for (let end = text.indexOf(quote, start + 1); end >= 0; end = text.indexOf(quote, end + 1)) {
-    let backslashes = 0;
-    while (text[end - 1 - backslashes] === "\\") backslashes++;
-    if (backslashes % 2 === 0) return end + 1;
-  }
+  const end = closingQuote(text, start, quote);
+  if (end >= 0) return end + 1;
   if (/\\["'][\s,}\]]*$/.test(text.slice(-20)))
     refuseCutOff("If it is whole, a backslash escapes its last quote; write a literal backslash as \\\\");
   return refuseCutOff();

@@ -36,10 +36,6 @@ export function objectNode(members: readonly Member[]): ObjectNode {
   return { kind: "object", value: Object.fromEntries(members.map(([key, node]) => [key, node.value])), members };
 }
 
-export function memberOf(node: JsonNode | undefined, key: string): JsonNode | undefined {
-  return node?.kind === "object" ? node.members.find(([name]) => name === key)?.[1] : undefined;
-}
-
 export function soleMember(node: JsonNode): Member | undefined {
   return node.kind === "object" && node.members.length === 1 ? node.members[0] : undefined;
 }
