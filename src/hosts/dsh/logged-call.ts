@@ -1,10 +1,11 @@
 import { dig, listOf, tryParse } from "../../engine/json/values.ts";
 import { MAX_PAYLOAD_BYTES } from "../../engine/limits.ts";
-import { linesWith, readLogChunks, sizeOf } from "../../io/log-chunks.ts";
+import { linesWith, readLogChunks } from "../../io/log-chunks.ts";
+import { bytesIn } from "../../io/read.ts";
 import { resultCallId } from "./session-log.ts";
 
 /** The call is among the last events, but may itself be large. */
-const TAIL_BYTES = [64 * 1024, 1024 * 1024, MAX_PAYLOAD_BYTES];
+const TAIL_BYTES = [8 * 1024, 64 * 1024, 1024 * 1024, MAX_PAYLOAD_BYTES];
 
 function callsInEvent(event: unknown): unknown[] {
   const data = dig(event, "data");
@@ -22,8 +23,8 @@ export async function findLoggedArguments(
   tool: string,
   pending: boolean,
 ): Promise<string | undefined> {
-  const size = (await sizeOf(path)) ?? 0;
-  for (const tail of pending ? TAIL_BYTES.slice(0, 2) : TAIL_BYTES) {
+  const size = bytesIn(path);
+  for (const tail of pending ? TAIL_BYTES.slice(0, -1) : TAIL_BYTES) {
     let found: string | undefined;
     let answered = false;
     for await (const { lines } of readLogChunks(path, Math.max(0, size - tail), size)) {

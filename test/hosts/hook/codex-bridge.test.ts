@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
 import { createSession, dshRecords, RECORD } from "../../support/logs.ts";
 import { createSandbox } from "../../support/sandbox.ts";
@@ -29,6 +30,14 @@ test("a logged faulty call is blocked, in rewrite mode too", async () => {
   session.append(FAULTY_CALL);
   const { answer } = await box.check(session.before(RECORD, FLATTENED, ID), ["--mode", "rewrite"]);
   expect(answer.permissionDecisionReason).toContain('Corrected call: {"label":"a"}');
+});
+
+test.each([4, 30, 500])("a logged faulty call that packs to %i KB is found and blocked", async (kilobytes) => {
+  const noise = Array.from({ length: kilobytes * 32 }, (_, n) => createHash("sha256").update(`${n}`).digest("hex"));
+  const { box, session } = start(dshRecords.call("c1", RECORD, JSON.stringify({ label: noise.join(""), limit: null })));
+  const { answer } = await box.check(session.before(RECORD, FLATTENED, ID));
+  expect(answer.permissionDecision).toBe("deny");
+  expect(answer.permissionDecisionReason).toContain("limit");
 });
 
 test("a faulty call that was logged late draws guidance afterwards", async () => {
