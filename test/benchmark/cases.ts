@@ -80,6 +80,10 @@ async function hook(scene: Scene): Promise<Program> {
   converse(session, 20_000);
   if (host === "dsh-codex") logCall();
   if (scene.withoutLog) rmSync(session.log);
+  // A live call has a new id, and replacing the note left by the last run would make ext4 flush it.
+  program.prepare = () => {
+    for (const note of new Bun.Glob("sessions/*/call-*").scanSync(box.state)) rmSync(join(box.state, note));
+  };
   return program;
 }
 
