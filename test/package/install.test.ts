@@ -174,9 +174,10 @@ test("from a git URL", async () => {
   await expectLibrary(project);
 });
 
-test("globally, from a git URL", async () => {
+test("globally, from a git URL that is packed first", async () => {
   const { root } = createSandbox();
-  await npm(root, "install", "--global", "--install-links", "--prefix", root, `git+file://${repository}`);
+  const packed = await npm(root, "pack", "--silent", `git+file://${repository}`);
+  await npm(root, "install", "--global", "--prefix", root, `./${packed.trim()}`);
   expectVerdict(await runAsUser(join(root, "bin/tool-repair"), ["check"]));
 });
 
