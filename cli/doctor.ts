@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { printable, printableJson, printLine } from "../src/io/terminal.ts";
+import { printableJson, printableLines, printLine } from "../src/io/terminal.ts";
 import { hostArgument } from "./install.ts";
 import { withExamples } from "./usage.ts";
 
@@ -11,14 +11,7 @@ async function doctor(host: string | undefined, { json }: { json?: boolean }): P
     `${(status === "fail" ? "FAIL" : status).padEnd(5)} ${checked ? `${checked} ` : ""}${name}: ${detail}`,
     ...(remedy ? [`      ${remedy}`] : []),
   ]);
-  await printLine(
-    json
-      ? printableJson(report)
-      : lines
-          .flatMap((line) => line.split("\n"))
-          .map(printable)
-          .join("\n"),
-  );
+  await printLine(json ? printableJson(report) : printableLines(lines.join("\n")));
   if (!report.ok) process.exitCode = 1;
 }
 

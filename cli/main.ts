@@ -1,5 +1,5 @@
 import { useFullJit } from "../src/io/jit.ts";
-import { printable, printErrorLine } from "../src/io/terminal.ts";
+import { printableLines, printErrorLine } from "../src/io/terminal.ts";
 import { check, parseCheckArguments } from "./check.ts";
 
 // Hosts start the hook several times per tool call, so its usual spelling never loads commander.
@@ -14,8 +14,7 @@ async function main(args: string[]): Promise<void> {
 async function fail(error: NodeJS.ErrnoException): Promise<void> {
   // A reader that has seen enough, such as `head`, is no failure.
   if (error.code === "EPIPE") return;
-  const lines = String(error.message ?? error).split("\n");
-  await printErrorLine(`tool-repair: ${lines.map(printable).join("\n")}`);
+  await printErrorLine(`tool-repair: ${printableLines(String(error.message ?? error))}`);
   // Never 2, which hosts take as a block.
   process.exitCode = 1;
 }

@@ -4,8 +4,13 @@ export function userHome(): string {
   return named || process.getBuiltinModule("node:os").homedir();
 }
 
+/** For a variable that was set where no shell expands `~`. */
+export function expandHome(path: string | undefined): string | undefined {
+  return path?.replace(/^~(?=$|[\\/])/, userHome);
+}
+
 /** A path in the state folder. */
 export function statePath(...parts: string[]): string {
-  const named = process.env.TOOL_REPAIR_HOME?.replace(/^~(?=$|[\\/])/, userHome);
+  const named = expandHome(process.env.TOOL_REPAIR_HOME);
   return [named || `${userHome()}/.tool-repair`, ...parts].join("/");
 }

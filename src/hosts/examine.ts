@@ -42,7 +42,8 @@ interface Grounds {
 
 /** Judges the calls of one session with the schemas, aliases and model that its host gives them. */
 export class Examiner {
-  private readonly used: CachedValidators[] = [];
+  /** By the schema's text. */
+  private readonly used = new Map<string, CachedValidators>();
   private foundFault = false;
 
   private constructor(
@@ -92,7 +93,7 @@ export class Examiner {
 
   /** Keeps what was learned and compiled, for later runs. */
   async save(): Promise<void> {
-    for (const validators of this.used) await validators.save();
+    for (const validators of this.used.values()) await validators.save();
     if (this.logs.some((log) => log.learned.size > 0) || this.foundFault) await this.memory.tidyOnce();
     for (const log of this.logs) {
       if (log.learned.size > 0 && this.memory.folder) {
@@ -107,10 +108,10 @@ export class Examiner {
     if (skipSchema) return ANYTHING;
     if (!found) return undefined;
     const key = JSON.stringify(found.schema);
-    const known = this.used.find((validators) => JSON.stringify(validators.schema) === key);
+    const known = this.used.get(key);
     if (known) return known;
     const validators = await (await import("../schemas/validator-cache.ts")).cachedValidators(found.schema);
-    this.used.push(validators);
+    this.used.set(key, validators);
     return validators;
   }
 

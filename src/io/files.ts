@@ -39,13 +39,10 @@ export function writeAtomically(path: string, content: string | Uint8Array, mode
 }
 
 /** For state that is only an aid: on a read-only or full disk the work goes on without it. */
-export function saveState(path: string, content: string): boolean {
+export function saveState(path: string, content: string): void {
   try {
     writeAtomically(path, content);
-    return true;
-  } catch {
-    return false;
-  }
+  } catch {}
 }
 
 /** True for the one process that first claims `path`, and for all of them where nothing can be written. */

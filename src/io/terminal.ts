@@ -6,9 +6,14 @@ export function printable(text: string): string {
   return text.replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
+/** The same, but line breaks stay. */
+export function printableLines(text: string): string {
+  return text.split("\n").map(printable).join("\n");
+}
+
 /** JSON that is safe on a terminal, and parses to the same value. */
 export function printableJson(value: unknown): string {
-  return JSON.stringify(value, null, 2).split("\n").map(printable).join("\n");
+  return printableLines(JSON.stringify(value, null, 2));
 }
 
 // `process.stdout` takes longer to load than the hook takes to run.

@@ -1,5 +1,6 @@
 import { pointerKeys } from "../engine/json/pointer.ts";
 import type { Problem } from "../engine/types.ts";
+import { entry } from "../telemetry/entry.ts";
 import { isPlainKey } from "../telemetry/record.ts";
 import type { RecurringName, ScanFindings } from "../telemetry/report.ts";
 
@@ -16,9 +17,7 @@ export class RecurringNames {
       const field = pointerKeys(path).at(-1);
       if (sentAs === undefined || field === undefined || !isPlainKey(sentAs)) continue;
       const key = JSON.stringify([tool, field, sentAs]);
-      const name = this.names.get(key) ?? { tool, field, sentAs, calls: 0 };
-      this.names.set(key, name);
-      inThisCall.add(name);
+      inThisCall.add(entry(this.names, key, () => ({ tool, field, sentAs, calls: 0 })));
     }
     for (const name of inThisCall) name.calls++;
   }

@@ -1,6 +1,7 @@
 import { isIgnored } from "../config/profiles.ts";
 import type { Settings } from "../config/settings.ts";
 import { isFault } from "../engine/types.ts";
+import { fingerprint } from "../io/read.ts";
 import { isUnconfirmed } from "../schemas/lookup.ts";
 import { type Call, callHash, Kinds, threadHash } from "../telemetry/call.ts";
 import { type Filters, passes } from "../telemetry/filters.ts";
@@ -81,7 +82,7 @@ class Scan {
     const { verdict, action, found } = await this.judge.judge(logged);
     const { tool, model, time = memory.file.modified } = logged;
     // An import knows a call again by its session and id, so it needs both.
-    const { session = Bun.hash(memory.file.path).toString(36), id: callId = "unnamed" } = logged;
+    const { session = fingerprint(memory.file.path), id: callId = "unnamed" } = logged;
     const host = logged.host.name;
     const record = createRecord({ host, session, callId, model, tool, verdict, schema: found?.schema, action, time });
     const call = { kind: this.kinds.of(record), action, time };

@@ -1,9 +1,9 @@
 import { join, resolve } from "node:path";
-import { userHome } from "../../config/home.ts";
+import { expandHome, userHome } from "../../config/home.ts";
 import { listFolder } from "../../io/files.ts";
 
 export function dshHome(): string {
-  return resolve(process.env.DSH_HOME?.trim().replace(/^~(?=$|[\\/])/, userHome) || join(userHome(), ".dsh"));
+  return resolve(expandHome(process.env.DSH_HOME?.trim()) || join(userHome(), ".dsh"));
 }
 
 /** The folder whose patch file applies to one profile, or with none named, to all. */

@@ -96,10 +96,7 @@ export function runClaudeCode(sandbox, script) {
 
 /** The Codex bridge waits for a service that DSH has since renamed. */
 export function addCodexShim(sandbox) {
-  const shim = write(
-    join(sandbox.root, "bash-service.mjs"),
-    'export const inject = ["shell"];\nexport function apply(ctx) { ctx.provide("bash", ctx.shell); }\n',
-  );
+  const shim = join(ROOT, "hooks-config/dsh/bash-service.mjs");
   mkdirSync(join(sandbox.home, ".dsh"), { recursive: true });
   appendFileSync(
     join(sandbox.home, ".dsh/cordis.patch.yml"),
