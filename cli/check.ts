@@ -1,11 +1,11 @@
 import { meansDisabled } from "../src/config/disabled.ts";
 import type { Mode } from "../src/config/settings.ts";
-import { own, tryParse } from "../src/engine/json/values.ts";
-import { passesQuickly } from "../src/hosts/hook/quick-pass.ts";
-import { decodeText } from "../src/io/encoding.ts";
-import { useFullJit } from "../src/io/jit.ts";
-import { causeOf } from "../src/io/read.ts";
-import { isTerminal, readBounded } from "../src/io/stdin.ts";
+import { passesQuickly } from "../src/protocols/hook/quick-pass.ts";
+import { decodeText } from "../src/util/encoding.ts";
+import { useFullJit } from "../src/util/jit.ts";
+import { causeOf } from "../src/util/read.ts";
+import { isTerminal, readBounded } from "../src/util/stdin.ts";
+import { own, tryParse } from "../src/util/values.ts";
 
 export interface CheckOptions {
   file?: string | undefined;

@@ -1,4 +1,4 @@
-import { printable } from "../src/io/terminal.ts";
+import { printable } from "../src/util/terminal.ts";
 
 /** A longer cell pushes its own row out instead of widening every row. */
 const WIDEST_COLUMN = 64;

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { meansDisabled } from "../src/config/disabled.ts";
 import { loadConfig } from "../src/config/load.ts";
 import { DEFAULT_SETTINGS } from "../src/config/settings.ts";
-import { printable, printableJson, printLine } from "../src/io/terminal.ts";
+import { printable, printableJson, printLine } from "../src/util/terminal.ts";
 import { alignColumns } from "./columns.ts";
 import { withExamples } from "./usage.ts";
 

@@ -1,10 +1,11 @@
 import type { Command } from "commander";
-import { printableJson, printableLines, printLine } from "../src/io/terminal.ts";
+import { HOSTS } from "../src/hosts/index.ts";
+import { printableJson, printableLines, printLine } from "../src/util/terminal.ts";
 import { hostArgument } from "./install.ts";
 import { withExamples } from "./usage.ts";
 
 async function doctor(host: string | undefined, { json }: { json?: boolean }): Promise<void> {
-  const { WIRINGS } = await import("../src/hosts/wirings.ts");
+  const WIRINGS = await Promise.all(HOSTS.flatMap((each) => each.wiring?.() ?? []));
   const wirings = WIRINGS.filter((wiring) => host === undefined || wiring.host === host);
   const report = await (await import("../src/install/doctor.ts")).runDoctor(wirings, host !== undefined);
   const lines = report.checks.flatMap(({ status, host: checked, name, detail, remedy }) => [

@@ -1,9 +1,9 @@
 import { loadConfig } from "../src/config/load.ts";
 import { DEFAULT_SETTINGS } from "../src/config/settings.ts";
-import { detectHost, hookInputOf } from "../src/hosts/hook/payload.ts";
-import { runHook } from "../src/hosts/hook/run.ts";
-import { HOOK_HOSTS } from "../src/hosts/registry.ts";
-import { printable, printErrorLine, printLine } from "../src/io/terminal.ts";
+import { HOOK_HOSTS } from "../src/hosts/index.ts";
+import { detectHost, hookInputOf } from "../src/protocols/hook/payload.ts";
+import { runHook } from "../src/protocols/hook/run.ts";
+import { printable, printErrorLine, printLine } from "../src/util/terminal.ts";
 import { type CheckOptions, unreadable } from "./check.ts";
 import { requireFolder } from "./require-folder.ts";
 
@@ -32,16 +32,16 @@ export async function checkInFull(text: string, parsed: unknown, options: CheckO
   if (settings.telemetry && records.length > 0 && !byHand) {
     // First on stderr, of which DSH keeps only the start.
     await printErrorLine(records.map((record) => printable(JSON.stringify(record))).join("\n"));
-    (await import("../src/telemetry/log.ts")).tryToAppend(records);
+    (await import("../src/telemetry/append.ts")).tryToAppend(records);
   }
   for (const call of examined) {
     // The user wrote this schema, and would not otherwise learn that it checks nothing.
     if (call.verdict.reason && call.found?.origin === "--schemas" && !options.explain)
       await printErrorLine(printable(`tool-repair: not checked against ${call.found.path}: ${call.verdict.reason}`));
     if (settings.debug)
-      await printErrorLine((await import("../src/hosts/debug.ts")).debugLine(host.name, call.call.tool, call));
+      await printErrorLine((await import("../src/session/debug.ts")).debugLine(host.name, call.call.tool, call));
     if (options.explain)
-      await printErrorLine(await (await import("../src/hosts/hook/explain.ts")).explain(call, host.name));
+      await printErrorLine(await (await import("../src/protocols/hook/explain.ts")).explain(call, host.name));
   }
   // The answer is out, and a failing exit status would make the host discard it.
   await saveState().catch(() => undefined);

@@ -1,7 +1,7 @@
 // `check` and `repair` are described apart from their code, which has to start without commander.
 import { type Command, Option } from "commander";
 import { MODES } from "../src/config/settings.ts";
-import { HOOK_HOSTS } from "../src/hosts/registry.ts";
+import { HOOK_HOSTS } from "../src/hosts/index.ts";
 import { type CheckOptions, check } from "./check.ts";
 import type { RepairOptions } from "./repair.ts";
 import { withExamples } from "./usage.ts";

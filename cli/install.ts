@@ -1,9 +1,9 @@
 import { Argument, type Command, Option } from "commander";
 import { MODES } from "../src/config/settings.ts";
-import { HOSTS } from "../src/hosts/registry.ts";
+import { HOSTS } from "../src/hosts/index.ts";
 import type { Procedure } from "../src/install/installer.ts";
 import type { InstallOptions, Wiring } from "../src/install/wiring.ts";
-import { printable, printLine } from "../src/io/terminal.ts";
+import { printable, printLine } from "../src/util/terminal.ts";
 import { withExamples } from "./usage.ts";
 
 type Options = InstallOptions & { dryRun?: boolean };
@@ -17,11 +17,11 @@ const HOST_OPTIONS: readonly [option: keyof InstallOptions, flag: string, unset?
 const DONE = { write: "wrote", update: "updated", remove: "removed" };
 
 export function hostArgument(syntax: string): Argument {
-  return new Argument(syntax).choices(HOSTS.map(({ name }) => name));
+  return new Argument(syntax).choices(HOSTS.filter(({ wiring }) => wiring).map(({ name }) => name));
 }
 
 async function wiringFor(host: string, options: InstallOptions): Promise<Wiring> {
-  const wiring = (await import("../src/hosts/wirings.ts")).WIRINGS.find((each) => each.host === host) as Wiring;
+  const wiring = (await HOSTS.find(({ name }) => name === host)?.wiring?.()) as Wiring;
   for (const [option, flag, unset] of HOST_OPTIONS) {
     if (options[option] !== unset && !wiring.options.includes(option))
       throw new Error(`${flag} does not apply to ${host}`);

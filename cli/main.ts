@@ -1,5 +1,5 @@
-import { useFullJit } from "../src/io/jit.ts";
-import { printableLines, printErrorLine } from "../src/io/terminal.ts";
+import { useFullJit } from "../src/util/jit.ts";
+import { printableLines, printErrorLine } from "../src/util/terminal.ts";
 import { check, parseCheckArguments } from "./check.ts";
 
 // Hosts start the hook several times per tool call, so its usual spelling never loads commander.

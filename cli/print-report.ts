@@ -1,14 +1,14 @@
 import { writeFileSync } from "node:fs";
-import { PRIVATE_FILE } from "../src/io/files.ts";
-import { isTerminal } from "../src/io/stdin.ts";
-import { printable, printableJson, printErrorLine, printLine } from "../src/io/terminal.ts";
-import { toCsv } from "../src/telemetry/print/csv.ts";
-import { toText } from "../src/telemetry/print/text.ts";
-import type { Report } from "../src/telemetry/report.ts";
+import { toCsv } from "../src/reports/print/csv.ts";
+import { toText } from "../src/reports/print/text.ts";
+import type { Report } from "../src/reports/report.ts";
+import { PRIVATE_FILE } from "../src/util/files.ts";
+import { isTerminal } from "../src/util/stdin.ts";
+import { printable, printableJson, printErrorLine, printLine } from "../src/util/terminal.ts";
 import type { ReportOptions } from "./report-options.ts";
 
 async function writePage(report: Report, path: string): Promise<void> {
-  const page = (await import("../src/telemetry/print/page.ts")).toPage(report);
+  const page = (await import("../src/reports/print/page.ts")).toPage(report);
   try {
     writeFileSync(path, page, { mode: PRIVATE_FILE });
   } catch (error) {

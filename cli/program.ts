@@ -4,6 +4,8 @@ import { addConfigCommand } from "./config.ts";
 import { addDoctorCommand } from "./doctor.ts";
 import { addCheckCommand, addRepairCommand } from "./hook-commands.ts";
 import { addInstallCommand, addUninstallCommand } from "./install.ts";
+import { addLogCommand } from "./log.ts";
+import { addProxyCommand } from "./proxy.ts";
 import { addScanCommand } from "./scan.ts";
 import { addSchemasCommand } from "./schemas.ts";
 import { addStatsCommand } from "./stats.ts";
@@ -12,6 +14,8 @@ import { withExamples } from "./usage.ts";
 const COMMANDS: readonly ((program: Command) => void)[] = [
   addCheckCommand,
   addRepairCommand,
+  addProxyCommand,
+  addLogCommand,
   addStatsCommand,
   addScanCommand,
   addInstallCommand,

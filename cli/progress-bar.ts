@@ -1,4 +1,4 @@
-import { isTerminal } from "../src/io/stdin.ts";
+import { isTerminal } from "../src/util/stdin.ts";
 
 const LONG_RUN_BYTES = 4 * 2 ** 20;
 const WIDTH = 24;

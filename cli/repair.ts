@@ -3,12 +3,12 @@ import { loadConfig } from "../src/config/load.ts";
 import { routeOf } from "../src/config/profiles.ts";
 import { checkConfig, DEFAULT_SETTINGS, type Settings } from "../src/config/settings.ts";
 import type { Outcome } from "../src/engine/types.ts";
-import { HOSTS } from "../src/hosts/registry.ts";
-import { parseRequest, type RepairRequest } from "../src/hosts/repair-request.ts";
-import { useFullJit } from "../src/io/jit.ts";
-import { lineBatches } from "../src/io/lines.ts";
-import { printLine } from "../src/io/terminal.ts";
+import { HOSTS } from "../src/hosts/index.ts";
+import { parseRequest, type RepairRequest } from "../src/protocols/jsonl/request.ts";
 import { findSchema } from "../src/schemas/lookup.ts";
+import { useFullJit } from "../src/util/jit.ts";
+import { lineBatches } from "../src/util/lines.ts";
+import { printLine } from "../src/util/terminal.ts";
 import { requireFolder } from "./require-folder.ts";
 
 export interface RepairOptions {
@@ -24,7 +24,7 @@ let library: typeof import("../src/repair-tool-call.ts") | undefined;
 async function answerForHost(request: RepairRequest, settings: Settings, folder: string | undefined): Promise<Outcome> {
   const host = HOSTS.find(({ name }) => name === request.host);
   if (!host) throw new Error(`"host" must be one of ${HOSTS.map(({ name }) => name).join(", ")}`);
-  const { answerPlugin, passThrough } = await import("../src/hosts/plugin-call.ts");
+  const { answerPlugin, passThrough } = await import("../src/protocols/jsonl/plugin-call.ts");
   return meansDisabled(process.env.TOOL_REPAIR_DISABLE)
     ? passThrough(request.text)
     : answerPlugin(host, request, settings, folder);

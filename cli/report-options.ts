@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { HOSTS } from "../src/hosts/registry.ts";
-import { type Filters, parseTime } from "../src/telemetry/filters.ts";
+import { HOSTS } from "../src/hosts/index.ts";
+import { type Filters, parseTime } from "../src/reports/filters.ts";
 
 export interface ReportOptions extends Filters {
   json?: boolean;

@@ -18,8 +18,8 @@ async function scan(paths: string[], options: ScanOptions): Promise<void> {
   const config = await loadConfig(options.config);
   const settings = { ...DEFAULT_SETTINGS, ...config.given };
   if (options.import && !settings.telemetry) throw new Error(`--import: "telemetry" is false in ${config.path}`);
-  const importer = options.import ? await (await import("../src/telemetry/importer.ts")).Importer.open() : undefined;
-  const { scanLogs } = await import("../src/scan/scan.ts");
+  const importer = options.import ? await (await import("../src/reports/scan/importer.ts")).Importer.open() : undefined;
+  const { scanLogs } = await import("../src/reports/scan/scan.ts");
   const bar = ProgressBar.onTerminal();
   const report = await scanLogs({
     paths,
@@ -32,7 +32,7 @@ async function scan(paths: string[], options: ScanOptions): Promise<void> {
 
   const advice = [...(report.scan?.unreadable ?? [])];
   if (report.scan?.files === 0) {
-    const searched = paths.length > 0 ? paths : (await import("../src/scan/find-logs.ts")).usualFolders();
+    const searched = paths.length > 0 ? paths : (await import("../src/reports/scan/find-logs.ts")).usualFolders();
     advice.push(`Found no logs in ${searched.join(" or ")}.`, "Name a log or its folder: tool-repair scan PATH");
   }
   if (importer) advice.push(`Calls added to the telemetry: ${importer.added}`);

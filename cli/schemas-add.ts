@@ -1,11 +1,11 @@
 import { basename, resolve } from "node:path";
 import { mcpToolNames } from "../src/hosts/mcp-names.ts";
-import { decodeText } from "../src/io/encoding.ts";
-import { readBounded } from "../src/io/stdin.ts";
-import { printable, printErrorLine, printLine } from "../src/io/terminal.ts";
-import { parseUserJson } from "../src/io/user-json.ts";
 import { definitionsIn, importTools } from "../src/schemas/import.ts";
 import type { McpServer } from "../src/schemas/mcp-client.ts";
+import { decodeText } from "../src/util/encoding.ts";
+import { readBounded } from "../src/util/stdin.ts";
+import { printable, printErrorLine, printLine } from "../src/util/terminal.ts";
+import { parseUserJson } from "../src/util/user-json.ts";
 
 export interface AddOptions {
   name?: string;

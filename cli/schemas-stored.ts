@@ -1,9 +1,9 @@
 import { rmSync } from "node:fs";
-import { own } from "../src/engine/json/values.ts";
-import { HOSTS } from "../src/hosts/registry.ts";
-import { printable, printableJson, printErrorLine, printLine } from "../src/io/terminal.ts";
+import { HOSTS } from "../src/hosts/index.ts";
 import { cacheFolder, readSchema, schemaPath } from "../src/schemas/directory.ts";
 import { listCachedSchemas } from "../src/schemas/store.ts";
+import { printable, printableJson, printErrorLine, printLine } from "../src/util/terminal.ts";
+import { own } from "../src/util/values.ts";
 import { alignColumns } from "./columns.ts";
 
 interface HostChoice {

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { HOSTS } from "../src/hosts/registry.ts";
+import { HOSTS } from "../src/hosts/index.ts";
 import type { AddOptions } from "./schemas-add.ts";
 import { withExamples } from "./usage.ts";
 

@@ -1,7 +1,7 @@
 import { statePath } from "../src/config/home.ts";
 import { loadConfig } from "../src/config/load.ts";
-import { isBridgeWired } from "../src/telemetry/dsh-bridge.ts";
-import type { Report } from "../src/telemetry/report.ts";
+import { isBridgeWired } from "../src/hosts/dsh/bridge-advice.ts";
+import type { Report } from "../src/reports/report.ts";
 
 /** Why figures may be missing, and how to get them. */
 export async function adviceOn(report: Report): Promise<string[]> {

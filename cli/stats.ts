@@ -4,7 +4,7 @@ import { withExamples } from "./usage.ts";
 
 async function stats(options: ReportOptions): Promise<void> {
   const filters = filtersOf(options);
-  const report = await (await import("../src/telemetry/stats.ts")).reportOnTelemetry(filters);
+  const report = await (await import("../src/reports/stats.ts")).reportOnTelemetry(filters);
   const advice = await (await import("./stats-advice.ts")).adviceOn(report);
   await (await import("./print-report.ts")).printReport(report, options, advice);
 }

@@ -1,6 +1,6 @@
 import { mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { pluginSources } from "./plugins.ts";
+import { embeddedFiles } from "./embed.ts";
 
 export const ROOT = join(import.meta.dirname, "..");
 
@@ -45,7 +45,7 @@ export async function compileBinary(target: BinaryTarget, entry = "cli/main.ts")
       splitting: true,
       minify: true,
       plugins: [chartScript],
-      define: { EMBEDDED_PLUGINS: JSON.stringify(JSON.stringify(await pluginSources())) },
+      define: { EMBEDDED_FILES: JSON.stringify(JSON.stringify(await embeddedFiles())) },
       compile: {
         outfile: built,
         ...cross,

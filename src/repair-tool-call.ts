@@ -1,8 +1,9 @@
-import { isIgnored, policyFor } from "./config/profiles.ts";
+import { toolboxFor } from "./config/profiles.ts";
 import { type Config, checkConfig, DEFAULT_SETTINGS, type Settings } from "./config/settings.ts";
-import { judge } from "./engine/judge.ts";
+import { checkCall } from "./engine/check-call.ts";
 import { compileOnce } from "./engine/schema/compile.ts";
-import type { FieldAliases, JsonSchema, Outcome } from "./engine/types.ts";
+import type { Validators } from "./engine/schema/validators.ts";
+import type { BuiltIns, JsonSchema, Outcome } from "./engine/types.ts";
 
 export interface ToolCall {
   tool: string;
@@ -26,19 +27,14 @@ function argumentText(value: unknown): string | undefined {
 }
 
 /** `repairToolCall` for a caller that has checked its settings already. */
-export function repairWithSettings(call: ToolCall, settings: Settings, hostAliases?: FieldAliases): Outcome {
+export function repairWithSettings(call: ToolCall, settings: Settings, builtIns: BuiltIns = {}): Outcome {
   const { tool, schema, model, knownTools } = call;
   const text = argumentText(call.arguments);
-  if (text === undefined || isIgnored(settings, tool))
-    return { status: "unchecked", arguments: text ?? "", repairs: [] };
-  const validators = schema === undefined || schema === null ? undefined : compileOnce(schema as JsonSchema);
-  return judge({
-    tool,
-    text,
-    validators,
-    knownTools,
-    policy: policyFor(settings, tool, model ?? undefined, hostAliases),
-  });
+  if (text === undefined) return { status: "unchecked", arguments: "", repairs: [] };
+  const validatorsOf = (): Validators | undefined =>
+    schema === undefined || schema === null ? undefined : compileOnce(schema as JsonSchema);
+  const toolbox = toolboxFor(settings, model ?? undefined, builtIns, { known: knownTools, validatorsOf });
+  return checkCall({ tool, arguments: text }, toolbox);
 }
 
 /** Checks one tool call, and repairs it if there is exactly one safe way to. Throws only for an invalid `config`. */

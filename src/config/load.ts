@@ -1,4 +1,4 @@
-import { readUserJson } from "../io/user-json.ts";
+import { readUserJson } from "../util/user-json.ts";
 import { statePath } from "./home.ts";
 import { checkConfig, type Settings } from "./settings.ts";
 

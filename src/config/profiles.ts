@@ -1,5 +1,6 @@
-import { own } from "../engine/json/values.ts";
-import type { FieldAliases, MarkerFamily, Policy, RuleName } from "../engine/types.ts";
+import type { Toolbox } from "../engine/toolbox.ts";
+import type { BuiltIn, BuiltIns, FieldAliases, MarkerFamily, Policy, RuleName } from "../engine/types.ts";
+import { own } from "../util/values.ts";
 import type { Profile, Settings } from "./settings.ts";
 
 /** GLM is not here, because `grammarLeakModels` names its models. */
@@ -23,7 +24,7 @@ function mergeAliases(fromHost: FieldAliases, fromUser: FieldAliases | undefined
 }
 
 /** How the settings apply to one tool and one `provider/model`. */
-export function policyFor(settings: Settings, tool: string, route = "", hostAliases: FieldAliases = {}): Policy {
+export function policyFor(settings: Settings, tool: string, route = "", builtIn: BuiltIn = {}): Policy {
   const lowered = route.toLowerCase();
   const matches = (profile: Profile): boolean => profile.match.some((part) => lowered.includes(part.toLowerCase()));
   const fromUser = settings.profiles.filter(matches);
@@ -43,8 +44,24 @@ export function policyFor(settings: Settings, tool: string, route = "", hostAlia
     markerFamilies: markerSources
       .map(({ markers }) => markers)
       .filter((family): family is MarkerFamily => !!family && family !== "none"),
-    aliases: mergeAliases(hostAliases, own(settings.aliases, tool)),
+    aliases: mergeAliases(builtIn.aliases ?? {}, own(settings.aliases, tool)),
     repairWithoutSchema: settings.withoutSchema === "repair",
+  };
+}
+
+/** Joins a session's tools with the settings that apply to them for one `provider/model`. */
+export function toolboxFor(
+  settings: Settings,
+  route: string | undefined,
+  builtIns: BuiltIns,
+  tools: Pick<Toolbox, "offered" | "known" | "validatorsOf">,
+): Toolbox {
+  const fromHost = Object.entries(builtIns).map(([tool, { names = [] }]) => [tool, names]);
+  return {
+    ...tools,
+    toolAliases: mergeAliases(Object.fromEntries(fromHost), settings.toolAliases),
+    policyOf: (tool) => policyFor(settings, tool, route, own(builtIns, tool)),
+    isIgnored: (tool) => isIgnored(settings, tool),
   };
 }
 

@@ -1,8 +1,8 @@
-import { isRecord, own } from "../engine/json/values.ts";
 import { MARKER_FAMILIES } from "../engine/markers.ts";
 import { type FieldAliases, type MarkerFamily, RULE_NAMES, type RuleName } from "../engine/types.ts";
+import { isRecord, own } from "../util/values.ts";
 
-export const MODES = ["block", "rewrite", "observe"] as const;
+export const MODES = ["assist", "block", "rewrite", "observe"] as const;
 export type Mode = (typeof MODES)[number];
 
 export interface Profile {
@@ -19,6 +19,8 @@ export interface Settings {
   parseStringifiedCollections: boolean;
   /** Tool, then canonical field, then its aliases. */
   aliases: Readonly<Record<string, FieldAliases>>;
+  /** Tool, then the names sent in its place. */
+  toolAliases: Readonly<Record<string, readonly string[]>>;
   debug: boolean;
   profiles: readonly Profile[];
   disabledRules: readonly RuleName[];
@@ -26,6 +28,8 @@ export interface Settings {
   withoutSchema: "report" | "repair";
   mode: Mode;
   telemetry: boolean;
+  keepArguments: boolean;
+  quiet: boolean;
 }
 
 /** Settings as a user writes them. */
@@ -37,6 +41,7 @@ export const DEFAULT_SETTINGS: Settings = {
   dropOptionalNulls: true,
   parseStringifiedCollections: true,
   aliases: {},
+  toolAliases: {},
   debug: false,
   profiles: [],
   disabledRules: [],
@@ -44,7 +49,15 @@ export const DEFAULT_SETTINGS: Settings = {
   withoutSchema: "report",
   mode: "block",
   telemetry: true,
+  keepArguments: false,
+  quiet: false,
 };
+
+/** The one place where settings are merged. A later layer overrules an earlier one, except where it is `undefined`. */
+export function mergeSettings(...layers: (Partial<Settings> | undefined)[]): Settings {
+  const given = layers.flatMap((layer) => Object.entries(layer ?? {})).filter(([, value]) => value !== undefined);
+  return { ...DEFAULT_SETTINGS, ...Object.fromEntries(given) };
+}
 
 // Checked by hand because every hook run reads the config, and Ajv would triple its time.
 type Check = (value: unknown, where: string) => void;
@@ -106,6 +119,7 @@ const CHECKS: Readonly<Record<keyof Config, Check>> = {
   dropOptionalNulls: flag,
   parseStringifiedCollections: flag,
   aliases: map(() => map(() => list(text))),
+  toolAliases: map(() => list(text)),
   debug: flag,
   profiles: list(profile),
   disabledRules: ruleNames,
@@ -113,6 +127,8 @@ const CHECKS: Readonly<Record<keyof Config, Check>> = {
   withoutSchema: oneOf(["report", "repair"]),
   mode: oneOf(MODES),
   telemetry: flag,
+  keepArguments: flag,
+  quiet: flag,
   version: expect((value) => value === 1, "1 (a higher one needs a newer tool-repair)"),
   $schema: text,
 };

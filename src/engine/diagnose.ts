@@ -1,7 +1,7 @@
+import { typeOf } from "../util/values.ts";
 import { parseLenient } from "./json/lenient.ts";
 import { childPointer } from "./json/pointer.ts";
 import type { JsonNode, ObjectNode } from "./json/tree.ts";
-import { typeOf } from "./json/values.ts";
 import { nearMiss } from "./near-miss.ts";
 import { Refusal } from "./refusal.ts";
 import { describeSchema, describeValue, listSome } from "./schema/describe.ts";

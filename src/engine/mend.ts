@@ -1,3 +1,4 @@
+import { canonicalText, typeOf } from "../util/values.ts";
 import { childPointer } from "./json/pointer.ts";
 import {
   type ArrayNode,
@@ -8,7 +9,6 @@ import {
   objectNode,
   print,
 } from "./json/tree.ts";
-import { canonicalText, typeOf } from "./json/values.ts";
 import { tick } from "./limits.ts";
 import { rulesAt } from "./rules/index.ts";
 import type { Edit, ObjectRule, RuleContext, Site, ValueRule } from "./rules/rule.ts";

@@ -109,6 +109,8 @@ const LESSONS: Readonly<Record<RuleName, string>> = {
   "empty-object": "send [] for an empty list",
   "wrap-item": "send a list even for one item",
   autolink: "send a plain path, not a Markdown link",
+  "tool-name": "use the tool's name exactly as it is offered",
+  "leaked-call": "send a real tool call, not text",
 };
 
 /** One line on a repair that has been made, for the first repair by each rule. */

@@ -1,5 +1,5 @@
+import { isRecord } from "../util/values.ts";
 import { isContent, isPath } from "./fields.ts";
-import { isRecord } from "./json/values.ts";
 import { checkDepth, startClock } from "./limits.ts";
 import { withoutAutolinks } from "./links.ts";
 import { findMarker, leaksIntoContent } from "./markers.ts";

@@ -12,6 +12,8 @@ export const RULE_NAMES = [
   "empty-object",
   "wrap-item",
   "autolink",
+  "tool-name",
+  "leaked-call",
 ] as const;
 export type RuleName = (typeof RULE_NAMES)[number];
 
@@ -27,13 +29,15 @@ export interface Repair {
   path: string;
 }
 
-export type ProblemKind = "cut-off" | "syntax" | "marker" | "missing" | "unknown" | "type" | "value";
+export type ProblemKind = "cut-off" | "syntax" | "marker" | "missing" | "unknown" | "type" | "value" | "tool";
 
 export interface Problem {
   kind: ProblemKind;
   path: string;
   /** For a missing field, the undeclared key that seems to stand in its place. */
   sentAs?: string;
+  /** Set on an undeclared field that asks for a dry run, which the tool would ignore. */
+  dryRun?: true;
 }
 
 export interface Outcome {
@@ -45,6 +49,12 @@ export interface Outcome {
   message?: string;
   /** What stands in the way of a `rejected` call. */
   problems?: Problem[];
+  /** A `rejected` call with the safe repairs made, if there are any, for a caller that lets the tool decide. */
+  partial?: { arguments: string; repairs: Repair[] };
+  /** Undeclared fields of a call that passes, which the tool is likely to ignore. `message` tells of them. */
+  warnings?: Problem[];
+  /** The name to run, when the caller gave the tools on offer. */
+  tool?: string;
   /** For the user: which limit, or which fault of the schema, kept the call from being checked. It holds no argument. */
   reason?: string;
 }
@@ -53,6 +63,15 @@ export type MarkerFamily = "glm" | "deepseek" | "kimi" | "qwen" | "minimax";
 
 /** Canonical field name to the names that models send in its place. */
 export type FieldAliases = Readonly<Record<string, readonly string[]>>;
+
+/** What a host's table says of one of its built-in tools. */
+export interface BuiltIn {
+  /** Other hosts' names for the same tool. */
+  names?: readonly string[];
+  aliases?: FieldAliases;
+}
+
+export type BuiltIns = Readonly<Record<string, BuiltIn>>;
 
 /** The settings as they apply to one tool and one model. */
 export interface Policy {

@@ -1,8 +1,8 @@
-import { dig, tryParse } from "../engine/json/values.ts";
-import { HOSTS } from "../hosts/registry.ts";
-import { linesWith, readLogChunks, sizeOf } from "../io/log-chunks.ts";
+import { HOSTS } from "../hosts/index.ts";
 import { listCachedSchemas } from "../schemas/store.ts";
-import { telemetryFiles } from "../telemetry/log.ts";
+import { telemetryFiles } from "../telemetry/append.ts";
+import { linesWith, readLogChunks, sizeOf } from "../util/log-chunks.ts";
+import { dig, tryParse } from "../util/values.ts";
 import type { Check } from "./wiring.ts";
 
 const RECENT_BYTES = 16 * 2 ** 20;

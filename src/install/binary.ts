@@ -1,7 +1,7 @@
 import { accessSync, chmodSync, constants, copyFileSync, existsSync, readFileSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { statePath } from "../config/home.ts";
-import { replaceFile } from "../io/files.ts";
+import { replaceFile } from "../util/files.ts";
 
 /** Hosts run a copy, which outlives an npm upgrade, a moved checkout or a deleted download. */
 export function installedBinary(): string {

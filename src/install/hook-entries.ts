@@ -1,7 +1,7 @@
 // The `hooks` object of Claude Code's settings, which DSH's bridges read too.
 import { userHome } from "../config/home.ts";
 import type { Mode } from "../config/settings.ts";
-import { dig, isRecord, listOf, textOf } from "../engine/json/values.ts";
+import { dig, isRecord, listOf, textOf } from "../util/values.ts";
 import { peekText } from "./user-files.ts";
 import type { Check, Inspection } from "./wiring.ts";
 

@@ -1,6 +1,6 @@
 import { existsSync, rmdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { canonicalText } from "../engine/json/values.ts";
+import { canonicalText } from "../util/values.ts";
 import { copyThisBuild, installedBinary, isExecutable, isThisBuild } from "./binary.ts";
 import { isOurCommand } from "./hook-entries.ts";
 import { readWiring } from "./plugin-sources.ts";

@@ -1,6 +1,6 @@
 import { applyEdits, createScanner, findNodeAtLocation, type JSONPath, modify, type Node } from "jsonc-parser";
-import { dig, isRecord, listOf } from "../engine/json/values.ts";
-import { parseJsonc, parseJsoncTree } from "../io/jsonc.ts";
+import { parseJsonc, parseJsoncTree } from "../util/jsonc.ts";
+import { dig, isRecord, listOf } from "../util/values.ts";
 import { type HookEntry, hookEntries, hookGroup, shellQuote } from "./hook-entries.ts";
 import type { SettingsFile } from "./wiring.ts";
 

@@ -1,19 +1,17 @@
 import type { Mode } from "../config/settings.ts";
-import { dig, tryParse } from "../engine/json/values.ts";
+import { dig, tryParse } from "../util/values.ts";
 
-export interface PluginSources {
-  claudeCode: string;
-  dsh: string;
-  dshBashService: string;
-  openCode: string;
-  hermes: Record<string, string>;
+/** Defined by the build, in scripts/embed.ts. */
+declare const EMBEDDED_FILES: string;
+
+/** A file of `hooks-config/`, by its path in the repository. */
+export function embeddedFile(path: string): string {
+  return JSON.parse(EMBEDDED_FILES)[path];
 }
 
-/** Defined by the build, from hooks-config/. */
-declare const EMBEDDED_PLUGINS: string;
-
-export function pluginSources(): PluginSources {
-  return JSON.parse(EMBEDDED_PLUGINS);
+/** A host's `plugin.ts`, bundled into one module. */
+export function pluginSource(host: string): string {
+  return embeddedFile(`src/hosts/${host}/plugin.ts`);
 }
 
 /** What ties a plugin to this machine. */

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { dig, tryParse } from "../engine/json/values.ts";
+import { dig, tryParse } from "../util/values.ts";
 import type { PluginWiring } from "./plugin-sources.ts";
 
 const TIMEOUT_MILLISECONDS = 10_000;

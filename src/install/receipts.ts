@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { statePath } from "../config/home.ts";
-import { dig, tryParse } from "../engine/json/values.ts";
-import { listFolder, writeAtomically } from "../io/files.ts";
+import { listFolder, writeAtomically } from "../util/files.ts";
+import { dig, tryParse } from "../util/values.ts";
 import { peekText } from "./user-files.ts";
 
 const RECEIPT_FORMAT = 1;

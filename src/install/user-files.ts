@@ -1,8 +1,8 @@
 import { existsSync, lstatSync, readFileSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import { statePath } from "../config/home.ts";
-import { decodeText, encodingOf } from "../io/encoding.ts";
-import { PRIVATE_FILE, writeAtomically } from "../io/files.ts";
+import { decodeText, encodingOf } from "../util/encoding.ts";
+import { PRIVATE_FILE, writeAtomically } from "../util/files.ts";
 
 const BOM = "\ufeff";
 

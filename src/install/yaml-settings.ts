@@ -1,5 +1,5 @@
 import { type Document, isMap, isNode, isSeq, parseDocument, stringify, type YAMLSeq } from "yaml";
-import { canonicalText } from "../engine/json/values.ts";
+import { canonicalText } from "../util/values.ts";
 
 export type YamlPath = (string | number)[];
 

@@ -1,8 +1,8 @@
 import { statePath } from "../config/home.ts";
-import { dig, isRecord } from "../engine/json/values.ts";
 import type { JsonSchema } from "../engine/types.ts";
-import { bytesIn, fingerprint } from "../io/read.ts";
-import { readUserJson } from "../io/user-json.ts";
+import { bytesIn, fingerprint } from "../util/read.ts";
+import { readUserJson } from "../util/user-json.ts";
+import { dig, isRecord } from "../util/values.ts";
 import { schemaOfTool } from "./tool-lists.ts";
 
 export const SCHEMA_FORMAT = 1;

@@ -1,6 +1,6 @@
-import { dig, isRecord, textOf } from "../engine/json/values.ts";
 import { compileSchema } from "../engine/schema/compile.ts";
 import type { JsonSchema } from "../engine/types.ts";
+import { dig, isRecord, textOf } from "../util/values.ts";
 import { cacheFolder } from "./directory.ts";
 import { storeSchema } from "./store.ts";
 import { schemaOfTool } from "./tool-lists.ts";

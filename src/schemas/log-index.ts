@@ -1,9 +1,10 @@
 // An index holds what a session log has said and how far it has been read, so a long log costs no more than a short
 // one. It is a header line, then `"tool"<tab>schema` lines, of which only one is parsed.
-import { isRecord, textOf, tryParse } from "../engine/json/values.ts";
+
 import type { JsonSchema } from "../engine/types.ts";
-import { fingerprint, readRange, readStateBytes } from "../io/read.ts";
-import { measureFrames } from "../io/zstd-frames.ts";
+import { fingerprint, readRange, readStateBytes } from "../util/read.ts";
+import { isRecord, textOf, tryParse } from "../util/values.ts";
+import { measureFrames } from "../util/zstd-frames.ts";
 
 export interface LogIndex {
   offset: number;

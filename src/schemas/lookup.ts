@@ -1,5 +1,5 @@
-import { own } from "../engine/json/values.ts";
 import type { JsonSchema } from "../engine/types.ts";
+import { own } from "../util/values.ts";
 import { readCachedSchema, readNamedSchema } from "./directory.ts";
 import type { SessionLog } from "./session-log.ts";
 

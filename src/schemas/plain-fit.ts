@@ -1,4 +1,4 @@
-import { isRecord } from "../engine/json/values.ts";
+import { isRecord } from "../util/values.ts";
 
 function hasType(value: unknown, type: unknown): boolean {
   if (type === "object") return isRecord(value);

@@ -1,6 +1,6 @@
 import type { JsonSchema } from "../engine/types.ts";
-import { readLogChunks } from "../io/log-chunks.ts";
-import { bytesIn } from "../io/read.ts";
+import { readLogChunks } from "../util/log-chunks.ts";
+import { bytesIn } from "../util/read.ts";
 import {
   indexedSchema,
   indexPathOf,
@@ -87,7 +87,7 @@ export class SessionLog {
       index,
       facts.tools,
     );
-    (await import("../io/files.ts")).saveState(this.indexPath, text);
+    (await import("../util/files.ts")).saveState(this.indexPath, text);
   }
 
   private async readOn(enough: () => boolean): Promise<void> {

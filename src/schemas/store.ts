@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
-import { dig, tryParse } from "../engine/json/values.ts";
 import type { JsonSchema } from "../engine/types.ts";
-import { listFolder, writeAtomically } from "../io/files.ts";
+import { listFolder, writeAtomically } from "../util/files.ts";
+import { dig, tryParse } from "../util/values.ts";
 import { cacheFolder, readSchemaFile, SCHEMA_FORMAT, type StoredSchema, schemaPath } from "./directory.ts";
 
 export function storeSchema(folder: string, tool: string, schema: JsonSchema, source: string): void {

@@ -1,5 +1,5 @@
-import { dig, isRecord, listOf, textOf } from "../engine/json/values.ts";
 import type { JsonSchema } from "../engine/types.ts";
+import { dig, isRecord, listOf, textOf } from "../util/values.ts";
 
 export type NamedSchema = [tool: string, schema: JsonSchema];
 

@@ -1,12 +1,12 @@
 import { statSync } from "node:fs";
 import { statePath } from "../config/home.ts";
-import { dig, isRecord, own, tryParse } from "../engine/json/values.ts";
 import type { CompiledSchema } from "../engine/schema/compile.ts";
 import { reviveValidator } from "../engine/schema/runtime.ts";
 import type { Validate, Validators } from "../engine/schema/validators.ts";
 import type { JsonSchema } from "../engine/types.ts";
-import { saveState } from "../io/files.ts";
-import { fingerprint, readState } from "../io/read.ts";
+import { saveState } from "../util/files.ts";
+import { fingerprint, readState } from "../util/read.ts";
+import { dig, isRecord, own, tryParse } from "../util/values.ts";
 import { VERSION } from "../version.ts";
 
 export interface CachedValidators extends Validators {

@@ -1,6 +1,6 @@
-import { tryParse } from "../engine/json/values.ts";
-import { sizeOf } from "../io/log-chunks.ts";
-import { readShortLines } from "../io/short-lines.ts";
+import { sizeOf } from "../util/log-chunks.ts";
+import { readShortLines } from "../util/short-lines.ts";
+import { tryParse } from "../util/values.ts";
 import { ACTIONS, TELEMETRY_FORMAT, type TelemetryRecord } from "./record.ts";
 
 const STATUSES: readonly unknown[] = ["valid", "repaired", "rejected", "unchecked"];

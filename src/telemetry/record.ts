@@ -9,6 +9,10 @@ export const TELEMETRY_FORMAT = 1;
 export const ACTIONS = ["passed", "guided", "host-refused", "blocked", "rewritten"] as const;
 export type Action = (typeof ACTIONS)[number];
 
+/** Where a call can be seen, in the order that it passes them: by a plugin or the proxy, then by each hook. */
+export const STAGES = ["stream", "before", "after", "batch"] as const;
+export type Stage = (typeof STAGES)[number];
+
 /** One sighting of one call, described as the model sent it. It never holds an argument's value. */
 export interface TelemetryRecord {
   v: typeof TELEMETRY_FORMAT;
@@ -22,6 +26,8 @@ export interface TelemetryRecord {
   action: Action;
   rules: string[];
   paths: string[];
+  /** An id that comes to a stage again belongs to a new call. Absent in imported lines and in older ones. */
+  stage?: Stage;
 }
 
 export interface Sighting {
@@ -30,7 +36,8 @@ export interface Sighting {
   callId: string | undefined;
   model: string | undefined;
   tool: string;
-  verdict: Pick<Outcome, "status" | "repairs" | "problems">;
+  stage?: Stage | undefined;
+  outcome: Pick<Outcome, "status" | "repairs" | "problems">;
   schema: JsonSchema | undefined;
   action: Action;
   time?: number | undefined;
@@ -45,7 +52,7 @@ export function isPlainKey(key: string): boolean {
   return /^(?:[A-Za-z_][A-Za-z0-9_]{0,23}|\d{1,3})$/.test(key) && !/\d{4}/.test(key);
 }
 
-function privatePaths({ verdict: { repairs, problems = [] }, schema }: Sighting): string[] {
+function privatePaths({ outcome: { repairs, problems = [] }, schema }: Sighting): string[] {
   const paths = [...new Set([...repairs, ...problems].map(({ path }) => path))].slice(0, MAX_PATHS);
   if (paths.length === 0) return paths;
   const declared = declaredAnywhere(schema);
@@ -66,7 +73,7 @@ export function privateToolName(tool: string): string {
 }
 
 export function createRecord(sighting: Sighting): TelemetryRecord {
-  const { verdict } = sighting;
+  const { outcome } = sighting;
   return {
     v: TELEMETRY_FORMAT,
     time: new Date(sighting.time ?? Date.now()).toISOString(),
@@ -75,9 +82,10 @@ export function createRecord(sighting: Sighting): TelemetryRecord {
     callId: sighting.callId?.slice(0, MAX_NAME) ?? null,
     model: sighting.model?.slice(0, MAX_NAME) ?? null,
     tool: privateToolName(sighting.tool),
-    status: verdict.status,
+    status: outcome.status,
     action: sighting.action,
-    rules: [...new Set(verdict.repairs.map(({ rule }) => rule))],
+    rules: [...new Set(outcome.repairs.map(({ rule }) => rule))],
     paths: privatePaths(sighting),
+    ...(sighting.stage && { stage: sighting.stage }),
   };
 }

@@ -1,6 +1,6 @@
 // The least that any validator of a stream of calls must do.
 import { Ajv } from "ajv";
-import { useFullJit } from "../../src/io/jit.ts";
+import { useFullJit } from "../../src/util/jit.ts";
 
 useFullJit();
 const ajv = new Ajv({ meta: false, validateSchema: false, strict: false });

@@ -2,10 +2,10 @@
 import { appendFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { parseArgs } from "node:util";
-import { MAX_FILE_BYTES } from "../../src/telemetry/log.ts";
+import { MAX_FILE_BYTES } from "../../src/telemetry/append.ts";
+import { sampleRecords } from "../reports/sample-records.ts";
+import { transcript } from "../reports/support.ts";
 import { BINARY, createSandbox, removeSandboxes, write } from "../support/sandbox.ts";
-import { sampleRecords } from "../telemetry/sample-records.ts";
-import { transcript } from "../telemetry/support.ts";
 
 const MB = 1e6;
 const RUNS = 3;

@@ -1,9 +1,9 @@
 // Makes the pictures in docs/stats.md: npm run build && bun test/browser/make-pictures.ts
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
+import { sampleRecords } from "../reports/sample-records.ts";
+import { sandboxWith } from "../reports/support.ts";
 import { ROOT, removeSandboxes } from "../support/sandbox.ts";
-import { sampleRecords } from "../telemetry/sample-records.ts";
-import { sandboxWith } from "../telemetry/support.ts";
 import { launchChromium } from "./chromium.ts";
 
 const sandbox = sandboxWith([...sampleRecords(37_800)]);

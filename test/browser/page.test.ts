@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, afterEach, expect, test } from "vitest";
-import { printable } from "../../src/io/terminal.ts";
+import { printable } from "../../src/util/terminal.ts";
+import { FAULT, HOSTILE_NAMES, SCHEMA, sandboxWith, transcript } from "../reports/support.ts";
 import { write } from "../support/sandbox.ts";
-import { FAULT, HOSTILE_NAMES, SCHEMA, sandboxWith, transcript } from "../telemetry/support.ts";
 import { launchChromium } from "./chromium.ts";
 
 const browser = await launchChromium();

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { policyFor } from "../../src/config/profiles.ts";
 import { DEFAULT_SETTINGS } from "../../src/config/settings.ts";
-import { judge } from "../../src/engine/judge.ts";
+import { checkArguments } from "../../src/engine/check-arguments.ts";
 import { findMarker, MARKER_FAMILIES } from "../../src/engine/markers.ts";
 import { compileSchema } from "../../src/engine/schema/compile.ts";
 import { integer, list, object, string, strings } from "./tables.ts";
@@ -50,7 +50,7 @@ test(`${numRuns} damaged texts keep the promises`, { timeout: 60_000 + numRuns }
   const seen = new Set();
   const property = fc.property(texts, fc.constantFrom("glm-5", "qwen3", ""), (text, model) => {
     const policy = policyFor(DEFAULT_SETTINGS, "t", model);
-    const outcome = judge({ tool: "t", text, policy, validators });
+    const outcome = checkArguments({ tool: "t", text, policy, validators });
     const { status, message = "" } = outcome;
     seen.add(status);
     // `unchecked` is how an exception inside the engine would show.
@@ -58,7 +58,7 @@ test(`${numRuns} damaged texts keep the promises`, { timeout: 60_000 + numRuns }
     expect(message.length).toBeLessThan(1500);
     expect(findMarker(message, MARKER_FAMILIES)).toBe(-1);
     if (status !== "repaired") return void expect(outcome.arguments).toBe(text);
-    expect(judge({ tool: "t", text: outcome.arguments, policy, validators }).status).toBe("valid");
+    expect(checkArguments({ tool: "t", text: outcome.arguments, policy, validators }).status).toBe("valid");
     if (!outcome.repairs.some(({ rule }) => rule === "autolink") && !text.includes("\\u"))
       expect(digitsOf(outcome.arguments)).toBe(digitsOf(text));
   });

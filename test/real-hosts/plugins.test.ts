@@ -129,7 +129,7 @@ describe.each(ROUTES)("$title", ({ host, play, route }) => {
   test("the provider is sent nothing of ours, and the bundled table agrees with the host", () => {
     const [{ headers, tools }] = run.requests;
     expect(Object.keys(headers).join()).not.toContain("tool-repair");
-    const bundled = JSON.parse(read(join(ROOT, "src/schemas/bundled", `${host}.json`)));
+    const bundled = JSON.parse(read(join(ROOT, "src/hosts", host, "schemas.json")));
     for (const tool of tools.map((each) => each.function ?? each).filter(({ name }) => !name.includes("demo"))) {
       const { required = [], properties } = tool.parameters ?? tool.input_schema;
       expect(bundled[tool.name].required ?? [], tool.name).toEqual(required);

@@ -1,10 +1,10 @@
 import { jsonrepair } from "jsonrepair";
+import { own } from "../../util/values.ts";
 import { checkDepth, Declined, MAX_SYNTAX_TOKENS } from "../limits.ts";
 import { refuse, refuseCutOff } from "../refusal.ts";
 import { buildTree } from "./parse.ts";
 import { JSON_NUMBER, refuseUnclearEnd, type Token, tokenize } from "./tokens.ts";
 import type { JsonNode } from "./tree.ts";
-import { own } from "./values.ts";
 
 const PYTHON_LITERALS: Readonly<Record<string, string>> = { True: "true", False: "false", None: "null" };
 const LITERAL = /^(?:true|false|null|True|False|None)$/;

@@ -1,8 +1,8 @@
+import { tryParse } from "../../util/values.ts";
 import { checkDepth } from "../limits.ts";
 import { refuse } from "../refusal.ts";
 import { readString, type Token, tokenize } from "./tokens.ts";
 import { arrayNode, type JsonNode, objectNode, scalarNode } from "./tree.ts";
-import { tryParse } from "./values.ts";
 
 export function refuseDuplicate(key: string): never {
   refuse("syntax", `the key ${JSON.stringify(key.slice(0, 60))} appears twice. Send it once`);

@@ -1,8 +1,8 @@
+import { closingQuote } from "../../util/quotes.ts";
+import { tryParse } from "../../util/values.ts";
 import { tick } from "../limits.ts";
 import { refuse, refuseCutOff } from "../refusal.ts";
-import { closingQuote } from "./quotes.ts";
 import { type ScalarNode, stringNode } from "./tree.ts";
-import { tryParse } from "./values.ts";
 
 export interface Token {
   kind: "punctuation" | "word" | "string";

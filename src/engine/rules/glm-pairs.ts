@@ -1,6 +1,6 @@
+import { typeOf } from "../../util/values.ts";
 import { parseStrict, refuseDuplicate } from "../json/parse.ts";
 import { type JsonNode, objectNode, stringNode } from "../json/tree.ts";
-import { typeOf } from "../json/values.ts";
 import { findMarker } from "../markers.ts";
 import { refuse, refuseCutOff, unlessRefused } from "../refusal.ts";
 import type { Place, SchemaView } from "../schema/view.ts";

@@ -1,5 +1,5 @@
+import type { JsonType } from "../../util/values.ts";
 import type { JsonNode, ObjectNode } from "../json/tree.ts";
-import type { JsonType } from "../json/values.ts";
 import type { Places, SchemaView } from "../schema/view.ts";
 import type { Change, Policy, RuleName } from "../types.ts";
 

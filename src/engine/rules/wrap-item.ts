@@ -1,6 +1,6 @@
+import type { JsonType } from "../../util/values.ts";
 import { wordsOf } from "../fields.ts";
 import { arrayNode, type JsonNode, soleMember } from "../json/tree.ts";
-import type { JsonType } from "../json/values.ts";
 import { declaredNames, type Places, type SchemaView } from "../schema/view.ts";
 import type { ValueRule } from "./rule.ts";
 

@@ -2,7 +2,7 @@ import { _, Ajv, type CodeKeywordDefinition, type Options, type ValidateFunction
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import standalone from "ajv/dist/standalone/index.js";
-import { dig, isRecord } from "../json/values.ts";
+import { dig, isRecord } from "../../util/values.ts";
 import { Declined } from "../limits.ts";
 import type { JsonSchema } from "../types.ts";
 import { defaultOf, guard } from "./runtime.ts";

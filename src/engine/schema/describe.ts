@@ -1,6 +1,6 @@
+import type { JsonType } from "../../util/values.ts";
 import type { JsonNode } from "../json/tree.ts";
 import { print } from "../json/tree.ts";
-import type { JsonType } from "../json/values.ts";
 import { canShow } from "../markers.ts";
 import { allowedValues, declaredNames, type Place, type Places, requiredNames, type SchemaView } from "./view.ts";
 

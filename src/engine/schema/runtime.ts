@@ -1,6 +1,6 @@
 import equal from "ajv/dist/runtime/equal.js";
 import ucs2length from "ajv/dist/runtime/ucs2length.js";
-import { canonicalText } from "../json/values.ts";
+import { canonicalText } from "../../util/values.ts";
 import { tick } from "../limits.ts";
 import { boundedPattern } from "./patterns.ts";
 import type { Validate } from "./validators.ts";

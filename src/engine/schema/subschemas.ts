@@ -1,5 +1,5 @@
+import { isRecord } from "../../util/values.ts";
 import { childPointer } from "../json/pointer.ts";
-import { isRecord } from "../json/values.ts";
 
 export type Keywords = Readonly<Record<string, unknown>>;
 

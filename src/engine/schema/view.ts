@@ -1,5 +1,5 @@
+import { dig, isRecord, type JsonType, listOf, own, typeOf } from "../../util/values.ts";
 import { childPointer, pointerKeys } from "../json/pointer.ts";
-import { dig, isRecord, type JsonType, listOf, own, typeOf } from "../json/values.ts";
 import { tick } from "../limits.ts";
 import { boundedPattern } from "./patterns.ts";
 import { referenceResolver } from "./references.ts";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { userHome } from "../../config/home.ts";
-import { listFolder } from "../../io/files.ts";
+import { listFolder } from "../../util/files.ts";
 
 export function claudeFolder(): string {
   return resolve(process.env.CLAUDE_CONFIG_DIR || join(userHome(), ".claude"));

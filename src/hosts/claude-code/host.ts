@@ -1,26 +1,19 @@
-import { dig, textOf } from "../../engine/json/values.ts";
-import { sizeOf } from "../../io/log-chunks.ts";
-import { aliasesOf } from "../aliases.ts";
-import type { HookHost } from "../host.ts";
-import { rawArguments } from "../sent-arguments.ts";
+import type { HookHost } from "../../protocols/hook/dialect.ts";
+import { rawArguments } from "../../session/sent-arguments.ts";
+import { sizeOf } from "../../util/log-chunks.ts";
+import { dig, textOf } from "../../util/values.ts";
+import type { Host } from "../host.ts";
+import { BUILT_INS } from "./tools.ts";
 import { learnFromTranscript, spreadString, transcriptsOf, unparsedInput } from "./transcript.ts";
 
-export const claudeCode: HookHost = {
+export const claudeCode: Host & HookHost = {
+  hooks: () => [claudeCode],
+  wiring: async () => (await import("./wiring.ts")).claudeCodeWiring,
+  logFormat: async () => (await import("./replay.ts")).claudeCodeTranscripts,
   name: "claude-code",
   catalog: "claude-code",
-  bundledSchemas: async () => (await import("../../schemas/bundled/claude-code.json")).default,
-  aliases: {
-    Read: aliasesOf("file_path"),
-    Write: aliasesOf("file_path", "content"),
-    Edit: aliasesOf("file_path", "old_string", "new_string", "replace_all"),
-    NotebookEdit: aliasesOf("notebook_path"),
-    Bash: aliasesOf("command"),
-    Glob: aliasesOf("pattern"),
-    Grep: aliasesOf("pattern"),
-    WebFetch: aliasesOf("url"),
-    TodoWrite: aliasesOf("todos"),
-    Agent: aliasesOf("subagent_type"),
-  },
+  bundledSchemas: async () => (await import("./schemas.json")).default,
+  builtIns: BUILT_INS,
   learn: learnFromTranscript,
   findLogs: async (session, agent) => transcriptsOf((await import("./folders.ts")).findTranscript(session), agent),
   hooksSpeakForPlugin: true,

@@ -1,6 +1,13 @@
-import { dig, listOf, textOf, tryParse } from "../../engine/json/values.ts";
+import {
+  answer,
+  type LogFormat,
+  type LoggedCall,
+  type Replay,
+  timeOf,
+  unanswered,
+} from "../../reports/scan/log-format.ts";
 import type { LogFacts } from "../../schemas/session-log.ts";
-import { answer, type LogFormat, type LoggedCall, type Replay, timeOf, unanswered } from "../replay.ts";
+import { dig, listOf, textOf, tryParse } from "../../util/values.ts";
 import { projectsFolder } from "./folders.ts";
 import { claudeCode } from "./host.ts";
 import { modelInRecord, schemasInRecord, unparsedInput } from "./transcript.ts";

@@ -1,7 +1,7 @@
-import { dig, listOf, textOf, tryParse } from "../../engine/json/values.ts";
-import { linesWith } from "../../io/log-chunks.ts";
 import type { LogFacts } from "../../schemas/session-log.ts";
 import { type NamedSchema, schemasOfTools } from "../../schemas/tool-lists.ts";
+import { linesWith } from "../../util/log-chunks.ts";
+import { dig, listOf, textOf, tryParse } from "../../util/values.ts";
 
 /** The transcript's format is undocumented, so a record of any other shape is passed over. */
 export function schemasInRecord(record: unknown): NamedSchema[] {

@@ -2,14 +2,14 @@ import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { meansDisabled } from "../../config/disabled.ts";
 import { userHome } from "../../config/home.ts";
-import { dig, tryParse } from "../../engine/json/values.ts";
 import { installedBinary } from "../../install/binary.ts";
 import { hookCommand, hooksObject, inspectHooks } from "../../install/hook-entries.ts";
 import { addHooks, hookSettings, parseSettings } from "../../install/json-settings.ts";
 import { failure, inspectPlugin, mergeInspections } from "../../install/plugin-check.ts";
-import { type PluginWiring, pluginSources, wiredScript } from "../../install/plugin-sources.ts";
+import { type PluginWiring, pluginSource, wiredScript } from "../../install/plugin-sources.ts";
 import { peekText, readText, withoutBom } from "../../install/user-files.ts";
 import type { Inspection, Wiring } from "../../install/wiring.ts";
+import { dig, tryParse } from "../../util/values.ts";
 import { VERSION } from "../../version.ts";
 import { claudeFolder } from "./folders.ts";
 
@@ -32,7 +32,7 @@ function pluginFiles(folder: string, wiring: PluginWiring): Record<string, strin
   const { manifest, hooks, mod } = pluginPaths(folder);
   const print = (value: object): string => `${JSON.stringify(value, null, 2)}\n`;
   return {
-    [mod]: wiredScript(pluginSources().claudeCode, wiring),
+    [mod]: wiredScript(pluginSource("claude-code"), wiring),
     [hooks]: print({
       modules: ["./register.js"],
       hooks: hooksObject(EVENTS, hookCommand(wiring.binary, "claude-code", wiring.mode)),

@@ -1,9 +1,9 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { dig, listOf, textOf, tryParse } from "../../engine/json/values.ts";
-import { pluginSources } from "../../install/plugin-sources.ts";
+import { embeddedFile } from "../../install/plugin-sources.ts";
 import { peekText } from "../../install/user-files.ts";
+import { dig, listOf, textOf, tryParse } from "../../util/values.ts";
 import { dshHome, layerFolder, patchPath } from "./folders.ts";
 import { insertedRows, parsePatches } from "./patch-file.ts";
 
@@ -64,7 +64,7 @@ export function checkActivates(entry: string, profile: string | undefined): void
       'the bridge waits for a service named "bash", which this DSH calls "shell", so DSH would not start.',
       "Leave out --bridge to get the native plugin, or save this as a file:",
       "",
-      pluginSources().dshBashService,
+      embeddedFile("hooks-config/dsh/bash-service.mjs"),
       `and add to ${patchPath(layerFolder(profile))}:`,
       "",
       "- insert:",

@@ -1,6 +1,6 @@
 import { join, resolve } from "node:path";
 import { expandHome, userHome } from "../../config/home.ts";
-import { listFolder } from "../../io/files.ts";
+import { listFolder } from "../../util/files.ts";
 
 export function dshHome(): string {
   return resolve(expandHome(process.env.DSH_HOME?.trim()) || join(userHome(), ".dsh"));

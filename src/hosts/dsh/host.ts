@@ -1,14 +1,18 @@
-import { dig, textOf } from "../../engine/json/values.ts";
-import type { HookHost } from "../host.ts";
-import { streamedArguments } from "../sent-arguments.ts";
-import { DSH_ALIASES } from "./aliases.ts";
+import type { HookHost } from "../../protocols/hook/dialect.ts";
+import { streamedArguments } from "../../session/sent-arguments.ts";
+import { dig, textOf } from "../../util/values.ts";
+import type { Host } from "../host.ts";
 import { learnFromSessionLog } from "./session-log.ts";
+import { BUILT_INS } from "./tools.ts";
 
-export const dsh: HookHost = {
+export const dsh: Host & HookHost = {
+  hooks: () => [dsh, dshCodex],
+  wiring: async () => (await import("./wiring.ts")).dshWiring,
+  logFormat: async () => (await import("./replay.ts")).dshSessionLogs,
   name: "dsh",
   catalog: "dsh",
-  bundledSchemas: async () => (await import("../../schemas/bundled/dsh.json")).default,
-  aliases: DSH_ALIASES,
+  bundledSchemas: async () => (await import("./schemas.json")).default,
+  builtIns: BUILT_INS,
   learn: learnFromSessionLog,
   canRewrite: false,
   hearsNotesBeforeCall: false,

@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { checkConfig } from "../../config/settings.ts";
-import { dig, textOf, tryParse } from "../../engine/json/values.ts";
 import { inspectHooks } from "../../install/hook-entries.ts";
 import { failure, inspectPlugin, mergeInspections } from "../../install/plugin-check.ts";
-import { pluginSources, wiredScript } from "../../install/plugin-sources.ts";
+import { pluginSource, wiredScript } from "../../install/plugin-sources.ts";
 import { peekText, readText, withoutBom } from "../../install/user-files.ts";
 import type { Inspection } from "../../install/wiring.ts";
+import { dig, textOf, tryParse } from "../../util/values.ts";
 import { checkActivates, findPackageEntry } from "./bridge.ts";
 import { layerFolder, patchPath, profileNames } from "./folders.ts";
 import { insertedRows, parsePatches } from "./patch-file.ts";
@@ -43,7 +43,7 @@ function inspectRow(row: unknown, path: string, profile: string | undefined): In
   if (name.includes("dsh-hooks-") && configPath) return inspectBridge(name, configPath, profile);
   if (!/tool-repair[\\/]plugin\.mjs$/.test(name)) return [];
   return [
-    inspectPlugin(name, (wiring) => ({ [name]: wiredScript(pluginSources().dsh, wiring) }), REMEDY),
+    inspectPlugin(name, (wiring) => ({ [name]: wiredScript(pluginSource("dsh"), wiring) }), REMEDY),
     ...failureOf("config", `the row in ${path}`, "Correct the row's config.", () =>
       checkConfig(dig(row, "config") ?? {}),
     ),

@@ -1,7 +1,7 @@
-import { dig, listOf, tryParse } from "../../engine/json/values.ts";
 import { MAX_PAYLOAD_BYTES } from "../../engine/limits.ts";
-import { linesWith, readLogChunks } from "../../io/log-chunks.ts";
-import { bytesIn } from "../../io/read.ts";
+import { linesWith, readLogChunks } from "../../util/log-chunks.ts";
+import { bytesIn } from "../../util/read.ts";
+import { dig, listOf, tryParse } from "../../util/values.ts";
 import { resultCallId } from "./session-log.ts";
 
 /** The call is among the last events, but may itself be large. */

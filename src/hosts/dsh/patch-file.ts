@@ -1,6 +1,6 @@
-import { dig, listOf } from "../../engine/json/values.ts";
 import type { SettingsFile } from "../../install/wiring.ts";
 import { parseYaml, removeItem } from "../../install/yaml-settings.ts";
+import { dig, listOf } from "../../util/values.ts";
 
 export function parsePatches(text: string): unknown[] {
   const patches: unknown = parseYaml(text).toJS() ?? [];

@@ -1,10 +1,9 @@
 import { routeOf } from "../../config/profiles.ts";
 import { type Config, checkConfig, DEFAULT_SETTINGS } from "../../config/settings.ts";
-import { own } from "../../engine/json/values.ts";
 import { isFault, type Outcome } from "../../engine/types.ts";
 import { repairWithSettings } from "../../repair-tool-call.ts";
-import { DSH_ALIASES } from "./aliases.ts";
 import { mapToolCalls, type StreamChunk, type StreamedCall, type StreamTool } from "./stream.ts";
+import { BUILT_INS } from "./tools.ts";
 
 /** DSH's own request options fit as they are. */
 export interface StreamOptions {
@@ -32,7 +31,7 @@ export function repairToolCallStream<Chunk extends StreamChunk>(
     const outcome = repairWithSettings(
       { tool: call.name, arguments: call.arguments, schema, model, knownTools },
       settings,
-      own(DSH_ALIASES, call.name),
+      BUILT_INS,
     );
     options.onOutcome?.(outcome, call);
     if (settings.mode === "observe" || !isFault(outcome.status)) return undefined;

@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { dig, listOf, textOf } from "../../engine/json/values.ts";
+import { answer, type LogFormat, type LoggedCall, type Replay, timeOf } from "../../reports/scan/log-format.ts";
 import type { LogFacts } from "../../schemas/session-log.ts";
-import { answer, type LogFormat, type LoggedCall, type Replay, timeOf } from "../replay.ts";
+import { dig, listOf, textOf } from "../../util/values.ts";
 import { dshHome } from "./folders.ts";
 import { dsh } from "./host.ts";
 import { learnFromEvent, resultCallId } from "./session-log.ts";

@@ -1,7 +1,7 @@
-import { dig, textOf, tryParse } from "../../engine/json/values.ts";
-import { linesWith } from "../../io/log-chunks.ts";
 import type { LogFacts } from "../../schemas/session-log.ts";
 import { schemasOfTools } from "../../schemas/tool-lists.ts";
+import { linesWith } from "../../util/log-chunks.ts";
+import { dig, textOf, tryParse } from "../../util/values.ts";
 
 export function learnFromEvent(event: unknown, facts: LogFacts): void {
   if (dig(event, "type") !== "request/header") return;

@@ -1,4 +1,4 @@
-import { dig, textOf } from "../../engine/json/values.ts";
+import { dig, textOf } from "../../util/values.ts";
 
 /** A chunk of DSH's `llm/stream`. Only tool-call chunks are read; all others pass as they are. */
 export interface StreamChunk {

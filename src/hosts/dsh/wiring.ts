@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { dig } from "../../engine/json/values.ts";
 import { hookCommand, hooksObject } from "../../install/hook-entries.ts";
-import { pluginSources, wiredScript } from "../../install/plugin-sources.ts";
+import { pluginSource, wiredScript } from "../../install/plugin-sources.ts";
 import type { Plan, Wiring } from "../../install/wiring.ts";
 import { appendItem } from "../../install/yaml-settings.ts";
+import { dig } from "../../util/values.ts";
 import { resolveBridge } from "./bridge.ts";
 import { layerFolder, patchPath } from "./folders.ts";
 import { BRIDGE_EVENTS, inspectDsh } from "./inspect.ts";
@@ -47,7 +47,7 @@ export const dshWiring: Wiring = {
     const { plugin, hooks } = ownPaths(folder);
     if (!bridge)
       return {
-        files: { [plugin]: wiredScript(pluginSources().dsh, { binary, mode }) },
+        files: { [plugin]: wiredScript(pluginSource("dsh"), { binary, mode }) },
         addEntries: addRow({ name: plugin }),
       };
     const command = hookCommand(binary, bridge === "codex" ? "dsh-codex" : "dsh", mode);

@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { userHome } from "../../config/home.ts";
-import { dig, listOf } from "../../engine/json/values.ts";
 import { failure, inspectPlugin, mergeInspections } from "../../install/plugin-check.ts";
-import { type PluginWiring, pluginSources, wiringLine } from "../../install/plugin-sources.ts";
+import { embeddedFile, type PluginWiring, wiringLine } from "../../install/plugin-sources.ts";
 import { peekText, readText, withoutBom } from "../../install/user-files.ts";
 import type { Inspection, Wiring } from "../../install/wiring.ts";
 import { appendItem, parseYaml, removeItem } from "../../install/yaml-settings.ts";
+import { dig, listOf } from "../../util/values.ts";
 
 const NAME = "tool-repair";
 const ENABLED = ["plugins", "enabled"];
@@ -19,7 +19,15 @@ const pluginList = (text: string, list: "enabled" | "disabled"): unknown[] =>
   listOf(dig(parseYaml(text).toJS(), "plugins", list));
 
 function pluginFiles(wiring: PluginWiring): Record<string, string> {
-  const files = { ...pluginSources().hermes, "wiring.py": `${wiringLine(wiring)}\n` };
+  const files = {
+    ...Object.fromEntries(
+      ["plugin.yaml", "__init__.py", "tool_repair.py"].map((name) => [
+        name,
+        embeddedFile(`hooks-config/hermes/${name}`),
+      ]),
+    ),
+    "wiring.py": `${wiringLine(wiring)}\n`,
+  };
   return Object.fromEntries(Object.entries(files).map(([name, text]) => [inPlugin(name), text]));
 }
 

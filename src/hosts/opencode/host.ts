@@ -1,18 +1,10 @@
-import { aliasesOf } from "../aliases.ts";
 import type { Host } from "../host.ts";
+import { BUILT_INS } from "./tools.ts";
 
 export const openCode: Host = {
   name: "opencode",
   catalog: "opencode",
-  bundledSchemas: async () => (await import("../../schemas/bundled/opencode.json")).default,
-  aliases: {
-    read: aliasesOf("filePath"),
-    write: aliasesOf("filePath", "content"),
-    edit: aliasesOf("filePath", "oldString", "newString", "replaceAll"),
-    bash: aliasesOf("command"),
-    glob: aliasesOf("pattern"),
-    grep: aliasesOf("pattern"),
-    webfetch: aliasesOf("url"),
-    todowrite: aliasesOf("todos"),
-  },
+  bundledSchemas: async () => (await import("./schemas.json")).default,
+  builtIns: BUILT_INS,
+  wiring: async () => (await import("./wiring.ts")).openCodeWiring,
 };

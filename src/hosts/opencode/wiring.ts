@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { userHome } from "../../config/home.ts";
 import { inspectPlugin, mergeInspections } from "../../install/plugin-check.ts";
-import { type PluginWiring, pluginSources, wiredScript } from "../../install/plugin-sources.ts";
+import { type PluginWiring, pluginSource, wiredScript } from "../../install/plugin-sources.ts";
 import type { InstallOptions, Wiring } from "../../install/wiring.ts";
 
 function folderFor(scope: InstallOptions["scope"]): string {
@@ -15,7 +15,7 @@ function folderFor(scope: InstallOptions["scope"]): string {
 const pluginPath = (folder: string): string => join(folder, "plugins", "tool-repair.js");
 
 function pluginFiles(folder: string, wiring: PluginWiring): Record<string, string> {
-  return { [pluginPath(folder)]: wiredScript(pluginSources().openCode, wiring) };
+  return { [pluginPath(folder)]: wiredScript(pluginSource("opencode"), wiring) };
 }
 
 export const openCodeWiring: Wiring = {

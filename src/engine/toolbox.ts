@@ -1,0 +1,15 @@
+import type { Validators } from "./schema/validators.ts";
+import type { Policy } from "./types.ts";
+
+/** The tools of one session, as the engine sees them for one model. */
+export interface Toolbox {
+  /** Every tool that the model was offered. Without this list, no name is ever changed or refused. */
+  offered?: readonly string[] | undefined;
+  /** Tools that are known to exist, though others may too. They serve only a "did you mean". */
+  known?: readonly string[] | undefined;
+  /** A tool's name, then the names that the host's table or the user's config let stand for it. */
+  toolAliases: Readonly<Record<string, readonly string[]>>;
+  validatorsOf(tool: string): Validators | undefined;
+  policyOf(tool: string): Policy;
+  isIgnored(tool: string): boolean;
+}

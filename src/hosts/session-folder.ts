@@ -1,6 +1,0 @@
-import { statePath } from "../config/home.ts";
-import { fingerprint } from "../io/read.ts";
-
-export function sessionFolder(session: string): string {
-  return statePath("sessions", fingerprint(session));
-}

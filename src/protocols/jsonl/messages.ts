@@ -1,0 +1,81 @@
+// The lines of `tool-repair repair`, and a plugin's side of them. A mod has no Node APIs, so this file uses none.
+import type { Mode } from "../../config/settings.ts";
+import type { SentCall } from "../../engine/check-call.ts";
+import type { SentReply } from "../../engine/check-reply.ts";
+import type { CallDecision, ReplyDecision } from "../../session/decision.ts";
+import { dig, listOf, textOf, tryParse } from "../../util/values.ts";
+
+export interface OfferedTool {
+  name: string;
+  schema?: unknown;
+}
+
+export interface RequestContext {
+  /** Asks for a decision as well as an outcome, and for a record. */
+  host?: string | undefined;
+  session?: string | undefined;
+  agent?: string | undefined;
+  provider?: string | undefined;
+  model?: string | undefined;
+  tools?: readonly OfferedTool[] | undefined;
+  config?: object | undefined;
+  /** The mode where neither `config` nor the user's file sets one. */
+  defaultMode?: Mode | undefined;
+}
+
+export interface CallRequest extends RequestContext, SentCall {
+  callId?: string | undefined;
+  schema?: unknown;
+  knownTools?: readonly string[] | undefined;
+}
+
+export type ReplyRequest = RequestContext & SentReply;
+
+/** `install` writes this as the first line of each plugin. */
+declare const TOOL_REPAIR_WIRING: { binary: string; mode?: Mode } | undefined;
+
+const wiring = typeof TOOL_REPAIR_WIRING === "undefined" ? { binary: "tool-repair" } : TOOL_REPAIR_WIRING;
+
+export const BINARY: string = wiring.binary;
+/** Above the engine's own time limit. Past it, the call goes on as sent. */
+export const TIMEOUT_MILLISECONDS = 4000;
+
+export function requestLine(request: CallRequest | ReplyRequest): string {
+  // The other schemas can be megabytes, and matter only when the name is not on offer.
+  const called = "tool" in request ? request.tools?.find(({ name }) => name === request.tool) : undefined;
+  const tools = called ? [called] : request.tools;
+  const config = { mode: wiring.mode, ...request.config };
+  return `${JSON.stringify({ defaultMode: "assist", ...request, tools, config })}\n`;
+}
+
+function callDecisionOf(answer: unknown, sent: SentCall): CallDecision {
+  const [action, tool = sent.tool, text, note, failureNote, notice] = [
+    "action",
+    "tool",
+    "arguments",
+    "note",
+    "failureNote",
+    "notice",
+  ].map((key) => textOf(dig(answer, key)));
+  const said = { note, failureNote, notice };
+  if (action === "rewritten" && text !== undefined) return { action, tool, arguments: text, ...said };
+  const blocked = action === "blocked" && note !== undefined;
+  return { action: blocked ? "blocked" : "passed", tool: sent.tool, arguments: sent.arguments, ...said };
+}
+
+/** Anything but a whole, well-formed answer lets the call through as it was sent. */
+export function readCallAnswer(line: string, sent: SentCall): CallDecision {
+  return callDecisionOf(tryParse(line), sent);
+}
+
+/** Anything but a whole, well-formed answer leaves the reply as it is. */
+export function readReplyAnswer(line: string, sent: SentReply): ReplyDecision {
+  const answer = tryParse(line);
+  const [action, content = "", note, notice] = ["action", "content", "note", "notice"].map((key) =>
+    textOf(dig(answer, key)),
+  );
+  const calls = listOf(dig(answer, "calls")) as CallDecision[];
+  if (action === "rewritten" && calls.length > 0) return { action, calls, content, notice };
+  const blocked = action === "blocked" && note !== undefined;
+  return { action: blocked ? "blocked" : "passed", calls: [], content: sent.content, note, notice };
+}

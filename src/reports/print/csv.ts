@@ -1,0 +1,30 @@
+import { printable } from "../../util/terminal.ts";
+import type { Breakdown, Figures, Report } from "../report.ts";
+import { FIGURES } from "./tables.ts";
+
+/** A spreadsheet runs a cell that starts like a formula, even a quoted one, and some split cells at semicolons. */
+function textCell(text: string): string {
+  const inert = printable(text).replace(/(^|;)(?=[\s"]*[=+\-@＝＋－＠])/g, "$1'");
+  return /[",;]/.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
+}
+
+function linesOf(model: string, { total, tools, rules, hosts, days, fields }: Breakdown): string[] {
+  const line = (group: string, name: string, field: string, figures: Partial<Figures>): string =>
+    [...[model, group, name, field].map(textCell), ...FIGURES.map((figure) => figures[figure] ?? "")].join(",");
+  return [
+    line("total", "", "", total),
+    ...Object.entries({ tool: tools, rule: rules, host: hosts, day: days }).flatMap(([group, rows]) =>
+      rows.map((row) => line(group, row.name, "", row)),
+    ),
+    ...fields.map(({ tool, path, faults }) => line("field", tool, path, { faults })),
+  ];
+}
+
+/** One flat table: first all models together, with an empty `model`, then each model. */
+export function toCsv(report: Report): string {
+  return [
+    ["model", "group", "name", "field", ...FIGURES].join(","),
+    ...linesOf("", report),
+    ...report.models.flatMap((model) => linesOf(model.name, model)),
+  ].join("\n");
+}

@@ -1,0 +1,38 @@
+import { pointerKeys } from "../../engine/json/pointer.ts";
+import type { Problem } from "../../engine/types.ts";
+import { isPlainKey } from "../../telemetry/record.ts";
+import { entry } from "../entry.ts";
+import type { RecurringName, ScanFindings } from "../report.ts";
+
+const FEWEST_CALLS = 2;
+
+/** Counts the names that models send in place of a missing field, to suggest them as aliases. */
+export class RecurringNames {
+  private readonly names = new Map<string, RecurringName>();
+
+  note(tool: string, problems: readonly Problem[] = []): void {
+    // Once a call, though every item of a list may have the same fault.
+    const inThisCall = new Set<RecurringName>();
+    for (const { path, sentAs } of problems) {
+      const field = pointerKeys(path).at(-1);
+      if (sentAs === undefined || field === undefined || !isPlainKey(sentAs)) continue;
+      const key = JSON.stringify([tool, field, sentAs]);
+      inThisCall.add(entry(this.names, key, () => ({ tool, field, sentAs, calls: 0 })));
+    }
+    for (const name of inThisCall) name.calls++;
+  }
+
+  findings(): Pick<ScanFindings, "recurringNames" | "suggestedConfig"> {
+    const recurringNames = [...this.names.values()]
+      .filter(({ calls }) => calls >= FEWEST_CALLS)
+      .sort((a, b) => b.calls - a.calls);
+    // Without a prototype, because a tool or field may be named `__proto__`.
+    const aliases: Record<string, Record<string, string[]>> = Object.create(null);
+    for (const { tool, field, sentAs } of recurringNames) {
+      const fields: Record<string, string[]> = aliases[tool] ?? Object.create(null);
+      fields[field] = [...(fields[field] ?? []), sentAs];
+      aliases[tool] = fields;
+    }
+    return { recurringNames, suggestedConfig: recurringNames.length > 0 ? { aliases } : null };
+  }
+}
