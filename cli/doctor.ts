@@ -5,9 +5,13 @@ import { hostArgument } from "./install.ts";
 import { withExamples } from "./usage.ts";
 
 async function doctor(host: string | undefined, { json }: { json?: boolean }): Promise<void> {
-  const WIRINGS = await Promise.all(HOSTS.flatMap((each) => each.wiring?.() ?? []));
-  const wirings = WIRINGS.filter((wiring) => host === undefined || wiring.host === host);
-  const report = await (await import("../src/install/doctor.ts")).runDoctor(wirings, host !== undefined);
+  const chosen = HOSTS.filter(({ name }) => host === undefined || name === host);
+  const hosts = await Promise.all(
+    chosen.flatMap(
+      ({ wiring, bundledSchemas }) => wiring?.().then((loaded) => ({ wiring: loaded, bundledSchemas })) ?? [],
+    ),
+  );
+  const report = await (await import("../src/install/doctor.ts")).runDoctor(hosts, host !== undefined);
   const lines = report.checks.flatMap(({ status, host: checked, name, detail, remedy }) => [
     `${(status === "fail" ? "FAIL" : status).padEnd(5)} ${checked ? `${checked} ` : ""}${name}: ${detail}`,
     ...(remedy ? [`      ${remedy}`] : []),

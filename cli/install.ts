@@ -82,7 +82,7 @@ function withTarget(command: Command): Command {
 export function addInstallCommand(program: Command): void {
   const command = withTarget(program.command("install"))
     .description("wire tool-repair into a host")
-    .addOption(new Option("--mode <mode>", "fix the mode (default: the config's, or else rewrite)").choices(MODES))
+    .addOption(new Option("--mode <mode>", "fix the mode (default: the config's, or else assist)").choices(MODES))
     .option("--hooks-only", "Claude Code: command hooks in settings.json instead of the plugin")
     .addOption(
       new Option("--bridge <bridge>", "DSH: command hooks through a bridge instead of the native plugin").choices([

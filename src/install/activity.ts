@@ -1,9 +1,8 @@
-import { HOSTS } from "../hosts/index.ts";
 import { listCachedSchemas } from "../schemas/store.ts";
 import { telemetryFiles } from "../telemetry/append.ts";
 import { linesWith, readLogChunks, sizeOf } from "../util/log-chunks.ts";
 import { dig, tryParse } from "../util/values.ts";
-import type { Check } from "./wiring.ts";
+import type { Check, WiredHost } from "./wiring.ts";
 
 const RECENT_BYTES = 16 * 2 ** 20;
 const RECENT_FILES = 2;
@@ -36,14 +35,15 @@ async function recentActivity(host: string): Promise<Activity> {
 }
 
 /** Schema coverage, and when a call was last seen. */
-export async function activityChecks(host: string, telemetry: boolean): Promise<Check[]> {
+export async function activityChecks({ wiring, bundledSchemas }: WiredHost, telemetry: boolean): Promise<Check[]> {
+  const { host, noCallAdvice = "" } = wiring;
   const { lastSeen, checked } = await recentActivity(host);
   const { schemas, damaged } = await listCachedSchemas([host]);
-  const bundled = Object.keys((await HOSTS.find(({ name }) => name === host)?.bundledSchemas()) ?? {}).length;
+  const bundled = Object.keys(await bundledSchemas()).length;
   const unchecked = [...checked].filter(([, wasChecked]) => !wasChecked).map(([tool]) => tool);
   const coverage = `${bundled} bundled and ${schemas.length} cached; ${checked.size - unchecked.length} of ${checked.size} recently called tools had one`;
   const noCallRemedy = telemetry
-    ? `Restart the host and let it call a tool.${host === "dsh" ? " A bridge cannot write from DSH's sandbox: use `tool-repair scan --import`." : ""}`
+    ? `Restart the host and let it call a tool. ${noCallAdvice}`.trim()
     : 'Set "telemetry" to true in the config to have calls recorded.';
   return [
     unchecked.length === 0

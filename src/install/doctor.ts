@@ -7,7 +7,7 @@ import { activityChecks } from "./activity.ts";
 import { isExecutable, isThisBuild } from "./binary.ts";
 import { probeCommand, probePlugin, versionOf } from "./probe.ts";
 import { allReceipts } from "./receipts.ts";
-import type { Check, Registration, Wiring } from "./wiring.ts";
+import type { Check, Registration, WiredHost, Wiring } from "./wiring.ts";
 
 export interface DoctorReport {
   /** False if any check failed. */
@@ -32,13 +32,13 @@ function checkBinary(path: string, remedy: string): Check {
 
 function checkRegistration(
   { path, commands = [], plugin }: Registration,
-  host: string,
+  wiring: Wiring,
   given: Partial<Settings>,
   remedy: string,
 ): Check[] {
   const results = [
-    ...commands.map(([event, command]) => [`the ${event} hook`, probeCommand(event, command)]),
-    ...(plugin ? [["the plugin's engine", probePlugin(plugin, host)]] : []),
+    ...commands.map(([event, command]) => [`the ${event} hook`, probeCommand(event, command, wiring)]),
+    ...(plugin ? [["the plugin's engine", probePlugin(plugin, wiring.host)]] : []),
   ];
   const failed = results.filter(([, failure]) => failure !== undefined);
   const checks = failed.map(
@@ -59,7 +59,7 @@ function checkRegistration(
       name: "mode",
       status: "warn",
       detail: `${path} only observes`,
-      remedy: 'Set the mode to "rewrite" to have calls repaired.',
+      remedy: 'Set the mode to "assist" to have calls repaired.',
     });
   }
   return checks;
@@ -83,7 +83,8 @@ export function checkDoubled(registrations: readonly Registration[]): Check[] {
   return [{ name: "doubled", status: "fail", detail, remedy: "Keep one, and uninstall or remove the rest." }];
 }
 
-async function checkHost(wiring: Wiring, given: Partial<Settings>, asked: boolean): Promise<Check[]> {
+async function checkHost(wired: WiredHost, given: Partial<Settings>, asked: boolean): Promise<Check[]> {
+  const { wiring } = wired;
   const { host } = wiring;
   const remedy = `Run \`tool-repair install ${host}\`.`;
   const { registrations, findings } = wiring.inspect();
@@ -100,13 +101,13 @@ async function checkHost(wiring: Wiring, given: Partial<Settings>, asked: boolea
     ...findings,
     ...checkDoubled(registrations),
     ...binariesOf(registrations).map((path) => checkBinary(path, remedy)),
-    ...registrations.flatMap((registration) => checkRegistration(registration, host, given, remedy)),
-    ...(await activityChecks(host, given.telemetry ?? true)),
+    ...registrations.flatMap((registration) => checkRegistration(registration, wiring, given, remedy)),
+    ...(await activityChecks(wired, given.telemetry ?? true)),
   ];
 }
 
 /** Checks the given hosts: each that is wired, or all of them if the user `asked` for them by name. */
-export async function runDoctor(wirings: readonly Wiring[], asked: boolean): Promise<DoctorReport> {
+export async function runDoctor(hosts: readonly WiredHost[], asked: boolean): Promise<DoctorReport> {
   const general: Check[] = [];
   let given: Partial<Settings> = {};
   try {
@@ -129,8 +130,8 @@ export async function runDoctor(wirings: readonly Wiring[], asked: boolean): Pro
     general.push({ name: "disabled", status: "fail", detail: "TOOL_REPAIR_DISABLE is set", remedy: "Unset it." });
   }
   const byHost: DoctorReport["checks"] = [];
-  for (const wiring of wirings)
-    byHost.push(...(await checkHost(wiring, given, asked)).map((check) => ({ host: wiring.host, ...check })));
+  for (const wired of hosts)
+    byHost.push(...(await checkHost(wired, given, asked)).map((check) => ({ host: wired.wiring.host, ...check })));
   if (byHost.length === 0) {
     general.push({
       name: "wiring",

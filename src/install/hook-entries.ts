@@ -1,4 +1,4 @@
-// The `hooks` object of Claude Code's settings, which DSH's bridges read too.
+// The `hooks` object in which several hosts list their command hooks.
 import { userHome } from "../config/home.ts";
 import type { Mode } from "../config/settings.ts";
 import { dig, isRecord, listOf, textOf } from "../util/values.ts";
@@ -19,9 +19,9 @@ export function shellQuote(text: string): string {
   return `'${text.replaceAll("'", "'\\''")}'`;
 }
 
-/** With no `mode`, config.json decides, and `rewrite` stands in if it does not. */
+/** With no `mode`, config.json decides, and `assist` stands in if it does not. */
 export function hookCommand(binary: string, host: string, mode: Mode | undefined): string {
-  return `${shellQuote(binary)} check --host ${host} ${mode ? `--mode ${mode}` : "--default-mode rewrite"}`;
+  return `${shellQuote(binary)} check --host ${host} ${mode ? `--mode ${mode}` : "--default-mode assist"}`;
 }
 
 export function isOurCommand(command: string): boolean {
@@ -69,7 +69,7 @@ function oldHookWarnings(path: string, settings: unknown): Check[] {
     name: "old hook",
     status: "warn",
     detail: `${path} runs what looks like a bash+jq repair hook, which tool-repair replaces: ${command}`,
-    remedy: "Remove that entry, or calls are judged twice.",
+    remedy: "Remove that entry, or calls are checked twice.",
   }));
 }
 

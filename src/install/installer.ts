@@ -1,5 +1,5 @@
 import { existsSync, rmdirSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 import { canonicalText } from "../util/values.ts";
 import { copyThisBuild, installedBinary, isExecutable, isThisBuild } from "./binary.ts";
 import { isOurCommand } from "./hook-entries.ts";
@@ -96,9 +96,6 @@ function missingFolders(path: string): string[] {
 function removeIfEmpty(folders: readonly string[]): void {
   for (const folder of folders.toSorted((a, b) => b.length - a.length)) {
     try {
-      // Python's own cache of our plugin.
-      if (folder.endsWith("tool-repair") && !existsSync(join(folder, "__init__.py")))
-        rmSync(join(folder, "__pycache__"), { recursive: true, force: true });
       rmdirSync(folder);
     } catch {
       // The host or the user has put something there since.
@@ -145,6 +142,7 @@ export function planUninstall(wiring: Wiring, options: InstallOptions): Procedur
       .filter(({ host }) => host === wiring.host)
       .map(({ folder }) => `It is still installed in ${folder}.`),
     finish(): void {
+      for (const cache of target.caches ?? []) rmSync(cache, { recursive: true, force: true });
       removeIfEmpty([...(receipt?.createdFolders ?? []), dirname(binary)]);
       removeReceipt(wiring.host, target.folder);
     },

@@ -1,8 +1,9 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { dig, tryParse } from "../util/values.ts";
 import type { PluginWiring } from "./plugin-sources.ts";
+import type { Wiring } from "./wiring.ts";
 
 const TIMEOUT_MILLISECONDS = 10_000;
 const FAULT = { file_path: "/doctor/[a.md](http://a.md)" };
@@ -39,24 +40,14 @@ function runIsolated(command: string[], inputIn: (folder: string) => object): Ru
   }
 }
 
-function hookPayload(event: string, command: string, folder: string): object {
-  const call = { tool_name: TOOL, tool_input: FAULT, tool_use_id: "probe" };
-  const common = { session_id: "doctor", hook_event_name: event };
-  if (event === "PostToolBatch") return { ...common, tool_calls: [call] };
-  if (!command.includes("dsh-codex")) return { ...common, ...call };
-  const log = join(folder, "session.jsonl");
-  writeFileSync(
-    log,
-    `${JSON.stringify({ type: "tool/call", data: { callId: "probe", name: TOOL, arguments: JSON.stringify(FAULT) } })}\n`,
-  );
-  return { ...common, ...call, tool_input: { command: "" }, turn_id: "1", transcript_path: log };
-}
-
 /** Runs a hook's command as a host does, on a known fault. Gives the reason if the fault goes unseen. */
-export function probeCommand(event: string, command: string): string | undefined {
+export function probeCommand(event: string, command: string, { adaptProbe }: Wiring): string | undefined {
+  const call = { tool_name: TOOL, tool_input: FAULT, tool_use_id: "probe" };
+  const payload = { session_id: "doctor", hook_event_name: event, ...call };
   const shell = process.platform === "win32" ? (Bun.which("bash") ?? "bash") : "/bin/sh";
-  const { stdout, stderr, failure } = runIsolated([shell, "-c", command], (folder) =>
-    hookPayload(event, command, folder),
+  const { stdout, stderr, failure } = runIsolated(
+    [shell, "-c", command],
+    (folder) => adaptProbe?.(payload, command, folder) ?? payload,
   );
   const answered = JSON.stringify(dig(tryParse(stdout), "hookSpecificOutput") ?? "").includes("[tool-repair]");
   const observed = command.includes("observe") && stderr.includes('"autolink"');

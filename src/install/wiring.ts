@@ -24,6 +24,8 @@ export interface Target {
   /** Every file of our own that an install may put there. */
   ownFiles: string[];
   settings?: SettingsFile;
+  /** Folders that the host makes from our files, such as Python's cache. They go when our files do. */
+  caches?: string[];
 }
 
 export interface Plan {
@@ -56,9 +58,20 @@ export interface Inspection {
   findings: Check[];
 }
 
+/** A hook's payload for a call with a known fault. */
+export interface ProbePayload {
+  session_id: string;
+  hook_event_name: string;
+  tool_name: string;
+  tool_input: object;
+  tool_use_id: string;
+}
+
 /** How one host is wired. */
 export interface Wiring {
   host: string;
+  /** The program that starts the host, where that is not `host`. `install` takes it as a name too. */
+  program?: string;
   /** The options, besides `mode`, that apply to it. */
   options: readonly (keyof InstallOptions)[];
   target(options: InstallOptions): Target;
@@ -66,4 +79,14 @@ export interface Wiring {
   plan(target: Target, options: InstallOptions, binary: string): Plan;
   /** What is wired now, for the user and for the project in the working folder. */
   inspect(): Inspection;
+  /** What else can explain it when `doctor` finds no record of a call. */
+  noCallAdvice?: string;
+  /** Turns `doctor`'s payload into what the host would send to `command`. It may write files in `folder`. */
+  adaptProbe?(payload: ProbePayload, command: string, folder: string): object;
+}
+
+/** What `doctor` is handed of a host. */
+export interface WiredHost {
+  wiring: Wiring;
+  bundledSchemas(): Promise<object>;
 }

@@ -4,7 +4,7 @@ import { canonicalText } from "../util/values.ts";
 export type YamlPath = (string | number)[];
 
 export function parseYaml(text: string): Document {
-  // Unknown tags, such as DSH's `!!js`, are only warnings, and are kept.
+  // Unknown tags, such as `!!js`, are only warnings, and are kept.
   const document = parseDocument(text, { logLevel: "silent" });
   const [error] = document.errors;
   if (error) throw new Error(`not valid YAML: ${error.message.split("\n")[0]?.replace(/:$/, "")}`);

@@ -97,7 +97,13 @@ function inspectSettings(paths: readonly string[], hasPlugin: boolean): Inspecti
 
 export const claudeCodeWiring: Wiring = {
   host: "claude-code",
+  program: "claude",
   options: ["scope", "hooksOnly"],
+  adaptProbe: ({ session_id, hook_event_name, ...call }) => ({
+    session_id,
+    hook_event_name,
+    ...(hook_event_name === "PostToolBatch" ? { tool_calls: [call] } : call),
+  }),
   target({ scope }) {
     const folder = scope === "project" ? resolve(".claude") : claudeFolder();
     return {

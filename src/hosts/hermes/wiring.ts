@@ -54,6 +54,7 @@ export const hermesWiring: Wiring = {
   target: () => ({
     folder: hermesHome(),
     ownFiles: Object.keys(pluginFiles({ binary: "" })),
+    caches: [inPlugin("__pycache__")],
     settings: {
       path: configPath(),
       strip,

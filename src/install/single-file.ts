@@ -1,0 +1,43 @@
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { inspectPlugin, mergeInspections } from "./plugin-check.ts";
+import { type PluginWiring, pluginSource, wiredScript } from "./plugin-sources.ts";
+import type { InstallOptions, Wiring } from "./wiring.ts";
+
+export interface SingleFileHost {
+  host: string;
+  /** The host whose `plugin.ts` is written, where that is another's. */
+  source?: string;
+  userFolder(): string;
+  /** The host's folder in a project, if it loads plugins from there. */
+  projectFolder?: string;
+  /** The plugin's path inside either folder. */
+  file: string;
+}
+
+/** The wiring of a host that loads a plugin file with no entry in any settings. */
+export function singleFileWiring({ host, source = host, userFolder, projectFolder, file }: SingleFileHost): Wiring {
+  const folderFor = (scope: InstallOptions["scope"]): string =>
+    resolve((scope === "project" && projectFolder) || userFolder());
+  const filesIn = (folder: string, wiring: PluginWiring): Record<string, string> => ({
+    [join(folder, file)]: wiredScript(pluginSource(source), wiring),
+  });
+  return {
+    host,
+    options: projectFolder ? ["scope"] : [],
+    target: ({ scope }) => ({ folder: folderFor(scope), ownFiles: [join(folderFor(scope), file)] }),
+    plan: ({ folder }, { mode }, binary) => ({ files: filesIn(folder, { binary, mode }) }),
+    inspect: () =>
+      mergeInspections(
+        [...new Set([folderFor("user"), folderFor("project")])]
+          .filter((folder) => existsSync(join(folder, file)))
+          .map((folder) =>
+            inspectPlugin(
+              join(folder, file),
+              (wiring) => filesIn(folder, wiring),
+              `Run \`tool-repair install ${host}\`.`,
+            ),
+          ),
+      ),
+  };
+}
