@@ -1,7 +1,7 @@
-import { pointerKeys } from "../engine/json/pointer.ts";
-import { findMarker, MARKER_FAMILIES } from "../engine/markers.ts";
-import { declaredAnywhere } from "../engine/schema/subschemas.ts";
 import type { JsonSchema, Outcome, Status } from "../engine/types.ts";
+import { privateCallId, privatePaths, privateToolName } from "./private-names.ts";
+
+export { privateToolName };
 
 export const TELEMETRY_FORMAT = 1;
 
@@ -28,6 +28,14 @@ export interface TelemetryRecord {
   paths: string[];
   /** An id that comes to a stage again belongs to a new call. Absent in imported lines and in older ones. */
   stage?: Stage;
+  /** The name that the model sent, where the call went on under another. */
+  sentAs?: string;
+  /** The kinds of problem that no rule repairs. */
+  problems?: string[];
+  /** The call was sent as text. */
+  leak?: true;
+  /** The name that its arguments are kept under, apart from the telemetry. */
+  kept?: string;
 }
 
 export interface Sighting {
@@ -35,57 +43,43 @@ export interface Sighting {
   session: string | undefined;
   callId: string | undefined;
   model: string | undefined;
+  /** As the model sent it. Empty for a call sent as text whose tool cannot be told. */
   tool: string;
   stage?: Stage | undefined;
-  outcome: Pick<Outcome, "status" | "repairs" | "problems">;
+  outcome: Pick<Outcome, "status" | "repairs" | "problems" | "partial" | "tool">;
   schema: JsonSchema | undefined;
   action: Action;
+  /** The call was sent as text, whether or not it was recovered. */
+  leak?: boolean | undefined;
   time?: number | undefined;
 }
 
 const MAX_NAME = 200;
-const MAX_PATHS = 16;
-const MAX_PATH_DEPTH = 12;
-
-/** A key can be data, such as an address in a map, so one that the schema does not declare is kept only if it is this plain. */
-export function isPlainKey(key: string): boolean {
-  return /^(?:[A-Za-z_][A-Za-z0-9_]{0,23}|\d{1,3})$/.test(key) && !/\d{4}/.test(key);
-}
-
-function privatePaths({ outcome: { repairs, problems = [] }, schema }: Sighting): string[] {
-  const paths = [...new Set([...repairs, ...problems].map(({ path }) => path))].slice(0, MAX_PATHS);
-  if (paths.length === 0) return paths;
-  const declared = declaredAnywhere(schema);
-  const hide = (path: string): string => {
-    const spelled = path.split("/").slice(1, MAX_PATH_DEPTH + 1);
-    return pointerKeys(path)
-      .slice(0, MAX_PATH_DEPTH)
-      .map((key, index) => `/${declared.has(key) || isPlainKey(key) ? spelled[index] : "*"}`)
-      .join("");
-  };
-  return [...new Set(paths.map(hide))];
-}
-
-/** A broken template can put the arguments into the tool's name. */
-export function privateToolName(tool: string): string {
-  const starts = [findMarker(tool, MARKER_FAMILIES), tool.search(/\{\s*["']|\(\w+=/)].filter((start) => start >= 0);
-  return starts.length > 0 ? `${tool.slice(0, Math.min(MAX_NAME, ...starts))}…` : tool.slice(0, MAX_NAME);
-}
+const UNKNOWN_TOOL = "(unknown)";
 
 export function createRecord(sighting: Sighting): TelemetryRecord {
-  const { outcome } = sighting;
+  const { outcome, action, schema, callId, stage } = sighting;
+  const isRewritten = action === "rewritten";
+  const repairs = (isRewritten && outcome.partial?.repairs) || outcome.repairs;
+  const problems = outcome.problems ?? [];
+  // Later stages know a renamed call only by its new name.
+  const tool = (isRewritten && outcome.tool) || sighting.tool;
+  const isOffered = schema !== undefined && tool === (outcome.tool ?? tool);
   return {
     v: TELEMETRY_FORMAT,
     time: new Date(sighting.time ?? Date.now()).toISOString(),
     host: sighting.host,
     session: sighting.session?.slice(0, MAX_NAME) ?? null,
-    callId: sighting.callId?.slice(0, MAX_NAME) ?? null,
+    callId: callId === undefined ? null : privateCallId(callId, sighting.tool).slice(0, MAX_NAME),
     model: sighting.model?.slice(0, MAX_NAME) ?? null,
-    tool: privateToolName(sighting.tool),
+    tool: privateToolName(tool, isOffered) || UNKNOWN_TOOL,
     status: outcome.status,
-    action: sighting.action,
-    rules: [...new Set(outcome.repairs.map(({ rule }) => rule))],
-    paths: privatePaths(sighting),
-    ...(sighting.stage && { stage: sighting.stage }),
+    action,
+    rules: [...new Set(repairs.map(({ rule }) => rule))],
+    paths: privatePaths([...repairs, ...problems], schema),
+    ...(stage && { stage }),
+    ...(tool !== sighting.tool && { sentAs: privateToolName(sighting.tool) }),
+    ...(problems.length > 0 && { problems: [...new Set(problems.map(({ kind }) => kind))] }),
+    ...(sighting.leak && { leak: true }),
   };
 }

@@ -1,6 +1,6 @@
 import type { JsonSchema } from "../../engine/types.ts";
-import type { HookHost } from "../../protocols/hook/dialect.ts";
 import type { LogFacts } from "../../schemas/session-log.ts";
+import type { HostTools } from "../../session/host-tools.ts";
 import { dig, listOf } from "../../util/values.ts";
 
 /** A call as a host's log tells of it. */
@@ -19,16 +19,40 @@ export interface LoggedCall {
   result?: { text: string; isError: boolean };
 }
 
+/** A finished reply that has no call. It may end in one that was sent as text. */
+export interface LoggedReply extends Pick<LoggedCall, "session" | "id" | "time" | "model" | "provider"> {
+  content: string;
+  reasoning?: string | undefined;
+  /** The reply hit the token limit. */
+  cutOff: boolean;
+}
+
 /** Reads one log, record by record. */
 export interface Replay {
   facts: LogFacts;
-  /** Adds the record's calls to `open`, or completes calls that are there. */
-  read(record: unknown, open: LoggedCall[]): void;
+  /** Adds the record's calls to `open`, or completes calls that are there, and adds finished replies to `replies`. */
+  read(record: unknown, open: LoggedCall[], replies: LoggedReply[]): void;
+  /** Adds a reply that only the end of the log shows to be finished. */
+  end?(replies: LoggedReply[]): void;
 }
 
+export interface LoggingHost extends HostTools {
+  /** Whether a result is the host's own refusal of the call. */
+  isRefusal(result: string): boolean;
+}
+
+/** How a host keeps its history: in JSON Lines files, plain or in zstd frames, unless it has a `database`. */
 export interface LogFormat {
-  host: HookHost;
+  host: LoggingHost;
   usualFolder(): string;
+  /** Of the files in one folder, those that another of them replaces. They are read only if the user names them. */
+  superseded?(names: readonly string[]): string[];
+  database?: {
+    fileName: RegExp;
+    /** Each session's records in order, one session after another. */
+    records(path: string): Iterable<unknown>;
+  };
+  /** Whether a record shows the log to be of this format. */
   recognises(record: unknown): boolean;
   start(): Replay;
 }

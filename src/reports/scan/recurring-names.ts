@@ -1,6 +1,6 @@
 import { pointerKeys } from "../../engine/json/pointer.ts";
 import type { Problem } from "../../engine/types.ts";
-import { isPlainKey } from "../../telemetry/record.ts";
+import { isPlainKey } from "../../telemetry/private-names.ts";
 import { entry } from "../entry.ts";
 import type { RecurringName, ScanFindings } from "../report.ts";
 

@@ -1,14 +1,13 @@
-import type { HookHost } from "../../protocols/hook/dialect.ts";
 import type { LogFacts } from "../../schemas/session-log.ts";
 import { collectAfterReading } from "../../util/garbage.ts";
 import { allLines, readLogChunks } from "../../util/log-chunks.ts";
 import { isRecord, tryParse } from "../../util/values.ts";
 import type { LogFile } from "./find-logs.ts";
 import { LOG_FORMATS } from "./formats.ts";
-import type { LogFormat, LoggedCall, Replay } from "./log-format.ts";
+import type { LogFormat, LoggedCall, LoggingHost, Replay } from "./log-format.ts";
 
 export interface ReplayedCall extends LoggedCall {
-  host: HookHost;
+  host: LoggingHost;
   /** What the log has said so far. */
   facts: LogFacts;
 }
@@ -44,7 +43,7 @@ export class LogReplay {
         this.format ??= LOG_FORMATS.find((format) => format.recognises(record));
         replay ??= this.format?.start();
         try {
-          if (isRecord(record)) replay?.read(record, open);
+          if (isRecord(record)) replay?.read(record, open, []);
           else this.skippedLines++;
         } catch (error) {
           // Nested too deeply to print.
