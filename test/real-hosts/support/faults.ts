@@ -1,36 +1,7 @@
 import { join } from "node:path";
 import { write } from "../../support/sandbox.ts";
 
-/** Each host's names for the same tools. */
-export const DIALECTS = {
-  "claude-code": {
-    read: "Read",
-    write: "Write",
-    bash: "Bash",
-    mcp: "mcp__demo__record",
-    path: "file_path",
-    agent: "Agent",
-    agentExtras: { run_in_background: false },
-  },
-  dsh: {
-    read: "read",
-    write: "write",
-    bash: "bash",
-    mcp: "mcp__demo__record",
-    path: "file_path",
-    agent: "subagent",
-    agentExtras: { run_in_background: false },
-  },
-  opencode: {
-    read: "read",
-    write: "write",
-    bash: "bash",
-    mcp: "demo_record",
-    path: "filePath",
-    agent: "task",
-    agentExtras: { subagent_type: "general" },
-  },
-};
+export { DIALECTS } from "./hosts.ts";
 
 export function call(id, name, args, extra = {}) {
   return { id, name, arguments: typeof args === "string" ? args : JSON.stringify(args), ...extra };

@@ -1,0 +1,31 @@
+const FROM_MODEL = ["said", "reasoning", "call"];
+
+const textsOf = (entries) => entries.map(({ text }) => text).join("\n");
+
+/** What the host sent after the first entry, up to the model's next turn. */
+function answerIn(entries) {
+  const rest = entries.slice(entries.findIndex(({ kind }) => !FROM_MODEL.includes(kind)));
+  const end = rest.findIndex(({ kind }) => FROM_MODEL.includes(kind));
+  return textsOf(end < 0 ? rest : rest.slice(0, end));
+}
+
+/** What the model was sent, read from the last request of each script. */
+export function conversation(requests) {
+  const history = ["main", "subagent"].flatMap(
+    (script) => requests.findLast((request) => request.script === script)?.history ?? [],
+  );
+  const ofKind = (...kinds) => history.filter(({ kind }) => kinds.includes(kind));
+  return {
+    history,
+    heard: textsOf(ofKind("heard", "result")),
+    said: textsOf(ofKind("said")),
+    /** Each call as the host remembers it: `{id, name, arguments}`. */
+    calls: ofKind("call"),
+    /** Everything between the turn that holds this call and the model's next turn. */
+    replyTo(id) {
+      const at = history.findIndex((entry) => entry.kind === "call" && entry.id === id);
+      if (at < 0) throw new Error(`the model never saw call ${id} again`);
+      return answerIn(history.slice(at));
+    },
+  };
+}

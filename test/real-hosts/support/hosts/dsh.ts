@@ -1,0 +1,52 @@
+import { appendFileSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { ROOT, write } from "../../../support/sandbox.ts";
+import { HOST_BIN, LOG_FLUSH_MS } from "../launch.ts";
+
+/** The Codex bridge waits for a service that DSH has since renamed. */
+export function addCodexShim(sandbox) {
+  const shim = join(ROOT, "hooks-config/dsh/bash-service.mjs");
+  mkdirSync(join(sandbox.home, ".dsh"), { recursive: true });
+  appendFileSync(
+    join(sandbox.home, ".dsh/cordis.patch.yml"),
+    `- insert:\n    - id: bash-service\n      name: ${JSON.stringify(shim)}\n`,
+  );
+}
+
+/** A script may give `adapter: "pi-ai"`, and further `patches`. */
+export const dsh = {
+  name: "dsh",
+  // The bridges read schemas from the session's log.
+  replyDelayMs: LOG_FLUSH_MS,
+  dialect: {
+    read: "read",
+    write: "write",
+    bash: "bash",
+    path: "file_path",
+    shell: (command) => ({ command, description: "d" }),
+    mcpTool: (server, tool) => `mcp__${server}__${tool}`,
+    agent: "subagent",
+    agentExtras: { run_in_background: false },
+  },
+  launch(sandbox, { url, servers, model = "deepseek-v4-flash", adapter, patches = [] }) {
+    const insert = Object.entries(servers).map(([serverName, server]) => ({
+      id: `mcp-${serverName}`,
+      name: "@deepseek-ai/dsh-mcp-client",
+      config: { serverName, transport: "stdio", ...server },
+    }));
+    const models = [{ id: model, name: model, contextWindow: 200_000, maxTokens: 4096 }];
+    const gateway = { apiKeyEnv: "DEEPSEEK_API_KEY", api: "openai-completions", baseURL: url, models };
+    const provider = adapter === "pi-ai" ? "gateway" : "deepseek-official";
+    const patch = write(join(sandbox.root, "test.patch.yml"), [
+      ...(insert.length ? [{ insert }] : []),
+      ...(adapter === "pi-ai" ? [{ id: "llm-pi-ai", config: { providers: { gateway } } }] : []),
+      { id: "agent-default-model", config: { provider, model } },
+      ...patches,
+    ]);
+    return {
+      command: [join(HOST_BIN, "dsh"), "--profile", "headless", "--patch", patch, "go"],
+      baseUrl: url,
+      env: { DEEPSEEK_BASE_URL: url, DEEPSEEK_API_KEY: "dummy" },
+    };
+  },
+};

@@ -1,0 +1,40 @@
+import { join } from "node:path";
+import { write } from "../../../support/sandbox.ts";
+import { HOST_BIN } from "../launch.ts";
+
+/** OpenCode, or a fork that takes the same config. A script may give the provider's `sdk`, and further `config`. */
+export const openCodeLike = (name, program) => ({
+  name,
+  dialect: {
+    read: "read",
+    write: "write",
+    bash: "bash",
+    path: "filePath",
+    shell: (command) => ({ command, description: "d" }),
+    mcpTool: (server, tool) => `${server}_${tool}`,
+    agent: "task",
+    agentExtras: { subagent_type: "general" },
+  },
+  launch(sandbox, { url, servers, model = "deepseek-v4", sdk = "@ai-sdk/openai-compatible", config }) {
+    const baseUrl = `${url}/v1`;
+    const mcp = Object.entries(servers).map(([server, { command, args, env }]) => [
+      server,
+      { type: "local", command: [command, ...args], environment: env, timeout: 120_000 },
+    ]);
+    const file = write(join(sandbox.root, `${name}.json`), {
+      model: `scripted/${model}`,
+      autoupdate: false,
+      provider: { scripted: { npm: sdk, options: { baseURL: baseUrl, apiKey: "dummy" }, models: { [model]: {} } } },
+      mcp: Object.fromEntries(mcp),
+      ...config,
+    });
+    const prefix = name.toUpperCase();
+    return {
+      command: [program, "run", "go"],
+      baseUrl,
+      env: { [`${prefix}_CONFIG`]: file, [`${prefix}_DISABLE_MODELS_FETCH`]: "1", npm_config_offline: "true" },
+    };
+  },
+});
+
+export const openCode = openCodeLike("opencode", join(HOST_BIN, "opencode"));

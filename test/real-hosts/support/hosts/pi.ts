@@ -1,0 +1,30 @@
+import { join } from "node:path";
+import { write } from "../../../support/sandbox.ts";
+import { HOST_BIN } from "../launch.ts";
+
+/** A script may give the provider's `api`, and further `args`. */
+export const pi = {
+  name: "pi",
+  dialect: {
+    read: "read",
+    write: "write",
+    bash: "bash",
+    path: "path",
+    shell: (command) => ({ command }),
+    mcpTool: (server, tool) => `mcp__${server}__${tool}`,
+  },
+  launch(sandbox, { url, servers, model = "deepseek-v4", api = "openai-completions", args = [] }) {
+    const folder = join(sandbox.home, ".pi/agent");
+    const baseUrl = api === "anthropic-messages" ? url : `${url}/v1`;
+    const direct = Object.entries(servers).map(([name, server]) => [name, { ...server, exposure: "direct" }]);
+    write(join(folder, "mcp.json"), { mcpServers: Object.fromEntries(direct) });
+    write(join(folder, "models.json"), {
+      providers: { lab: { baseUrl, api, apiKey: "dummy", models: [{ id: model }] } },
+    });
+    return {
+      command: [join(HOST_BIN, "pi"), "--provider", "lab", "--model", model, ...args, "-p", "go"],
+      baseUrl,
+      env: { PI_OFFLINE: "1" },
+    };
+  },
+};

@@ -1,0 +1,29 @@
+import { join } from "node:path";
+import { write } from "../../../support/sandbox.ts";
+import { HOST_BIN } from "../launch.ts";
+
+/** A script may give an `approvalMode`, and further `settings`. */
+export const qwen = {
+  name: "qwen",
+  dialect: {
+    read: "read_file",
+    write: "write_file",
+    bash: "run_shell_command",
+    path: "file_path",
+    shell: (command) => ({ command }),
+    mcpTool: (server, tool) => `mcp__${server}__${tool}`,
+  },
+  launch(sandbox, { url, servers, model = "deepseek-v4", approvalMode = "yolo", settings }) {
+    const baseUrl = `${url}/v1`;
+    write(join(sandbox.home, ".qwen/settings.json"), {
+      mcpServers: servers,
+      privacy: { usageStatisticsEnabled: false },
+      ...settings,
+    });
+    return {
+      command: [join(HOST_BIN, "qwen"), "--auth-type", "openai", "--approval-mode", approvalMode, "-p", "go"],
+      baseUrl,
+      env: { OPENAI_BASE_URL: baseUrl, OPENAI_API_KEY: "dummy", OPENAI_MODEL: model },
+    };
+  },
+};

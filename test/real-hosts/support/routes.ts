@@ -1,0 +1,56 @@
+import { claudeCode } from "./hosts/claude-code.ts";
+import { codex } from "./hosts/codex.ts";
+import { dsh } from "./hosts/dsh.ts";
+import { kilo } from "./hosts/kilo.ts";
+import { openCode } from "./hosts/opencode.ts";
+import { pi } from "./hosts/pi.ts";
+import { qwen } from "./hosts/qwen.ts";
+import { DIALECTS } from "./hosts.ts";
+import { createHostSandbox, play } from "./launch.ts";
+
+/**
+ * One way to put tool-repair between a host and its model. `via` is "plugin", "proxy" or "hooks"; `install` holds
+ * further flags for `tool-repair install`; the other options join every script.
+ */
+function route(title, launcher, via, { install = [], ...options } = {}) {
+  const host = launcher.name;
+  return {
+    title,
+    host,
+    via,
+    dialect: DIALECTS[host],
+    /** Makes a sandbox ready for `play`. The proxy needs nothing. */
+    async install(sandbox) {
+      if (via === "proxy") return;
+      const { status, stderr } = await sandbox.cli(["install", host, ...install]);
+      if (status !== 0 || stderr) throw new Error(`install ${host} exited with ${status}:\n${stderr}`);
+    },
+    play: (sandbox, script) => play(launcher, sandbox, { ...options, proxy: via === "proxy" && [], ...script }),
+    /** Without tool-repair, given a sandbox that has had no `install`. */
+    playBare: (sandbox, script) => play(launcher, sandbox, { ...options, ...script, replyDelayMs: 0 }),
+  };
+}
+
+export const ROUTES = [
+  route("Claude Code plugin", claudeCode, "plugin"),
+  route("Claude Code hooks", claudeCode, "hooks", { install: ["--hooks-only"] }),
+  route("Claude Code proxy", claudeCode, "proxy", { replyDelayMs: 0 }),
+  route("DSH plugin DeepSeek adapter", dsh, "plugin", { replyDelayMs: 0 }),
+  route("DSH plugin pi-ai adapter", dsh, "plugin", { adapter: "pi-ai", replyDelayMs: 0 }),
+  route("DSH bridge", dsh, "hooks", { install: ["--bridge", "claude-code"] }),
+  route("OpenCode plugin chat", openCode, "plugin"),
+  route("OpenCode plugin Anthropic", openCode, "plugin", { sdk: "@ai-sdk/anthropic" }),
+  route("Kilo plugin", kilo, "plugin"),
+  route("pi plugin", pi, "plugin"),
+  route("Codex proxy", codex, "proxy"),
+  route("Qwen Code proxy", qwen, "proxy"),
+];
+
+/** The routes that see the model's reply before the host does. */
+export const STREAM_ROUTES = ROUTES.filter(({ via }) => via !== "hooks");
+
+export async function guardedSandbox(route, options) {
+  const sandbox = createHostSandbox(options);
+  await route.install(sandbox);
+  return sandbox;
+}
