@@ -7,15 +7,16 @@ import { findMarker } from "./markers.ts";
 import { Mender } from "./mend.ts";
 import { rejectedMessage, repairedMessage, suspectMessage, unknownToolMessage } from "./messages.ts";
 import { nearMiss } from "./near-miss.ts";
-import { Refusal, refuse } from "./refusal.ts";
+import { cutOff, Refusal, refuse } from "./refusal.ts";
 import { autolink } from "./rules/autolink.ts";
 import { rulesAt } from "./rules/index.ts";
 import type { Edit, RuleContext } from "./rules/rule.ts";
 import { describeLeak, templateMarkers } from "./rules/template-markers.ts";
+import { declaredAnywhere } from "./schema/subschemas.ts";
 import { ANYTHING, type Validators } from "./schema/validators.ts";
 import { SchemaView } from "./schema/view.ts";
 import { isPlainlyValid, isSuspect } from "./screen.ts";
-import type { Change, Finding, Outcome, Policy, RuleName } from "./types.ts";
+import type { Finding, Outcome, Policy, RuleName } from "./types.ts";
 import { usualRepairs } from "./without-schema.ts";
 
 export interface Call {
@@ -42,7 +43,8 @@ function repaired(tool: string, { node, changes }: Edit): Outcome {
   return { status: "repaired", arguments: text, repairs, message: repairedMessage(tool, changes, text) };
 }
 
-function rejected({ tool, text }: Call, findings: Finding[], changes: Change[] = []): Outcome {
+function rejected({ tool, text }: Call, findings: Finding[], edit?: Edit): Outcome {
+  const changes = edit?.changes ?? [];
   const problems = findings.map(({ detail: _detail, ...problem }) => problem);
   return {
     status: "rejected",
@@ -50,6 +52,10 @@ function rejected({ tool, text }: Call, findings: Finding[], changes: Change[] =
     repairs: [],
     message: rejectedMessage(tool, findings, changes),
     problems,
+    ...(edit &&
+      changes.length > 0 && {
+        partial: { arguments: print(edit.node), repairs: changes.map(({ rule, path }) => ({ rule, path })) },
+      }),
   };
 }
 
@@ -104,7 +110,7 @@ function judgeWithSchema(call: Call, validators: Validators): Outcome {
       rule === "template-markers" ? findMarker(JSON.stringify(validators.schema), families) >= 0 : rule !== "envelope";
     const rules = new Set(edit.changes.map(({ rule }) => rule));
     if (passesAsSent() && [...rules].every(isAskedFor)) return asSent("valid", call.text);
-    return rejected(call, diagnose(context.view, edit.node), edit.changes);
+    return rejected(call, diagnose(context.view, edit.node), edit);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     // A duplicate key stands in the way of a repair, but is no fault in a call that needs none.
@@ -135,11 +141,18 @@ function judgeWithoutSchema({ tool, text, policy, knownTools = [] }: Call): Outc
   }
 }
 
-/** The verdict on one call. Never throws: a call that cannot be judged is `unchecked`. */
+/** Some providers put `{}` in place of the arguments that the token limit cut off. */
+function mayBeCutToNothing(text: string, validators: Validators | undefined): boolean {
+  if (!/^\s*\{\s*\}\s*$/.test(text)) return text.trim() === "";
+  return !validators || declaredAnywhere(validators.schema).size > 0;
+}
+
+/** Checks one call's arguments. Never throws: a call that cannot be checked is `unchecked`. */
 export function checkArguments(call: Call): Outcome {
   const { text, validators, policy } = call;
   try {
     if (text.length > MAX_PAYLOAD_BYTES) throw new Declined(`the arguments are larger than ${MAX_PAYLOAD_BYTES} bytes`);
+    if (call.cutOff && mayBeCutToNothing(text, validators)) return rejected(call, [cutOff()]);
     if (!validators) {
       startClock();
       return judgeWithoutSchema(call);

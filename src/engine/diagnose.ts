@@ -1,4 +1,5 @@
 import { typeOf } from "../util/values.ts";
+import { holdsDryRun } from "./dry-run.ts";
 import { parseLenient } from "./json/lenient.ts";
 import { childPointer } from "./json/pointer.ts";
 import type { JsonNode, ObjectNode } from "./json/tree.ts";
@@ -76,6 +77,7 @@ function diagnoseFields(view: SchemaView, node: ObjectNode, path: string, parts:
       kind: "unknown",
       path: childPointer(path, key),
       detail: `not a field that the schema takes; ${hint}`,
+      ...(holdsDryRun(key, child.value) && { dryRun: true }),
     });
   }
 }

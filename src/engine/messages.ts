@@ -1,11 +1,16 @@
 import { pointerKeys } from "./json/pointer.ts";
 import { canShow, hideMarkers } from "./markers.ts";
-import type { Change, Finding, Repair, RuleName } from "./types.ts";
+import { ruleNamed } from "./rules/index.ts";
+import { minimalShape } from "./schema/shape.ts";
+import type { Validators } from "./schema/validators.ts";
+import type { Change, Finding, Problem, ProblemKind, Repair } from "./types.ts";
 
 const PREFIX = "[tool-repair]";
 /** Leaves room under 1,500 characters for `withFate`. */
 const MAX_LENGTH = 1400;
 const MAX_SHOWN_CALL = 900;
+const MAX_SHOWN_SHAPE = 500;
+const MAX_NOTE = 240;
 const MAX_LINE = 520;
 const MAX_NAME = 100;
 const ROOM_FOR_COUNT = 30;
@@ -21,9 +26,31 @@ function clip(text: string, length: number): string {
 }
 
 /** `/edits/0/oldText` as `edits[0].oldText`. */
-function fieldName(path: string): string {
+export function fieldName(path: string): string {
   const name = pointerKeys(path).reduce((text, key) => (/^\d+$/.test(key) ? `${text}[${key}]` : `${text}.${key}`), "");
   return clip(name.replace(/^\./, ""), MAX_NAME) || "arguments";
+}
+
+const CAUSES: Readonly<Record<ProblemKind, string>> = {
+  "cut-off": "came cut off",
+  syntax: "came as faulty JSON",
+  marker: "held a template tag",
+  missing: "is missing",
+  unknown: "is not a field",
+  type: "has the wrong type",
+  value: "has a value that is not allowed",
+  tool: "names no tool on offer",
+};
+
+function describeProblem({ kind, path, dryRun }: Problem): string {
+  if (path === "" && (kind === "type" || kind === "value")) return `the arguments object ${CAUSES[kind]}`;
+  if (kind === "tool") return `the call ${CAUSES.tool}`;
+  return `${fieldName(path)} ${CAUSES[kind]}${dryRun ? ", so it gives no dry run" : ""}`;
+}
+
+/** Hosts show the person only a message's first line, so it names the first fault's field and cause. */
+function headline(tool: string, firstFault: string, faults: number): string {
+  return `${clip(tool, MAX_NAME)}: ${firstFault}${faults > 1 ? ` (and ${faults - 1} more)` : ""}`;
 }
 
 function pathsThatFit(paths: readonly string[]): Set<string> {
@@ -64,15 +91,21 @@ export function repairedMessage(tool: string, changes: readonly Change[], correc
   const ending = canShow(corrected, MAX_SHOWN_CALL)
     ? `Corrected call: ${corrected}`
     : "The corrected call has these changes, and every other value whole and as it was.";
-  return compose(`The ${clip(tool, MAX_NAME)} call has faulty arguments.`, changes, ending);
+  // A change to the text is what a command hook blocks a call for.
+  const { rule, path } = changes.find((change) => ruleNamed(change.rule).editsText) ?? (changes[0] as Change);
+  return compose(`${headline(tool, `${fieldName(path)} ${ruleNamed(rule).cause}`, changes.length)}.`, changes, ending);
 }
 
 export function rejectedMessage(tool: string, findings: readonly Finding[], changes: readonly Change[]): string {
-  return compose(
-    `The ${clip(tool, MAX_NAME)} call has faulty arguments, with no safe repair.`,
-    [...findings, ...changes],
-    "",
-  );
+  const gravest = findings.find(({ kind, dryRun }) => dryRun || kind === "type") ?? (findings[0] as Finding);
+  const heading = `${headline(tool, describeProblem(gravest), findings.length)}, with no safe repair.`;
+  return compose(heading, [...findings, ...changes], "");
+}
+
+/** For a call that passes, with fields that the tool is likely to ignore. */
+export function warningMessage(tool: string, warnings: readonly Finding[]): string {
+  const gravest = warnings.find(({ dryRun }) => dryRun) ?? (warnings[0] as Finding);
+  return compose(`${headline(tool, describeProblem(gravest), warnings.length)}.`, warnings, "");
 }
 
 export function suspectMessage(tool: string, remarks: readonly Remark[]): string {
@@ -97,24 +130,27 @@ export function withFate(message: string, fate: keyof typeof FATES): string {
   return message.replace(/\n|$/, ` ${FATES[fate]}$&`);
 }
 
-const LESSONS: Readonly<Record<RuleName, string>> = {
-  "glm-pairs": "send a JSON object, not template tags",
-  "json-syntax": "send strict JSON",
-  envelope: "send the fields as one object, at the top level",
-  "template-markers": "send no template tags",
-  alias: "use the schema's name for the field",
-  "optional-null": "leave an optional field out instead of sending null",
-  "stringified-collection": "send a list or object as JSON, not inside a string",
-  "quoted-scalar": "quote strings, and only strings",
-  "empty-object": "send [] for an empty list",
-  "wrap-item": "send a list even for one item",
-  autolink: "send a plain path, not a Markdown link",
-  "tool-name": "use the tool's name exactly as it is offered",
-  "leaked-call": "send a real tool call, not text",
-};
-
-/** One line on a repair that has been made, for the first repair by each rule. */
+/** One line on the repairs that were made. It is true whether the call then runs, fails or is denied. */
 export function repairNote(tool: string, repairs: readonly Repair[]): string {
-  const lessons = repairs.map(({ rule, path }) => `${fieldName(path)}: ${LESSONS[rule]} (${rule})`);
-  return `${PREFIX} Repaired this ${clip(tool, MAX_NAME)} call, so it need not be sent again. ${clip(lessons.join("; "), 1200)}.`;
+  const lessons = repairs.map(({ rule, path }) => `${fieldName(path)}: ${ruleNamed(rule).lesson} (${rule})`);
+  return `${PREFIX} Repaired this ${clip(tool, MAX_NAME)} call before it went on. ${clip(lessons.join("; "), 1200)}.`;
+}
+
+/** One line for a call that ran and succeeded although it had these problems or warnings. */
+export function shortNote(tool: string, problems: readonly Problem[]): string {
+  const causes = [...new Set(problems.map(describeProblem))];
+  return `${PREFIX} This ${clip(tool, MAX_NAME)} call ran, though by its schema ${clip(causes.join("; "), MAX_NOTE)}.`;
+}
+
+/** The guidance for a bad call that has come back unchanged. `message` keeps its first line. */
+export function repeatMessage(tool: string, message: string, validators: Validators | undefined): string {
+  const shape = validators && minimalShape(validators);
+  const advice =
+    shape !== undefined && canShow(shape, MAX_SHOWN_SHAPE)
+      ? `A minimal valid ${clip(tool, MAX_NAME)} call has this shape: ${shape}`
+      : "Change it as said above.";
+  const ending = `This is the same call again, with the same fault. ${advice}`;
+  const lines = message.split("\n");
+  while (lines.length > 1 && lines.join("\n").length + ending.length >= MAX_LENGTH) lines.pop();
+  return [...lines, ending].join("\n");
 }

@@ -14,11 +14,14 @@ export function refuse(kind: ProblemKind, detail: string): never {
   throw new Refusal([{ kind, path: "", detail }]);
 }
 
+export function cutOff(otherCause?: string): Finding {
+  const advice = "Send the whole call again; if it is long, send less at once, in several smaller calls";
+  const detail = `the text is cut off before its end. ${advice}${otherCause ? `. ${otherCause}` : ""}`;
+  return { kind: "cut-off", path: "", detail };
+}
+
 export function refuseCutOff(otherCause?: string): never {
-  refuse(
-    "cut-off",
-    `the text is cut off before its end. Send the whole call again; if it is long, send less at once, in several smaller calls${otherCause ? `. ${otherCause}` : ""}`,
-  );
+  throw new Refusal([cutOff(otherCause)]);
 }
 
 /** For a rule that only tries a reading, and leaves the value alone when that fails. */

@@ -1,21 +1,9 @@
-export type JsonSchema = boolean | { readonly [keyword: string]: unknown };
+import type { RuleName } from "./rules/index.ts";
 
-export const RULE_NAMES = [
-  "glm-pairs",
-  "json-syntax",
-  "envelope",
-  "template-markers",
-  "alias",
-  "optional-null",
-  "stringified-collection",
-  "quoted-scalar",
-  "empty-object",
-  "wrap-item",
-  "autolink",
-  "tool-name",
-  "leaked-call",
-] as const;
-export type RuleName = (typeof RULE_NAMES)[number];
+export { RULE_NAMES } from "./rules/index.ts";
+export type { RuleName };
+
+export type JsonSchema = boolean | { readonly [keyword: string]: unknown };
 
 export type Status = "valid" | "repaired" | "rejected" | "unchecked";
 

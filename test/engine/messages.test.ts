@@ -19,7 +19,7 @@ const messageFor = (sent, more) => judge(schema, { file_path: "a", ...sent }, mo
 
 test("a repair gives the field, what was sent, what is taken and the corrected call", () => {
   expect(messageFor({ files: "a.ts" }).split("\n")).toEqual([
-    "[tool-repair] The t call has faulty arguments.",
+    "[tool-repair] t: files came without its list.",
     '- files: sent "a.ts"; the schema takes a list, so send ["a.ts"].',
     'Corrected call: {"file_path":"a","files":["a.ts"]}',
   ]);

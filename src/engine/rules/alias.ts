@@ -3,8 +3,11 @@ import { objectNode } from "../json/tree.ts";
 import { declares, requiredNames } from "../schema/view.ts";
 import type { ObjectRule } from "./rule.ts";
 
-export const alias: ObjectRule = {
+export const alias: ObjectRule<"alias"> = {
   name: "alias",
+  cause: "came under another name",
+  lesson: "use the schema's name for the field",
+  problem: "unknown",
   stage: "object",
   apply(node, path, parts, { policy, view }) {
     const candidates = Object.entries(policy.aliases)

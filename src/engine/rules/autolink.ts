@@ -7,8 +7,12 @@ import type { CallRule } from "./rule.ts";
 
 const SHOWN_PATH_LENGTH = 300;
 
-export const autolink: CallRule = {
+export const autolink: CallRule<"autolink"> = {
   name: "autolink",
+  cause: "held a Markdown link",
+  lesson: "send a plain path, not a Markdown link",
+  problem: "marker",
+  editsText: true,
   stage: "after",
   apply(root) {
     const changes: Change[] = [];

@@ -1,8 +1,11 @@
 import { arrayNode } from "../json/tree.ts";
 import type { ValueRule } from "./rule.ts";
 
-export const emptyObject: ValueRule = {
+export const emptyObject: ValueRule<"empty-object"> = {
   name: "empty-object",
+  cause: "came as {} for a list",
+  lesson: "send [] for an empty list",
+  problem: "type",
   stage: "value",
   summary: "send []",
   readings(node, { places }, { view }) {

@@ -32,8 +32,11 @@ function contentOf(node: JsonNode, context: RuleContext): JsonNode | undefined {
   return inner.members.every(([name]) => isField(name) || isAlias(name)) ? inner : contentOf(inner, context);
 }
 
-export const envelope: CallRule = {
+export const envelope: CallRule<"envelope"> = {
   name: "envelope",
+  cause: "came inside a wrapper",
+  lesson: "send the fields as one object, at the top level",
+  problem: "type",
   stage: "before",
   apply(node, context) {
     const { view, policy } = context;

@@ -22,8 +22,11 @@ function typedValue(key: string, text: string, view: SchemaView): JsonNode {
   return typeof parsed.value === "number" && !isExactNumber(parsed.value) ? stringNode(text) : parsed;
 }
 
-export const glmPairs: TextRule = {
+export const glmPairs: TextRule<"glm-pairs"> = {
   name: "glm-pairs",
+  cause: "came as template tags",
+  lesson: "send a JSON object, not template tags",
+  problem: "syntax",
   stage: "text",
   read(raw, { tool, policy, view }) {
     const text = raw.trim();

@@ -5,14 +5,17 @@ import { emptyObject } from "./empty-object.ts";
 import { envelope } from "./envelope.ts";
 import { glmPairs } from "./glm-pairs.ts";
 import { jsonSyntax } from "./json-syntax.ts";
+import { leakedCall } from "./leaked-call.ts";
 import { optionalNull } from "./optional-null.ts";
 import { quotedScalar } from "./quoted-scalar.ts";
-import type { Rule } from "./rule.ts";
+import type { Rule, RuleInfo } from "./rule.ts";
 import { stringifiedCollection } from "./stringified-collection.ts";
 import { templateMarkers } from "./template-markers.ts";
+import { toolName } from "./tool-name.ts";
 import { wrapItem } from "./wrap-item.ts";
 
-const RULES: readonly Rule[] = [
+/** Within a stage, rules run in this order. */
+const RULES = [
   glmPairs,
   jsonSyntax,
   envelope,
@@ -24,10 +27,22 @@ const RULES: readonly Rule[] = [
   emptyObject,
   wrapItem,
   autolink,
-];
+  toolName,
+  leakedCall,
+] as const;
+
+export type RuleName = (typeof RULES)[number]["name"];
+
+export const RULE_NAMES: readonly RuleName[] = RULES.map((rule) => rule.name);
+
+export function ruleNamed(name: RuleName): RuleInfo {
+  return RULES[RULE_NAMES.indexOf(name)] as RuleInfo;
+}
 
 type RuleAt<Stage, Each = Rule> = Each extends { stage: infer Stages } ? (Stage extends Stages ? Each : never) : never;
 
 export function rulesAt<Stage extends Rule["stage"]>(stage: Stage, policy: Policy): RuleAt<Stage>[] {
-  return RULES.filter((rule) => rule.stage === stage && !policy.disabledRules.has(rule.name)) as RuleAt<Stage>[];
+  return RULES.filter(
+    (rule) => "stage" in rule && rule.stage === stage && !policy.disabledRules.has(rule.name),
+  ) as RuleAt<Stage>[];
 }

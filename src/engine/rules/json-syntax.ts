@@ -29,8 +29,11 @@ function quotedObject(text: string): JsonNode | undefined {
   return token?.text === text ? readString(token) : undefined;
 }
 
-export const jsonSyntax: TextRule = {
+export const jsonSyntax: TextRule<"json-syntax"> = {
   name: "json-syntax",
+  cause: "came as faulty JSON",
+  lesson: "send strict JSON",
+  problem: "syntax",
   stage: "text",
   read(text, { view }) {
     const empty = text.trim() === "";

@@ -4,8 +4,11 @@ import { describeTypes } from "../schema/describe.ts";
 import { optionalIn } from "../schema/view.ts";
 import type { ObjectRule } from "./rule.ts";
 
-export const optionalNull: ObjectRule = {
+export const optionalNull: ObjectRule<"optional-null"> = {
   name: "optional-null",
+  cause: "came as null",
+  lesson: "leave an optional field out instead of sending null",
+  problem: "type",
   stage: "object",
   apply(node, path, parts, { view }) {
     const isOptional = optionalIn(parts, node.value);

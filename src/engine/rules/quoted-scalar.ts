@@ -16,8 +16,11 @@ function unquoted(text: string): string | undefined {
   return Number.isInteger(Number(text)) && /\.\d*[1-9]|[eE]-/.test(text) ? undefined : text;
 }
 
-export const quotedScalar: ValueRule = {
+export const quotedScalar: ValueRule<"quoted-scalar"> = {
   name: "quoted-scalar",
+  cause: "came in the wrong type",
+  lesson: "quote strings, and only strings",
+  problem: "type",
   stage: "value",
   summary: "send it in that type, or leave out an optional field that has no value",
   readings(node, { types, role, places }, { view, policy }) {

@@ -1,7 +1,7 @@
 import type { JsonType } from "../../util/values.ts";
 import type { JsonNode, ObjectNode } from "../json/tree.ts";
 import type { Places, SchemaView } from "../schema/view.ts";
-import type { Change, Policy, RuleName } from "../types.ts";
+import type { Change, Policy, ProblemKind, RuleName } from "../types.ts";
 
 export interface RuleContext {
   tool: string;
@@ -23,30 +23,39 @@ export interface Edit {
   changes: Change[];
 }
 
+/** What every rule says of itself. A rule for a tool's name or a whole reply needs no more. */
+export interface RuleInfo<Name = RuleName> {
+  name: Name;
+  /** What was wrong, in words that follow a field's name. */
+  cause: string;
+  /** What the model should do next time. */
+  lesson: string;
+  /** What the fault counts as where a host cannot apply the repair. */
+  problem: ProblemKind;
+  /** The rule edits a string's text. A command hook may not apply it, since the user's other hooks see the original. */
+  editsText?: true;
+}
+
 /** Reads arguments that are not JSON. */
-export interface TextRule {
-  name: RuleName;
+export interface TextRule<Name = RuleName> extends RuleInfo<Name> {
   stage: "text";
   read(text: string, context: RuleContext): Edit | undefined;
 }
 
 /** Sees the whole call, valid or not, `before` or `after` the rules that follow the schema. */
-export interface CallRule {
-  name: RuleName;
+export interface CallRule<Name = RuleName> extends RuleInfo<Name> {
   stage: "before" | "after";
   apply(node: JsonNode, context: RuleContext): Edit | undefined;
 }
 
 /** Sees an object with the parts of the schema that apply to it, each union decided. */
-export interface ObjectRule {
-  name: RuleName;
+export interface ObjectRule<Name = RuleName> extends RuleInfo<Name> {
   stage: "object";
   apply(node: ObjectNode, path: string, parts: Places, context: RuleContext): (Edit & { node: ObjectNode }) | undefined;
 }
 
 /** Offers readings of a value whose type is ruled out. One is taken only if no other is valid too. */
-export interface ValueRule {
-  name: RuleName;
+export interface ValueRule<Name = RuleName> extends RuleInfo<Name> {
   stage: "value";
   readings(node: JsonNode, site: Site & { types: readonly JsonType[] }, context: RuleContext): JsonNode[];
   /** What the rule does, for a value too long to show. */

@@ -2,8 +2,11 @@ import { decodeCollection } from "./json-syntax.ts";
 import type { ValueRule } from "./rule.ts";
 import { listTakesText } from "./wrap-item.ts";
 
-export const stringifiedCollection: ValueRule = {
+export const stringifiedCollection: ValueRule<"stringified-collection"> = {
   name: "stringified-collection",
+  cause: "came as JSON inside a string",
+  lesson: "send a list or object as JSON, not inside a string",
+  problem: "type",
   stage: "value",
   summary: "send the JSON itself, not a string that holds it",
   readings({ value }, site, { policy, view }) {

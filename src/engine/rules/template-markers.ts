@@ -24,8 +24,12 @@ export function describeLeak(text: string, families: readonly MarkerFamily[]): s
   return `holds a tag of the model's own tool-call template. Send it without the tag. If the text really is about such tags, the user can ${setting} in tool-repair's config.json`;
 }
 
-export const templateMarkers: CallRule = {
+export const templateMarkers: CallRule<"template-markers"> = {
   name: "template-markers",
+  cause: "held a template tag",
+  lesson: "send no template tags",
+  problem: "marker",
+  editsText: true,
   stage: "before",
   apply(root, { policy: { markerFamilies: families, aliases } }) {
     if (families.length === 0) return undefined;

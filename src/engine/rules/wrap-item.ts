@@ -42,8 +42,11 @@ function mayBeOneItem(node: JsonNode, name: string, fields: readonly string[]): 
   return !isCommandLine && !/[\n\r]/.test(node.value) && !NOT_ONE_ITEM.test(text) && !LOOKS_ENCODED.test(text);
 }
 
-export const wrapItem: ValueRule = {
+export const wrapItem: ValueRule<"wrap-item"> = {
   name: "wrap-item",
+  cause: "came without its list",
+  lesson: "send a list even for one item",
+  problem: "type",
   stage: "value",
   summary: "send a plain list of the items",
   readings(node, { name, role, types, places }, { view }) {
