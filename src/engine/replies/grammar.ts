@@ -1,0 +1,69 @@
+import type { MarkerFamily } from "../types.ts";
+import { Pattern } from "./pattern.ts";
+
+/** Every grammar has one shape: `open`, then for each call `call`, its `field`s and `end`, then `close`. */
+export type Role = "open" | "call" | "field" | "end" | "close";
+
+export interface Tag {
+  /** Several, where one tag does the work that other grammars give to two. */
+  roles: readonly Role[];
+  pattern: Pattern;
+  body?: Body | undefined;
+}
+
+/** The text that follows a tag, up to a closing tag. No other tag counts inside it. */
+export interface Body {
+  /** The source of the closing tag's pattern. */
+  until: string;
+  /** Whether the closing tag is plain text inside a JSON string. */
+  isJson?: boolean;
+}
+
+/** A tag as it was found. */
+export interface Token {
+  tag: Tag;
+  /** What the pattern's named groups matched. */
+  groups: Readonly<Record<string, string | undefined>>;
+  body: string;
+}
+
+/** `text` and `json` say what they are; only the schema can type `untyped` text or nested `elements`. */
+export type Value = { kind: "text" | "json" | "untyped"; text: string } | { kind: "elements"; fields: Field[] };
+export type Field = readonly [key: string, value: Value];
+
+export interface WrittenCall {
+  tool: string;
+  /** JSON text, or a value for each key. */
+  arguments: string | readonly Field[];
+}
+
+export interface Grammar {
+  family: MarkerFamily;
+  /** Tried in order. */
+  tags: readonly Tag[];
+  /** Gives `undefined` for a damaged call. */
+  readCall(call: Token, fields: readonly Token[]): WrittenCall | undefined;
+}
+
+export const GAP = String.raw`\s{0,64}`;
+/** A tool's or a field's name inside a tag. */
+export const NAME = String.raw`[^<>"\n]{1,200}`;
+
+export function tag(roles: readonly Role[], source: string, body?: Body): Tag {
+  return { roles, pattern: new Pattern(source), body };
+}
+
+/** For the grammars whose tags name the groups `tool` and `key`. */
+export function callOfPairs(call: Token, fields: readonly Token[], read: (field: Token) => Value): WrittenCall {
+  return {
+    tool: call.groups.tool ?? "",
+    arguments: fields.map((field) => [(field.groups.key ?? "").trim(), read(field)]),
+  };
+}
+
+/** Takes off the line breaks that put a value on lines of its own. Any others belong to the value. */
+export function withoutFraming(text: string): string {
+  const lineBreak = /^\r?\n/.exec(text)?.[0];
+  const inner = text.slice(lineBreak?.length ?? 0);
+  return inner.endsWith(lineBreak ?? "\n") ? inner.slice(0, -(lineBreak ?? "\n").length) : inner;
+}

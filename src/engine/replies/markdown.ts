@@ -1,0 +1,86 @@
+const CODE_INDENT = 4;
+const SHORTEST_FENCE = 3;
+/** What may stand before a fence or a quotation mark on its line: a list's bullet or number. */
+const BULLET = /[-*+\d.)]/;
+const SPACE = /\s/;
+const WORD_END = /[\p{L}\p{N},(]/u;
+
+/** Follows Markdown one character at a time, far enough to tell whether the next one is quoted. */
+export class MarkdownPosition {
+  private fence: { mark: string; length: number } | undefined;
+  /** A fence is only known to open or close at the end of its line. */
+  private fenceOnLine: { mark: string; length: number } | undefined;
+  /** The number of backticks that opened inline code. A stray one counts only to the end of its line. */
+  private inlineCode = 0;
+  private run = { mark: "", length: 0, startsLine: false };
+  private indent = 0;
+  private isBlank = true;
+  private hasOnlyBullets = true;
+  private isBlockQuote = false;
+  private mayStartIndentedCode = false;
+  private lastVisible = "";
+  private previous = "";
+
+  /** Whether a character that is no backtick would now be in code or in a block quote. */
+  isQuoted(): boolean {
+    this.endRun();
+    return !!(this.fence ?? this.fenceOnLine) || this.inlineCode > 0 || this.isBlockQuote || this.isIndentedCode();
+  }
+
+  /** Whether a word and a space came last, as they do before a tag that is only mentioned. */
+  isMidSentence(): boolean {
+    return !this.isBlank && (this.previous === " " || this.previous === "(") && WORD_END.test(this.lastVisible);
+  }
+
+  advance(character: string): void {
+    this.previous = character;
+    if (character !== this.run.mark) this.endRun();
+    if (character === "\n") this.endLine();
+    else if (!SPACE.test(character)) this.advanceVisible(character);
+    else if (this.isBlank) this.indent += character === "\t" ? CODE_INDENT : 1;
+  }
+
+  private advanceVisible(character: string): void {
+    if (character === "`" || character === "~") {
+      if (this.run.length === 0) this.run = { mark: character, length: 0, startsLine: this.startsLine() };
+      this.run.length++;
+    } else if (this.fence) this.fenceOnLine = undefined;
+    if (character === ">" && this.hasOnlyBullets) this.isBlockQuote = true;
+    this.hasOnlyBullets &&= BULLET.test(character);
+    this.isBlank = false;
+    this.lastVisible = character;
+  }
+
+  private startsLine(): boolean {
+    return this.fence ? this.isBlank : this.hasOnlyBullets;
+  }
+
+  private isIndentedCode(): boolean {
+    return this.mayStartIndentedCode && this.indent >= CODE_INDENT;
+  }
+
+  private endRun(): void {
+    const { mark, length, startsLine } = this.run;
+    if (length === 0) return;
+    this.run = { mark: "", length: 0, startsLine: false };
+    if (startsLine && length >= SHORTEST_FENCE) this.fenceOnLine = { mark, length };
+    else if (this.fence || mark !== "`") return;
+    else if (this.fenceOnLine?.mark === "`") this.fenceOnLine = undefined;
+    else if (this.inlineCode === 0) this.inlineCode = length;
+    else if (this.inlineCode === length) this.inlineCode = 0;
+  }
+
+  private endLine(): void {
+    const { fence, fenceOnLine } = this;
+    // Models also open a fence at the end of a sentence.
+    if (!fence)
+      this.fence =
+        fenceOnLine ?? (this.inlineCode >= SHORTEST_FENCE ? { mark: "`", length: this.inlineCode } : undefined);
+    else if (fenceOnLine?.mark === fence.mark && fenceOnLine.length >= fence.length) this.fence = undefined;
+    this.mayStartIndentedCode = this.isBlank || this.isIndentedCode();
+    this.fenceOnLine = undefined;
+    this.inlineCode = this.indent = 0;
+    this.isBlank = this.hasOnlyBullets = true;
+    this.isBlockQuote = false;
+  }
+}

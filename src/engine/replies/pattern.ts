@@ -1,0 +1,28 @@
+/** One piece of a pattern's source: a group's bracket or a bar, or else one character or class with its count. */
+const PIECE = /(\((?:\?(?::|=|<\w+>))?|\)\??|\|)|(?:\\.|\[(?:\\.|[^\]])*\]|.)(?:\?|\{[\d,]+\})?/g;
+
+/**
+ * A regular expression that can also tell when a text ends part of the way through it. Its source may hold groups,
+ * a final lookahead and bounded counts. `*` and `+` are left out, so that a match has a bounded length.
+ */
+export class Pattern {
+  readonly source: string;
+  private whole: RegExp | undefined;
+  private start: RegExp | undefined;
+
+  constructor(source: string) {
+    this.source = source;
+  }
+
+  matchAt(text: string, index: number): RegExpExecArray | "unfinished" | undefined {
+    this.whole ??= new RegExp(this.source, "y");
+    this.start ??= new RegExp(`(?:${this.source.replace(PIECE, orEnd)})$`, "y");
+    this.whole.lastIndex = this.start.lastIndex = index;
+    return this.whole.exec(text) ?? (this.start.test(text) ? "unfinished" : undefined);
+  }
+}
+
+function orEnd(piece: string, bracket: string | undefined): string {
+  if (bracket === undefined) return `(?:${piece}|$)`;
+  return bracket.startsWith("(") ? "(?:" : bracket;
+}
