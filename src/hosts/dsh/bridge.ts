@@ -5,7 +5,7 @@ import { embeddedFile } from "../../install/plugin-sources.ts";
 import { peekText } from "../../install/user-files.ts";
 import { dig, listOf, textOf, tryParse } from "../../util/values.ts";
 import { dshHome, layerFolder, patchPath } from "./folders.ts";
-import { insertedRows, parsePatches } from "./patch-file.ts";
+import { insertedRows, moduleOf, patchesFor } from "./patch-file.ts";
 
 const LOAD_MILLISECONDS = 20_000;
 
@@ -15,7 +15,7 @@ function ancestors(path: string): string[] {
 }
 
 /** Looks where DSH does, in the profile and the folder that profiles share, then beside DSH itself. */
-export function findPackageEntry(name: string, profile: string | undefined): string | undefined {
+function findPackageEntry(name: string, profile: string | undefined): string | undefined {
   const dsh = Bun.which("dsh");
   const folders = [layerFolder(profile), join(dshHome(), "profiles"), ...(dsh ? ancestors(realpathSync(dsh)) : [])];
   for (const root of folders.map((folder) => join(folder, "node_modules", name))) {
@@ -28,6 +28,13 @@ export function findPackageEntry(name: string, profile: string | undefined): str
     if (manifest !== undefined && existsSync(entry)) return entry;
   }
   return undefined;
+}
+
+/** The file that DSH loads for a row, if there is one. */
+export function entryOf(row: unknown, profile: string | undefined): string | undefined {
+  const name = moduleOf(row);
+  if (!isAbsolute(name)) return findPackageEntry(name, profile);
+  return existsSync(name) ? name : undefined;
 }
 
 /** The services that a plugin waits for. Loading it as DSH does also shows whether its peers resolve. */
@@ -46,12 +53,8 @@ function servicesNeededBy(entry: string): unknown[] {
 function providesBashService(profile: string | undefined): boolean {
   if (findPackageEntry("@deepseek-ai/dsh-bash", profile) && !findPackageEntry("@deepseek-ai/dsh-shell", profile))
     return true;
-  const rows = [...new Set([undefined, profile])].flatMap((layer) =>
-    insertedRows(parsePatches(peekText(patchPath(layerFolder(layer))) ?? "")),
-  );
-  return rows.some((row) => {
-    const name = String(dig(row, "name"));
-    const entry = isAbsolute(name) ? name : findPackageEntry(name, profile);
+  return insertedRows(patchesFor(profile)).some((row) => {
+    const entry = entryOf(row, profile);
     return dig(row, "disabled") !== true && /\bprovide\(\s*["'`]bash["'`]/.test((entry && peekText(entry)) ?? "");
   });
 }

@@ -2,8 +2,12 @@ import { join, resolve } from "node:path";
 import { expandHome, userHome } from "../../config/home.ts";
 import { listFolder } from "../../util/files.ts";
 
+export function usualHome(): string {
+  return resolve(userHome(), ".dsh");
+}
+
 export function dshHome(): string {
-  return resolve(expandHome(process.env.DSH_HOME?.trim()) || join(userHome(), ".dsh"));
+  return resolve(expandHome(process.env.DSH_HOME?.trim()) || usualHome());
 }
 
 /** The folder whose patch file applies to one profile, or with none named, to all. */

@@ -2,7 +2,7 @@ import { MAX_PAYLOAD_BYTES } from "../../engine/limits.ts";
 import { linesWith, readLogChunks } from "../../util/log-chunks.ts";
 import { bytesIn } from "../../util/read.ts";
 import { dig, listOf, tryParse } from "../../util/values.ts";
-import { resultCallId } from "./session-log.ts";
+import { resultIn } from "./session-log.ts";
 
 /** The call is among the last events, but may itself be large. */
 const TAIL_BYTES = [8 * 1024, 64 * 1024, 1024 * 1024, MAX_PAYLOAD_BYTES];
@@ -30,7 +30,7 @@ export async function findLoggedArguments(
     for await (const { lines } of readLogChunks(path, Math.max(0, size - tail), size)) {
       for (const line of linesWith(lines, JSON.stringify(id))) {
         const event = tryParse(line);
-        answered ||= resultCallId(event) === id;
+        answered ||= resultIn(event)?.id === id;
         const call = callsInEvent(event).find(
           (each) => (dig(each, "callId") ?? dig(each, "id")) === id && dig(each, "name") === tool,
         );

@@ -1,57 +1,87 @@
-import { join } from "node:path";
-import { answer, type LogFormat, type LoggedCall, type Replay, timeOf } from "../../reports/scan/log-format.ts";
+import {
+  answer,
+  type LogFormat,
+  type LoggedCall,
+  type LoggedReply,
+  type Replay,
+  timeOf,
+} from "../../reports/scan/log-format.ts";
 import type { LogFacts } from "../../schemas/session-log.ts";
 import { dig, listOf, textOf } from "../../util/values.ts";
-import { dshHome } from "./folders.ts";
 import { dsh } from "./host.ts";
-import { learnFromEvent, resultCallId } from "./session-log.ts";
+import { olderVersions, sessionsFolder } from "./log-files.ts";
+import { LoggedStream } from "./logged-stream.ts";
+import { learnFromEvent, resultIn } from "./session-log.ts";
 
 class SessionReplay implements Replay {
   readonly facts: LogFacts = { tools: new Map() };
-  private session: string | undefined;
-  /** A forked session starts with this many of its parent's events. */
-  private inherited = 0;
-  /** The current response's calls as they were streamed, by block index. */
-  private readonly streamed = new Map<unknown, { id: unknown; text: string }>();
+  private header: unknown;
+  private hasSeedEnded = false;
+  private stream = new LoggedStream();
 
-  read(event: unknown, open: LoggedCall[]): void {
+  read(event: unknown, open: LoggedCall[], replies: LoggedReply[]): void {
     learnFromEvent(event, this.facts);
+    const result = resultIn(event);
+    if (result) answer(open, result.id, result.content, result.isError);
     const data = dig(event, "data");
     switch (dig(event, "type")) {
       case "session":
-        this.session = textOf(dig(event, "id"));
-        this.inherited = Number(dig(event, "seedLength") ?? 0);
+        this.header = event;
+        break;
+      case "session/end-seed":
+        this.hasSeedEnded ||= dig(data, "inherited") === true;
         break;
       case "step/start":
-        this.streamed.clear();
+        this.stream = new LoggedStream();
         break;
       case "assistant/chunk":
-        this.readChunk(dig(data, "chunk"));
+        this.stream.add(dig(data, "chunk", "type"), dig(data, "chunk"));
         break;
       case "tool-call-chunks":
-        this.extend(data, listOf(dig(data, "args")).map(textOf).join(""));
+        this.stream.add("tool-call-chunks", data);
+        break;
+      case "assistant/message":
+        this.readEmbeddedStream(dig(data, "stream"));
+        if (!this.isInherited(event)) this.readReply(event, replies);
         break;
       case "tool/call":
-        this.readCall(event, open);
-        break;
-      case "tool/result": {
-        const [block] = listOf(dig(data, "message", "content"));
-        answer(open, resultCallId(event), dig(block, "content"), dig(block, "isError"));
-      }
+        if (!this.isInherited(event)) this.readCall(event, open);
     }
   }
 
-  private readChunk(chunk: unknown): void {
-    const type = dig(chunk, "type");
-    // A request that is tried again streams its blocks again.
-    if (type === "block-start") this.streamed.delete(dig(chunk, "index"));
-    if (type === "tool-call-delta") this.extend(chunk, textOf(dig(chunk, "argumentsDelta")) ?? "");
+  /** A forked session starts with its parent's events: a counted number, or from version 2, up to a marker. */
+  private isInherited(event: unknown): boolean {
+    if (dig(this.header, "isSeeded") !== true)
+      return Number(dig(event, "seq")) < Number(dig(this.header, "seedLength"));
+    // A fork of a fork inherits a marker too, but what follows that one is older than the session.
+    return !this.hasSeedEnded || Number(dig(event, "time")) < Number(dig(this.header, "createdAt"));
   }
 
-  private extend(delta: unknown, piece: string): void {
-    const index = dig(delta, "index");
-    const before = this.streamed.get(index);
-    this.streamed.set(index, { id: textOf(dig(delta, "id")) ?? before?.id, text: (before?.text ?? "") + piece });
+  /** From version 2 the chunks are inside the message that they made. */
+  private readEmbeddedStream(records: unknown): void {
+    if (!Array.isArray(records)) return;
+    this.stream = new LoggedStream();
+    for (const chunk of records.map((record) => dig(record, "chunk") ?? record))
+      this.stream.add(dig(chunk, "type"), chunk);
+  }
+
+  private originOf(event: unknown): Pick<LoggedCall, "session" | "time" | "model" | "provider"> {
+    const { model, provider } = this.facts;
+    return { session: textOf(dig(this.header, "id")), time: timeOf(dig(event, "time")), model, provider };
+  }
+
+  private readReply(event: unknown, replies: LoggedReply[]): void {
+    const message = dig(event, "data", "message");
+    const blocksOf = (type: string): unknown[] =>
+      listOf(dig(message, "content")).filter((block) => dig(block, "type") === type);
+    if (blocksOf("tool-call").length > 0 || dig(event, "data", "interrupted") === true) return;
+    const [content = "", reasoning] = ["text", "reasoning"].map((type) =>
+      blocksOf(type)
+        .map((block) => textOf(dig(block, "text")))
+        .join(""),
+    );
+    const cutOff = this.stream.finish === "max-tokens";
+    replies.push({ ...this.originOf(event), id: textOf(dig(message, "id")), content, reasoning, cutOff });
   }
 
   /** The stream comes first: `tool/call` is after any repair, and after pi-ai has turned bad JSON into `{}`. */
@@ -60,20 +90,16 @@ class SessionReplay implements Replay {
     const tool = dig(data, "name");
     if (typeof tool !== "string") return;
     const id = textOf(dig(data, "callId"));
-    const [index, streamed] = [...this.streamed].find(([, block]) => block.id === id) ?? [];
-    this.streamed.delete(index);
-    if (Number(dig(event, "seq")) < this.inherited) return;
-    const time = timeOf(dig(event, "time"));
     const ranWith = textOf(dig(data, "arguments")) ?? "{}";
-    const { model, provider, tools } = this.facts;
-    const text = streamed?.text || ranWith;
-    open.push({ session: this.session, id, tool, time, model, provider, schema: tools.get(tool), text, ranWith });
+    const text = this.stream.take(id) || ranWith;
+    open.push({ ...this.originOf(event), id, tool, schema: this.facts.tools.get(tool), text, ranWith });
   }
 }
 
 export const dshSessionLogs: LogFormat = {
   host: dsh,
-  usualFolder: () => join(dshHome(), "sessions"),
+  usualFolder: sessionsFolder,
+  superseded: olderVersions,
   recognises: (record) =>
     dig(record, "type") === "session"
       ? typeof dig(record, "createdAt") === "number"

@@ -6,9 +6,10 @@ import type { Plan, Wiring } from "../../install/wiring.ts";
 import { appendItem } from "../../install/yaml-settings.ts";
 import { dig } from "../../util/values.ts";
 import { resolveBridge } from "./bridge.ts";
+import { adaptProbe, homeAssignment } from "./bridge-log.ts";
 import { layerFolder, patchPath } from "./folders.ts";
 import { BRIDGE_EVENTS, inspectDsh } from "./inspect.ts";
-import { insertedRows, parsePatches, patchSettings } from "./patch-file.ts";
+import { insertedRows, parsePatches, patchSettings, rowNameFor } from "./patch-file.ts";
 
 const ROW_ID = "tool-repair";
 /** DSH creates these on first use. */
@@ -48,16 +49,18 @@ export const dshWiring: Wiring = {
     if (!bridge)
       return {
         files: { [plugin]: wiredScript(pluginSource("dsh"), { binary, mode }) },
-        addEntries: addRow({ name: plugin }),
+        addEntries: addRow({ name: rowNameFor(plugin) }),
       };
-    const command = hookCommand(binary, bridge === "codex" ? "dsh-codex" : "dsh", mode);
+    const command = homeAssignment() + hookCommand(binary, bridge === "codex" ? "dsh-codex" : "dsh", mode);
     return {
       files: { [hooks]: `${JSON.stringify({ hooks: hooksObject(BRIDGE_EVENTS, command) }, null, 2)}\n` },
-      addEntries: addRow({ name: resolveBridge(bridge, profile), config: { configPath: hooks } }),
+      addEntries: addRow({ name: rowNameFor(resolveBridge(bridge, profile)), config: { configPath: hooks } }),
       remarks: [
         "A bridge can block and advise but not repair, and cannot write telemetry: use `tool-repair scan --import`.",
       ],
     };
   },
   inspect: inspectDsh,
+  noCallAdvice: "A bridge cannot write from DSH's sandbox: use `tool-repair scan --import`.",
+  adaptProbe,
 };
