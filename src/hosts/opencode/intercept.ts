@@ -1,8 +1,9 @@
-import { holdMessageCalls } from "../../protocols/stream/anthropic-messages.ts";
-import { rewriteEvents, type Settle } from "../../protocols/stream/event-stream.ts";
-import { holdChatCalls } from "../../protocols/stream/openai-chat.ts";
+import { messagesStreamCodec } from "../../protocols/stream/anthropic-messages.ts";
+import { chatStreamCodec } from "../../protocols/stream/openai-chat.ts";
+import type { Deciders } from "../../protocols/stream/parts.ts";
+import { repairEventStream } from "../../protocols/stream/sse.ts";
 import { schemasOfTools } from "../../schemas/tool-lists.ts";
-import { dig, tryParse } from "../../util/values.ts";
+import { dig, listOf, tryParse } from "../../util/values.ts";
 
 export type Fetch = (input: string | URL | Request, init?: RequestInit) => Promise<Response>;
 
@@ -10,7 +11,7 @@ export type Fetch = (input: string | URL | Request, init?: RequestInit) => Promi
 export const SESSION_HEADER = "x-tool-repair-session";
 
 /** Told a request's session and schemas; says how to settle the calls in its response. */
-export type OnRequest = (session: string, schemas: Map<string, unknown>) => Settle;
+export type OnRequest = (session: string, schemas: Map<string, unknown>) => Deciders;
 
 export function intercept(inner: Fetch, onRequest: OnRequest): Fetch {
   const outer: Fetch = async (input, init) => {
@@ -19,15 +20,17 @@ export function intercept(inner: Fetch, onRequest: OnRequest): Fetch {
     if (session === null) return inner(input, init);
     headers.delete(SESSION_HEADER);
     const body = init?.body ?? (input instanceof Request ? await input.clone().text() : undefined);
-    const schemas = new Map(typeof body === "string" ? schemasOfTools(dig(tryParse(body), "tools")) : []);
+    const tools = typeof body === "string" ? dig(tryParse(body), "tools") : [];
+    const schemas = new Map(schemasOfTools(tools));
     // A plain object, as the AI SDK sends: a provider's own `fetch` may spread it.
     const response = await inner(input, { ...init, headers: Object.fromEntries(headers) });
     if (schemas.size === 0) return response;
 
-    const settle = onRequest(session, schemas);
+    const deciders = onRequest(session, schemas);
     if (!response.ok || !response.body || !response.headers.get("content-type")?.includes("text/event-stream"))
       return response;
-    const stream = response.body.pipeThrough(rewriteEvents([holdChatCalls(settle), holdMessageCalls(settle)]));
+    const isMessages = dig(listOf(tools)[0], "input_schema") !== undefined;
+    const stream = repairEventStream(response.body, isMessages ? messagesStreamCodec() : chatStreamCodec(), deciders);
     const responseHeaders = new Headers(response.headers);
     responseHeaders.delete("content-length");
     responseHeaders.delete("content-encoding");

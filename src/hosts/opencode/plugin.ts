@@ -1,6 +1,6 @@
 // OpenCode calls every export of a plugin file, so this one has a single export.
 
-import { decideCall, decideCallNow, isDisabled } from "../../protocols/jsonl/client.ts";
+import { decideCall, decideCallNow, decideReply, isDisabled } from "../../protocols/jsonl/client.ts";
 import type { CallRequest } from "../../protocols/jsonl/messages.ts";
 import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
 import { isRecord, tryParse } from "../../util/values.ts";
@@ -45,10 +45,10 @@ function requestFor(session: string, callId: string, name: string, text: string)
 const onRequest: OnRequest = (session, schemas) => {
   const known = sessions.get(session);
   if (known) known.schemas = schemas;
-  return async ({ id, name, text }) => {
-    const answer = await decideCall(requestFor(session, id, name, text));
-    pending.set(session, id, answer);
-    return answer.arguments;
+  return {
+    decideCall: (call) => decideCall(requestFor(session, call.callId, call.tool, call.arguments)),
+    decideReply: (reply) => decideReply({ host: "opencode", session, ...reply }),
+    onCall: (callId, decision) => pending.set(session, callId, decision),
   };
 };
 

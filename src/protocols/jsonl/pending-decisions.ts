@@ -2,23 +2,28 @@ import type { Decision } from "../../session/decision.ts";
 
 const CAPACITY = 1000;
 
-/** Carries the engine's answer from the model's stream to the tool's run. Call ids are unique only within a session. */
-export class PendingDecisions {
-  private readonly answers = new Map<string, Decision>();
+const keyOf = (session: string | undefined, callId: string): string => `${session}\n${callId}`;
 
-  set(session: string | undefined, callId: string, { action, note }: Decision): void {
-    this.answers.set(`${session}\n${callId}`, { action, note });
+/** Carries a decision from the model's stream to the tool's run. Call ids are unique only within a session. */
+export class PendingDecisions {
+  private readonly decisions = new Map<string, Decision>();
+
+  /** Replaces the decision on an earlier call with the same id. The call's arguments are not kept. */
+  set(session: string | undefined, callId: string, { action, note, failureNote, notice }: Decision): void {
+    const key = keyOf(session, callId);
+    this.decisions.delete(key);
+    this.decisions.set(key, { action, note, failureNote, notice });
     // A call that is abandoned before it runs is never taken out.
-    if (this.answers.size > CAPACITY) this.answers.delete(this.answers.keys().next().value as string);
+    if (this.decisions.size > CAPACITY) this.decisions.delete(this.decisions.keys().next().value as string);
   }
 
   get(session: string | undefined, callId: string): Decision | undefined {
-    return this.answers.get(`${session}\n${callId}`);
+    return this.decisions.get(keyOf(session, callId));
   }
 
   take(session: string | undefined, callId: string): Decision | undefined {
-    const answer = this.get(session, callId);
-    this.answers.delete(`${session}\n${callId}`);
-    return answer;
+    const decision = this.get(session, callId);
+    this.decisions.delete(keyOf(session, callId));
+    return decision;
   }
 }

@@ -1,33 +1,120 @@
-import { dig, textOf } from "../../util/values.ts";
-import type { CallHolder, EventData, Settle } from "./event-stream.ts";
+// Anthropic Messages, which several open-model providers also speak.
+import { dig, listOf, textOf } from "../../util/values.ts";
+import { type EventData, parseData } from "./json-body.ts";
+import type { BlockKey, Codec, FinishPart, Part, StreamCall } from "./parts.ts";
 
-/** Anthropic Messages, which several open-model providers also speak. */
-export function holdMessageCalls(settle: Settle): CallHolder {
-  const calls = new Map<unknown, { id: string; name: string; text: string }>();
-  const piece = (index: unknown, json: string): EventData => ({
-    type: "content_block_delta",
-    index,
-    delta: { type: "input_json_delta", partial_json: json },
-  });
-  const close = async (index: unknown): Promise<EventData[]> => {
-    const call = calls.get(index);
-    calls.delete(index);
-    // With no pieces, the input came whole in the block's start, and is judged when the tool runs.
-    return call?.text ? [piece(index, await settle(call))] : [];
-  };
+export function finishFor(stopReason: unknown): FinishPart {
+  if (stopReason === "max_tokens" || stopReason === "model_context_window_exceeded")
+    return { kind: "finish", reason: "cut-off" };
+  const isComplete = stopReason === "end_turn" || stopReason === "tool_use" || stopReason === "stop_sequence";
+  return { kind: "finish", reason: isComplete ? "complete" : "other" };
+}
+
+/** Reads a block, or a piece of one. */
+function readText(block: unknown, key: BlockKey): Part[] {
+  const [text, thinking] = [textOf(dig(block, "text")), textOf(dig(block, "thinking"))];
+  if (text) return [{ kind: "text", key, text }];
+  return thinking ? [{ kind: "reasoning", key, text: thinking }] : [];
+}
+
+function readBlock(block: unknown, key: BlockKey, text: string): Part[] {
+  if (dig(block, "type") !== "tool_use") return readText(block, key);
+  return [{ kind: "call", key, id: textOf(dig(block, "id")), tool: textOf(dig(block, "name")), arguments: text }];
+}
+
+/** Empty for no fields, as when a call is streamed. */
+function inputOf(block: unknown): string {
+  const input = dig(block, "input") ?? {};
+  const text = typeof input === "string" ? input : JSON.stringify(input);
+  return text === "{}" ? "" : text;
+}
+
+function withText(block: unknown, { kind, text }: { kind: string; text: string }): EventData {
+  return { ...(block as object), [kind === "text" ? "text" : "thinking"]: text };
+}
+
+function toolUse({ id, tool }: StreamCall, input: unknown, sent?: unknown): EventData {
+  return { ...(sent as object), type: "tool_use", id, name: tool, input };
+}
+
+function callEvents(call: StreamCall, index: unknown, sent?: unknown): EventData[] {
+  return [
+    { type: "content_block_start", index, content_block: toolUse(call, {}, sent) },
+    { type: "content_block_delta", index, delta: { type: "input_json_delta", partial_json: call.arguments } },
+  ];
+}
+
+export function messagesStreamCodec(): Codec<EventData> {
+  /** Each open call's input as its start gave it. That counts only if no piece follows. */
+  const startInputs = new Map<BlockKey, string>();
+  /** Changing signed thinking would have the provider refuse the next request. */
+  const signed = new Set<BlockKey>();
+  let nextIndex = 0;
+
+  function readDelta(delta: unknown, key: BlockKey): Part[] {
+    if (textOf(dig(delta, "signature"))) signed.add(key);
+    const piece = startInputs.has(key) ? textOf(dig(delta, "partial_json")) : undefined;
+    if (piece === undefined) return readText(delta, key);
+    startInputs.set(key, "");
+    return [{ kind: "call", key, arguments: piece }];
+  }
 
   return {
-    finish: async () => (await Promise.all([...calls.keys()].map(close))).flat(),
-    async replace(data) {
-      const { type, index, content_block: block } = data;
-      if (type === "content_block_start" && dig(block, "type") === "tool_use") {
-        calls.set(index, { id: String(dig(block, "id")), name: String(dig(block, "name")), text: "" });
+    keepAlive: () => ({ type: "ping" }),
+    read({ type, index, content_block: block, delta }) {
+      const key = typeof index === "number" ? index : 0;
+      if (type === "content_block_delta") return readDelta(delta, key);
+      if (type === "content_block_start") {
+        nextIndex = Math.max(nextIndex, key + 1);
+        if (dig(block, "type") === "tool_use") startInputs.set(key, inputOf(block));
+        return readBlock(block, key, "");
       }
-      const call = calls.get(index);
-      if (call && type === "content_block_stop") return [...(await close(index)), data];
-      if (!call || dig(data, "delta", "type") !== "input_json_delta") return undefined;
-      call.text += textOf(dig(data, "delta", "partial_json")) ?? "";
-      return [piece(index, "")];
+      if (type === "content_block_stop") {
+        const input = startInputs.get(key);
+        startInputs.delete(key);
+        return input ? [{ kind: "call", key, arguments: input }] : [];
+      }
+      const stopReason = type === "message_delta" ? textOf(dig(delta, "stop_reason")) : undefined;
+      if (stopReason) return [finishFor(stopReason), { kind: "end" }];
+      return type === "message_stop" ? [{ kind: "end" }] : [];
+    },
+    write(data, [part], changes) {
+      if (part?.kind === "finish" && part.added) {
+        const calls = part.added.flatMap((call) => {
+          const index = nextIndex++;
+          return [...callEvents(call, index), { type: "content_block_stop", index }];
+        });
+        return [...calls, { ...data, delta: { ...(data.delta as object), stop_reason: "tool_use" } }];
+      }
+      if (part?.kind === "call") {
+        const call = changes().calls.get(part.key);
+        if (!call || data.type === "content_block_stop") return [data];
+        return part.first ? callEvents(call, data.index, data.content_block) : [];
+      }
+      if (!part || !("text" in part) || !changes().texts.has(part.key) || signed.has(part.key)) return [data];
+      if (data.content_block) return [{ ...data, content_block: withText(data.content_block, part) }];
+      return part.text === "" ? [] : [{ ...data, delta: withText(data.delta, part) }];
+    },
+  };
+}
+
+export function messagesBodyCodec(): Codec<EventData> {
+  return {
+    read({ content, stop_reason: stopReason }) {
+      const parts = listOf(content).flatMap((block, key) => readBlock(block, key, inputOf(block)));
+      return typeof stopReason === "string" ? [...parts, finishFor(stopReason)] : parts;
+    },
+    write(data, parts, changes) {
+      const { calls, texts } = changes();
+      const blocks = listOf(data.content).flatMap((block, key) => {
+        const [call, text] = [calls.get(key), texts.get(key)];
+        if (call) return [toolUse(call, parseData(call.arguments) ?? dig(block, "input"), block)];
+        if (text === undefined || textOf(dig(block, "signature"))) return [block];
+        return text === "" ? [] : [withText(block, { kind: String(dig(block, "type")), text })];
+      });
+      const added = parts.find((part) => part.kind === "finish")?.added ?? [];
+      const content = [...blocks, ...added.map((call) => toolUse(call, parseData(call.arguments) ?? {}))];
+      return [{ ...data, content, ...(added.length > 0 && { stop_reason: "tool_use" }) }];
     },
   };
 }

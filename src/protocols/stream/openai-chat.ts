@@ -1,60 +1,121 @@
-import { dig, listOf, textOf } from "../../util/values.ts";
-import type { CallHolder, EventData, Settle } from "./event-stream.ts";
+import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
+import { argumentsOf, ChatCalls } from "./chat-calls.ts";
+import type { EventData } from "./json-body.ts";
+import type { CallPart, Changes, Codec, FinishPart, Part, StreamCall } from "./parts.ts";
 
-interface OpenCall {
-  index: unknown;
-  id: string;
-  name: string;
-  text: string;
+/** A streamed choice has a `delta` where a whole one has a `message`. */
+type Holder = "delta" | "message";
+type ReadPiece = (piece: unknown, position: number, choice: number) => CallPart;
+
+/** Providers differ in the name. Where both are sent they hold the same text. */
+const REASONING_FIELDS = ["reasoning_content", "reasoning"];
+
+function reasonOf(finishReason: string): FinishPart["reason"] {
+  if (["length", "max_tokens", "model_length"].includes(finishReason)) return "cut-off";
+  return ["stop", "tool_calls", "eos", "end_turn"].includes(finishReason) ? "complete" : "other";
 }
 
-/** OpenAI chat completions. Emptied pieces still go out, which keeps the host's idle timer from firing. */
-export function holdChatCalls(settle: Settle): CallHolder {
-  const calls: OpenCall[] = [];
-  let template: EventData = {};
+function indexOf(choice: unknown, position: number): number {
+  const index = dig(choice, "index");
+  return typeof index === "number" ? index : position;
+}
 
-  const hold = (piece: unknown): unknown => {
-    const [index, id] = [dig(piece, "index"), textOf(dig(piece, "id"))];
-    const name = textOf(dig(piece, "function", "name"));
-    // Some gateways leave out the index, or give every call the same one.
-    let call = calls.findLast(
-      (open) => (index === undefined || open.index === index) && (!id || !name || open.id === id),
-    );
-    if (!call) {
-      call = { index, id: id ?? "", name: "", text: "" };
-      calls.push(call);
-    }
-    call.name ||= name ?? "";
-    call.text += textOf(dig(piece, "function", "arguments")) ?? "";
-    return {
-      ...(piece as object),
-      index: calls.indexOf(call),
-      function: { ...(dig(piece, "function") as object), arguments: "" },
-    };
+function readChoices(data: EventData, holder: Holder, readPiece: ReadPiece): Part[] {
+  return listOf(data.choices).flatMap((entry, position) => {
+    const choice = indexOf(entry, position);
+    const message = dig(entry, holder);
+    const reasoning = REASONING_FIELDS.map((field) => textOf(dig(message, field))).find(Boolean);
+    const text = textOf(dig(message, "content"));
+    const finishReason = textOf(dig(entry, "finish_reason"));
+    const parts: Part[] = [];
+    if (reasoning) parts.push({ kind: "reasoning", key: "reasoning", text: reasoning, choice });
+    if (text) parts.push({ kind: "text", key: "text", text, choice });
+    for (const [at, piece] of listOf(dig(message, "tool_calls")).entries())
+      parts.push({ ...readPiece(piece, at, choice), choice });
+    if (finishReason) parts.push({ kind: "finish", reason: reasonOf(finishReason), choice });
+    return parts;
+  });
+}
+
+/** A piece's other fields stay: Gemini's signature is among them. */
+function wholePiece(call: StreamCall, index: unknown, holder: Holder, sent?: unknown): EventData {
+  const called = { ...(dig(sent, "function") as object), name: call.tool, arguments: call.arguments };
+  return { ...(sent as object), ...(holder === "delta" && { index }), id: call.id, type: "function", function: called };
+}
+
+function changedPieces(
+  sent: unknown[],
+  parts: readonly Part[],
+  changes: Changes,
+  holder: Holder,
+): unknown[] | undefined {
+  const pieces = parts.filter((part) => part.kind === "call");
+  if (!pieces.some(({ key }) => changes.calls.has(key))) return undefined;
+  return pieces.flatMap(({ key, first }, at) => {
+    const call = changes.calls.get(key);
+    if (!call) return [sent[at]];
+    if (first) return [wholePiece(call, key, holder, sent[at])];
+    const { index: _index, id: _id, type: _type, function: _function, ...others } = sent[at] as EventData;
+    return Object.keys(others).length > 0 ? [{ ...others, index: key, function: { arguments: "" } }] : [];
+  });
+}
+
+function writeChoice(entry: unknown, parts: readonly Part[], changes: Changes, holder: Holder): unknown {
+  const message = dig(entry, holder);
+  const fields: EventData = {};
+  const pieces = changedPieces(listOf(dig(message, "tool_calls")), parts, changes, holder);
+  if (pieces) fields.tool_calls = pieces.length > 0 ? pieces : undefined;
+  for (const part of parts) {
+    if (!("text" in part) || !changes.texts.has(part.key)) continue;
+    for (const field of part.kind === "text" ? ["content"] : REASONING_FIELDS)
+      if (textOf(dig(message, field)) && dig(message, field) !== part.text) fields[field] = part.text;
+  }
+  const added = parts.find((part) => part.kind === "finish")?.added;
+  if (added) fields.tool_calls = added.map((call, index) => wholePiece(call, index, holder));
+  if (Object.keys(fields).length === 0 || !isRecord(entry)) return entry;
+  return { ...entry, [holder]: { ...(message as object), ...fields }, ...(added && { finish_reason: "tool_calls" }) };
+}
+
+function writerFor(holder: Holder): Codec<EventData>["write"] {
+  return (data, parts, changes) => {
+    const sent = listOf(data.choices);
+    const choices = sent.map((entry, position) => {
+      const choice = indexOf(entry, position);
+      const own = parts.filter((part) => part.choice === choice);
+      return writeChoice(entry, own, changes(choice), holder);
+    });
+    return [choices.every((entry, at) => entry === sent[at]) ? data : { ...data, choices }];
   };
+}
 
-  const finish = (): Promise<EventData[]> =>
-    Promise.all(
-      calls.splice(0).map(async (call, index) => {
-        const piece = { index, function: { arguments: await settle(call) } };
-        return { ...template, choices: [{ index: 0, delta: { tool_calls: [piece] }, finish_reason: null }] };
-      }),
-    );
-
+/** OpenAI chat completions, streamed. The response ends at `[DONE]`, since a finish reason may come many times. */
+export function chatStreamCodec(): Codec<EventData> {
+  const callsByChoice = new Map<number, ChatCalls>();
+  let latest: EventData | undefined;
+  const readPiece: ReadPiece = (piece, _position, choice) => {
+    const calls = callsByChoice.get(choice) ?? new ChatCalls();
+    callsByChoice.set(choice, calls);
+    return calls.read(piece);
+  };
   return {
-    finish,
-    async replace(data) {
-      const choice = listOf(data.choices)[0] as EventData | undefined;
-      const pieces = listOf(dig(choice, "delta", "tool_calls"));
-      const ends = Boolean(choice?.finish_reason);
-      if (pieces.length === 0 && !(ends && calls.length > 0)) return undefined;
-      const { usage: _usage, ...rest } = data;
-      template = rest;
-      if (pieces.length === 0) return [...(await finish()), data];
-      const delta = { ...(choice?.delta as object), tool_calls: pieces.map(hold) };
-      if (!ends) return [{ ...data, choices: [{ ...choice, delta }] }];
-      const emptied = { ...rest, choices: [{ ...choice, delta, finish_reason: null }] };
-      return [emptied, ...(await finish()), { ...data, choices: [{ ...choice, delta: {} }] }];
+    textOvertakesCalls: true,
+    read(data) {
+      if (listOf(data.choices).length > 0) latest = data;
+      return readChoices(data, "delta", readPiece);
+    },
+    write: writerFor("delta"),
+    keepAlive() {
+      const { id, object, created, model } = latest ?? {};
+      return { id, object, created, model, choices: [{ index: 0, delta: {}, finish_reason: null }] };
     },
   };
+}
+
+/** OpenAI chat completions, not streamed. */
+export function chatBodyCodec(): Codec<EventData> {
+  const readPiece: ReadPiece = (call, key) => {
+    const [id, tool] = [textOf(dig(call, "id")), textOf(dig(call, "function", "name"))];
+    return { kind: "call", key, id, tool, ...argumentsOf(call) };
+  };
+  return { read: (data) => readChoices(data, "message", readPiece), write: writerFor("message") };
 }

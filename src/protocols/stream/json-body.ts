@@ -1,0 +1,32 @@
+import { isRecord } from "../../util/values.ts";
+import type { Codec, Deciders } from "./parts.ts";
+import { Relay } from "./relay.ts";
+
+/** A server-sent event's data, or a whole response body. */
+export type EventData = Record<string, unknown>;
+
+const FRACTION_OR_LONG_NUMBER = /[:,[]\s*-?(?:\d+[.eE]|\d{16})/;
+
+function keepDigits(_key: string, value: unknown, context?: { source?: string }): unknown {
+  if (typeof value !== "number" || String(value) === context?.source) return value;
+  return (JSON as JSON & { rawJSON(text?: string): unknown }).rawJSON(context?.source);
+}
+
+/** Parses an object such that `JSON.stringify` gives each number back with every digit. */
+export function parseData(text: string): EventData | undefined {
+  try {
+    const data: unknown = JSON.parse(text, FRACTION_OR_LONG_NUMBER.test(text) ? keepDigits : undefined);
+    return isRecord(data) ? data : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Checks a response that was not streamed, as a stream of one event. Gives the same text if nothing changes. */
+export async function repairJsonBody(text: string, codec: Codec<EventData>, deciders: Deciders): Promise<string> {
+  const body = parseData(text);
+  if (!body) return text;
+  const relay = new Relay(codec, deciders);
+  const [repaired = body] = [...(await relay.push(body)), ...(await relay.close())];
+  return repaired === body ? text : JSON.stringify(repaired);
+}

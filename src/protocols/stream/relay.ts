@@ -1,0 +1,156 @@
+import type { Codec, Deciders, Part } from "./parts.ts";
+import { Reply } from "./reply.ts";
+
+/** Past this much held data, all of it goes on unchecked, and so does the rest of the response. */
+export const MAX_HELD_BYTES = 64 * 1024 * 1024;
+/** An event that is held this long after the last one went out is answered with a no-op. */
+export const KEEP_ALIVE_MILLISECONDS = 500;
+const EVENT_OVERHEAD_BYTES = 100;
+
+interface Held<Event> {
+  event: Event;
+  parts: Part[];
+  size: number;
+}
+
+const isText = (part: Part): boolean => part.kind === "text" || part.kind === "reasoning";
+
+function sizeOfParts(parts: Part[]): number {
+  const lengthOf = (part: Part): number =>
+    ("text" in part ? part.text : "arguments" in part ? part.arguments : "").length;
+  return parts.reduce((size, part) => size + lengthOf(part), EVENT_OVERHEAD_BYTES);
+}
+
+/**
+ * Takes a response's events and gives those that may go on. Events wait whole and in order, so a response that needs
+ * no change comes out as it went in.
+ */
+export class Relay<Event> {
+  private held: Held<Event>[] = [];
+  private heldBytes = 0;
+  private heldTexts = 0;
+  private readonly replies = new Map<number, Reply>();
+  private readonly usedIds = new Set<string>();
+  private lastSent = Date.now();
+  private hasGivenUp = false;
+
+  constructor(
+    private readonly codec: Codec<Event>,
+    private readonly deciders: Deciders,
+  ) {}
+
+  async push(event: Event): Promise<Event[]> {
+    if (this.hasGivenUp) return [event];
+    const parts = this.read(event);
+    if (!parts) return [...this.giveUp(), event];
+    const abandoned = parts.some(({ kind }) => kind === "abandon") ? this.abandon() : [];
+    for (const part of parts)
+      if (part.kind !== "end" && part.kind !== "abandon") await this.replyOf(part.choice).add(part);
+    const ready = this.overtakes(parts) ? this.send([{ event, parts, size: 0 }]) : await this.enqueue(event, parts);
+    const events = abandoned.concat(ready);
+    return events.length > 0 ? events : this.keepAlive();
+  }
+
+  /** For when the source has no more. */
+  async close(): Promise<Event[]> {
+    return this.codec.needsEnd ? this.abandon() : this.settle();
+  }
+
+  /** Gives all that is held, with no further check, and forgets the response so far. */
+  abandon(): Event[] {
+    const events = this.release(this.held.length);
+    this.replies.clear();
+    this.usedIds.clear();
+    return events;
+  }
+
+  private read(event: Event): Part[] | undefined {
+    try {
+      return this.codec.read(event);
+    } catch {
+      return undefined;
+    }
+  }
+
+  private giveUp(): Event[] {
+    this.hasGivenUp = true;
+    return this.abandon();
+  }
+
+  private async settle(): Promise<Event[]> {
+    for (const reply of this.replies.values()) await reply.settle();
+    return this.abandon();
+  }
+
+  private replyOf(choice = 0): Reply {
+    const reply = this.replies.get(choice) ?? new Reply(this.deciders, this.usedIds);
+    this.replies.set(choice, reply);
+    return reply;
+  }
+
+  private waits(parts: Part[]): boolean {
+    return parts.some((part) => this.replyOf(part.choice).holds(part));
+  }
+
+  /** White space between calls keeps its place. */
+  private overtakes(parts: Part[]): boolean {
+    if (!this.codec.textOvertakesCalls || this.held.length === 0 || this.heldTexts > 0) return false;
+    return parts.every(isText) && parts.some((part) => "text" in part && part.text.trim()) && !this.waits(parts);
+  }
+
+  private async enqueue(event: Event, parts: Part[]): Promise<Event[]> {
+    const size = this.codec.sizeOf?.(event) ?? sizeOfParts(parts);
+    this.held.push({ event, parts, size });
+    this.heldBytes += size;
+    if (parts.some(isText)) this.heldTexts++;
+    if (parts.some(({ kind }) => kind === "end")) return this.settle();
+    const firstWaiting = this.held.findIndex((held) => this.waits(held.parts));
+    const events = this.release(firstWaiting < 0 ? this.held.length : firstWaiting);
+    const kept = this.heldBytes + this.replyOf(parts[0]?.choice).size;
+    return kept > MAX_HELD_BYTES ? events.concat(this.giveUp()) : events;
+  }
+
+  private release(count: number): Event[] {
+    if (count === 0) return [];
+    const released = this.held.splice(0, count);
+    for (const { parts, size } of released) {
+      this.heldBytes -= size;
+      if (parts.some(isText)) this.heldTexts--;
+    }
+    return this.send(released);
+  }
+
+  private send(released: Held<Event>[]): Event[] {
+    this.lastSent = Date.now();
+    const originals = released.map(({ event }) => event);
+    if (![...this.replies.values()].some((reply) => reply.isChanged)) return originals;
+    try {
+      return released.flatMap(({ event, parts }) => this.codec.write(event, parts, (choice) => this.replyOf(choice)));
+    } catch {
+      return originals;
+    }
+  }
+
+  private keepAlive(): Event[] {
+    const event = Date.now() - this.lastSent < KEEP_ALIVE_MILLISECONDS ? undefined : this.codec.keepAlive?.();
+    if (event === undefined) return [];
+    this.lastSent = Date.now();
+    return [event];
+  }
+}
+
+/** Checks the calls and the text of one streamed response. If the source throws, what was held comes first. */
+export async function* repairStream<Event>(
+  source: AsyncIterable<Event>,
+  codec: Codec<Event>,
+  deciders: Deciders,
+): AsyncGenerator<Event> {
+  const relay = new Relay(codec, deciders);
+  try {
+    for await (const event of source) yield* await relay.push(event);
+  } catch (error) {
+    yield* relay.abandon();
+    throw error;
+  }
+  yield* await relay.close();
+}

@@ -1,0 +1,139 @@
+import type { CallDecision, ReplyDecision } from "../../session/decision.ts";
+import { isRecord, tryParse } from "../../util/values.ts";
+import type { BlockKey, CallPart, Changes, Deciders, FinishPart, Part, StreamCall } from "./parts.ts";
+import { StreamedText } from "./streamed-text.ts";
+
+interface OpenCall extends StreamCall {
+  irregular: boolean;
+}
+
+/** Letters and digits only, which every provider takes. */
+function freshId(): string {
+  return `call${Array.from({ length: 20 }, () => Math.floor(Math.random() * 36).toString(36)).join("")}`;
+}
+
+function isWhole(call: StreamCall): boolean {
+  const parsed = tryParse(call.arguments);
+  return call.tool !== "" && isRecord(parsed) && Object.keys(parsed).length > 0;
+}
+
+async function unlessThrown<T>(step: () => T | Promise<T>): Promise<T | undefined> {
+  try {
+    return await step();
+  } catch {
+    return undefined;
+  }
+}
+
+/** One reply as it streams: which of its parts must wait, and what becomes of them. */
+export class Reply implements Changes {
+  readonly calls = new Map<BlockKey, StreamCall>();
+  readonly texts = new Map<BlockKey, string>();
+  isChanged = false;
+  private readonly content = new StreamedText();
+  private readonly reasoning = new StreamedText();
+  private readonly open = new Map<BlockKey, OpenCall>();
+  private readonly settled = new Set<BlockKey>();
+  private finish: FinishPart | undefined;
+  /** False once more of the reply has followed its finish, which some gateways send with every piece. */
+  private finishIsLast = false;
+  private hasText = false;
+  private callsWaitForEnd = false;
+
+  constructor(
+    private readonly deciders: Deciders,
+    /** The ids of the whole response. */
+    private readonly usedIds: Set<string>,
+  ) {}
+
+  /** Characters kept until the end, whether or not their events are held. */
+  get size(): number {
+    return this.content.whole.length + this.reasoning.whole.length;
+  }
+
+  private get hasCall(): boolean {
+    return this.open.size + this.settled.size > 0;
+  }
+
+  async add(part: Part): Promise<void> {
+    this.finishIsLast = part.kind === "finish";
+    if (part.kind === "finish") this.finish = part;
+    else if (part.kind === "call") await this.addPiece(part);
+    else if (part.kind === "reasoning") this.reasoning.add(part);
+    else if (part.kind === "text") {
+      this.content.add(part);
+      this.hasText ||= part.text.trim() !== "";
+    }
+  }
+
+  holds(part: Part): boolean {
+    if (part.kind === "call") return this.open.has(part.key);
+    if (this.hasCall) return false;
+    if (part.kind === "text") return this.content.holds(part);
+    if (part.kind === "reasoning") return !this.hasText && this.reasoning.holds(part);
+    return part === this.finish && this.finishIsLast;
+  }
+
+  async settle(): Promise<void> {
+    const reason = this.finish?.reason;
+    if (this.hasCall) await this.settleCalls(reason === "cut-off");
+    else if (this.finish && this.finishIsLast && reason !== "other") await this.settleText(this.finish);
+  }
+
+  private async addPiece(part: CallPart): Promise<void> {
+    if (this.settled.has(part.key)) return;
+    let call = this.open.get(part.key);
+    if (!call) {
+      // Hosts start a call while the next one streams. Empty or unfinished arguments wait for the finish reason.
+      this.callsWaitForEnd ||= ![...this.open.values()].every(isWhole);
+      if (!this.callsWaitForEnd) await this.settleCalls(false);
+      call = { id: "", tool: "", arguments: "", irregular: false };
+      this.open.set(part.key, call);
+      part.first = true;
+    }
+    call.id ||= part.id ?? "";
+    call.tool ||= part.tool ?? "";
+    call.arguments += part.arguments;
+    call.irregular ||= part.irregular === true;
+  }
+
+  private async settleCalls(cutOff: boolean): Promise<void> {
+    for (const [key, { id, irregular, ...sent }] of this.open) {
+      const callId = id === "" || this.usedIds.has(id) || this.deciders.takenIds?.has(id) ? freshId() : id;
+      this.usedIds.add(callId);
+      const decision = await unlessThrown(() => this.deciders.decideCall({ ...sent, callId, cutOff }));
+      const call = await this.announce(callId, decision ?? { action: "passed", ...sent });
+      if (irregular || callId !== id || call.tool !== sent.tool || call.arguments !== sent.arguments) {
+        this.calls.set(key, call);
+        this.isChanged = true;
+      }
+      this.settled.add(key);
+    }
+    this.open.clear();
+  }
+
+  private async settleText(finish: FinishPart): Promise<void> {
+    const [content, reasoning] = [this.content.whole, this.reasoning.whole || undefined];
+    const cutOff = finish.reason === "cut-off";
+    const decision = await unlessThrown(() => this.deciders.decideReply({ content, reasoning, cutOff }));
+    const calls = decision && (await unlessThrown(() => this.callsFor(decision)));
+    if (!calls?.length) return;
+    finish.added = [];
+    for (const call of calls) finish.added.push(await this.announce(freshId(), call));
+    this.isChanged = true;
+    if (decision?.action !== "rewritten") return;
+    const shortened = this.hasText ? this.content.cut(decision.content.length) : this.reasoning.cut();
+    for (const [key, text] of shortened) this.texts.set(key, text);
+  }
+
+  private callsFor({ action, calls, note }: ReplyDecision): CallDecision[] {
+    if (action === "rewritten") return calls;
+    const call = action === "blocked" && note !== undefined ? this.deciders.callForBlockedReply?.(note) : undefined;
+    return call ? [{ ...call, action, note }] : [];
+  }
+
+  private async announce(id: string, decision: CallDecision): Promise<StreamCall> {
+    await unlessThrown(() => this.deciders.onCall?.(id, decision));
+    return { id, tool: decision.tool, arguments: decision.arguments };
+  }
+}
