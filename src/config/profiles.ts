@@ -46,6 +46,7 @@ export function policyFor(settings: Settings, tool: string, route = "", builtIn:
       .filter((family): family is MarkerFamily => !!family && family !== "none"),
     aliases: mergeAliases(builtIn.aliases ?? {}, own(settings.aliases, tool)),
     repairWithoutSchema: settings.withoutSchema === "repair",
+    builtIn,
   };
 }
 

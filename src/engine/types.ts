@@ -56,7 +56,14 @@ export type FieldAliases = Readonly<Record<string, readonly string[]>>;
 export interface BuiltIn {
   /** Other hosts' names for the same tool. */
   names?: readonly string[];
+  /** The tool ignores a field that it does not declare, so these are renamed even in a call that passes. */
   aliases?: FieldAliases;
+  /** Undeclared fields that only explain the call. They are dropped where the schema refuses them. */
+  commentary?: readonly string[];
+  /** Optional text fields for which `""` can only mean "left out". */
+  blanks?: readonly string[];
+  /** A required field that is only displayed, and the field to take it from when it is missing. */
+  labels?: Readonly<Record<string, string>>;
 }
 
 export type BuiltIns = Readonly<Record<string, BuiltIn>>;
@@ -67,6 +74,7 @@ export interface Policy {
   markerFamilies: readonly MarkerFamily[];
   aliases: FieldAliases;
   repairWithoutSchema: boolean;
+  builtIn?: BuiltIn;
 }
 
 /** A repair, with words for the model. */

@@ -1,4 +1,4 @@
-import type { FieldAliases } from "../engine/types.ts";
+import type { BuiltIn, FieldAliases } from "../engine/types.ts";
 
 // Other hosts' names for the same field. A name whose unit or meaning could differ, such as `timeout` for
 // `timeoutMs`, does not belong here.
@@ -12,7 +12,11 @@ const SAME_FIELD: readonly (readonly string[])[] = [
   ["replace_all", "replaceAll"],
   ["content", "contents", "file_text", "file_content", "fileContent", "text"],
   ["command", "cmd"],
-  ["pattern", "regex", "glob_pattern"],
+  ["workdir", "cwd", "working_dir", "working_directory", "workingDirectory"],
+  ["run_in_background", "is_background", "background"],
+  ["pattern", "regex", "glob_pattern", "query"],
+  ["include", "glob", "file_glob", "file_pattern"],
+  ["skill", "name", "skill_name"],
   ["notebook_path", "notebookPath"],
   ["url", "uri"],
   ["todos", "todo_list"],
@@ -28,3 +32,48 @@ export function aliasesOf(...fields: string[]): FieldAliases {
     ]),
   );
 }
+
+/** What hosts call the same tool. A tool that does more or less, such as `apply_patch` for `edit`, does not belong here. */
+const SAME_TOOL = {
+  read: ["read", "read_file", "view_file"],
+  write: ["write", "write_file", "write_to_file"],
+  edit: ["edit", "edit_file", "str_replace", "search_replace", "replace"],
+  shell: [
+    "bash",
+    "shell",
+    "terminal",
+    "run_shell_command",
+    "run_terminal_cmd",
+    "run_command",
+    "exec_command",
+    "execute_command",
+    "execute_bash",
+  ],
+  glob: ["glob", "find_files"],
+  grep: ["grep", "grep_search", "search_file_content"],
+  fetch: ["webfetch", "web_fetch", "fetch_url"],
+  search: ["websearch", "web_search", "search_web"],
+  todos: ["todowrite", "todo_write", "write_todos"],
+  agent: ["task", "agent", "subagent"],
+  skill: ["skill", "use_skill", "load_skill"],
+  other: [],
+} as const;
+
+/** Fields in which other hosts ask the model to explain its call. */
+const COMMENTARY = ["explanation", "reason", "reasoning", "rationale", "thought", "description"];
+
+/** One row of a host's table: what kind of tool it is, the fields that have aliases, and anything of its own. */
+export function builtIn(kind: keyof typeof SAME_TOOL, fields: readonly string[], own: BuiltIn = {}): BuiltIn {
+  return {
+    names: SAME_TOOL[kind],
+    commentary: COMMENTARY,
+    ...own,
+    aliases: { ...aliasesOf(...fields), ...own.aliases },
+  };
+}
+
+/** For a tool that lists files by a glob under a folder. */
+export const GLOB_ALIASES: FieldAliases = {
+  pattern: ["glob", "glob_pattern", "regex", "query"],
+  path: ["dir", "directory", "dir_path", "target_directory", "cwd"],
+};

@@ -1,15 +1,17 @@
 import type { BuiltIns } from "../../engine/types.ts";
-import { aliasesOf } from "../aliases.ts";
+import { builtIn, GLOB_ALIASES } from "../aliases.ts";
 
 export const BUILT_INS: BuiltIns = {
-  Read: { aliases: aliasesOf("file_path") },
-  Write: { aliases: aliasesOf("file_path", "content") },
-  Edit: { aliases: aliasesOf("file_path", "old_string", "new_string", "replace_all") },
-  NotebookEdit: { aliases: aliasesOf("notebook_path") },
-  Bash: { aliases: aliasesOf("command") },
-  Glob: { aliases: aliasesOf("pattern") },
-  Grep: { aliases: aliasesOf("pattern") },
-  WebFetch: { aliases: aliasesOf("url") },
-  TodoWrite: { aliases: aliasesOf("todos") },
-  Agent: { aliases: aliasesOf("subagent_type") },
+  Read: builtIn("read", ["file_path"], { blanks: ["pages"] }),
+  Write: builtIn("write", ["file_path", "content"]),
+  Edit: builtIn("edit", ["file_path", "old_string", "new_string", "replace_all"]),
+  NotebookEdit: builtIn("other", ["notebook_path"]),
+  Bash: builtIn("shell", ["command", "run_in_background"]),
+  Glob: builtIn("glob", [], { aliases: GLOB_ALIASES }),
+  Grep: builtIn("grep", ["pattern", "path", "glob"]),
+  WebFetch: builtIn("fetch", ["url"]),
+  WebSearch: builtIn("search", []),
+  TodoWrite: builtIn("todos", ["todos"]),
+  Agent: builtIn("agent", ["subagent_type"]),
+  Skill: builtIn("skill", ["skill"]),
 };

@@ -1,16 +1,20 @@
 import type { BuiltIns } from "../../engine/types.ts";
-import { aliasesOf } from "../aliases.ts";
+import { builtIn, GLOB_ALIASES } from "../aliases.ts";
+
+const SHELL_FIELDS = ["command", "workdir", "run_in_background"];
 
 export const BUILT_INS: BuiltIns = {
-  read: { aliases: aliasesOf("file_path") },
-  read_image: { aliases: aliasesOf("file_path") },
-  write: { aliases: aliasesOf("file_path", "content") },
-  edit: { aliases: aliasesOf("file_path", "old_string", "new_string", "replace_all") },
-  str_replace_editor: { aliases: aliasesOf("path", "old_str", "new_str", "file_text") },
-  bash: { aliases: aliasesOf("command") },
-  pwsh: { aliases: aliasesOf("command") },
-  glob: { aliases: aliasesOf("pattern") },
-  grep: { aliases: aliasesOf("pattern") },
-  todo_write: { aliases: aliasesOf("todos") },
-  web_search: { aliases: { queries: ["query"] } },
+  read: builtIn("read", ["file_path"]),
+  read_image: builtIn("other", ["file_path"]),
+  write: builtIn("write", ["file_path", "content"]),
+  edit: builtIn("edit", ["file_path", "old_string", "new_string", "replace_all"]),
+  str_replace_editor: builtIn("other", ["path", "old_str", "new_str", "file_text"]),
+  bash: builtIn("shell", SHELL_FIELDS, { labels: { description: "command" } }),
+  pwsh: builtIn("other", SHELL_FIELDS, { labels: { description: "command" } }),
+  glob: builtIn("glob", [], { aliases: GLOB_ALIASES }),
+  grep: builtIn("grep", ["pattern", "path", "include"]),
+  todo_write: builtIn("todos", ["todos"]),
+  web_search: builtIn("search", [], { aliases: { queries: ["query"] } }),
+  subagent: builtIn("agent", []),
+  skill: builtIn("skill", ["name"]),
 };

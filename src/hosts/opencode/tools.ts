@@ -1,13 +1,15 @@
 import type { BuiltIns } from "../../engine/types.ts";
-import { aliasesOf } from "../aliases.ts";
+import { builtIn, GLOB_ALIASES } from "../aliases.ts";
 
 export const BUILT_INS: BuiltIns = {
-  read: { aliases: aliasesOf("filePath") },
-  write: { aliases: aliasesOf("filePath", "content") },
-  edit: { aliases: aliasesOf("filePath", "oldString", "newString", "replaceAll") },
-  bash: { aliases: aliasesOf("command") },
-  glob: { aliases: aliasesOf("pattern") },
-  grep: { aliases: aliasesOf("pattern") },
-  webfetch: { aliases: aliasesOf("url") },
-  todowrite: { aliases: aliasesOf("todos") },
+  read: builtIn("read", ["filePath"]),
+  write: builtIn("write", ["filePath", "content"]),
+  edit: builtIn("edit", ["filePath", "oldString", "newString", "replaceAll"]),
+  bash: builtIn("shell", ["command", "workdir"]),
+  glob: builtIn("glob", [], { aliases: GLOB_ALIASES }),
+  grep: builtIn("grep", ["pattern", "path", "include"]),
+  webfetch: builtIn("fetch", ["url"]),
+  todowrite: builtIn("todos", ["todos"]),
+  task: builtIn("agent", ["subagent_type"]),
+  skill: builtIn("skill", ["name"]),
 };
