@@ -1,17 +1,12 @@
 import type { Command } from "commander";
-import { HOSTS } from "../src/hosts/index.ts";
 import { printableJson, printableLines, printLine } from "../src/util/terminal.ts";
-import { hostArgument } from "./install.ts";
+import { hostsArgument, hostsNamed, wiredHosts } from "./choose-hosts.ts";
 import { withExamples } from "./usage.ts";
 
-async function doctor(host: string | undefined, { json }: { json?: boolean }): Promise<void> {
-  const chosen = HOSTS.filter(({ name }) => host === undefined || name === host);
-  const hosts = await Promise.all(
-    chosen.flatMap(
-      ({ wiring, bundledSchemas }) => wiring?.().then((loaded) => ({ wiring: loaded, bundledSchemas })) ?? [],
-    ),
-  );
-  const report = await (await import("../src/install/doctor.ts")).runDoctor(hosts, host !== undefined);
+async function doctor(names: string[], { json }: { json?: boolean }): Promise<void> {
+  const asked = names.length > 0;
+  const hosts = await (asked ? hostsNamed(names) : wiredHosts());
+  const report = await (await import("../src/install/doctor.ts")).runDoctor(hosts, asked);
   const lines = report.checks.flatMap(({ status, host: checked, name, detail, remedy }) => [
     `${(status === "fail" ? "FAIL" : status).padEnd(5)} ${checked ? `${checked} ` : ""}${name}: ${detail}`,
     ...(remedy ? [`      ${remedy}`] : []),
@@ -24,7 +19,7 @@ export function addDoctorCommand(program: Command): void {
   const command = program
     .command("doctor")
     .description("try the wiring on a known fault, and say how to mend what is wrong")
-    .addArgument(hostArgument("[host]"))
+    .addArgument(hostsArgument())
     .option("--json", "print the report as JSON")
     .action(doctor);
   withExamples(command, ["tool-repair doctor", "tool-repair doctor dsh --json"]);

@@ -1,77 +1,72 @@
-import { Argument, type Command, Option } from "commander";
+import { type Command, Option } from "commander";
 import { MODES } from "../src/config/settings.ts";
-import { HOSTS } from "../src/hosts/index.ts";
-import type { Procedure } from "../src/install/installer.ts";
-import type { InstallOptions, Wiring } from "../src/install/wiring.ts";
+import type { HostSteps, Procedure } from "../src/install/installer.ts";
+import type { InstallOptions } from "../src/install/wiring.ts";
 import { printable, printLine } from "../src/util/terminal.ts";
+import { chooseHosts, hostsArgument, traceOf } from "./choose-hosts.ts";
 import { withExamples } from "./usage.ts";
 
-type Options = InstallOptions & { dryRun?: boolean };
+type Options = InstallOptions & { dryRun?: boolean; all?: boolean };
 
-const HOST_OPTIONS: readonly [option: keyof InstallOptions, flag: string, unset?: string][] = [
-  ["scope", "--scope project", "user"],
-  ["hooksOnly", "--hooks-only"],
-  ["profile", "--profile"],
-  ["bridge", "--bridge"],
-];
 const DONE = { write: "wrote", update: "updated", remove: "removed" };
 
-export function hostArgument(syntax: string): Argument {
-  return new Argument(syntax).choices(HOSTS.filter(({ wiring }) => wiring).map(({ name }) => name));
+async function carryOut(plan: () => Procedure, { dryRun }: Options): Promise<HostSteps[]> {
+  if (dryRun) return plan().hosts;
+  const procedure = await (await import("../src/install/changes.ts")).planAndApply(plan);
+  procedure.tidy();
+  return procedure.hosts;
 }
 
-async function wiringFor(host: string, options: InstallOptions): Promise<Wiring> {
-  const wiring = (await HOSTS.find(({ name }) => name === host)?.wiring?.()) as Wiring;
-  for (const [option, flag, unset] of HOST_OPTIONS) {
-    if (options[option] !== unset && !wiring.options.includes(option))
-      throw new Error(`${flag} does not apply to ${host}`);
+function stepLines({ steps, remarks }: HostSteps, { dryRun }: Options, done: string, unchanged: string): string[] {
+  if (steps.length === 0) return [unchanged, ...remarks];
+  if (dryRun) return [...steps.map(({ verb, path }) => `would ${verb} ${path}`), ...remarks];
+  const lines = steps.map(({ verb, path, backup }) => `${DONE[verb]} ${path}${backup ? ` (backup: ${backup})` : ""}`);
+  return [...lines, done, ...remarks];
+}
+
+const printLines = (lines: readonly string[]): Promise<void> => printLine(lines.map(printable).join("\n"));
+
+async function install(names: string[], options: Options): Promise<void> {
+  const { planInstall } = await import("../src/install/installer.ts");
+  const { checkDoubled } = await import("../src/install/registration-checks.ts");
+  const noneFound = "no host was found on the PATH or in your home folder; name one to install for it all the same";
+  const wirings = await chooseHosts(names, options, { command: "install", locate: traceOf, noneFound });
+  if (wirings.length === 0) return printLine("Nothing changed.");
+  for (const hostSteps of await carryOut(() => planInstall(wirings, options), options)) {
+    const { host, inspect } = hostSteps.wiring;
+    const done = `Installed for ${host}. It applies from the next session; \`tool-repair doctor\` checks it.`;
+    const { registrations, findings } = inspect();
+    const warnings = [...findings, ...checkDoubled(registrations)]
+      .filter(({ name, status }) => status !== "ok" && (!options.dryRun || name === "old hook"))
+      .map(({ detail, remedy = "" }) => `warning: ${detail}. ${remedy}`);
+    await printLines([
+      ...stepLines(hostSteps, options, done, `Already installed for ${host}; nothing changed.`),
+      ...warnings,
+    ]);
   }
-  return wiring;
 }
 
-async function carryOut({ steps, finish }: Procedure, dryRun: boolean | undefined): Promise<void> {
-  for (const { verb, path, run } of steps) {
-    const backup = dryRun ? undefined : run();
-    await printLine(
-      printable(`${dryRun ? `would ${verb}` : DONE[verb]} ${path}${backup ? ` (backup: ${backup})` : ""}`),
-    );
+async function uninstall(names: string[], options: Options): Promise<void> {
+  const { installedIn, planUninstall } = await import("../src/install/installer.ts");
+  const wirings = await chooseHosts(names, options, {
+    command: "uninstall",
+    locate: (wiring) => installedIn(wiring, options),
+    noneFound: "it is installed for no host here",
+  });
+  if (wirings.length === 0) return printLine("Nothing changed.");
+  for (const hostSteps of await carryOut(() => planUninstall(wirings, options), options)) {
+    const { host } = hostSteps.wiring;
+    const done = `Uninstalled for ${host}. Your config, schemas and telemetry are kept.`;
+    await printLines(stepLines(hostSteps, options, done, `Not installed for ${host} here; nothing changed.`));
   }
-  if (!dryRun) finish();
-}
-
-async function install(host: string, options: Options): Promise<void> {
-  const wiring = await wiringFor(host, options);
-  const procedure = (await import("../src/install/installer.ts")).planInstall(wiring, options);
-  await carryOut(procedure, options.dryRun);
-  if (procedure.steps.length === 0) await printLine(`Already installed for ${host}; nothing changed.`);
-  else if (!options.dryRun)
-    await printLine(`Installed for ${host}. It applies from the next session; \`tool-repair doctor\` checks it.`);
-
-  const { registrations, findings } = wiring.inspect();
-  const { checkDoubled } = await import("../src/install/doctor.ts");
-  const warnings = [...findings, ...checkDoubled(registrations)].filter(
-    ({ name }) => !options.dryRun || name === "old hook",
-  );
-  for (const remark of procedure.remarks) await printLine(remark);
-  for (const { detail, remedy } of warnings) await printLine(printable(`warning: ${detail}. ${remedy}`));
-}
-
-async function uninstall(host: string, options: Options): Promise<void> {
-  const procedure = (await import("../src/install/installer.ts")).planUninstall(
-    await wiringFor(host, options),
-    options,
-  );
-  await carryOut(procedure, options.dryRun);
-  if (procedure.steps.length === 0) await printLine(`Not installed for ${host} here; nothing changed.`);
-  else if (!options.dryRun) await printLine(`Uninstalled for ${host}. Your config, schemas and telemetry are kept.`);
-  for (const remark of procedure.remarks) await printLine(printable(remark));
 }
 
 function withTarget(command: Command): Command {
   return command
-    .addArgument(hostArgument("<host>"))
+    .addArgument(hostsArgument())
+    .option("--all", "every host that is found, without asking")
     .addOption(
-      new Option("--scope <scope>", "for you, or for the project in this folder (Claude Code, OpenCode)")
+      new Option("--scope <scope>", "for you, or for the project in this folder, in a form that can be committed")
         .choices(["user", "project"])
         .default("user"),
     )
@@ -81,7 +76,7 @@ function withTarget(command: Command): Command {
 
 export function addInstallCommand(program: Command): void {
   const command = withTarget(program.command("install"))
-    .description("wire tool-repair into a host")
+    .description("wire tool-repair into hosts; with none named, list those found and ask")
     .addOption(new Option("--mode <mode>", "fix the mode (default: the config's, or else assist)").choices(MODES))
     .option("--hooks-only", "Claude Code: command hooks in settings.json instead of the plugin")
     .addOption(
@@ -92,7 +87,8 @@ export function addInstallCommand(program: Command): void {
     )
     .action(install);
   withExamples(command, [
-    "tool-repair install claude-code",
+    "tool-repair install",
+    "tool-repair install claude opencode",
     "tool-repair install dsh --profile web --dry-run",
     "tool-repair install opencode --scope project",
   ]);
@@ -105,5 +101,9 @@ export function addUninstallCommand(program: Command): void {
     .addOption(new Option("--hooks-only").hideHelp())
     .addOption(new Option("--bridge <bridge>").hideHelp())
     .action(uninstall);
-  withExamples(command, ["tool-repair uninstall claude-code", "tool-repair uninstall dsh --profile web"]);
+  withExamples(command, [
+    "tool-repair uninstall claude-code",
+    "tool-repair uninstall --all",
+    "tool-repair uninstall dsh --profile web",
+  ]);
 }

@@ -1,5 +1,6 @@
 import { MARKER_FAMILIES } from "../engine/markers.ts";
-import { type FieldAliases, type MarkerFamily, RULE_NAMES, type RuleName } from "../engine/types.ts";
+import { RULE_NAMES, type RuleName } from "../engine/rules/index.ts";
+import type { FieldAliases, MarkerFamily } from "../engine/types.ts";
 import { isRecord, own } from "../util/values.ts";
 
 export const MODES = ["assist", "block", "rewrite", "observe"] as const;

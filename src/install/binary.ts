@@ -1,7 +1,6 @@
-import { accessSync, chmodSync, constants, copyFileSync, existsSync, readFileSync, statSync } from "node:fs";
-import { resolve } from "node:path";
+import { accessSync, constants, existsSync, readFileSync, statSync } from "node:fs";
+import { delimiter, isAbsolute, resolve, sep } from "node:path";
 import { statePath } from "../config/home.ts";
-import { replaceFile } from "../util/files.ts";
 
 /** Hosts run a copy, which outlives an npm upgrade, a moved checkout or a deleted download. */
 export function installedBinary(): string {
@@ -22,9 +21,10 @@ export function isThisBuild(path: string): boolean {
   return Bun.hash(readFileSync(path)) === Bun.hash(readFileSync(process.execPath));
 }
 
-export function copyThisBuild(path: string): void {
-  replaceFile(path, (temporary) => {
-    copyFileSync(process.execPath, temporary, constants.COPYFILE_FICLONE);
-    chmodSync(temporary, 0o755);
-  });
+/** Where a project's wiring, which names no binary, finds one: in the state folder, or on the PATH outside the project. */
+export function findBinary(): string | undefined {
+  if (isExecutable(installedBinary())) return installedBinary();
+  const isOutside = (folder: string): boolean => isAbsolute(folder) && !(folder + sep).startsWith(process.cwd() + sep);
+  const PATH = (process.env.PATH ?? "").split(delimiter).filter(isOutside).join(delimiter);
+  return Bun.which("tool-repair", { PATH }) ?? undefined;
 }

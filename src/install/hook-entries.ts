@@ -1,9 +1,11 @@
 // The `hooks` object in which several hosts list their command hooks.
 import { userHome } from "../config/home.ts";
-import type { Mode } from "../config/settings.ts";
 import { dig, isRecord, listOf, textOf } from "../util/values.ts";
+import { isOurCommand, shellQuote } from "./hook-command.ts";
 import { peekText } from "./user-files.ts";
 import type { Check, Inspection } from "./wiring.ts";
+
+export { hookCommand, shellQuote } from "./hook-command.ts";
 
 const TIMEOUT_SECONDS = 10;
 
@@ -15,19 +17,6 @@ export interface HookEntry {
   command: string;
 }
 
-export function shellQuote(text: string): string {
-  return `'${text.replaceAll("'", "'\\''")}'`;
-}
-
-/** With no `mode`, config.json decides, and `assist` stands in if it does not. */
-export function hookCommand(binary: string, host: string, mode: Mode | undefined): string {
-  return `${shellQuote(binary)} check --host ${host} ${mode ? `--mode ${mode}` : "--default-mode assist"}`;
-}
-
-export function isOurCommand(command: string): boolean {
-  return /(?:^|[\s\\/'"])tool-repair(?:\.exe)?['"]? +check\b/.test(command);
-}
-
 export function hookGroup(command: string): object {
   return { matcher: "*", hooks: [{ type: "command", command, timeout: TIMEOUT_SECONDS }] };
 }
@@ -36,12 +25,22 @@ export function hooksObject(events: readonly string[], command: string): object 
   return Object.fromEntries(events.map((event) => [event, [hookGroup(command)]]));
 }
 
+/** A hook's command line. One in exec form, with `args` and no shell, is given as the line that does the same. */
+function commandOf(hook: unknown): string | undefined {
+  const command = dig(hook, "type") === "command" ? textOf(dig(hook, "command")) : undefined;
+  const args = dig(hook, "args");
+  if (command === undefined || !Array.isArray(args)) return command;
+  const expand = (word: unknown): string => String(word).replace(/\$\{CLAUDE_PROJECT_DIR\}/g, () => process.cwd());
+  const words = args.map(expand).map((word) => (/^[\w=-]+$/.test(word) ? word : shellQuote(word)));
+  return [shellQuote(expand(command)), ...words].join(" ");
+}
+
 export function hookEntries(settings: unknown): HookEntry[] {
   const hooks = dig(settings, "hooks");
   return Object.entries(isRecord(hooks) ? hooks : {}).flatMap(([event, groups]) =>
     listOf(groups).flatMap((group, groupIndex) =>
       listOf(dig(group, "hooks")).flatMap((hook, hookIndex): HookEntry[] => {
-        const command = dig(hook, "type") === "command" ? textOf(dig(hook, "command")) : undefined;
+        const command = commandOf(hook);
         return command === undefined
           ? []
           : [{ event, position: [groupIndex, hookIndex], matcher: dig(group, "matcher"), command }];

@@ -1,5 +1,5 @@
-import type { Mode } from "../config/settings.ts";
-import { dig, tryParse } from "../util/values.ts";
+import { isRecord, tryParse } from "../util/values.ts";
+import type { InstallOptions, PluginWiring } from "./wiring.ts";
 
 /** Defined by the build, in scripts/embed.ts. */
 declare const EMBEDDED_FILES: string;
@@ -14,10 +14,10 @@ export function pluginSource(host: string): string {
   return embeddedFile(`src/hosts/${host}/plugin.ts`);
 }
 
-/** What ties a plugin to this machine. */
-export interface PluginWiring {
-  binary: string;
-  mode?: Mode | undefined;
+export type { PluginWiring };
+
+export function pluginWiring({ scope, mode }: InstallOptions, binary: string): PluginWiring {
+  return scope === "project" ? { mode } : { binary, mode };
 }
 
 /** An assignment that reads the same in Python and, after `const`, in JavaScript. */
@@ -31,5 +31,5 @@ export function wiredScript(source: string, wiring: PluginWiring): string {
 
 export function readWiring(text: string | undefined): PluginWiring | undefined {
   const wiring = tryParse(/^(?:const )?TOOL_REPAIR_WIRING = (\{.*\})/.exec(text ?? "")?.[1] ?? "");
-  return typeof dig(wiring, "binary") === "string" ? (wiring as PluginWiring) : undefined;
+  return isRecord(wiring) && typeof (wiring.binary ?? "") === "string" ? (wiring as PluginWiring) : undefined;
 }

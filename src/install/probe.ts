@@ -1,8 +1,9 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
+import { BLANK_BUN_VARIABLES } from "../config/bun-variables.ts";
 import { dig, tryParse } from "../util/values.ts";
-import type { PluginWiring } from "./plugin-sources.ts";
+import { installedBinary } from "./binary.ts";
 import type { Wiring } from "./wiring.ts";
 
 const TIMEOUT_MILLISECONDS = 10_000;
@@ -20,8 +21,12 @@ interface Run {
 function runIsolated(command: string[], inputIn: (folder: string) => object): Run {
   const folder = mkdtempSync(join(tmpdir(), "tool-repair-doctor-"));
   try {
+    // A project's hooks look for the binary in the state folder.
+    symlinkSync(dirname(installedBinary()), join(folder, "bin"), "junction");
     const env = {
       ...process.env,
+      ...BLANK_BUN_VARIABLES,
+      TOOL_REPAIR_MOD: "",
       TOOL_REPAIR_HOME: folder,
       TOOL_REPAIR_DISABLE: "",
       CLAUDE_PROJECT_DIR: process.cwd(),
@@ -40,13 +45,20 @@ function runIsolated(command: string[], inputIn: (folder: string) => object): Ru
   }
 }
 
+function hookShell(): string[] {
+  if (process.platform !== "win32") return ["/bin/sh", "-c"];
+  const git = Bun.which("git");
+  // The `bash` on the PATH may be the one that starts WSL.
+  const gitBash = git && Bun.which(join(git, "../../bin/bash.exe"));
+  return gitBash ? [gitBash, "-c"] : [Bun.which("pwsh") ?? "powershell", "-NoProfile", "-NonInteractive", "-Command"];
+}
+
 /** Runs a hook's command as a host does, on a known fault. Gives the reason if the fault goes unseen. */
 export function probeCommand(event: string, command: string, { adaptProbe }: Wiring): string | undefined {
   const call = { tool_name: TOOL, tool_input: FAULT, tool_use_id: "probe" };
   const payload = { session_id: "doctor", hook_event_name: event, ...call };
-  const shell = process.platform === "win32" ? (Bun.which("bash") ?? "bash") : "/bin/sh";
   const { stdout, stderr, failure } = runIsolated(
-    [shell, "-c", command],
+    [...hookShell(), command],
     (folder) => adaptProbe?.(payload, command, folder) ?? payload,
   );
   const answered = JSON.stringify(dig(tryParse(stdout), "hookSpecificOutput") ?? "").includes("[tool-repair]");
@@ -54,7 +66,7 @@ export function probeCommand(event: string, command: string, { adaptProbe }: Wir
   return failure ?? (answered || observed ? undefined : "it let a known fault pass");
 }
 
-export function probePlugin({ binary }: PluginWiring, host: string): string | undefined {
+export function probePlugin(binary: string, host: string): string | undefined {
   const { stdout, failure } = runIsolated([binary, "repair"], () => ({ host, tool: TOOL, arguments: FAULT }));
   return failure ?? (dig(tryParse(stdout), "action") === "rewritten" ? undefined : "it did not repair a known fault");
 }

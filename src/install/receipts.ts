@@ -1,6 +1,5 @@
-import { rmSync } from "node:fs";
 import { statePath } from "../config/home.ts";
-import { listFolder, writeAtomically } from "../util/files.ts";
+import { listFolder } from "../util/files.ts";
 import { dig, tryParse } from "../util/values.ts";
 import { peekText } from "./user-files.ts";
 
@@ -19,7 +18,7 @@ export function digest(text: string): string {
   return new Bun.CryptoHasher("sha256").update(text).digest("hex");
 }
 
-function pathOf(host: string, folder: string): string {
+export function receiptPath(host: string, folder: string): string {
   return statePath("installs", `${host}-${digest(folder).slice(0, 16)}.json`);
 }
 
@@ -29,19 +28,13 @@ function readAt(path: string): Receipt | undefined {
 }
 
 export function readReceipt(host: string, folder: string): Receipt | undefined {
-  return readAt(pathOf(host, folder));
+  return readAt(receiptPath(host, folder));
 }
 
 export function allReceipts(): Receipt[] {
   return listFolder(statePath("installs")).flatMap((name) => readAt(statePath("installs", name)) ?? []);
 }
 
-export function writeReceipt(receipt: Receipt): void {
-  const path = pathOf(receipt.host, receipt.folder);
-  const text = JSON.stringify({ version: RECEIPT_FORMAT, ...receipt });
-  if (peekText(path) !== text) writeAtomically(path, text);
-}
-
-export function removeReceipt(host: string, folder: string): void {
-  rmSync(pathOf(host, folder), { force: true });
+export function receiptText(receipt: Receipt): string {
+  return JSON.stringify({ version: RECEIPT_FORMAT, ...receipt });
 }

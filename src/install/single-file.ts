@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { inspectPlugin, mergeInspections } from "./plugin-check.ts";
-import { type PluginWiring, pluginSource, wiredScript } from "./plugin-sources.ts";
+import { type PluginWiring, pluginSource, pluginWiring, wiredScript } from "./plugin-sources.ts";
 import type { InstallOptions, Wiring } from "./wiring.ts";
 
 export interface SingleFileHost {
@@ -26,7 +26,7 @@ export function singleFileWiring({ host, source = host, userFolder, projectFolde
     host,
     options: projectFolder ? ["scope"] : [],
     target: ({ scope }) => ({ folder: folderFor(scope), ownFiles: [join(folderFor(scope), file)] }),
-    plan: ({ folder }, { mode }, binary) => ({ files: filesIn(folder, { binary, mode }) }),
+    plan: ({ folder }, options, binary) => ({ files: filesIn(folder, pluginWiring(options, binary)) }),
     inspect: () =>
       mergeInspections(
         [...new Set([folderFor("user"), folderFor("project")])]

@@ -1,18 +1,39 @@
-import { existsSync, lstatSync, readFileSync, readlinkSync, realpathSync, statSync } from "node:fs";
-import { basename, dirname, resolve } from "node:path";
-import { statePath } from "../config/home.ts";
-import { decodeText, encodingOf } from "../util/encoding.ts";
-import { PRIVATE_FILE, writeAtomically } from "../util/files.ts";
+import {
+  chownSync,
+  existsSync,
+  lstatSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  rmdirSync,
+  statSync,
+} from "node:fs";
+import { dirname, resolve } from "node:path";
+import { decodeText } from "../util/encoding.ts";
+import { causeOf } from "../util/read.ts";
 
 const BOM = "\ufeff";
 
-/** A file's exact text, byte order mark included, or `undefined` if it does not exist. */
-export function readText(path: string): string | undefined {
-  if (!existsSync(path)) return undefined;
-  const bytes = readFileSync(path);
-  if (encodingOf(bytes) !== "utf-8") throw new Error("it is UTF-16, which the host does not read; save it as UTF-8");
+/** Gives `null` if there is no such file. */
+export function bytesOf(path: string): Buffer | null {
+  try {
+    return existsSync(path) ? readFileSync(path) : null;
+  } catch (error) {
+    throw new Error(`cannot read ${path}: ${causeOf(error)}`);
+  }
+}
+
+/** The text that gives the same bytes when it is written, byte order mark included. */
+export function exactText(bytes: Buffer): string {
+  if (bytes.includes(0)) throw new Error("it is UTF-16, which the host does not read; save it as UTF-8");
   const text = decodeText(bytes);
   return bytes[0] === 0xef && bytes[1] === 0xbb ? BOM + text : text;
+}
+
+/** A file's exact text, or `undefined` if it does not exist. */
+export function readText(path: string): string | undefined {
+  const bytes = bytesOf(path);
+  return bytes ? exactText(bytes) : undefined;
 }
 
 /** For files that are only looked through, where one that cannot be read says nothing. */
@@ -39,14 +60,29 @@ export function behindLinks(path: string): string {
   return isLink ? behindLinks(resolve(realpathSync(dirname(path)), readlinkSync(path))) : path;
 }
 
-export function writeKeepingMode(path: string, text: string, modeIfNew = PRIVATE_FILE): void {
-  const real = behindLinks(path);
-  writeAtomically(real, text, existsSync(real) ? statSync(real).mode & 0o7777 : modeIfNew);
+/** Gives `path` the owner and group of `model`, and says whether that was allowed. */
+export function copyOwner(model: string, path: string): boolean {
+  const [wanted, actual] = [statSync(model), statSync(path)];
+  try {
+    if (wanted.uid !== actual.uid || wanted.gid !== actual.gid) chownSync(path, wanted.uid, wanted.gid);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
-/** Backups stay private and out of the project, since settings can hold keys. */
-export function backUp(path: string): string {
-  const backup = statePath("backups", `${basename(path)}.${new Date().toISOString().replace(/[:.]/g, "-")}.bak`);
-  writeAtomically(backup, readFileSync(path));
-  return backup;
+/** The folders above `path` that do not exist, innermost first. */
+export function missingFolders(path: string): string[] {
+  const folder = dirname(path);
+  return existsSync(folder) ? [] : [folder, ...missingFolders(folder)];
+}
+
+export function removeIfEmpty(folders: readonly string[]): void {
+  for (const folder of folders.toSorted((a, b) => b.length - a.length)) {
+    try {
+      rmdirSync(folder);
+    } catch {
+      // Something has been put there.
+    }
+  }
 }

@@ -1,5 +1,4 @@
 import type { Mode } from "../config/settings.ts";
-import type { PluginWiring } from "./plugin-sources.ts";
 
 export interface InstallOptions {
   scope: "user" | "project";
@@ -7,6 +6,13 @@ export interface InstallOptions {
   hooksOnly?: boolean | undefined;
   profile?: string | undefined;
   bridge?: "claude-code" | "codex" | undefined;
+}
+
+/** What `install` tells a plugin. */
+export interface PluginWiring {
+  /** A project's wiring names none, so that it can be committed. */
+  binary?: string | undefined;
+  mode?: Mode | undefined;
 }
 
 /** A file of the user's that our entries go into. Text is `undefined` for a file that does not exist. */

@@ -1,96 +1,83 @@
-import { type Document, isMap, isNode, isSeq, parseDocument, stringify, type YAMLSeq } from "yaml";
+// Edits to a YAML file are cuts and insertions in its text. Printing the document again would round long numbers,
+// respell others and lose comments, so an edit that cannot be spliced is refused.
+import { type Document, isAlias, isCollection, isMap, isScalar, isSeq, type Node, parseDocument } from "yaml";
 import { canonicalText } from "../util/values.ts";
+import { withContents, withEntry, withoutItem, withValue } from "./yaml-splices.ts";
 
 export type YamlPath = (string | number)[];
 
+// Unknown tags, such as `!!js`, are only warnings, and are kept.
+const parseLeniently = (text: string): Document => parseDocument(text, { logLevel: "silent", merge: true });
+
 export function parseYaml(text: string): Document {
-  // Unknown tags, such as `!!js`, are only warnings, and are kept.
-  const document = parseDocument(text, { logLevel: "silent" });
+  const document = parseLeniently(text);
   const [error] = document.errors;
   if (error) throw new Error(`not valid YAML: ${error.message.split("\n")[0]?.replace(/:$/, "")}`);
   return document;
 }
 
-const lineStart = (text: string, offset: number): number => text.lastIndexOf("\n", offset - 1) + 1;
-
-function lineEnd(text: string, offset: number): number {
-  const newline = text.indexOf("\n", offset - 1);
-  return newline < 0 ? text.length : newline + 1;
+/** The first of the edited texts that differs from the original only as `change` makes the list at `path` differ. */
+function firstFaithful(
+  candidates: readonly string[],
+  original: Document,
+  path: YamlPath,
+  change: (list: unknown[]) => unknown[],
+): string | undefined {
+  const changed = (value: unknown, [key, ...rest]: YamlPath): unknown => {
+    if (key === undefined) return change(Array.isArray(value) ? value : []);
+    const inner = changed((value as Record<string, unknown> | null)?.[key], rest);
+    return Array.isArray(value) ? value.with(Number(key), inner) : { ...(value as object), [key]: inner };
+  };
+  const wanted = canonicalText(changed(original.toJS(), path));
+  return candidates.find((text) => {
+    const document = parseLeniently(text);
+    return document.errors.length === 0 && canonicalText(document.toJS()) === wanted;
+  });
 }
 
-function insertLines(text: string, offset: number, indent: number, value: unknown): string {
-  const eol = text.includes("\r\n") ? "\r\n" : "\n";
-  const lines = stringify(value, { lineWidth: 0 }).trimEnd().split("\n");
-  const lead = offset > 0 && text[offset - 1] !== "\n" ? eol : "";
-  return (
-    text.slice(0, offset) + lead + lines.map((line) => " ".repeat(indent) + line + eol).join("") + text.slice(offset)
+const nameOf = (path: YamlPath): string => (path.length > 0 ? `"${path.join(".")}"` : "its top level");
+
+function refuse(path: YamlPath, byHand: string): never {
+  throw new Error(
+    `${nameOf(path)} is written in a way that cannot be edited in place, such as with an anchor. ${byHand}`,
   );
 }
 
-/** The spliced text keeps the user's layout; where it does not mean what it should, the document is printed afresh. */
-function preferSplice(spliced: string | undefined, edited: Document, original: string): string {
-  const reparsed = spliced === undefined ? undefined : parseDocument(spliced, { logLevel: "silent" });
-  if (reparsed?.errors.length === 0 && canonicalText(reparsed.toJS()) === canonicalText(edited.toJS()))
-    return spliced as string;
-  const printed = edited.toString({ lineWidth: 0 });
-  return original.includes("\r\n") ? printed.replace(/\r?\n/g, "\r\n") : printed;
-}
+const isNull = (node: unknown): boolean => !node || (isScalar(node) && node.value === null);
 
-function nodeAt(document: Document, path: YamlPath): unknown {
-  return path.length === 0 ? document.contents : document.getIn(path, true);
+function withItem(text: string, node: unknown, path: YamlPath, depth: number, item: unknown): string[] {
+  const nested = (from: number): unknown =>
+    path.slice(from).reduceRight<unknown>((inner, key) => ({ [key]: inner }), [item]);
+  const wantsList = depth === path.length;
+  if (isNull(node)) return withContents(text, node, nested(0));
+  if (isAlias(node)) return [];
+  if (!isCollection(node) || isSeq(node) !== wantsList) {
+    throw new Error(`${nameOf(path.slice(0, depth))} is not a ${wantsList ? "list" : "mapping"}`);
+  }
+  if (depth === 0 && node.items.length === 0) return withContents(text, node, nested(0));
+  const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && key.value === path[depth]) : undefined;
+  if (!pair) return withEntry(text, node, nested(depth));
+  if (isNull(pair.value)) return withValue(text, node, pair.key as Node, pair.value, nested(depth + 1));
+  return withItem(text, pair.value, path, depth + 1, item);
 }
 
 /** Adds an item to the list at `path`, making the list and the maps above it if need be. */
 export function appendItem(text: string, path: YamlPath, item: unknown): string {
   const document = parseYaml(text);
-  const isEmpty = (node: unknown): boolean => !isNode(node) || node.toJS(document) === null;
-  let depth = path.length;
-  while (depth >= 0 && isEmpty(nodeAt(document, path.slice(0, depth)))) depth--;
-  const holder = depth < 0 ? undefined : nodeAt(document, path.slice(0, depth));
-  const nested = (keys: YamlPath): unknown => keys.reduceRight<unknown>((inner, key) => ({ [key]: inner }), [item]);
-  if (holder === undefined) {
-    document.contents = document.createNode(nested(path));
-    return preferSplice(insertLines(text, text.length, 0, nested(path)), document, text);
-  }
-  const isList = depth === path.length;
-  if (!(isSeq(holder) && isList) && !(isMap(holder) && !isList)) {
-    throw new Error(
-      `${depth > 0 ? `"${path.slice(0, depth).join(".")}"` : "its top level"} is not a ${isList ? "list" : "mapping"}`,
-    );
-  }
-  const [start = 0, end = 0] = holder.range ?? [];
-  let spliced: string | undefined;
-  if (!holder.flow)
-    spliced = insertLines(text, lineEnd(text, end), start - lineStart(text, start), nested(path.slice(depth)));
-  else if (isList && holder.items.length === 0 && path.length === 0) {
-    const without = text.slice(0, start) + text.slice(end).replace(/^[ \t]*\r?\n/, "");
-    spliced = insertLines(without, without.length, 0, [item]);
-  } else if (isList) {
-    const last = holder.items.at(-1);
-    const at = isNode(last) ? (last.range?.[1] ?? 0) : start + 1;
-    spliced = `${text.slice(0, at)}${last ? ", " : ""}${JSON.stringify(item)}${text.slice(at)}`;
-  }
-  if (isSeq(holder)) holder.add(document.createNode(item));
-  else holder.set(path[depth], document.createNode(nested(path.slice(depth + 1))));
-  return preferSplice(spliced, document, text);
+  const candidates = withItem(text, document.contents, path, 0, item);
+  return (
+    firstFaithful(candidates, document, path, (list) => [...list, item]) ??
+    refuse(path, "Write it as a plain list, then install again")
+  );
 }
 
 /** Removes one item from the list at `path`. A list that it leaves empty stays a list. */
 export function removeItem(text: string, path: YamlPath, index: number): string {
   const document = parseYaml(text);
-  const list = nodeAt(document, path) as YAMLSeq;
-  const [item] = list.items.splice(index, 1);
-  const [start = 0, end = 0] = (isNode(item) && item.range) || [];
-  if (list.flow) {
-    const [head, tail] = [text.slice(0, start), text.slice(end)];
-    return preferSplice(
-      index > 0 ? head.replace(/,\s*$/, "") + tail : head + tail.replace(/^\s*,\s*/, ""),
-      document,
-      text,
-    );
-  }
-  const from = lineStart(text, text.lastIndexOf("-", start - 1) + 1);
-  const emptyList =
-    list.items.length === 0 ? `${" ".repeat(path.length * 2)}[]${text.includes("\r\n") ? "\r\n" : "\n"}` : "";
-  return preferSplice(text.slice(0, from) + emptyList + text.slice(lineEnd(text, end)), document, text);
+  const list = path.length === 0 ? document.contents : document.getIn(path, true);
+  const candidates = isSeq(list) ? [withoutItem(text, list, index, path.length > 0)] : [];
+  return (
+    firstFaithful(candidates, document, path, (items) => items.toSpliced(index, 1)) ??
+    refuse(path, "Remove tool-repair's entry by hand")
+  );
 }

@@ -2,10 +2,7 @@ import { chmodSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, writeF
 import { dirname, join } from "node:path";
 
 export const PRIVATE_FILE = 0o600;
-
-function makePrivateFolder(path: string): void {
-  mkdirSync(path, { recursive: true, mode: 0o700 });
-}
+export const PRIVATE_FOLDER = 0o700;
 
 /** Runs a write, and again after making the folder if that was missing. */
 export function inFolderOf<T>(path: string, write: () => T): T {
@@ -13,7 +10,7 @@ export function inFolderOf<T>(path: string, write: () => T): T {
     return write();
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error;
-    makePrivateFolder(dirname(path));
+    mkdirSync(dirname(path), { recursive: true, mode: PRIVATE_FOLDER });
     return write();
   }
 }

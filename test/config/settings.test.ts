@@ -3,7 +3,7 @@ import { Ajv } from "ajv";
 import { expect, test } from "vitest";
 import { checkConfig, DEFAULT_SETTINGS, MODES } from "../../src/config/settings.ts";
 import { MARKER_FAMILIES } from "../../src/engine/markers.ts";
-import { RULE_NAMES } from "../../src/engine/types.ts";
+import { RULE_NAMES } from "../../src/engine/rules/index.ts";
 import { ROOT, read } from "../support/sandbox.ts";
 
 const editorSchema = JSON.parse(read(join(ROOT, "config.schema.json")));

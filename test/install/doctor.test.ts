@@ -24,7 +24,7 @@ test.each([
   ["an outdated binary", ["dsh"], fakeBinary("echo 0.0.1"), "binary"],
   ["a binary that does nothing", HOOKS_ONLY, fakeBinary("exit 0"), "probe"],
   ["a mistyped command", HOOKS_ONLY, replace(".claude/settings.json", "--host", "--hots"), "probe"],
-  ["a missing event", HOOKS_ONLY, replace(".claude/settings.json", "PreToolUse", "Stop"), "hooks"],
+  ["a missing event", HOOKS_ONLY, replace(".claude/settings.json", "PreToolUse", "SessionEnd"), "hooks"],
   ["disabled hooks", ["claude-code"], put(".claude/settings.json", { disableAllHooks: true }), "disabled"],
   [
     "hooks disabled by the project",

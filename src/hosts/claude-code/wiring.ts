@@ -1,22 +1,22 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { meansDisabled } from "../../config/disabled.ts";
 import { userHome } from "../../config/home.ts";
 import { installedBinary } from "../../install/binary.ts";
-import { hookCommand, hooksObject, inspectHooks } from "../../install/hook-entries.ts";
-import { addHooks, hookSettings, parseSettings } from "../../install/json-settings.ts";
-import { failure, inspectPlugin, mergeInspections } from "../../install/plugin-check.ts";
-import { type PluginWiring, pluginSource, wiredScript } from "../../install/plugin-sources.ts";
-import { peekText, readText, withoutBom } from "../../install/user-files.ts";
-import type { Inspection, Wiring } from "../../install/wiring.ts";
+import { twoShellHookCommand } from "../../install/hook-command.ts";
+import { hooksObject, inspectHooks } from "../../install/hook-entries.ts";
+import { addHooks, hookSettings } from "../../install/json-settings.ts";
+import { inspectPlugin, mergeInspections } from "../../install/plugin-check.ts";
+import { pluginSource, pluginWiring, wiredScript } from "../../install/plugin-sources.ts";
+import { peekText } from "../../install/user-files.ts";
+import type { Inspection, PluginWiring, Wiring } from "../../install/wiring.ts";
 import { dig, tryParse } from "../../util/values.ts";
 import { VERSION } from "../../version.ts";
 import { claudeFolder } from "./folders.ts";
+import { EVENTS, inspectSettings, managedFolder, REMEDY } from "./inspect-settings.ts";
 
-/** The batch also sees the calls that fail or are denied, so PostToolUseFailure would add nothing. */
-const EVENTS = ["PreToolUse", "PostToolUse", "PostToolBatch"];
-const PLUGIN_ID = "tool-repair@skills-dir";
-const REMEDY = "Run `tool-repair install claude-code`.";
+/** While the mod is live it does the hooks' work, and says so in this variable, so that no binary need start. */
+// biome-ignore lint/suspicious/noTemplateCurlyInString: the shell expands it
+const UNLESS_MOD_IS_LIVE = '[ "${TOOL_REPAIR_MOD:-off}" = "$CLAUDE_CODE_SESSION_ID" ] && exit; ';
 
 /** Claude Code loads a plugin from its skills folder with no entry in any settings. */
 function pluginPaths(folder: string): { manifest: string; hooks: string; mod: string } {
@@ -35,7 +35,7 @@ function pluginFiles(folder: string, wiring: PluginWiring): Record<string, strin
     [mod]: wiredScript(pluginSource("claude-code"), wiring),
     [hooks]: print({
       modules: ["./register.js"],
-      hooks: hooksObject(EVENTS, hookCommand(wiring.binary, "claude-code", wiring.mode)),
+      hooks: hooksObject(EVENTS, twoShellHookCommand(wiring, "claude-code", UNLESS_MOD_IS_LIVE)),
     }),
     [manifest]: print({
       name: "tool-repair",
@@ -67,34 +67,6 @@ function inspectTrust(): Inspection[] {
   return [{ registrations: [], findings: [{ name: "trust", status: "warn", detail, remedy }] }];
 }
 
-function inspectSettings(paths: readonly string[], hasPlugin: boolean): Inspection[] {
-  const inspections: Inspection[] = [];
-  const files: [path: string, settings: unknown][] = [];
-  for (const path of paths) {
-    try {
-      const settings = parseSettings(withoutBom(readText(path) ?? ""));
-      files.push([path, settings]);
-      inspections.push(inspectHooks(path, settings, EVENTS, REMEDY));
-    } catch (error) {
-      inspections.push(failure("settings", `${path}: ${(error as Error).message}`, "Correct the file."));
-    }
-  }
-  const switches: [keys: string[], isOff: (value: unknown) => boolean][] = [
-    [["disableAllHooks"], (value) => value === true],
-    [["env", "TOOL_REPAIR_DISABLE"], (value) => meansDisabled(String(value))],
-    [["enabledPlugins", PLUGIN_ID], (value) => hasPlugin && value === false],
-  ];
-  for (const [keys, isOff] of switches) {
-    // Later files overrule earlier ones.
-    const [path, settings] = files.findLast(([, content]) => dig(content, ...keys) !== undefined) ?? [];
-    if (isOff(dig(settings, ...keys)))
-      inspections.push(
-        failure("disabled", `"${keys.join(".")}" in ${path} turns tool-repair off`, "Remove that setting."),
-      );
-  }
-  return inspections;
-}
-
 export const claudeCodeWiring: Wiring = {
   host: "claude-code",
   program: "claude",
@@ -112,10 +84,10 @@ export const claudeCodeWiring: Wiring = {
       settings: hookSettings(join(folder, "settings.json"), installedBinary()),
     };
   },
-  plan({ folder }, { hooksOnly, mode }, binary) {
-    if (hooksOnly)
-      return { files: {}, addEntries: (text) => addHooks(text, EVENTS, hookCommand(binary, "claude-code", mode)) };
-    return { files: pluginFiles(folder, { binary, mode }) };
+  plan({ folder }, options, binary) {
+    const wiring = pluginWiring(options, binary);
+    if (!options.hooksOnly) return { files: pluginFiles(folder, wiring) };
+    return { files: {}, addEntries: (text) => addHooks(text, EVENTS, twoShellHookCommand(wiring, "claude-code")) };
   },
   inspect() {
     const project = resolve(".claude");
@@ -123,6 +95,6 @@ export const claudeCodeWiring: Wiring = {
     const plugins = folders.flatMap(inspectPluginIn);
     const settings = [...folders.map((folder) => join(folder, "settings.json")), join(project, "settings.local.json")];
     const trust = project !== claudeFolder() && existsSync(pluginPaths(project).mod) ? inspectTrust() : [];
-    return mergeInspections([...plugins, ...trust, ...inspectSettings(settings, plugins.length > 0)]);
+    return mergeInspections([...plugins, ...trust, inspectSettings(settings, managedFolder(), plugins.length > 0)]);
   },
 };

@@ -1,0 +1,111 @@
+import { existsSync } from "node:fs";
+import { createInterface } from "node:readline/promises";
+import { Argument } from "commander";
+import { HOSTS } from "../src/hosts/index.ts";
+import type { InstallOptions, WiredHost, Wiring } from "../src/install/wiring.ts";
+import { tableLines } from "../src/util/table.ts";
+import { printLine } from "../src/util/terminal.ts";
+
+const NAMES = HOSTS.filter(({ wiring }) => wiring).map(({ name }) => name);
+
+const HOST_OPTIONS: readonly [option: keyof InstallOptions, flag: string, unset?: string][] = [
+  ["scope", "--scope project", "user"],
+  ["hooksOnly", "--hooks-only"],
+  ["profile", "--profile"],
+  ["bridge", "--bridge"],
+];
+
+/** The choices are for help and completion. `hostsNamed` checks the words, since it also takes a program's name. */
+export function hostsArgument(): Argument {
+  const argument = new Argument("[hosts...]", "the hosts");
+  argument.argChoices = NAMES;
+  return argument;
+}
+
+export function wiredHosts(): Promise<WiredHost[]> {
+  return Promise.all(
+    HOSTS.flatMap(
+      ({ wiring, bundledSchemas }) => wiring?.().then((loaded) => ({ wiring: loaded, bundledSchemas })) ?? [],
+    ),
+  );
+}
+
+export async function hostsNamed(names: readonly string[]): Promise<WiredHost[]> {
+  const hosts = await wiredHosts();
+  const named = names.map((name) => {
+    const found = hosts.find(({ wiring }) => name === wiring.host || name === wiring.program);
+    if (found) return found;
+    if (HOSTS.some((host) => host.name === name))
+      throw new Error(`${name} has nothing to install: it is reached through \`tool-repair proxy\``);
+    throw new Error(`${JSON.stringify(name)} is not a host. Allowed choices are ${NAMES.join(", ")}.`);
+  });
+  return [...new Set(named)];
+}
+
+/** The flags that were given and mean nothing to this host. */
+function flagsLostOn(wiring: Wiring, options: InstallOptions): string[] {
+  return HOST_OPTIONS.filter(([option, , unset]) => options[option] !== unset && !wiring.options.includes(option)).map(
+    ([, flag]) => flag,
+  );
+}
+
+/** Where a host shows on this machine: its program on the PATH, or else its folder. */
+export function traceOf(wiring: Wiring): string | undefined {
+  const { folder } = wiring.target({ scope: "user" });
+  return Bun.which(wiring.program ?? wiring.host) ?? (existsSync(folder) ? folder : undefined);
+}
+
+async function ask(found: readonly Wiring[], question: string): Promise<Wiring[]> {
+  const lines = createInterface({ input: process.stdin, output: process.stdout });
+  const closed = new Promise<string>((resolve) => lines.on("close", () => resolve("none")));
+  try {
+    for (;;) {
+      const answer = await Promise.race([lines.question(`${question} [all, none, or numbers or names] `), closed]);
+      const words = answer.toLowerCase().match(/[^\s,]+/g) ?? [];
+      if (/^(?:a|all|y|yes)$/.test(words.join(" "))) return [...found];
+      if (/^(?:n|no|none|q)$/.test(words.join(" "))) return [];
+      const chosen = words.map((word) =>
+        found.find(({ host, program }, index) => [host, program, String(index + 1)].includes(word)),
+      );
+      if (words.length > 0 && !chosen.includes(undefined)) return [...new Set(chosen as Wiring[])];
+    }
+  } finally {
+    lines.close();
+  }
+}
+
+export interface Search {
+  command: "install" | "uninstall";
+  /** Where the host was found, if it is one to offer. */
+  locate(wiring: Wiring): string | undefined;
+  noneFound: string;
+}
+
+/** The hosts that were named. With none, all that are found, or those of them that the person at the terminal picks. */
+export async function chooseHosts(
+  names: readonly string[],
+  options: InstallOptions & { all?: boolean },
+  { command, locate, noneFound }: Search,
+): Promise<Wiring[]> {
+  if (names.length > 0) {
+    if (options.all) throw new Error("give hosts or --all, not both");
+    const named = (await hostsNamed(names)).map(({ wiring }) => wiring);
+    for (const wiring of named) {
+      const [flag] = flagsLostOn(wiring, options);
+      if (flag) throw new Error(`${flag} does not apply to ${wiring.host}`);
+    }
+    return named;
+  }
+  const found = (await wiredHosts())
+    .map(({ wiring }) => wiring)
+    .filter((wiring) => flagsLostOn(wiring, options).length === 0 && locate(wiring));
+  if (found.length === 0) throw new Error(`${noneFound}. The hosts are ${NAMES.join(", ")}`);
+  if (options.all) return found;
+  const rows = found.map((wiring, index) => [`  ${index + 1}`, wiring.host, locate(wiring) ?? ""]);
+  await printLine(["Found:", ...tableLines(rows)].join("\n"));
+  if (process.stdin.isTTY && process.stdout.isTTY) return ask(found, `Which to ${command}?`);
+  const hosts = found.map(({ host }) => host).join(" ");
+  throw new Error(
+    `there is no terminal to ask on: give --all, or name hosts, as in \`tool-repair ${command} ${hosts}\``,
+  );
+}
