@@ -21,6 +21,8 @@ export function conversation(requests) {
     said: textsOf(ofKind("said")),
     /** Each call as the host remembers it: `{id, name, arguments}`. */
     calls: ofKind("call"),
+    /** Everything since the model's last turn. */
+    lastReply: textsOf(history.slice(history.findLastIndex(({ kind }) => FROM_MODEL.includes(kind)) + 1)),
     /** Everything between the turn that holds this call and the model's next turn. */
     replyTo(id) {
       const at = history.findIndex((entry) => entry.kind === "call" && entry.id === id);

@@ -7,6 +7,23 @@ export function call(id, name, args, extra = {}) {
   return { id, name, arguments: typeof args === "string" ? args : JSON.stringify(args), ...extra };
 }
 
+/** Starts everything that tool-repair tells the model. */
+export const OURS = "[tool-repair]";
+
+/** A call that creates a file, as `[tool, arguments]`. A host without a write tool uses its shell. */
+export function writing({ write: writeTool, path, bash, shell }, file, content) {
+  return writeTool ? [writeTool, { [path]: file, content }] : [bash, shell(`>${file} printf %s '${content}'`)];
+}
+
+/** A write whose text ends inside a string. A host that closed the string would create the file. */
+export function cutOffWrite(id, dialect, file) {
+  const [tool, args] = dialect.write
+    ? writing(dialect, file, "whole")
+    : [dialect.bash, dialect.shell(`touch ${file} whole`)];
+  const text = JSON.stringify(args);
+  return call(id, tool, text.slice(0, text.lastIndexOf("whole") + 2), { pieceSize: 9 });
+}
+
 /** No built-in table can know an MCP tool's aliases, so the user's config gives one. */
 export const mcpAliases = (dialect) => ({ aliases: { [dialect.mcp]: { label: ["title"] } } });
 
@@ -34,13 +51,12 @@ export function mcpFaults({ mcp }) {
   ].map(([rule, sent, wanted], index) => ({ rule, wanted, call: call(`mcp_${index}`, mcp, sent) }));
 }
 
-/** Faulty calls to built-in tools, each with its rule and the text that its result, or the file it names, should have. */
-export function builtInFaults({ read, write: writeTool, bash, path }, workspace) {
+function fileFaults({ read, write: writeTool, path }, workspace) {
   const file = (name) => write(join(workspace, `${name}.txt`), `skipped\ntext of ${name}\n`);
+  const alias = path === "path" ? "file_path" : "path";
   return [
     { rule: "optional-null", tool: read, sent: { [path]: file("null"), limit: null }, result: "text of null" },
-    { rule: "alias", tool: read, sent: { path: file("alias") }, result: "text of alias" },
-    { rule: "alias", tool: bash, sent: { cmd: "echo ran-$((6*7))", description: "d" }, result: "ran-42" },
+    { rule: "alias", tool: read, sent: { [alias]: file("alias") }, result: "text of alias" },
     { rule: "json-syntax", tool: read, sent: `{'${path}': '${file("syntax")}',}`, result: "text of syntax" },
     { rule: "envelope", tool: read, sent: { arguments: { [path]: file("envelope") } }, result: "text of envelope" },
     { rule: "quoted-scalar", tool: read, sent: { [path]: file("quoted"), limit: "2" }, result: "text of quoted" },
@@ -50,16 +66,35 @@ export function builtInFaults({ read, write: writeTool, bash, path }, workspace)
       sent: { [path]: `${workspace}/[linked.md](http://linked.md)`, content: "linked" },
       file: ["linked.md", "linked"],
     },
+  ];
+}
+
+/** For a host whose only built-in tool of note is its shell. */
+function shellFaults({ bash: tool, shell }) {
+  const echo = (name) => shell(`echo ${name}-$((6*7))`);
+  return [
+    { rule: "json-syntax", tool, sent: JSON.stringify(echo("syntax")).replaceAll('"', "'"), result: "syntax-42" },
+    { rule: "envelope", tool, sent: { arguments: echo("envelope") }, result: "envelope-42" },
+  ];
+}
+
+/** Faulty calls to built-in tools, each with its rule and the text that its result, or the file it names, should have. */
+export function builtInFaults(dialect, workspace) {
+  const { command, cmd, ...others } = dialect.shell("echo ran-$((6*7))");
+  const swapped = { cmd: command, command: cmd, ...others };
+  return [
+    ...(dialect.read ? fileFaults(dialect, workspace) : shellFaults(dialect)),
+    { rule: "alias", tool: dialect.bash, sent: swapped, result: "ran-42" },
   ].map(({ tool, sent, ...fault }, index) => ({ ...fault, call: call(`builtin_${index}`, tool, sent) }));
 }
 
 /** Valid calls that look like faults. */
-export function lookalikes({ write: writeTool, bash, mcp, path }, workspace) {
+export function lookalikes(dialect, workspace) {
   write(join(workspace, "x"), "");
   return [
-    call("valid_null", mcp, { label: "allowed", parent: null }),
-    call("valid_list", writeTool, { [path]: join(workspace, "list.json"), content: '["a", "b"]' }),
-    call("valid_test", bash, { command: "[ -f x ] && echo y", description: "d" }),
+    call("valid_null", dialect.mcp, { label: "allowed", parent: null }),
+    call("valid_list", ...writing(dialect, join(workspace, "list.json"), '["a", "b"]')),
+    call("valid_test", dialect.bash, dialect.shell("[ -f x ] && echo y")),
   ];
 }
 

@@ -1,3 +1,4 @@
+import { writing } from "./faults.ts";
 import { claudeCode } from "./hosts/claude-code.ts";
 import { codex } from "./hosts/codex.ts";
 import { dsh } from "./hosts/dsh.ts";
@@ -9,23 +10,35 @@ import { DIALECTS } from "./hosts.ts";
 import { createHostSandbox, play } from "./launch.ts";
 
 /**
- * One way to put tool-repair between a host and its model. `via` is "plugin", "proxy" or "hooks"; `install` holds
- * further flags for `tool-repair install`; the other options join every script.
+ * One way to put tool-repair between a host and its model. `via` is "plugin", "proxy", "hooks" or "bridge";
+ * `install` holds further flags for `tool-repair install`; the other options join every script.
  */
-function route(title, launcher, via, { install = [], ...options } = {}) {
+function route(title, launcher, via, { install = [], replyDelayMs = launcher.replyDelayMs, ...options } = {}) {
   const host = launcher.name;
   return {
     title,
     host,
     via,
+    /** Whether it sees the model's reply before the host does. */
+    seesReplies: via === "plugin" || via === "proxy",
     dialect: DIALECTS[host],
+    /** A settings file as a user might have it, which `install` and `uninstall` must leave as it was. */
+    userSettings: launcher.userSettings,
+    /** Sets up one write that the host refuses: `{file, sent: [tool, arguments], script?, refusal}`. */
+    forbidWrite(sandbox) {
+      const forbidden = launcher.forbidWrite(sandbox);
+      return { sent: writing(launcher.dialect, forbidden.file, "x"), ...forbidden };
+    },
+    /** Equal for routes that are the same without tool-repair. */
+    bareKey: JSON.stringify([host, options]),
     /** Makes a sandbox ready for `play`. The proxy needs nothing. */
     async install(sandbox) {
       if (via === "proxy") return;
       const { status, stderr } = await sandbox.cli(["install", host, ...install]);
       if (status !== 0 || stderr) throw new Error(`install ${host} exited with ${status}:\n${stderr}`);
     },
-    play: (sandbox, script) => play(launcher, sandbox, { ...options, proxy: via === "proxy" && [], ...script }),
+    play: (sandbox, script) =>
+      play(launcher, sandbox, { ...options, replyDelayMs, proxy: via === "proxy" && [], ...script }),
     /** Without tool-repair, given a sandbox that has had no `install`. */
     playBare: (sandbox, script) => play(launcher, sandbox, { ...options, ...script, replyDelayMs: 0 }),
   };
@@ -37,17 +50,21 @@ export const ROUTES = [
   route("Claude Code proxy", claudeCode, "proxy", { replyDelayMs: 0 }),
   route("DSH plugin DeepSeek adapter", dsh, "plugin", { replyDelayMs: 0 }),
   route("DSH plugin pi-ai adapter", dsh, "plugin", { adapter: "pi-ai", replyDelayMs: 0 }),
-  route("DSH bridge", dsh, "hooks", { install: ["--bridge", "claude-code"] }),
+  route("DSH bridge", dsh, "bridge", { install: ["--bridge", "claude-code"] }),
   route("OpenCode plugin chat", openCode, "plugin"),
   route("OpenCode plugin Anthropic", openCode, "plugin", { sdk: "@ai-sdk/anthropic" }),
   route("Kilo plugin", kilo, "plugin"),
   route("pi plugin", pi, "plugin"),
   route("Codex proxy", codex, "proxy"),
-  route("Qwen Code proxy", qwen, "proxy"),
+  route("Qwen Code proxy", qwen, "proxy", { offersMcpTools: true }),
 ];
 
-/** The routes that see the model's reply before the host does. */
-export const STREAM_ROUTES = ROUTES.filter(({ via }) => via !== "hooks");
+export const STREAM_ROUTES = ROUTES.filter(({ seesReplies }) => seesReplies);
+
+/** One route for each host's plugin. */
+export const PLUGIN_ROUTES = ROUTES.filter(
+  (each) => each === ROUTES.find(({ host, via }) => host === each.host && via === "plugin"),
+);
 
 export async function guardedSandbox(route, options) {
   const sandbox = createHostSandbox(options);

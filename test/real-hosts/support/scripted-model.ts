@@ -43,10 +43,11 @@ async function stream(response, wire, reply) {
  *   the token limit, and `drop` breaks the connection after the last piece;
  * - `{events}`: the stream's own events, as objects or as raw text;
  * - a function from the request to one of these.
+ * `turns` may be a generator, whose `yield` then gives the request that follows that turn.
  */
 export async function startScriptedModel({ turns, subagent = [], text = "Working.", replyDelayMs = 0 }) {
   const requests = [];
-  const remaining = { main: [...turns], subagent: [...subagent] };
+  const remaining = { main: turns[Symbol.iterator](), subagent: subagent[Symbol.iterator]() };
   let serial = 0;
 
   async function nextTurn(request) {
@@ -55,7 +56,7 @@ export async function startScriptedModel({ turns, subagent = [], text = "Working
     const opening = firstReply < 0 ? request.history : request.history.slice(0, firstReply);
     request.script = opening.some((entry) => entry.text.includes(SUBAGENT_PROMPT)) ? "subagent" : "main";
     requests.push(request);
-    const turn = remaining[request.script].shift() ?? [];
+    const turn = remaining[request.script].next(request).value ?? [];
     await sleep(replyDelayMs);
     return typeof turn === "function" ? turn(request) : turn;
   }

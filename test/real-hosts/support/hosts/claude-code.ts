@@ -17,6 +17,12 @@ export const claudeCode = {
     agent: "Agent",
     agentExtras: { run_in_background: false },
   },
+  userSettings: { path: ".claude/settings.json", text: '{\n\t"cleanupPeriodDays": 40\n}\n' },
+  forbidWrite: ({ workspace }) => ({
+    file: join(workspace, "forbidden.txt"),
+    script: { args: ["--settings", JSON.stringify({ permissions: { deny: ["Edit(forbidden.txt)"] } })] },
+    refusal: /denied/,
+  }),
   launch(sandbox, { url, servers, model = "deepseek-v4", allowedTools, args = [] }) {
     const serverRules = Object.keys(servers).map((name) => `mcp__${name}`);
     const allowed = allowedTools ?? ["Read", "Write", "Edit", "Bash", "Agent", ...serverRules];

@@ -17,6 +17,11 @@ export const codex = {
     shell: (cmd) => ({ cmd, login: false }),
     mcpTool: (server, tool) => `mcp__${server}__${tool}`,
   },
+  forbidWrite({ home, workspace }) {
+    write(join(home, ".codex/rules/test.rules"), 'prefix_rule(pattern = ["cp"], decision = "forbidden")\n');
+    const file = join(workspace, "forbidden.txt");
+    return { file, sent: ["exec_command", { cmd: `cp /dev/null ${file}` }], refusal: /policy forbids/ };
+  },
   launch(sandbox, { url, servers, model = "deepseek-v4", provider, config }) {
     const baseUrl = `${url}/v1`;
     const scripted = { name: "scripted", base_url: baseUrl, env_key: "SCRIPTED_KEY", wire_api: "responses" };

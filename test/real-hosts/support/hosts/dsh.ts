@@ -28,6 +28,12 @@ export const dsh = {
     agent: "subagent",
     agentExtras: { run_in_background: false },
   },
+  userSettings: {
+    path: ".dsh/cordis.patch.yml",
+    text: "# mine\n- id: session-title-llm\n  disabled: !!js 1 + 1 === 2 # off\n",
+  },
+  // The temporary folder is writable, so the sandbox must lie outside it.
+  forbidWrite: ({ root }) => ({ file: join(root, "forbidden.txt"), refusal: /sandbox/ }),
   launch(sandbox, { url, servers, model = "deepseek-v4-flash", adapter, patches = [] }) {
     const insert = Object.entries(servers).map(([serverName, server]) => ({
       id: `mcp-${serverName}`,

@@ -15,6 +15,15 @@ export const openCodeLike = (name, program) => ({
     agent: "task",
     agentExtras: { subagent_type: "general" },
   },
+  userSettings: {
+    path: `.config/${name}/${name}.json`,
+    text: '{\n  "$schema": "https://opencode.ai/config.json",\n  "snapshot": false\n}\n',
+  },
+  forbidWrite: ({ workspace }) => ({
+    file: join(workspace, "forbidden.txt"),
+    script: { config: { permission: { edit: { "*": "allow", "*forbidden.txt": "deny" } } } },
+    refusal: /rule which prevents/,
+  }),
   launch(sandbox, { url, servers, model = "deepseek-v4", sdk = "@ai-sdk/openai-compatible", config }) {
     const baseUrl = `${url}/v1`;
     const mcp = Object.entries(servers).map(([server, { command, args, env }]) => [

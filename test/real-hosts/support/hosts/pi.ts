@@ -12,6 +12,14 @@ export const pi = {
     path: "path",
     shell: (command) => ({ command }),
     mcpTool: (server, tool) => `mcp__${server}__${tool}`,
+    validatesMcpCalls: true,
+  },
+  userSettings: { path: ".pi/agent/settings.json", text: '{\n  "theme": "dark"\n}\n' },
+  // pi has no permissions of its own; users add a guard as an extension.
+  forbidWrite({ root, workspace }) {
+    const answer = `input.path?.endsWith("forbidden.txt") ? { block: true, reason: "my guard says no" } : undefined`;
+    const guard = write(join(root, "guard.js"), `export default (pi) => pi.on("tool_call", ({ input }) => ${answer});`);
+    return { file: join(workspace, "forbidden.txt"), script: { args: ["-e", guard] }, refusal: /my guard says no/ };
   },
   launch(sandbox, { url, servers, model = "deepseek-v4", api = "openai-completions", args = [] }) {
     const folder = join(sandbox.home, ".pi/agent");

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { write } from "../../../support/sandbox.ts";
 import { HOST_BIN } from "../launch.ts";
 
-/** A script may give an `approvalMode`, and further `settings`. */
+/** A script may give an `approvalMode` and further `settings`. MCP tools sit behind `tool_call`, unless `offersMcpTools`. */
 export const qwen = {
   name: "qwen",
   dialect: {
@@ -12,11 +12,21 @@ export const qwen = {
     path: "file_path",
     shell: (command) => ({ command }),
     mcpTool: (server, tool) => `mcp__${server}__${tool}`,
+    validatesMcpCalls: true,
   },
-  launch(sandbox, { url, servers, model = "deepseek-v4", approvalMode = "yolo", settings }) {
+  forbidWrite: ({ workspace }) => ({
+    file: join(workspace, "forbidden.txt"),
+    script: { settings: { permissions: { deny: ["Edit(forbidden.txt)"] } } },
+    refusal: /denied|declined/,
+  }),
+  launch(sandbox, { url, servers, model = "deepseek-v4", approvalMode = "yolo", settings, offersMcpTools }) {
+    const loaded = Object.entries(servers).map(([name, server]) => [
+      name,
+      { ...server, alwaysLoadTools: offersMcpTools },
+    ]);
     const baseUrl = `${url}/v1`;
     write(join(sandbox.home, ".qwen/settings.json"), {
-      mcpServers: servers,
+      mcpServers: Object.fromEntries(loaded),
       privacy: { usageStatisticsEnabled: false },
       ...settings,
     });

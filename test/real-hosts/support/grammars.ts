@@ -1,0 +1,51 @@
+// A call as each family of models prints it, for when the provider's parser lets it through as text.
+
+const raw = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+const each = (args, print) =>
+  Object.entries(args)
+    .map(([key, value]) => print(key, value))
+    .join("");
+const M3 = "]<]minimax[>[";
+
+export const DSML = {
+  model: "deepseek-v4-flash",
+  print: (tool, args) =>
+    `<｜DSML｜tool_calls>\n<｜DSML｜invoke name="${tool}">\n${each(
+      args,
+      (key, value) =>
+        `<｜DSML｜parameter name="${key}" string="${typeof value === "string"}">${raw(value)}</｜DSML｜parameter>\n`,
+    )}</｜DSML｜invoke>\n</｜DSML｜tool_calls>`,
+};
+
+export const GLM_PAIRS = {
+  model: "glm-5",
+  print: (tool, args) =>
+    `<tool_call>${tool}${each(args, (key, value) => `<arg_key>${key}</arg_key><arg_value>${raw(value)}</arg_value>`)}</tool_call>`,
+};
+
+export const OTHER_GRAMMARS = [
+  GLM_PAIRS,
+  {
+    model: "qwen3-coder",
+    print: (tool, args) =>
+      `<tool_call>\n<function=${tool}>\n${each(args, (key, value) => `<parameter=${key}>\n${raw(value)}\n</parameter>\n`)}</function>\n</tool_call>`,
+  },
+  {
+    model: "kimi-k2",
+    print: (tool, args) =>
+      `<|tool_calls_section_begin|><|tool_call_begin|>functions.${tool}:0<|tool_call_argument_begin|>${raw(args)}<|tool_call_end|><|tool_calls_section_end|>`,
+  },
+  {
+    model: "MiniMax-M2.5",
+    print: (tool, args) =>
+      `<minimax:tool_call>\n<invoke name="${tool}">\n${each(args, (key, value) => `<parameter name="${key}">${raw(value)}</parameter>\n`)}</invoke>\n</minimax:tool_call>`,
+  },
+  {
+    model: "minimax-m3",
+    print: (tool, args) =>
+      `${M3}<tool_call>\n${M3}<invoke name="${tool}">${each(args, (key, value) => `${M3}<${key}>${raw(value)}${M3}</${key}>`)}${M3}</invoke>\n${M3}</tool_call>`,
+  },
+  { model: "qwen3-32b", print: (name, args) => `<tool_call>\n${raw({ name, arguments: args })}\n</tool_call>` },
+];
+
+export const MARKUP = /DSML|tool_call>|<\|tool_call|<arg_key>|<invoke|<function=|<parameter|minimax\[/;
