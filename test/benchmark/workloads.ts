@@ -41,12 +41,3 @@ export function converse(session, bytes: number): void {
   for (let at = 0; at < replies.length; at += 1000)
     session.append(...replies.slice(at, at + 1000).map((text) => session.records.reply(text)));
 }
-
-/** Input for `repair`: valid calls to ten tools, each line with its schema. */
-export function callStream(lines: number): string {
-  return Array.from({ length: lines }, (_, index) => {
-    const input = { label: prose(40), limit: index, tags: ["a", "b"], file_path: `/project/src/${index}.ts` };
-    const schema = { ...RECORD_SCHEMA, title: `tool ${index % 10}` };
-    return `${JSON.stringify({ tool: `tool_${index % 10}`, arguments: JSON.stringify(input), schema, model: "glm-5" })}\n`;
-  }).join("");
-}

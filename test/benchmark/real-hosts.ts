@@ -1,0 +1,59 @@
+import { call, oneATurn } from "../real-hosts/support/faults.ts";
+import { createHostSandbox, LOG_FLUSH_MS } from "../real-hosts/support/launch.ts";
+import { guardedSandbox, PLUGIN_ROUTES } from "../real-hosts/support/routes.ts";
+import { against, printTable } from "./markdown.ts";
+import { alternate, median, runOnce } from "./measure.ts";
+import { floor } from "./programs.ts";
+
+const HOSTS = [
+  ["Claude Code", "claude-code", 2.5],
+  ["DSH", "dsh", 0.5],
+  ["OpenCode", "opencode", 0.5],
+];
+const PAIRS = 3;
+const CALLS = 20;
+/** A host loads code during its first calls. */
+const WARM_UP_CALLS = 3;
+const FLOOR_STARTS = 15;
+
+/** For each call of one run, the milliseconds from the end of the model's reply to the host's next request. */
+async function delays(route, isInstalled) {
+  const sandbox = isInstalled ? await guardedSandbox(route) : createHostSandbox();
+  const calls = Array.from({ length: CALLS }, (_, index) =>
+    call(`call_${index}`, route.dialect.mcp, { label: `build ${index}`, limit: 3, tags: ["a", "b"] }),
+  );
+  // Given a sandbox without `install`, a plugin's route is the bare host.
+  const { requests, mcpCalls } = await route.play(sandbox, { turns: oneATurn(calls), replyDelayMs: LOG_FLUSH_MS });
+  const checked = new Set(sandbox.telemetry().map(({ callId }) => callId)).size;
+  if (mcpCalls.length !== CALLS || checked !== (isInstalled ? CALLS : 0))
+    throw new Error(`${route.title}: of ${CALLS} calls, ${mcpCalls.length} ran and ${checked} were checked`);
+  return calls.map((_, at) => requests[at + 1].receivedAt - requests[at].answeredAt).slice(WARM_UP_CALLS);
+}
+
+/** Each start follows the same pause as a call does, which leaves the processor's caches as cold. */
+async function floorMilliseconds() {
+  const times = [];
+  for (let start = 0; start < FLOOR_STARTS; start++) {
+    await Bun.sleep(LOG_FLUSH_MS);
+    times.push((await runOnce(floor())).milliseconds);
+  }
+  return median(times);
+}
+
+export async function benchmark() {
+  const rows = [];
+  for (const [title, host, target] of HOSTS) {
+    const route = PLUGIN_ROUTES.find((each) => each.host === host);
+    const pairs = await alternate(
+      PAIRS,
+      () => delays(route, false),
+      () => delays(route, true),
+    );
+    const [bare, installed] = [0, 1].map((side) => median(pairs.flatMap((pair) => pair[side])));
+    const unit = await floorMilliseconds();
+    const floors = (installed - bare) / unit;
+    const figures = [bare, installed - bare, unit, floors].map((figure) => figure.toFixed(1));
+    rows.push([title, ...figures, against(floors, target)]);
+  }
+  printTable(["valid call on", "bare, ms", "added, ms", "floor, ms", "added, floors", "target"], rows);
+}
