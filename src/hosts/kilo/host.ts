@@ -1,8 +1,11 @@
 import type { Host } from "../host.ts";
+import { openCode } from "../opencode/host.ts";
 
+/** A fork of OpenCode, with more tools and its own folders. */
 export const kilo: Host = {
+  ...openCode,
   name: "kilo",
   catalog: "kilo",
-  builtIns: {},
-  bundledSchemas: async () => ({}),
+  bundledSchemas: async () => (await import("./schemas.json")).default,
+  wiring: async () => (await import("../opencode/wiring.ts")).wiringFor("kilo"),
 };

@@ -1,10 +1,20 @@
+import type { JsonSchema } from "../../engine/types.ts";
+import { isRecord } from "../../util/values.ts";
 import type { Host } from "../host.ts";
 import { BUILT_INS } from "./tools.ts";
+
+/** OpenCode closes every MCP schema in its requests, whatever the server said, and does not hold calls to that. */
+function ownSchema(_tool: string, schema: JsonSchema): JsonSchema {
+  if (!isRecord(schema) || schema.additionalProperties !== false) return schema;
+  const { additionalProperties: _added, ...own } = schema;
+  return own;
+}
 
 export const openCode: Host = {
   name: "opencode",
   catalog: "opencode",
   bundledSchemas: async () => (await import("./schemas.json")).default,
   builtIns: BUILT_INS,
-  wiring: async () => (await import("./wiring.ts")).openCodeWiring,
+  ownSchema,
+  wiring: async () => (await import("./wiring.ts")).wiringFor("opencode"),
 };

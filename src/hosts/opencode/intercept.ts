@@ -1,40 +1,59 @@
+import type { OfferedTool } from "../../protocols/jsonl/messages.ts";
 import { messagesStreamCodec } from "../../protocols/stream/anthropic-messages.ts";
+import type { EventData } from "../../protocols/stream/json-body.ts";
 import { chatStreamCodec } from "../../protocols/stream/openai-chat.ts";
-import type { Deciders } from "../../protocols/stream/parts.ts";
+import type { Codec, Deciders } from "../../protocols/stream/parts.ts";
 import { repairEventStream } from "../../protocols/stream/sse.ts";
-import { schemasOfTools } from "../../schemas/tool-lists.ts";
-import { dig, listOf, tryParse } from "../../util/values.ts";
-
-export type Fetch = (input: string | URL | Request, init?: RequestInit) => Promise<Response>;
+import { schemaOfTool } from "../../schemas/tool-lists.ts";
+import { dig, listOf, textOf, tryParse } from "../../util/values.ts";
+import type { Fetch } from "./api.ts";
 
 /** Marks the model requests among all that OpenCode fetches. It is taken off before the request leaves. */
 export const SESSION_HEADER = "x-tool-repair-session";
 
-/** Told a request's session and schemas; says how to settle the calls in its response. */
-export type OnRequest = (session: string, schemas: Map<string, unknown>) => Deciders;
+export interface RequestListener {
+  /** Told the tools that a request offers; says how to decide about its response. */
+  decidersFor(tools: OfferedTool[]): Deciders;
+}
 
-export function intercept(inner: Fetch, onRequest: OnRequest): Fetch {
+/** A tool that the provider runs has a name and no schema. */
+function offeredIn(definitions: unknown[]): OfferedTool[] {
+  return definitions.flatMap((definition) => {
+    const [name = textOf(dig(definition, "name")), schema] = schemaOfTool(definition) ?? [];
+    return name === undefined ? [] : [{ name, schema }];
+  });
+}
+
+/** Gateways have paths of their own, so the format is told from how the request writes its tools. */
+function codecFor(definitions: unknown[]): Codec<EventData> | undefined {
+  if (definitions.some((tool) => dig(tool, "function"))) return chatStreamCodec();
+  return definitions.some((tool) => dig(tool, "input_schema")) ? messagesStreamCodec() : undefined;
+}
+
+function withBody(response: Response, body: ReadableStream<Uint8Array>): Response {
+  const headers = new Headers(response.headers);
+  headers.delete("content-length");
+  headers.delete("content-encoding");
+  return new Response(body, { status: response.status, statusText: response.statusText, headers });
+}
+
+/** Wraps a `fetch`, so that the model's responses in the sessions that `listenerFor` knows pass the stream layer. */
+export function intercept(inner: Fetch, listenerFor: (session: string) => RequestListener | undefined): Fetch {
   const outer: Fetch = async (input, init) => {
     const headers = new Headers(init?.headers ?? (input instanceof Request ? input.headers : undefined));
-    const session = headers.get(SESSION_HEADER);
-    if (session === null) return inner(input, init);
+    const listener = listenerFor(headers.get(SESSION_HEADER) ?? "");
+    if (!listener) return inner(input, init);
     headers.delete(SESSION_HEADER);
     const body = init?.body ?? (input instanceof Request ? await input.clone().text() : undefined);
-    const tools = typeof body === "string" ? dig(tryParse(body), "tools") : [];
-    const schemas = new Map(schemasOfTools(tools));
     // A plain object, as the AI SDK sends: a provider's own `fetch` may spread it.
-    const response = await inner(input, { ...init, headers: Object.fromEntries(headers) });
-    if (schemas.size === 0) return response;
-
-    const deciders = onRequest(session, schemas);
-    if (!response.ok || !response.body || !response.headers.get("content-type")?.includes("text/event-stream"))
-      return response;
-    const isMessages = dig(listOf(tools)[0], "input_schema") !== undefined;
-    const stream = repairEventStream(response.body, isMessages ? messagesStreamCodec() : chatStreamCodec(), deciders);
-    const responseHeaders = new Headers(response.headers);
-    responseHeaders.delete("content-length");
-    responseHeaders.delete("content-encoding");
-    return new Response(stream, { status: response.status, statusText: response.statusText, headers: responseHeaders });
+    const sending = inner(input, { ...init, headers: Object.fromEntries(headers) });
+    // The body can be megabytes, so it is parsed while the model works.
+    const definitions = typeof body === "string" ? listOf(dig(tryParse(body), "tools")) : [];
+    const response = await sending;
+    const tools = offeredIn(definitions);
+    if (tools.length === 0 || !response.ok || !response.body) return response;
+    const [codec, deciders] = [codecFor(definitions), listener.decidersFor(tools)];
+    return codec ? withBody(response, repairEventStream(response.body, codec, deciders)) : response;
   };
   // Bun's `fetch` has properties of its own.
   return Object.assign(outer, inner);

@@ -1,0 +1,47 @@
+// The parts of OpenCode's plugin interface that we use. Kilo, a fork, has the same.
+
+export type Fetch = (input: string | URL | Request, init?: RequestInit) => Promise<Response>;
+
+export interface Client {
+  tui: { showToast(options: { body: { title: string; message: string; variant: string } }): Promise<unknown> };
+  /** The transport beneath the client's methods, which do not cover every route of the server. */
+  _client: { patch(options: { url: string; body: object; headers: Record<string, string> }): Promise<unknown> };
+}
+
+export interface Execution {
+  tool: string;
+  sessionID: string;
+  callID: string;
+}
+
+export interface ToolPart extends Execution {
+  type: "tool";
+  id: string;
+  messageID: string;
+  state: { status: string; error?: string; time?: { end?: number } };
+}
+
+export interface Message {
+  info: { role: string };
+  parts: (ToolPart | { type: "text" })[];
+}
+
+/** A built-in tool's result has `output`, and an MCP tool's has `content`. */
+export interface ToolResult {
+  output?: unknown;
+  content?: unknown;
+  isError?: boolean;
+}
+
+export interface Hooks {
+  config?(config: { provider?: Record<string, { options?: { fetch?: Fetch } }> }): Promise<void>;
+  "chat.headers"?(
+    input: { sessionID: string; agent: string; model: { id: string; providerID: string } },
+    output: { headers: Record<string, string> },
+  ): Promise<void>;
+  "experimental.chat.messages.transform"?(input: object, output: { messages: Message[] }): Promise<void>;
+  "tool.execute.before"?(input: Execution, output: { args: unknown }): Promise<void>;
+  "tool.execute.after"?(input: Execution, result?: ToolResult): Promise<void>;
+}
+
+export type Plugin = (input: { client: Client }) => Promise<Hooks>;

@@ -1,0 +1,104 @@
+import { decideCall, decideCallNow, decideReply } from "../../protocols/jsonl/client.ts";
+import type { OfferedTool, RequestContext } from "../../protocols/jsonl/messages.ts";
+import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
+import type { Deciders } from "../../protocols/stream/parts.ts";
+import type { Decision } from "../../session/decision.ts";
+import { isRecord, tryParse } from "../../util/values.ts";
+import type { Client, Execution, ToolPart, ToolResult } from "./api.ts";
+import type { RequestListener } from "./intercept.ts";
+
+/** OpenCode runs this in place of a call that it cannot parse, or whose tool it does not have. */
+const INVALID_TOOL = "invalid";
+
+const pending = new PendingDecisions();
+
+/** The interface and the server are extras: a session goes on without them. */
+async function ignoringFailure(request: () => Promise<unknown>): Promise<void> {
+  try {
+    await request();
+  } catch {}
+}
+
+/** A session from one request to the model until the next: gets decisions on the reply, and delivers them. */
+export class SessionStep implements RequestListener {
+  private readonly startedAt = Date.now();
+
+  constructor(
+    private readonly client: Client,
+    private readonly context: RequestContext,
+  ) {}
+
+  decidersFor(tools: OfferedTool[]): Deciders {
+    const { context } = this;
+    context.tools = tools;
+    const isOffered = (tool: string): boolean => tools.some(({ name }) => name === tool);
+    return {
+      decideCall: async (call) => {
+        // OpenCode itself runs `Read` as `read`, so no mode may block that.
+        const tool = !isOffered(call.tool) && isOffered(call.tool.toLowerCase()) ? call.tool.toLowerCase() : call.tool;
+        return this.shown(await decideCall({ ...context, ...call, tool }));
+      },
+      decideReply: async (reply) => this.shown(await decideReply({ ...context, ...reply })),
+      onCall: (callId, decision) => pending.set(context.session, callId, decision),
+      callForBlockedReply: () => ({
+        tool: INVALID_TOOL,
+        arguments: JSON.stringify({ tool: "unknown", error: "The call was written as text." }),
+      }),
+    };
+  }
+
+  /** Throwing is how a plugin denies a call. */
+  beforeRun(execution: Execution, args: unknown): void {
+    const { sessionID, callID } = execution;
+    const decision = pending.get(sessionID, callID) ?? this.decideParsed(execution, args);
+    if (decision?.action === "blocked") throw new Error(pending.take(sessionID, callID)?.note);
+  }
+
+  afterRun({ tool, sessionID, callID }: Execution, result: ToolResult | undefined): void {
+    const decision = pending.take(sessionID, callID);
+    const hasFailed = tool === INVALID_TOOL || result?.isError;
+    const note = (hasFailed && decision?.failureNote) || decision?.note;
+    if (!note || !result) return;
+    if (Array.isArray(result.content)) result.content.push({ type: "text", text: note });
+    else if (typeof result.output === "string") result.output += `\n\n${note}`;
+  }
+
+  /**
+   * No hook fires when a call fails, so the note joins its error as the next request is made. It is stored too, which
+   * keeps later requests the same, also once the session is resumed.
+   */
+  async noteFailure(part: ToolPart): Promise<void> {
+    const { id, sessionID, messageID, callID, state } = part;
+    // A call of an earlier step may have had the same id.
+    if (state.status !== "error" || (state.time?.end ?? 0) < this.startedAt) return;
+    const decision = pending.take(sessionID, callID);
+    const note = decision?.failureNote ?? decision?.note;
+    if (!note) return;
+    state.error += `\n\n${note}`;
+    const url = `/session/${sessionID}/message/${messageID}/part/${id}`;
+    const headers = { "Content-Type": "application/json" };
+    await ignoringFailure(() => this.client._client.patch({ url, body: part, headers }));
+  }
+
+  /** For a provider whose stream was not read. History keeps the original unless `args` is changed in place, at once. */
+  private decideParsed({ tool, sessionID, callID }: Execution, args: unknown): Decision | undefined {
+    if (tool === INVALID_TOOL || !isRecord(args)) return undefined;
+    const request = { ...this.context, callId: callID, tool, arguments: JSON.stringify(args) };
+    const decision = this.shown(decideCallNow(request));
+    pending.set(sessionID, callID, decision);
+    const repaired = decision.action === "rewritten" ? tryParse(decision.arguments) : undefined;
+    if (isRecord(repaired)) {
+      for (const key of Object.keys(args)) delete args[key];
+      Object.defineProperties(args, Object.getOwnPropertyDescriptors(repaired));
+    }
+    return decision;
+  }
+
+  private shown<Shown extends Decision>(decision: Shown): Shown {
+    const { notice: message, action } = decision;
+    const variant = action === "rewritten" ? "info" : "warning";
+    if (message)
+      void ignoringFailure(() => this.client.tui.showToast({ body: { title: "tool-repair", message, variant } }));
+    return decision;
+  }
+}
