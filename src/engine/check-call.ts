@@ -1,6 +1,10 @@
 import { checkArguments } from "./check-arguments.ts";
+import { ANYTHING } from "./schema/validators.ts";
+import { toolsNamedBy } from "./tool-names/match.ts";
+import { isArgumentFault, notKnownMessage, notOfferedMessage, renamedMessage } from "./tool-names/messages.ts";
+import { suggestTools } from "./tool-names/suggest.ts";
 import type { Toolbox } from "./toolbox.ts";
-import type { Outcome } from "./types.ts";
+import type { Outcome, Repair } from "./types.ts";
 
 export interface SentCall {
   tool: string;
@@ -10,9 +14,64 @@ export interface SentCall {
   cutOff?: boolean | undefined;
 }
 
-/** Checks one call's name and arguments. Never throws: a call that cannot be checked is `unchecked`. */
-export function checkCall({ tool, arguments: text, cutOff }: SentCall, toolbox: Toolbox): Outcome {
+/** Claude Code runs an MCP tool that it has deferred, though no list shows it. */
+const MAY_BE_UNLISTED = /^mcp__[\w-]+$/;
+
+function checkUnderName({ tool, arguments: text, cutOff }: SentCall, toolbox: Toolbox): Outcome {
   if (toolbox.isIgnored(tool)) return { status: "unchecked", arguments: text, repairs: [] };
-  const [validators, policy] = [toolbox.validatorsOf(tool), toolbox.policyOf(tool)];
-  return checkArguments({ tool, text, cutOff, validators, policy, knownTools: toolbox.offered ?? toolbox.known });
+  return checkArguments({ tool, text, cutOff, validators: toolbox.validatorsOf(tool), policy: toolbox.policyOf(tool) });
+}
+
+function withRename(outcome: Outcome, tool: string): Outcome {
+  const rename: Repair = { rule: "tool-name", path: "" };
+  const named = { ...outcome, tool, message: renamedMessage(tool, outcome.message) };
+  if (outcome.status !== "rejected") return { ...named, status: "repaired", repairs: [rename, ...outcome.repairs] };
+  const partial = outcome.partial ?? outcome;
+  return { ...named, partial: { arguments: partial.arguments, repairs: [rename, ...partial.repairs] } };
+}
+
+function notOffered(
+  { tool, arguments: text, cutOff }: SentCall,
+  offered: readonly string[],
+  toolbox: Toolbox,
+): Outcome {
+  const { problems = [] } = checkArguments({
+    tool,
+    text,
+    cutOff,
+    validators: ANYTHING,
+    policy: toolbox.policyOf(tool),
+  });
+  const fault = problems.map(({ kind }) => kind).find(isArgumentFault);
+  return {
+    status: "rejected",
+    arguments: text,
+    repairs: [],
+    message: notOfferedMessage(tool, suggestTools(tool, offered, toolbox), fault),
+    problems: [{ kind: "tool", path: "" }, ...(fault ? [{ kind: fault, path: "" }] : [])],
+  };
+}
+
+function checkAmongKnown(call: SentCall, toolbox: Toolbox): Outcome {
+  const { tool } = call;
+  const { known = [] } = toolbox;
+  const mayExist =
+    known.length === 0 || known.includes(tool) || MAY_BE_UNLISTED.test(tool) || toolbox.validatorsOf(tool);
+  const suggestions = mayExist ? [] : suggestTools(tool, known, toolbox);
+  if (suggestions.length === 0) return checkUnderName(call, toolbox);
+  return { status: "unchecked", arguments: call.arguments, repairs: [], message: notKnownMessage(tool, suggestions) };
+}
+
+/** Checks one call's name and arguments. Never throws: a call that cannot be checked is `unchecked`. */
+export function checkCall(call: SentCall, toolbox: Toolbox): Outcome {
+  const { tool: sent } = call;
+  const { offered } = toolbox;
+  const isIgnored = toolbox.isIgnored(sent);
+  if (!offered) return isIgnored ? checkUnderName(call, toolbox) : checkAmongKnown(call, toolbox);
+  if (isIgnored || offered.includes(sent)) return { ...checkUnderName(call, toolbox), tool: sent };
+
+  const mayRename = !toolbox.policyOf(sent).disabledRules.has("tool-name");
+  const [tool, rival] = mayRename ? toolsNamedBy(sent, offered, toolbox) : [];
+  if (tool === undefined || rival !== undefined) return notOffered(call, offered, toolbox);
+  return withRename(checkUnderName({ ...call, tool }, toolbox), tool);
 }

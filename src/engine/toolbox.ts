@@ -7,6 +7,8 @@ export interface Toolbox {
   offered?: readonly string[] | undefined;
   /** Tools that are known to exist, though others may too. They serve only a "did you mean". */
   known?: readonly string[] | undefined;
+  /** The MCP servers of a host that names their tools `server_tool`, where a name does not show its prefix. */
+  servers?: readonly string[] | undefined;
   /** A tool's name, then the names that the host's table or the user's config let stand for it. */
   toolAliases: Readonly<Record<string, readonly string[]>>;
   validatorsOf(tool: string): Validators | undefined;

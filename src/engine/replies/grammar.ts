@@ -53,17 +53,14 @@ export function tag(roles: readonly Role[], source: string, body?: Body): Tag {
   return { roles, pattern: new Pattern(source), body };
 }
 
-/** For the grammars whose tags name the groups `tool` and `key`. */
-export function callOfPairs(call: Token, fields: readonly Token[], read: (field: Token) => Value): WrittenCall {
-  return {
-    tool: call.groups.tool ?? "",
-    arguments: fields.map((field) => [(field.groups.key ?? "").trim(), read(field)]),
-  };
-}
-
-/** Takes off the line breaks that put a value on lines of its own. Any others belong to the value. */
-export function withoutFraming(text: string): string {
-  const lineBreak = /^\r?\n/.exec(text)?.[0];
-  const inner = text.slice(lineBreak?.length ?? 0);
-  return inner.endsWith(lineBreak ?? "\n") ? inner.slice(0, -(lineBreak ?? "\n").length) : inner;
+/** For the grammars whose tags name the groups `tool` and `key`. Some also take JSON in place of the fields. */
+export function callOfPairs(
+  { groups: { tool = "" }, body: json }: Token,
+  fields: readonly Token[],
+  read: (field: Token) => Value,
+): WrittenCall | undefined {
+  if (json) return fields.length === 0 ? { tool, arguments: json } : undefined;
+  // A value that lacks its closing tag would swallow the next field.
+  if (fields.some(({ tag, body }) => tag.pattern.occursIn(body))) return undefined;
+  return { tool, arguments: fields.map((field) => [(field.groups.key ?? "").trim(), read(field)]) };
 }

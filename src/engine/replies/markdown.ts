@@ -24,7 +24,15 @@ export class MarkdownPosition {
   /** Whether a character that is no backtick would now be in code or in a block quote. */
   isQuoted(): boolean {
     this.endRun();
-    return !!(this.fence ?? this.fenceOnLine) || this.inlineCode > 0 || this.isBlockQuote || this.isIndentedCode();
+    return this.inlineCode > 0 || this.isLineQuoted();
+  }
+
+  isLineQuoted(): boolean {
+    return !!(this.fence ?? this.fenceOnLine) || this.isBlockQuote || this.isIndentedCode();
+  }
+
+  endsTagInInlineCode(): boolean {
+    return this.inlineCode > 0 && this.lastVisible === ">";
   }
 
   /** Whether a word and a space came last, as they do before a tag that is only mentioned. */

@@ -14,6 +14,10 @@ export class Pattern {
     this.source = source;
   }
 
+  occursIn(text: string): boolean {
+    return new RegExp(this.source).test(text);
+  }
+
   matchAt(text: string, index: number): RegExpExecArray | "unfinished" | undefined {
     this.whole ??= new RegExp(this.source, "y");
     this.start ??= new RegExp(`(?:${this.source.replace(PIECE, orEnd)})$`, "y");

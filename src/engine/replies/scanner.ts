@@ -16,7 +16,7 @@ const OPENINGS = GRAMMARS.flatMap((grammar) =>
 /** A server that misses a call may also print the token that ends the turn or the reasoning. */
 const END_OF_TURN = tag(
   [],
-  String.raw`<\|(?:im_end|endoftext|observation)\|>|<｜end▁of▁sentence｜>|\[e~\[|</(?:mm:)?think>`,
+  String.raw`<\|(?:im_end|endoftext|observation|end_of_msg)\|>|<\|close\|>message<\|sep\|>|<｜end▁of▁sentence｜>|\[e~\[|</(?:mm:)?think>`,
 );
 /** No body's closing tag is longer. */
 const LONGEST_CLOSING = 40;
@@ -74,6 +74,8 @@ export class BlockScanner {
         return at + this.take(this.block, tag, match);
       }
     }
+    // Inline code that is still open where its line ends in a tag may hold the start of a block.
+    this.sawDamage ||= character === "\n" && this.markdown.endsTagInInlineCode();
     this.markdown.advance(character);
     return at + 1;
   }

@@ -25,6 +25,5 @@ export const deepseekDsml: Grammar = {
     tag(["end"], INVOKE_END),
     tag(["close"], `</${DSML}${BLOCK}>`),
   ],
-  readCall: (call, fields) =>
-    call.body ? { tool: call.groups.tool ?? "", arguments: call.body } : callOfPairs(call, fields, readValue),
+  readCall: (call, fields) => callOfPairs(call, fields, readValue),
 };

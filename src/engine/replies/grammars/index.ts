@@ -2,7 +2,8 @@ import type { Grammar } from "../grammar.ts";
 import { deepseekDsml } from "./deepseek-dsml.ts";
 import { deepseekV3 } from "./deepseek-v3.ts";
 import { glm } from "./glm.ts";
-import { kimi } from "./kimi.ts";
+import { kimiK2 } from "./kimi-k2.ts";
+import { kimiK3 } from "./kimi-k3.ts";
 import { minimaxM2 } from "./minimax-m2.ts";
 import { minimaxM3 } from "./minimax-m3.ts";
 import { qwenJson } from "./qwen-json.ts";
@@ -12,7 +13,8 @@ import { qwenXml } from "./qwen-xml.ts";
 export const GRAMMARS: readonly Grammar[] = [
   deepseekDsml,
   deepseekV3,
-  kimi,
+  kimiK2,
+  kimiK3,
   minimaxM2,
   minimaxM3,
   glm,

@@ -20,12 +20,10 @@ function readElements(body: string): Field[] | undefined {
     }
     const [element, parent] = [open.pop(), open.at(-1)];
     if (element?.key !== key || !parent || text.trim() !== "") return undefined;
-    const { fields } = element;
-    if (fields.length > 0 && element.text.trim() !== "") return undefined;
-    parent.fields.push([
-      key,
-      fields.length > 0 ? { kind: "elements", fields } : { kind: "untyped", text: element.text },
-    ]);
+    const { fields, text: inner } = element;
+    if (fields.length > 0 && inner.trim() !== "") return undefined;
+    const isText = fields.length === 0 && inner !== "";
+    parent.fields.push([key, isText ? { kind: "untyped", text: inner } : { kind: "elements", fields }]);
   }
   return open.length === 1 && before.trim() === "" ? root.fields : undefined;
 }

@@ -1,0 +1,162 @@
+import { join } from "node:path";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { toolboxFor } from "../../../src/config/profiles.ts";
+import { DEFAULT_SETTINGS } from "../../../src/config/settings.ts";
+import { checkReply } from "../../../src/engine/check-reply.ts";
+import { repairReply } from "../../../src/index.ts";
+import { ROOT, readLines } from "../../support/sandbox.ts";
+import { anyOf, boolean, closed, integer, object, string, strings } from "../tables.ts";
+import { TEMPLATES } from "./templates.ts";
+
+const valuesOf = (outcome) =>
+  outcome.calls.map(({ tool, arguments: text }) => ({ name: tool, value: JSON.parse(text) }));
+
+test.for(readLines(join(ROOT, "test/cases/replies.jsonl")))("$id is $expect", (reply) => {
+  const outcome = repairReply(reply);
+  expect(outcome.status).toBe(reply.expect);
+  expect(valuesOf(outcome)).toEqual(reply.calls);
+  expect(repairReply({ ...reply, config: { disabledRules: ["leaked-call"] } }).status).toBe("valid");
+
+  // A Stop hook has no list of the tools on offer, so it can only ask again.
+  const known = reply.tools.map(({ name }) => name);
+  const toolbox = toolboxFor(DEFAULT_SETTINGS, reply.model, {}, { known, validatorsOf: () => undefined });
+  expect(checkReply(reply, toolbox).status).toBe(reply.expect === "valid" ? "valid" : "rejected");
+});
+
+const tools = [
+  { name: "bash", schema: closed({ command: string, timeout: integer, tags: strings, quiet: boolean }, ["command"]) },
+  { name: "set", schema: object({ value: anyOf(string, integer), size: anyOf({ enum: ["auto"] }, integer) }) },
+  { name: "status" },
+];
+const check = (content, more = {}) => repairReply({ content, tools, model: "qwen3", ...more });
+const xml = (name, value) => TEMPLATES["Qwen XML"][1]([{ name, value }]);
+const tagged = (json) => `<tool_call>\n${json}\n</tool_call>`;
+const LS = xml("bash", { command: "ls" });
+
+test.for([
+  ["a name in another case", xml("Bash", { command: "ls" }), '{"command":"ls"}'],
+  ["a number where text is wanted", xml("bash", { command: "007" }), '{"command":"007"}'],
+  [
+    "every digit",
+    xml("bash", { command: "a", timeout: "9007199254740993" }),
+    '{"command":"a","timeout":9007199254740993}',
+  ],
+  ["one item for a list", xml("bash", { command: "a", tags: "b" }), '{"command":"a","tags":["b"]}'],
+  ["a value that only one branch takes", xml("set", { size: 3 }), '{"size":3}'],
+  ["a tool with no schema", xml("status", {}), "{}"],
+  ["Windows line ends", LS.replaceAll("\n", "\r\n"), '{"command":"ls"}'],
+  ["the token that ends the turn", `${LS}<|im_end|>`, '{"command":"ls"}'],
+  ["a call after a quoted one", `${xml("bash", { command: "rm a" })}\nwould be wrong.\n${LS}`, '{"command":"ls"}'],
+  ["a call after a mention", `I use <tool_call> tags.\n${LS}`, '{"command":"ls"}'],
+  ["a call after a stray backtick", `It is \`odd.\n${LS}`, '{"command":"ls"}'],
+  [
+    "a closing tag in a value",
+    xml("bash", { command: "echo '</tool_call>' ok" }),
+    `{"command":"echo '</tool_call>' ok"}`,
+  ],
+  [
+    "a closing tag in a JSON string",
+    tagged('{"name":"bash","arguments":{"command":"a </tool_call> b"}}'),
+    '{"command":"a </tool_call> b"}',
+  ],
+  ["arguments before the name", tagged('{"arguments":{"command":"ls"},"name":"bash"}'), '{"command":"ls"}'],
+  ["arguments in a string", tagged('{"name":"bash","arguments":"{\\"command\\":\\"ls\\"}"}'), '{"command":"ls"}'],
+  ["a slip of syntax", tagged(`{"name": "bash", "arguments": {'command': 'ls',}}`), '{"command":"ls"}'],
+])("recovers %s", ([, content, text]) => {
+  expect(check(content).calls.map((call) => call.arguments)).toEqual([text]);
+});
+
+test.for([
+  ["an unknown tool", xml("deploy", {})],
+  ["a missing field", xml("bash", {})],
+  ["one bad call of two", `${LS}\n${xml("bash", { timeout: "soon" })}`],
+  ["a damaged call before a whole one", `<tool_call>\n<function=bash>\ncd a\n</function>\n</tool_call>\n${LS}`],
+  ["two grammars in a row", `${TEMPLATES["MiniMax M2"][1]([{ name: "status", value: {} }])}\n${LS}`],
+  ["a second call that only began", `${LS}\n<tool_c`],
+  ["a value that may be text or a number", xml("set", { value: 3 })],
+  ["an undeclared value of unknown type", xml("set", { other: 3 })],
+  ["a key given twice", LS.replace("</function>", "<parameter=command>\nrm a\n</parameter>\n</function>")],
+  ["a value that swallows the next field", xml("bash", { command: "ls\n<parameter=timeout>\n5" })],
+  ["a value that is never closed", LS.replace("</parameter>", "")],
+  ["a value that holds its own closing tag", xml("bash", { command: "a </parameter> b" })],
+  [
+    "a whole block in a value that is cut off",
+    `<tool_call>\n<function=bash>\n<parameter=command>\n${tagged('{"name":"status"}')}`,
+  ],
+  ["a key beside the arguments", tagged('{"name":"status","arguments":{},"force":true}')],
+  ["JSON that lacks a brace", tagged('{"name":"bash","arguments":{"command":"ls"}')],
+  ["a block whose opener is in unclosed inline code", `Like \`${LS}`],
+  ["a call with neither opener nor closer", "<function=status>\n</function>"],
+  ["only the end of a block", "ls\n</parameter>\n</function>\n</tool_call>"],
+  ["a block after a stray backtick", 'It is `odd.<tool_call>{"name":"status"}</tool_call>'],
+  [
+    "Claude's grammar",
+    '<function_calls>\n<invoke name="bash">\n<parameter name="command">ls</parameter>\n</invoke>\n</function_calls>',
+  ],
+  ["Llama's grammar", '<function=bash>{"command":"ls"}</function>'],
+  ["Mistral's grammar", '[TOOL_CALLS]bash[ARGS]{"command":"ls"}'],
+  ["gpt-oss's grammar", '<|channel|>commentary to=functions.bash <|constrain|>json<|message|>{"command":"ls"}<|call|>'],
+  ["bare JSON after prose", 'Listing.\n{\n  "name": "bash",\n  "parameters": {"command": "ls"}\n}\n'],
+  ["a bare list of calls", '[{"type":"function","function":{"name":"bash","arguments":"{}"}}]'],
+])("asks again for %s", ([, content]) => {
+  const outcome = check(content);
+  expect(outcome).toMatchObject({ status: "rejected", calls: [], content });
+  expect(outcome.message).toMatch(/^\[tool-repair\] [^<|]*real tool call[^<|]*$/);
+});
+
+test.for([
+  "",
+  '{"name": "Ada", "arguments": {"for": 2}}',
+  '{"name": "bash", "version": "5.2"}',
+  '{"name": "bash", "arguments": ["-c", "ls"]}',
+  '{"name": "bash", "parameters": {"type": "object", "properties": {}}}',
+  '```json\n{"name": "bash", "arguments": {"command": "ls"}}\n```',
+  "Qwen wraps a call in <tool_call>...</tool_call>",
+  "Qwen opens a call with <tool_call>",
+  "Qwen wraps a call in <tool_call> and </tool_call>",
+  "Qwen wraps a call in <tool_call></tool_call>",
+  "<tool_call> opens a call, which ends with </tool_call>",
+  "It starts with <function=bash><parameter=command> and then the value follows.",
+  "<tool_call>\n<function=NAME>\n<parameter=KEY>\n...\n</function>\n</tool_call>\nThat is the shape.",
+  "<function>\n<parameter>x</parameter>\n</function>",
+  "All tests pass.\n</tool_call>",
+  "Mistral starts with [TOOL_CALLS] and then {}",
+])("leaves the answer %j", (content) => {
+  expect(check(content)).toEqual({ status: "valid", calls: [], content });
+});
+
+test("reasoning counts only when the reply has no text", () => {
+  const reasoning = `Look first.\n${LS}`;
+  expect(check("\n", { reasoning })).toMatchObject({ status: "repaired", content: "\n", reasoning: "Look first.\n" });
+  expect(check(null, { reasoning }).status).toBe("repaired");
+  expect(check("Done.", { reasoning }).status).toBe("valid");
+});
+
+test("the rule can be disabled for one model, and is off when no tool is offered", () => {
+  const config = { profiles: [{ match: ["coder"], disabledRules: ["leaked-call"] }] };
+  expect(check(LS, { config, model: "qwen3-coder" }).status).toBe("valid");
+  expect(check(LS, { config }).status).toBe("repaired");
+  expect(check(LS, { tools: [] }).status).toBe("valid");
+});
+
+test("a rejection names the tool, and says what else is wrong", () => {
+  expect(check(xml("Bash", {}))).toMatchObject({
+    tool: "bash",
+    message: expect.stringContaining("command is missing"),
+  });
+  expect(check(LS.slice(0, -30)).message).toContain("cut off");
+  expect(check('{"name": "bash", "arguments": {"comm', { cutOff: true })).toMatchObject({
+    status: "rejected",
+    tool: "bash",
+  });
+  expect(check(xml("deploy", {})).tool).toBeUndefined();
+});
+
+test("the time limit of an earlier check does not count against a reply", () => {
+  const tags = Array.from({ length: 2000 }, String);
+  const content = tagged(JSON.stringify({ name: "bash", arguments: { command: "ls", tags } }));
+  expect(check(content).status).toBe("repaired");
+  vi.setSystemTime(Date.now() + 60_000);
+  onTestFinished(() => vi.useRealTimers());
+  expect(check(content).status).toBe("repaired");
+});
