@@ -41,6 +41,8 @@ export interface ReplyOutcome {
 const HEADLINE = `${PREFIX} The reply ended with a tool call written as text, so nothing ran.`;
 const REQUEST = "Send it as a real tool call. If it was only an example, put it in a code fence.";
 const CUT_OFF = "It was cut off before its end. If it is long, send less at once, in several smaller calls.";
+/** Advice can quote a key or a value, and a model that reads a leaked tag tends to write it again. */
+const MAY_HOLD_TAG = /<[^\s=]|｜/;
 
 /** Why a call may not run. `advice` is for the model, where there is more to say than to send a real call. */
 interface Obstacle {
@@ -100,7 +102,8 @@ function checkText({ content, reasoning, cutOff = false }: SentReply, toolbox: T
 
   const result = recoverAll(attempt, toolbox, cutOff);
   if (!Array.isArray(result)) {
-    const message = [HEADLINE, REQUEST, result.advice].filter(Boolean).join("\n");
+    const { advice } = result;
+    const message = [HEADLINE, REQUEST, ...(advice && !MAY_HOLD_TAG.test(advice) ? [advice] : [])].join("\n");
     return { status: "rejected", calls: [], content, message, ...(result.tool !== undefined && { tool: result.tool }) };
   }
   const before = text.slice(0, attempt.form === "whole" ? attempt.start : undefined);

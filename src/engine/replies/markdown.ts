@@ -5,11 +5,16 @@ const BULLET = /[-*+\d.)]/;
 const SPACE = /\s/;
 const WORD_END = /[\p{L}\p{N},(]/u;
 
+interface Fence {
+  mark: string;
+  length: number;
+}
+
 /** Follows Markdown one character at a time, far enough to tell whether the next one is quoted. */
 export class MarkdownPosition {
-  private fence: { mark: string; length: number } | undefined;
+  private fence: Fence | undefined;
   /** A fence is only known to open or close at the end of its line. */
-  private fenceOnLine: { mark: string; length: number } | undefined;
+  private fenceOnLine: Fence | undefined;
   /** The number of backticks that opened inline code. A stray one counts only to the end of its line. */
   private inlineCode = 0;
   private run = { mark: "", length: 0, startsLine: false };
@@ -18,6 +23,8 @@ export class MarkdownPosition {
   private hasOnlyBullets = true;
   private isBlockQuote = false;
   private mayStartIndentedCode = false;
+  private lastLineEndsInQuotedTag = false;
+  private hasSpaceInInlineCode = false;
   private lastVisible = "";
   private previous = "";
 
@@ -31,8 +38,8 @@ export class MarkdownPosition {
     return !!(this.fence ?? this.fenceOnLine) || this.isBlockQuote || this.isIndentedCode();
   }
 
-  endsTagInInlineCode(): boolean {
-    return this.inlineCode > 0 && this.lastVisible === ">";
+  followsQuotedTag(): boolean {
+    return this.isBlank && this.lastLineEndsInQuotedTag;
   }
 
   /** Whether a word and a space came last, as they do before a tag that is only mentioned. */
@@ -41,11 +48,11 @@ export class MarkdownPosition {
   }
 
   advance(character: string): void {
-    this.previous = character;
     if (character !== this.run.mark) this.endRun();
     if (character === "\n") this.endLine();
     else if (!SPACE.test(character)) this.advanceVisible(character);
     else if (this.isBlank) this.indent += character === "\t" ? CODE_INDENT : 1;
+    this.previous = character;
   }
 
   private advanceVisible(character: string): void {
@@ -54,6 +61,7 @@ export class MarkdownPosition {
       this.run.length++;
     } else if (this.fence) this.fenceOnLine = undefined;
     if (character === ">" && this.hasOnlyBullets) this.isBlockQuote = true;
+    this.hasSpaceInInlineCode = this.inlineCode > 0 && (this.hasSpaceInInlineCode || this.previous === " ");
     this.hasOnlyBullets &&= BULLET.test(character);
     this.isBlank = false;
     this.lastVisible = character;
@@ -80,10 +88,10 @@ export class MarkdownPosition {
 
   private endLine(): void {
     const { fence, fenceOnLine } = this;
+    this.lastLineEndsInQuotedTag = !this.isBlank && this.lastVisible === ">" && this.isQuoted();
     // Models also open a fence at the end of a sentence.
-    if (!fence)
-      this.fence =
-        fenceOnLine ?? (this.inlineCode >= SHORTEST_FENCE ? { mark: "`", length: this.inlineCode } : undefined);
+    const endsInFence = this.inlineCode >= SHORTEST_FENCE && !this.hasSpaceInInlineCode;
+    if (!fence) this.fence = fenceOnLine ?? (endsInFence ? { mark: "`", length: this.inlineCode } : undefined);
     else if (fenceOnLine?.mark === fence.mark && fenceOnLine.length >= fence.length) this.fence = undefined;
     this.mayStartIndentedCode = this.isBlank || this.isIndentedCode();
     this.fenceOnLine = undefined;

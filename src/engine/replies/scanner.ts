@@ -69,13 +69,13 @@ export class BlockScanner {
         const match = tag.pattern.matchAt(text, at);
         if (match === "unfinished") return undefined;
         if (!match) continue;
+        // The quoted tag may be this block's opener.
+        this.sawDamage ||= this.markdown.followsQuotedTag();
         const startsMidSentence = this.markdown.isMidSentence();
         this.block = { grammar, start: this.offset + at, tokens: [], startsMidSentence };
         return at + this.take(this.block, tag, match);
       }
     }
-    // Inline code that is still open where its line ends in a tag may hold the start of a block.
-    this.sawDamage ||= character === "\n" && this.markdown.endsTagInInlineCode();
     this.markdown.advance(character);
     return at + 1;
   }

@@ -48,6 +48,8 @@ test.for([
   ["the token that ends the turn", `${LS}<|im_end|>`, '{"command":"ls"}'],
   ["a call after a quoted one", `${xml("bash", { command: "rm a" })}\nwould be wrong.\n${LS}`, '{"command":"ls"}'],
   ["a call after a mention", `I use <tool_call> tags.\n${LS}`, '{"command":"ls"}'],
+  ["a call after talk of fences", `Use \`\`\` for code.\n${LS}`, '{"command":"ls"}'],
+  ["a call after quoted HTML", `> <br>\n\n${LS}`, '{"command":"ls"}'],
   ["a call after a stray backtick", `It is \`odd.\n${LS}`, '{"command":"ls"}'],
   [
     "a closing tag in a value",
@@ -87,6 +89,8 @@ test.for([
   ["JSON that lacks a brace", tagged('{"name":"bash","arguments":{"command":"ls"}')],
   ["a block whose opener is in unclosed inline code", `Like \`${LS}`],
   ["a call with neither opener nor closer", "<function=status>\n</function>"],
+  ["a block whose opener is in a block quote", `> ${LS}`],
+  ["a tag where a number is wanted", xml("bash", { command: "ls", timeout: "<tool_call>" })],
   ["only the end of a block", "ls\n</parameter>\n</function>\n</tool_call>"],
   ["a block after a stray backtick", 'It is `odd.<tool_call>{"name":"status"}</tool_call>'],
   [
