@@ -1,12 +1,14 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { HOSTS } from "../src/hosts/index.ts";
 import { type Filters, parseTime } from "../src/reports/filters.ts";
+import type { TableName } from "../src/reports/report.ts";
 
 export interface ReportOptions extends Filters {
   json?: boolean;
   csv?: boolean;
   html?: string;
   all?: boolean;
+  by?: TableName[];
 }
 
 function time(edge: "since" | "until"): (text: string) => number {
@@ -17,25 +19,38 @@ function time(edge: "since" | "until"): (text: string) => number {
   };
 }
 
-function notEmpty(text: string): string {
+export function notEmpty(text: string): string {
   if (text === "") throw new InvalidArgumentError("It cannot be empty.");
   return text;
 }
 
-export function withReportOptions(command: Command): Command {
+function tableList(tables: readonly TableName[]): (text: string, earlier?: TableName[]) => TableName[] {
+  return (text, earlier = []) => {
+    const names = text.split(",").map((name) => name.trim()) as TableName[];
+    if (names.every((name) => tables.includes(name))) return [...new Set([...earlier, ...names])];
+    throw new InvalidArgumentError(`The tables are ${tables.join(", ")}.`);
+  };
+}
+
+export function withFilterOptions(command: Command): Command {
   return command
     .option("--since <when>", "only calls from this age (30m, 12h, 7d, 4w) or UTC date on", time("since"))
     .option("--until <when>", "only calls up to this age or UTC date", time("until"))
     .option("--model <text>", "only models whose name holds this text, in any case", notEmpty)
     .addOption(new Option("--host <host>", "only this host").choices(HOSTS.map(({ name }) => name)))
-    .option("--tool <name>", "only this tool; a final * matches any ending", notEmpty)
-    .option("--all", "print every row of each table")
+    .option("--tool <name>", "only this tool; a final * matches any ending", notEmpty);
+}
+
+export function withReportOptions(command: Command, tables: readonly TableName[]): Command {
+  return withFilterOptions(command)
+    .option("--by <tables>", `print these tables, of ${tables.join(",")} (default: model)`, tableList(tables))
+    .option("--all", "print every row and figure, and without --by, every table")
     .addOption(new Option("--json", "print the report as JSON").conflicts("csv"))
     .option("--csv", "print the report as CSV")
     .option("--html <file>", "also write the report as one self-contained page", notEmpty);
 }
 
-export function filtersOf({ since, until, model, host, tool }: ReportOptions): Filters {
+export function filtersOf({ since, until, model, host, tool }: Filters): Filters {
   if (since !== undefined && until !== undefined && since >= until)
     throw new Error("--since must be earlier than --until");
   return { since, until, model, host, tool };

@@ -1,6 +1,10 @@
 import type { Command } from "commander";
 import { loadConfig } from "../src/config/load.ts";
-import { DEFAULT_SETTINGS } from "../src/config/settings.ts";
+import { mergeSettings } from "../src/config/settings.ts";
+import { HOSTS } from "../src/hosts/index.ts";
+import { SCAN_TABLES, type ScanFindings } from "../src/reports/report.ts";
+import type { LogFormat } from "../src/reports/scan/log-format.ts";
+import { listFolder } from "../src/util/files.ts";
 import { ProgressBar } from "./progress-bar.ts";
 import { filtersOf, type ReportOptions, withReportOptions } from "./report-options.ts";
 import { requireFolder } from "./require-folder.ts";
@@ -12,17 +16,33 @@ interface ScanOptions extends ReportOptions {
   config?: string;
 }
 
+/** The hosts that have left a history on this machine, in a form that `scan` cannot read. */
+async function findUnreadHosts(formats: readonly LogFormat[]): Promise<ScanFindings["unreadHosts"]> {
+  const { usualPaths } = await import("../src/reports/scan/find-logs.ts");
+  const withoutDatabase = formats.filter((format) => format.database && usualPaths(format).length === 0);
+  return [
+    ...HOSTS.flatMap(({ name, historyFolder }: { name: string; historyFolder?: () => string }) =>
+      historyFolder ? [{ host: name, folder: historyFolder() }] : [],
+    ),
+    ...withoutDatabase.map(({ host, usualFolder }) => ({ host: host.name, folder: usualFolder() })),
+  ].filter(({ folder }) => listFolder(folder).length > 0);
+}
+
 async function scan(paths: string[], options: ScanOptions): Promise<void> {
   const filters = filtersOf(options);
   await requireFolder(options.schemas);
   const config = await loadConfig(options.config);
-  const settings = { ...DEFAULT_SETTINGS, ...config.given };
+  const settings = mergeSettings(config.given);
   if (options.import && !settings.telemetry) throw new Error(`--import: "telemetry" is false in ${config.path}`);
   const importer = options.import ? await (await import("../src/reports/scan/importer.ts")).Importer.open() : undefined;
   const { scanLogs } = await import("../src/reports/scan/scan.ts");
+  const formats = await (await import("./stats-advice.ts")).logFormats();
+  const unreadHosts = paths.length > 0 ? [] : await findUnreadHosts(formats);
   const bar = ProgressBar.onTerminal();
   const report = await scanLogs({
     paths,
+    formats,
+    unreadHosts,
     filters,
     settings,
     importer,
@@ -32,19 +52,23 @@ async function scan(paths: string[], options: ScanOptions): Promise<void> {
 
   const advice = [...(report.scan?.unreadable ?? [])];
   if (report.scan?.files === 0) {
-    const searched = paths.length > 0 ? paths : (await import("../src/reports/scan/find-logs.ts")).usualFolders();
-    advice.push(`Found no logs in ${searched.join(" or ")}.`, "Name a log or its folder: tool-repair scan PATH");
+    const searched = paths.length > 0 ? paths : formats.map(({ usualFolder }) => usualFolder());
+    advice.push(`Found no logs in ${searched.join(" or ")}.`, "Name a log or its folder: `tool-repair scan PATH`");
   }
+  for (const { host, folder } of unreadHosts)
+    advice.push(
+      `Found the history of ${host} in ${folder}, but cannot read it. \`tool-repair stats\` has the calls made through tool-repair.`,
+    );
   if (importer) advice.push(`Calls added to the telemetry: ${importer.added}`);
   await (await import("./print-report.ts")).printReport(report, options, advice);
 }
 
 export function addScanCommand(program: Command): void {
-  const command = withReportOptions(program.command("scan"))
-    .description("replay past Claude Code and DSH logs through the engine, and report on them")
+  const command = withReportOptions(program.command("scan"), SCAN_TABLES)
+    .description("replay the hosts' own logs of past sessions through the engine, and report on them")
     .argument("[path...]", "logs, or folders of them (default: the hosts' own folders)")
     .option("--import", "add the calls that the telemetry lacks to it")
-    .option("--schemas <dir>", "judge by these <tool>.json schemas rather than those in the logs")
+    .option("--schemas <dir>", "check by these <tool>.json schemas rather than those in the logs")
     .option("--config <file>", "try the settings in this file instead of config.json")
     .action(scan);
   withExamples(command, [

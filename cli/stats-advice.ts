@@ -1,28 +1,32 @@
 import { statePath } from "../src/config/home.ts";
 import { loadConfig } from "../src/config/load.ts";
-import { isBridgeWired } from "../src/hosts/dsh/bridge-advice.ts";
-import type { Report } from "../src/reports/report.ts";
+import { HOSTS } from "../src/hosts/index.ts";
+import type { LogFormat } from "../src/reports/scan/log-format.ts";
 
-/** Why figures may be missing, and how to get them. */
-export async function adviceOn(report: Report): Promise<string[]> {
+export function logFormats(): Promise<LogFormat[]> {
+  return Promise.all(HOSTS.flatMap((host) => host.logFormat?.() ?? []));
+}
+
+/** Why calls may be missing from the telemetry, and how to get them. */
+export async function adviceOnRecording(recordedCalls: number): Promise<string[]> {
   const advice: string[] = [];
-  if (report.total.calls + report.filteredOut === 0) {
+  if (recordedCalls === 0) {
     advice.push(
       `No calls are recorded in ${statePath("telemetry")} yet.`,
-      "  tool-repair scan            reports on your existing Claude Code and DSH logs",
-      "  tool-repair scan --import   also adds their calls to these figures",
-      "  tool-repair install HOST    records calls from now on",
+      "Run `tool-repair scan` to report on your hosts' own logs, or `tool-repair scan --import` to add their calls here.",
+      "Run `tool-repair install` to record calls from now on.",
     );
   }
   try {
     const { path, given } = await loadConfig();
-    if (given.telemetry === false) advice.push(`Nothing new is recorded, because "telemetry" is false in ${path}.`);
+    if (given.telemetry === false)
+      advice.push(
+        `Nothing new is recorded, because "telemetry" is false in ${path}.`,
+        "Run `tool-repair config set telemetry true` to record again.",
+      );
   } catch (error) {
     advice.push(`The hooks cannot use their settings: ${(error as Error).message}`);
   }
-  if (isBridgeWired())
-    advice.push(
-      "DSH's bridge runs the hook in a sandbox where it cannot write. Run `tool-repair scan --import` to add its calls.",
-    );
+  for (const format of await logFormats()) advice.push(...((await format.advice?.()) ?? []));
   return advice;
 }

@@ -1,13 +1,8 @@
 import { isFault } from "../engine/types.ts";
 import type { Action, TelemetryRecord } from "../telemetry/record.ts";
-import { entry } from "./entry.ts";
-
-export type Description = Pick<TelemetryRecord, "host" | "model" | "tool" | "status" | "rules" | "paths">;
 
 /** What many calls have in common, held once. */
-export interface Kind extends Description {
-  number: number;
-}
+export type Kind = Pick<TelemetryRecord, "host" | "model" | "tool" | "status" | "rules" | "paths" | "leak">;
 
 /** One call, however many lines told of it. */
 export interface Call {
@@ -16,45 +11,41 @@ export interface Call {
   time: number;
 }
 
+/** What became of a faulty call. */
+export type Fate = "saved" | "stopped" | "letThrough";
+
+/** A call that was only partly repaired is let through: the tool still has to decide on it. */
+export function fateOf({ kind: { status }, action }: Call): Fate | undefined {
+  if (!isFault(status)) return undefined;
+  if (action === "blocked") return "stopped";
+  return action === "rewritten" && status === "repaired" ? "saved" : "letThrough";
+}
+
+/** Whether `next`, the same session's next call of the same tool, put right what was wrong with `call`. */
+export function isCorrectedBy(call: Call, next: Call): boolean {
+  return isFault(call.kind.status) && fateOf(call) !== "saved" && next.kind.status === "valid";
+}
+
 /** The Codex bridge is only another way into DSH, whose log does not say which was used. */
 function hostOf(name: string): string {
   return name === "dsh-codex" ? "dsh" : name;
 }
 
-const hash = (text: string, seed: bigint): bigint => Bun.hash.wyhash(text, seed);
-
-/** Stands for one session's calls of one tool. */
-export function threadHash({ host, session, tool }: TelemetryRecord): bigint {
-  const name = hostOf(host);
-  return hash(`${name.length},${tool.length},${name}${tool}${session ?? ""}`, 0n);
+/** Names a thread, which is one session's calls of one tool. */
+export function threadKey({ host, session, tool }: TelemetryRecord): string {
+  return `${hostOf(host)}\0${tool}\0${session ?? ""}`;
 }
 
-export function callHash(thread: bigint, callId: string): bigint {
-  return hash(callId, thread);
-}
-
-/** Whether `next`, the same session's next call of the same tool, put right what was wrong with `call`. */
-export function isCorrectedBy(call: Call, next: Call): boolean {
-  return isFault(call.kind.status) && call.action !== "rewritten" && next.kind.status === "valid";
-}
-
-const newMap = <K, V>(): Map<K, V> => new Map();
-
+/** Gives the same object for calls that are alike. */
 export class Kinds {
-  readonly all: Kind[] = [];
-  /** Nested, because joining the names into one key for every line would cost as much as parsing it. */
-  private readonly byHost = new Map<string, Map<string | null, Map<string, Map<string, Kind>>>>();
+  private readonly known = new Map<string, Kind>();
 
-  of({ host, model, tool, status, rules, paths }: Description): Kind {
-    const byModel = entry(this.byHost, host, newMap<string | null, Map<string, Map<string, Kind>>>);
-    const byVerdict = entry(entry(byModel, model, newMap<string, Map<string, Kind>>), tool, newMap<string, Kind>);
-    const verdict = rules.length + paths.length > 0 ? JSON.stringify([status, rules, paths]) : status;
-    let kind = byVerdict.get(verdict);
-    if (!kind) {
-      kind = { number: this.all.length, host: hostOf(host), model, tool, status, rules, paths };
-      this.all.push(kind);
-      byVerdict.set(verdict, kind);
-    }
-    return kind;
+  of({ host, model, tool, status, rules, paths, leak }: Kind): Kind {
+    const fault = leak || rules.length + paths.length > 0 ? JSON.stringify([rules, paths, leak]) : "";
+    const key = `${host}\0${model}\0${tool}\0${status}${fault}`;
+    return this.known.getOrInsertComputed(key, () => ({
+      ...{ host: hostOf(host), model, tool, status, rules, paths },
+      ...(leak && { leak }),
+    }));
   }
 }

@@ -2,6 +2,10 @@ import type { FieldAliases } from "../engine/types.ts";
 
 export const REPORT_FORMAT = 1;
 
+export const TABLES = ["model", "tool", "field", "rule", "host", "day"] as const;
+export const SCAN_TABLES = [...TABLES, "loop", "alias"] as const;
+export type TableName = (typeof SCAN_TABLES)[number];
+
 export const COUNTS = [
   "calls",
   "faults",
@@ -12,6 +16,10 @@ export const COUNTS = [
   "hostRefused",
   "correctedNextTry",
   "unchecked",
+  "saved",
+  "stopped",
+  "letThrough",
+  "leaks",
 ] as const;
 export type Counts = Record<(typeof COUNTS)[number], number>;
 
@@ -26,7 +34,7 @@ export interface Row extends Figures {
 
 export interface FieldRow {
   tool: string;
-  /** A JSON Pointer. The empty one is the call as a whole. */
+  /** A JSON Pointer. The empty one is the call as a whole, and `*` is any item. */
   path: string;
   faults: number;
 }
@@ -69,6 +77,8 @@ export interface ScanFindings {
   otherFiles: number;
   /** One message for each file or folder that could not be read. */
   unreadable: string[];
+  /** Hosts whose history was found, in a form that cannot be read. */
+  unreadHosts: { host: string; folder: string }[];
   /** Faults found with a cached or bundled schema, because the log had none. */
   unconfirmedFaults: number;
   retryLoops: RetryLoop[];
@@ -86,9 +96,15 @@ export interface Report extends Breakdown {
   filteredOut: number;
   skippedLines: number;
   models: ModelBreakdown[];
+  /** The name of the model with the highest fault rate, or `null` if none made a fault. */
+  worstModel: string | null;
   scan?: ScanFindings;
 }
 
-export function modelRows({ models }: Report): Row[] {
-  return models.map(({ name, total }) => ({ name, ...total }));
+export const checkedCalls = ({ calls, unchecked }: Counts): number => calls - unchecked;
+
+/** The highest fault rate first, and last the models of which nothing is known. */
+export function byFaultRate<T extends { total: Figures }>(models: readonly T[]): T[] {
+  const rate = ({ total }: T): number => (checkedCalls(total) > 0 ? total.faultRate : -1);
+  return models.toSorted((a, b) => rate(b) - rate(a));
 }

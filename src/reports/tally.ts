@@ -1,13 +1,14 @@
-import { isFault } from "../engine/types.ts";
-import { type Call, isCorrectedBy, type Kind } from "./call.ts";
-import { entry } from "./entry.ts";
+import { type Call, fateOf, isCorrectedBy, type Kind } from "./call.ts";
 import { DAY, dayOf, type Filters, passes } from "./filters.ts";
 import {
   type Breakdown,
+  byFaultRate,
   COUNTS,
   type Counts,
+  checkedCalls,
   type FieldRow,
   type Figures,
+  type ModelBreakdown,
   REPORT_FORMAT,
   type Report,
   type Row,
@@ -17,17 +18,10 @@ const UNKNOWN_MODEL = "(unknown)";
 /** Stands in for a rule where none could repair the call. */
 const NO_RULE = "(no safe repair)";
 
-const noCounts = (): Counts => ({
-  calls: 0,
-  faults: 0,
-  repairable: 0,
-  refused: 0,
-  repairedInPlace: 0,
-  blocked: 0,
-  hostRefused: 0,
-  correctedNextTry: 0,
-  unchecked: 0,
-});
+/** A rate of fewer checked calls says little. */
+export const FEWEST_TO_RANK = 20;
+
+const noCounts = (): Counts => Object.fromEntries(COUNTS.map((name) => [name, 0])) as Counts;
 
 function addCounts(sum: Counts, counts: Counts): void {
   for (const name of COUNTS) sum[name] += counts[name];
@@ -40,6 +34,9 @@ function figuresOf(counts: Counts): Figures {
 const byName = (a: { name: string }, b: { name: string }): number => (a.name < b.name ? -1 : 1);
 const worstFirst = (a: Counts, b: Counts): number => b.faults - a.faults || b.calls - a.calls;
 
+/** The same field of every item of a list is one field. */
+const anyItem = (path: string): string => path.replace(/\/\d+(?=\/|$)/g, "/*");
+
 function rowsOf(groups: Map<string, Counts>): Row[] {
   return [...groups].map(([name, counts]) => ({ name, ...figuresOf(counts) })).sort(byName);
 }
@@ -51,7 +48,7 @@ class Group {
 
   absorb(other: Group): void {
     for (const [kind, counts] of other.kinds) this.kinds.set(kind, counts);
-    for (const [day, counts] of other.days) addCounts(entry(this.days, day, noCounts), counts);
+    for (const [day, counts] of other.days) addCounts(this.days.getOrInsertComputed(day, noCounts), counts);
   }
 
   breakdown(): Breakdown {
@@ -60,7 +57,7 @@ class Group {
     return {
       total: figuresOf(total),
       tools: this.by(({ tool }) => [tool]),
-      rules: this.by(({ status, rules }) => (status === "rejected" ? [NO_RULE] : rules)),
+      rules: this.by(({ status, rules }) => (status === "rejected" ? [...rules, NO_RULE] : rules)),
       hosts: this.by(({ host }) => [host]),
       days: rowsOf(new Map([...this.days].map(([day, counts]) => [dayOf(day * DAY), counts]))),
       fields: this.fields(),
@@ -70,15 +67,15 @@ class Group {
   private by(namesOf: (kind: Kind) => string[]): Row[] {
     const groups = new Map<string, Counts>();
     for (const [kind, counts] of this.kinds)
-      for (const name of new Set(namesOf(kind))) addCounts(entry(groups, name, noCounts), counts);
+      for (const name of new Set(namesOf(kind))) addCounts(groups.getOrInsertComputed(name, noCounts), counts);
     return rowsOf(groups).sort(worstFirst);
   }
 
   private fields(): FieldRow[] {
     const fields = new Map<string, FieldRow>();
     for (const [{ tool, paths }, { faults }] of this.kinds) {
-      for (const path of faults > 0 ? new Set(paths) : [])
-        entry(fields, JSON.stringify([tool, path]), () => ({ tool, path, faults: 0 })).faults += faults;
+      for (const path of faults > 0 ? new Set(paths.map(anyItem)) : [])
+        fields.getOrInsertComputed(JSON.stringify([tool, path]), () => ({ tool, path, faults: 0 })).faults += faults;
     }
     return [...fields]
       .sort(([aKey, a], [bKey, b]) => b.faults - a.faults || (aKey < bKey ? -1 : 1))
@@ -86,19 +83,30 @@ class Group {
   }
 }
 
-function countCall(counts: Counts, { kind: { status }, action }: Call): void {
+function countCall(counts: Counts, call: Call): void {
+  const { status, leak } = call.kind;
+  const fate = fateOf(call);
   counts.calls++;
-  if (isFault(status)) counts.faults++;
+  if (fate) {
+    counts.faults++;
+    counts[fate]++;
+  }
+  if (leak) counts.leaks++;
   if (status === "repaired") counts.repairable++;
   else if (status === "rejected") counts.refused++;
   else if (status === "unchecked") counts.unchecked++;
-  if (action === "rewritten") counts.repairedInPlace++;
-  else if (action === "blocked") counts.blocked++;
-  else if (action === "host-refused") counts.hostRefused++;
+  if (call.action === "rewritten" && status !== "rejected") counts.repairedInPlace++;
+  else if (call.action === "blocked") counts.blocked++;
+  else if (call.action === "host-refused") counts.hostRefused++;
 }
 
 function countCorrection(counts: Counts): void {
   counts.correctedNextTry++;
+}
+
+function worstOf(models: readonly ModelBreakdown[]): string | null {
+  const faulty = byFaultRate(models).filter(({ total }) => total.faults > 0);
+  return (faulty.find(({ total }) => checkedCalls(total) >= FEWEST_TO_RANK) ?? faulty[0])?.name ?? null;
 }
 
 const newGroup = (): Group => new Group();
@@ -124,21 +132,23 @@ export class Tally {
     const filters = Object.entries(this.filters)
       .filter(([, value]) => value !== undefined)
       .map(([name, value]) => [name, typeof value === "number" ? new Date(value).toISOString() : value]);
+    const models = [...this.models]
+      .map(([name, group]) => ({ name, ...group.breakdown() }))
+      .sort((a, b) => worstFirst(a.total, b.total) || byName(a, b));
     return {
       version: REPORT_FORMAT,
       filters: Object.fromEntries(filters),
       filteredOut: this.filteredOut,
       skippedLines,
       ...all.breakdown(),
-      models: [...this.models]
-        .map(([name, group]) => ({ name, ...group.breakdown() }))
-        .sort((a, b) => worstFirst(a.total, b.total) || byName(a, b)),
+      models,
+      worstModel: worstOf(models),
     };
   }
 
   private update(call: Call, count: (counts: Counts, call: Call) => void): void {
-    const group = entry(this.models, call.kind.model ?? UNKNOWN_MODEL, newGroup);
-    count(entry(group.kinds, call.kind, noCounts), call);
-    count(entry(group.days, Math.floor(call.time / DAY), noCounts), call);
+    const group = this.models.getOrInsertComputed(call.kind.model ?? UNKNOWN_MODEL, newGroup);
+    count(group.kinds.getOrInsertComputed(call.kind, noCounts), call);
+    count(group.days.getOrInsertComputed(Math.floor(call.time / DAY), noCounts), call);
   }
 }

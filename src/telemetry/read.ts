@@ -1,6 +1,10 @@
-import { sizeOf } from "../util/log-chunks.ts";
-import { readShortLines } from "../util/short-lines.ts";
+import { statSync } from "node:fs";
+import { basename } from "node:path";
+import { NEWLINE } from "../util/lines.ts";
+import { linesWith, readLogChunks } from "../util/log-chunks.ts";
+import { causeOf } from "../util/read.ts";
 import { tryParse } from "../util/values.ts";
+import { telemetryFiles } from "./append.ts";
 import { ACTIONS, TELEMETRY_FORMAT, type TelemetryRecord } from "./record.ts";
 
 const STATUSES: readonly unknown[] = ["valid", "repaired", "rejected", "unchecked"];
@@ -22,35 +26,65 @@ function isRecordOfThisFormat(value: unknown): value is TelemetryRecord {
     STATUSES.includes(record.status) &&
     ACTIONS.includes(record.action) &&
     isTextList(record.rules) &&
-    isTextList(record.paths)
+    isTextList(record.paths) &&
+    isTextList(record.problems ?? []) &&
+    isText(record.sentAs ?? "")
   );
 }
 
-/** Hands over every record with its time in milliseconds, and gives the number of torn or foreign lines. */
-export async function readTelemetry(
-  paths: readonly string[],
-  take: (record: TelemetryRecord, time: number) => void,
-): Promise<number> {
-  let skipped = 0;
-  for (const path of paths) {
-    if (!(await sizeOf(path))) continue;
-    // The last file left only short-lived garbage, which the collector would let grow with the table.
-    Bun.gc(false);
-    try {
-      for (const lines of readShortLines(path)) {
-        for (const line of lines) {
-          if (line === "") continue;
-          const record = tryParse(line);
-          const time = isRecordOfThisFormat(record) ? Date.parse(record.time) : Number.NaN;
-          if (Number.isNaN(time)) skipped++;
-          else take(record as TelemetryRecord, time);
-        }
+export interface TelemetryLine {
+  record: TelemetryRecord;
+  /** In milliseconds. */
+  time: number;
+  /** It was added by `scan --import`. */
+  isImported: boolean;
+}
+
+/** Reads the hooks' lines in the order that they were written, and then the imported ones. */
+export class TelemetryReader {
+  /** Torn or foreign lines. */
+  skippedLines = 0;
+  /** By inode, which a file keeps when it is rotated. */
+  private positions = new Map<bigint, number>();
+
+  /** With `follows`, a last line that has no end is left for the next read, since it may be still being written. */
+  constructor(private readonly follows = false) {}
+
+  /** Hands over each line that an earlier read has not. */
+  async read(take: (line: TelemetryLine) => void): Promise<void> {
+    const positions = new Map<bigint, number>();
+    for (const path of telemetryFiles()) {
+      try {
+        const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
+        if (!stats?.isFile()) continue;
+        const [from, size] = [this.positions.get(stats.ino) ?? 0, Number(stats.size)];
+        positions.set(stats.ino, await this.readFile(path, from <= size ? from : 0, size, take));
+      } catch (error) {
+        throw new Error(`cannot read ${path}: ${causeOf(error)}`);
       }
-    } catch (error) {
-      const { code, message } = error as NodeJS.ErrnoException;
-      const cause = code === "ENOENT" ? "a hook has just rotated it; try again" : (code ?? message);
-      throw new Error(`cannot read ${path}: ${cause}`);
     }
+    this.positions = positions;
   }
-  return skipped;
+
+  /** Gives where the next read starts. */
+  private async readFile(
+    path: string,
+    from: number,
+    size: number,
+    take: (line: TelemetryLine) => void,
+  ): Promise<number> {
+    const isImported = basename(path).startsWith("imported");
+    let position = from;
+    for await (const { lines, resumeAt } of readLogChunks(path, from, size)) {
+      position = resumeAt;
+      if (this.follows && lines.at(-1) !== NEWLINE) break;
+      for (const line of linesWith(lines)) {
+        const record = tryParse(line);
+        const time = isRecordOfThisFormat(record) ? Date.parse(record.time) : Number.NaN;
+        if (Number.isNaN(time)) this.skippedLines++;
+        else take({ record: record as TelemetryRecord, time, isImported });
+      }
+    }
+    return position;
+  }
 }

@@ -6,7 +6,7 @@ export { privateToolName };
 export const TELEMETRY_FORMAT = 1;
 
 /** In rising order of weight: when the lines of one call are folded, the last of these that any has stands. */
-export const ACTIONS = ["passed", "guided", "host-refused", "blocked", "rewritten"] as const;
+export const ACTIONS = ["passed", "guided", "rewritten", "host-refused", "blocked"] as const;
 export type Action = (typeof ACTIONS)[number];
 
 /** Where a call can be seen, in the order that it passes them: by a plugin or the proxy, then by each hook. */

@@ -1,37 +1,64 @@
 import { MAX_PAYLOAD_BYTES } from "../engine/limits.ts";
 import { encodingOf } from "./encoding.ts";
 
+export const NEWLINE = 10;
+
+/** Joins pieces of bytes into whole lines. Of a line past the limit it keeps only enough to be still past it. */
+export class LineSplitter {
+  private partial: Buffer[] = [];
+  /** The length of the line that has not ended yet. */
+  partialBytes = 0;
+
+  constructor(private readonly limit: number) {}
+
+  /** The lines that `piece` ends, with their line breaks. */
+  push(piece: Buffer): Buffer {
+    const cut = piece.lastIndexOf(NEWLINE) + 1;
+    const lines = cut > 0 ? this.end(piece.subarray(0, cut)) : Buffer.alloc(0);
+    if (cut < piece.length && this.partialBytes <= this.limit) this.partial.push(piece.subarray(cut));
+    this.partialBytes += piece.length - cut;
+    return lines;
+  }
+
+  /** Gives up the line that has not ended. */
+  end(last: Buffer = Buffer.alloc(0)): Buffer {
+    this.partialBytes = 0;
+    return this.partial.length > 0 ? Buffer.concat([...this.partial.splice(0), last]) : last;
+  }
+}
+
+/** Each line without its line break, or with `needle` only those that hold it. */
+export function* splitLines(lines: Buffer, needle = ""): Generator<Buffer> {
+  for (let start = 0; start < lines.length; ) {
+    const at = needle ? lines.indexOf(needle, start) : start;
+    if (at < 0) return;
+    const newline = lines.indexOf(NEWLINE, at);
+    const end = newline < 0 ? lines.length : newline;
+    yield lines.subarray(needle ? lines.lastIndexOf(NEWLINE, at) + 1 : start, end);
+    start = end + 1;
+  }
+}
+
 /**
  * The lines of a stream, in batches as they arrive, so that a caller can answer each batch before waiting for more.
  * A line that is too long, or not valid text, comes as an `Error`.
  */
 export async function* lineBatches(stream: AsyncIterable<Uint8Array>): AsyncGenerator<(string | Error)[]> {
-  let partial: Uint8Array[] = [];
-  let partialBytes = 0;
+  const splitter = new LineSplitter(MAX_PAYLOAD_BYTES);
   const decoder = new TextDecoder("utf-8", { fatal: true });
-  const finish = (last: Uint8Array): string | Error => {
-    const tooLong = partialBytes + last.length > MAX_PAYLOAD_BYTES;
-    const bytes = partial.length > 0 && !tooLong ? Buffer.concat([...partial, last]) : last;
-    [partial, partialBytes] = [[], 0];
-    if (tooLong) return new Error(`longer than the limit of ${MAX_PAYLOAD_BYTES / 2 ** 20} MB`);
+  const decode = (line: Buffer): string | Error => {
+    if (line.length > MAX_PAYLOAD_BYTES) return new Error(`longer than the limit of ${MAX_PAYLOAD_BYTES / 2 ** 20} MB`);
     try {
-      return decoder.decode(bytes);
+      return decoder.decode(line);
     } catch {
       return new Error("not valid UTF-8");
     }
   };
-  for await (const chunk of asUtf8(stream)) {
-    const lines: (string | Error)[] = [];
-    let start = 0;
-    for (let end = chunk.indexOf(10); end >= 0; end = chunk.indexOf(10, start)) {
-      lines.push(finish(chunk.subarray(start, end)));
-      start = end + 1;
-    }
-    if (start < chunk.length && partialBytes <= MAX_PAYLOAD_BYTES) partial.push(chunk.subarray(start));
-    partialBytes += chunk.length - start;
-    if (lines.length > 0) yield lines;
+  for await (const piece of asUtf8(stream)) {
+    const lines = splitter.push(piece);
+    if (lines.length > 0) yield Array.from(splitLines(lines), decode);
   }
-  if (partialBytes > 0) yield [finish(new Uint8Array())];
+  if (splitter.partialBytes > 0) yield [decode(splitter.end())];
 }
 
 async function* asUtf8(stream: AsyncIterable<Uint8Array>): AsyncGenerator<Buffer> {

@@ -1,4 +1,5 @@
 import type { BunFile } from "bun";
+import { LineSplitter, NEWLINE, splitLines } from "./lines.ts";
 import { findFrameEnd, measureFrames, ZSTD_MAGIC } from "./zstd-frames.ts";
 
 export interface LogChunk {
@@ -10,7 +11,6 @@ export interface LogChunk {
   position: number;
 }
 
-const NEWLINE = 10;
 const FIRST_WINDOW = 256 * 1024;
 const WINDOW = 1024 * 1024;
 const MAX_LINE_BYTES = 64 * 1024 * 1024;
@@ -126,43 +126,25 @@ export async function sizeOf(path: string): Promise<number | undefined> {
 export async function* readLogChunks(path: string, from: number, size: number): AsyncGenerator<LogChunk> {
   const file = Bun.file(path);
   const pieces = ((await isZstd(file, path)) ? zstdPieces : plainPieces)(file, from, size);
-  let partial: Buffer[] = [];
-  let partialBytes = 0;
+  const splitter = new LineSplitter(MAX_LINE_BYTES);
   let resumeAt = from;
   for await (const { bytes, start, end, resumable } of pieces) {
-    const cut = bytes.lastIndexOf(NEWLINE) + 1;
-    if (cut === 0 && bytes.length > 0) {
-      if (partialBytes < MAX_LINE_BYTES) partial.push(bytes);
-      partialBytes += bytes.length;
-      continue;
-    }
-    if (start !== undefined) resumeAt = start + cut;
-    else if (resumable && cut === bytes.length && (cut > 0 || partialBytes === 0)) resumeAt = end;
-    const lines = partial.length > 0 ? Buffer.concat([...partial, bytes.subarray(0, cut)]) : bytes.subarray(0, cut);
-    partial = cut < bytes.length ? [bytes.subarray(cut)] : [];
-    partialBytes = bytes.length - cut;
+    const lines = splitter.push(bytes);
+    if (lines.length === 0 && bytes.length > 0) continue;
+    if (start !== undefined) resumeAt = start + bytes.length - splitter.partialBytes;
+    else if (resumable && splitter.partialBytes === 0) resumeAt = end;
     yield { lines, resumeAt, position: end };
   }
-  if (partial.length > 0) yield { lines: Buffer.concat(partial), resumeAt, position: size };
+  if (splitter.partialBytes > 0) yield { lines: splitter.end(), resumeAt, position: size };
 }
 
-/** The lines of a chunk that hold `needle`, found without decoding the others. */
-export function* linesWith(lines: Buffer, needle: string): Generator<string> {
-  for (let at = lines.indexOf(needle); at >= 0; ) {
-    const newline = lines.indexOf(NEWLINE, at);
-    const end = newline < 0 ? lines.length : newline;
-    yield lines.toString("utf8", lines.lastIndexOf(NEWLINE, at) + 1, end).trim();
-    at = lines.indexOf(needle, end);
-  }
-}
-
-/** Every line of a chunk that is not blank, without a byte order mark or carriage return. */
-export function* allLines(lines: Buffer): Generator<string> {
-  for (let start = 0; start < lines.length; ) {
-    const newline = lines.indexOf(NEWLINE, start);
-    const end = newline < 0 ? lines.length : newline;
-    const line = lines.toString("utf8", start, end).trim();
+/**
+ * The lines of a chunk that are not blank, without a byte order mark or carriage return. With `needle`, only those
+ * that hold it, which are found without decoding the others.
+ */
+export function* linesWith(lines: Buffer, needle = ""): Generator<string> {
+  for (const bytes of splitLines(lines, needle)) {
+    const line = bytes.toString().trim();
     if (line !== "") yield line;
-    start = end + 1;
   }
 }

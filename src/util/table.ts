@@ -4,7 +4,7 @@ export interface Layout {
   /** The first column that holds figures. It and those after it are aligned to the right. */
   firstFigure?: number;
   /** Names are shortened until a line is no wider than this. Without it nothing is cut. */
-  width?: number;
+  width?: number | undefined;
 }
 
 const GAP = "  ";
@@ -22,7 +22,7 @@ function startOf(characters: readonly string[], width: number): string[] {
 }
 
 /** Cuts the middle, since long names of models and tools often differ only at their ends. */
-export function shorten(name: string, width: number): string {
+function shorten(name: string, width: number): string {
   if (Bun.stringWidth(name) <= width) return name;
   const characters = [...name];
   const head = Math.floor((width - 1) / 3);

@@ -42,21 +42,21 @@ describe("finding logs", () => {
     expect(await report("scan", ".", "a.jsonl")).toMatchObject({
       total: { calls: 1 },
       skippedLines: 1,
-      scan: { files: 1, otherFiles: 1, unreadable: ["cannot read dangling.jsonl: no such file or folder"] },
+      scan: { files: 1, otherFiles: 1, unreadable: ["cannot read dangling.jsonl: there is no such file"] },
     });
   });
 
   test("says where it looked when there are none", async () => {
-    expect((await sandboxWith().cli(["scan"])).stdout).toMatch(/^Found no logs in .*\.dsh\/sessions or .*\.claude/);
+    expect((await sandboxWith().cli(["scan"])).stdout).toMatch(/^Found no logs in\s.*\.claude.*\.dsh\/sessions/s);
   });
 
   test.each([
-    ["absent", "cannot read absent: no such file or folder"],
-    ["log", "log is neither a Claude Code transcript nor a DSH session log"],
+    ["absent", "cannot read absent: there is no such file"],
+    ["log", "log is no log of claude-code, dsh"],
   ])("naming %s is an error", async (name, cause) => {
     expect(await withLog("prose\n").cli(["scan", name])).toMatchObject({
       status: 1,
-      stderr: `tool-repair: ${cause}\n`,
+      stderr: expect.stringContaining(`tool-repair: ${cause}`),
     });
   });
 });

@@ -26,6 +26,10 @@ test("every figure is counted, in every grouping", async () => {
     hostRefused: 1,
     correctedNextTry: 1,
     unchecked: 1,
+    saved: 1,
+    stopped: 1,
+    letThrough: 1,
+    leaks: 0,
   });
   const brief = (rows) => rows.map((row) => `${row.name} ${(row.total ?? row).faults}/${(row.total ?? row).calls}`);
   expect(brief(report.models)).toEqual(["glm-5 2/3", "kimi 1/1", "(unknown) 0/1"]);
@@ -94,7 +98,9 @@ describe("filters", () => {
 
   test("that match nothing say so", async () => {
     const { stdout } = await sandbox.cli(["stats", "--model", "qwen"]);
-    expect(stdout).toBe("0 calls (model qwen)\n\nThe filters left out 3 calls.\n");
+    expect(stdout).toMatch(
+      /^0 calls \(model qwen\)\n\nThe filters left out 3 calls.\nNo call matches. Run .* wider filters/,
+    );
   });
 
   test.each([
@@ -102,6 +108,7 @@ describe("filters", () => {
     ["--until 2026-02-30", "a date such as"],
     ["--since 1d --until 2d", "--since must be earlier"],
     ["--host claude", "claude-code, dsh"],
+    ["--by tool,loop", "The tables are model, tool"],
     ["--model ", "cannot be empty"],
     ["--json --csv", "cannot be used with"],
     ["--html absent/report.html", "its folder does not exist"],
@@ -165,17 +172,17 @@ describe("printing", () => {
     const sandbox = sandboxWith([{ ...FAULT, model: '=A1,"x"', tool: " +1;@b", paths: ["-2"] }]);
     const lines = (await sandbox.cli(["stats", "--csv"])).stdout.trimEnd().split("\n");
     expect(lines.slice(0, 2)).toEqual([
-      "model,group,name,field,calls,faults,faultRate,repairable,refused,repairedInPlace,blocked,hostRefused,correctedNextTry,unchecked",
-      ",total,,,1,1,1,1,0,0,1,0,0,0",
+      "model,group,name,field,calls,faults,faultRate,repairable,refused,repairedInPlace,blocked,hostRefused,correctedNextTry,unchecked,saved,stopped,letThrough,leaks",
+      ",total,,,1,1,1,1,0,0,1,0,0,0,0,1,0,0",
     ]);
-    expect(lines.at(-1)).toBe(`"'=A1,""x""",field,"' +1;'@b",'-2,,1,,,,,,,,`);
+    expect(lines.at(-1)).toBe(`"'=A1,""x""",field,"' +1;'@b",'-2,,1,,,,,,,,,,,,`);
   });
 
   test("columns line up under wide characters, and long tables are cut unless --all", async () => {
     const sandbox = sandboxWith(
       Array.from({ length: 3000 }, (_, index) => ({ tool: index % 2 ? `读取${index}` : `t${index}` })),
     );
-    expect((await sandbox.cli(["stats"])).stdout).toContain("and 2988 more");
+    expect((await sandbox.cli(["stats", "--by", "tool"])).stdout).toContain("and 2,988 more");
     const rows = (await sandbox.cli(["stats", "--all"])).stdout.match(/^(?:读取|t)\d.*/gm);
     expect(rows).toHaveLength(3000);
     expect(new Set(rows.map((row) => Bun.stringWidth(row))).size).toBe(1);

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { allLines, linesWith, readLogChunks, sizeOf } from "../../src/util/log-chunks.ts";
+import { linesWith, readLogChunks, sizeOf } from "../../src/util/log-chunks.ts";
 import { ZSTD_MAGIC } from "../../src/util/zstd-frames.ts";
 import { createSandbox, write } from "../support/sandbox.ts";
 
@@ -14,7 +14,7 @@ async function readBack(parts, { name = "log.jsonl.zstd", from = 0 } = {}) {
   const bytes = Buffer.concat(parts.map((part) => Buffer.from(part)));
   const result = { lines: [], resumeAt: from, largestChunk: 0, size: bytes.length };
   for await (const chunk of readLogChunks(write(join(root, name), bytes), from, bytes.length)) {
-    for (const line of allLines(chunk.lines)) result.lines.push(line);
+    for (const line of linesWith(chunk.lines)) result.lines.push(line);
     result.resumeAt = chunk.resumeAt;
     result.largestChunk = Math.max(result.largestChunk, chunk.lines.length);
   }

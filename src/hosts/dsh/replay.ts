@@ -100,6 +100,12 @@ export const dshSessionLogs: LogFormat = {
   host: dsh,
   usualFolder: sessionsFolder,
   superseded: olderVersions,
+  advice: async () =>
+    (await import("./inspect.ts")).isBridgeWired()
+      ? [
+          "DSH's bridge runs the hook in a sandbox where it cannot write. Run `tool-repair scan --import` to add its calls.",
+        ]
+      : [],
   recognises: (record) =>
     dig(record, "type") === "session"
       ? typeof dig(record, "createdAt") === "number"

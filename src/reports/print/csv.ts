@@ -1,6 +1,8 @@
 import { printable } from "../../util/terminal.ts";
 import type { Breakdown, Figures, Report } from "../report.ts";
-import { FIGURES } from "./tables.ts";
+import { HEADINGS } from "./tables.ts";
+
+const FIGURES = Object.keys(HEADINGS) as (keyof Figures)[];
 
 /** A spreadsheet runs a cell that starts like a formula, even a quoted one, and some split cells at semicolons. */
 function textCell(text: string): string {

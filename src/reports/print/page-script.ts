@@ -1,89 +1,53 @@
-import type { Chart as ChartClass } from "chart.js";
+// These run in the browser. The page holds each function's own text, so it can use nothing from outside itself.
 
-/** One line of a chart. A day without calls is `null`. */
-export interface Series {
-  label: string;
-  hue: number;
-  points: ({ calls: number; faults: number } | null)[];
+/** Shows the panel that the address names, so that a reload or a shared link keeps it. */
+export function runPanels(): void {
+  const picker = document.querySelector("select");
+  const panels = [...document.querySelectorAll("article")];
+  if (!picker) return;
+  const modelIn = (address: string): string | null => new URLSearchParams(address.slice(1)).get("model");
+  const show = (): void => {
+    const chosen = [...picker.options].findIndex(({ value }) => modelIn(value) === modelIn(location.hash));
+    picker.selectedIndex = Math.max(chosen, 0);
+    for (const [index, panel] of panels.entries()) panel.hidden = index !== picker.selectedIndex;
+  };
+  picker.addEventListener("change", () => {
+    location.hash = picker.value;
+  });
+  addEventListener("hashchange", () => {
+    show();
+    scrollTo(0, 0);
+  });
+  show();
 }
 
-export interface ChartData {
-  days: string[];
-  /** The lines of each tab, in the order of the tabs. */
-  tabs: Series[][];
-}
-
-/** Runs in the browser. The page holds this function's own text, so it can use nothing from outside itself. */
-export function runPage(Chart: typeof ChartClass, { days, tabs: lines }: ChartData): void {
-  const tabs = [...document.querySelectorAll<HTMLElement>("[role=tab]")];
-  const panels = [...document.querySelectorAll<HTMLElement>("[role=tabpanel]")];
-  const dark = matchMedia("(prefers-color-scheme: dark)");
-  let chart: { destroy(): void } | undefined;
-  let selected = 0;
-
-  const draw = (): void => {
-    chart?.destroy();
-    const canvas = panels[selected]?.querySelector("canvas");
-    const series = lines[selected];
-    if (!canvas || !series) return;
-    const theme = getComputedStyle(document.body);
-    const ticks = { color: theme.getPropertyValue("--muted") };
-    const datasets = series.map(({ label, hue, points }) => {
-      const colour = `hsl(${hue}, 65%, ${dark.matches ? 62 : 42}%)`;
-      const data = points.map((point) => point && (100 * point.faults) / point.calls);
-      return { label, data, borderColor: colour, backgroundColor: colour, borderWidth: 2, pointRadius: 2.5 };
-    });
-    chart = new Chart(canvas, {
-      type: "line",
-      data: { labels: days, datasets },
-      options: {
-        animation: false,
-        maintainAspectRatio: false,
-        spanGaps: true,
-        interaction: { mode: "index", intersect: false },
-        scales: {
-          x: { offset: true, grid: { display: false }, ticks: { ...ticks, maxRotation: 0, autoSkipPadding: 32 } },
-          y: {
-            beginAtZero: true,
-            suggestedMax: 1,
-            grid: { color: theme.getPropertyValue("--line") },
-            ticks: { ...ticks, callback: (value) => `${Number(Number(value).toFixed(2))}%` },
-          },
-        },
-        plugins: {
-          legend: { display: series.length > 1, labels: { ...ticks, boxWidth: 12 } },
-          tooltip: {
-            callbacks: {
-              label: ({ datasetIndex, dataIndex, dataset }) => {
-                const point = series[datasetIndex]?.points[dataIndex];
-                return point ? `${dataset.label}: ${point.faults} of ${point.calls} calls` : "";
-              },
-            },
-          },
-        },
-      },
-    });
-  };
-
-  const select = (chosen: number): void => {
-    selected = chosen;
-    for (const [index, tab] of tabs.entries()) {
-      tab.ariaSelected = String(index === chosen);
-      tab.tabIndex = index === chosen ? 0 : -1;
-      panels[index]?.toggleAttribute("hidden", index !== chosen);
-    }
-    draw();
-  };
-
-  for (const [index, tab] of tabs.entries()) {
-    tab.addEventListener("click", () => select(index));
-    tab.addEventListener("keydown", ({ key }) => {
-      const target = { ArrowLeft: index - 1, ArrowRight: index + 1, Home: 0, End: -1 }[key];
-      if (target === undefined) return;
-      select((target + tabs.length) % tabs.length);
-      tabs[selected]?.focus();
+/** A heading sorts all of its table's rows, the hidden ones too. */
+export function runTables(): void {
+  for (const table of document.querySelectorAll("table")) {
+    const body = table.tBodies[0] as HTMLTableSectionElement;
+    const headings = [...table.querySelectorAll("th")];
+    let limit = body.querySelectorAll("tr:not([hidden])").length;
+    const arrange = (rows: HTMLTableRowElement[]): void => {
+      for (const [index, row] of rows.entries()) body.appendChild(row).hidden = index >= limit;
+    };
+    const sortBy = (heading: HTMLTableCellElement): void => {
+      const isName = heading.className === "name";
+      const ascends = heading.ariaSort ? heading.ariaSort === "descending" : isName;
+      for (const other of headings) other.ariaSort = null;
+      heading.ariaSort = ascends ? "ascending" : "descending";
+      const compare = (...rows: HTMLTableRowElement[]): number => {
+        const [a, b] = rows.map((row) => row.cells[heading.cellIndex]) as [HTMLTableCellElement, HTMLTableCellElement];
+        if (isName) return a.textContent.localeCompare(b.textContent, undefined, { numeric: true });
+        return Number(a.dataset.value) - Number(b.dataset.value);
+      };
+      arrange([...body.rows].sort((a, b) => (ascends ? compare(a, b) : compare(b, a))));
+    };
+    for (const heading of headings) heading.addEventListener("click", () => sortBy(heading));
+    const more = table.nextElementSibling;
+    more?.querySelector("button")?.addEventListener("click", () => {
+      limit = body.rows.length;
+      arrange([...body.rows]);
+      more.remove();
     });
   }
-  dark.addEventListener("change", draw);
-  select(0);
 }

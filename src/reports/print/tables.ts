@@ -1,21 +1,38 @@
-// The tables and sentences that the terminal and the page share. Their text is not escaped yet.
-import type { Breakdown, Figures, Report, Row, ScanFindings } from "../report.ts";
+// The tables that the terminal and the page share. Their text is not escaped yet.
+import {
+  type Breakdown,
+  byFaultRate,
+  checkedCalls,
+  type Figures,
+  type Report,
+  type Row,
+  type ScanFindings,
+  type TableName,
+} from "../report.ts";
+
+export interface Cell {
+  text: string;
+  /** What a figure is sorted by. */
+  value?: number;
+}
 
 export interface Table {
   title: string;
   headings: string[];
   /** How many columns at the left hold names. The others hold figures. */
   nameColumns: number;
-  rows: string[][];
+  rows: Cell[][];
 }
 
 export const whole = (count: number): string => String(count).replace(/\B(?=(?:\d{3})+$)/g, ",");
 export const counted = (count: number, noun: string): string => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const fieldName = (path: string): string => path || "(whole call)";
 
 export function percent(share: number): string {
   return share > 0 && share < 0.0005 ? "<0.1%" : `${(share * 100).toFixed(1)}%`;
 }
 
+/** In the order of the CSV's columns. */
 export const HEADINGS: Readonly<Record<keyof Figures, string>> = {
   calls: "Calls",
   faults: "Faults",
@@ -27,80 +44,90 @@ export const HEADINGS: Readonly<Record<keyof Figures, string>> = {
   hostRefused: "Host refused",
   correctedNextTry: "Corrected next try",
   unchecked: "Unchecked",
+  saved: "Saved",
+  stopped: "Stopped",
+  letThrough: "Let through",
+  leaks: "Sent as text",
 };
 
-export const FIGURES = Object.keys(HEADINGS) as (keyof Figures)[];
+export const FATES = ["saved", "stopped", "letThrough"] as const;
+export const DETAILS = ["repairable", "refused", "hostRefused", "correctedNextTry", "leaks", "unchecked"] as const;
 
-export function printFigure(figures: Figures, name: keyof Figures): string {
-  return name === "faultRate" ? percent(figures[name]) : whole(figures[name]);
+type FigureNames = readonly (keyof Figures)[];
+const EVERY_FIGURE: FigureNames = ["calls", "faults", "faultRate", ...FATES, ...DETAILS];
+
+const named = (text: string): Cell => ({ text });
+const countCell = (value: number): Cell => ({ text: whole(value), value });
+
+/** Calls that were not checked have no rate: 0% would be false comfort. */
+export function figureCell(figures: Figures, name: keyof Figures): Cell {
+  if (name !== "faultRate") return countCell(figures[name]);
+  return checkedCalls(figures) > 0
+    ? { text: percent(figures[name]), value: figures[name] }
+    : { text: "n/a", value: -1 };
 }
 
-export function figureTable(subject: string, rows: readonly Row[], figures = FIGURES): Table {
+function figureTable(subject: string, rows: readonly Row[], figures: FigureNames): Table {
   return {
     title: `By ${subject.toLowerCase()}`,
     headings: [subject, ...figures.map((name) => HEADINGS[name])],
     nameColumns: 1,
-    rows: rows.map((row) => [row.name, ...figures.map((name) => printFigure(row, name))]),
+    rows: rows.map((row) => [named(row.name), ...figures.map((name) => figureCell(row, name))]),
   };
 }
 
-/** Every call that a rule touched is a fault, so the other figures would say nothing. */
-export function ruleTable({ rules }: Breakdown): Table {
-  return figureTable("Rule", rules, ["faults", "repairedInPlace", "blocked", "hostRefused", "correctedNextTry"]);
+export function modelTable({ models }: Report, figures: FigureNames): Table {
+  const rows = byFaultRate(models).map(({ name, total }) => ({ name, ...total }));
+  return figureTable("Model", rows, figures);
 }
 
-export function fieldTable({ fields }: Breakdown): Table {
+export function breakdownTables(
+  { tools, rules, hosts, days, fields }: Breakdown,
+  figures: FigureNames,
+): Record<"tool" | "field" | "rule" | "host" | "day", Table> {
   return {
-    title: "Worst fields",
-    headings: ["Tool", "Field", "Faults"],
-    nameColumns: 2,
-    rows: fields.map(({ tool, path, faults }) => [tool, path || "(whole call)", whole(faults)]),
+    tool: figureTable("Tool", tools, figures),
+    field: {
+      title: "By field",
+      headings: ["Tool", "Field", "Faults"],
+      nameColumns: 2,
+      rows: fields.map(({ tool, path, faults }) => [named(tool), named(fieldName(path)), countCell(faults)]),
+    },
+    // Every call that a rule touched is a fault, so a rate would say nothing.
+    rule: figureTable("Rule", rules, ["faults", ...FATES, "correctedNextTry"]),
+    host: figureTable("Host", hosts, figures),
+    day: figureTable("Day", days.toReversed(), figures),
   };
 }
 
-export function scanTables({ retryLoops, recurringNames }: ScanFindings): Table[] {
-  return [
-    {
+export function scanTables({ retryLoops, recurringNames }: ScanFindings): Record<"loop" | "alias", Table> {
+  return {
+    loop: {
       title: "Longest retry loops",
       headings: ["Tool", "Model", "Session", "Start (UTC)", "Ended", "Failed calls"],
       nameColumns: 5,
       rows: retryLoops.map(({ tool, model, session, start, endedValid, length }) => [
-        tool,
-        model ?? "",
-        session ?? "",
-        start.slice(0, 16).replace("T", " "),
-        endedValid ? "valid" : "unsolved",
-        whole(length),
+        ...[tool, model ?? "", session ?? "", start.slice(0, 16).replace("T", " ")].map(named),
+        named(endedValid ? "valid" : "unsolved"),
+        countCell(length),
       ]),
     },
-    {
+    alias: {
       title: "Field names that recur",
       headings: ["Tool", "Sent as", "Missing field", "Calls"],
       nameColumns: 3,
-      rows: recurringNames.map(({ tool, sentAs, field, calls }) => [tool, sentAs, field, whole(calls)]),
+      rows: recurringNames.map(({ tool, sentAs, field, calls }) => [
+        ...[tool, sentAs, field].map(named),
+        countCell(calls),
+      ]),
     },
-  ];
+  };
 }
 
-export const SUGGESTION = "If those names mean the same as the fields, add this to config.json:";
-
-export function summary({ total, days, filters, scan }: Report): string {
-  const source = scan ? ` in ${counted(scan.files, "log")}` : "";
-  const span = [...new Set([days[0]?.name, days.at(-1)?.name])].join(" to ");
-  const only = Object.entries(filters).map(([name, value]) => `${name} ${value}`);
-  return `${counted(total.calls, "call")}${source}${span && `, ${span}`}${only.length > 0 ? ` (${only.join(", ")})` : ""}`;
-}
-
-export function caveats({ filteredOut, skippedLines, scan }: Report): string[] {
-  const notes: [count: number | undefined, say: (count: number) => string][] = [
-    [filteredOut, (count) => `The filters left out ${counted(count, "call")}.`],
-    [skippedLines, (count) => `Skipped ${counted(count, "torn or foreign line")}.`],
-    [scan?.otherFiles, (count) => `Passed over ${counted(count, "file")} of another format.`],
-    [
-      scan?.unconfirmedFaults,
-      (count) =>
-        `Found ${counted(count, "fault")} with a cached or bundled schema, which may not be the one the model saw.`,
-    ],
-  ];
-  return notes.flatMap(([count, say]) => (count ? [say(count)] : []));
+export function tablesOf(report: Report, figures = EVERY_FIGURE): Partial<Record<TableName, Table>> {
+  return {
+    model: modelTable(report, figures),
+    ...breakdownTables(report, figures),
+    ...(report.scan && scanTables(report.scan)),
+  };
 }

@@ -1,80 +1,78 @@
+import { tableLines } from "../../util/table.ts";
 import { printable, printableJson } from "../../util/terminal.ts";
-import { modelRows, type Report } from "../report.ts";
-import { caveats, fieldTable, figureTable, ruleTable, SUGGESTION, scanTables, summary, type Table } from "./tables.ts";
+import { checkedCalls, type Figures, type Report, type TableName } from "../report.ts";
+import { caveats, faultSentence, MEANINGS, missingFigures, remarks, SUGGESTION, summary } from "./sentences.ts";
+import { FATES, HEADINGS, type Table, tablesOf, whole } from "./tables.ts";
 
 export interface TextStyle {
   colour: boolean;
-  allRows: boolean;
+  /** Every row and figure, with whole names. */
+  all: boolean;
+  tables: readonly TableName[];
 }
 
+const WIDTH = 80;
 const MAX_ROWS = 12;
-const MAX_NAME_WIDTH = 48;
 const BOLD = 1;
 const DIM = 2;
+/** As many figures as leave room for a long name. */
+const MAIN_FIGURES: readonly (keyof Figures)[] = ["calls", "faultRate", ...FATES];
 
 function paint(text: string, code: number, { colour }: TextStyle): string {
   return colour ? `\x1b[${code}m${text}\x1b[0m` : text;
 }
 
-function shorten(name: string): string {
-  if (Bun.stringWidth(name) <= MAX_NAME_WIDTH) return name;
-  let kept = "";
-  for (const character of name) {
-    if (Bun.stringWidth(kept + character) >= MAX_NAME_WIDTH) break;
-    kept += character;
-  }
-  return `${kept}…`;
+/** A long word, such as a path, stays whole, so that it can be copied. */
+export function paragraph(sentences: readonly string[]): string {
+  return sentences.map((sentence) => Bun.wrapAnsi(printable(sentence), WIDTH)).join("\n");
 }
 
-/** Headings take two lines, which keeps ten figures within a usual terminal's width. */
+/** Headings take two lines, which keeps their columns narrow. */
 function headingLines(headings: string[]): string[][] {
   const halves = headings.map((heading) => /^(\S+) (.+)$/.exec(heading)?.slice(1) ?? ["", heading]);
   return [0, 1].map((line) => halves.map((half) => half[line] ?? "")).filter((line) => line.some(Boolean));
 }
 
 function printTable({ title, headings, nameColumns, rows }: Table, style: TextStyle): string {
-  const shown = style.allRows ? rows : rows.slice(0, MAX_ROWS);
+  const shown = style.all ? rows : rows.slice(0, MAX_ROWS);
   const head = headingLines(headings);
-  const body = shown.map((row) => row.map((cell) => (style.allRows ? printable(cell) : shorten(printable(cell)))));
-  const widths = headings.map((_, column) =>
-    [...head, ...body].reduce((widest, row) => Math.max(widest, Bun.stringWidth(row[column] ?? "")), 0),
-  );
-  const align = (row: string[]): string =>
-    row
-      .map((cell, column) => {
-        const padding = " ".repeat((widths[column] ?? 0) - Bun.stringWidth(cell));
-        return column < nameColumns ? cell + padding : padding + cell;
-      })
-      .join("  ")
-      .trimEnd();
+  const cells = [...head, ...shown.map((row) => row.map(({ text }) => text))];
+  const lines = tableLines(cells, { firstFigure: nameColumns, width: style.all ? undefined : WIDTH });
   const hidden = rows.length - shown.length;
   return [
     paint(title, BOLD, style),
-    ...head.map((line) => paint(align(line), DIM, style)),
-    ...body.map(align),
-    ...(hidden > 0 ? [paint(`and ${hidden} more; --all shows them`, DIM, style)] : []),
+    ...lines.map((line, index) => (index < head.length ? paint(line, DIM, style) : line)),
+    ...(hidden > 0 ? [paint(`and ${whole(hidden)} more; --all shows them`, DIM, style)] : []),
   ].join("\n");
+}
+
+function printAnswer(report: Report, style: TextStyle): string {
+  const { total } = report;
+  const heading = paint(paragraph([summary(report)]), BOLD, style);
+  if (checkedCalls(total) === 0) return heading;
+  const fates = tableLines(
+    FATES.map((fate) => [HEADINGS[fate], whole(total[fate])]),
+    { firstFigure: 1 },
+  ).map((line, index) => `  ${line}  ${paint(MEANINGS[FATES[index] ?? "saved"], DIM, style)}`);
+  const lines = [heading, paragraph([faultSentence(total)]), ...(total.faults > 0 ? fates : [])];
+  return [...lines, paragraph(remarks(report))].filter(Boolean).join("\n");
 }
 
 /** The report for a terminal. It is empty when there is nothing at all to tell. */
 export function toText(report: Report, style: TextStyle): string {
-  const { total, models, scan } = report;
-  const everyModel = models.length > 1 ? [{ name: "All models", ...total }] : [];
-  const tables = [
-    figureTable("Model", [...everyModel, ...modelRows(report)]),
-    figureTable("Tool", report.tools),
-    ruleTable(report),
-    figureTable("Host", report.hosts),
-    figureTable("Day", report.days.toReversed()),
-    fieldTable(report),
-    ...(scan ? scanTables(scan) : []),
-  ];
+  const { total, scan } = report;
+  const tables = tablesOf(report, style.all ? undefined : MAIN_FIGURES);
+  const chosen = style.tables.flatMap((name) => tables[name] ?? []).filter(({ rows }) => rows.length > 0);
+  const others = Object.entries(tables)
+    .filter(([name, { rows }]) => rows.length > 0 && !style.tables.includes(name as TableName))
+    .map(([name]) => name);
   const hasLooked = total.calls > 0 || report.filteredOut > 0 || Boolean(scan?.files);
   return [
-    hasLooked && paint(printable(summary(report)), BOLD, style),
-    ...tables.filter(({ rows }) => rows.length > 0).map((table) => printTable(table, style)),
+    hasLooked && printAnswer(report, style),
+    ...chosen.map((table) => printTable(table, style)),
     scan?.suggestedConfig && `${SUGGESTION}\n${printableJson(scan.suggestedConfig)}`,
-    caveats(report).join("\n"),
+    paragraph([...caveats(report), ...missingFigures(report)]),
+    others.length > 0 && paint(paragraph([`More tables: --by ${others.join(",")}`]), DIM, style),
   ]
     .filter(Boolean)
     .join("\n\n");

@@ -1,47 +1,120 @@
 import { statePath } from "../../config/home.ts";
-import { appendRecords, telemetryFiles } from "../../telemetry/append.ts";
-import { readTelemetry } from "../../telemetry/read.ts";
+import { appendRecords } from "../../telemetry/append.ts";
+import { TelemetryReader } from "../../telemetry/read.ts";
 import type { TelemetryRecord } from "../../telemetry/record.ts";
-import { callHash, threadHash } from "../call.ts";
-import { KeyIndex } from "../key-index.ts";
+import { causeOf } from "../../util/read.ts";
+import { threadKey } from "../call.ts";
+import { CallTable } from "../call-table.ts";
+import type { SeenCall } from "../same-call.ts";
 
 const BATCH = 1000;
+/** A call recovered from text gets its id after it was recorded, so only its time tells which logged call it is. */
+const RECOVERY_MS = 60_000;
 
-const hashOf = (record: TelemetryRecord): bigint => callHash(threadHash(record), record.callId ?? "");
+export interface Offer {
+  record: TelemetryRecord;
+  time: number;
+  /** False if the log gives no time, so that `time` may differ in the next import. */
+  isTimed: boolean;
+  /** It passes the filters. The others still show which calls the hooks recorded. */
+  isWanted: boolean;
+}
 
-/** Adds to the telemetry the calls that it lacks. */
+const hash = (text: string): number => Number(Bun.hash(text));
+
+/** The same for calls with one id, and for a session's calls that stayed text. */
+function groupOf(record: TelemetryRecord): number {
+  const id = record.callId?.replace(/#\d+$/, "");
+  return hash(record.leak ? threadKey({ ...record, tool: "" }) : `${threadKey(record)}\0${id}`);
+}
+
+function countUp(counts: Map<number, number>, key: number): number {
+  const count = (counts.get(key) ?? 0) + 1;
+  counts.set(key, count);
+  return count;
+}
+
+/** What is left of `offers` when each recorded call has taken the one nearest to it in time. */
+function unrecorded(offers: Offer[], recorded: readonly SeenCall[]): Offer[] {
+  const spare = offers.length - recorded.length;
+  const left: Offer[] = [];
+  let at = 0;
+  offers.sort((a, b) => a.time - b.time);
+  for (const { time } of recorded) {
+    const distance = (index: number): number => Math.abs((offers[index] as Offer).time - time);
+    while (left.length < spare && distance(at + 1) < distance(at)) left.push(offers[at++] as Offer);
+    at++;
+  }
+  return [...left, ...offers.slice(at)];
+}
+
+/** Adds to the telemetry the calls that it lacks. An id alone does not tell, since some providers reuse theirs. */
 export class Importer {
   added = 0;
-  private readonly fromHooks = new KeyIndex();
-  private readonly imported = new KeyIndex();
+  /** The hooks' calls, and the logged calls that may be the same, by group. */
+  private readonly recorded = new Map<number, SeenCall[]>();
+  private readonly undecided = new Map<number, Offer[]>();
+  /** The hooks' calls that were recovered from text, by thread. */
+  private readonly recovered = new Map<string, SeenCall[]>();
+  /** How many calls were imported, by group, and by group and time. */
+  private readonly imported = new Map<number, number>();
+  private readonly offered = new Map<number, number>();
+  private readonly inThisLog = new Map<number, number>();
   private readonly waiting: TelemetryRecord[] = [];
 
   static async open(): Promise<Importer> {
-    const importer = new Importer();
-    for (const path of telemetryFiles()) {
-      const known = path.startsWith(statePath("telemetry", "imported")) ? importer.imported : importer.fromHooks;
-      await readTelemetry([path], (record) => known.add(hashOf(record)));
-    }
+    const [importer, table] = [new Importer(), new CallTable()];
+    await new TelemetryReader().read((line) => {
+      const group = groupOf(line.record);
+      if (line.isImported) {
+        for (const key of [group, hash(`${group}@${line.time}`)]) countUp(importer.imported, key);
+        return;
+      }
+      const call = table.add(line);
+      if (call.lines > 1) return;
+      if (call.kind.leak && call.action === "rewritten")
+        importer.recovered.getOrInsert(threadKey(line.record), []).push(call);
+      else importer.recorded.getOrInsert(group, []).push(call);
+    });
     return importer;
   }
 
-  /** `use` counts from 1 how often the log has had this id: some providers give every call the same one. */
-  offer(record: TelemetryRecord, use: number): void {
-    // Hooks do not tell such calls apart, so their lines stand for every use.
-    if (this.fromHooks.has(hashOf(record))) return;
-    const distinct = use === 1 ? record : { ...record, callId: `${record.callId}#${use}` };
-    const fresh = this.imported.size;
-    if (this.imported.add(hashOf(distinct)) !== fresh) return;
-    if (this.waiting.push(distinct) >= BATCH) this.flush();
+  startLog(): void {
+    this.inThisLog.clear();
   }
 
-  flush(): void {
+  offer(offer: Offer): void {
+    const group = groupOf(offer.record);
+    const moment = offer.isTimed ? hash(`${group}@${offer.time}`) : group;
+    // An earlier import may have had this call, and so may a copy of this log.
+    const count = countUp(this.inThisLog, moment);
+    if (count <= (this.offered.get(moment) ?? this.imported.get(moment) ?? 0)) return;
+    this.offered.set(moment, count);
+    if (this.recorded.has(group)) this.undecided.getOrInsert(group, []).push(offer);
+    else this.add(offer, group);
+  }
+
+  finish(): void {
+    for (const [group, offers] of this.undecided)
+      for (const offer of unrecorded(offers, this.recorded.get(group) ?? [])) this.add(offer, group);
+    this.flush();
+  }
+
+  private add({ record, time, isWanted }: Offer, group: number): void {
+    const recovered = this.recovered.get(threadKey(record)) ?? [];
+    const same = recovered.findIndex((call) => Math.abs(call.time - time) < RECOVERY_MS);
+    if (same >= 0) recovered.splice(same, 1);
+    if (same >= 0 || !isWanted) return;
+    const use = countUp(this.imported, group) + (this.recorded.get(group)?.length ?? 0);
+    if (this.waiting.push(use === 1 ? record : { ...record, callId: `${record.callId}#${use}` }) >= BATCH) this.flush();
+  }
+
+  private flush(): void {
     if (this.waiting.length === 0) return;
     try {
       appendRecords(this.waiting, "imported");
     } catch (error) {
-      const { code, message } = error as NodeJS.ErrnoException;
-      throw new Error(`--import: cannot write to ${statePath("telemetry")}: ${code ?? message}`);
+      throw new Error(`--import: cannot write to ${statePath("telemetry")}: ${causeOf(error)}`);
     }
     this.added += this.waiting.splice(0).length;
   }

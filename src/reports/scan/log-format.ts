@@ -16,6 +16,10 @@ export interface LoggedCall {
   text: string | undefined;
   /** The arguments that the host went on with, where the log gives them apart from `text`. */
   ranWith?: string | undefined;
+  /** The reply that made it, where one may have several calls with the same id. */
+  reply?: string | undefined;
+  /** Set if the logs may hold the call more than once. It is the same for every copy. */
+  copyKey?: string | undefined;
   result?: { text: string; isError: boolean };
 }
 
@@ -25,6 +29,8 @@ export interface LoggedReply extends Pick<LoggedCall, "session" | "id" | "time" 
   reasoning?: string | undefined;
   /** The reply hit the token limit. */
   cutOff: boolean;
+  /** What the model was told next, where the log shows it. */
+  response?: string | undefined;
 }
 
 /** Reads one log, record by record. */
@@ -52,16 +58,21 @@ export interface LogFormat {
     /** Each session's records in order, one session after another. */
     records(path: string): Iterable<unknown>;
   };
-  /** Whether a record shows the log to be of this format. */
-  recognises(record: unknown): boolean;
+  /** For `stats`: why this host's calls may be missing from the telemetry. */
+  advice?(): Promise<string[]>;
+  /** Whether a line shows its file to be of this format. */
+  recognises?(record: unknown): boolean;
   start(): Replay;
 }
 
 /** Only the start of a result tells a refusal from an answer. */
-const RESULT_START = 1000;
+export const RESULT_START = 1000;
 
 export function unanswered(open: LoggedCall[], id: unknown): LoggedCall | undefined {
-  return open.findLast((call) => call.id === id && !call.result);
+  const waiting = open.filter((call) => call.id === id && !call.result);
+  const latest = waiting.at(-1);
+  // An earlier reply's call with this id was interrupted.
+  return latest?.reply === undefined ? latest : waiting.find(({ reply }) => reply === latest.reply);
 }
 
 export function answer(open: LoggedCall[], id: unknown, content: unknown, isError: unknown): void {

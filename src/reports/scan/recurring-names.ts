@@ -1,7 +1,6 @@
 import { pointerKeys } from "../../engine/json/pointer.ts";
 import type { Problem } from "../../engine/types.ts";
 import { isPlainKey } from "../../telemetry/private-names.ts";
-import { entry } from "../entry.ts";
 import type { RecurringName, ScanFindings } from "../report.ts";
 
 const FEWEST_CALLS = 2;
@@ -17,7 +16,7 @@ export class RecurringNames {
       const field = pointerKeys(path).at(-1);
       if (sentAs === undefined || field === undefined || !isPlainKey(sentAs)) continue;
       const key = JSON.stringify([tool, field, sentAs]);
-      inThisCall.add(entry(this.names, key, () => ({ tool, field, sentAs, calls: 0 })));
+      inThisCall.add(this.names.getOrInsertComputed(key, () => ({ tool, field, sentAs, calls: 0 })));
     }
     for (const name of inThisCall) name.calls++;
   }

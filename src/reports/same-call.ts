@@ -1,0 +1,74 @@
+// Some providers give many calls one id, such as `Bash:0`, so lines with the same id need not tell of the same call.
+import { isFault } from "../engine/types.ts";
+import { STAGES } from "../telemetry/record.ts";
+import type { Call } from "./call.ts";
+
+/** One line, or all the lines of a call so far. Its time and stage are those of the last. */
+export interface SeenCall extends Call {
+  /** An index into `STAGES`, or `NO_STAGE`. */
+  stage: number;
+  lines: number;
+  /** How many of its lines say that it was blocked. */
+  blocks: number;
+  /** The number of its last line. Only a batch lists parallel calls in the order that the model made them. */
+  order: number;
+  /** The session's previous call of this tool with the same id. */
+  earlier: SeenCall | undefined;
+}
+
+export const NO_STAGE = -1;
+const BEFORE = STAGES.indexOf("before");
+const AFTER = STAGES.indexOf("after");
+
+/** Calls that never reach a later stage would otherwise wait for ever, and make each search longer. */
+const MAX_WAITING_CALLS = 64;
+const MAX_WAIT_MS = 3_600_000;
+
+function isAlike({ kind: a }: Call, { kind: b }: Call): boolean {
+  return a.status === b.status && `${a.rules}` === `${b.rules}` && `${a.paths}` === `${b.paths}`;
+}
+
+/** The lines of one call can differ: a later stage may see it repaired, coerced by the host, or not at all. */
+function canGoOn(call: SeenCall, line: SeenCall): boolean {
+  const isValid = line.kind.status === "valid";
+  if (call.action === "blocked") return line.action === "blocked" || (line.stage > AFTER && !isValid);
+  return !(call.stage === BEFORE && call.action !== "rewritten" && isFault(call.kind.status) && isValid);
+}
+
+function byStage(latest: SeenCall, line: SeenCall): SeenCall | undefined {
+  const waiting: SeenCall[] = [];
+  let call: SeenCall | undefined = latest;
+  for (let count = 0; call && count < MAX_WAITING_CALLS; count++, call = call.earlier) {
+    if (latest.earlier && line.time - call.time > MAX_WAIT_MS) break;
+    if (call.stage !== NO_STAGE && call.stage < line.stage && canGoOn(call, line)) waiting.push(call);
+  }
+  // The oldest is the last.
+  return waiting.findLast((other) => isAlike(other, line)) ?? waiting.at(-1);
+}
+
+/** The most lines that the first release wrote for one call. A plugin wrote one, and so did each hook. */
+function mostLines({ kind: { host, status } }: Call): number {
+  if (host === "claude-code") return isFault(status) ? 4 : 3;
+  return host === "dsh" && isFault(status) ? 2 : 1;
+}
+
+/** For lines without a stage. They are one call's unless they are too many or contradict each other. */
+function withoutStage(call: SeenCall, line: SeenCall): boolean {
+  if (line.time === call.time) return true;
+  if (call.lines >= Math.max(mostLines(call), mostLines(line))) return false;
+  // A block was recorded by two hooks, after the line of a plugin if there was one.
+  if (call.action === "blocked") return line.action === "blocked" && call.blocks < 2;
+  if (call.action === "host-refused") return false;
+  if (!isFault(line.kind.status)) return call.action !== "guided";
+  if (isFault(call.kind.status)) return isAlike(call, line);
+  // Only the batch, which comes last, finds a fault in a call that was first seen as valid.
+  return call.kind.status === "unchecked" || line.action === "passed" || line.action === "guided";
+}
+
+/** The call that `line` tells more of, among `latest` and the earlier ones with its id. */
+export function findCall(latest: SeenCall, line: SeenCall, isImported: boolean): SeenCall | undefined {
+  // An import gives each call an id of its own, so it shares one with a hook's line only if it ran during that call.
+  if (isImported) return Math.abs(latest.time - line.time) < MAX_WAIT_MS ? latest : undefined;
+  if (line.stage === NO_STAGE) return withoutStage(latest, line) ? latest : undefined;
+  return line.stage > 0 ? byStage(latest, line) : undefined;
+}
