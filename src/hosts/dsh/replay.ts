@@ -45,7 +45,7 @@ class SessionReplay implements Replay {
         if (!this.isInherited(event)) this.readReply(event, replies);
         break;
       case "tool/call":
-        if (!this.isInherited(event)) this.readCall(event, open);
+        this.readCall(event, open);
     }
   }
 
@@ -92,6 +92,7 @@ class SessionReplay implements Replay {
     const id = textOf(dig(data, "callId"));
     const ranWith = textOf(dig(data, "arguments")) ?? "{}";
     const text = this.stream.take(id) || ranWith;
+    if (this.isInherited(event)) return;
     open.push({ ...this.originOf(event), id, tool, schema: this.facts.tools.get(tool), text, ranWith });
   }
 }
