@@ -1,4 +1,4 @@
-// Installs the pinned hosts, then runs the real-host tests. Arguments go to vitest.
+// Installs the pinned hosts, then runs the real-host tests, or after --bench the benchmark. Other arguments go to those.
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { ROOT } from "./bundle.ts";
@@ -18,7 +18,7 @@ function run(command: string[], cwd: string, stdout: "inherit" | "pipe" = "inher
 }
 
 // npm takes many minutes over DSH's dependency tree.
-run([process.execPath, "install", "--frozen-lockfile"], PACKAGES);
+run([process.execPath, "install", "--frozen-lockfile"], PACKAGES, "pipe");
 for (const [name, version] of Object.entries(BRIDGES)) {
   const folder = join(PACKAGES, "node_modules", name);
   if (existsSync(join(folder, "package.json"))) continue;
@@ -35,16 +35,8 @@ for (const [name, version] of Object.entries(BRIDGES)) {
 const LOOPBACK_ONLY = ["unshare", "-n", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
 const isolated = Bun.which("unshare") !== null && Bun.spawnSync([...LOOPBACK_ONLY, "true"]).success;
 if (!isolated) console.warn("No network namespace is available, so the hosts run with this machine's network.");
-run(
-  [
-    ...(isolated ? LOOPBACK_ONLY : []),
-    process.execPath,
-    "--bun",
-    "vitest",
-    "run",
-    "--project",
-    "real-hosts",
-    ...process.argv.slice(2),
-  ],
-  ROOT,
-);
+const args = process.argv.slice(2);
+// A host spends much of its run waiting, so two at once suit even two cores.
+const TESTS = ["--bun", "vitest", "run", "--project", "real-hosts", "--maxWorkers", "2"];
+const command = args[0] === "--bench" ? ["test/benchmark/main.ts", ...args.slice(1)] : [...TESTS, ...args];
+run([...(isolated ? LOOPBACK_ONLY : []), process.execPath, ...command], ROOT);

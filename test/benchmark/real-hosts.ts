@@ -1,5 +1,5 @@
 import { call, oneATurn } from "../real-hosts/support/faults.ts";
-import { createHostSandbox, LOG_FLUSH_MS } from "../real-hosts/support/launch.ts";
+import { createHostSandbox } from "../real-hosts/support/launch.ts";
 import { guardedSandbox, PLUGIN_ROUTES } from "../real-hosts/support/routes.ts";
 import { against, printTable } from "./markdown.ts";
 import { alternate, median, runOnce } from "./measure.ts";
@@ -11,10 +11,12 @@ const HOSTS = [
   ["OpenCode", "opencode", 0.5],
 ];
 const PAIRS = 3;
-const CALLS = 20;
+const CALLS = 35;
+/** Before each reply, so that the work of one call does not run into the next. */
+const PAUSE_MS = 100;
 /** A host loads code during its first calls. */
 const WARM_UP_CALLS = 3;
-const FLOOR_STARTS = 15;
+const FLOOR_STARTS = 31;
 
 /** For each call of one run, the milliseconds from the end of the model's reply to the host's next request. */
 async function delays(route, isInstalled) {
@@ -23,7 +25,7 @@ async function delays(route, isInstalled) {
     call(`call_${index}`, route.dialect.mcp, { label: `build ${index}`, limit: 3, tags: ["a", "b"] }),
   );
   // Given a sandbox without `install`, a plugin's route is the bare host.
-  const { requests, mcpCalls } = await route.play(sandbox, { turns: oneATurn(calls), replyDelayMs: LOG_FLUSH_MS });
+  const { requests, mcpCalls } = await route.play(sandbox, { turns: oneATurn(calls), replyDelayMs: PAUSE_MS });
   const checked = new Set(sandbox.telemetry().map(({ callId }) => callId)).size;
   if (mcpCalls.length !== CALLS || checked !== (isInstalled ? CALLS : 0))
     throw new Error(`${route.title}: of ${CALLS} calls, ${mcpCalls.length} ran and ${checked} were checked`);
@@ -34,7 +36,7 @@ async function delays(route, isInstalled) {
 async function floorMilliseconds() {
   const times = [];
   for (let start = 0; start < FLOOR_STARTS; start++) {
-    await Bun.sleep(LOG_FLUSH_MS);
+    await Bun.sleep(PAUSE_MS);
     times.push((await runOnce(floor())).milliseconds);
   }
   return median(times);

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { conversation } from "./support/conversation.ts";
-import { call, cutOffWrite, OURS } from "./support/faults.ts";
+import { call, cutOffCalls, OURS } from "./support/faults.ts";
 import { createHostSandbox } from "./support/launch.ts";
 import { guardedSandbox, ROUTES } from "./support/routes.ts";
 import { lightServers, playwrightServer, servePage } from "./support/servers.ts";
@@ -52,9 +52,8 @@ describe.each(ROUTES)("$title", (route) => {
       bareRuns.set(route.bareKey, await playCalls(route, route.playBare, createHostSandbox()));
     const bare = bareRuns.get(route.bareKey).calls;
     sandbox = await guardedSandbox(route);
-    const cutOff = ["cut", "cut_again"].map((id) => [
-      cutOffWrite(id, route.dialect, join(sandbox.workspace, "cut.txt")),
-    ]);
+    const file = join(sandbox.workspace, "cut.txt");
+    const cutOff = ["cut", "cut_again"].map((id) => cutOffCalls(id, route.dialect, file));
     ({ run, calls } = await playCalls(route, route.play, sandbox, cutOff));
     calls = calls.map((each, index) => ({ ...each, workedBare: bare[index].worked }));
     counts.push({ title: route.title, calls });

@@ -6,7 +6,7 @@ import { listFiles, ROOT, read, write } from "../support/sandbox.ts";
 import {
   builtInFaults,
   call,
-  cutOffWrite,
+  cutOffCalls,
   lookalikes,
   mcpAliases,
   mcpFaults,
@@ -47,7 +47,7 @@ describe.each(STREAM_ROUTES)("$title", (route) => {
       ),
       ...oneATurn([
         ...(dialect.agent ? [call("delegate", dialect.agent, delegation)] : []),
-        cutOffWrite("cut", dialect, inWorkspace("cut.txt")),
+        ...cutOffCalls("cut", dialect, inWorkspace("cut.txt")),
         call("marked", ...writing(dialect, inWorkspace("marked.txt"), "x\n</｜DSML｜parameter>")),
         call("hopeless", dialect.mcp, { label: "hopeless", limit: "2k" }),
         call("forbidden", forbidden.sent[0], { arguments: forbidden.sent[1] }),

@@ -3,7 +3,7 @@ import { copyFileSync, existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { BINARY, createSandbox, ROOT, run } from "../support/sandbox.ts";
-import { call, cutOffWrite, mcpAliases, mcpFaults, OURS, oneATurn } from "./support/faults.ts";
+import { call, cutOffCalls, mcpAliases, mcpFaults, OURS, oneATurn } from "./support/faults.ts";
 import { createHostSandbox } from "./support/launch.ts";
 import { PLUGIN_ROUTES } from "./support/routes.ts";
 
@@ -43,7 +43,7 @@ describe.skipIf(!hasHistory)("a plugin installed by the release", () => {
       const calls = [
         ...faults.map((fault) => fault.call),
         call("valid", dialect.mcp, { label: "valid" }),
-        cutOffWrite("cut", dialect, file),
+        ...cutOffCalls("cut", dialect, file),
       ];
       const { mcpCalls, replyTo } = await play(sandbox, { turns: oneATurn(calls) });
       expect(mcpCalls).toEqual([...faults.map(({ wanted }) => wanted), { label: "valid" }]);

@@ -15,13 +15,16 @@ export function writing({ write: writeTool, path, bash, shell }, file, content) 
   return writeTool ? [writeTool, { [path]: file, content }] : [bash, shell(`>${file} printf %s '${content}'`)];
 }
 
-/** A write whose text ends inside a string. A host that closed the string would create the file. */
-export function cutOffWrite(id, dialect, file) {
-  const [tool, args] = dialect.write
-    ? writing(dialect, file, "whole")
-    : [dialect.bash, dialect.shell(`touch ${file} whole`)];
+/** Ends a call inside the word "whole". A host that closed the string would run it. */
+function cutShort(id, tool, args) {
   const text = JSON.stringify(args);
   return call(id, tool, text.slice(0, text.lastIndexOf("whole") + 2), { pieceSize: 9 });
+}
+
+/** Cut-off calls that would each create `file`: a shell command, and a write where the host has that tool. */
+export function cutOffCalls(id, dialect, file) {
+  const command = cutShort(id, dialect.bash, dialect.shell(`touch ${file} whole`));
+  return dialect.write ? [command, cutShort(`${id}_write`, ...writing(dialect, file, "whole"))] : [command];
 }
 
 /** No built-in table can know an MCP tool's aliases, so the user's config gives one. */

@@ -12,7 +12,7 @@ export const claudeCode = {
     write: "Write",
     bash: "Bash",
     path: "file_path",
-    shell: (command) => ({ command, description: "d" }),
+    shell: (command) => ({ description: "d", command }),
     mcpTool: (server, tool) => `mcp__${server}__${tool}`,
     agent: "Agent",
     agentExtras: { run_in_background: false },

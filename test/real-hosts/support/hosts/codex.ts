@@ -14,7 +14,7 @@ export const codex = {
   // Codex reads and writes files through the shell.
   dialect: {
     bash: "exec_command",
-    shell: (cmd) => ({ cmd, login: false }),
+    shell: (cmd) => ({ login: false, cmd }),
     mcpTool: (server, tool) => `mcp__${server}__${tool}`,
   },
   forbidWrite({ home, workspace }) {

@@ -23,7 +23,7 @@ export const dsh = {
     write: "write",
     bash: "bash",
     path: "file_path",
-    shell: (command) => ({ command, description: "d" }),
+    shell: (command) => ({ description: "d", command }),
     mcpTool: (server, tool) => `mcp__${server}__${tool}`,
     agent: "subagent",
     agentExtras: { run_in_background: false },

@@ -10,7 +10,7 @@ export const openCodeLike = (name, program) => ({
     write: "write",
     bash: "bash",
     path: "filePath",
-    shell: (command) => ({ command, description: "d" }),
+    shell: (command) => ({ description: "d", command }),
     mcpTool: (server, tool) => `${server}_${tool}`,
     agent: "task",
     agentExtras: { subagent_type: "general" },
