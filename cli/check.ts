@@ -1,11 +1,21 @@
 import { meansDisabled } from "../src/config/disabled.ts";
-import type { Mode } from "../src/config/settings.ts";
-import { passesQuickly } from "../src/protocols/hook/quick-pass.ts";
+import { loadConfig } from "../src/config/load.ts";
+import { MODES, type Mode, mergeSettings, type Settings } from "../src/config/settings.ts";
+import { HOOK_DIALECTS } from "../src/hosts/index.ts";
+import type { CheckedHookCall, HookContext } from "../src/protocols/hook/context.ts";
+import { explain } from "../src/protocols/hook/explain.ts";
+import { detectDialect, type HookInput, parsePayload } from "../src/protocols/hook/payload.ts";
+import { runHook } from "../src/protocols/hook/run.ts";
+import { ValidatorCache } from "../src/schemas/validator-cache.ts";
+import { configNotice } from "../src/session/notes.ts";
+import { Session } from "../src/session/session.ts";
 import { decodeText } from "../src/util/encoding.ts";
 import { useFullJit } from "../src/util/jit.ts";
 import { causeOf } from "../src/util/read.ts";
 import { isTerminal, readBounded } from "../src/util/stdin.ts";
-import { own, tryParse } from "../src/util/values.ts";
+import { printable, printErrorLine, printLine } from "../src/util/terminal.ts";
+import { own, textOf } from "../src/util/values.ts";
+import { requireFolder } from "./require-folder.ts";
 
 export interface CheckOptions {
   file?: string | undefined;
@@ -17,11 +27,12 @@ export interface CheckOptions {
   explain?: boolean;
 }
 
-/** Spelled out, because the modules that define them take longer to load than a valid call takes to check. */
+export const HOST_CHOICES = ["auto", ...HOOK_DIALECTS.map(({ name }) => name)];
+
 const FLAGS: Readonly<Record<string, [option: keyof CheckOptions, choices?: readonly string[]]>> = {
-  "--host": ["host", ["auto", "claude-code", "dsh", "dsh-codex"]],
-  "--mode": ["mode", ["block", "rewrite", "observe"] satisfies Mode[]],
-  "--default-mode": ["defaultMode", ["block", "rewrite", "observe"] satisfies Mode[]],
+  "--host": ["host", HOST_CHOICES],
+  "--mode": ["mode", MODES],
+  "--default-mode": ["defaultMode", MODES],
   "--schemas": ["schemas"],
   "--config": ["config"],
 };
@@ -39,34 +50,71 @@ export function parseCheckArguments(args: readonly string[]): CheckOptions | und
   return options;
 }
 
-export function unreadable(file: string | undefined, error: unknown): Error {
-  return new Error(
-    `cannot read the payload${file === undefined || file === "-" ? "" : ` in ${file}`}: ${causeOf(error)}`,
-  );
-}
-
-async function readPayload(file: string | undefined): Promise<string> {
+async function readInput(file: string | undefined): Promise<HookInput> {
   const fromStdin = file === undefined || file === "-";
   try {
     const stream = (fromStdin ? Bun.stdin : Bun.file(file)).stream();
-    return decodeText(await readBounded(stream, () => fromStdin && isTerminal(0)));
+    const text = decodeText(await readBounded(stream, () => fromStdin && isTerminal(0)));
+    if (text.length > LARGE_PAYLOAD) useFullJit();
+    return await parsePayload(text);
   } catch (error) {
-    throw unreadable(file, error);
+    throw new Error(`cannot read the payload${fromStdin ? "" : ` in ${file}`}: ${causeOf(error)}`);
   }
+}
+
+/** A host shows a banner for each hook that fails, so a faulty config fails only the first in a session. */
+async function settingsFor(options: CheckOptions, session: Session): Promise<Settings | undefined> {
+  try {
+    const { given } = await loadConfig(options.config);
+    return mergeSettings({ mode: options.defaultMode }, given, { mode: options.mode });
+  } catch (error) {
+    if (configNotice((error as Error).message, session.openMemory())) throw error;
+    return undefined;
+  }
+}
+
+async function printDetails(checked: CheckedHookCall, context: HookContext, wantsExplanation: boolean): Promise<void> {
+  const { outcome, found } = checked;
+  // The user wrote this schema, and would not otherwise learn that it checks nothing.
+  if (outcome.reason && found?.origin === "--schemas" && !wantsExplanation)
+    await printErrorLine(printable(`tool-repair: not checked against ${found.path}: ${outcome.reason}`));
+  if (context.settings.debug) await printErrorLine(context.session.recorder.debugLine(checked));
+  if (wantsExplanation) await printErrorLine(explain(checked, context.dialect.name));
 }
 
 export async function check(options: CheckOptions): Promise<void> {
   if (meansDisabled(process.env.TOOL_REPAIR_DISABLE)) {
     // A host may report a hook that leaves its input unread as broken.
-    await readPayload(options.file).catch(() => undefined);
+    await readInput(options.file).catch(() => undefined);
     return;
   }
-  const text = await readPayload(options.file);
-  if (text.length > LARGE_PAYLOAD) useFullJit();
-  const payload = tryParse(text);
-  const explain = options.explain || isTerminal(2);
-  const isUsual =
-    !explain && options.schemas === undefined && options.config === undefined && options.host !== "dsh-codex";
-  if (isUsual && (await passesQuickly(payload))) return;
-  return (await import("./full-check.ts")).checkInFull(text, payload, { ...options, explain });
+  const input = await readInput(options.file);
+  const { payload } = input;
+  if (input.calls.length === 0 && input.reply === undefined) return;
+  const dialect = await detectDialect(input, HOOK_DIALECTS, options.host);
+  if (dialect.isLeftToPlugin?.(payload)) return;
+
+  const validators = new ValidatorCache();
+  const sources = { host: dialect, schemaFolder: options.schemas, validatorsFor: validators.validatorsFor };
+  const session = new Session(sources, textOf(payload.session_id));
+  const configured = await settingsFor(options, session);
+  if (!configured) return;
+  await requireFolder(options.schemas);
+  const byHand = payload.session_id === undefined && payload.hook_event_name === undefined;
+  const context = {
+    ...input,
+    dialect,
+    session,
+    settings: mergeSettings(configured, byHand ? { telemetry: false } : {}),
+  };
+
+  const { answer, calls } = await runHook(context);
+  if (answer !== undefined) await printLine(answer);
+  // First on stderr, of which DSH keeps only the start.
+  const records = session.recorder.flush();
+  if (records.length > 0) await printErrorLine(records.map((record) => printable(JSON.stringify(record))).join("\n"));
+  const wantsExplanation = options.explain || isTerminal(2);
+  for (const checked of calls) await printDetails(checked, context, wantsExplanation);
+  validators.save();
+  await session.save();
 }

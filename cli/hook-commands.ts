@@ -1,12 +1,9 @@
 // `check` and `repair` are described apart from their code, which has to start without commander.
 import { type Command, Option } from "commander";
 import { MODES } from "../src/config/settings.ts";
-import { HOOK_HOSTS } from "../src/hosts/index.ts";
-import { type CheckOptions, check } from "./check.ts";
+import { type CheckOptions, check, HOST_CHOICES } from "./check.ts";
 import type { RepairOptions } from "./repair.ts";
 import { withExamples } from "./usage.ts";
-
-const HOST_CHOICES = ["auto", ...HOOK_HOSTS.map(({ name }) => name)];
 
 function withSources(command: Command): Command {
   return command
@@ -16,7 +13,7 @@ function withSources(command: Command): Command {
 
 export function addCheckCommand(program: Command): void {
   const command = withSources(program.command("check"))
-    .description("judge one hook payload: the hook itself, and the manual check")
+    .description("check one hook payload: the hook itself, and the manual check")
     .argument("[file]", "the payload (default: standard input)")
     .addOption(new Option("--host <host>", "the host that sent the payload").choices(HOST_CHOICES).default("auto"))
     .addOption(
@@ -25,7 +22,7 @@ export function addCheckCommand(program: Command): void {
     .addOption(
       new Option("--default-mode <mode>", "the mode where the config sets none (default: block)").choices(MODES),
     )
-    .option("--explain", "tell the verdict, the schema's origin and the before and after on stderr")
+    .option("--explain", "tell the outcome, the schema's origin and the before and after on stderr")
     .action((file: string | undefined, options: CheckOptions) => check({ ...options, file }));
   withExamples(command, [
     `echo '{"tool_name":"Read","tool_input":{"path":"a.ts","limit":null}}' | tool-repair check`,
@@ -36,7 +33,10 @@ export function addCheckCommand(program: Command): void {
 export function addRepairCommand(program: Command): void {
   const command = withSources(program.command("repair"))
     .description("the engine for any language: a call a line in, an outcome a line out")
-    .argument("[file]", "JSON Lines of {tool, arguments, schema?, model?} (default: standard input)")
+    .argument(
+      "[file]",
+      "JSON Lines of {tool, arguments, schema?, model?} or {content, tools, model} (default: standard input)",
+    )
     .action(async (file: string | undefined, options: RepairOptions) =>
       (await import("./repair.ts")).repair({ ...options, file }),
     );

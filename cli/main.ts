@@ -6,8 +6,8 @@ import { check, parseCheckArguments } from "./check.ts";
 async function main(args: string[]): Promise<void> {
   const options = args[0] === "check" ? parseCheckArguments(args.slice(1)) : undefined;
   if (options) return check(options);
-  if (args[0] === "repair" && args.length === 1) return (await import("./repair.ts")).repair({});
   useFullJit();
+  if (args[0] === "repair" && args.length === 1) return (await import("./repair.ts")).repair({});
   return (await import("./program.ts")).runProgram(args);
 }
 

@@ -1,13 +1,15 @@
 import type { Wiring } from "../install/wiring.ts";
-import type { HookHost } from "../protocols/hook/dialect.ts";
+import type { HookDialect } from "../protocols/hook/dialect.ts";
 import type { LogFormat } from "../reports/scan/log-format.ts";
 import type { HostTools } from "../session/host-tools.ts";
 
 /** All that tool-repair knows of a host. The parts that a hook does not need are loaded on demand. */
 export interface Host extends HostTools {
   /** The kinds of payload that it sends to `check`. */
-  hooks?: () => readonly HookHost[];
+  hooks?: () => readonly HookDialect[];
   /** Absent for a host that only the proxy reaches. */
   wiring?(): Promise<Wiring>;
   logFormat?(): Promise<LogFormat>;
+  /** Where it keeps a history that `scan` cannot read, so that `scan` can say so. */
+  historyFolder?(): string;
 }

@@ -9,4 +9,4 @@ import { pi } from "./pi/host.ts";
 import { qwen } from "./qwen/host.ts";
 
 export const HOSTS: readonly Host[] = [claudeCode, dsh, openCode, hermes, pi, kilo, codex, qwen];
-export const HOOK_HOSTS = HOSTS.flatMap((host) => host.hooks?.() ?? []);
+export const HOOK_DIALECTS = HOSTS.flatMap((host) => host.hooks?.() ?? []);

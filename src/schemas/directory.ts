@@ -1,6 +1,6 @@
 import { statePath } from "../config/home.ts";
 import type { JsonSchema } from "../engine/types.ts";
-import { bytesIn, fingerprint } from "../util/read.ts";
+import { fingerprint, readBytes } from "../util/read.ts";
 import { readUserJson } from "../util/user-json.ts";
 import { dig, isRecord } from "../util/values.ts";
 import { schemaOfTool } from "./tool-lists.ts";
@@ -29,8 +29,8 @@ export function schemaPath(folder: string, tool: string): string {
 }
 
 /** Reads a stored schema, one tool's definition or a bare schema. Throws if the file is none of these. */
-export async function readSchemaFile(path: string, tool: string): Promise<StoredSchema | undefined> {
-  const content = await readUserJson(path);
+export function readSchemaFile(path: string, tool: string): StoredSchema | undefined {
+  const content = readUserJson(path);
   if (content === undefined) return undefined;
   if (!isRecord(content) && typeof content !== "boolean") throw new Error(`${path}: not a JSON Schema`);
   const isStored = typeof dig(content, "version") === "number" && typeof dig(content, "tool") === "string";
@@ -40,23 +40,29 @@ export async function readSchemaFile(path: string, tool: string): Promise<Stored
   return { ...stored, path };
 }
 
-export async function readSchema(folder: string, tool: string): Promise<StoredSchema | undefined> {
-  const stored = await readSchemaFile(schemaPath(folder, tool), tool);
+export function readSchema(folder: string, tool: string): StoredSchema | undefined {
+  const stored = readSchemaFile(schemaPath(folder, tool), tool);
   // Some file systems do not tell `Read` from `read`.
   return stored?.savedAt !== undefined && stored.tool !== tool ? undefined : stored;
 }
 
 /** From a folder that the user named, where an empty file is more likely a failed export than a choice. */
-export async function readNamedSchema(folder: string, tool: string): Promise<StoredSchema | undefined> {
+export function readNamedSchema(folder: string, tool: string): StoredSchema | undefined {
   const path = schemaPath(folder, tool);
-  const stored = await readSchema(folder, tool);
-  if (!stored && bytesIn(path) === 0 && (await Bun.file(path).exists())) throw new Error(`${path}: the file is empty`);
+  const stored = readSchema(folder, tool);
+  if (!stored && readBytes(path)?.length === 0) throw new Error(`${path}: the file is empty`);
   return stored;
 }
 
 /** The newer of the schema that was added and the one learned from `host`. A damaged file counts as none. */
-export async function readCachedSchema(tool: string, host: string | undefined): Promise<StoredSchema | undefined> {
+export function readCachedSchema(tool: string, host: string | undefined): StoredSchema | undefined {
   const folders = host === undefined ? [cacheFolder()] : [cacheFolder(), cacheFolder(host)];
-  const [added, learned] = await Promise.all(folders.map((folder) => readSchema(folder, tool).catch(() => undefined)));
+  const [added, learned] = folders.map((folder) => {
+    try {
+      return readSchema(folder, tool);
+    } catch {
+      return undefined;
+    }
+  });
   return added?.savedAt && learned?.savedAt && learned.savedAt > added.savedAt ? learned : (added ?? learned);
 }

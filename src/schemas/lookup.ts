@@ -1,7 +1,6 @@
 import type { JsonSchema } from "../engine/types.ts";
 import { own } from "../util/values.ts";
 import { readCachedSchema, readNamedSchema } from "./directory.ts";
-import type { SessionLog } from "./session-log.ts";
 
 export type SchemaTable = Readonly<Record<string, JsonSchema>>;
 
@@ -12,10 +11,14 @@ export interface FoundSchema {
 }
 
 export interface SchemaSources {
-  folder?: string | undefined;
-  logs: readonly SessionLog[];
-  /** The host whose learned and bundled schemas count. */
-  host?: { catalog: string; bundledSchemas(): Promise<SchemaTable> } | undefined;
+  /** Sent with the call. */
+  given: JsonSchema | undefined;
+  /** Named by `--schemas`. */
+  folder: string | undefined;
+  logged: JsonSchema | undefined;
+  /** The name that the host's learned schemas are filed under. */
+  catalog: string | undefined;
+  bundled: SchemaTable;
 }
 
 /** A cached or bundled schema may be stale, or belong to another project's server of the same name. */
@@ -23,20 +26,15 @@ export function isUnconfirmed(found: FoundSchema | undefined): boolean {
   return found?.origin === "cache" || found?.origin === "bundled table";
 }
 
-/** A tool's schema from the source of most authority. With `latest`, the logs are read to their end. */
-export async function findSchema(
-  tool: string,
-  { folder, logs, host }: SchemaSources,
-  latest: boolean,
-): Promise<FoundSchema | undefined> {
-  const named = folder === undefined ? undefined : await readNamedSchema(folder, tool);
-  let logged: JsonSchema | undefined;
-  // Read even when `--schemas` answers, since the log also names the model.
-  for (const log of logs) logged ??= await log.schemaOf(tool, latest);
+/** A tool's schema from the source of most authority. */
+export function findSchema(tool: string, sources: SchemaSources): FoundSchema | undefined {
+  const { given, folder, logged, catalog } = sources;
+  if (given !== undefined) return { schema: given, origin: "caller" };
+  const named = folder === undefined ? undefined : readNamedSchema(folder, tool);
   if (named) return { schema: named.schema, origin: "--schemas", path: named.path };
   if (logged !== undefined) return { schema: logged, origin: "session log" };
-  const cached = await readCachedSchema(tool, host?.catalog);
+  const cached = readCachedSchema(tool, catalog);
   if (cached) return { schema: cached.schema, origin: "cache", path: cached.path };
-  const bundled = host && own(await host.bundledSchemas(), tool);
+  const bundled = own(sources.bundled, tool);
   return bundled === undefined ? undefined : { schema: bundled, origin: "bundled table" };
 }

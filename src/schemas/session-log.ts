@@ -1,15 +1,8 @@
 import type { JsonSchema } from "../engine/types.ts";
+import { saveState } from "../util/files.ts";
 import { readLogChunks } from "../util/log-chunks.ts";
 import { bytesIn } from "../util/read.ts";
-import {
-  indexedSchema,
-  indexPathOf,
-  type LogIndex,
-  linesByTool,
-  printIndex,
-  readIndex,
-  UNSAVED_BYTES,
-} from "./log-index.ts";
+import { indexedSchema, type LogIndex, linesByTool, printIndex, readIndex, withTools } from "./log-index.ts";
 
 export interface LogFacts {
   tools: Map<string, JsonSchema>;
@@ -20,87 +13,66 @@ export interface LogFacts {
 /** Adds what some whole lines of a host's log say to `facts`. Later lines overrule earlier ones. */
 export type LearnFromLines = (lines: Buffer, facts: LogFacts) => void;
 
-/** What one session log says about tools and the model. */
+const NO_INDEX: LogIndex = { offset: 0, model: undefined, provider: undefined, toolLines: "\n" };
+/** Reading this much again costs less than saving the position does. */
+const UNSAVED_BYTES = 64 * 1024;
+
+/** What one session log says about tools and the model. It follows the log as it grows. */
 export class SessionLog {
-  private readonly facts: LogFacts;
+  /** Its tools are those found since the index was last saved. */
+  readonly facts: LogFacts;
   private offset: number;
-  private complete = false;
 
   private constructor(
     private readonly path: string,
-    private readonly size: number,
     private readonly learn: LearnFromLines,
     private readonly indexPath: string | undefined,
-    private readonly index: LogIndex | undefined,
+    private index: LogIndex,
   ) {
-    this.facts = { tools: new Map(), model: index?.model, provider: index?.provider };
-    this.offset = index?.offset ?? 0;
+    this.facts = { tools: new Map(), model: index.model, provider: index.provider };
+    this.offset = index.offset;
   }
 
-  static async open(
-    path: string,
-    learn: LearnFromLines,
-    sessionFolder: string | undefined,
-  ): Promise<SessionLog | undefined> {
-    const size = bytesIn(path);
-    if (size === 0) return undefined;
-    const indexPath = sessionFolder && indexPathOf(sessionFolder, path);
-    return new SessionLog(path, size, learn, indexPath, indexPath ? await readIndex(indexPath, path, size) : undefined);
-  }
-
-  get model(): string | undefined {
-    return this.facts.model;
-  }
-
-  get provider(): string | undefined {
-    return this.facts.provider;
-  }
-
-  /** The tools that this run found in the log. */
-  get learned(): ReadonlyMap<string, JsonSchema> {
-    return this.facts.tools;
+  static async open(path: string, learn: LearnFromLines, indexPath: string | undefined): Promise<SessionLog> {
+    const index = indexPath && bytesIn(path) > 0 ? await readIndex(indexPath, path) : undefined;
+    return new SessionLog(path, learn, indexPath, index ?? NO_INDEX);
   }
 
   toolNames(): string[] {
     return [...new Set([...linesByTool(this.index).keys(), ...this.facts.tools.keys()])];
   }
 
-  /** With no index to build on, stops at the first schema for `tool` unless it has to be the `latest`. */
-  async schemaOf(tool: string, latest: boolean): Promise<JsonSchema | undefined> {
-    const { index, facts } = this;
-    if (index?.recentLines && this.offset < this.size) {
-      this.learn(index.recentLines, facts);
-      this.offset = this.size;
-    }
-    if (!this.complete && this.offset < this.size) await this.readOn(() => !latest && !index && facts.tools.has(tool));
-    return facts.tools.get(tool) ?? (index && indexedSchema(index, tool));
+  schemaOf(tool: string): JsonSchema | undefined {
+    return this.facts.tools.get(tool) ?? indexedSchema(this.index, tool);
   }
 
-  async save(): Promise<void> {
-    const { index, offset, facts } = this;
-    const worthSaving =
-      facts.tools.size > 0 || facts.model !== index?.model || offset - (index?.offset ?? 0) > UNSAVED_BYTES;
-    if (!this.indexPath || !worthSaving) return;
-    const text = await printIndex(
-      this.path,
-      { offset, model: facts.model, provider: facts.provider },
-      index,
-      facts.tools,
-    );
-    (await import("../util/files.ts")).saveState(this.indexPath, text);
-  }
-
-  private async readOn(enough: () => boolean): Promise<void> {
-    if (enough()) return;
+  /**
+   * Reads what the log has gained, and tells whether it got to the end. With no index to build on, it stops at the
+   * first schema for `until`, since a hook that can store nothing would otherwise read the whole log on every call.
+   */
+  async catchUp(until?: string): Promise<boolean> {
+    const size = bytesIn(this.path);
+    if (size < this.offset) this.offset = 0;
+    if (size === this.offset) return true;
     try {
-      for await (const { lines, resumeAt, position } of readLogChunks(this.path, this.offset, this.size)) {
+      for await (const { lines, resumeAt, position } of readLogChunks(this.path, this.offset, size)) {
         this.learn(lines, this.facts);
         this.offset = resumeAt;
-        if (position < this.size && enough()) return;
+        if (position < size && this.index === NO_INDEX && until !== undefined && this.facts.tools.has(until))
+          return false;
       }
     } catch {
       // A log that cannot be read confirms nothing.
     }
-    this.complete = true;
+    return true;
+  }
+
+  async save(): Promise<void> {
+    const { index, offset, facts } = this;
+    const worthSaving = facts.tools.size > 0 || facts.model !== index.model || offset - index.offset > UNSAVED_BYTES;
+    if (!this.indexPath || !worthSaving) return;
+    this.index = withTools({ ...index, offset, model: facts.model, provider: facts.provider }, facts.tools);
+    facts.tools.clear();
+    saveState(this.indexPath, await printIndex(this.path, this.index));
   }
 }

@@ -36,13 +36,13 @@ export interface Listing {
   damaged: string[];
 }
 
-export async function listCachedSchemas(hosts: readonly string[]): Promise<Listing> {
+export function listCachedSchemas(hosts: readonly string[]): Listing {
   const listing: Listing = { schemas: [], damaged: [] };
   for (const host of [undefined, ...hosts]) {
     const folder = cacheFolder(host);
     for (const name of listFolder(folder).filter((file) => file.endsWith(".json"))) {
       try {
-        const stored = await readSchemaFile(`${folder}/${name}`, name.slice(0, -".json".length));
+        const stored = readSchemaFile(`${folder}/${name}`, name.slice(0, -".json".length));
         if (stored) listing.schemas.push({ ...stored, ...(host !== undefined && { host }) });
       } catch (error) {
         listing.damaged.push((error as Error).message);

@@ -1,4 +1,6 @@
+// Validators for a process that checks one payload and ends, which cannot afford to load Ajv's compiler every time.
 import { statSync } from "node:fs";
+import { isAbsolute } from "node:path";
 import { statePath } from "../config/home.ts";
 import type { CompiledSchema } from "../engine/schema/compile.ts";
 import { reviveValidator } from "../engine/schema/runtime.ts";
@@ -7,68 +9,109 @@ import type { JsonSchema } from "../engine/types.ts";
 import { saveState } from "../util/files.ts";
 import { fingerprint, readState } from "../util/read.ts";
 import { dig, isRecord, own, tryParse } from "../util/values.ts";
-import { VERSION } from "../version.ts";
+import { plainlyFits } from "./plain-fit.ts";
 
-export interface CachedValidators extends Validators {
-  /** Keeps whatever had to be compiled for the next run. */
-  save(): Promise<void>;
-}
-
-const ABSOLUTE_PATH = /^(?:[\\/]|[A-Za-z]:[\\/])/;
 const WRITABLE_BY_OTHERS = 0o022;
 
+/** Stands for this binary. Another build of the same version may generate other code. */
+function buildStamp(): string {
+  const { size, mtimeMs } = statSync(process.execPath);
+  return `${size} ${mtimeMs}`;
+}
+
 /** The file is code, so it counts only if nobody but this user could have written it. */
-async function readTrusted(path: string): Promise<unknown> {
+function readTrusted(path: string): unknown {
   try {
     const { uid, mode } = statSync(path);
     const trusted = process.platform === "win32" || (uid === process.getuid?.() && !(mode & WRITABLE_BY_OTHERS));
-    return trusted ? tryParse((await readState(path)) ?? "") : undefined;
+    return trusted ? tryParse(readState(path) ?? "") : undefined;
   } catch {
     return undefined;
   }
 }
 
 /** Validators from generated code in the state folder. Ajv's compiler loads only for a part that is not there yet. */
-export async function cachedValidators(schema: JsonSchema): Promise<CachedValidators> {
-  const key = JSON.stringify(schema);
-  const path = statePath("validators", `${fingerprint(key)}.json`);
-  // A relative state folder would lie inside whatever project the hook runs in.
-  const usable = ABSOLUTE_PATH.test(path);
-  const stored = usable ? await readTrusted(path) : undefined;
-  const storedCode =
-    dig(stored, "version") === VERSION && dig(stored, "schema") === key ? dig(stored, "code") : undefined;
-  const code = isRecord(storedCode) ? storedCode : {};
-  const ready = new Map<string, Validate>();
-  const unsaved: string[] = [];
-  let compiled: CompiledSchema | undefined;
+class StoredValidators implements Validators {
+  private readonly path: string;
+  private readonly ready = new Map<string, Validate>();
+  private readonly unsaved: string[] = [];
+  private code: Record<string, unknown> | undefined;
+  private compiled: CompiledSchema | undefined;
 
-  const load = (pointer: string): Validate => {
-    const source = own(code, pointer);
-    try {
-      if (typeof source === "string") return reviveValidator(source);
-    } catch {
-      // Damaged: compiled afresh below.
-    }
-    // The engine is synchronous, so this cannot be an `import()`.
-    compiled ??= (require("../engine/schema/compile.ts") as typeof import("../engine/schema/compile.ts")).compileSchema(
-      schema,
-    );
-    const validate = compiled.at(pointer);
-    unsaved.push(pointer);
+  constructor(
+    readonly schema: JsonSchema,
+    private readonly text: string,
+  ) {
+    this.path = statePath("validators", `${fingerprint(text)}.json`);
+  }
+
+  at(pointer: string): Validate {
+    if (pointer !== "") return this.load(pointer);
+    // Most calls fit plainly, and then not even stored code is needed.
+    const validate: Validate = (value) => {
+      if (plainlyFits(this.schema, value)) return true;
+      const full = this.load("");
+      const fits = full(value);
+      validate.errors = full.errors;
+      return fits;
+    };
     return validate;
+  }
+
+  save(): void {
+    const { compiled, code } = this;
+    if (!compiled || !code || this.unsaved.length === 0 || !isAbsolute(this.path)) return;
+    for (const pointer of this.unsaved.splice(0)) code[pointer] = compiled.sourceAt(pointer);
+    saveState(this.path, JSON.stringify({ version: buildStamp(), schema: this.text, code }));
+  }
+
+  private readCode(): Record<string, unknown> {
+    // A relative state folder would lie inside whatever project the hook runs in.
+    const stored = isAbsolute(this.path) ? readTrusted(this.path) : undefined;
+    const isCurrent = dig(stored, "schema") === this.text && dig(stored, "version") === buildStamp();
+    const code = isCurrent ? dig(stored, "code") : undefined;
+    return isRecord(code) ? code : {};
+  }
+
+  private load(pointer: string): Validate {
+    const validate = this.ready.get(pointer) ?? this.revive(pointer) ?? this.compile(pointer);
+    this.ready.set(pointer, validate);
+    return validate;
+  }
+
+  private revive(pointer: string): Validate | undefined {
+    this.code ??= this.readCode();
+    const source = own(this.code, pointer);
+    try {
+      return typeof source === "string" ? reviveValidator(source) : undefined;
+    } catch {
+      // Damaged code is compiled afresh.
+      return undefined;
+    }
+  }
+
+  private compile(pointer: string): Validate {
+    // The engine is synchronous, so this cannot be an `import()`.
+    const { compileSchema } = require("../engine/schema/compile.ts") as typeof import("../engine/schema/compile.ts");
+    this.compiled ??= compileSchema(this.schema);
+    const validate = this.compiled.at(pointer);
+    this.unsaved.push(pointer);
+    return validate;
+  }
+}
+
+export class ValidatorCache {
+  private readonly used = new Map<string, StoredValidators>();
+
+  readonly validatorsFor = (schema: JsonSchema): Validators => {
+    const text = JSON.stringify(schema);
+    const validators = this.used.get(text) ?? new StoredValidators(schema, text);
+    this.used.set(text, validators);
+    return validators;
   };
 
-  return {
-    schema,
-    at(pointer: string): Validate {
-      const validate = ready.get(pointer) ?? load(pointer);
-      ready.set(pointer, validate);
-      return validate;
-    },
-    async save(): Promise<void> {
-      if (!compiled || unsaved.length === 0 || !usable) return;
-      for (const pointer of unsaved.splice(0)) code[pointer] = compiled.sourceAt(pointer);
-      saveState(path, JSON.stringify({ version: VERSION, schema: key, code }));
-    },
-  };
+  /** Keeps whatever had to be compiled, for the next run. */
+  save(): void {
+    for (const validators of this.used.values()) validators.save();
+  }
 }

@@ -15,6 +15,6 @@ export interface HostTools {
   learn?: LearnFromLines;
   /** Finds a session's logs for a plugin, which is not told where they are. */
   findLogs?(session: string, agent: string | undefined): Promise<string[]>;
-  /** Set where the plugin only repairs, and leaves blocking and notes to the command hooks beside it. */
-  hooksSpeakForPlugin?: boolean;
+  /** Set where the plugin of version 0.1 only repairs, and leaves blocking and notes to the hooks beside it. */
+  firstPluginOnlyRepairs?: boolean;
 }

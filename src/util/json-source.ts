@@ -1,8 +1,10 @@
+// The JSON text of a value inside a document that is known to be JSON. Parsing the value and printing it again would
+// round its numbers and choose between its duplicate keys. Nothing here builds a tree or recurses.
 import { closingQuote } from "./quotes.ts";
 
-/** The text of one member or item. As in `JSON.parse`, the last of two equal keys stands. */
-function childOf(container: string, wanted: string | number): string | undefined {
-  let found: string | undefined;
+/** The text of each member or item. As in `JSON.parse`, the last of two equal keys stands. */
+function childrenOf(container: string): Map<string | number, string> {
+  const children = new Map<string | number, string>();
   let key: string | number = 0;
   let start = 0;
   let depth = 0;
@@ -12,15 +14,34 @@ function childOf(container: string, wanted: string | number): string | undefined
     else if (character === "{" || character === "[") start = ++depth === 1 ? at + 1 : start;
     else if (depth === 1 && character === ":") [key, start] = [JSON.parse(container.slice(start, at)), at + 1];
     else if (character === "," ? depth === 1 : (character === "}" || character === "]") && depth-- === 1) {
-      if (key === wanted) found = container.slice(start, at).trim() || undefined;
+      children.set(key, container.slice(start, at));
       if (typeof key === "number") key++;
       start = at + 1;
     }
   }
-  return found;
+  return children;
 }
 
-/** The text of the value at `keys`, as written, in a document known to be JSON. It builds no tree and never recurses. */
-export function sourceAt(document: string, keys: readonly (string | number)[]): string | undefined {
-  return keys.reduce<string | undefined>((container, key) => container && childOf(container, key), document);
+/** Without white space between its tokens, and with each string spelled as `JSON.stringify` spells it. */
+function compact(json: string): string {
+  let compacted = "";
+  let at = 0;
+  for (let start = json.indexOf('"'); start >= 0; start = json.indexOf('"', at)) {
+    const end = closingQuote(json, start) + 1;
+    const literal = json.slice(start, end);
+    compacted += json.slice(at, start).replace(/\s/g, "");
+    compacted += /\\[u/]/.test(literal) ? JSON.stringify(JSON.parse(literal)) : literal;
+    at = end;
+  }
+  return compacted + json.slice(at).replace(/\s/g, "");
+}
+
+export function sourceAt(object: string, key: string): string | undefined {
+  const source = childrenOf(object).get(key);
+  return source && compact(source);
+}
+
+/** The text of each item of the list under `key`. */
+export function itemSources(object: string, key: string): string[] {
+  return [...childrenOf(childrenOf(object).get(key) ?? "").values()];
 }

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { decodeText } from "../../src/util/encoding.ts";
-import { sourceAt } from "../../src/util/json-source.ts";
+import { itemSources, sourceAt } from "../../src/util/json-source.ts";
 import { lineBatches } from "../../src/util/lines.ts";
 import { parseUserJson } from "../../src/util/user-json.ts";
 
@@ -26,8 +26,9 @@ fuzz(
   fc.property(tricky, json, json, fc.constantFrom("", " ", "\r\n\t"), (key, other, wanted, gap) => {
     const name = JSON.stringify(key);
     const document = ["{", name, ":", other, ",", name, ":", "[", other, ",", wanted, "]", "}"].join(gap);
-    expect(sourceAt(document, [key, 1])).toBe(wanted);
-    expect(sourceAt(document, [key, 2])).toBeUndefined();
+    expect(sourceAt(document, key)).toBe(`[${other},${wanted}]`);
+    expect(itemSources(document, key).map((item) => item.trim())).toEqual([other, wanted]);
+    expect(sourceAt(document, `${key}x`)).toBeUndefined();
   }),
 );
 

@@ -1,99 +1,99 @@
-// Repairs calls in the model's stream, before Claude Code validates them. Blocks and notes are left to the
-// command hooks of the same plugin. A mod has no Node APIs.
+// A mod that checks calls in the model's stream, before Claude Code validates them. Once its engine answers, it does
+// all the work, and the command hooks beside it stand down.
+import { meansDisabled } from "../../config/disabled.ts";
+import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
+import { ResidentEngine } from "../../protocols/jsonl/resident-engine.ts";
+import { repairStream } from "../../protocols/stream/relay.ts";
+import type { Decision } from "../../session/decision.ts";
+import { RecentMap } from "../../util/recent-map.ts";
+import { isRecord, tryParse } from "../../util/values.ts";
+import { modCodec } from "./codec.ts";
+import type { Claude, HookAnswer, On, Stop, ToolCall } from "./mod-api.ts";
+import { startFromMod } from "./mod-process.ts";
+import { askAboutCall, askAboutReply, type ModStep, startStep } from "./mod-step.ts";
+import { sentArguments } from "./sent-input.ts";
 
-import {
-  BINARY,
-  type CallRequest,
-  readCallAnswer,
-  requestLine,
-  TIMEOUT_MILLISECONDS,
-} from "../../protocols/jsonl/messages.ts";
-import { tryParse } from "../../util/values.ts";
+const KEPT_IDS = 10_000;
+const KEPT_AGENTS = 200;
 
-interface Chunk {
-  kind: string;
-  index?: number;
-  id?: string;
-  name?: string;
-  json?: string;
+const pending = new PendingDecisions();
+/** Claude Code drops a call and its result from the history if an earlier turn used its id. */
+const takenIds = new RecentMap<string, true>(KEPT_IDS);
+/** Each agent's latest. */
+const steps = new RecentMap<string | undefined, ModStep>(KEPT_AGENTS);
+let resident: ResidentEngine | undefined;
+
+async function engineOf($: Claude): Promise<ResidentEngine | undefined> {
+  if (!resident && !meansDisabled(await $.env.get("TOOL_REPAIR_DISABLE")))
+    resident ??= new ResidentEngine((onOutput, onEnd) => startFromMod($, onOutput, onEnd));
+  return resident;
 }
 
-interface Step {
-  model: string;
-  agentId?: string;
+/** For a call that the stream did not show: one of a reply that was not streamed, or whose connection dropped. */
+async function checkParsed($: Claude, call: ToolCall): Promise<{ decision?: Decision; run: ToolCall }> {
+  const { tool, tool_use_id, agentId, ...input } = call;
+  const step = steps.get(agentId);
+  const sent = sentArguments(input);
+  // Claude Code refuses malformed text itself, and the start of it cannot be repaired.
+  if (!step || sent?.lacks) return { run: call };
+  const text = sent?.arguments ?? JSON.stringify(input);
+  const decision = await askAboutCall($, step, { tool, callId: tool_use_id, arguments: text });
+  const repaired = decision.action === "rewritten" ? tryParse(decision.arguments) : undefined;
+  return { decision, run: isRecord(repaired) ? { ...repaired, tool, tool_use_id, ...(agentId && { agentId }) } : call };
 }
 
-interface Claude {
-  session: { id(): Promise<string> };
-  process: { run(argv: string[], options: { stdin: string; timeoutMs: number }): Promise<{ stdout: string }> };
+/** Sends the model back if its reply was a failed attempt at a call. */
+async function answerStop($: Claude, stop: Stop, answer: HookAnswer): Promise<HookAnswer> {
+  const step = steps.get(stop.agent_id);
+  steps.delete(stop.agent_id);
+  if (!step) return answer;
+  const content = stop.last_assistant_message ?? "";
+  const { action, note } = step.reply ?? (await askAboutReply($, step, { content, shown: true }));
+  return action === "blocked" ? { ...answer, block: [answer.block, note].filter(Boolean).join("\n\n") } : answer;
 }
 
-type StepHook = ($: Claude, step: Step, next: (step: Step) => AsyncIterable<Chunk>) => AsyncGenerator<Chunk>;
-
-const isInputOf = (call: Chunk, chunk: Chunk): boolean => chunk.kind === "input" && chunk.index === call.index;
-
-function argumentsOf(call: Chunk, held: Chunk[]): string {
-  return held.map((chunk) => (isInputOf(call, chunk) ? chunk.json : "")).join("");
-}
-
-async function repairedText($: Claude, step: Step, call: Chunk, text: string): Promise<string | undefined> {
-  try {
-    const session = await $.session.id();
-    const request: CallRequest = {
-      host: "claude-code",
-      session,
-      agent: step.agentId,
-      model: step.model,
-      callId: call.id,
-      tool: call.name ?? "",
-      arguments: text,
-    };
-    const { stdout } = await $.process.run([BINARY, "repair"], {
-      stdin: requestLine(request),
-      timeoutMs: TIMEOUT_MILLISECONDS,
-    });
-    const answer = readCallAnswer(stdout, request);
-    return answer.action === "rewritten" ? answer.arguments : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
-/** The held chunks, with the pieces of each repaired call replaced by one. */
-async function release($: Claude, step: Step, calls: Chunk[], held: Chunk[]): Promise<Chunk[]> {
-  let chunks = held;
-  for (const call of calls) {
-    const json = await repairedText($, step, call, argumentsOf(call, held));
-    if (json === undefined) continue;
-    const first = held.find((chunk) => isInputOf(call, chunk));
-    chunks = chunks.flatMap((chunk) => {
-      if (chunk === first) return [{ kind: "input", index: call.index as number, json }];
-      return isInputOf(call, chunk) ? [] : [chunk];
-    });
-  }
-  return chunks;
-}
-
-export function register(on: (event: "turn.step", hook: StepHook) => void): void {
-  on("turn.step", async function* ($, step, next) {
-    const calls: Chunk[] = [];
-    const held: Chunk[] = [];
-    try {
-      for await (const chunk of next(step)) {
-        // The end of a block is opaque, and a gateway may interleave calls. So arguments count as whole once they
-        // parse and something else follows, or when the response stops.
-        const whole =
-          chunk.kind === "stop" ||
-          (chunk.kind !== "input" && calls.every((call) => tryParse(argumentsOf(call, held)) !== undefined));
-        if (whole) yield* await release($, step, calls.splice(0), held.splice(0));
-        if (calls.length > 0) held.push(chunk);
-        else yield chunk;
-        if (chunk.kind === "tool") calls.push(chunk);
-      }
-    } catch (error) {
-      yield* held;
-      throw error;
-    }
-    yield* await release($, step, calls, held);
+export function register(on: On): void {
+  on("session.start", async ($, event, next) => {
+    (await engineOf($))?.start();
+    return next(event);
   });
+
+  on("turn.step", async function* ($, event, next) {
+    const engine = await engineOf($);
+    if (!engine) return yield* next(event);
+    const step = startStep($, event, engine);
+    steps.set(event.agentId, step);
+    yield* repairStream(next(event), modCodec(), {
+      takenIds: takenIds as unknown as ReadonlySet<string>,
+      decideCall: (call) => askAboutCall($, step, call),
+      decideReply: (reply) => askAboutReply($, step, reply),
+      onCall(callId, decision) {
+        takenIds.set(callId, true);
+        pending.set(undefined, callId, decision);
+      },
+    });
+  });
+
+  on("tool.call", async ($, call, next) => {
+    if (next.origin.plugin !== "engine") return next(call);
+    const streamed = pending.take(undefined, call.tool_use_id);
+    const { decision, run } = streamed ? { decision: streamed, run: call } : await checkParsed($, call);
+    if (decision?.action === "blocked") return { deny: decision.note as string };
+    const result = await next(run);
+    const note = result.isError ? (decision?.failureNote ?? decision?.note) : decision?.note;
+    if (note === undefined || result.deny !== undefined) return result;
+    return { ...result, context: [...(result.context ?? []), note] };
+  });
+
+  // A call to a tool that does not exist never gets as far as `tool.call`.
+  on("classic.PostToolBatch", async (_$, batch, next) => {
+    const answer = await next(batch);
+    const refused = batch.tool_calls.flatMap(({ tool_use_id }) => pending.take(undefined, tool_use_id) ?? []);
+    const notes = refused.flatMap(({ failureNote, note }) => failureNote ?? note ?? []);
+    if (notes.length === 0) return answer;
+    return { ...answer, additionalContext: [...(answer.additionalContext ?? []), ...notes] };
+  });
+
+  on("classic.Stop", async ($, stop, next) => answerStop($, stop, await next(stop)));
+  on("classic.SubagentStop", async ($, stop, next) => answerStop($, stop, await next(stop)));
 }

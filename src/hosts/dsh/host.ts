@@ -1,11 +1,10 @@
-import type { HookHost } from "../../protocols/hook/dialect.ts";
-import { streamedArguments } from "../../session/sent-arguments.ts";
-import { dig, textOf } from "../../util/values.ts";
+import type { HookDialect } from "../../protocols/hook/dialect.ts";
+import { dig, textOf, tryParse } from "../../util/values.ts";
 import type { Host } from "../host.ts";
 import { learnFromSessionLog } from "./session-log.ts";
 import { BUILT_INS } from "./tools.ts";
 
-export const dsh: Host & HookHost = {
+export const dsh: Host & HookDialect = {
   hooks: () => [dsh, dshCodex],
   wiring: async () => (await import("./wiring.ts")).dshWiring,
   logFormat: async () => (await import("./replay.ts")).dshSessionLogs,
@@ -14,6 +13,7 @@ export const dsh: Host & HookHost = {
   bundledSchemas: async () => (await import("./schemas.json")).default,
   builtIns: BUILT_INS,
   learn: learnFromSessionLog,
+  recognises: ({ transcript_path: log }) => /(?:^|[\\/])session\.jsonl$|\.jsonl\.zstd$/.test(textOf(log) ?? ""),
   canRewrite: false,
   hearsNotesBeforeCall: false,
   logPaths: (payload) => [textOf(payload.transcript_path) ?? []].flat(),
@@ -21,19 +21,20 @@ export const dsh: Host & HookHost = {
 };
 
 /** The Codex bridge reduces every input to `{command}`, so the payload's own arguments are never judged. */
-export const dshCodex: HookHost = {
+export const dshCodex: HookDialect = {
   ...dsh,
   name: "dsh-codex",
+  isUnmistakable: (payload) => "turn_id" in payload && !("prompt_id" in payload),
+  labelsModel: true,
   async restore(call, payload, event) {
     const log = textOf(payload.transcript_path);
     const { findLoggedArguments } = await import("./logged-call.ts");
     const text =
-      log && call.id
-        ? await findLoggedArguments(log, call.id, call.tool, event === "PreToolUse").catch(() => undefined)
+      log && call.callId
+        ? await findLoggedArguments(log, call.callId, call.tool, event === "PreToolUse").catch(() => undefined)
         : undefined;
-    if (text === undefined) return { ...call, arguments: "withheld" };
-    const logged = streamedArguments(text);
-    const sameCommand = textOf(dig(logged.value, "command")) === textOf(dig(payload, "tool_input", "command"));
-    return { ...call, arguments: sameCommand ? logged : "withheld" };
+    if (text === undefined) return { ...call, lacks: "withheld" };
+    const sameCommand = textOf(dig(tryParse(text), "command")) === textOf(dig(payload, "tool_input", "command"));
+    return sameCommand ? { ...call, arguments: text || "{}" } : { ...call, lacks: "withheld" };
   },
 };

@@ -1,15 +1,19 @@
-import { type Action, createRecord, type TelemetryRecord } from "../../telemetry/record.ts";
-import type { ExaminedCall, HookContext } from "./run.ts";
-
 /** There is no way to say `allow` here: that would skip the user's permission prompt. */
 export interface Answer {
   denial?: string | undefined;
   /** JSON text, placed as it is so that its numbers keep their digits. */
   updatedInput?: string | undefined;
   context?: string | undefined;
+  /** For a Stop hook: why the model has to go on. */
+  goOn?: string | undefined;
+  notice?: string | undefined;
 }
 
-export function printAnswer(event: string, { denial, updatedInput, context }: Answer): string | undefined {
+export function printAnswer(
+  event: string,
+  { denial, updatedInput, context, goOn, notice }: Answer,
+): string | undefined {
+  if (goOn !== undefined) return JSON.stringify({ decision: "block", reason: goOn });
   if (denial === undefined && updatedInput === undefined && context === undefined) return undefined;
   const fields = JSON.stringify({
     hookEventName: event,
@@ -17,22 +21,6 @@ export function printAnswer(event: string, { denial, updatedInput, context }: An
     permissionDecisionReason: denial,
     additionalContext: context,
   });
-  return `{"hookSpecificOutput":${updatedInput === undefined ? fields : `${fields.slice(0, -1)},"updatedInput":${updatedInput}}`}}`;
-}
-
-export function recordOf(
-  { call, verdict, found, model }: ExaminedCall,
-  { host, session }: HookContext,
-  action: Action,
-): TelemetryRecord {
-  return createRecord({
-    host: host.name,
-    session,
-    callId: call.id,
-    model,
-    tool: call.tool,
-    outcome: verdict,
-    schema: found?.schema,
-    action,
-  });
+  const output = updatedInput === undefined ? fields : `${fields.slice(0, -1)},"updatedInput":${updatedInput}}`;
+  return `{"hookSpecificOutput":${output}${notice === undefined ? "" : `,"systemMessage":${JSON.stringify(notice)}`}}`;
 }

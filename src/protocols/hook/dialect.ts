@@ -1,31 +1,37 @@
+import type { SeenCall } from "../../session/checked-call.ts";
 import type { HostTools } from "../../session/host-tools.ts";
-
-/** A call's arguments. The text is made on demand, since a valid call never needs it. */
-export interface SentArguments {
-  /** `undefined` when the text is not JSON. */
-  value: unknown;
-  text(): string | Promise<string>;
-}
 
 export type Payload = Readonly<Record<string, unknown>>;
 
-export interface HookCall {
-  tool: string;
-  id: string | undefined;
-  /** `"withheld"` if the host does not pass them on, `"abridged"` if it kept only the start of malformed text. */
-  arguments: SentArguments | "withheld" | "abridged";
+export interface HookCall extends SeenCall {
+  /** `tool_input`, parsed. */
+  input: unknown;
   response: unknown;
 }
 
-/** A host that runs `check` as a command hook. */
-export interface HookHost extends HostTools {
+/** One host's way of running `check` as a command hook. */
+export interface HookDialect extends HostTools {
+  /** Whether a payload looks like this dialect's. It is asked only when `--host` names none. */
+  recognises?(payload: Payload): boolean;
+  /** Whether a payload can be no other dialect's, whatever `--host` says. */
+  isUnmistakable?(payload: Payload): boolean;
+  /** Whether the host's plugin is at work in this session, so that the hook has nothing to do. */
+  isLeftToPlugin?(payload: Payload): boolean;
   canRewrite: boolean;
   hearsNotesBeforeCall: boolean;
-  logPaths(payload: Payload): string[];
+  /** Whether it shows the person a `systemMessage`. */
+  showsNotices?: boolean;
+  /** Whether its Stop hook is given the reply, and can send the model back. */
+  hearsStop?: boolean;
+  /** Set where the payload's `model` is only a label, so that the log's counts first. */
+  labelsModel?: boolean;
+  logPaths(payload: Payload): string[] | Promise<string[]>;
   /** Corrects what the payload makes of a call's arguments. */
   restore?(call: HookCall, payload: Payload, event: string): HookCall | Promise<HookCall>;
   /** Whether the host checks this tool's arguments itself before any hook sees them. */
-  validatesItself?(tool: string, payload: Payload): Promise<boolean>;
+  validatesItself?(tool: string, payload: Payload): boolean;
   /** Whether a tool's result is the host's own refusal of the call's name or arguments. */
   isRefusal(response: string): boolean;
+  /** For a hook that can store nothing: how often the session's log shows that we blocked this same call. */
+  timesBlocked?(call: HookCall, payload: Payload): Promise<number>;
 }

@@ -1,79 +1,49 @@
 import { isIgnored } from "../../config/profiles.ts";
-import type { Settings } from "../../config/settings.ts";
-import { type Examination, Examiner } from "../../session/examine.ts";
-import { SessionMemory } from "../../session/memory.ts";
-import type { TelemetryRecord } from "../../telemetry/record.ts";
+import type { Turn } from "../../session/checker.ts";
 import { textOf } from "../../util/values.ts";
-import type { HookCall, HookHost } from "./dialect.ts";
-import type { HookInput } from "./payload.ts";
+import { afterCalls, wasRefused } from "./after-call.ts";
+import { type Answer, printAnswer } from "./answer.ts";
+import { beforeCall } from "./before-call.ts";
+import type { CheckedHookCall, HookContext } from "./context.ts";
+import type { HookCall } from "./dialect.ts";
 
-export interface HookContext extends HookInput {
-  host: HookHost;
-  settings: Settings;
-  session: string | undefined;
-  memory: SessionMemory;
+async function turnOf({ dialect, payload, settings }: HookContext): Promise<Turn> {
+  const model = { [dialect.labelsModel ? "modelIfUnlogged" : "model"]: textOf(payload.model) };
+  return { settings, agent: textOf(payload.agent_id), logPaths: await dialect.logPaths(payload), ...model };
 }
 
-export interface ExaminedCall extends Examination {
-  call: HookCall;
-  validatedByHost: boolean;
-}
-
-export interface HookResult {
-  /** The JSON text for stdout. */
-  answer?: string | undefined;
-  records: TelemetryRecord[];
-}
-
-const ABRIDGED =
-  "[tool-repair] The call's arguments are not valid JSON. Send one object in strict JSON; if it is long, send less at once, in several smaller calls.";
-
-async function examineCall(sent: HookCall, context: HookContext, examiner: Examiner): Promise<ExaminedCall> {
-  const { host, payload, event } = context;
-  const call = (await host.restore?.(sent, payload, event)) ?? sent;
-  const { tool } = call;
-  const validatedByHost = (await host.validatesItself?.(tool, payload)) ?? false;
-  // The Codex bridge's `model` is a label from its own config.
-  const model =
-    host.name === "dsh-codex" ? ((await examiner.modelOf(tool)) ?? textOf(payload.model)) : textOf(payload.model);
-  if (typeof call.arguments === "object") {
+async function checkHookCall(sent: HookCall, turn: Turn, context: HookContext): Promise<CheckedHookCall> {
+  const { dialect, payload, event, session } = context;
+  const call = (await dialect.restore?.(sent, payload, event)) ?? sent;
+  const validatedByHost = dialect.validatesItself?.(call.tool, payload) ?? false;
+  const checked = await session.checker.checkCall(call, {
+    ...turn,
     // Only the batch shows the input as the model sent it; other events show it after the host's own changes.
-    const skipSchema = validatedByHost && event !== "PostToolBatch";
-    return { call, validatedByHost, ...(await examiner.examine({ tool, sent: call.arguments, model, skipSchema })) };
-  }
-  const verdict =
-    call.arguments === "abridged"
-      ? { status: "rejected" as const, message: ABRIDGED }
-      : { status: "unchecked" as const };
-  return {
-    call,
-    validatedByHost,
-    verdict: { ...verdict, repairs: [] },
-    found: undefined,
-    model,
-    restsOnUnconfirmedSchema: false,
-  };
+    skipSchema: validatedByHost && event !== "PostToolBatch",
+    // A log need not list every tool, so only the host's own refusal shows that a name is wrong.
+    knownTools: wasRefused(call.response, context) ? "logged" : undefined,
+  });
+  return { ...checked, call, validatedByHost };
 }
 
-/** Answers one hook payload. */
-export async function runHook(
-  input: HookInput,
-  host: HookHost,
-  settings: Settings,
-  schemaFolder: string | undefined,
-): Promise<HookResult & { examined: ExaminedCall[]; saveState(): Promise<void> }> {
-  const session = textOf(input.payload.session_id);
-  const memory = new SessionMemory(session);
-  const context: HookContext = { ...input, host, settings, session, memory };
-  const examiner = await Examiner.open(host, settings, memory, host.logPaths(input.payload), schemaFolder);
-  const examined: ExaminedCall[] = [];
-  for (const call of input.calls)
-    if (!isIgnored(settings, call.tool)) examined.push(await examineCall(call, context, examiner));
+async function answerStop(content: string, turn: Turn, { session, dialect }: HookContext): Promise<Answer> {
+  if (!dialect.hearsStop) return {};
+  const powers = { canRewrite: false, canRewriteText: false, canBlock: true };
+  return { goOn: (await session.decideReply({ content }, { ...turn, knownTools: "logged" }, powers)).note };
+}
 
-  let result: HookResult = { records: [] };
-  const [first] = examined;
-  if (input.event !== "PreToolUse") result = await (await import("./after-call.ts")).afterCalls(examined, context);
-  else if (first?.verdict.message !== undefined)
-    result = await (await import("./before-call.ts")).beforeCall(first, context);
-  return { ...result, examined, saveState: () => examiner.save() };
+/** Gives the JSON text for stdout, if there is anything to say, and the calls that it rests on. */
+export async function runHook(context: HookContext): Promise<{ answer: string | undefined; calls: CheckedHookCall[] }> {
+  const { event, reply, settings, session } = context;
+  const turn = await turnOf(context);
+  if (reply !== undefined) return { answer: printAnswer(event, await answerStop(reply, turn, context)), calls: [] };
+
+  const calls: CheckedHookCall[] = [];
+  for (const call of context.calls)
+    if (!isIgnored(settings, call.tool)) calls.push(await checkHookCall(call, turn, context));
+  session.forgetAsking(turn);
+  const [first] = calls;
+  if (!first) return { answer: undefined, calls };
+  const answer = event === "PreToolUse" ? await beforeCall(first, context) : await afterCalls(calls, context);
+  return { answer: printAnswer(event, answer), calls };
 }

@@ -18,6 +18,8 @@ export interface RequestContext {
   provider?: string | undefined;
   model?: string | undefined;
   tools?: readonly OfferedTool[] | undefined;
+  /** The MCP servers, for a host that names their tools `server_tool`. */
+  servers?: readonly string[] | undefined;
   config?: object | undefined;
   /** The mode where neither `config` nor the user's file sets one. */
   defaultMode?: Mode | undefined;
@@ -29,16 +31,15 @@ export interface CallRequest extends RequestContext, SentCall {
   knownTools?: readonly string[] | undefined;
 }
 
-export type ReplyRequest = RequestContext & SentReply;
+export interface ReplyRequest extends RequestContext, SentReply {
+  /** Set when it is too late to add a call to the reply, so that the model has to be asked for it. */
+  shown?: boolean | undefined;
+}
 
 /** `install` writes this as the first line of each plugin. */
-declare const TOOL_REPAIR_WIRING: { binary: string; mode?: Mode } | undefined;
+declare const TOOL_REPAIR_WIRING: { binary?: string; mode?: Mode } | undefined;
 
-const wiring = typeof TOOL_REPAIR_WIRING === "undefined" ? { binary: "tool-repair" } : TOOL_REPAIR_WIRING;
-
-export const BINARY: string = wiring.binary;
-/** Above the engine's own time limit. Past it, the call goes on as sent. */
-export const TIMEOUT_MILLISECONDS = 4000;
+export const wiring = typeof TOOL_REPAIR_WIRING === "undefined" ? {} : TOOL_REPAIR_WIRING;
 
 export function requestLine(request: CallRequest | ReplyRequest): string {
   // The other schemas can be megabytes, and matter only when the name is not on offer.

@@ -1,9 +1,10 @@
-import { routeOf } from "../../config/profiles.ts";
 import type { Settings } from "../../config/settings.ts";
-import type { Outcome } from "../../engine/types.ts";
-import { repairWithSettings } from "../../repair-tool-call.ts";
-import { type FoundSchema, findSchema } from "../../schemas/lookup.ts";
+import { compileOnce } from "../../engine/schema/compile.ts";
+import type { JsonSchema, Outcome } from "../../engine/types.ts";
+import type { FoundSchema } from "../../schemas/lookup.ts";
 import { wasBlockedByUs } from "../../session/blocked-response.ts";
+import type { SeenCall } from "../../session/checked-call.ts";
+import { Sessions } from "../../session/sessions.ts";
 import type { Action } from "../../telemetry/record.ts";
 import { canonicalText, tryParse } from "../../util/values.ts";
 import type { ReplayedCall } from "./replay-log.ts";
@@ -13,9 +14,6 @@ export interface Judgement {
   action: Action;
   found: FoundSchema | undefined;
 }
-
-/** The host keeps only the start of long text that is not JSON, so whether it could be repaired is unknown. */
-const ABRIDGED: Outcome = { status: "rejected", arguments: "", repairs: [] };
 
 function actionOf({ host, result, ranWith }: ReplayedCall, verdict: Outcome): Action {
   if (verdict.status !== "valid" && wasBlockedByUs(result?.text)) return "blocked";
@@ -27,35 +25,24 @@ function actionOf({ host, result, ranWith }: ReplayedCall, verdict: Outcome): Ac
   return result && host.isRefusal(result.text) ? "host-refused" : "passed";
 }
 
-/** Judges logged calls as the hook would have, but keeps no state on disk. */
+/** Checks logged calls as the hook would have, in sessions that write nothing. */
 export class LoggedCallJudge {
-  private readonly onDisk = new Map<string, FoundSchema | undefined>();
+  private readonly sessions: Sessions;
 
   constructor(
     private readonly settings: Settings,
-    private readonly schemaFolder: string | undefined,
-  ) {}
-
-  async judge(call: ReplayedCall): Promise<Judgement> {
-    const { host, tool, text } = call;
-    const found = await this.schemaFor(call);
-    const question = {
-      tool,
-      arguments: text,
-      schema: found?.schema,
-      model: routeOf(call.provider, call.model),
-      knownTools: found ? undefined : [...call.facts.tools.keys()],
-    };
-    const verdict = text === undefined ? ABRIDGED : repairWithSettings(question, this.settings, host.builtIns);
-    return { verdict, found, action: actionOf(call, verdict) };
+    schemaFolder: string | undefined,
+  ) {
+    this.sessions = new Sessions({ schemaFolder, validatorsFor: compileOnce });
   }
 
-  private async schemaFor({ host, tool, schema, facts }: ReplayedCall): Promise<FoundSchema | undefined> {
-    const key = `${host.name}/${tool}`;
-    if (!this.onDisk.has(key))
-      this.onDisk.set(key, await findSchema(tool, { folder: this.schemaFolder, logs: [], host }, false));
-    const stored = this.onDisk.get(key);
-    const logged = schema ?? facts.tools.get(tool);
-    return logged === undefined || stored?.origin === "--schemas" ? stored : { schema: logged, origin: "session log" };
+  async judge(logged: ReplayedCall): Promise<Judgement> {
+    const { host, tool, text, provider, model, facts } = logged;
+    const call: SeenCall = text === undefined ? { tool, arguments: "", lacks: "abridged" } : { tool, arguments: text };
+    const loggedSchema = (name: string): JsonSchema | undefined =>
+      (name === tool ? logged.schema : undefined) ?? facts.tools.get(name);
+    const turn = { settings: this.settings, provider, model, loggedSchema };
+    const { outcome, found } = await this.sessions.get(host, undefined).checker.checkCall(call, turn);
+    return { verdict: outcome, found, action: actionOf(logged, outcome) };
   }
 }

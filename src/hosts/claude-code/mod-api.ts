@@ -1,0 +1,59 @@
+// The part of Claude Code's mod interface that the plugin uses.
+import type { ModChunk } from "./codec.ts";
+
+export interface Claude {
+  session: { id(): Promise<string>; cwd(): Promise<string> };
+  tool: { list(): Promise<{ name: string }[]> };
+  env: { get(name: string): Promise<string | undefined>; set(name: string, value: string): Promise<unknown> };
+  fs: { exists(path: string): Promise<boolean> };
+  ui: { log(text: string): void };
+  process: {
+    open(request: { argv: string[]; env: Record<string, string> }): Promise<{ token: unknown }>;
+    send(request: { token: unknown; text: string }): Promise<void>;
+    read(request: { token: unknown }): Promise<{ stream: string; text: string } | { exit: unknown }>;
+    close(request: { token: unknown }): Promise<void>;
+  };
+}
+
+export interface Step {
+  model: string;
+  agentId?: string;
+}
+
+/** The arguments are spread beside these. */
+export interface ToolCall extends Record<string, unknown> {
+  tool: string;
+  tool_use_id: string;
+  agentId?: string;
+}
+
+export interface Stop {
+  agent_id?: string;
+  last_assistant_message?: string;
+}
+
+export interface ToolResult {
+  deny?: string;
+  isError?: boolean;
+  context?: readonly string[];
+}
+
+export interface HookAnswer {
+  additionalContext?: readonly string[];
+  block?: string;
+}
+
+/** `origin` says who raised the event: Claude Code itself, or a plugin. */
+export type Next<Event, Result> = ((event: Event) => Promise<Result>) & { origin: { plugin: string } };
+export type Hook<Event, Result> = ($: Claude, event: Event, next: Next<Event, Result>) => Promise<Result>;
+
+export interface On {
+  (event: "session.start", hook: Hook<unknown, unknown>): void;
+  (event: "tool.call", hook: Hook<ToolCall, ToolResult>): void;
+  (event: "classic.PostToolBatch", hook: Hook<{ tool_calls: { tool_use_id: string }[] }, HookAnswer>): void;
+  (event: "classic.Stop" | "classic.SubagentStop", hook: Hook<Stop, HookAnswer>): void;
+  (
+    event: "turn.step",
+    hook: ($: Claude, step: Step, next: (step: Step) => AsyncIterable<ModChunk>) => AsyncGenerator<ModChunk>,
+  ): void;
+}

@@ -1,0 +1,165 @@
+import { routeOf, toolboxFor } from "../config/profiles.ts";
+import type { Settings } from "../config/settings.ts";
+import { checkCall } from "../engine/check-call.ts";
+import { checkReply, type ReplyOutcome, type SentReply } from "../engine/check-reply.ts";
+import { ANYTHING, type Validators } from "../engine/schema/validators.ts";
+import type { Toolbox } from "../engine/toolbox.ts";
+import { isFault, type JsonSchema, type Outcome } from "../engine/types.ts";
+import { indexPathOf } from "../schemas/log-index.ts";
+import { type FoundSchema, findSchema, isUnconfirmed } from "../schemas/lookup.ts";
+import { SessionLog } from "../schemas/session-log.ts";
+import { cacheLearned } from "../schemas/store.ts";
+import { RecentMap } from "../util/recent-map.ts";
+import type { CheckedCall, SeenCall } from "./checked-call.ts";
+import type { HostTools } from "./host-tools.ts";
+import { PREFIX } from "./notes.ts";
+
+export interface Sources {
+  /** Without a host there are no built-in tables, and no learned schemas. */
+  host?: HostTools | undefined;
+  /** Named by `--schemas`. */
+  schemaFolder?: string | undefined;
+  /** `compileOnce` in a process that stays, and a `ValidatorCache` in one that ends after a payload. */
+  validatorsFor(schema: JsonSchema): Validators;
+}
+
+/** What an entry point knows of the turn that a call or reply comes from. */
+export interface Turn {
+  settings: Settings;
+  agent?: string | undefined;
+  /** As the host names them. The session's log fills in what is missing. */
+  provider?: string | undefined;
+  model?: string | undefined;
+  modelIfUnlogged?: string | undefined;
+  /** Every tool on offer. Without this list no name is changed or refused. */
+  tools?: readonly { name: string; schema?: unknown }[] | undefined;
+  servers?: readonly string[] | undefined;
+  /** For a "did you mean". `"logged"` stands for those that the session's logs name. */
+  knownTools?: readonly string[] | "logged" | undefined;
+  /** The called tool's, where `tools` is not given. */
+  schema?: JsonSchema | undefined;
+  /** The host's logs of this session, the most specific first. */
+  logPaths?: readonly string[] | undefined;
+  /** In place of `logPaths`, for a caller that reads the log itself. */
+  loggedSchema?: ((tool: string) => JsonSchema | undefined) | undefined;
+  /** The host has validated the call itself, so only checks that need no schema are left. */
+  skipSchema?: boolean | undefined;
+}
+
+interface Grounds {
+  toolbox: Toolbox;
+  model: string | undefined;
+  schemaOf(tool: string): FoundSchema | undefined;
+  /** Whether the logs were read to their end. */
+  isCurrent: boolean;
+}
+
+/** Every subagent has a log of its own. */
+const KEPT_LOGS = 32;
+
+const UNSEEN: Readonly<Record<NonNullable<SeenCall["lacks"]>, Outcome>> = {
+  withheld: { status: "unchecked", arguments: "", repairs: [] },
+  abridged: {
+    status: "rejected",
+    arguments: "",
+    repairs: [],
+    problems: [{ kind: "syntax", path: "" }],
+    message: `${PREFIX} The call's arguments are not valid JSON. Send one object in strict JSON; if it is long, send less at once, in several smaller calls.`,
+  },
+};
+
+/** Hands the engine one session's calls and replies, with the schemas, tables and model that belong to them. */
+export class Checker {
+  private readonly logs = new RecentMap<string, SessionLog>(KEPT_LOGS);
+
+  /** The logs' indexes are kept in `folder`, if there is one. */
+  constructor(
+    private readonly sources: Sources,
+    private readonly folder: string | undefined,
+  ) {}
+
+  async checkCall(call: SeenCall, turn: Turn): Promise<CheckedCall> {
+    const grounds = await this.gather(turn, call.tool);
+    const checked = this.checkOn(grounds, call);
+    // Anything short of a pass has to rest on the very latest that the log says.
+    const mayChange = !grounds.isCurrent && !call.lacks && checked.outcome.status !== "valid";
+    return mayChange ? this.checkOn(await this.gather(turn), call) : checked;
+  }
+
+  async checkReply(reply: SentReply, turn: Turn): Promise<{ outcome: ReplyOutcome; model: string | undefined }> {
+    const { toolbox, model } = await this.gather(turn);
+    return { outcome: checkReply(reply, toolbox), model };
+  }
+
+  hasLearned(): boolean {
+    return [...this.logs.values()].some(({ facts }) => facts.tools.size > 0);
+  }
+
+  /** Keeps what the logs have taught, for later runs and sessions. */
+  async save(): Promise<void> {
+    const { host } = this.sources;
+    if (!host || !this.folder) return;
+    for (const log of this.logs.values()) {
+      if (log.facts.tools.size > 0) cacheLearned(host.catalog, log.facts.tools);
+      // Last, because what the index holds is not learned again after a kill.
+      await log.save();
+    }
+  }
+
+  private checkOn({ toolbox, model, schemaOf }: Grounds, call: SeenCall): CheckedCall {
+    if (call.lacks) return { call, outcome: UNSEEN[call.lacks], model };
+    const outcome = checkCall(call, toolbox);
+    const tool = outcome.tool ?? call.tool;
+    const found = schemaOf(tool);
+    if (outcome.message === undefined) return { call, outcome, model, found };
+    const restsOnUnconfirmedSchema =
+      isFault(outcome.status) &&
+      isUnconfirmed(found) &&
+      checkCall(call, { ...toolbox, validatorsOf: () => ANYTHING }).status === "valid";
+    return { call, outcome, model, found, validators: toolbox.validatorsOf(tool), restsOnUnconfirmedSchema };
+  }
+
+  private async openLog(path: string): Promise<SessionLog | undefined> {
+    const learn = this.sources.host?.learn;
+    if (!learn) return undefined;
+    const log =
+      this.logs.get(path) ?? (await SessionLog.open(path, learn, this.folder && indexPathOf(this.folder, path)));
+    this.logs.set(path, log);
+    return log;
+  }
+
+  private async gather(turn: Turn, called?: string): Promise<Grounds> {
+    const { host, schemaFolder: folder, validatorsFor } = this.sources;
+    const opened = await Promise.all((turn.logPaths ?? []).map((path) => this.openLog(path)));
+    const logs = opened.filter((log) => log !== undefined);
+    const isCurrent = (await Promise.all(logs.map((log) => log.catchUp(called)))).every(Boolean);
+    const bundled = (await host?.bundledSchemas()) ?? {};
+
+    const lookUp = (tool: string): FoundSchema | undefined => {
+      const sent = (turn.tools?.find(({ name }) => name === tool)?.schema as JsonSchema | undefined) ?? turn.schema;
+      const given = sent === undefined ? sent : (host?.ownSchema?.(tool, sent) ?? sent);
+      const logged = logs.reduce((schema, log) => schema ?? log.schemaOf(tool), turn.loggedSchema?.(tool));
+      return findSchema(tool, { given, folder, logged, catalog: host?.catalog, bundled });
+    };
+    const looked = new Map<string, FoundSchema | undefined>();
+    const schemaOf = (tool: string): FoundSchema | undefined => {
+      if (!looked.has(tool)) looked.set(tool, lookUp(tool));
+      return looked.get(tool);
+    };
+    const facts = logs.find((log) => log.facts.model !== undefined)?.facts;
+    const model = turn.model ?? facts?.model ?? turn.modelIfUnlogged;
+    // Claude Code lists the main agent's tools, and a subagent's log may name more.
+    const listed = turn.tools?.map(({ name }) => name);
+    const loggedNames = (): string[] => logs.flatMap((log) => log.toolNames());
+    const toolbox = toolboxFor(turn.settings, routeOf(turn.provider ?? facts?.provider, model), host?.builtIns ?? {}, {
+      offered: listed && (listed.includes(called ?? "") ? listed : [...new Set([...listed, ...loggedNames()])]),
+      known: turn.knownTools === "logged" ? loggedNames() : turn.knownTools,
+      ...(turn.servers && { servers: turn.servers }),
+      validatorsOf(tool) {
+        const found = schemaOf(tool);
+        return turn.skipSchema ? ANYTHING : found && validatorsFor(found.schema);
+      },
+    });
+    return { toolbox, model, schemaOf, isCurrent };
+  }
+}
