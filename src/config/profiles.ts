@@ -55,7 +55,7 @@ export function toolboxFor(
   settings: Settings,
   route: string | undefined,
   builtIns: BuiltIns,
-  tools: Pick<Toolbox, "offered" | "known" | "validatorsOf">,
+  tools: Pick<Toolbox, "offered" | "known" | "servers" | "validatorsOf">,
 ): Toolbox {
   const fromHost = Object.entries(builtIns).map(([tool, { names = [] }]) => [tool, names]);
   return {

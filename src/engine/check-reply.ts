@@ -1,13 +1,13 @@
 import { isRecord, tryParse } from "../util/values.ts";
 import { checkCall } from "./check-call.ts";
 import { Declined, startClock } from "./limits.ts";
+import { PREFIX } from "./messages.ts";
 import { Refusal } from "./refusal.ts";
 import { type Attempt, findAttempt } from "./replies/attempt.ts";
 import type { WrittenCall } from "./replies/grammar.ts";
 import { MAX_REPLY_LENGTH } from "./replies/holdback.ts";
 import { typeArguments } from "./replies/typed-arguments.ts";
 import { toolsNamedBy } from "./tool-names/match.ts";
-import { PREFIX } from "./tool-names/messages.ts";
 import type { Toolbox } from "./toolbox.ts";
 import type { Repair } from "./types.ts";
 

@@ -1,29 +1,22 @@
 import { typeOf } from "../util/values.ts";
+import { readCollection } from "./decode.ts";
 import { holdsDryRun } from "./dry-run.ts";
-import { parseLenient } from "./json/lenient.ts";
-import { childPointer } from "./json/pointer.ts";
+import { childPointer, nameAt } from "./json/pointer.ts";
 import type { JsonNode, ObjectNode } from "./json/tree.ts";
 import { nearMiss } from "./near-miss.ts";
 import { Refusal } from "./refusal.ts";
+import { neededNames } from "./schema/defaults.ts";
 import { describeSchema, describeValue, listSome } from "./schema/describe.ts";
-import {
-  allowedValues,
-  declaredNames,
-  declares,
-  type Place,
-  type Places,
-  requiredNames,
-  type SchemaView,
-} from "./schema/view.ts";
+import { allowedValues, declaredNames, declares, type Place, type Places, type SchemaView } from "./schema/view.ts";
 import type { Finding } from "./types.ts";
 
 /** More than a message can hold, and few enough that a huge invalid call is refused quickly. */
 const MAX_FINDINGS = 100;
 
 /** Why text that looks like JSON was not read as such. */
-function syntaxHint(text: string): string {
+function syntaxHint(text: string, view: SchemaView, path: string, places: Places): string {
   try {
-    if (/^\s*[[{]/.test(text)) parseLenient(text, "field");
+    if (/^\s*[[{]/.test(text)) readCollection(text, { name: nameAt(path), places, scope: "field" }, view);
   } catch (error) {
     if (error instanceof Refusal) return `. In that string, ${error.message}`;
   }
@@ -43,7 +36,7 @@ function intendedBranch(view: SchemaView, node: JsonNode, union: Places): Place 
           return allowed?.length !== 1 || allowed[0] === value;
         }),
       ),
-    (branch) => requiredNames(partsOf(branch)).every((name) => members.some(([key]) => key === name)),
+    (branch) => neededNames(view, partsOf(branch)).every((name) => members.some(([key]) => key === name)),
   ];
   let branches = union;
   for (const test of tests) {
@@ -56,7 +49,7 @@ function intendedBranch(view: SchemaView, node: JsonNode, union: Places): Place 
 function diagnoseFields(view: SchemaView, node: ObjectNode, path: string, parts: Places, findings: Finding[]): void {
   const absent = declaredNames(parts).filter((name) => !Object.hasOwn(node.value, name));
   const undeclared = node.members.map(([key]) => key).filter((key) => !declares(parts, key));
-  const missing = requiredNames(parts, node.value).filter((name) => !Object.hasOwn(node.value, name));
+  const missing = neededNames(view, parts, node.value).filter((name) => !Object.hasOwn(node.value, name));
   for (const name of missing) {
     const near = nearMiss(name, undeclared.slice(0, MAX_FINDINGS));
     const sentAs = near ?? (missing.length === 1 && undeclared.length === 1 ? undeclared[0] : undefined);
@@ -100,7 +93,7 @@ function visit(view: SchemaView, node: JsonNode, path: string, places: Places, f
   if (findings.length > before) return;
 
   const takesCollection = view.types(places).some((type) => type === "array" || type === "object");
-  let hint = takesCollection && typeof node.value === "string" ? syntaxHint(node.value) : "";
+  let hint = takesCollection && typeof node.value === "string" ? syntaxHint(node.value, view, path, places) : "";
   if (rightType && node.kind !== "scalar") {
     const validators = places.map((place) => view.validators.at(place.pointer));
     hint = `. The validator says: ${validators.find((validate) => !validate(node.value))?.errors?.at(-1)?.message ?? "does not fit"}`;

@@ -1,5 +1,8 @@
 const PATH_WORD = /(?:^| )(?:(?:path|file|file ?name|filepath|dir|folder|cwd|workdir)s?|director(?:y|ies))$/;
 const CONTENT_WORD = /(?:^| )(?:contents?|texts?|body)$|^(?:old|new)(?: ?(?:string|str|text|source|code|lines?))?$/;
+const PATTERN_WORD = /(?:^| )(?:pattern|regex|regexp|glob|include|exclude|ignore)(?:e?s)?$/;
+const COMMAND_WORD = /(?:^| )(?:command|cmd|args|argv|arguments)$/;
+const LOCATION_WORD = /(?:^| )(?:src|dst|dest|destination|url|uri)s?$/;
 /** Only a name's end tells its kind, and a list asks once for each item. */
 const NAME_END = -64;
 
@@ -12,11 +15,28 @@ export function wordsOf(name: string): string {
     .toLowerCase();
 }
 
-/** Free text, which no rule edits. An item of a list has the list's name. */
-export function isContent(name: string, value: string): boolean {
-  return value.includes("\n") || CONTENT_WORD.test(wordsOf(name.slice(NAME_END)));
+export function nameEndsIn(word: RegExp, name: string): boolean {
+  return word.test(wordsOf(name.slice(NAME_END)));
 }
 
-export function isPath(name: string, value: string): boolean {
-  return PATH_WORD.test(wordsOf(name.slice(NAME_END))) && !value.includes("\n");
+/** Free text, which no rule edits. An item of a list has the list's name. */
+export function isContent(name: string, value = ""): boolean {
+  return value.includes("\n") || nameEndsIn(CONTENT_WORD, name);
+}
+
+export function isPath(name: string, value = ""): boolean {
+  return nameEndsIn(PATH_WORD, name) && !value.includes("\n");
+}
+
+/** A path, a URL, or either end of a copy. */
+export function isLocation(name: string): boolean {
+  return isPath(name) || nameEndsIn(LOCATION_WORD, name);
+}
+
+export function isPattern(name: string): boolean {
+  return nameEndsIn(PATTERN_WORD, name);
+}
+
+export function isCommand(name: string): boolean {
+  return nameEndsIn(COMMAND_WORD, name);
 }

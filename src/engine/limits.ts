@@ -4,7 +4,7 @@ export const MAX_DEPTH = 200;
 export const MAX_SYNTAX_TOKENS = 50_000;
 const MAX_MILLISECONDS = 2000;
 
-/** The engine gives no verdict: the call is past a limit, or its schema cannot be used. */
+/** The call is left unchecked: it is past a limit, or its schema cannot be used. */
 export class Declined extends Error {}
 
 const TICKS_PER_CLOCK_READ = 1024;

@@ -20,7 +20,12 @@ function agree(text: string, target: string): boolean {
   return [bare, decoded(bare)].some((found) => forms.some((form) => found === form || found === `${form}/`));
 }
 
-/** Replaces each Markdown link whose text and target agree by its text. */
+/** Replaces each Markdown link whose text and target agree by its text. A link that is a word of a sentence stays. */
 export function withoutAutolinks(path: string): string {
-  return path.replace(LINK, (link, text: string, target: string) => (agree(text, target) ? text : link));
+  const startsAsPath = /^[^\s[]*[/\\]/.test(path);
+  return path.replace(LINK, (link, text: string, target: string, at: number) => {
+    const end = at + link.length;
+    const isWord = /\s/.test(path.charAt(at - 1)) || /^[.,;:!?]?\s+\S/.test(path.slice(end, end + 8));
+    return agree(text, target) && (startsAsPath || !isWord) ? text : link;
+  });
 }

@@ -5,10 +5,10 @@ const REST_OF_TAG = String.raw`(?:[^<>\n]{0,120}>|[\w|]{0,120})`;
 
 const TAGS: Readonly<Record<MarkerFamily, string>> = {
   glm: String.raw`</?arg_(?:key|value)\b>?|(?:^|/)arg_(?:key|value)>|\barg_(?:key|value)>$|</?arg_(?:ke?|v(?:a(?:lu?)?)?)?$`,
-  deepseek: `</?｜DSML｜${REST_OF_TAG}`,
+  deepseek: `</?(?:[｜|] ?){1,2}(?:DSML ?[｜|]|tool▁)${REST_OF_TAG}`,
   kimi: String.raw`<\|tool_call${REST_OF_TAG}`,
   qwen: `<(?:function|parameter)=${REST_OF_TAG}`,
-  minimax: "</?minimax:tool_call>",
+  minimax: String.raw`</?minimax:tool_call>|\]?<\]minimax\[>\[?(?:<[^<>\n]{0,120}>)?`,
 };
 
 export const MARKER_FAMILIES = Object.keys(TAGS) as MarkerFamily[];
@@ -28,10 +28,10 @@ function patternFor(families: readonly MarkerFamily[]): RegExp {
 /** Far quicker than the patterns on a large file body. */
 const CLUES: Readonly<Record<MarkerFamily, readonly string[]>> = {
   glm: ["arg_"],
-  deepseek: ["｜DSML｜"],
+  deepseek: ["DSML", "tool▁"],
   kimi: ["<|tool_call"],
   qwen: ["<function=", "<parameter="],
-  minimax: ["minimax:tool_call>"],
+  minimax: ["minimax:tool_call>", "<]minimax[>"],
 };
 
 /** Where the first marker, whole or damaged, starts, or -1. */
@@ -49,17 +49,20 @@ export function leaksIntoContent(content: string, families: readonly MarkerFamil
     if (text.slice(previousEnd, match.index).trim() === "") return true;
     previousEnd = match.index + match[0].length;
   }
-  return /^(?:[>\s]|<\/tool_call>)*$/.test(text.slice(previousEnd));
+  return /^(?:[>\s]|<\/(?:tool_call|parameter|function|invoke)>)*$/.test(text.slice(previousEnd));
 }
+
+/** Tags that several templates share with ordinary XML. No message repeats them either. */
+const SHARED_TAGS = /<\/?(?:tool_call|function_calls)>|<\/(?:parameter|function|invoke)>|<(?:parameter|invoke) name=/g;
 
 /** Whether a message can hold this text whole and unaltered. */
 export function canShow(text: string, longest: number): boolean {
-  return text.length <= longest && findMarker(text, MARKER_FAMILIES) < 0;
+  return text.length <= longest && hideMarkers(text) === text;
 }
 
 /** A model that reads a leaked marker tends to write it again. */
 export function hideMarkers(text: string): string {
-  let hidden = text;
+  let hidden = text.replace(SHARED_TAGS, "(template tag)");
   // Hiding one marker can put another at the end of the text.
   while (findMarker(hidden, MARKER_FAMILIES) >= 0)
     hidden = hidden.replace(patternFor(MARKER_FAMILIES), "(template tag)");

@@ -12,8 +12,10 @@ import {
 import { tick } from "./limits.ts";
 import { rulesAt } from "./rules/index.ts";
 import type { Edit, ObjectRule, RuleContext, Site, ValueRule } from "./rules/rule.ts";
-import { describeTypes, describeValue } from "./schema/describe.ts";
-import { optionalIn, type Places } from "./schema/view.ts";
+import { optionalIn } from "./schema/defaults.ts";
+import { describeSchema, describeTypes, describeValue } from "./schema/describe.ts";
+import { listedValues } from "./schema/takes.ts";
+import type { Places } from "./schema/view.ts";
 import type { Change } from "./types.ts";
 
 const unchanged = (node: JsonNode): Edit => ({ node, changes: [] });
@@ -23,6 +25,7 @@ export class Mender {
   private readonly context: RuleContext;
   private readonly objectRules: ObjectRule[];
   private readonly valueRules: ValueRule[];
+  private readonly memberRules: ValueRule[];
   /** Every branch of a union visits the same children, which would be exponential in a recursive schema. */
   private readonly visited = new Map<JsonNode, Map<string, Edit>>();
 
@@ -30,13 +33,15 @@ export class Mender {
     this.context = context;
     this.objectRules = rulesAt("object", context.policy);
     this.valueRules = rulesAt("value", context.policy);
+    this.memberRules = rulesAt("member", context.policy);
   }
 
   mend(node: JsonNode, site: Site): Edit {
     tick();
     if (!this.context.view.types(site.places).includes(typeOf(node.value))) {
-      return site.role === "root" ? unchanged(node) : this.retype(node, site);
+      return site.role === "root" ? unchanged(node) : this.reread(node, site, this.valueRules);
     }
+    if (this.isUnlisted(node, site.places)) return this.reread(node, site, this.memberRules);
     if (node.kind === "scalar" || site.places.length === 0) return unchanged(node);
     const key = JSON.stringify([site.path, site.places.map((place) => place.pointer)]);
     const edits = this.visited.get(node) ?? new Map<string, Edit>();
@@ -53,16 +58,22 @@ export class Mender {
       : valid[0];
   }
 
-  private retype(node: JsonNode, site: Site): Edit {
+  private isUnlisted({ value }: JsonNode, places: Places): boolean {
+    const { view } = this.context;
+    return typeof value === "string" && listedValues(view, places).length > 0 && !view.accepts(places, value);
+  }
+
+  private reread(node: JsonNode, site: Site, rules: readonly ValueRule[]): Edit {
     const { view } = this.context;
     const typedSite = { ...site, types: view.types(site.places) };
-    const edits = this.valueRules.flatMap((rule) =>
+    const edits = rules.flatMap((rule) =>
       rule.readings(node, typedSite, this.context).map((reading): Edit => {
         const inner = reading.kind === "scalar" ? unchanged(reading) : this.mend(reading, site);
         const shown = describeValue(inner.node);
         const worthCopying = shown === print(inner.node) && view.accepts(site.places, inner.node.value);
         const advice = worthCopying ? `send ${shown}` : rule.summary;
-        const detail = `sent ${describeValue(node)}; the schema takes ${describeTypes(view, site.places)}, so ${advice}`;
+        const takes = (rule.stage === "member" ? describeSchema : describeTypes)(view, site.places);
+        const detail = `sent ${describeValue(node)}; the schema takes ${takes}, so ${advice}`;
         return { node: inner.node, changes: [{ rule: rule.name, path: site.path, detail }, ...inner.changes] };
       }),
     );
@@ -86,7 +97,10 @@ export class Mender {
     const branches = union.filter((branch) => view.types([branch]).includes(node.kind));
     const [first, ...others] = branches;
     if (first && others.length === 0) return this.mendContainer(node, site, [...places, first]);
-    if (view.accepts(places, node.value)) return unchanged(node);
+    const fitting = branches.filter((branch) => view.accepts([branch], node.value));
+    // A valid object may still hold a misspelt key, which only the one branch that it fits can tell.
+    if (view.accepts(places, node.value))
+      return fitting.length === 1 ? this.mendContainer(node, site, [...places, ...fitting]) : unchanged(node);
     const chooseAmong = (candidates: Places): Edit | "several" | undefined => {
       const edits = candidates.map((branch) => {
         const edit = this.mendContainer(node, site, [...places, branch]);
@@ -95,8 +109,7 @@ export class Mender {
       return this.choose(edits, places);
     };
     // Where a branch fits as sent the fault lies outside the union, and the other branches offer no rival reading.
-    const chosen =
-      chooseAmong(branches.filter((branch) => view.accepts([branch], node.value))) ?? chooseAmong(branches);
+    const chosen = chooseAmong(fitting) ?? chooseAmong(branches);
     return typeof chosen === "object" ? chosen : unchanged(node);
   }
 
@@ -121,12 +134,12 @@ export class Mender {
     const changes: Change[][] = [];
     const applyRules = (object: ObjectNode): ObjectNode =>
       this.objectRules.reduce((current, rule) => {
-        const edit = rule.apply(current, site.path, parts, this.context);
+        const edit = rule.apply(current, { ...site, parts }, this.context);
         if (edit) changes.push(edit.changes);
         return edit?.node ?? current;
       }, object);
 
-    const isOptional = optionalIn(parts, node.value);
+    const isOptional = optionalIn(this.context.view, parts, node.value);
     const members = applyRules(node).members.map(([name, child]): Member => {
       const role = isOptional(name) ? "optional" : "field";
       const edit = this.mend(child, {

@@ -5,7 +5,7 @@ import { minimalShape } from "./schema/shape.ts";
 import type { Validators } from "./schema/validators.ts";
 import type { Change, Finding, Problem, ProblemKind, Repair } from "./types.ts";
 
-const PREFIX = "[tool-repair]";
+export const PREFIX = "[tool-repair]";
 /** Leaves room under 1,500 characters for `withFate`. */
 const MAX_LENGTH = 1400;
 const MAX_SHOWN_CALL = 900;
@@ -20,7 +20,7 @@ interface Remark {
   detail: string;
 }
 
-function clip(text: string, length: number): string {
+export function clip(text: string, length: number): string {
   const safe = hideMarkers(text.slice(0, length * 2)).replace(/[\r\n]+/g, " ");
   return safe.length <= length ? safe : `${safe.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "")}…`;
 }
@@ -87,13 +87,22 @@ function compose(heading: string, remarks: readonly Remark[], ending: string): s
   return [...lines, ending].join("\n").trimEnd();
 }
 
-export function repairedMessage(tool: string, changes: readonly Change[], corrected: string): string {
+export function repairedMessage(
+  tool: string,
+  changes: readonly Change[],
+  warnings: readonly Finding[],
+  corrected: string,
+): string {
   const ending = canShow(corrected, MAX_SHOWN_CALL)
     ? `Corrected call: ${corrected}`
     : "The corrected call has these changes, and every other value whole and as it was.";
   // A change to the text is what a command hook blocks a call for.
   const { rule, path } = changes.find((change) => ruleNamed(change.rule).editsText) ?? (changes[0] as Change);
-  return compose(`${headline(tool, `${fieldName(path)} ${ruleNamed(rule).cause}`, changes.length)}.`, changes, ending);
+  return compose(
+    `${headline(tool, `${fieldName(path)} ${ruleNamed(rule).cause}`, changes.length)}.`,
+    [...warnings, ...changes],
+    ending,
+  );
 }
 
 export function rejectedMessage(tool: string, findings: readonly Finding[], changes: readonly Change[]): string {
@@ -116,10 +125,6 @@ export function suspectMessage(tool: string, remarks: readonly Remark[]): string
   );
 }
 
-export function unknownToolMessage(tool: string, near: string): string {
-  return `${PREFIX} This session has no tool named "${clip(tool, MAX_NAME)}"; did you mean "${clip(near, MAX_NAME)}"?`;
-}
-
 const FATES = {
   stopped: "It did not run.",
   unrepaired: "It went on as sent, so check its result before sending it again.",
@@ -132,8 +137,10 @@ export function withFate(message: string, fate: keyof typeof FATES): string {
 
 /** One line on the repairs that were made. It is true whether the call then runs, fails or is denied. */
 export function repairNote(tool: string, repairs: readonly Repair[]): string {
-  const lessons = repairs.map(({ rule, path }) => `${fieldName(path)}: ${ruleNamed(rule).lesson} (${rule})`);
-  return `${PREFIX} Repaired this ${clip(tool, MAX_NAME)} call before it went on. ${clip(lessons.join("; "), 1200)}.`;
+  const lessons = repairs.map(
+    ({ rule, path }) => `${path && `${fieldName(path)}: `}${ruleNamed(rule).lesson} (${rule})`,
+  );
+  return `${PREFIX} Repaired this ${clip(tool, MAX_NAME)} call before it went on. For next time: ${clip(lessons.join("; "), 1200)}.`;
 }
 
 /** One line for a call that ran and succeeded although it had these problems or warnings. */

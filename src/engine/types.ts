@@ -1,6 +1,5 @@
 import type { RuleName } from "./rules/index.ts";
 
-export { RULE_NAMES } from "./rules/index.ts";
 export type { RuleName };
 
 export type JsonSchema = boolean | { readonly [keyword: string]: unknown };

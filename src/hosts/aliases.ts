@@ -72,8 +72,8 @@ export function builtIn(kind: keyof typeof SAME_TOOL, fields: readonly string[],
   };
 }
 
-/** For a tool that lists files by a glob under a folder. */
-export const GLOB_ALIASES: FieldAliases = {
-  pattern: ["glob", "glob_pattern", "regex", "query"],
-  path: ["dir", "directory", "dir_path", "target_directory", "cwd"],
-};
+const FOLDER = ["dir", "directory", "dir_path", "target_directory", "cwd"];
+
+/** For the tools that search under a `path`, where a name such as `filename` could mean a filter. */
+export const GLOB_ALIASES: FieldAliases = { pattern: ["glob", "glob_pattern", "regex", "query"], path: FOLDER };
+export const GREP_ALIASES: FieldAliases = { path: [...FOLDER, "file_path", "filePath"] };

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { policyFor } from "../../src/config/profiles.ts";
 import { DEFAULT_SETTINGS } from "../../src/config/settings.ts";
-import { integer, judge, object, string, strings } from "../engine/tables.ts";
+import { check, integer, object, string, strings } from "../engine/tables.ts";
 
 const policy = (config, route, hostAliases) => policyFor({ ...DEFAULT_SETTINGS, ...config }, "t", route, hostAliases);
 
@@ -23,7 +23,9 @@ test.for([
 });
 
 test("a user's aliases add to the host's, and win a name that both claim", () => {
-  const { aliases } = policy({ aliases: { t: { dir: ["path"], file: ["f"] } } }, "", { file: ["path", "name"] });
+  const { aliases } = policy({ aliases: { t: { dir: ["path"], file: ["f"] } } }, "", {
+    aliases: { file: ["path", "name"] },
+  });
   expect(aliases).toEqual({ dir: ["path"], file: ["f", "name"] });
 });
 
@@ -46,10 +48,10 @@ test.for([
   [{ ignoreTools: ["mcp__a"] }, { n: null }, "repaired"],
 ])("with %j, the repairable call %j is %s", ([config, sent, status]) => {
   const call = { tool: "mcp__a__run", model: "glm-5" };
-  expect(judge(schema, sent, call).status).toBe("repaired");
-  expect(judge(schema, sent, { ...call, config }).status).toBe(status);
+  expect(check(schema, sent, call).status).toBe("repaired");
+  expect(check(schema, sent, { ...call, config }).status).toBe(status);
 });
 
 test("the library throws for an invalid config", () => {
-  expect(() => judge(schema, {}, { config: { mood: "block" } })).toThrow('unknown key "mood"');
+  expect(() => check(schema, {}, { config: { mood: "block" } })).toThrow('unknown key "mood"');
 });

@@ -7,17 +7,25 @@ import { repairToolCall } from "../../src/index.ts";
 import { ROOT, readLines } from "../support/sandbox.ts";
 import { lacksData, NEEDS_DATA, validCalls } from "./shared-data.ts";
 
-const cases = readLines(join(ROOT, "test/cases/calls.jsonl"));
+describe.for([
+  ["calls", 90],
+  ["safety", 32],
+  ["slips", 42],
+])("the model-labelled cases of %s.jsonl", ([file, count]) => {
+  const cases = readLines(join(ROOT, `test/cases/${file}.jsonl`));
 
-test("all model-labelled cases are there", () => expect(cases).toHaveLength(90));
+  test("are all there", () => expect(cases).toHaveLength(count));
 
-test.for(cases)("$id is $expect", (call) => {
-  const outcome = repairToolCall(call);
-  expect(outcome.status).toBe(call.expect);
-  if (call.expect !== "repaired") expect(outcome.arguments).toBe(call.arguments);
-  else if (call.text) expect(outcome.arguments).toContain(call.text);
-  else expect(JSON.parse(outcome.arguments)).toEqual(call.value);
-  if (call.expect !== "valid") expect(outcome.message).toMatch(/^\[tool-repair\] .{20,1400}$/s);
+  test.for(cases)("$id is $expect", (call) => {
+    const outcome = repairToolCall(call);
+    const label = call.or && outcome.status === "repaired" ? "repaired" : call.expect;
+    expect(outcome.status).toBe(label);
+    if (label !== "repaired") expect(outcome.arguments).toBe(call.arguments);
+    else if (call.text) expect(outcome.arguments).toContain(call.text);
+    else expect(JSON.parse(outcome.arguments)).toEqual(call.value ?? call.or);
+    if (label === "repaired" && call.name) expect(outcome.tool).toBe(call.name);
+    if (label !== "valid") expect(outcome.message).toMatch(/^\[tool-repair\] .{20,1400}$/s);
+  });
 });
 
 describe.skipIf(lacksData)(`public data ${NEEDS_DATA}`, () => {
@@ -41,7 +49,7 @@ describe.skipIf(lacksData)(`public data ${NEEDS_DATA}`, () => {
     const schemas = new Map(calls.map(({ schema }) => [JSON.stringify(schema), schema]));
     // Each schema also meets the instances of all the others, many of which it refuses.
     const values = [...new Set(calls.map((call) => call.arguments))].map((text) => JSON.parse(text));
-    const verdicts = (validate) =>
+    const results = (validate) =>
       values.map((value) => {
         try {
           return validate(value);
@@ -54,9 +62,9 @@ describe.skipIf(lacksData)(`public data ${NEEDS_DATA}`, () => {
       const compiled = compileSchema(schema);
       const revived = reviveValidator(compiled.sourceAt(""));
       startClock();
-      const expected = verdicts(compiled.at(""));
-      expect(verdicts(revived), text).toEqual(expected);
-      for (const verdict of expected) seen.add(verdict);
+      const expected = results(compiled.at(""));
+      expect(results(revived), text).toEqual(expected);
+      for (const result of expected) seen.add(result);
     }
     expect([...seen]).toEqual(expect.arrayContaining([true, false]));
   });

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { anyOf, closed, integer, judge, list, object, string, strings } from "./tables.ts";
+import { anyOf, check, closed, integer, list, object, string, strings } from "./tables.ts";
 
 const inner = closed({ id: integer, note: string, tags: strings, files: strings, none: strings, file_path: string }, [
   "id",
@@ -28,14 +28,14 @@ const ROUTES = {
 test.for(Object.keys(ROUTES))("the rules reach through %s", (name) => {
   const [v, wrap] = ROUTES[name];
   const schema = closed({ v }, ["v"]);
-  const outcome = judge({ ...schema, $defs: { "in ner": { ...inner, $anchor: "inner" } } }, { v: wrap(faulty) }, call);
+  const outcome = check({ ...schema, $defs: { "in ner": { ...inner, $anchor: "inner" } } }, { v: wrap(faulty) }, call);
   expect(outcome).toMatchObject({ status: "repaired", arguments: JSON.stringify({ v: wrap(mended) }) });
   expect(new Set(outcome.repairs.map(({ rule }) => rule)).size).toBe(8);
 });
 
 test("a repair's path is a JSON Pointer", () => {
   const schema = object({ "a/b~": list(integer) });
-  expect(judge(schema, { "a/b~": [1, "2"] }).repairs).toEqual([{ rule: "quoted-scalar", path: "/a~1b~0/1" }]);
+  expect(check(schema, { "a/b~": [1, "2"] }).repairs).toEqual([{ rule: "quoted-scalar", path: "/a~1b~0/1" }]);
 });
 
 describe("unions", () => {
@@ -43,16 +43,16 @@ describe("unions", () => {
 
   test("a fixed value picks the branch", () => {
     const schema = { oneOf: [tagged("one", integer), tagged("many", strings)] };
-    expect(judge(schema, { kind: "one", value: "3" }).arguments).toBe('{"kind":"one","value":3}');
-    expect(judge(schema, { kind: "many", value: "3" }).arguments).toBe('{"kind":"many","value":["3"]}');
+    expect(check(schema, { kind: "one", value: "3" }).arguments).toBe('{"kind":"one","value":3}');
+    expect(check(schema, { kind: "many", value: "3" }).arguments).toBe('{"kind":"many","value":["3"]}');
   });
 
   test("two branches with different readings are refused", () => {
-    expect(judge(anyOf(tagged("a", integer), tagged("a", strings)), { kind: "a", value: "3" }).status).toBe("rejected");
+    expect(check(anyOf(tagged("a", integer), tagged("a", strings)), { kind: "a", value: "3" }).status).toBe("rejected");
   });
 
   test("two branches with the same reading are one", () => {
     const schema = anyOf(tagged("a", integer), tagged("a", { type: "number" }));
-    expect(judge(schema, { kind: "a", value: "3" }).arguments).toBe('{"kind":"a","value":3}');
+    expect(check(schema, { kind: "a", value: "3" }).arguments).toBe('{"kind":"a","value":3}');
   });
 });

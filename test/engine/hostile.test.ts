@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { MAX_DEPTH, MAX_PAYLOAD_BYTES, MAX_SYNTAX_TOKENS } from "../../src/engine/limits.ts";
 import { createSandbox, parseLines, ROOT, run, toLines, write } from "../support/sandbox.ts";
-import { anyOf, closed, integer, judge, list, object, string, strings } from "./tables.ts";
+import { anyOf, check, closed, integer, list, object, string, strings } from "./tables.ts";
 
 const withPattern = (pattern) => object({ v: { ...string, pattern } });
 const doubling = Object.fromEntries(
@@ -75,19 +75,19 @@ describe("hostile schemas", () => {
 
 describe.for(["__proto__", "constructor", "toString"])("the key %s", (key) => {
   test("survives a repair as plain data", () => {
-    const outcome = judge(object({ n: integer }), `{${key}: {"polluted": 1}, "n": "1"}`, { tool: key });
+    const outcome = check(object({ n: integer }), `{${key}: {"polluted": 1}, "n": "1"}`, { tool: key });
     expect(outcome.arguments).toBe(`{"${key}":{"polluted":1},"n":1}`);
     expect({}.polluted).toBeUndefined();
   });
 
   test("is not found where it was not sent", () => {
-    expect(judge(object({}, [key]), {}).problems).toEqual([{ kind: "missing", path: `/${key}` }]);
-    expect(judge(closed({}), `{"${key}":1}`).problems).toEqual([{ kind: "unknown", path: `/${key}` }]);
+    expect(check(object({}, [key]), {}).problems).toEqual([{ kind: "missing", path: `/${key}` }]);
+    expect(check(closed({}), `{"${key}":1}`).problems).toEqual([{ kind: "unknown", path: `/${key}` }]);
   });
 
   test("may be a declared field", () => {
-    expect(judge(closed({ [key]: integer }, [key]), `{"${key}":1}`).status).toBe("valid");
-    expect(judge(closed({ [key]: integer }, [key]), `{"${key}":"1"}`).arguments).toBe(`{"${key}":1}`);
+    expect(check(closed({ [key]: integer }, [key]), `{"${key}":1}`).status).toBe("valid");
+    expect(check(closed({ [key]: integer }, [key]), `{"${key}":"1"}`).arguments).toBe(`{"${key}":1}`);
   });
 });
 
@@ -96,30 +96,30 @@ describe("limits", () => {
   const schema = object({ n: integer, files: strings, rows: list(object({ n: integer })) });
 
   test("nesting", () => {
-    expect(judge(schema, nested(MAX_DEPTH)).status).toBe("repaired");
+    expect(check(schema, nested(MAX_DEPTH)).status).toBe("repaired");
     for (const text of [nested(MAX_DEPTH + 2), nested(100_000), "[".repeat(100_000)])
-      expect(judge(schema, text).status).toBe("unchecked");
+      expect(check(schema, text).status).toBe("unchecked");
   });
 
   test("size", () => {
-    const withContent = (length) => judge(schema, `{"n":"1","content":"${"x".repeat(length)}"}`).status;
+    const withContent = (length) => check(schema, `{"n":"1","content":"${"x".repeat(length)}"}`).status;
     expect(withContent(2_000_000)).toBe("repaired");
     expect(withContent(MAX_PAYLOAD_BYTES)).toBe("unchecked");
   });
 
   test("tokens of malformed text", () => {
-    const withItems = (count) => judge(schema, `{files:[${"'a',".repeat(count)}]}`).status;
+    const withItems = (count) => check(schema, `{files:[${"'a',".repeat(count)}]}`).status;
     expect(withItems(2000)).toBe("repaired");
     expect(withItems(MAX_SYNTAX_TOKENS)).toBe("unchecked");
   });
 
   test("thousands of faults in one call", () => {
-    expect(judge(schema, { rows: Array(2000).fill({ n: "1" }) }).repairs).toHaveLength(2000);
+    expect(check(schema, { rows: Array(2000).fill({ n: "1" }) }).repairs).toHaveLength(2000);
   });
 
   test("arguments that cannot be printed", () => {
     const cyclic = {};
     cyclic.self = cyclic;
-    expect(judge(schema, cyclic).status).toBe("unchecked");
+    expect(check(schema, cyclic).status).toBe("unchecked");
   });
 });

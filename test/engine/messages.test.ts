@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { repairNote, withFate } from "../../src/engine/messages.ts";
-import { boolean, closed, integer, judge, list, object, string, strings } from "./tables.ts";
+import { repairNote, repeatMessage, shortNote, withFate } from "../../src/engine/messages.ts";
+import { compileSchema } from "../../src/engine/schema/compile.ts";
+import { boolean, check, closed, integer, list, object, string, strings } from "./tables.ts";
 
 const schema = closed(
   {
@@ -15,7 +16,7 @@ const schema = closed(
   },
   ["file_path"],
 );
-const messageFor = (sent, more) => judge(schema, { file_path: "a", ...sent }, more).message;
+const messageFor = (sent, more) => check(schema, { file_path: "a", ...sent }, more).message;
 
 test("a repair gives the field, what was sent, what is taken and the corrected call", () => {
   expect(messageFor({ files: "a.ts" }).split("\n")).toEqual([
@@ -26,8 +27,8 @@ test("a repair gives the field, what was sent, what is taken and the corrected c
 });
 
 test("a refusal names every failing field", () => {
-  const { message, problems } = judge(schema, {
-    filePath: "a",
+  const { message, problems } = check(schema, {
+    file_paths: "a",
     limit: 0,
     state: "done",
     edits: [{ oldText: "x" }],
@@ -38,11 +39,11 @@ test("a refusal names every failing field", () => {
   expect(message).toContain('state: sent "done"; the schema takes one of "open", "closed"');
   expect(message).toContain("edits[0].newText: missing");
   expect(message).toContain("so send true");
-  expect(problems[0]).toEqual({ kind: "missing", path: "/file_path", sentAs: "filePath" });
+  expect(problems[0]).toEqual({ kind: "missing", path: "/file_path", sentAs: "file_paths" });
 });
 
 test("a near miss of a tool's name is said, and a far one is not", () => {
-  const ask = (tool) => judge(undefined, {}, { tool, knownTools: ["read_file", "bash"] });
+  const ask = (tool) => check(undefined, {}, { tool, knownTools: ["read_file", "bash"] });
   expect(ask("readFile")).toMatchObject({
     status: "unchecked",
     message: expect.stringContaining('did you mean "read_file"?'),
@@ -73,8 +74,8 @@ describe("advice is true", () => {
 
   test("a field that another one requires is not called optional", () => {
     const pair = object({ a: integer, b: integer }, [], { dependentRequired: { b: ["a"] } });
-    expect(judge(pair, { a: null, b: 1 }).message).not.toContain("leave it out");
-    expect(judge(pair, { b: 1 }).message).toContain("a: missing");
+    expect(check(pair, { a: null, b: 1 }).message).not.toContain("leave it out");
+    expect(check(pair, { b: 1 }).message).toContain("a: missing");
   });
 });
 
@@ -98,11 +99,49 @@ test("messages stay under 1,500 characters and count what they leave out", () =>
   const names = Array.from({ length: 60 }, (_, index) => `${"field".repeat(index)}${index}`);
   const wide = closed(Object.fromEntries(names.map((name) => [name, { enum: [1, ...names] }])));
   const tool = "tool".repeat(500);
-  const refusal = judge(wide, Object.fromEntries(names.map((name) => [name, 2])), { tool });
-  const repair = judge(wide, Object.fromEntries(names.map((name) => [name, null])), { tool });
+  const refusal = check(wide, Object.fromEntries(names.map((name) => [name, 2])), { tool });
+  const repair = check(wide, Object.fromEntries(names.map((name) => [name, null])), { tool });
   for (const { message } of [refusal, repair]) {
     expect(withFate(message, "unrepaired").length).toBeLessThan(1500);
     expect(message).toMatch(/- and \d+ more\./);
   }
   expect(repairNote(tool, repair.repairs).length).toBeLessThan(1500);
+});
+
+test.for([
+  [{ file_path: undefined }, "t: file_path is missing, with no safe repair."],
+  [{ limit: 0, dry: "maybe" }, "t: dry has the wrong type (and 1 more), with no safe repair."],
+  [{ edits: [{ oldText: "x", newText: 1 }] }, "t: edits[0].newText came in the wrong type."],
+  [{ dry: "true", file_path: "[a.md](http://a.md)" }, "t: file_path held a Markdown link (and 1 more)."],
+  [{ simulate: true }, "t: simulate is not a field, so it gives no dry run, with no safe repair."],
+])("the first line for %j names the field and the cause", ([sent, line]) => {
+  expect(withFate(messageFor(sent), "stopped").split("\n")[0]).toBe(`[tool-repair] ${line} It did not run.`);
+});
+
+test("a note on a call that ran is one short line", () => {
+  const { problems } = check(schema, { limit: 0, other: 1 });
+  expect(shortNote("t", problems)).toBe(
+    "[tool-repair] This t call ran, though by its schema file_path is missing; limit has a value that is not allowed; other is not a field.",
+  );
+});
+
+test("a note on a repair claims nothing about the call's fate", () => {
+  expect(
+    repairNote("t", [
+      { rule: "tool-name", path: "" },
+      { rule: "empty-object", path: "/files" },
+    ]),
+  ).toBe(
+    "[tool-repair] Repaired this t call before it went on. For next time: use the tool's name exactly as it is offered (tool-name); files: send [] for an empty list (empty-object).",
+  );
+});
+
+test("a repeated call is told so, and shown a shape that is valid", () => {
+  const all = { ...schema, required: ["file_path", "limit", "state", "edits", "dry"] };
+  const { message } = check(all, {});
+  const repeated = repeatMessage("t", message, compileSchema(all));
+  expect(repeated.split("\n")[0]).toBe(message.split("\n")[0]);
+  expect(repeated).toContain("the same call again");
+  expect(check(all, repeated.split("this shape: ")[1]).status).toBe("valid");
+  expect(repeatMessage("t", `a\n${"b\n".repeat(700)}`, undefined).length).toBeLessThan(1450);
 });

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { childPointer } from "../../src/engine/json/pointer.ts";
 import { calls, spoilers } from "./arbitraries.ts";
-import { judge } from "./tables.ts";
+import { check } from "./tables.ts";
 
 const holds = (...property) => fc.assert(fc.property(...property), { seed: 20_240_607, numRuns: 150 });
 const models = fc.constantFrom(undefined, "glm-5", "qwen3");
@@ -17,7 +17,7 @@ function scalarsIn(value, path = "") {
 test("valid input is unchanged", () => {
   holds(calls, fc.nat(4), models, ({ schema, value }, indent, model) => {
     const text = JSON.stringify(value, null, indent);
-    expect(judge(schema, text, { model })).toEqual({ status: "valid", arguments: text, repairs: [] });
+    expect(check(schema, text, { model })).toEqual({ status: "valid", arguments: text, repairs: [] });
   });
 });
 
@@ -26,11 +26,11 @@ test("a repaired call validates, and a second pass leaves it", () => {
   holds(calls, calls, spoilers, ({ schema, broken }, other, spoil) => {
     // Another call's fields bring faults that were not made to be repairable.
     for (const sent of [broken, { ...broken, ...other.broken }]) {
-      const outcome = judge(schema, spoil(sent));
+      const outcome = check(schema, spoil(sent));
       if (outcome.status !== "repaired") continue;
       repairs++;
       expect(ajv.validate(schema, JSON.parse(outcome.arguments))).toBe(true);
-      expect(judge(schema, outcome.arguments)).toEqual({ status: "valid", arguments: outcome.arguments, repairs: [] });
+      expect(check(schema, outcome.arguments)).toEqual({ status: "valid", arguments: outcome.arguments, repairs: [] });
     }
   });
   expect(repairs).toBeGreaterThan(100);
@@ -38,7 +38,7 @@ test("a repaired call validates, and a second pass leaves it", () => {
 
 test("breaking a valid call in a repairable way gives the original back", () => {
   holds(calls, spoilers, ({ schema, value, broken }, spoil) => {
-    expect(judge(schema, spoil(broken)).arguments).toBe(JSON.stringify(value));
+    expect(check(schema, spoil(broken)).arguments).toBe(JSON.stringify(value));
   });
 });
 
@@ -47,14 +47,14 @@ test("no proper prefix of a call is repaired", () => {
     const text = JSON.stringify(broken);
     for (const whole of [text, JSON.stringify(text)]) {
       const prefixes = Array.from({ length: whole.length - 1 }, (_, end) => whole.slice(0, end + 1));
-      expect(prefixes.filter((prefix) => judge({ type: "object" }, prefix).status !== "rejected")).toEqual([]);
+      expect(prefixes.filter((prefix) => check({ type: "object" }, prefix).status !== "rejected")).toEqual([]);
     }
   });
 });
 
 test("no scalar outside the named paths changes", () => {
   holds(calls, ({ schema, broken }) => {
-    const outcome = judge(schema, broken);
+    const outcome = check(schema, broken);
     const isNamed = (path) => outcome.repairs.some((repair) => `${path}/`.startsWith(`${repair.path}/`));
     const unnamed = (value) => scalarsIn(value).filter(([path]) => !isNamed(path));
     expect(unnamed(JSON.parse(outcome.arguments))).toEqual(unnamed(broken));
@@ -73,7 +73,7 @@ test("nothing throws", () => {
     fc.oneof(fc.string({ unit: "binary" }), fc.json(), fc.anything({ withBigInt: true })),
     models,
     (schema, sent, model) => {
-      expect(["valid", "repaired", "rejected", "unchecked"]).toContain(judge(schema, sent, { model }).status);
+      expect(["valid", "repaired", "rejected", "unchecked"]).toContain(check(schema, sent, { model }).status);
     },
   );
 });

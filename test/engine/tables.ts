@@ -12,25 +12,25 @@ export const closed = (properties, required = []) => object(properties, required
 export const anyOf = (...branches) => ({ anyOf: branches });
 
 export const textOf = (sent) => (typeof sent === "string" ? sent : JSON.stringify(sent));
-export const judge = (schema, sent, more = {}) => repairToolCall({ tool: "t", schema, arguments: sent, ...more });
+export const check = (schema, sent, more = {}) => repairToolCall({ tool: "t", schema, arguments: sent, ...more });
 
 /** Rows are `[schema, sent]`, and for `fixed` then the exact result. A string is raw text. */
 export function ruleTable(rule, { untouched = [], fixed = [], refused = [] }, call = {}) {
   const titled = (rows) => rows.map((row) => [JSON.stringify(row[1]), ...row]);
   describe(rule, () => {
     test.for(titled(untouched))("leaves %s", ([, schema, sent]) => {
-      expect(judge(schema, sent, call)).toEqual({ status: "valid", arguments: textOf(sent), repairs: [] });
+      expect(check(schema, sent, call)).toEqual({ status: "valid", arguments: textOf(sent), repairs: [] });
     });
     test.for(titled(fixed))("fixes %s", ([, schema, sent, result]) => {
-      const outcome = judge(schema, sent, call);
+      const outcome = check(schema, sent, call);
       expect(outcome).toMatchObject({ status: "repaired", arguments: textOf(result) });
       expect(outcome.repairs.map((repair) => repair.rule)).toContain(rule);
-      expect(judge(schema, outcome.arguments, call).status).toBe("valid");
-      const withoutRule = judge(schema, sent, { ...call, config: { ...call.config, disabledRules: [rule] } });
+      expect(check(schema, outcome.arguments, call).status).toBe("valid");
+      const withoutRule = check(schema, sent, { ...call, config: { ...call.config, disabledRules: [rule] } });
       expect(withoutRule.repairs.map((repair) => repair.rule)).not.toContain(rule);
     });
     test.for(titled(refused))("refuses %s", ([, schema, sent]) => {
-      expect(judge(schema, sent, call)).toMatchObject({ status: "rejected", arguments: textOf(sent), repairs: [] });
+      expect(check(schema, sent, call)).toMatchObject({ status: "rejected", arguments: textOf(sent), repairs: [] });
     });
   });
 }

@@ -5,6 +5,7 @@ import { refuse, refuseCutOff } from "../refusal.ts";
 import { buildTree } from "./parse.ts";
 import { JSON_NUMBER, refuseUnclearEnd, type Token, tokenize } from "./tokens.ts";
 import type { JsonNode } from "./tree.ts";
+import { tuplesAsLists } from "./tuples.ts";
 
 const PYTHON_LITERALS: Readonly<Record<string, string>> = { True: "true", False: "false", None: "null" };
 const LITERAL = /^(?:true|false|null|True|False|None)$/;
@@ -15,8 +16,10 @@ const MASK = "s";
 /** Only a whole call may be sent twice. In a field, `{...},{...}` is two items, even if they are equal. */
 export type Scope = "call" | "field";
 
-const opens = (token: Token): boolean => token.text === "{" || token.text === "[";
-const closes = (token: Token): boolean => token.text === "}" || token.text === "]";
+const CLOSERS: Readonly<Record<string, string>> = { "{": "}", "[": "]", "(": ")" };
+
+const opens = (token: Token): boolean => token.kind === "punctuation" && token.text in CLOSERS;
+const closes = (token: Token): boolean => token.kind === "punctuation" && "}])".includes(token.text);
 const endsValue = (token: Token): boolean => token.kind !== "punctuation" || closes(token);
 const startsValue = (token: Token): boolean => token.kind !== "punctuation" || opens(token);
 
@@ -52,14 +55,14 @@ function outerValue(text: string, scope: Scope): Token[] {
     if (open.length === 0) {
       if (copies.length > 0 && (closes(token) || (token.text === "," && scope === "call"))) continue;
       if (copies.length > 0 && scope === "field") refuse("syntax", "more text follows the end of the JSON");
-      if (!opens(token))
+      if (!opens(token) || (token.text === "(" && scope === "call"))
         refuse("syntax", "there is text outside the JSON object. Send one object with named fields and nothing else");
       copies.push([]);
     }
     const tokens = copies.at(-1) as Token[];
     const previous = tokens.at(-1);
     if (previous) checkNeighbours(previous, token);
-    if (opens(token)) checkDepth(open.push(token.text === "{" ? "}" : "]"));
+    if (opens(token)) checkDepth(open.push(CLOSERS[token.text] as string));
     if (closes(token) && open.pop() !== token.text) refuse("syntax", "the brackets do not match");
     tokens.push(token);
   }
@@ -111,9 +114,12 @@ function mask(token: Token): string {
 function unmask(repaired: Token, original: Token): Token | undefined {
   if (isMasked(original)) {
     if (repaired.text !== `"${MASK}"`) return undefined;
-    return original.kind === "string" ? original : { ...repaired, text: JSON.stringify(original.text) };
+    return original.kind === "string"
+      ? original
+      : { ...repaired, text: JSON.stringify(original.text), bare: original.text };
   }
-  const spellings = [original.text, `"${original.text}"`, own(PYTHON_LITERALS, original.text)];
+  if (original.kind === "word" && repaired.text === `"${original.text}"`) return { ...repaired, bare: original.text };
+  const spellings = [original.text, own(PYTHON_LITERALS, original.text)];
   return spellings.includes(repaired.text) ? repaired : undefined;
 }
 
@@ -134,7 +140,7 @@ function repairPunctuation(tokens: Token[]): Token[] {
 
 /** Reads a complete object or list with wrong punctuation. Every scalar, bracket and colon survives, or it refuses. */
 export function parseLenient(text: string, scope: Scope = "call"): JsonNode {
-  const tokens = withoutDoubledBraces(outerValue(withoutFence(text.trim()), scope));
+  const tokens = withoutDoubledBraces(tuplesAsLists(outerValue(withoutFence(text.trim()), scope)));
   checkNothingIsMissing(tokens);
   return buildTree(repairPunctuation(tokens).values());
 }

@@ -1,7 +1,8 @@
 import { tryParse } from "../../util/values.ts";
 import { checkDepth } from "../limits.ts";
 import { refuse } from "../refusal.ts";
-import { readString, type Token, tokenize } from "./tokens.ts";
+import { readString } from "./strings.ts";
+import { type Token, tokenize } from "./tokens.ts";
 import { arrayNode, type JsonNode, objectNode, scalarNode } from "./tree.ts";
 
 export function refuseDuplicate(key: string): never {

@@ -1,8 +1,6 @@
 import { closingQuote } from "../../util/quotes.ts";
-import { tryParse } from "../../util/values.ts";
 import { tick } from "../limits.ts";
 import { refuse, refuseCutOff } from "../refusal.ts";
-import { type ScalarNode, stringNode } from "./tree.ts";
 
 export interface Token {
   kind: "punctuation" | "word" | "string";
@@ -10,15 +8,22 @@ export interface Token {
   text: string;
   /** Whether white space comes before it. */
   spaced: boolean;
+  /** The word that was given these quotes. */
+  bare?: string;
 }
 
 export const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
 
+/** A JavaScript host would round a larger integer, and act on another ID. */
+export function isExactNumber(value: number): boolean {
+  return Math.abs(value) <= Number.MAX_SAFE_INTEGER;
+}
+
 const CLOSING_QUOTES: Readonly<Record<string, string>> = { '"': '"', "'": "'", "“": "”", "‘": "’" };
-const PUNCTUATION = "{}[],:";
-const WORD = /[^ \t\r\n"'“‘{}[\],:]+/y;
-const ESCAPE_OR_QUOTE = /\\(?:u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|x[0-9a-fA-F]{2}|[\s\S])|"/g;
-const JSON_ESCAPE = /^\\(?:u.{4}|["\\/bfnrt])$/;
+const PUNCTUATION = "{}[](),:";
+const WORD = /.[^ \t\r\n"'“‘{}[\](),:\\]*/sy;
+/** Between tokens, an escaped line break or tab can only be white space. */
+const SPACE = /[ \t\r\n]+|\\[nrt](?![A-Za-z_])/y;
 
 function endOfString(text: string, start: number, quote: string): number {
   const end = closingQuote(text, start, quote);
@@ -47,9 +52,10 @@ export function* tokenize(text: string): Generator<Token> {
   for (let at = 0; at < text.length; ) {
     tick();
     const first = text.charAt(at);
-    if (" \t\r\n".includes(first)) {
+    SPACE.lastIndex = at;
+    if (SPACE.test(text)) {
       spaced = true;
-      at++;
+      at = SPACE.lastIndex;
       continue;
     }
     const quote = CLOSING_QUOTES[first];
@@ -69,38 +75,4 @@ export function* tokenize(text: string): Generator<Token> {
     spaced = false;
     at = end;
   }
-}
-
-/** The one meaning of a string token. Refuses a string whose backslashes can be read in two ways. */
-export function readString({ text }: Token): ScalarNode {
-  const strict = text.startsWith('"') ? tryParse(text) : undefined;
-  if (typeof strict === "string") return { kind: "scalar", value: strict, json: text };
-
-  const body = text.slice(1, -1);
-  const singleQuoted = text.startsWith("'");
-  let escapes = 0;
-  let literals = 0;
-  const decoded = body.replace(ESCAPE_OR_QUOTE, (found) => {
-    if (found === '"') {
-      if (text.startsWith("“")) refuse("syntax", "a string mixes straight and curly quotes, so its end is not known");
-      return found;
-    }
-    // Python and JavaScript give these a meaning that JSON does not.
-    if (singleQuoted ? /^\\(?:x..|U.{8}|[0av/\n])$/.test(found) : found === "\\'") {
-      refuse(
-        "syntax",
-        "a backslash may be an escape or part of the text. JSON has no \\' or \\x; write a literal backslash as \\\\",
-      );
-    }
-    if (found !== "\\'" && !JSON_ESCAPE.test(found)) {
-      literals++;
-      return found;
-    }
-    escapes++;
-    return found === "\\'" ? "'" : (JSON.parse(`"${found}"`) as string);
-  });
-  if (escapes > 0 && literals > 0) {
-    refuse("syntax", "a string mixes valid and invalid backslash escapes. Write every literal backslash as \\\\");
-  }
-  return stringNode(decoded);
 }

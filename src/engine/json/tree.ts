@@ -6,6 +6,8 @@ export interface ScalarNode {
   readonly kind: "scalar";
   readonly value: string | number | boolean | null;
   readonly json: string;
+  /** For a string that was not strict JSON, what the model wrote, with its quotes if it had any. */
+  readonly written?: string;
 }
 
 export interface ArrayNode {

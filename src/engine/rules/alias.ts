@@ -1,5 +1,5 @@
-import { childPointer } from "../json/pointer.ts";
-import { objectNode } from "../json/tree.ts";
+import { own } from "../../util/values.ts";
+import { type Rename, renameMembers, unrivalled } from "../edit-members.ts";
 import { declares, requiredNames } from "../schema/view.ts";
 import type { ObjectRule } from "./rule.ts";
 
@@ -9,7 +9,7 @@ export const alias: ObjectRule<"alias"> = {
   lesson: "use the schema's name for the field",
   problem: "unknown",
   stage: "object",
-  apply(node, path, parts, { policy, view }) {
+  apply(node, { path, parts }, { policy, view }) {
     const candidates = Object.entries(policy.aliases)
       .filter(([field]) => declares(parts, field) && !Object.hasOwn(node.value, field))
       .flatMap(([field, names]) =>
@@ -17,23 +17,15 @@ export const alias: ObjectRule<"alias"> = {
           .filter((name) => Object.hasOwn(node.value, name) && !declares(parts, name))
           .map((name) => ({ name, field })),
       );
-    const clear = candidates.filter(
-      ({ name, field }) => candidates.filter((other) => other.name === name || other.field === field).length === 1,
-    );
-    const failing = clear.some(
-      ({ name, field }) =>
-        requiredNames(parts, node.value).includes(field) || view.property(parts, name).some((place) => place.forbidden),
-    );
-    if (!failing) return undefined;
+    const fails = ({ name, field }: Rename): boolean =>
+      requiredNames(parts, node.value).includes(field) || view.property(parts, name).some((place) => place.forbidden);
+    // Only a host's table knows that its tool ignores the alias. Any other tool may take it as it is.
+    const isIgnored = ({ name, field }: Rename): boolean =>
+      path === "" && node.value[name] !== "" && !!own(policy.builtIn?.aliases ?? {}, field)?.includes(name);
+    const renames = unrivalled(candidates);
     // All or none: an open schema would let the tool run and silently ignore an alias that was left.
-    const renames = new Map(clear.map(({ name, field }) => [name, field]));
-    return {
-      node: objectNode(node.members.map(([key, value]) => [renames.get(key) ?? key, value])),
-      changes: [...renames].map(([name, field]) => ({
-        rule: "alias",
-        path: childPointer(path, field),
-        detail: `sent as "${name}"; the schema calls it "${field}"`,
-      })),
-    };
+    return renames.some((rename) => fails(rename) || isIgnored(rename))
+      ? renameMembers("alias", node, path, renames)
+      : undefined;
   },
 };

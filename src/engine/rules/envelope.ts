@@ -1,23 +1,48 @@
-import { type JsonNode, soleMember } from "../json/tree.ts";
-import { declares, requiredNames } from "../schema/view.ts";
+import { typeOf } from "../../util/values.ts";
+import { readCollection } from "../decode.ts";
+import { type JsonNode, type Member, objectNode, print, soleMember } from "../json/tree.ts";
+import { unlessRefused } from "../refusal.ts";
+import { declaredNames, declares, requiredNames } from "../schema/view.ts";
 import { ENVELOPE_KEYS } from "../screen.ts";
+import { foldKey } from "../spelling.ts";
 import type { RuleName } from "../types.ts";
-import { decodeCollection } from "./json-syntax.ts";
 import type { CallRule, Edit, RuleContext } from "./rule.ts";
 
 function edit(node: JsonNode, detail: string, rule: RuleName = "envelope"): Edit {
   return { node, changes: [{ rule, path: "", detail }] };
 }
 
-function objectIn(node: JsonNode, { policy }: RuleContext): JsonNode | undefined {
-  const inner = typeof node.value === "string" ? decodeCollection(node.value, policy, "call") : node;
+/** Keys that say whose arguments these are, in a whole call that was sent as its own arguments. */
+const NAME_KEYS: readonly string[] = ["name", "tool", "tool_name"];
+const NOTHING = ["null", "[]", '""'];
+
+function objectIn(node: JsonNode, { policy, view }: RuleContext): JsonNode | undefined {
+  const { value } = node;
+  const target = { name: "", places: view.root, scope: "call" } as const;
+  const strictOnly = policy.disabledRules.has("json-syntax");
+  const inner =
+    typeof value === "string" ? unlessRefused(() => readCollection(value, target, view, strictOnly))?.node : node;
   return inner?.kind === "object" ? inner : undefined;
+}
+
+/** An object's one member, not counting an undeclared one that names this very tool. */
+function wrapperOf(node: JsonNode, { tool, view }: RuleContext): Member | undefined {
+  if (node.kind !== "object") return undefined;
+  const namesTool = ([key, { value }]: Member): boolean =>
+    value === tool && NAME_KEYS.includes(key) && !declares(view.reach(view.root), key);
+  return soleMember(objectNode(node.members.filter((member) => !namesTool(member))));
+}
+
+function takesNoFields({ view }: RuleContext): boolean {
+  const parts = view.reach(view.root);
+  const saysSo = parts.some(({ keywords }) => keywords.properties || keywords.additionalProperties === false);
+  return saysSo && declaredNames(parts).length === 0 && view.accepts(view.root, {});
 }
 
 /** The call under one or more envelope keys. */
 function contentOf(node: JsonNode, context: RuleContext): JsonNode | undefined {
   const { view, policy } = context;
-  const [key, value] = soleMember(node) ?? [];
+  const [key, value] = wrapperOf(node, context) ?? [];
   if (key === undefined || !value || !ENVELOPE_KEYS.includes(key)) return undefined;
   const parts = view.reach(view.root);
   const isField = (name: string): boolean => declares(parts, name) || requiredNames(parts).includes(name);
@@ -29,7 +54,10 @@ function contentOf(node: JsonNode, context: RuleContext): JsonNode | undefined {
   if (inner.members.length === 0 && !parts.some((part) => part.keywords.properties)) return undefined;
   const isAlias = (name: string): boolean =>
     Object.entries(policy.aliases).some(([field, names]) => names.includes(name) && declares(parts, field));
-  return inner.members.every(([name]) => isField(name) || isAlias(name)) ? inner : contentOf(inner, context);
+  const spellings = new Set(declaredNames(parts).map(foldKey));
+  return inner.members.every(([name]) => isField(name) || isAlias(name) || spellings.has(foldKey(name)))
+    ? inner
+    : contentOf(inner, context);
 }
 
 export const envelope: CallRule<"envelope"> = {
@@ -43,16 +71,20 @@ export const envelope: CallRule<"envelope"> = {
     const types = view.types(view.root);
     if (node.kind === "object") {
       const content = contentOf(node, context);
-      return content && edit(content, `sent inside "${node.members[0]?.[0]}"; the fields belong at the top level`);
+      return (
+        content && edit(content, `sent inside "${wrapperOf(node, context)?.[0]}"; the fields belong at the top level`)
+      );
     }
     if (!types.includes("object")) return undefined;
+    const mayMendSyntax = !policy.disabledRules.has("json-syntax") && !types.includes(typeOf(node.value));
+    if (mayMendSyntax && NOTHING.includes(print(node)) && takesNoFields(context))
+      return edit(objectNode([]), "not an object; the tool has no fields, so send {}", "json-syntax");
     if (node.kind === "scalar") {
       const content = types.includes("string") ? undefined : objectIn(node, context);
       return content && edit(content, "sent as a string that holds JSON; the tool takes the object itself");
     }
     const [only, ...others] = node.items;
-    const strayBrackets = only?.kind === "object" && others.length === 0 && !types.includes("array");
-    if (!strayBrackets || policy.disabledRules.has("json-syntax")) return undefined;
+    if (!mayMendSyntax || only?.kind !== "object" || others.length > 0) return undefined;
     return edit(only, "sent inside list brackets; the tool takes the object itself", "json-syntax");
   },
 };

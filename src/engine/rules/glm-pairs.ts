@@ -1,10 +1,10 @@
 import { typeOf } from "../../util/values.ts";
 import { parseStrict, refuseDuplicate } from "../json/parse.ts";
+import { isExactNumber } from "../json/tokens.ts";
 import { type JsonNode, objectNode, stringNode } from "../json/tree.ts";
 import { findMarker } from "../markers.ts";
 import { refuse, refuseCutOff, unlessRefused } from "../refusal.ts";
-import type { Place, SchemaView } from "../schema/view.ts";
-import { isExactNumber } from "./quoted-scalar.ts";
+import { type Place, requiredNames, type SchemaView } from "../schema/view.ts";
 import type { TextRule } from "./rule.ts";
 
 const OPENING = /^(<tool_call>)?([^<{["']*)(?=<arg_key>|<\/tool_call>)/;
@@ -16,7 +16,9 @@ function typedValue(key: string, text: string, view: SchemaView): JsonNode {
   const anyPlace = (test: (place: Place) => boolean): boolean => places.length === 0 || places.some(test);
   const parsed = unlessRefused(() => parseStrict(text));
   if (!parsed || typeof parsed.value === "string") return stringNode(text);
-  if (!anyPlace((place) => view.types([place]).includes(typeOf(parsed.value)))) return stringNode(text);
+  const mayBeLeftOut = parsed.value === null && !requiredNames(view.reach(view.root)).includes(key);
+  if (!mayBeLeftOut && !anyPlace((place) => view.types([place]).includes(typeOf(parsed.value))))
+    return stringNode(text);
   if (anyPlace((place) => view.accepts([place], text)))
     refuse("marker", "the call is in template tags, which hide whether a value is text. Send a JSON object");
   return typeof parsed.value === "number" && !isExactNumber(parsed.value) ? stringNode(text) : parsed;

@@ -1,17 +1,25 @@
 import type { Policy } from "../types.ts";
 import { alias } from "./alias.ts";
 import { autolink } from "./autolink.ts";
+import { commentary } from "./commentary.ts";
+import { emptyExtra } from "./empty-extra.ts";
 import { emptyObject } from "./empty-object.ts";
+import { enumSpelling } from "./enum-spelling.ts";
 import { envelope } from "./envelope.ts";
+import { flattenedKeys } from "./flattened-keys.ts";
 import { glmPairs } from "./glm-pairs.ts";
 import { jsonSyntax } from "./json-syntax.ts";
+import { keySpelling } from "./key-spelling.ts";
+import { label } from "./label.ts";
 import { leakedCall } from "./leaked-call.ts";
 import { optionalNull } from "./optional-null.ts";
+import { placeholder } from "./placeholder.ts";
 import { quotedScalar } from "./quoted-scalar.ts";
 import type { Rule, RuleInfo } from "./rule.ts";
 import { stringifiedCollection } from "./stringified-collection.ts";
 import { templateMarkers } from "./template-markers.ts";
 import { toolName } from "./tool-name.ts";
+import { unwrapItem } from "./unwrap-item.ts";
 import { wrapItem } from "./wrap-item.ts";
 
 /** Within a stage, rules run in this order. */
@@ -21,11 +29,19 @@ const RULES = [
   envelope,
   templateMarkers,
   alias,
+  keySpelling,
+  flattenedKeys,
+  commentary,
+  label,
+  emptyExtra,
+  placeholder,
   optionalNull,
   stringifiedCollection,
   quotedScalar,
   emptyObject,
   wrapItem,
+  unwrapItem,
+  enumSpelling,
   autolink,
   toolName,
   leakedCall,

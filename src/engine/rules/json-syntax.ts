@@ -1,32 +1,28 @@
-import { parseLenient, type Scope } from "../json/lenient.ts";
-import { parseStrict } from "../json/parse.ts";
-import { readString, tokenize } from "../json/tokens.ts";
+import { readCollection } from "../decode.ts";
+import { readString } from "../json/strings.ts";
+import { tokenize } from "../json/tokens.ts";
 import { type JsonNode, objectNode } from "../json/tree.ts";
-import { unlessRefused } from "../refusal.ts";
-import type { Policy } from "../types.ts";
+import type { SchemaView } from "../schema/view.ts";
 import type { TextRule } from "./rule.ts";
 
-const MAX_ENCODINGS = 3;
+const EMPTY_BESIDE_CALL = /^\{\s*\}\s*(?=\{)|(?<=\})\s*\{\s*\}$/g;
 
-/** The object or list that a string value encodes, once or several times over. */
-export function decodeCollection(text: string, policy: Policy, scope: Scope): JsonNode | undefined {
-  return unlessRefused(() => {
-    let current = text;
-    for (let round = 0; round < MAX_ENCODINGS; round++) {
-      const node =
-        parseStrict(current) ?? (policy.disabledRules.has("json-syntax") ? undefined : parseLenient(current, scope));
-      if (typeof node?.value !== "string") return node?.kind === "scalar" ? undefined : node;
-      current = node.value;
-    }
-    return undefined;
-  });
-}
-
-/** An object in loose quotes, such as a shell's. The `envelope` rule takes it out of them. */
+/**
+ * An object in loose quotes, such as a shell's. The `envelope` rule takes it out of them. A shell keeps a doubled
+ * backslash and Python halves it, so there may be none.
+ */
 function quotedObject(text: string): JsonNode | undefined {
-  if (!/^["']\s*\{/.test(text)) return undefined;
+  if (!/^["']\s*\{/.test(text) || text.includes("\\\\")) return undefined;
   const [token] = tokenize(text);
   return token?.text === text ? readString(token) : undefined;
+}
+
+function readCall(text: string, view: SchemaView): JsonNode {
+  const quoted = view.types(view.root).includes("string") ? undefined : quotedObject(text);
+  if (quoted) return quoted;
+  // Streams put `{}` before or after the real arguments. Where it is a valid call too, there may be two.
+  const call = text.replace(EMPTY_BESIDE_CALL, (empty) => (view.accepts(view.root, {}) ? empty : ""));
+  return readCollection(call, { name: "", places: view.root, scope: "call" }, view).node;
 }
 
 export const jsonSyntax: TextRule<"json-syntax"> = {
@@ -40,9 +36,8 @@ export const jsonSyntax: TextRule<"json-syntax"> = {
     const detail = empty
       ? "sent as empty text; the tool takes a JSON object"
       : "not valid JSON; the tool takes one object in strict JSON";
-    const quoted = view.types(view.root).includes("string") ? undefined : quotedObject(text.trim());
     return {
-      node: empty ? objectNode([]) : (quoted ?? parseLenient(text)),
+      node: empty ? objectNode([]) : readCall(text.trim(), view),
       changes: [{ rule: "json-syntax", path: "", detail }],
     };
   },

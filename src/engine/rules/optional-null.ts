@@ -1,7 +1,6 @@
-import { childPointer } from "../json/pointer.ts";
-import { objectNode } from "../json/tree.ts";
+import { dropMembers } from "../edit-members.ts";
+import { optionalIn } from "../schema/defaults.ts";
 import { describeTypes } from "../schema/describe.ts";
-import { optionalIn } from "../schema/view.ts";
 import type { ObjectRule } from "./rule.ts";
 
 export const optionalNull: ObjectRule<"optional-null"> = {
@@ -10,20 +9,12 @@ export const optionalNull: ObjectRule<"optional-null"> = {
   lesson: "leave an optional field out instead of sending null",
   problem: "type",
   stage: "object",
-  apply(node, path, parts, { view }) {
-    const isOptional = optionalIn(parts, node.value);
-    const dropped = node.members.filter(
-      ([key, { value }]) => value === null && isOptional(key) && !view.accepts(view.property(parts, key), null),
+  apply(node, { path, parts }, { view }) {
+    const isOptional = optionalIn(view, parts, node.value);
+    return dropMembers("optional-null", node, path, (key, value) =>
+      value === null && isOptional(key) && !view.accepts(view.property(parts, key), null)
+        ? `sent null; the field is optional and takes ${describeTypes(view, view.property(parts, key))}, so leave it out`
+        : undefined,
     );
-    if (dropped.length === 0) return undefined;
-    const isDropped = new Set(dropped);
-    return {
-      node: objectNode(node.members.filter((member) => !isDropped.has(member))),
-      changes: dropped.map(([key]) => ({
-        rule: "optional-null",
-        path: childPointer(path, key),
-        detail: `sent null; the field is optional and takes ${describeTypes(view, view.property(parts, key))}, so leave it out`,
-      })),
-    };
   },
 };

@@ -1,17 +1,16 @@
-import { JSON_NUMBER } from "../json/tokens.ts";
+import { isExactNumber, JSON_NUMBER } from "../json/tokens.ts";
 import { scalarNode, stringNode } from "../json/tree.ts";
+import { listTakes } from "../schema/takes.ts";
 import type { ValueRule } from "./rule.ts";
-import { listTakesText } from "./wrap-item.ts";
 
-/** A JavaScript host would round a larger integer, and act on another ID. */
-export function isExactNumber(value: number): boolean {
-  return Math.abs(value) <= Number.MAX_SAFE_INTEGER;
-}
-
-function unquoted(text: string): string | undefined {
+/** The JSON of the number, boolean or null that a string spells exactly. */
+export function unquoted(text: string): string | undefined {
   if (/^(?:true|false)$/i.test(text)) return text.toLowerCase();
   if (text === "null" || text === "None") return "null";
-  if (!JSON_NUMBER.test(text) || !isExactNumber(Number(text))) return undefined;
+  if (!JSON_NUMBER.test(text)) return undefined;
+  // With an exponent and few digits it is a measure such as `6.02e23`, and no ID.
+  if (/^-?\d(?:\.\d{1,14})?[eE]\+?\d+$/.test(text) && Number.isFinite(Number(text))) return text;
+  if (!isExactNumber(Number(text))) return undefined;
   // `1e-999` and `1.00000000000000000001` read as whole numbers, which they are not.
   return Number.isInteger(Number(text)) && /\.\d*[1-9]|[eE]-/.test(text) ? undefined : text;
 }
@@ -37,7 +36,7 @@ export const quotedScalar: ValueRule<"quoted-scalar"> = {
       json === "null" &&
       role === "optional" &&
       !policy.disabledRules.has("optional-null") &&
-      !listTakesText(view, places);
+      !listTakes("string", view, places);
     return leftOutNext || view.accepts(places, reading.value) ? [reading] : [];
   },
 };

@@ -1,4 +1,5 @@
 import type { JsonType } from "../../util/values.ts";
+import type { Habit } from "../json/strings.ts";
 import type { JsonNode, ObjectNode } from "../json/tree.ts";
 import type { Places, SchemaView } from "../schema/view.ts";
 import type { Change, Policy, ProblemKind, RuleName } from "../types.ts";
@@ -7,6 +8,8 @@ export interface RuleContext {
   tool: string;
   policy: Policy;
   view: SchemaView;
+  /** How the strings inside the call's stringified fields were escaped. They must agree. */
+  habits: Set<Habit>;
 }
 
 /** Where in the call a value stands, and what the schema says of it there. */
@@ -21,6 +24,10 @@ export interface Site {
 export interface Edit {
   node: JsonNode;
   changes: Change[];
+}
+
+export interface ObjectEdit extends Edit {
+  node: ObjectNode;
 }
 
 /** What every rule says of itself. A rule for a tool's name or a whole reply needs no more. */
@@ -51,12 +58,15 @@ export interface CallRule<Name = RuleName> extends RuleInfo<Name> {
 /** Sees an object with the parts of the schema that apply to it, each union decided. */
 export interface ObjectRule<Name = RuleName> extends RuleInfo<Name> {
   stage: "object";
-  apply(node: ObjectNode, path: string, parts: Places, context: RuleContext): (Edit & { node: ObjectNode }) | undefined;
+  apply(node: ObjectNode, site: Site & { parts: Places }, context: RuleContext): ObjectEdit | undefined;
 }
 
-/** Offers readings of a value whose type is ruled out. One is taken only if no other is valid too. */
+/**
+ * Offers readings of a `value` whose type is ruled out, or of a string that is no `member` of its enum. One is taken
+ * only if no other is valid too.
+ */
 export interface ValueRule<Name = RuleName> extends RuleInfo<Name> {
-  stage: "value";
+  stage: "value" | "member";
   readings(node: JsonNode, site: Site & { types: readonly JsonType[] }, context: RuleContext): JsonNode[];
   /** What the rule does, for a value too long to show. */
   summary: string;

@@ -1,6 +1,8 @@
-import { decodeCollection } from "./json-syntax.ts";
+import { readCollection } from "../decode.ts";
+import { isLocation, isPattern } from "../fields.ts";
+import { unlessRefused } from "../refusal.ts";
+import { listTakes } from "../schema/takes.ts";
 import type { ValueRule } from "./rule.ts";
-import { listTakesText } from "./wrap-item.ts";
 
 export const stringifiedCollection: ValueRule<"stringified-collection"> = {
   name: "stringified-collection",
@@ -9,12 +11,18 @@ export const stringifiedCollection: ValueRule<"stringified-collection"> = {
   problem: "type",
   stage: "value",
   summary: "send the JSON itself, not a string that holds it",
-  readings({ value }, site, { policy, view }) {
-    if (typeof value !== "string" || !(site.types.includes("array") || site.types.includes("object"))) return [];
-    const decoded = decodeCollection(value, policy, "field");
-    if (!decoded) return [];
-    if (site.types.includes(decoded.kind as "array" | "object")) return [decoded];
+  readings({ value }, { name, places, types }, { policy, view, habits }) {
+    if (typeof value !== "string" || !(types.includes("array") || types.includes("object"))) return [];
+    const itemsMayBeText = listTakes("string", view, places);
+    // `[123]` may itself be a pattern or a folder.
+    if (itemsMayBeText && (isPattern(name) || isLocation(name)) && /^\[[\d,]+\]$/.test(value)) return [];
+    const strictOnly = policy.disabledRules.has("json-syntax");
+    const { node, habit } =
+      unlessRefused(() => readCollection(value, { name, places, scope: "field" }, view, strictOnly)) ?? {};
     // An object may yet become a list's one item, unless the text could be that item as it stands.
-    return decoded.kind === "object" && !listTakesText(view, site.places) ? [decoded] : [];
+    if (!node || !(types.includes(node.kind as "array" | "object") || (node.kind === "object" && !itemsMayBeText)))
+      return [];
+    if (habit) habits.add(habit);
+    return [node];
   },
 };

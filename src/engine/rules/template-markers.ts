@@ -1,7 +1,11 @@
+import { endsInClosers, splitClosers } from "../closers.ts";
 import { isContent } from "../fields.ts";
+import { childPointer } from "../json/pointer.ts";
 import { mapText } from "../map-tree.ts";
 import { findMarker, leaksIntoContent } from "../markers.ts";
 import { Refusal } from "../refusal.ts";
+import type { SchemaView } from "../schema/view.ts";
+import { findSwallowed } from "../screen.ts";
 import type { Change, Finding, MarkerFamily } from "../types.ts";
 import type { CallRule } from "./rule.ts";
 
@@ -18,6 +22,13 @@ function withoutEdgeTags(text: string): string {
   }
 }
 
+/** `stringified-collection` takes a whole list or object out from before its closing tags. */
+function isEncodedCollection(text: string, field: string, view: SchemaView): boolean {
+  const { body, closers } = splitClosers(text, field);
+  const types = view.types(view.property(view.expand(view.root, undefined), field));
+  return closers.length > 0 && /^\s*[[{]/.test(body) && /[\]}]$/.test(body) && !types.includes("string");
+}
+
 export function describeLeak(text: string, families: readonly MarkerFamily[]): string {
   const isGlm = families.includes("glm") && findMarker(text, ["glm"]) >= 0;
   const setting = isGlm ? 'take this model out of "grammarLeakModels"' : 'add "template-markers" to "disabledRules"';
@@ -31,10 +42,15 @@ export const templateMarkers: CallRule<"template-markers"> = {
   problem: "marker",
   editsText: true,
   stage: "before",
-  apply(root, { policy: { markerFamilies: families, aliases } }) {
-    if (families.length === 0) return undefined;
+  apply(root, { view, policy: { markerFamilies: families, aliases } }) {
     const changes: Change[] = [];
-    const findings: Finding[] = [];
+    const findings = findSwallowed(root.value, view).map(
+      ([field, swallowed]): Finding => ({
+        kind: "marker",
+        path: childPointer("", field),
+        detail: `runs on into template tags and the field "${swallowed}". Send each field on its own, without tags`,
+      }),
+    );
     const leak = (text: string, path: string): string => {
       findings.push({ kind: "marker", path, detail: describeLeak(text, families) });
       return text;
@@ -51,11 +67,14 @@ export const templateMarkers: CallRule<"template-markers"> = {
       return stripped;
     };
     const isAliasOfContent = (name: string): boolean =>
-      Object.entries(aliases).some(([field, names]) => names.includes(name) && isContent(field, ""));
+      Object.entries(aliases).some(([field, names]) => names.includes(name) && isContent(field));
     const node = mapText(root, {
       key: strip,
       value(text, name, path) {
-        if (findMarker(text, families) < 0) return text;
+        const hasClosers = endsInClosers(text, name, families);
+        if (!hasClosers && findMarker(text, families) < 0) return text;
+        if (path === childPointer("", name) && isEncodedCollection(text, name, view)) return text;
+        if (hasClosers) return leak(text, path);
         if (!isContent(name, text) && !isAliasOfContent(name)) return strip(text, () => path);
         return leaksIntoContent(text, families) ? leak(text, path) : text;
       },

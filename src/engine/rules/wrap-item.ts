@@ -1,29 +1,38 @@
-import type { JsonType } from "../../util/values.ts";
-import { wordsOf } from "../fields.ts";
+import { isCommand, isLocation, isPattern, nameEndsIn } from "../fields.ts";
 import { arrayNode, type JsonNode, soleMember } from "../json/tree.ts";
+import { itemPlaces, listTakes, membersSpelt } from "../schema/takes.ts";
 import { declaredNames, type Places, type SchemaView } from "../schema/view.ts";
+import { unquoted } from "./quoted-scalar.ts";
 import type { ValueRule } from "./rule.ts";
 
-const COMMAND_FIELD = /(?:^| )(?:command|cmd|args|argv|arguments)$/;
 /** Text that may be several items, or none. */
-const NOT_ONE_ITEM = /^$|[,，、]|^<item>|^(?:null|None|undefined)$/;
+const NOT_ONE_ITEM = /^$|[,，、;；]|^<\w+[ >]|^(?:null|None|undefined)$/;
 /** `{name}.ts` is a template, and no start of an object. */
-const LOOKS_ENCODED = /^\[|^\{\s*(?:["'“\\{}]|[\w$.-]+\s*:|\w*$)|^```|^".*"$|^'.*'$/;
+const LOOKS_ENCODED = /^\[|^\{\s*(?:["'“\\{}]|[\w$.-]+\s*:|\w*$)|^```|^".*"$|^'.*'$|^\(.*\)$/;
+/** Lists whose items are phrases. */
+const PHRASE_WORD =
+  /(?:^| )(?:quer(?:y|ies)|(?:question|prompt|message|text|content|note|comment|observation|title|description|sentence|phrase|fact|step|task|todo|answer|instruction|reason|thought)s?)$/;
+/** `New York`, `My Notes.txt`. */
+const PROPER_NAME = /^(?:\p{Lu}\p{Ll}+ ){1,8}\p{Lu}\p{Ll}+(?:\.\w{1,5})?$/u;
+/** An absolute path whose spaces all lie inside capitalised names, as in `/Users/me/My Documents/a.txt`. */
+const PATH_WITH_SPACES = /^(?:~?\/|[A-Z]:\\)[^\s.]*(?:(?<=[/\\]\p{Lu}\p{L}{0,30}) \p{Lu}[^\s.]*)+(?:\.\w{1,5})?$/u;
+const MAX_NAME_LENGTH = 300;
 
-function itemPlaces(view: SchemaView, list: Places): Places {
-  return view.item(view.reach(list), 0);
+/** White space separates items as often as it lies inside one, so it takes some sign that there is only one. */
+function isOneText(text: string, name: string): boolean {
+  if (/[\n\r]/.test(text)) return false;
+  const trimmed = text.trim();
+  if (NOT_ONE_ITEM.test(trimmed) || LOOKS_ENCODED.test(trimmed) || (text.includes("|") && !isPattern(name)))
+    return false;
+  if (!/\s/.test(text) || nameEndsIn(PHRASE_WORD, name)) return true;
+  if (isCommand(name) || text.length > MAX_NAME_LENGTH) return false;
+  return PROPER_NAME.test(trimmed) || (isLocation(name) && PATH_WITH_SPACES.test(trimmed));
 }
 
-function listTakes(type: JsonType, view: SchemaView, list: Places): boolean {
-  const items = itemPlaces(view, list);
-  return (
-    view.types(list).includes("array") &&
-    (items.length === 0 || items.some((item) => view.types([item]).includes(type)))
-  );
-}
-
-export function listTakesText(view: SchemaView, list: Places): boolean {
-  return listTakes("string", view, list);
+/** The values that a string could become as an item, by `enum-spelling` or `quoted-scalar`. */
+function itemReadings(text: string, view: SchemaView, list: Places): unknown[] {
+  const json = unquoted(text);
+  return [...membersSpelt(view, itemPlaces(view, list), text), ...(json === undefined ? [] : [JSON.parse(json)])];
 }
 
 function mayBeOneItem(node: JsonNode, name: string, fields: readonly string[]): boolean {
@@ -36,10 +45,7 @@ function mayBeOneItem(node: JsonNode, name: string, fields: readonly string[]): 
       fields.length === 0 ? !/^\d+$/.test(key) : key === "item" || fields.includes(key),
     );
   }
-  if (typeof node.value !== "string") return node.value !== null;
-  const isCommandLine = COMMAND_FIELD.test(wordsOf(name)) && /\s/.test(node.value);
-  const text = node.value.trim();
-  return !isCommandLine && !/[\n\r]/.test(node.value) && !NOT_ONE_ITEM.test(text) && !LOOKS_ENCODED.test(text);
+  return typeof node.value === "string" ? isOneText(node.value, name) : node.value !== null;
 }
 
 export const wrapItem: ValueRule<"wrap-item"> = {
@@ -51,17 +57,22 @@ export const wrapItem: ValueRule<"wrap-item"> = {
   summary: "send a plain list of the items",
   readings(node, { name, role, types, places }, { view }) {
     if (!types.includes("array")) return [];
-    const fields = declaredNames(view.reach(itemPlaces(view, places)));
+    const items = itemPlaces(view, places);
+    const fields = declaredNames(view.reach(items));
     const wrapped = (item: JsonNode): JsonNode[] => {
       const fitsType = item.kind === "scalar" || listTakes(item.kind, view, places);
-      return fitsType && mayBeOneItem(item, name, fields) ? [arrayNode([item])] : [];
+      const isMember = typeof item.value === "string" && membersSpelt(view, items, item.value).length > 0;
+      return fitsType && (isMember || mayBeOneItem(item, name, fields)) ? [arrayNode([item])] : [];
     };
     const [key, inner] = soleMember(node) ?? [];
     if (key === "item" && inner)
       return [...(inner.kind === "array" ? [inner] : []), ...wrapped(inner), ...wrapped(node)];
     // In a list of lists, `[1, 2]` may mean `[[1, 2]]` as well as `[[1], [2]]`.
     if (role === "item") return [];
-    // An object's own faults may yet be repaired.
-    return node.kind === "object" || view.accepts(places, [node.value]) ? wrapped(node) : [];
+    // An object's own faults may yet be repaired. So may a string's, where nothing but a list would do.
+    const takesOnlyList = types.every((type) => type === "array" || type === "null");
+    const others = takesOnlyList && typeof node.value === "string" ? itemReadings(node.value, view, places) : [];
+    const mayFit = node.kind === "object" || [node.value, ...others].some((item) => view.accepts(places, [item]));
+    return mayFit ? wrapped(node) : [];
   },
 };

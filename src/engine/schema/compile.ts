@@ -1,12 +1,14 @@
-import { _, Ajv, type CodeKeywordDefinition, type Options, type ValidateFunction } from "ajv";
+import { _, Ajv, type CodeKeywordDefinition, type KeywordCxt, type Options, type ValidateFunction } from "ajv";
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import standalone from "ajv/dist/standalone/index.js";
-import { dig, isRecord } from "../../util/values.ts";
+import { dig } from "../../util/values.ts";
 import { Declined } from "../limits.ts";
 import type { JsonSchema } from "../types.ts";
+import { stopRequiringDefaults } from "./defaults.ts";
+import { fitForAjv, OR_NULL } from "./fit-for-ajv.ts";
 import { defaultOf, guard } from "./runtime.ts";
-import { subschemas } from "./subschemas.ts";
+import { isOldDraft } from "./subschemas.ts";
 import type { Validate, Validators } from "./validators.ts";
 
 export interface CompiledSchema extends Validators {
@@ -17,38 +19,20 @@ export interface CompiledSchema extends Validators {
 type Dialect = new (options: Options) => Ajv;
 
 const ROOT = "tool";
-const EXCLUSIVE_BOUNDS = { exclusiveMinimum: "minimum", exclusiveMaximum: "maximum" };
 const REFERENCE_KEYWORDS = ["$ref", "$dynamicRef", "$recursiveRef"];
 
 /** The dialects to try, in order. Many schemas name none, or name one and use another's `items`. */
 function dialectsFor(schema: JsonSchema): Dialect[] {
-  const declared = isRecord(schema) ? String(schema.$schema) : "";
-  if (/draft-0\d/.test(declared)) return [Ajv];
-  return declared.includes("2019-09") ? [Ajv2019] : [Ajv2020, Ajv2019];
+  if (isOldDraft(schema)) return [Ajv];
+  return String(dig(schema, "$schema")).includes("2019-09") ? [Ajv2019] : [Ajv2020, Ajv2019];
 }
 
-/** A copy without what Ajv would stumble over, or act on although JSON Schema does not have it. */
-function fitForAjv(schema: JsonSchema): JsonSchema {
-  const copy: JsonSchema = JSON.parse(JSON.stringify(schema));
-  for (const { schema: part } of subschemas(copy)) {
-    const keywords = part as Record<string, unknown>;
-    delete keywords.id;
-    delete keywords.$async;
-    if (keywords.nullable !== true || keywords.type === undefined) delete keywords.nullable;
-    // Draft 4 and OpenAPI 3.0 make a bound exclusive with a flag.
-    for (const [exclusive, bound] of Object.entries(EXCLUSIVE_BOUNDS)) {
-      if (keywords[exclusive] === true && keywords[bound] !== undefined) keywords[exclusive] = keywords[bound];
-      else if (typeof keywords[exclusive] === "boolean") delete keywords[exclusive];
-    }
-    // Ajv skips a property of this name, and would refuse it as unknown.
-    const proto = dig(keywords.properties, "__proto__");
-    if (proto !== undefined)
-      keywords.patternProperties = { ...(keywords.patternProperties as object), "^__proto__$": proto };
-  }
-  return copy;
+/** Ajv nests each keyword's code in the open `if` of the one before, so this makes null skip all that follow. */
+function skipRestForNull({ gen, data, parentSchema }: KeywordCxt): void {
+  if (parentSchema[OR_NULL]) gen.if(_`${data} !== null`);
 }
 
-function createAjv(Dialect: Dialect, meta: boolean): Ajv {
+function createAjv(Dialect: Dialect, meta: boolean, oneOfAsAnyOf: boolean): Ajv {
   const ajv = new Dialect({
     meta,
     validateSchema: false,
@@ -56,6 +40,7 @@ function createAjv(Dialect: Dialect, meta: boolean): Ajv {
     logger: false,
     validateFormats: false,
     ownProperties: true,
+    ignoreKeywordsWithRef: Dialect === Ajv,
     // 0.07 is a multiple of 0.01, though not in binary.
     multipleOfPrecision: 6,
     code: {
@@ -64,6 +49,9 @@ function createAjv(Dialect: Dialect, meta: boolean): Ajv {
       regExp: Object.assign((source: string) => guard.pattern(source), { code: "self.guard.pattern" }),
     },
   });
+  ajv.addKeyword({ keyword: OR_NULL, before: "type", code: skipRestForNull });
+  if (oneOfAsAnyOf)
+    ajv.removeKeyword("oneOf").addKeyword({ ...(ajv.getKeyword("anyOf") as CodeKeywordDefinition), keyword: "oneOf" });
   // Only references can make validation loop or branch without bound, so each one looks at the clock.
   for (const keyword of REFERENCE_KEYWORDS) {
     const definition = ajv.getKeyword(keyword) as CodeKeywordDefinition | false;
@@ -74,6 +62,8 @@ function createAjv(Dialect: Dialect, meta: boolean): Ajv {
       before: "type",
       code(context): void {
         context.gen.code(_`self.guard.tick()`);
+        // In the old drafts this is the only keyword that Ajv runs.
+        skipRestForNull(context);
         definition.code(context);
       },
     });
@@ -92,12 +82,13 @@ function createAjv(Dialect: Dialect, meta: boolean): Ajv {
 
 function load(schema: JsonSchema): Ajv {
   const cleaned = fitForAjv(schema);
+  const { touchedOneOf } = stopRequiringDefaults(cleaned);
   // A meta-schema takes longer to compile than the whole hook may run, so it is added only when referred to.
   const meta = /"\$ref":"https?:\/\/json-schema\.org\//.test(JSON.stringify(cleaned));
   let failure: unknown;
   for (const Dialect of dialectsFor(schema)) {
     try {
-      const ajv = createAjv(Dialect, meta).addSchema(cleaned, ROOT);
+      const ajv = createAjv(Dialect, meta, touchedOneOf).addSchema(cleaned, ROOT);
       ajv.getSchema(ROOT);
       return ajv;
     } catch (error) {

@@ -1,6 +1,7 @@
 import { startClock } from "../limits.ts";
+import { neededNames } from "./defaults.ts";
 import type { Validators } from "./validators.ts";
-import { allowedValues, type Places, requiredNames, SchemaView } from "./view.ts";
+import { allowedValues, type Places, SchemaView } from "./view.ts";
 
 const MAX_LEVELS = 4;
 const MAX_FIELDS = 20;
@@ -23,7 +24,7 @@ function exampleOf(view: SchemaView, places: Places, level: number): unknown {
   const types = view.types(parts);
   if (level > 0 && types.includes("string")) return "<text>";
   if (types.includes("object")) {
-    const names = level < MAX_LEVELS ? requiredNames(parts).slice(0, MAX_FIELDS) : [];
+    const names = level < MAX_LEVELS ? neededNames(view, parts).slice(0, MAX_FIELDS) : [];
     return Object.fromEntries(names.map((name) => [name, exampleOf(view, view.property(parts, name), level + 1)]));
   }
   if (types.includes("array")) return level < MAX_LEVELS ? [exampleOf(view, view.item(parts, 0), level + 1)] : [];

@@ -13,6 +13,11 @@ const MAPS_OF_SCHEMAS = new Set([
 ]);
 const DATA = new Set(["const", "enum", "default", "examples", "required", "dependentRequired"]);
 
+/** Whether the schema says that it is written in draft 7 or an earlier one. */
+export function isOldDraft(schema: unknown): boolean {
+  return isRecord(schema) && /draft-0\d/.test(String(schema.$schema));
+}
+
 /** Every object in a schema that is itself a schema, parents first. Unknown keywords may hold `$ref` targets. */
 export function* subschemas(value: unknown, pointer = ""): Generator<{ schema: Keywords; pointer: string }> {
   if (Array.isArray(value)) {

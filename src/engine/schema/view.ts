@@ -3,7 +3,7 @@ import { childPointer, pointerKeys } from "../json/pointer.ts";
 import { tick } from "../limits.ts";
 import { boundedPattern } from "./patterns.ts";
 import { referenceResolver } from "./references.ts";
-import type { Keywords } from "./subschemas.ts";
+import { isOldDraft, type Keywords } from "./subschemas.ts";
 import type { Validators } from "./validators.ts";
 
 /** One subschema. A list of places stands for all of them at once. */
@@ -20,6 +20,7 @@ const ALL_TYPES: readonly JsonType[] = ["null", "boolean", "integer", "fraction"
 const UNIONS = ["anyOf", "oneOf"];
 /** A subschema with only these is decided by its types, and needs no compiled validator. */
 const TYPE_ONLY = new Set(["type", "description", "title", "default", "examples", "format", "$comment", "deprecated"]);
+const HEEDED_BESIDE_REF = ["$ref", "nullable", "default"];
 
 const keysOf = (value: unknown): string[] => (isRecord(value) ? Object.keys(value) : []);
 
@@ -57,11 +58,7 @@ export class SchemaView {
     return this.closure(places, (place) => {
       const condition = value === undefined ? [] : this.child(place, "if");
       const branch = condition.length > 0 ? this.child(place, this.accepts(condition, value) ? "then" : "else") : [];
-      const dependents = ["dependentSchemas", "dependencies"].flatMap((keyword) =>
-        keysOf(place.keywords[keyword])
-          .filter((key) => isRecord(value) && Object.hasOwn(value, key))
-          .flatMap((key) => this.child(place, keyword, key)),
-      );
+      const dependents = this.dependents(place, (key) => isRecord(value) && Object.hasOwn(value, key));
       return [...this.alwaysApplied(place), ...branch, ...dependents];
     });
   }
@@ -73,6 +70,7 @@ export class SchemaView {
       ...this.unions([place]).flat(),
       ...this.child(place, "then"),
       ...this.child(place, "else"),
+      ...this.dependents(place, () => true),
     ]);
   }
 
@@ -90,6 +88,11 @@ export class SchemaView {
   /** The branches of the first union of which `parts` holds no branch yet. */
   openUnion(parts: Places): Places | undefined {
     return this.unions(parts).find((branches) => !branches.some((branch) => parts.includes(branch)));
+  }
+
+  /** What `properties` alone says of a key. */
+  declarations(parts: Places, key: string): Places {
+    return parts.flatMap((part) => this.child(part, "properties", key));
   }
 
   property(parts: Places, key: string): Places {
@@ -115,7 +118,7 @@ export class SchemaView {
     return places.length > 0 ? places : parts.flatMap((part) => this.child(part, "unevaluatedItems"));
   }
 
-  private at(pointer: string): Places {
+  at(pointer: string): Places {
     let place = this.places.get(pointer);
     if (!place) {
       const schema = pointerKeys(pointer).reduce<unknown>(
@@ -123,10 +126,24 @@ export class SchemaView {
         this.validators.schema,
       );
       if (!isRecord(schema) && typeof schema !== "boolean") return [];
-      place = { pointer, keywords: isRecord(schema) ? schema : {}, forbidden: schema === false };
+      place = { pointer, keywords: isRecord(schema) ? this.inForce(schema) : {}, forbidden: schema === false };
       this.places.set(pointer, place);
     }
     return [place];
+  }
+
+  /** Up to draft 7, a `$ref` silences the keywords beside it. */
+  private inForce(keywords: Keywords): Keywords {
+    if (keywords.$ref === undefined || !isOldDraft(this.validators.schema)) return keywords;
+    return Object.fromEntries(Object.entries(keywords).filter(([keyword]) => HEEDED_BESIDE_REF.includes(keyword)));
+  }
+
+  private dependents(place: Place, isPresent: (key: string) => boolean): Places {
+    return ["dependentSchemas", "dependencies"].flatMap((keyword) =>
+      keysOf(place.keywords[keyword])
+        .filter(isPresent)
+        .flatMap((key) => this.child(place, keyword, key)),
+    );
   }
 
   private child(place: Place, keyword: string, key?: string | number): Places {
@@ -160,7 +177,7 @@ export class SchemaView {
     // Stands while a schema that refers to itself is worked out.
     this.typesByPlace.set(place, ALL_TYPES);
     const { type: declared, nullable } = place.keywords;
-    const named = [declared, nullable === true ? "null" : []].flat();
+    const named = [declared].flat();
     const values = allowedValues(place);
     const unions = this.unions([place]);
     types = this.types(this.alwaysApplied(place)).filter(
@@ -172,6 +189,7 @@ export class SchemaView {
         (values?.some((value) => typeOf(value) === type) ?? true) &&
         unions.every((branches) => branches.some((branch) => this.typesOf(branch).includes(type))),
     );
+    if (nullable === true && !types.includes("null")) types = ["null", ...types];
     this.typesByPlace.set(place, types);
     return types;
   }
@@ -198,9 +216,4 @@ export function requiredNames(parts: Places, sent: Readonly<Record<string, unkno
     return [...listOf(keywords.required), ...triggers.flatMap((key) => listOf(dig(dependents, key)))];
   };
   return [...new Set(parts.flatMap(namesIn).map(String))];
-}
-
-export function optionalIn(parts: Places, sent: Readonly<Record<string, unknown>>): (key: string) => boolean {
-  const required = new Set(requiredNames(parts, sent));
-  return (key) => !required.has(key) && declares(parts, key);
 }

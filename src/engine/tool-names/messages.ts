@@ -1,6 +1,6 @@
+import { PREFIX } from "../messages.ts";
 import { bareName } from "./match.ts";
 
-export const PREFIX = "[tool-repair]";
 const MAX_NAME = 80;
 const MAX_SUGGESTIONS = 4;
 

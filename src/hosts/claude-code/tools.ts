@@ -1,5 +1,5 @@
 import type { BuiltIns } from "../../engine/types.ts";
-import { builtIn, GLOB_ALIASES } from "../aliases.ts";
+import { builtIn, GLOB_ALIASES, GREP_ALIASES } from "../aliases.ts";
 
 export const BUILT_INS: BuiltIns = {
   Read: builtIn("read", ["file_path"], { blanks: ["pages"] }),
@@ -8,7 +8,7 @@ export const BUILT_INS: BuiltIns = {
   NotebookEdit: builtIn("other", ["notebook_path"]),
   Bash: builtIn("shell", ["command", "run_in_background"]),
   Glob: builtIn("glob", [], { aliases: GLOB_ALIASES }),
-  Grep: builtIn("grep", ["pattern", "path", "glob"]),
+  Grep: builtIn("grep", ["pattern", "glob"], { aliases: GREP_ALIASES }),
   WebFetch: builtIn("fetch", ["url"]),
   WebSearch: builtIn("search", []),
   TodoWrite: builtIn("todos", ["todos"]),

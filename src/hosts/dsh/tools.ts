@@ -1,5 +1,5 @@
 import type { BuiltIns } from "../../engine/types.ts";
-import { builtIn, GLOB_ALIASES } from "../aliases.ts";
+import { builtIn, GLOB_ALIASES, GREP_ALIASES } from "../aliases.ts";
 
 const SHELL_FIELDS = ["command", "workdir", "run_in_background"];
 
@@ -12,7 +12,7 @@ export const BUILT_INS: BuiltIns = {
   bash: builtIn("shell", SHELL_FIELDS, { labels: { description: "command" } }),
   pwsh: builtIn("other", SHELL_FIELDS, { labels: { description: "command" } }),
   glob: builtIn("glob", [], { aliases: GLOB_ALIASES }),
-  grep: builtIn("grep", ["pattern", "path", "include"]),
+  grep: builtIn("grep", ["pattern", "include"], { aliases: GREP_ALIASES }),
   todo_write: builtIn("todos", ["todos"]),
   web_search: builtIn("search", [], { aliases: { queries: ["query"] } }),
   subagent: builtIn("agent", []),

@@ -1,5 +1,5 @@
 import type { BuiltIns } from "../../engine/types.ts";
-import { builtIn, GLOB_ALIASES } from "../aliases.ts";
+import { builtIn, GLOB_ALIASES, GREP_ALIASES } from "../aliases.ts";
 
 export const BUILT_INS: BuiltIns = {
   read: builtIn("read", ["filePath"]),
@@ -7,7 +7,7 @@ export const BUILT_INS: BuiltIns = {
   edit: builtIn("edit", ["filePath", "oldString", "newString", "replaceAll"]),
   bash: builtIn("shell", ["command", "workdir"]),
   glob: builtIn("glob", [], { aliases: GLOB_ALIASES }),
-  grep: builtIn("grep", ["pattern", "path", "include"]),
+  grep: builtIn("grep", ["pattern", "include"], { aliases: GREP_ALIASES }),
   webfetch: builtIn("fetch", ["url"]),
   todowrite: builtIn("todos", ["todos"]),
   task: builtIn("agent", ["subagent_type"]),

@@ -18,7 +18,6 @@ ruleTable(
     ],
     refused: [
       ...each(read, [
-        { filePath: "a" },
         { name: "a" },
         { path: "a", file: "b" },
         { path: "a", file_path: "a" },

@@ -11,9 +11,13 @@ fieldTable("autolink", "path", {
     "[f.md](http://g.md)",
     `a\n${link}`,
     "![a.png](a.png)",
+    `See ${link}`,
+    `${link} has the rest`,
   ]),
   fixed: [
     [string, `/x/${link}`, "/x/f.md"],
+    [string, `/x/my ${link}`, "/x/my f.md"],
+    [string, `My Docs/${link}`, "My Docs/f.md"],
     [string, "[a.io](https://a.io/)/[b.py](http:/b.py).bak", "a.io/b.py.bak"],
     [string, "app/(shop)/[é.md](http://%C3%A9.md)", "app/(shop)/é.md"],
     [string, "[README.md](http://readme.md)", "README.md"],

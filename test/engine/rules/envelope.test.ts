@@ -9,6 +9,7 @@ const twice = (value) => JSON.stringify(JSON.stringify(value));
 ruleTable("envelope", {
   untouched: [
     [object({ ...fields, input: {} }), { input: call }],
+    [object({ ...fields, name: string }), { name: "t", arguments: call }],
     [object(fields, ["input"]), { input: call }],
     [object(fields, [], { additionalProperties: { type: "object" } }), { input: call }],
     [anyOf(strict, object({ arguments: {} })), { arguments: call }],
@@ -18,6 +19,8 @@ ruleTable("envelope", {
   fixed: [
     ...["arguments", "input", "parameters"].map((key) => [strict, { [key]: call }, call]),
     [open, { arguments: call }, call],
+    [open, { name: "t", parameters: call }, call],
+    [strict, { arguments: { Path: "a" } }, call],
     [strict, twice(call), call],
     [strict, `'${JSON.stringify(call)}'`, call],
     [strict, JSON.stringify(twice(call)), call],
@@ -31,7 +34,7 @@ ruleTable("envelope", {
       { arguments: "a" },
       { arguments: { path: "a", other: 1 } },
       { arguments: call, input: call },
-      { name: "t", arguments: call },
+      { name: "other", arguments: call },
       { arguments: '{"path":"a' },
       '"a"',
       twice([call, call]),

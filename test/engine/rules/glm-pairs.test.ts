@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { anyOf, boolean, each, integer, judge, object, ruleTable, string, strings } from "../tables.ts";
+import { anyOf, boolean, check, each, integer, object, ruleTable, string, strings } from "../tables.ts";
 
 const pair = (key, value) => `<arg_key>${key}</arg_key><arg_value>${value}</arg_value>`;
 const schema = object({
@@ -42,5 +42,5 @@ ruleTable(
 );
 
 test("pairs from another model are not read", () => {
-  expect(judge(schema, pair("s", "x"), { model: "qwen3" }).status).toBe("rejected");
+  expect(check(schema, pair("s", "x"), { model: "qwen3" }).status).toBe("rejected");
 });

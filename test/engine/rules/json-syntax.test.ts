@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { each, judge, object, ruleTable, string } from "../tables.ts";
+import { check, each, object, ruleTable, string } from "../tables.ts";
 
 const any = object({});
 const raw = String.raw;
@@ -28,7 +28,18 @@ ruleTable("json-syntax", {
     ['{"a":1}\n{ "a": 1 }', '{"a":1}'],
     ["", "{}"],
     [" \n", "{}"],
-    [raw`{"a":"\d+\.ts","b":"x\ny"}`, raw`{"a":"\\d+\\.ts","b":"x\ny"}`],
+    [raw`{"a":"\d+\.ts","b":"x"}`, raw`{"a":"\\d+\\.ts","b":"x"}`],
+    [raw`{"a":"\d \"x\""}`, raw`{"a":"\\d \"x\""}`],
+    [raw`{"pattern":"\$\x41\_"}`, raw`{"pattern":"\\$\\x41\\_"}`],
+    [raw`{"command":"find . \( -name a \) -exec ls {} \;"}`, raw`{"command":"find . \\( -name a \\) -exec ls {} \\;"}`],
+    [raw`{'path':'C:\\temp\\notes.txt','content':'a\nb'}`, raw`{"path":"C:\\temp\\notes.txt","content":"a\nb"}`],
+    [raw`{\n  "a": \n[1,\t2\n]\n}`, '{"a":[1,2]}'],
+    [raw`{\"a\":\"b\"}`, '{"a":"b"}'],
+    ["{'a': ((1, 2), ('x',), ())}", '{"a":[[1,2],["x"],[]]}'],
+    ['{"a":"</tool_call>"}\n</function>\n</tool_call>', '{"a":"</tool_call>"}'],
+    ['{"a":1}<|tool_call_end|>', '{"a":1}'],
+    ["{city: Paris}", '{"city":"Paris"}'],
+    ["null", "{}"],
     [raw`{"a":"C:\users\me"}`, raw`{"a":"C:\\users\\me"}`],
     [raw`{'a':'C:\Users\me'}`, raw`{"a":"C:\\Users\\me"}`],
     ["{'a':'src/*.ts /* x */ // y','b':'...'}", '{"a":"src/*.ts /* x */ // y","b":"..."}'],
@@ -57,7 +68,30 @@ ruleTable("json-syntax", {
       '{"a":[say "hi"]}',
       raw`{"a":"it\'s"}`,
       raw`{"a":"\d\n"}`,
-      raw`{"a":"\d \"x\""}`,
+      raw`{"a":"\d+","b":"x\ny"}`,
+      `{"a":"x\ny","b":"p\\nq"}`,
+      `{"a":"x\ty\\\\z"}`,
+      raw`{"path":"C:\temp\notes.txt",}`,
+      raw`{'source':'docs\notes.txt'}`,
+      raw`{'command':'type C:\temp'}`,
+      raw`{'command':'grep "\bx\b" f'}`,
+      raw`{"path":"app/\[id\]/a.ts"}`,
+      raw`{"content":"\*\*bold\*\*"}`,
+      raw`{"command":"echo \$HOME"}`,
+      raw`{"a":"\u{1F600}"}`,
+      raw`{'a':"it's\U0001f600"}`,
+      raw`'{"content":"a\\nb"}'`,
+      '{"path": filePath}',
+      '{"content": Hello}',
+      '{"a":0x1F}',
+      '{"a":10L}',
+      '{"a":(1)}',
+      '{"a":("x" "y")}',
+      '{"a":f(1, 2)}',
+      '{"a":(1, 2]}',
+      '{"a":1</tool_call>',
+      '{"a":1}</div>',
+      '{"a":1}</tool_call><tool_call>{"a":2}',
       raw`{'a':'\x41'}`,
       raw`{'a':'x\/y'}`,
       '{"a":two words}',
@@ -79,27 +113,43 @@ ruleTable("json-syntax", {
       '{}{"a":1}',
       '[{"a":1},{"a":2}]',
       '{{"a":1},{"b":2}}',
-      "null",
-      "[]",
     ]),
     [object({ a: string }, ["a"]), ""],
+    ...each(object({ a: string }), ["null", "[]"]),
   ],
+});
+
+ruleTable("json-syntax", {
+  fixed: [
+    ...['{}{"a":"x"}', '{"a":"x"} {}'].map((text) => [object({ a: string }, ["a"]), text, '{"a":"x"}']),
+    [object({ a: { enum: ["all"] } }), "{a: all}", '{"a":"all"}'],
+  ],
+  refused: each(object({ a: string }, ["a"]), ['{}{"a":"x"', '{}{"a":"x"}{"a":"y"}', "{a: all}"]),
+});
+
+test.for(["", " ", "{}"])("%j at the token limit is cut off", (text) => {
+  expect(check(object({ a: string }), text, { cutOff: true }).problems).toEqual([{ kind: "cut-off", path: "" }]);
+});
+
+test("a whole call at the token limit is not cut off", () => {
+  expect(check(any, "{}", { cutOff: true }).status).toBe("valid");
+  expect(check(object({ a: string }), { a: "x" }, { cutOff: true }).status).toBe("valid");
 });
 
 test.for(['{"a":"x', '{"a":tr', '{"a":1.', '{"a":[1,2]', "{'a':'x',", '{"a":1}{"a"', '```json\n{"a":1}', '{"a":"}'])(
   "%j is named as cut off",
   (text) => {
-    expect(judge(any, text)).toMatchObject({
+    expect(check(any, text)).toMatchObject({
       problems: [{ kind: "cut-off" }],
       message: expect.stringContaining("less at once"),
     });
   },
 );
 
-test.for([raw`{\"a\":\"b\"}`, '{a":1}', '{"a":"b""}', "{a: it's}"])("%j is whole, and not called cut off", (text) => {
-  expect(judge(any, text).problems).toEqual([{ kind: "syntax", path: "" }]);
+test.for([raw`{\"a\":\"b"}`, '{a":1}', '{"a":"b""}', "{a: it's}"])("%j is whole, and not called cut off", (text) => {
+  expect(check(any, text).problems).toEqual([{ kind: "syntax", path: "" }]);
 });
 
 test("a path that ends in a backslash is told apart from a cut", () => {
-  expect(judge(any, raw`{"a":"C:\\dir\"}`).message).toContain("a backslash escapes its last quote");
+  expect(check(any, raw`{"a":"C:\\dir\"}`).message).toContain("a backslash escapes its last quote");
 });

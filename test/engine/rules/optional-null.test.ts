@@ -1,4 +1,4 @@
-import { anyOf, closed, integer, list, object, ruleTable, string, strings } from "../tables.ts";
+import { anyOf, integer, list, object, ruleTable, string, strings } from "../tables.ts";
 
 const nullable = { type: ["integer", "null"] };
 const sent = { a: null };
@@ -38,7 +38,6 @@ ruleTable("optional-null", {
     [{ allOf: [object({ a: integer }), { required: ["a"] }] }, sent],
     [object({ a: integer, b: integer }, [], { dependentRequired: { b: ["a"] } }), { a: null, b: 1 }],
     [object({ a: strings }), { a: ["x", null] }],
-    [closed({}), sent],
     [{ type: "object", additionalProperties: string }, sent],
   ],
 });

@@ -10,6 +10,7 @@ fieldTable("quoted-scalar", "v", {
   fixed: [
     [integer, "-3", -3],
     [number, "0.25", 0.25],
+    [number, "6.02e+23", 6.02e23],
     [boolean, "true", true],
     [boolean, "False", false],
     [{ type: ["integer", "null"] }, "None", null],

@@ -1,5 +1,6 @@
 import { anyOf, each, fieldTable, integer, list, object, ruleTable, string, strings } from "../tables.ts";
 
+const raw = String.raw;
 const point = object({ x: integer }, ["x"]);
 
 fieldTable("stringified-collection", "v", {
@@ -36,12 +37,42 @@ fieldTable("stringified-collection", "v", {
   ],
 });
 
-ruleTable("stringified-collection", {
+fieldTable("stringified-collection", "v", {
   fixed: [
-    [
-      object({ ids: list(integer, { uniqueItems: true }) }),
-      { ids: "[1400000000000000123, 1400000000000000124]" },
-      '{"ids":[1400000000000000123,1400000000000000124]}',
-    ],
+    [strings, '["a"]</parameter>\n</invoke>', ["a"]],
+    [strings, '["a"]</v>', ["a"]],
+    [strings, raw`[\"a\", \"say \\\"hi\\\"\"]`, ["a", 'say "hi"']],
+    [list(integer), "(3, 4)", [3, 4]],
+    [list({ enum: ["red", "blue"] }), "[red]", ["red"]],
+    [strings, "[Paris, Oslo]", ["Paris", "Oslo"]],
+  ],
+  refused: [
+    ...each(strings, [
+      "[slug]",
+      "[a-z]",
+      "[0-9]",
+      "[Draft]",
+      "[x, y]",
+      '["a"</parameter>',
+      '["a"]</div>',
+      raw`[\"a\\nb\"]`,
+    ]),
+    [strings, raw`["C:\temp\new"]`],
+    [list(integer), "[1400000000000000123]"],
+    [point, '{"x": 1400000000000000123}'],
   ],
 });
+
+fieldTable("stringified-collection", "patterns", {
+  fixed: [[strings, raw`["\d+\.ts"]`, [raw`\d+\.ts`]]],
+  refused: each(strings, [raw`["\bTODO\b"]`, raw`["a\tb"]`, "[123]", "[a-z,A-Z]"]),
+});
+
+ruleTable(
+  "stringified-collection",
+  {
+    fixed: [[object({ a: strings }), { a: '["x"]</｜DSML｜parameter>' }, { a: ["x"] }]],
+    refused: [[object({ a: strings, b: strings }), { a: raw`["\d"]`, b: raw`["x\ny"]` }]],
+  },
+  { model: "deepseek-v4" },
+);

@@ -8,8 +8,14 @@ fieldTable("wrap-item", "files", {
     [object({ item: string }), { item: "a" }],
   ],
   fixed: [
-    ...["a.ts", "My Notes.txt", "3", "{name}.ts", "app/[id]/page.tsx"].map((text) => [strings, text, [text]]),
+    ...["a.ts", "My Notes.txt", "/Users/me/My Documents/a.txt", "3", "{name}.ts", "app/[id]/page.tsx"].map((text) => [
+      strings,
+      text,
+      [text],
+    ]),
     [list(integer), 3, [3]],
+    [list(integer), "3", [3]],
+    [list({ enum: ["to do", "done"] }), "To Do", ["to do"]],
     [list(row), { name: "a", size: "1" }, [{ name: "a", size: 1 }]],
     [strings, { item: "a" }, ["a"]],
     [strings, { item: ["a", "b"] }, ["a", "b"]],
@@ -24,6 +30,13 @@ fieldTable("wrap-item", "files", {
       "a\nb",
       "a\r",
       "a,b",
+      "a;b",
+      "a|b",
+      "a.ts b.ts",
+      "src lib",
+      "Makefile main.c",
+      "/a/b /c/d",
+      "<file>a</file>",
       "北京，上海",
       "[a",
       " [a.ts]",
@@ -49,3 +62,7 @@ for (const name of ["command", "cmd", "args", "argv", "extraArgs"])
     fixed: [[strings, "ls", ["ls"]]],
     refused: each(strings, ["ls -l", { item: "ls -l" }]),
   });
+
+fieldTable("wrap-item", "queries", { fixed: [[strings, "node.js stream docs", ["node.js stream docs"]]] });
+fieldTable("wrap-item", "patterns", { fixed: [[strings, "a|b", ["a|b"]]] });
+fieldTable("wrap-item", "labels", { refused: each(strings, ["bug urgent", "--force --all"]) });

@@ -1,0 +1,100 @@
+import { isCommand, isContent, isLocation, isPattern } from "./fields.ts";
+import type { Scope } from "./json/lenient.ts";
+import { type Habit, habitsIn, literalsIn, refuseDoubtfulBackslash, refuseMixedHabits } from "./json/strings.ts";
+import { isExactNumber } from "./json/tokens.ts";
+import type { JsonNode, ScalarNode } from "./json/tree.ts";
+import { tick } from "./limits.ts";
+import { refuse } from "./refusal.ts";
+import { membersSpelt } from "./schema/takes.ts";
+import type { Places, SchemaView } from "./schema/view.ts";
+
+/** Where decoded text is headed. */
+export interface Target {
+  /** The field's name; for an item, its list's name. */
+  name: string;
+  places: Places;
+  scope: Scope;
+}
+
+/** What other languages read as one character, and the escapes of a template literal. */
+const FOREIGN_ESCAPE = /\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F{]|U[0-9a-fA-F]{8}|`|\$\{)/;
+/** Marks that models escape as Markdown or a shell would. */
+const OVER_ESCAPED = /[$_*#!<>&~@%]/;
+const OVER_ESCAPED_IN_CONTENT = /[[\]-]/;
+const CONTROL = /(?![\x7f-\x9f])\p{Cc}/u;
+/** A backspace, a form feed, or what is left of `C:\temp`. */
+const LOST_BACKSLASH = /[\b\f]|\b[A-Z]:[\t\n\r][a-z]/;
+const BROKEN_FILE_NAME = /^[\w.:-]+[\t\n\r][\w.\t\n\r-]*\.\w{1,5}$/;
+/** A variable's name, or a number in some language. A capitalised word is taken for a proper name. */
+const MAY_BE_CODE = /^(?![A-Z][a-z]+$)[A-Za-z_]\w*$|^-?\d\w*[_a-zA-Z]\w*$/;
+const MAX_BARE_LENGTH = 200;
+
+function checkBackslashes(written: string, name: string): void {
+  const literals = literalsIn(written).map((found) => found.charAt(1));
+  if (literals.length === 0 || isPattern(name)) return;
+  if (FOREIGN_ESCAPE.test(written)) refuseDoubtfulBackslash();
+  // Nobody over-escapes a letter or digit, so these backslashes are text.
+  if (literals.some((next) => /[\p{L}\p{N}]/u.test(next))) return;
+  const marks = literals.join("");
+  if (isLocation(name) || OVER_ESCAPED.test(marks) || (isContent(name) && OVER_ESCAPED_IN_CONTENT.test(marks)))
+    refuseDoubtfulBackslash();
+}
+
+function checkControls(text: string, name: string): void {
+  if (!CONTROL.test(text)) return;
+  const isFileName = !isContent(name) && text.length < MAX_BARE_LENGTH && BROKEN_FILE_NAME.test(text);
+  if (isLocation(name) || isPattern(name) || isFileName || LOST_BACKSLASH.test(text))
+    refuse("syntax", "a path or pattern would gain a control character. Write a literal backslash as \\\\");
+}
+
+function checkBareWord(word: string, { name, places, scope }: Target, view: SchemaView, siblings: number): void {
+  if (membersSpelt(view, places, word).length > 0) return;
+  // `[a-z]` may be a pattern, and `[1,000]` one number.
+  const mayBeWhole = scope === "field" && (siblings === 1 || isPattern(name));
+  const mayBeThousands = siblings > 1 && /^\d{3}$/.test(word);
+  if (
+    word.length > MAX_BARE_LENGTH ||
+    MAY_BE_CODE.test(word) ||
+    mayBeWhole ||
+    mayBeThousands ||
+    isContent(name) ||
+    isCommand(name)
+  )
+    refuse(
+      "syntax",
+      "an unquoted word may be a variable, a number or text. Send the value itself, a string in double quotes",
+    );
+}
+
+function checkScalar(node: ScalarNode, target: Target, view: SchemaView, siblings: number): Habit[] {
+  const { value, written = node.json } = node;
+  if (typeof value === "number" && target.scope === "field" && !isExactNumber(value) && /^-?\d+$/.test(written))
+    refuse("syntax", "a number is too large to survive decoding. Send the JSON itself");
+  if (typeof value !== "string") return [];
+  if (written === value) checkBareWord(value, target, view, siblings);
+  checkBackslashes(written, target.name);
+  checkControls(value, target.name);
+  return habitsIn(written);
+}
+
+/** Refuses a decoded tree of which any value has a second reading. Gives the habit that all its strings share. */
+export function checkDecoded(root: JsonNode, rootTarget: Target, view: SchemaView): Habit | undefined {
+  const habits = new Set<Habit>();
+  const visit = (node: JsonNode, target: Target, siblings: number): void => {
+    tick();
+    if (node.kind === "scalar") {
+      for (const habit of checkScalar(node, target, view, siblings)) habits.add(habit);
+      return;
+    }
+    const parts = view.reach(target.places);
+    if (node.kind === "array")
+      for (const [index, item] of node.items.entries())
+        visit(item, { ...target, places: view.item(parts, index) }, node.items.length);
+    else
+      for (const [name, child] of node.members)
+        visit(child, { ...target, name, places: view.property(parts, name) }, 0);
+  };
+  visit(root, rootTarget, 0);
+  if (habits.size > 1) refuseMixedHabits();
+  return [...habits][0];
+}

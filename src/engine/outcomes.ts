@@ -1,0 +1,45 @@
+import { print } from "./json/tree.ts";
+import { rejectedMessage, repairedMessage, warningMessage } from "./messages.ts";
+import type { Edit } from "./rules/rule.ts";
+import type { Finding, Outcome, Problem, Repair } from "./types.ts";
+
+interface Sent {
+  tool: string;
+  text: string;
+}
+
+const problemsOf = (findings: readonly Finding[]): Problem[] =>
+  findings.map(({ detail: _detail, ...problem }) => problem);
+
+function applied({ node, changes }: Edit): { arguments: string; repairs: Repair[] } {
+  return { arguments: print(node), repairs: changes.map(({ rule, path }) => ({ rule, path })) };
+}
+
+export function unchecked({ text }: Sent, message?: string): Outcome {
+  return { status: "unchecked", arguments: text, repairs: [], ...(message !== undefined && { message }) };
+}
+
+export function valid({ tool, text }: Sent, warnings: readonly Finding[] = []): Outcome {
+  const outcome: Outcome = { status: "valid", arguments: text, repairs: [] };
+  if (warnings.length === 0) return outcome;
+  return { ...outcome, message: warningMessage(tool, warnings), warnings: problemsOf(warnings) };
+}
+
+export function repaired({ tool }: Sent, edit: Edit, warnings: readonly Finding[] = []): Outcome {
+  const result = applied(edit);
+  const message = repairedMessage(tool, edit.changes, warnings, result.arguments);
+  return { status: "repaired", ...result, message, ...(warnings.length > 0 && { warnings: problemsOf(warnings) }) };
+}
+
+/** `edit` holds the safe repairs that were not enough. */
+export function rejected({ tool, text }: Sent, findings: readonly Finding[], edit?: Edit): Outcome {
+  const changes = edit?.changes ?? [];
+  return {
+    status: "rejected",
+    arguments: text,
+    repairs: [],
+    message: rejectedMessage(tool, findings, changes),
+    problems: problemsOf(findings),
+    ...(edit && changes.length > 0 && { partial: applied(edit) }),
+  };
+}

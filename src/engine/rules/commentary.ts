@@ -1,0 +1,19 @@
+import { dropMembers } from "../edit-members.ts";
+import type { ObjectRule } from "./rule.ts";
+
+export const commentary: ObjectRule<"commentary"> = {
+  name: "commentary",
+  cause: "is commentary that the tool refuses",
+  lesson: "send only the tool's own fields",
+  problem: "unknown",
+  stage: "object",
+  apply(node, { path, parts }, { view, policy }) {
+    const fields = path === "" ? policy.builtIn?.commentary : undefined;
+    if (!fields) return undefined;
+    return dropMembers("commentary", node, path, (key, value) =>
+      fields.includes(key) && typeof value === "string" && view.property(parts, key).some((place) => place.forbidden)
+        ? "the tool takes no commentary, so leave it out"
+        : undefined,
+    );
+  },
+};

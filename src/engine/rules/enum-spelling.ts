@@ -1,0 +1,17 @@
+import { scalarNode, stringNode } from "../json/tree.ts";
+import { membersSpelt } from "../schema/takes.ts";
+import type { ValueRule } from "./rule.ts";
+
+export const enumSpelling: ValueRule<"enum-spelling"> = {
+  name: "enum-spelling",
+  cause: "came in another spelling",
+  lesson: "spell the value as the schema lists it",
+  problem: "value",
+  stage: "member",
+  summary: "send it as it is listed",
+  readings({ value }, { places }, { view }) {
+    const members = membersSpelt(view, places, String(value)).map(stringNode);
+    const readings = value === "null" ? [...members, scalarNode("null")] : members;
+    return readings.filter((reading) => view.accepts(places, reading.value));
+  },
+};

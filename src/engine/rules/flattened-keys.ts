@@ -1,0 +1,71 @@
+import { childPointer } from "../json/pointer.ts";
+import { arrayNode, type JsonNode, type Member, objectNode } from "../json/tree.ts";
+import { tick } from "../limits.ts";
+import { declares } from "../schema/view.ts";
+import { type Outline, outlineOf } from "../strays.ts";
+import type { ObjectRule } from "./rule.ts";
+
+const FLATTENED = /^[^.[\]]+(?:\.[^.[\]]+|\[[^.[\]]+\])+$/;
+const MAX_KEY_LENGTH = 200;
+
+interface Leaf {
+  steps: string[];
+  value: JsonNode;
+}
+
+const stepsOf = (key: string): string[] => key.match(/[^.[\]]+/g) ?? [];
+
+function byFirstStep(leaves: readonly Leaf[]): Map<string, Leaf[]> {
+  const groups = new Map<string, Leaf[]>();
+  for (const { steps, value } of leaves) {
+    const [first = "", ...rest] = steps;
+    if (!groups.has(first)) groups.set(first, []);
+    groups.get(first)?.push({ steps: rest, value });
+  }
+  return groups;
+}
+
+/** The value that the leaves spell out, if their keys are all declared, their indexes have no gap, and none clash. */
+function nest(leaves: readonly Leaf[], outline: Outline | undefined): JsonNode | undefined {
+  tick();
+  if (leaves.some(({ steps }) => steps.length === 0)) return leaves.length === 1 ? leaves[0]?.value : undefined;
+  if (!outline) return undefined;
+  const groups = byFirstStep(leaves);
+  const keys = [...groups.keys()];
+  const isObject = keys.every((key) => outline.declared.includes(key));
+  const members: Member[] = [];
+  for (const step of isObject ? keys : keys.keys()) {
+    const group = groups.get(String(step));
+    const value = group && nest(group, outline.child(step));
+    if (!value) return undefined;
+    members.push([String(step), value]);
+  }
+  return isObject ? objectNode(members) : arrayNode(members.map(([, value]) => value));
+}
+
+export const flattenedKeys: ObjectRule<"flattened-keys"> = {
+  name: "flattened-keys",
+  cause: "came as flattened keys",
+  lesson: "nest lists and objects, and put no path in a key",
+  problem: "unknown",
+  stage: "object",
+  apply(node, { path, places, parts }, { view }) {
+    const outline = outlineOf(view, places);
+    const isFlattened = (key: string): boolean =>
+      key.length <= MAX_KEY_LENGTH && FLATTENED.test(key) && outline.isStray(key);
+    const flattened = node.members.filter(([key]) => isFlattened(key));
+    const nested: Member[] = [];
+    for (const [field, leaves] of byFirstStep(flattened.map(([key, value]) => ({ steps: stepsOf(key), value })))) {
+      const value = declares(parts, field) && !Object.hasOwn(node.value, field) && nest(leaves, outline.child(field));
+      if (value) nested.push([field, value]);
+    }
+    if (nested.length === 0) return undefined;
+    const fields = new Set(nested.map(([field]) => field));
+    const others = node.members.filter(([key]) => !(isFlattened(key) && fields.has(stepsOf(key)[0] as string)));
+    const detail = "sent as keys that spell out a path; the schema takes nested JSON";
+    return {
+      node: objectNode([...others, ...nested]),
+      changes: nested.map(([field]) => ({ rule: "flattened-keys", path: childPointer(path, field), detail })),
+    };
+  },
+};

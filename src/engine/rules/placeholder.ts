@@ -1,0 +1,32 @@
+import { dropMembers } from "../edit-members.ts";
+import { optionalIn } from "../schema/defaults.ts";
+import { listTakes, membersSpelt, takesFreeText } from "../schema/takes.ts";
+import type { Places, SchemaView } from "../schema/view.ts";
+import type { ObjectRule } from "./rule.ts";
+
+function meansLeftOut(text: string, view: SchemaView, places: Places): boolean {
+  const mayBeText = takesFreeText(view, places) || listTakes("string", view, places);
+  if (mayBeText || membersSpelt(view, places, text).length > 0) return false;
+  const takesNull = view.accepts(places, null);
+  // Where no string is allowed, `quoted-scalar` reads "null".
+  if (text === "null") return !takesNull && view.types(places).includes("string");
+  // A null may clear a value that leaving the field out would keep.
+  return !takesNull || view.expand(places, undefined).some(({ keywords }) => keywords.default === null);
+}
+
+export const placeholder: ObjectRule<"placeholder"> = {
+  name: "placeholder",
+  cause: "came as a placeholder",
+  lesson: "leave an optional field out instead of sending a placeholder",
+  problem: "value",
+  stage: "object",
+  apply(node, { path, parts }, { view, policy }) {
+    const blanks = path === "" ? policy.builtIn?.blanks : undefined;
+    return dropMembers("placeholder", node, path, (key, value) => {
+      if ((value !== "" && value !== "null") || !optionalIn(view, parts, node.value)(key)) return undefined;
+      const isPlaceholder =
+        (value === "" && blanks?.includes(key)) || meansLeftOut(value, view, view.property(parts, key));
+      return isPlaceholder ? `sent "${value}"; the field is optional, so leave it out` : undefined;
+    });
+  },
+};

@@ -1,0 +1,19 @@
+import { isLocation } from "../fields.ts";
+import { takesFreeText } from "../schema/takes.ts";
+import type { ValueRule } from "./rule.ts";
+
+export const unwrapItem: ValueRule<"unwrap-item"> = {
+  name: "unwrap-item",
+  cause: "came in a list",
+  lesson: "send a single value without a list",
+  problem: "type",
+  stage: "value",
+  summary: "send the value without the list",
+  readings(node, { name, role, places }, { view }) {
+    const only = node.kind === "array" && node.items.length === 1 && role !== "item" ? node.items[0] : undefined;
+    if (only?.kind !== "scalar" || only.value === null || only.value === "") return [];
+    // Any other free text may be meant as the list's JSON.
+    const mayBeListText = takesFreeText(view, places) && !isLocation(name);
+    return !mayBeListText && view.accepts(places, only.value) ? [only] : [];
+  },
+};

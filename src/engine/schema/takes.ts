@@ -1,0 +1,34 @@
+import type { JsonType } from "../../util/values.ts";
+import { foldMember } from "../spelling.ts";
+import { allowedValues, type Places, type SchemaView } from "./view.ts";
+
+export function itemPlaces(view: SchemaView, list: Places): Places {
+  return view.item(view.reach(list), 0);
+}
+
+export function listTakes(type: JsonType, view: SchemaView, list: Places): boolean {
+  const items = itemPlaces(view, list);
+  return (
+    view.types(list).includes("array") &&
+    (items.length === 0 || items.some((item) => view.types([item]).includes(type)))
+  );
+}
+
+/** Whether the schema takes strings beyond those that it lists. */
+export function takesFreeText(view: SchemaView, places: Places): boolean {
+  const parts = view.expand(places, undefined);
+  if (!view.types(parts).includes("string") || parts.some(allowedValues)) return false;
+  return view.openUnion(parts)?.some((branch) => takesFreeText(view, [...parts, branch])) ?? true;
+}
+
+/** Every value that an `enum` or `const` names here. */
+export function listedValues(view: SchemaView, places: Places): unknown[] {
+  return view.reach(places).flatMap((place) => allowedValues(place) ?? []);
+}
+
+/** The listed strings that `text` is a spelling of. */
+export function membersSpelt(view: SchemaView, places: Places, text: string): string[] {
+  const spelling = foldMember(text);
+  const members = listedValues(view, places).filter((member) => typeof member === "string");
+  return [...new Set(members.filter((member) => foldMember(member) === spelling))];
+}
