@@ -1,5 +1,88 @@
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { loadConfig } from "../src/config/load.ts";
+import { MODES, type Mode, mergeSettings } from "../src/config/settings.ts";
+import type { Host } from "../src/hosts/host.ts";
+import { HOSTS } from "../src/hosts/index.ts";
+import { printErrorLine, printLine } from "../src/util/terminal.ts";
+import { withExamples } from "./usage.ts";
+
+interface Options {
+  upstream: string;
+  port?: number;
+  host?: string;
+  mode?: Mode;
+  config?: string;
+}
+
+function parsePort(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= 65535) return Number(text);
+  throw new InvalidArgumentError("A port is a number from 0 to 65535.");
+}
+
+async function hostOf(name: string | undefined, command: string[]): Promise<Host | undefined> {
+  if (name !== undefined) return HOSTS.find((host) => host.name === name);
+  const { positionOf } = await import("../src/protocols/proxy/command.ts");
+  for (const host of HOSTS) if (host.proxied && positionOf(await host.proxied(), command) >= 0) return host;
+  return undefined;
+}
+
+function instructions(url: string, upstream: string): string {
+  return [
+    url,
+    `Give your agent this base URL in place of ${upstream}, with the same key. For example:`,
+    `  OPENAI_BASE_URL=${url} your-agent`,
+    `  ANTHROPIC_BASE_URL=${url} your-agent`,
+    "The agent reaches its model only while the proxy runs. Ctrl-C ends it.",
+  ].join("\n");
+}
+
+async function proxy(command: string[], options: Options): Promise<void> {
+  const { nameOf, parseUpstream } = await import("../src/protocols/proxy/upstream.ts");
+  const { startProxy } = await import("../src/protocols/proxy/proxy.ts");
+  const { runCommand } = await import("../src/protocols/proxy/command.ts");
+  const upstream = parseUpstream(options.upstream);
+  const [{ given }, host] = await Promise.all([loadConfig(options.config), hostOf(options.host, command)]);
+  const proxied = await host?.proxied?.();
+  const runsCommand = command.length > 0;
+  const settings = mergeSettings(
+    { mode: "assist" },
+    given,
+    { mode: options.mode },
+    // The command owns the terminal, and a line of ours would tear its screen.
+    runsCommand ? { quiet: true, debug: false } : undefined,
+  );
+  const showNotice = (notice: string): void => void printErrorLine(notice);
+  const server = await startProxy({ upstream, port: options.port ?? 0, settings, host, proxied, showNotice });
+  if (!runsCommand) {
+    const signalled = new Promise((stop) => process.once("SIGINT", stop).once("SIGTERM", stop));
+    await Promise.all([signalled, printLine(instructions(server.url, nameOf(upstream)))]);
+    return;
+  }
+  process.exitCode = await runCommand(server.url, command, proxied);
+  if (host && process.exitCode === 0 && !server.wasUsed())
+    await printErrorLine(`tool-repair: ${host.name} sent nothing through the proxy; its settings may name another URL`);
+}
 
 export function addProxyCommand(program: Command): void {
-  program.command("proxy").description("repair any agent's calls on their way from the model");
+  const hosts = HOSTS.map(({ name }) => name);
+  const command = program
+    .command("proxy")
+    .description("repair any agent's calls on their way from the model")
+    .usage("--upstream <url> [options] [-- command...]")
+    .argument("[command...]", "an agent to run, pointed at the proxy for this run only")
+    .requiredOption("--upstream <url>", "the base URL that the agent would use without the proxy")
+    .option("--port <n>", "the port on 127.0.0.1 (default: a free one)", parsePort)
+    .addOption(
+      new Option("--host <host>", "whose built-in tools and label to use (default: by the command)").choices(hosts),
+    )
+    .addOption(
+      new Option("--mode <mode>", "what to do with a faulty call (default: the config's, or assist)").choices(MODES),
+    )
+    .option("--config <file>", "read settings from this file instead of config.json")
+    .action(proxy);
+  withExamples(command, [
+    "tool-repair proxy --upstream https://api.deepseek.com/anthropic -- claude",
+    "tool-repair proxy --upstream http://localhost:8000/v1 -- codex",
+    "tool-repair proxy --upstream http://localhost:8000/v1 --port 8787 --host qwen",
+  ]);
 }

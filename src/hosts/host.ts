@@ -1,5 +1,6 @@
 import type { Wiring } from "../install/wiring.ts";
 import type { HookDialect } from "../protocols/hook/dialect.ts";
+import type { ProxiedHost } from "../protocols/proxy/proxied-host.ts";
 import type { LogFormat } from "../reports/scan/log-format.ts";
 import type { HostTools } from "../session/host-tools.ts";
 
@@ -9,6 +10,8 @@ export interface Host extends HostTools {
   hooks?: () => readonly HookDialect[];
   /** Absent for a host that only the proxy reaches. */
   wiring?(): Promise<Wiring>;
+  /** How the proxy starts it, and reads its requests. */
+  proxied?(): Promise<ProxiedHost>;
   logFormat?(): Promise<LogFormat>;
   /** Where it keeps a history that `scan` cannot read, so that `scan` can say so. */
   historyFolder?(): string;

@@ -9,6 +9,7 @@ import { learnFromTranscript, transcriptsOf } from "./transcript.ts";
 export const claudeCode: Host & HookDialect = {
   hooks: () => [claudeCode],
   wiring: async () => (await import("./wiring.ts")).claudeCodeWiring,
+  proxied: async () => (await import("./proxied.ts")).proxiedClaudeCode,
   logFormat: async () => (await import("./replay.ts")).claudeCodeTranscripts,
   name: "claude-code",
   catalog: "claude-code",

@@ -1,8 +1,30 @@
+import { expandHome, userHome } from "../../config/home.ts";
+import type { HookDialect } from "../../protocols/hook/dialect.ts";
+import { textOf } from "../../util/values.ts";
 import type { Host } from "../host.ts";
+import { BUILT_INS } from "./tools.ts";
 
-export const qwen: Host = {
+export const qwen: Host & HookDialect = {
   name: "qwen",
   catalog: "qwen",
-  builtIns: {},
+  builtIns: BUILT_INS,
   bundledSchemas: async () => ({}),
+  proxied: async () => (await import("./proxied.ts")).proxiedQwen,
+  historyFolder: () =>
+    `${expandHome(process.env.QWEN_RUNTIME_DIR || process.env.QWEN_HOME) || `${userHome()}/.qwen`}/projects`,
+  hooks: () => [qwen],
+  // Its payloads and variables are otherwise like those of Claude Code.
+  isUnmistakable: (payload) =>
+    "timestamp" in payload &&
+    ("tool_call_id" in payload ||
+      /########\d/.test(textOf(payload.prompt_id) ?? "") ||
+      /[\\/]chats[\\/][^\\/]+$/.test(textOf(payload.transcript_path) ?? "")),
+  canRewrite: false,
+  hearsNotesBeforeCall: false,
+  logPaths: () => [],
+  // Its `tool_use_id` is made up for each hook, and only the batch has the model's id there.
+  restore: (call, payload) => ({ ...call, callId: textOf(payload.tool_call_id) ?? call.callId }),
+  // It runs its hooks on calls that it has validated and coerced.
+  validatesItself: () => true,
+  isRefusal: () => false,
 };

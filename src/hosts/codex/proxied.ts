@@ -1,0 +1,45 @@
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import type { ProxiedHost } from "../../protocols/proxy/proxied-host.ts";
+import { readState } from "../../util/read.ts";
+import { dig, listOf, textOf } from "../../util/values.ts";
+import { codexHome } from "./folders.ts";
+
+const LOCAL_PROVIDERS = ["ollama", "lmstudio"];
+
+function providerIn(toml: string | undefined): string | undefined {
+  try {
+    return textOf(dig(Bun.TOML.parse(toml ?? ""), "model_provider"));
+  } catch {
+    // Codex names the fault itself.
+    return undefined;
+  }
+}
+
+/** The provider that Codex will use: from `-c`, or else from the profile's file, or else from `config.toml`. */
+function providerOf(args: readonly string[]): string | undefined {
+  const { values } = parseArgs({
+    args: [...args],
+    strict: false,
+    options: { config: { type: "string", short: "c", multiple: true }, profile: { type: "string", short: "p" } },
+  });
+  const flagged = listOf(values.config).map((pair) => /^model_provider\s*=\s*["']?([^"']+)/.exec(String(pair))?.[1]);
+  const files = [...(values.profile ? [`${values.profile}.config.toml`] : []), "config.toml"];
+  return flagged.findLast(Boolean) ?? files.map((file) => providerIn(readState(join(codexHome(), file)))).find(Boolean);
+}
+
+export const proxiedCodex: ProxiedHost = {
+  programs: ["codex"],
+  // The provider stays the user's own, with its key, its headers and the threads that are filed under it.
+  pointAt(url, args) {
+    const provider = providerOf(args) ?? "openai";
+    // Codex refuses a table for a provider that is built in.
+    if (LOCAL_PROVIDERS.includes(provider) || args.includes("--oss")) return { env: { CODEX_OSS_BASE_URL: url } };
+    const key = provider === "openai" ? "openai_base_url" : `model_providers.${provider}.base_url`;
+    return { args: ["-c", `${key}="${url}"`] };
+  },
+  hasFailed(result) {
+    const status = /^Process exited with code (\d+)$/m.exec(result)?.[1];
+    return status === undefined ? undefined : status !== "0";
+  },
+};

@@ -1,0 +1,27 @@
+import type { OfferedTool } from "../../protocols/jsonl/messages.ts";
+import type { Conversation, ProxiedHost } from "../../protocols/proxy/proxied-host.ts";
+import { dig, textOf, tryParse } from "../../util/values.ts";
+
+/** Reminders name the deferred tools, and only the results of `tool_search` hold their schemas. */
+function deferredTools(conversation: Conversation): OfferedTool[] {
+  const reminders = conversation.userTexts().filter((text) => text.includes("`tool_search`"));
+  const names = reminders.flatMap((text) => [...text.matchAll(/^- "([\w.-]+)"/gm)].map(([, name = ""]) => name));
+  const schemas = new Map<string, unknown>(names.map((name) => [name, undefined]));
+  for (const line of conversation.resultsOf("tool_search").flatMap((result) => result.split("\n"))) {
+    const found = tryParse(/^<function>(.*)<\/function>$/s.exec(line)?.[1] ?? "");
+    const name = textOf(dig(found, "name"));
+    if (name) schemas.set(name, dig(found, "parametersJsonSchema"));
+  }
+  return [...schemas].map(([name, schema]) => ({ name, schema }));
+}
+
+export const proxiedQwen: ProxiedHost = {
+  programs: ["qwen", "qwen-code"],
+  pointAt: (url) => ({ env: { OPENAI_BASE_URL: url, ANTHROPIC_BASE_URL: url } }),
+  unlistedTools: deferredTools,
+  wrapperTool: "tool_call",
+  hasFailed(result) {
+    const status = /^Exit Code: (.+)$/m.exec(result)?.[1];
+    return status === undefined ? undefined : status !== "0";
+  },
+};

@@ -1,0 +1,16 @@
+import type { BuiltIns } from "../../engine/types.ts";
+import { builtIn, GLOB_ALIASES } from "../aliases.ts";
+
+export const BUILT_INS: BuiltIns = {
+  read_file: builtIn("read", ["file_path"]),
+  write_file: builtIn("write", ["file_path", "content"]),
+  edit: builtIn("edit", ["file_path", "old_string", "new_string", "replace_all"]),
+  notebook_edit: builtIn("other", ["notebook_path"]),
+  run_shell_command: builtIn("shell", ["command", "is_background"]),
+  glob: builtIn("glob", [], { aliases: GLOB_ALIASES }),
+  grep_search: builtIn("grep", ["pattern", "path", "glob"]),
+  web_fetch: builtIn("fetch", ["url"]),
+  todo_write: builtIn("todos", ["todos"]),
+  agent: builtIn("agent", ["subagent_type"]),
+  skill: builtIn("skill", ["skill"]),
+};

@@ -1,0 +1,58 @@
+import { brotliDecompressSync, gunzipSync, inflateSync, zstdDecompressSync } from "node:zlib";
+
+/** For a request or a reply that is not streamed, both as sent and unpacked. Anthropic's own limit is half of it. */
+export const MAX_BODY_MIB = 64;
+export const MAX_BODY_BYTES = MAX_BODY_MIB * 1024 * 1024;
+
+interface Coding {
+  unpack(bytes: Buffer, options: { maxOutputLength: number }): Buffer;
+  streamed: Bun.CompressionFormat;
+}
+
+const CODINGS = new Map<string, Coding>([
+  ["gzip", { unpack: gunzipSync, streamed: "gzip" }],
+  ["deflate", { unpack: inflateSync, streamed: "deflate" }],
+  ["br", { unpack: brotliDecompressSync, streamed: "brotli" }],
+  ["zstd", { unpack: zstdDecompressSync, streamed: "zstd" }],
+]);
+
+function codingNameOf(headers: Headers): string {
+  return headers.get("content-encoding")?.toLowerCase() ?? "identity";
+}
+
+/** The body without its compression, or `undefined` if it cannot be unpacked within the limit. */
+export function unpack(bytes: Buffer, headers: Headers): Buffer | undefined {
+  const name = codingNameOf(headers);
+  try {
+    return name === "identity" ? bytes : CODINGS.get(name)?.unpack(bytes, { maxOutputLength: MAX_BODY_BYTES });
+  } catch {
+    return undefined;
+  }
+}
+
+/** The stream without its compression, or `undefined` if that is of an unknown kind. */
+export function unpackStream(body: ReadableStream, headers: Headers): ReadableStream<Uint8Array> | undefined {
+  const name = codingNameOf(headers);
+  if (name === "identity") return body;
+  const format = CODINGS.get(name)?.streamed;
+  return format && body.pipeThrough(new DecompressionStream(format as CompressionFormat));
+}
+
+/** The headers for a body that was unpacked or changed. */
+export function forNewBody(headers: Headers): Headers {
+  const copy = new Headers(headers);
+  for (const name of ["content-encoding", "content-length", "content-md5", "content-digest"]) copy.delete(name);
+  return copy;
+}
+
+/** Reads to the end, or to just past the limit. The source stays open for the rest. */
+export async function readUpToLimit(source: AsyncIterator<Uint8Array>): Promise<Buffer<ArrayBuffer>> {
+  const chunks: Uint8Array[] = [];
+  for (let size = 0; size <= MAX_BODY_BYTES; ) {
+    const { done, value } = await source.next();
+    if (done) break;
+    chunks.push(value);
+    size += value.length;
+  }
+  return Buffer.concat(chunks);
+}

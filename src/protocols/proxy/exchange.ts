@@ -1,0 +1,77 @@
+// One request and its reply. Wherever a step cannot read them, or fails, they go on as they came.
+import { isUtf8 } from "node:buffer";
+import { repairJsonBody } from "../stream/json-body.ts";
+import { repairEventStream } from "../stream/sse.ts";
+import { forNewBody, MAX_BODY_BYTES, readUpToLimit, unpack, unpackStream } from "./bodies.ts";
+import { decidersFor, type Pipeline } from "./deciders.ts";
+import { historyEdits } from "./history.ts";
+import { editJson } from "./json-edits.ts";
+import { formatOf, type ModelRequest, readRequest } from "./model-request.ts";
+import { STOPPED_TOOL } from "./stopped-call.ts";
+import { forward, type Incoming, type Outgoing, type UpstreamReply } from "./upstream.ts";
+
+function unlessThrown<T>(step: () => T): T | undefined {
+  try {
+    return step();
+  } catch {
+    return undefined;
+  }
+}
+
+function withHistoryRestored(incoming: Incoming, request: ModelRequest, { notes, proxied }: Pipeline): Incoming {
+  const edits = historyEdits(request, notes, proxied);
+  if (edits.length === 0) return incoming;
+  return { ...incoming, headers: forNewBody(incoming.headers), body: Buffer.from(editJson(request.text, edits)) };
+}
+
+async function* joined(start: Uint8Array, rest: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  yield start;
+  yield* rest;
+}
+
+async function checkWhole(reply: UpstreamReply, request: ModelRequest, pipeline: Pipeline): Promise<Outgoing> {
+  const source = (reply.body as ReadableStream<Uint8Array>).values();
+  const body = await readUpToLimit(source);
+  if (body.length > MAX_BODY_BYTES) return { ...reply, body: joined(body, source) };
+  try {
+    const bytes = unpack(body, reply.headers);
+    const text = bytes && isUtf8(bytes) ? bytes.toString() : "";
+    const codec = request.format.codecFor(request.body, false);
+    const repaired = await repairJsonBody(text, codec, decidersFor(request, pipeline));
+    if (repaired !== text) return { ...reply, headers: forNewBody(reply.headers), body: Buffer.from(repaired) };
+  } catch {
+    // The original follows.
+  }
+  return { ...reply, body };
+}
+
+function checkStream(reply: UpstreamReply, request: ModelRequest, pipeline: Pipeline): Outgoing {
+  const [codec, deciders] = [request.format.codecFor(request.body, true), decidersFor(request, pipeline)];
+  const events = reply.body && unpackStream(reply.body, reply.headers);
+  if (!events) return reply;
+  return { ...reply, headers: forNewBody(reply.headers), body: repairEventStream(events, codec, deciders) };
+}
+
+/** Some providers label a stream wrongly or not at all, and some answer a request for a stream with plain JSON. */
+function isStreamed({ headers }: UpstreamReply, { body }: ModelRequest): boolean {
+  const type = headers.get("content-type") ?? "";
+  return /event-stream/i.test(type) || (body.stream === true && !/json/i.test(type));
+}
+
+export async function exchange(upstream: URL, incoming: Incoming, pipeline: Pipeline): Promise<Outgoing> {
+  const format = incoming.method === "POST" ? formatOf(incoming.target.pathname) : undefined;
+  const bytes = format && unpack(incoming.body, incoming.headers);
+  if (!format || !bytes || !isUtf8(bytes)) return forward(upstream, incoming);
+
+  // Where the history can need no change, the request is read while the provider works on it.
+  const sentAsItIs = pipeline.notes.isEmpty && !bytes.includes(STOPPED_TOOL) ? forward(upstream, incoming) : undefined;
+  const request = unlessThrown(() => readRequest(format, incoming.headers, bytes.toString()));
+  const restored = sentAsItIs
+    ? undefined
+    : request && unlessThrown(() => withHistoryRestored(incoming, request, pipeline));
+  const reply = await (sentAsItIs ?? forward(upstream, restored ?? incoming));
+
+  if (!request || request.tools.length === 0 || reply.status !== 200 || !reply.body) return reply;
+  if (!isStreamed(reply, request)) return checkWhole(reply, request, pipeline);
+  return unlessThrown(() => checkStream(reply, request, pipeline)) ?? reply;
+}

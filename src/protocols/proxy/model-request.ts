@@ -1,0 +1,61 @@
+import { createHmac, randomBytes } from "node:crypto";
+import { isRecord, textOf, tryParse } from "../../util/values.ts";
+import type { OfferedTool } from "../jsonl/messages.ts";
+import { anthropicMessages } from "./formats/anthropic-messages.ts";
+import { type Format, type JsonObject, type PastEntry, textIn } from "./formats/format.ts";
+import { openAiChat } from "./formats/openai-chat.ts";
+import { openAiResponses } from "./formats/openai-responses.ts";
+import type { Conversation } from "./proxied-host.ts";
+
+const FORMATS = [openAiChat, anthropicMessages, openAiResponses];
+
+/** Routes that take a history and give no reply to check. They must see the history that the model sees. */
+const SIDE_ROUTE = /\/(count_tokens|input_tokens|compact)$/;
+
+const SESSION_HEADERS = ["x-claude-code-session-id", "session-id", "session_id", "x-session-id", "x-session-affinity"];
+
+/** Keeps two runs with one prompt apart, and keeps anyone from testing a guess at the prompt against the telemetry. */
+const RUN_KEY = randomBytes(16);
+
+/** A request for a model's reply, in a format that we know. */
+export interface ModelRequest {
+  format: Format;
+  text: string;
+  body: JsonObject;
+  tools: OfferedTool[];
+  history: PastEntry[];
+  /** A hash, since no header or body is stored. */
+  session: string;
+}
+
+export function formatOf(pathname: string): Format | undefined {
+  const path = pathname.replace(/\/$/, "").replace(SIDE_ROUTE, "");
+  return FORMATS.find(({ route }) => path.endsWith(route));
+}
+
+/** A client that names no session is taken to be in the same one for as long as its first prompt is the same. */
+function sessionOf(headers: Headers, body: JsonObject, history: PastEntry[]): string {
+  const named = SESSION_HEADERS.map((name) => headers.get(name)).find(Boolean) ?? textOf(body.prompt_cache_key);
+  const mark = named ?? textIn(history.find((entry) => entry.kind === "user")?.content);
+  return createHmac("sha256", RUN_KEY).update(mark).digest("hex").slice(0, 32);
+}
+
+export function readRequest(format: Format, headers: Headers, text: string): ModelRequest | undefined {
+  const body = tryParse(text);
+  if (!isRecord(body)) return undefined;
+  const history = format.historyOf(body);
+  return { format, text, body, history, tools: format.toolsOf(body), session: sessionOf(headers, body, history) };
+}
+
+export function conversationOf({ history }: ModelRequest): Conversation {
+  return {
+    userTexts: () => history.flatMap((entry) => (entry.kind === "user" ? textIn(entry.content) : [])),
+    resultsOf(tool) {
+      const toolsById = new Map<string, string>();
+      return history.flatMap((entry) => {
+        if (entry.kind === "call") toolsById.set(entry.id, entry.tool);
+        return entry.kind === "result" && toolsById.get(entry.id) === tool ? textIn(entry.content) : [];
+      });
+    },
+  };
+}

@@ -1,0 +1,154 @@
+import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
+import type { EventData } from "./json-body.ts";
+import type { ResponsesTools } from "./openai-responses-tools.ts";
+import type { BlockKey, Changes, FinishPart, Part, StreamCall } from "./parts.ts";
+
+interface SentCall {
+  item: EventData;
+  index: unknown;
+  pieces: string;
+  isDone: boolean;
+}
+
+/** The names under which an item is found again, surest first. Some gateways change its id, and some its index. */
+function namesOf({ id, call_id: callId }: EventData, index: unknown): unknown[] {
+  return [`${id} ${callId} ${index}`, id, callId === undefined ? index : `${callId} ${index}`];
+}
+
+export function callItem(sent: EventData, call: StreamCall, tools: ResponsesTools): EventData {
+  // A name that stays keeps its own spelling of the namespace.
+  const address = tools.nameOf(sent) === call.tool ? {} : tools.addressOf(call.tool);
+  const fields = { type: "function_call", call_id: call.id, arguments: call.arguments, status: "completed" };
+  return { id: `fc_${call.id}`, ...sent, ...address, ...fields };
+}
+
+export function callEvents(item: EventData, index: unknown): EventData[] {
+  const place = { item_id: item.id, output_index: index };
+  return [
+    {
+      type: "response.output_item.added",
+      output_index: index,
+      item: { ...item, arguments: "", status: "in_progress" },
+    },
+    { type: "response.function_call_arguments.delta", ...place, delta: item.arguments },
+    { type: "response.function_call_arguments.done", ...place, name: item.name, arguments: item.arguments },
+    { type: "response.output_item.done", output_index: index, item },
+  ];
+}
+
+/** The output items of one response, streamed or not. */
+export class ResponseItems {
+  /** The next free `output_index`. */
+  count = 0;
+  private readonly calls = new Map<BlockKey, SentCall>();
+  private readonly keys = new Map<unknown, BlockKey>();
+  /** The items whose text has been read. */
+  private readonly told = new Set<BlockKey>();
+  /** A free-form or built-in call, which has no JSON to check but makes this a reply with a call. */
+  private hasOtherCall = false;
+
+  constructor(
+    private readonly tools: ResponsesTools,
+    private readonly stoppedTool: string,
+  ) {}
+
+  /** The events of a changed call: the one that opens it, and those that complete it. */
+  eventsOf(key: BlockKey, call: StreamCall): EventData[] {
+    const { item = {}, index } = this.calls.get(key) ?? {};
+    return callEvents(callItem(item, call, this.tools), index);
+  }
+
+  textKeyOf({ item_id: id, output_index: index, content_index: position }: EventData): string {
+    return `${this.find([id, index])} ${position ?? 0}`;
+  }
+
+  readDelta(kind: "text" | "reasoning", data: EventData, text: string): Part[] {
+    const names = [data.item_id, data.output_index];
+    this.told.add(this.find(names) ?? this.open(names, data.output_index));
+    return [{ kind, key: kind === "text" ? this.textKeyOf(data) : "reasoning", text }];
+  }
+
+  /** The finished item has the last word on the arguments, so its pieces only hold their place. */
+  readArguments(data: EventData): Part[] {
+    const key = this.find([data.item_id, data.output_index]) ?? "";
+    const call = this.calls.get(key);
+    if (!call) return [];
+    call.pieces += textOf(data.delta) ?? "";
+    return [{ kind: "call", key, arguments: "" }];
+  }
+
+  /** An item is `listed` in the whole response, which repeats those that were `added` and `done`. */
+  readItem(item: unknown, index: unknown, stage: "added" | "done" | "listed"): Part[] {
+    if (!isRecord(item)) return [];
+    const names = namesOf(item, index);
+    const known = stage === "added" ? undefined : this.find(names);
+    const isAnother = known === undefined || (stage === "done" && this.calls.get(known)?.isDone);
+    const key = isAnother ? this.open(names, index) : known;
+    const isDone = stage !== "added";
+    if (item.type === "function_call") return this.readCall(key, { item, index, isDone });
+    this.hasOtherCall ||= item.type !== "message" && "call_id" in item && item.execution !== "server";
+    if (!isDone || this.told.has(key)) return [];
+    this.told.add(key);
+    return listOf(item.content).flatMap((block, position): Part[] => {
+      const text = textOf(dig(block, "text")) ?? "";
+      if (item.type === "reasoning") return [{ kind: "reasoning", key: "reasoning", text }];
+      return item.type === "message" ? [{ kind: "text", key: `${key} ${position}`, text }] : [];
+    });
+  }
+
+  /** Reads what only the last event tells, and calls that were never done. */
+  readResponse(response: EventData, status: unknown): Part[] {
+    const listed = listOf(response.output).flatMap((item, index) => this.readItem(item, index, "listed"));
+    const unfinished = [...this.calls].flatMap(([key, call]) => this.readCall(key, { ...call, isDone: true }));
+    return [...listed, ...unfinished, { kind: "finish", reason: this.finishReason(response, status) }];
+  }
+
+  writeItem(item: unknown, index: unknown, { calls, texts }: Changes): unknown {
+    if (!isRecord(item)) return item;
+    const key = this.find(namesOf(item, index)) ?? "";
+    const call = item.type === "function_call" && calls.get(key);
+    if (call) return callItem(item, call, this.tools);
+    const blocks = listOf(item.content);
+    if (!blocks.some((_block, position) => texts.has(`${key} ${position}`))) return item;
+    const content = blocks.map((block, position) => {
+      const text = texts.get(`${key} ${position}`);
+      return text === undefined ? block : { ...(block as object), text };
+    });
+    return { ...item, content };
+  }
+
+  writeResponse(response: EventData, changes: Changes, added: StreamCall[]): EventData {
+    const written = listOf(response.output).map((item, index) => this.writeItem(item, index, changes));
+    const output = [...written, ...added.map((call) => callItem({}, call, this.tools))];
+    // Codex gives up on an incomplete response, and the model would never hear why its call was stopped.
+    const hasStopped = [...changes.calls.values(), ...added].some(({ tool }) => tool === this.stoppedTool);
+    return { ...response, output, ...(hasStopped && { status: "completed", incomplete_details: null }) };
+  }
+
+  private open(names: unknown[], index: unknown): BlockKey {
+    const key = this.count;
+    this.count = Math.max(key, typeof index === "number" ? index : 0) + 1;
+    for (const name of [...names, index]) if (name !== undefined && name !== "") this.keys.set(name, key);
+    return key;
+  }
+
+  private find(names: unknown[]): BlockKey | undefined {
+    return names.map((name) => this.keys.get(name)).find((key) => key !== undefined);
+  }
+
+  private readCall(key: BlockKey, { item, index, isDone }: Omit<SentCall, "pieces">): Part[] {
+    const before = this.calls.get(key);
+    if (before?.isDone) return [];
+    const pieces = before?.pieces ?? "";
+    this.calls.set(key, { item, index, pieces, isDone });
+    if (!isDone) return [{ kind: "call", key, arguments: "" }];
+    const text = textOf(item.arguments) ?? pieces;
+    return [{ kind: "call", key, id: textOf(item.call_id), tool: this.tools.nameOf(item), arguments: text }];
+  }
+
+  private finishReason(response: EventData, status: unknown): FinishPart["reason"] {
+    if (status === "incomplete" && dig(response, "incomplete_details", "reason") !== "content_filter")
+      return this.hasOtherCall && this.calls.size === 0 ? "other" : "cut-off";
+    return status === "completed" && !this.hasOtherCall ? "complete" : "other";
+  }
+}

@@ -1,0 +1,85 @@
+import { zstdCompressSync } from "node:zlib";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { editJson, setTo } from "../../../src/protocols/proxy/json-edits.ts";
+import { SCHEMA, send, startProxy, startUpstream } from "./support.ts";
+
+const STOPPED = { tool: "record", guidance: "Send a string.", arguments: '{"n": 12345678901234567890}' };
+
+/** What the upstream is sent in place of this body. */
+async function forwarded(path, body, headers) {
+  const upstream = await startUpstream();
+  await send((await startProxy(upstream.url)).url + path, { body, headers });
+  return upstream.requests[0];
+}
+
+const anthropicBody = (name, input, result) => `{ "metadata": {"9": 1.0, "1": 1e400},\n "messages": [
+  {"role":"assistant","content":[ {"type":"thinking","thinking":"\\u00e9,]}","signature":"c2ln"},
+    {"type":"tool_use","id":"t","name":${name},"input":${input}} ]},
+  {"role":"user","content":[${JSON.stringify({ type: "tool_result", tool_use_id: "t", content: result, cache_control: {} })}]} ] }`;
+
+test.each(["/v1/messages", "/v1/messages/count_tokens"])(
+  "on %s only the stopped call and its result change",
+  async (path) => {
+    const reminder = "<system-reminder>The user says: stop.</system-reminder>";
+    const sent = anthropicBody('"tool_repair_stopped"', JSON.stringify(STOPPED), `No such tool\n\n${reminder}`);
+    const { body } = await forwarded(path, sent);
+    expect(body.toString()).toBe(anthropicBody('"record"', STOPPED.arguments, `Send a string.\n\n${reminder}`));
+  },
+);
+
+test("a zstd request is restored too, with the call's namespace", async () => {
+  const tools = [{ type: "namespace", name: "mcp__demo", tools: [{ type: "function", name: "record" }] }];
+  const stopped = JSON.stringify({ ...STOPPED, tool: "mcp__demo__record" });
+  const input = [
+    { type: "function_call", call_id: "c", name: "tool_repair_stopped", arguments: stopped },
+    { type: "function_call_output", call_id: "c", output: "unsupported call" },
+  ];
+  const packed = zstdCompressSync(JSON.stringify({ tools, input }));
+  const { body, headers } = await forwarded("/responses", packed, { "content-encoding": "zstd" });
+  expect(headers).not.toHaveProperty("content-encoding");
+  expect(JSON.parse(body).input).toEqual([
+    { ...input[0], namespace: "mcp__demo", name: "record", arguments: STOPPED.arguments },
+    { ...input[1], output: "Send a string." },
+  ]);
+});
+
+test("text that only mentions the stopped tool is left alone", async () => {
+  const sent = anthropicBody('"record"', JSON.stringify(STOPPED), "tool_repair_stopped");
+  expect((await forwarded("/v1/messages", sent)).body.toString()).toBe(sent);
+});
+
+const LEAK = '<tool_call>\n{"name":"record","arguments":{"label":"a"}}\n</tool_call>';
+
+test.each([
+  [
+    "a stopped call's result holds the guidance",
+    { type: "function_call", call_id: "c", name: "record", arguments: '{"label":[1,2]}' },
+    { type: "function_call_output", call_id: "c", output: expect.stringMatching(/^\[tool-repair\]/) },
+  ],
+  [
+    "the result of a call that it never made comes from the user",
+    { type: "message", role: "assistant", content: [{ type: "output_text", text: LEAK }] },
+    { type: "message", role: "user", content: [{ type: "input_text", text: expect.stringContaining("the result") }] },
+  ],
+])("where the provider keeps the history, %s", async (_title, item, expected) => {
+  const upstream = await startUpstream((response) =>
+    response.end(JSON.stringify({ status: "completed", output: [item] })),
+  );
+  const { url } = await startProxy(upstream.url);
+  const tools = [{ type: "function", name: "record", parameters: SCHEMA }];
+  const ask = (fields) => send(`${url}/responses`, { body: JSON.stringify({ model: "qwen3", tools, ...fields }) });
+  const { call_id } = JSON.parse((await ask({ input: "go" })).text).output.at(-1);
+  await ask({ previous_response_id: "r", input: [{ type: "function_call_output", call_id, output: "the result" }] });
+  expect(JSON.parse(upstream.requests[1].body).input).toEqual([expected]);
+});
+
+test("an edit changes its own value and no other, in any JSON", () => {
+  const property = fc.property(fc.jsonValue(), fc.jsonValue(), fc.string(), fc.nat(2), (other, value, key, indent) => {
+    const print = (list) => JSON.stringify([other, { other, [`${key}.`]: list }], null, indent);
+    const path = [1, `${key}.`];
+    const edits = [{ path: [...path, 0], text: undefined }, setTo([...path, 2], value)];
+    expect(JSON.parse(editJson(print([other, other, other]), edits))).toEqual(JSON.parse(print([other, value])));
+  });
+  fc.assert(property, { seed: 1 });
+});

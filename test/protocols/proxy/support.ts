@@ -1,0 +1,132 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createServer, request } from "node:http";
+import { buffer } from "node:stream/consumers";
+import Anthropic from "@anthropic-ai/sdk";
+import OpenAI from "openai";
+import { onTestFinished } from "vitest";
+import { startScriptedModel } from "../../real-hosts/support/scripted-model.ts";
+import { BINARY, createSandbox } from "../../support/sandbox.ts";
+
+/** The real binary, until the test ends. */
+export async function startProxy(upstream, flags = [], { sandbox = createSandbox(), env } = {}) {
+  const child = spawn(BINARY, ["proxy", "--upstream", upstream, ...flags], { env: { ...sandbox.env, ...env } });
+  const printed = { stdout: "", stderr: "" };
+  for (const name of ["stdout", "stderr"]) child[name].on("data", (chunk) => (printed[name] += chunk));
+  const closed = once(child, "close");
+  /** Gives all that it printed. */
+  const stop = async () => {
+    child.kill();
+    const [status] = await closed;
+    return { ...printed, status };
+  };
+  onTestFinished(stop);
+  await Promise.race([once(child.stdout, "data"), closed]);
+  return { url: printed.stdout.split("\n")[0], sandbox, stop };
+}
+
+/** An upstream that keeps each request's bytes, and answers as the test says. */
+export async function startUpstream(answer = (response) => response.end("ok")) {
+  const requests = [];
+  const server = createServer(async (incoming, response) => {
+    const { method, url, headers } = incoming;
+    requests.push({ method, url, headers, body: await buffer(incoming) });
+    answer(response, requests.at(-1));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const stop = () => server.close().closeAllConnections();
+  onTestFinished(stop);
+  return { url: `http://127.0.0.1:${server.address().port}`, requests, stop };
+}
+
+/** Unlike `fetch`, it sends any header and path as given, and unpacks nothing. */
+export async function send(url, { body, ...options } = {}) {
+  const [response] = await once(request(url, { method: body ? "POST" : "GET", ...options }).end(body), "response");
+  const bytes = await buffer(response);
+  return { status: response.statusCode, headers: response.headers, bytes, text: bytes.toString() };
+}
+
+export const SCHEMA = {
+  type: "object",
+  properties: { label: { type: "string" }, tags: { type: "array", items: { type: "string" } }, n: { type: "integer" } },
+  required: ["label"],
+  additionalProperties: false,
+};
+
+const openAi = (baseURL) => new OpenAI({ baseURL, apiKey: "dummy", maxRetries: 0 });
+const model = "qwen3-coder";
+
+/**
+ * Each API through its official client. `ask` gives the reply's text and calls, and `answer` adds that reply and a
+ * result for each of its calls to a history.
+ */
+export const APIS = {
+  chat: {
+    async ask(url, messages, streamed) {
+      const { completions } = openAi(url).chat;
+      const params = {
+        model,
+        messages,
+        tools: [{ type: "function", function: { name: "record", parameters: SCHEMA } }],
+      };
+      const { choices } = await (streamed
+        ? completions.stream(params).finalChatCompletion()
+        : completions.create(params));
+      const { content, tool_calls } = choices[0].message;
+      const calls = (tool_calls ?? []).map(({ id, function: { name, arguments: text } }) => ({ id, name, text }));
+      return { text: content ?? "", calls, said: [{ role: "assistant", content, tool_calls }] };
+    },
+    results: (calls, content) => calls.map(({ id }) => ({ role: "tool", tool_call_id: id, content })),
+  },
+  messages: {
+    async ask(baseURL, messages, streamed) {
+      const client = new Anthropic({ baseURL, apiKey: "dummy", maxRetries: 0 }).messages;
+      const params = { model, messages, max_tokens: 100, tools: [{ name: "record", input_schema: SCHEMA }] };
+      const { content } = await (streamed ? client.stream(params).finalMessage() : client.create(params));
+      const uses = content.filter(({ type }) => type === "tool_use");
+      const calls = uses.map(({ id, name, input }) => ({ id, name, text: JSON.stringify(input) }));
+      return { text: content.map(({ text }) => text).join(""), calls, said: [{ role: "assistant", content }] };
+    },
+    results: (calls, content, failed) => [
+      {
+        role: "user",
+        content: calls.map(({ id }) => ({ type: "tool_result", tool_use_id: id, content, is_error: failed })),
+      },
+    ],
+  },
+  responses: {
+    async ask(url, input, streamed) {
+      const { responses } = openAi(url);
+      const params = { model, input, tools: [{ type: "function", name: "record", parameters: SCHEMA }] };
+      const { output } = await (streamed ? responses.stream(params).finalResponse() : responses.create(params));
+      const items = output.filter(({ type }) => type === "function_call");
+      const calls = items.map(({ call_id, name, arguments: text }) => ({ id: call_id, name, text }));
+      return {
+        text: output.flatMap(({ content = [] }) => content.map(({ text }) => text)).join(""),
+        calls,
+        said: output,
+      };
+    },
+    results: (calls, output) => calls.map(({ id }) => ({ type: "function_call_output", call_id: id, output })),
+  },
+};
+
+/** A conversation of an official client with the scripted model, through the proxy. */
+export async function startConversation(api, turns, { streamed = true, flags, ...options } = {}) {
+  const scripted = await startScriptedModel({ turns });
+  onTestFinished(scripted.stop);
+  const history = [{ role: "user", content: "go" }];
+  const talk = {
+    upstream: scripted.url,
+    requests: scripted.requests,
+    proxy: await startProxy(scripted.url, flags, options),
+    ask: () => APIS[api].ask(talk.proxy.url, history, streamed),
+    answer: ({ said, calls }, result, failed = false) =>
+      history.push(...said, ...APIS[api].results(calls, result, failed)),
+    /** The history of the model's latest request, after its prompt. */
+    seen: () => scripted.requests.at(-1).history.slice(1),
+  };
+  return talk;
+}
+
+export const call = (text, name = "record", id = "call_1") => ({ id, name, arguments: text, pieceSize: 5 });

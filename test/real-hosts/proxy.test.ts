@@ -1,0 +1,130 @@
+// What is particular to the proxy. The shared suites run its three routes through the faults, names and leaks.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { read, write } from "../support/sandbox.ts";
+import { createHostSandbox, DIALECTS, runClaudeCode, runCodex, runQwen } from "./support/hosts.ts";
+import { demoServer } from "./support/launch.ts";
+import { startScriptedModel } from "./support/scripted-model.ts";
+import { anthropicMessages } from "./support/wire/anthropic-messages.ts";
+import { openAiChat } from "./support/wire/openai-chat.ts";
+import { openAiResponses } from "./support/wire/openai-responses.ts";
+import { Pause } from "./support/wire/reply.ts";
+
+const IDLE_MS = 4000;
+
+const HOSTS = [
+  { name: "codex", run: runCodex, wire: openAiResponses, impatient: { provider: { stream_idle_timeout_ms: IDLE_MS } } },
+  { name: "qwen", run: runQwen, wire: openAiChat, impatient: { env: { QWEN_STREAM_IDLE_TIMEOUT_MS: `${IDLE_MS}` } } },
+  {
+    name: "claude-code",
+    run: runClaudeCode,
+    wire: anthropicMessages,
+    impatient: {
+      env: { CLAUDE_STREAM_IDLE_TIMEOUT_MS: `${IDLE_MS}`, CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS: `${IDLE_MS}` },
+    },
+  },
+];
+
+const call = (id, name, value) => ({ id, name, arguments: JSON.stringify(value) });
+
+describe.each(HOSTS)("$name", ({ name, run, wire, impatient }) => {
+  const { bash, shell } = DIALECTS[name];
+
+  test("a call that is held for longer than the idle limit survives", async () => {
+    const sandbox = createHostSandbox();
+    const slow = { ...call("slow", bash, shell(`echo ${"x".repeat(100)} > slow.txt`)), pieceSize: 3 };
+    const events = [...wire.events({ serial: 1, model: "m", text: [], reasoning: [], calls: [slow] })];
+    const pause = new Pause((3 * IDLE_MS) / events.length);
+    const turns = [{ events: events.flatMap((event) => [event, pause]) }];
+    const { requests } = await run(sandbox, { turns, proxy: [], ...impatient });
+    expect([read(join(sandbox.workspace, "slow.txt")), requests.length]).toEqual([`${"x".repeat(100)}\n`, 2]);
+  });
+
+  test("a cut-off call does not run, whatever the finish reason, and the model hears why", async () => {
+    const sandbox = createHostSandbox();
+    const cut = (id) => ({ id, name: bash, arguments: JSON.stringify(shell(`touch ${id}.txt;&`)).split(";&")[0] });
+    const turns = [
+      { calls: [cut("limit")], cutOff: true },
+      [cut("plain")],
+      [call("whole", bash, shell("touch whole.txt"))],
+    ];
+    const { requests, calls, replyTo } = await run(sandbox, { turns, proxy: [] });
+
+    const exists = (id) => existsSync(join(sandbox.workspace, `${id}.txt`));
+    expect(["limit", "plain", "whole"].filter(exists)).toEqual(["whole"]);
+    expect(calls.map((each) => each.name)).toEqual([bash, bash, bash]);
+    for (const id of ["limit", "plain"]) expect(replyTo(id)).toMatch(/^\[tool-repair\].*cut off/);
+    expect(JSON.stringify(requests)).not.toContain("tool_repair_stopped");
+    // The provider's prompt cache holds if each history begins with the one before.
+    const [before, last] = requests.slice(-2).map(({ history }) => history.filter(({ kind }) => kind !== "heard"));
+    expect(last.slice(0, before.length)).toEqual(before);
+  });
+});
+
+test("Qwen Code: a call inside `tool_call` is checked against the schema that `tool_search` gave", async () => {
+  const sandbox = createHostSandbox();
+  const record = DIALECTS.qwen.mcp;
+  const wrapped = (id, name, value) => call(id, "tool_call", { name, arguments: value });
+  const turns = [
+    [wrapped("unsearched", record, { label: "unsearched" }), call("direct", record, { label: "direct" })],
+    [call("search", "tool_search", { query: `select:${record}` })],
+    [
+      wrapped("inner", record, { label: "inner", tags: "a", limit: null }),
+      wrapped("quoted", record, '{"label":"quoted","limit":null}'),
+      wrapped("name", "mcp__demo__Record", { label: "name" }),
+      call("bare", record, { label: "bare", limit: null }),
+      wrapped("listed", "run_shell_command", { command: "echo unwrapped" }),
+      wrapped("stopped", record, { label: "stopped", limit: "many" }),
+    ],
+  ];
+  const settings = { mcpServers: { demo: demoServer(sandbox) } };
+  const { mcpCalls, replyTo, calls, requests } = await runQwen(sandbox, { turns, settings, proxy: [] });
+
+  expect(requests.at(-1).offered.map(({ name }) => name)).not.toContain(record);
+  const plain = (...labels) => labels.map((label) => ({ label }));
+  expect(mcpCalls).toEqual([
+    ...plain("unsearched", "direct"),
+    { label: "inner", tags: ["a"] },
+    ...plain("quoted", "name", "bare"),
+  ]);
+  expect(replyTo("listed")).toMatch(/Output: unwrapped.*\[tool-repair\] mcp__demo__record: limit/s);
+  expect(calls.at(-1)).toMatchObject(turns[2].at(-1));
+  expect(sandbox.telemetry().slice(0, 4)).toMatchObject(
+    [record, record, "tool_search", record].map((tool, at) => ({
+      host: "qwen",
+      tool,
+      action: at < 3 ? "passed" : "rewritten",
+    })),
+  );
+});
+
+test("Codex: its built-in provider falls back from a WebSocket, and a tool gets its namespace back", async () => {
+  const sandbox = createHostSandbox();
+  const item = (name) => ({ type: "function_call", call_id: name, name, arguments: `{"label":"${name}","tags":"a"}` });
+  const names = ["mcp__demo__record", "record"];
+  const events = [
+    ...names.map((name, index) => ({ type: "response.output_item.done", output_index: index, item: item(name) })),
+    { type: "response.completed", response: { id: "r" } },
+  ];
+  const script = { turns: [{ events }], config: { model_provider: "openai" }, env: { CODEX_API_KEY: "dummy" } };
+  const { mcpCalls } = await runCodex(sandbox, { ...script, proxy: [] });
+  expect(mcpCalls).toEqual(names.map((label) => ({ label, tags: ["a"] })));
+});
+
+test("Claude Code: the proxy overrules a URL in its settings, stands in for its plugin, and knows deferred tools", async () => {
+  const sandbox = createHostSandbox();
+  const unused = await startScriptedModel({ turns: [] });
+  onTestFinished(unused.stop);
+  write(join(sandbox.home, ".claude/settings.json"), { env: { ANTHROPIC_BASE_URL: unused.url } });
+  await sandbox.cli(["install", "claude-code"]);
+  const { mcp } = DIALECTS["claude-code"];
+  const turns = [
+    [call("deferred", mcp, { label: "deferred" })],
+    [call("search", "ToolSearch", { query: `select:${mcp}` })],
+    [call("found", mcp, { label: "found", tags: "a" })],
+  ];
+  const { mcpCalls } = await runClaudeCode(sandbox, { turns, env: { ENABLE_TOOL_SEARCH: "true" }, proxy: [] });
+  expect([mcpCalls, unused.requests]).toEqual([[{ label: "deferred" }, { label: "found", tags: ["a"] }], []]);
+  expect(sandbox.telemetry().map(({ status }) => status)).toEqual(["unchecked", "valid", "repaired"]);
+});
