@@ -2,6 +2,7 @@ import { routeOf, toolboxFor } from "../config/profiles.ts";
 import type { Settings } from "../config/settings.ts";
 import { checkCall } from "../engine/check-call.ts";
 import { checkReply, type ReplyOutcome, type SentReply } from "../engine/check-reply.ts";
+import { PREFIX } from "../engine/messages.ts";
 import { ANYTHING, type Validators } from "../engine/schema/validators.ts";
 import type { Toolbox } from "../engine/toolbox.ts";
 import { isFault, type JsonSchema, type Outcome } from "../engine/types.ts";
@@ -12,7 +13,6 @@ import { cacheLearned } from "../schemas/store.ts";
 import { RecentMap } from "../util/recent-map.ts";
 import type { CheckedCall, SeenCall } from "./checked-call.ts";
 import type { HostTools } from "./host-tools.ts";
-import { PREFIX } from "./notes.ts";
 
 export interface Sources {
   /** Without a host there are no built-in tables, and no learned schemas. */
@@ -80,10 +80,10 @@ export class Checker {
 
   async checkCall(call: SeenCall, turn: Turn): Promise<CheckedCall> {
     const grounds = await this.gather(turn, call.tool);
-    const checked = this.checkOn(grounds, call);
+    const checked = this.checkOn(grounds, call, turn.settings);
     // Anything short of a pass has to rest on the very latest that the log says.
     const mayChange = !grounds.isCurrent && !call.lacks && checked.outcome.status !== "valid";
-    return mayChange ? this.checkOn(await this.gather(turn), call) : checked;
+    return mayChange ? this.checkOn(await this.gather(turn), call, turn.settings) : checked;
   }
 
   async checkReply(reply: SentReply, turn: Turn): Promise<{ outcome: ReplyOutcome; model: string | undefined }> {
@@ -106,16 +106,20 @@ export class Checker {
     }
   }
 
-  private checkOn({ toolbox, model, schemaOf }: Grounds, call: SeenCall): CheckedCall {
+  private checkOn({ toolbox, model, schemaOf }: Grounds, call: SeenCall, { mode }: Settings): CheckedCall {
     if (call.lacks) return { call, outcome: UNSEEN[call.lacks], model };
-    const outcome = checkCall(call, toolbox);
+    const withoutSchema = (): Outcome => checkCall(call, { ...toolbox, validatorsOf: () => ANYTHING });
+    let outcome = checkCall(call, toolbox);
+    // `assist` lets no cut-off call run, and that fault needs no schema to be seen.
+    if (mode === "assist" && outcome.status === "unchecked" && outcome.reason === undefined) {
+      const bare = withoutSchema();
+      if (bare.problems?.some(({ kind }) => kind === "cut-off")) outcome = bare;
+    }
     const tool = outcome.tool ?? call.tool;
     const found = schemaOf(tool);
     if (outcome.message === undefined) return { call, outcome, model, found };
     const restsOnUnconfirmedSchema =
-      isFault(outcome.status) &&
-      isUnconfirmed(found) &&
-      checkCall(call, { ...toolbox, validatorsOf: () => ANYTHING }).status === "valid";
+      isFault(outcome.status) && isUnconfirmed(found) && withoutSchema().status === "valid";
     return { call, outcome, model, found, validators: toolbox.validatorsOf(tool), restsOnUnconfirmedSchema };
   }
 
@@ -154,7 +158,7 @@ export class Checker {
     const toolbox = toolboxFor(turn.settings, routeOf(turn.provider ?? facts?.provider, model), host?.builtIns ?? {}, {
       offered: listed && (listed.includes(called ?? "") ? listed : [...new Set([...listed, ...loggedNames()])]),
       known: turn.knownTools === "logged" ? loggedNames() : turn.knownTools,
-      ...(turn.servers && { servers: turn.servers }),
+      servers: turn.servers,
       validatorsOf(tool) {
         const found = schemaOf(tool);
         return turn.skipSchema ? ANYTHING : found && validatorsFor(found.schema);

@@ -1,13 +1,11 @@
 // What the model and the person are told about a call.
 
-import { fieldName, repairNote, repeatMessage, shortNote } from "../engine/messages.ts";
+import { fieldName, PREFIX, repairNote, repeatMessage, shortNote } from "../engine/messages.ts";
 import { ruleNamed } from "../engine/rules/index.ts";
 import type { Problem, Repair } from "../engine/types.ts";
 import { printable } from "../util/terminal.ts";
 import { type CheckedCall, identityOf } from "./checked-call.ts";
 import { HIGHEST_COUNT, type Memory } from "./memory.ts";
-
-export const PREFIX = "[tool-repair]";
 
 /** All that is wrong with a call that is blocked or has failed. It changes when the same call comes a third time. */
 export function guidanceOn(checked: CheckedCall, memory: Memory): string | undefined {

@@ -1,6 +1,7 @@
 import { isIgnored } from "../config/profiles.ts";
 import type { Settings } from "../config/settings.ts";
 import type { ReplyOutcome, SentReply } from "../engine/check-reply.ts";
+import { PREFIX } from "../engine/messages.ts";
 import { isFault, type Outcome } from "../engine/types.ts";
 import type { Sighting } from "../telemetry/record.ts";
 import { printErrorLine } from "../util/terminal.ts";
@@ -9,7 +10,7 @@ import { Checker, type Sources, type Turn } from "./checker.ts";
 import { ALL_POWERS, decide, decideReplyAction, type Powers } from "./decide.ts";
 import type { CallDecision, ReplyDecision } from "./decision.ts";
 import { type Memory, ProcessMemory } from "./memory.ts";
-import { guidanceOn, joinNotes, noteOnSuccess, PREFIX } from "./notes.ts";
+import { guidanceOn, joinNotes, noteOnSuccess } from "./notes.ts";
 import { problemsLeft } from "./problems.ts";
 import { Recorder } from "./recorder.ts";
 import { SessionFolder } from "./session-folder.ts";

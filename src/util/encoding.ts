@@ -1,10 +1,11 @@
+/** The most that is read as one text: a payload, a line or a list of tools. */
+export const MAX_TEXT_BYTES = 32 * 1024 * 1024;
+
 export type Encoding = "utf-8" | "utf-16le" | "utf-16be";
 
 /** By the byte order mark, or by where the zero byte of an ASCII first character falls. */
 export function encodingOf(bytes: Uint8Array): Encoding {
-  // Destructuring would set up an iterator, which adds 0.1 ms to every hook run.
-  const first = bytes[0];
-  const second = bytes[1];
+  const [first, second] = bytes;
   if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return "utf-16le";
   return (first === 0xfe && second === 0xff) || (first === 0 && second !== 0 && second !== undefined)
     ? "utf-16be"

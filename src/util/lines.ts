@@ -1,5 +1,4 @@
-import { MAX_PAYLOAD_BYTES } from "../engine/limits.ts";
-import { encodingOf } from "./encoding.ts";
+import { encodingOf, MAX_TEXT_BYTES } from "./encoding.ts";
 
 export const NEWLINE = 10;
 
@@ -44,10 +43,10 @@ export function* splitLines(lines: Buffer, needle = ""): Generator<Buffer> {
  * A line that is too long, or not valid text, comes as an `Error`.
  */
 export async function* lineBatches(stream: AsyncIterable<Uint8Array>): AsyncGenerator<(string | Error)[]> {
-  const splitter = new LineSplitter(MAX_PAYLOAD_BYTES);
+  const splitter = new LineSplitter(MAX_TEXT_BYTES);
   const decoder = new TextDecoder("utf-8", { fatal: true });
   const decode = (line: Buffer): string | Error => {
-    if (line.length > MAX_PAYLOAD_BYTES) return new Error(`longer than the limit of ${MAX_PAYLOAD_BYTES / 2 ** 20} MB`);
+    if (line.length > MAX_TEXT_BYTES) return new Error(`longer than the limit of ${MAX_TEXT_BYTES / 2 ** 20} MB`);
     try {
       return decoder.decode(line);
     } catch {

@@ -1,4 +1,4 @@
-import { MAX_PAYLOAD_BYTES } from "../engine/limits.ts";
+import { MAX_TEXT_BYTES } from "./encoding.ts";
 
 const MAX_WAIT_MILLISECONDS = 3000;
 
@@ -20,9 +20,9 @@ export async function readBounded(stream: ReadableStream<Uint8Array>, mayWait: (
   try {
     for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
       size += chunk.value.length;
-      if (size > MAX_PAYLOAD_BYTES) {
+      if (size > MAX_TEXT_BYTES) {
         await reader.cancel();
-        throw new Error(`it is larger than the limit of ${MAX_PAYLOAD_BYTES / 2 ** 20} MB`);
+        throw new Error(`it is larger than the limit of ${MAX_TEXT_BYTES / 2 ** 20} MB`);
       }
       chunks.push(chunk.value);
     }

@@ -72,3 +72,55 @@ test("takes the schema from --schemas, and settings from the config", async () =
     { status: "unchecked" },
   ]);
 });
+
+const tools = [{ name: "count", schema }];
+const leak = "Counting.\n<tool_call>count<arg_key>n</arg_key><arg_value>3</arg_value></tool_call>";
+
+test("with the tools on offer, it mends a name and recovers a call from a reply", async () => {
+  const input = toLines([
+    { tool: "functions.Count", arguments: { n: "1" }, tools },
+    { tool: "discount", arguments: {}, tools },
+    { tool: "count", arguments: "", tools, cutOff: true },
+    { content: leak, tools, model: "glm-5" },
+    { content: leak, tools, model: "qwen3" },
+    { content: "Done.", tools, model: "glm-5" },
+  ]);
+  expect(await outcomes(input)).toEqual([
+    expect.objectContaining({ status: "repaired", tool: "count", arguments: '{"n":1}' }),
+    expect.objectContaining({ status: "rejected", problems: [{ kind: "tool", path: "" }] }),
+    expect.objectContaining({ status: "rejected", problems: [{ kind: "cut-off", path: "" }] }),
+    { status: "repaired", calls: [{ tool: "count", arguments: '{"n":3}' }], content: "Counting.\n" },
+    expect.objectContaining({ status: "rejected", calls: [], message: expect.stringContaining("real tool call") }),
+    { status: "valid", calls: [], content: "Done." },
+  ]);
+});
+
+test("a mistyped config key ends a program's run, and is named once to each session of a plugin", async () => {
+  const sandbox = createSandbox();
+  sandbox.configure({ moed: "assist" });
+  const refused = await sandbox.cli(["repair"], { input: toLines([request]) });
+  expect(refused).toMatchObject({ status: 1, stdout: "", stderr: expect.stringContaining('"moed"') });
+  const lines = ["a", "a", "b"].map((session) => ({ ...request, host: "opencode", session }));
+  const notices = (await outcomes(toLines(lines), [], sandbox)).map(({ notice }) => notice);
+  expect(notices).toEqual([expect.stringContaining('"moed"'), undefined, expect.stringContaining('"moed"')]);
+});
+
+test("an edit of the config counts from the next line", async () => {
+  const sandbox = createSandbox();
+  const child = spawn(BINARY, ["repair"], { env: sandbox.env });
+  onTestFinished(() => child.kill());
+  const answers = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
+  const action = async () => {
+    child.stdin.write(toLines([{ ...request, host: "dsh", session: "s" }]));
+    return JSON.parse((await answers.next()).value).action;
+  };
+  expect(await action()).toBe("rewritten");
+  sandbox.configure({ mode: "observe" });
+  expect(await action()).toBe("passed");
+});
+
+test("OpenCode's ban on further fields is not held against an MCP tool", async () => {
+  const closed = { ...schema, additionalProperties: false };
+  const line = { host: "opencode", tool: "demo_count", arguments: { n: 1, more: 1 }, schema: closed };
+  expect(await outcomes(toLines([line]))).toMatchObject([{ status: "valid", action: "passed" }]);
+});

@@ -16,7 +16,7 @@ function hookedSandbox(options) {
 const claudeCode = (mode) => (sandbox) =>
   write(
     join(sandbox.home, ".claude/settings.json"),
-    hooksConfig("claude-code/settings.json").replaceAll("--mode rewrite", `--mode ${mode}`),
+    hooksConfig("claude-code/settings.json").replaceAll("--default-mode assist", `--mode ${mode}`),
   );
 
 const bridge = (name) => (sandbox) =>
@@ -78,7 +78,7 @@ describe.each([
 
   beforeAll(async () => {
     sandbox = hookedSandbox({ under });
-    sandbox.configure(mcpAliases(dialect));
+    sandbox.configure({ ...mcpAliases(dialect), mode: "block" });
     register(sandbox);
     builtIn = builtInFaults(dialect, sandbox.workspace);
     valid = lookalikes(dialect, sandbox.workspace);
