@@ -1,8 +1,10 @@
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { afterAll, afterEach, expect, test } from "vitest";
+import { afterAll, afterEach, describe, expect, test } from "vitest";
 import { printable } from "../../src/util/terminal.ts";
+import { CROWD, crowdedRecords } from "../reports/sample-records.ts";
 import { FAULT, HOSTILE_NAMES, SCHEMA, sandboxWith, transcript } from "../reports/support.ts";
+import { createSession, RECORD } from "../support/logs.ts";
 import { write } from "../support/sandbox.ts";
 import { launchChromium } from "./chromium.ts";
 
@@ -23,12 +25,36 @@ async function open(sandbox, args = ["stats"], options = {}) {
   return page;
 }
 
+const shownSection = (page, title) =>
+  page.locator("section:visible", { has: page.getByRole("heading", { name: title }) });
+const shownRows = (section) =>
+  section
+    .locator("tbody tr:visible")
+    .evaluateAll((rows) => rows.map((row) => [...row.cells].map((cell) => cell.textContent)));
+const shownText = (page) => page.locator("body").innerText();
+const title = (page) => page.getByRole("heading", { level: 2 });
+
+/** Whatever reaches past the window, or past the box that holds it. */
+const cutOff = (page) =>
+  page.evaluate(() =>
+    [...document.querySelectorAll("html, section, h2, p, label, span, td, th, dd, canvas")]
+      .filter((box) => box.checkVisibility())
+      .filter((box) => box.scrollWidth > box.clientWidth + 1 || box.getBoundingClientRect().right > innerWidth)
+      .map((box) => box.outerHTML.slice(0, 100)),
+  );
+
 const visibleChart = (page) =>
   page.locator("canvas:visible").evaluate((canvas) => {
     const { data, options } = window.Chart.getChart(canvas);
     const pixels = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
     const lines = data.datasets.map(({ label, data: rates }) => [label, rates]);
-    return { days: data.labels, lines, painted: pixels.some(Boolean), textColour: options.scales.x.ticks.color };
+    return {
+      days: data.labels,
+      lines,
+      painted: pixels.some(Boolean),
+      joinsGaps: Boolean(options.spanGaps),
+      textColour: options.scales.x.ticks.color,
+    };
   });
 
 const twoModels = () =>
@@ -41,32 +67,147 @@ const twoModels = () =>
     { model: "kimi", status: "rejected", tool: "Bash", paths: ["/command"] },
   ]);
 
-test("the first tab compares the models, with no network", async () => {
+test("the page compares the models, with no network", async () => {
   const page = await open(twoModels());
-  expect(await page.getByRole("tab").allTextContents()).toEqual(["All models", "glm-5", "kimi"]);
   expect(await visibleChart(page)).toMatchObject({
     days: ["2026-03-01", "2026-03-02", "2026-03-03"],
     lines: [
-      ["glm-5", [25, null, 100]],
       ["kimi", [100, null, null]],
+      ["glm-5", [25, null, 100]],
     ],
     painted: true,
+    joinsGaps: false,
   });
-  expect(await page.locator("#rule-grid tr").allInnerTexts()).toEqual([
-    "Model\toptional-null\t(no safe repair)",
-    "glm-5\t40.0%\t–",
-    "kimi\t–\t100.0%",
+  expect(await shownRows(shownSection(page, "needed a rule"))).toEqual([
+    ["kimi", "–", "100.0%"],
+    ["glm-5", "40.0%", "–"],
   ]);
 });
 
-test("a model's tab, by mouse or keys, has only its own figures", async () => {
-  const page = await open(twoModels());
-  await page.getByRole("tab", { name: "kimi" }).click();
-  const shown = await page.getByRole("tabpanel").innerText();
-  expect(shown).toContain("Bash\t/command\t1");
-  expect(shown).not.toContain("Read");
-  await page.keyboard.press("ArrowLeft");
-  expect((await visibleChart(page)).lines).toEqual([["glm-5", [25, null, 100]]]);
+describe.each([
+  ["a desktop", { viewport: { width: 1280, height: 800 } }],
+  ["a phone", { viewport: { width: 390, height: 800 }, hasTouch: true }],
+])("on %s", (_, device) => {
+  const crowd = sandboxWith([...crowdedRecords()]);
+  const openCrowd = (...flags) => open(crowd, ["stats", ...flags], device);
+
+  test("the first screen has the answer and the worst model, and nothing is cut off", async () => {
+    const page = await openCrowd();
+    const worst = page.locator("p:visible", { hasText: "Worst model" });
+    expect(await worst.innerText()).toContain(`${CROWD.worst}, 34.0%`);
+    const { y, height } = await worst.boundingBox();
+    expect(y + height).toBeLessThan(800);
+    expect(await shownText(page)).toMatch(
+      /Saved\n1,006\n.*Stopped\n148\nblocked, .*Refused\n0\nhad no.*Host refused\n0\nturned/s,
+    );
+    expect(await cutOff(page)).toEqual([]);
+  });
+
+  test("the chart starts with the highest rates, says what it leaves out, and adds it on request", async () => {
+    const page = await openCrowd();
+    const { lines } = await visibleChart(page);
+    expect([lines.length, lines[0][0]]).toEqual([5, CROWD.worst]);
+    expect(lines[0][1].slice(5, 26)).toEqual(Array(21).fill(null));
+    expect(await shownText(page)).toContain("Showing 5 of 11 models");
+    await page.getByRole("checkbox").last().check();
+    expect((await visibleChart(page)).lines).toHaveLength(6);
+  });
+
+  test("a point's figures can be read whole", async () => {
+    const page = await openCrowd();
+    const canvas = page.locator("canvas:visible");
+    const position = await canvas.evaluate((element) =>
+      window.Chart.getChart(element).getDatasetMeta(0).data[0].getCenterPoint(),
+    );
+    await canvas[device.hasTouch ? "tap" : "hover"]({ position });
+    await page.getByText(`2026-03-01, ${CROWD.worst}: 40.0% (4 of 10 calls)`).waitFor();
+    expect(await cutOff(page)).toEqual([]);
+  });
+
+  test("a table says what it leaves out, and sorts all of its rows", async () => {
+    const page = await openCrowd();
+    const tools = shownSection(page, "By tool");
+    expect(await tools.innerText()).toContain("Showing 10 of 150 rows");
+    await tools.getByRole("button", { name: "Tool" }).click();
+    expect((await shownRows(tools)).map(([name]) => name)).toEqual([...Array(10).keys()].map(CROWD.tool));
+    await tools.getByRole("button", { name: "Show all" }).click();
+    await tools.getByRole("button", { name: "Calls" }).press("Enter");
+    const calls = (await shownRows(tools)).map(([, count]) => Number(count));
+    expect([calls.length, calls]).toEqual([150, calls.toSorted((a, b) => b - a)]);
+  });
+
+  test("--all leaves nothing out", async () => {
+    const page = await openCrowd("--all");
+    expect((await visibleChart(page)).lines).toHaveLength(11);
+    expect(await shownRows(shownSection(page, "By tool"))).toHaveLength(150);
+    expect(await shownText(page)).not.toContain("Showing");
+  });
+
+  test("the items of a list count as one field", async () => {
+    const [first] = await shownRows(shownSection(await openCrowd(), "By field"));
+    expect(first).toEqual(["todo_write", "/todos/*/status", "292"]);
+  });
+
+  test("a model's panel names it, has only its figures, and outlasts a reload", async () => {
+    const page = await openCrowd();
+    await page.getByRole("link", { name: CROWD.worst }).first().click();
+    await page.getByRole("heading", { name: CROWD.worst }).waitFor();
+    await page.reload();
+    expect(await title(page).innerText()).toBe(CROWD.worst);
+    expect(await shownText(page)).toContain("34 faults in 100 calls");
+    expect((await visibleChart(page)).lines.map(([label]) => label)).toEqual([CROWD.worst]);
+    expect(await cutOff(page)).toEqual([]);
+    await page.goBack();
+    await page.getByRole("heading", { name: "All models" }).waitFor();
+  });
+
+  test("a model whose calls were all unchecked has no rate, and a next step", async () => {
+    const page = await openCrowd();
+    expect((await shownRows(shownSection(page, "By model"))).at(-1).slice(0, 4)).toEqual([
+      CROWD.unchecked,
+      "60",
+      "0",
+      "n/a",
+    ]);
+    await page.getByRole("combobox").selectOption({ label: CROWD.unchecked });
+    expect(await page.getByRole("note").innerText()).toContain("tool-repair schemas add");
+    expect(await shownText(page)).not.toContain("0.0%");
+  });
+
+  test.each([
+    ["no data", [], [], {}, "tool-repair install"],
+    ["a filter that matches nothing", [{}], ["--model", "qwen"], {}, "wider filters"],
+    ["recording off", [], [], { telemetry: false }, "config set telemetry true"],
+    ["only unchecked calls", [{ status: "unchecked" }], [], {}, "tool-repair doctor"],
+  ])("with %s there is no rate, and a next step", async (_, records, flags, config, step) => {
+    const sandbox = sandboxWith(records);
+    sandbox.configure(config);
+    const page = await open(sandbox, ["stats", ...flags], device);
+    expect(await page.getByRole("note").innerText()).toContain(step);
+    expect(await shownText(page)).not.toContain("%");
+    expect(await cutOff(page)).toEqual([]);
+  });
+
+  test("a page of real hook records tells what became of each call", async () => {
+    const sandbox = sandboxWith();
+    const session = createSession(sandbox.root, "claude-code");
+    for (const input of [
+      { label: "a", limit: null },
+      { label: "b" },
+      { limit: 1 },
+      { label: "c", limit: {} },
+      { label: "d" },
+    ]) {
+      const call = session.before(RECORD, input, { tool_use_id: "record:0" });
+      const { answer } = await sandbox.check(call, ["--mode", "assist"]);
+      const tool_response = answer?.permissionDecisionReason ?? "done";
+      await sandbox.check(session.batch({ ...call, tool_response }), ["--mode", "assist"]);
+    }
+    const page = await open(sandbox, ["stats"], device);
+    expect(await shownRows(shownSection(page, "By model"))).toEqual([["glm-5", "5", "3", "60.0%", "1", "1", "1"]]);
+    expect((await shownRows(shownSection(page, "By field")))[0]).toEqual([RECORD, "/limit", "2"]);
+    expect(await cutOff(page)).toEqual([]);
+  });
 });
 
 test("page and chart follow light and dark", async () => {
@@ -78,16 +219,11 @@ test("page and chart follow light and dark", async () => {
   await expect.poll(async () => (await visibleChart(page)).textColour, { timeout: 30_000 }).not.toBe(textColour);
 });
 
-test("a phone does not scroll sideways", async () => {
-  const page = await open(twoModels(), ["stats"], { viewport: { width: 360, height: 700 } });
-  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
-});
-
 test("hostile names stay text", async () => {
   const sandbox = sandboxWith();
   for (const [index, name] of HOSTILE_NAMES.entries()) {
-    const call = { name, input: { caption: "a" }, isError: true };
-    const schemas = Object.fromEntries([[name, SCHEMA]]);
+    const call = { input: { caption: "a" }, isError: true };
+    const schemas = { tag: { ...SCHEMA, properties: Object.fromEntries([[name, {}]]), required: [name] } };
     write(
       join(sandbox.workspace, `${index}.jsonl`),
       transcript([call, call], { model: name, sessionId: name, schemas }),
@@ -95,14 +231,17 @@ test("hostile names stay text", async () => {
   }
   const page = await open(sandbox, ["scan", "."]);
   const names = HOSTILE_NAMES.map(printable).sort();
-  expect((await page.getByRole("tab").allTextContents()).slice(1).sort()).toEqual(names);
+  expect((await page.locator("option").allTextContents()).slice(1).sort()).toEqual(names);
   expect((await visibleChart(page)).lines.map(([label]) => label).sort()).toEqual(names);
-  const loops = page.locator("section", { hasText: "Longest retry loops" }).locator("td:first-child");
-  expect((await loops.allTextContents()).sort()).toEqual(names);
-  expect(Object.keys(JSON.parse(await page.locator("pre").textContent()).aliases)).toEqual(HOSTILE_NAMES);
+  const loops = await shownRows(shownSection(page, "Longest retry loops"));
+  expect(loops.map(([, , session]) => session).sort()).toEqual(names);
+  expect(HOSTILE_NAMES).toEqual(
+    expect.arrayContaining(Object.keys(JSON.parse(await page.locator("pre").textContent()).aliases.tag)),
+  );
+  for (const label of names) {
+    await page.getByRole("combobox").selectOption({ label });
+    await page.reload();
+    expect(await title(page).textContent()).toBe(label);
+  }
   expect([await page.locator("img").count(), await page.locator("script").count()]).toEqual([0, 2]);
-});
-
-test("a page of no data still opens", async () => {
-  expect(await (await open(sandboxWith())).locator("p").first().textContent()).toBe("0 calls");
 });

@@ -12,7 +12,7 @@ interface ChartData {
 }
 
 /** More lines than this cannot be told apart at a glance. */
-const FIRST_LINES = 5;
+export const FIRST_MODELS = 5;
 /** Far apart, so that the first few models are easy to tell from each other. */
 const HUES = [15, 215, 145, 285, 48, 335, 185, 90, 250, 32, 310, 168];
 /** Past this, as when a clock was once wrong, each run of days without calls takes one step of the axis. */
@@ -51,13 +51,13 @@ export function chartSection(
 ): string {
   const key = (model: ModelBreakdown, place: number): string => {
     const line = models.indexOf(model);
-    const checked = all || place < FIRST_LINES ? " checked" : "";
+    const checked = all || place < FIRST_MODELS ? " checked" : "";
     return `<label style="--hue:${HUES[line % HUES.length]}"><input type="checkbox" autocomplete="off" value="${line}"${checked}><span>${text(model.name)}</span></label>`;
   };
   return section(
     "Fault rate by day (UTC)",
     `<div class="chart"><canvas role="img" aria-label="Fault rate by day"></canvas></div>
-<p class="readout" aria-live="polite">Point at a day for its figures. A line breaks where there were no checked calls.</p>
+<p class="readout" aria-live="polite">Point at a dot, or tap it, for its figures. A line breaks where there were no checked calls.</p>
 <div class="legend"${shown.length > 1 ? "" : " hidden"}><p class="left-out"></p>${each(shown, key)}</div>`,
   );
 }

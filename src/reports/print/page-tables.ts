@@ -1,6 +1,6 @@
 import { printable } from "../../util/terminal.ts";
 import { byFaultRate, type ModelBreakdown, type Report } from "../report.ts";
-import { type Cell, percent, type Table, whole } from "./tables.ts";
+import { type Cell, NO_RATE, percent, type Table, whole } from "./tables.ts";
 
 export const text = (value: string): string => Bun.escapeHTML(printable(value));
 export const each = <T>(items: readonly T[], print: (item: T, index: number) => string): string =>
@@ -40,10 +40,12 @@ export function table({ title, headings, nameColumns, rows }: Table, style: Tabl
     rows.length > limit
       ? `<p class="more">Showing ${limit} of ${whole(rows.length)} rows. <button>Show all</button></p>`
       : "";
+  const hasNoRate = rows.some((row) => row.includes(NO_RATE));
+  const noRate = hasNoRate ? `<p class="aside">${NO_RATE.text}: no call was checked, so there is no rate.</p>` : "";
   const kind = isHeatMap ? "heat" : headings.length > 4 ? "wide" : "narrow";
   return section(
     title,
-    `<table class="${kind}"><thead><tr>${each(headings, heading)}</tr></thead><tbody>${body}</tbody></table>${more}`,
+    `<table class="${kind}" style="--figures:${headings.length - nameColumns}"><thead><tr>${each(headings, heading)}</tr></thead><tbody>${body}</tbody></table>${more}${noRate}`,
   );
 }
 

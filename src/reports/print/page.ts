@@ -2,7 +2,7 @@ import chartScript from "chart.js/dist/chart.umd.min.js" with { type: "text" };
 import { printableJson } from "../../util/terminal.ts";
 import { type Breakdown, byFaultRate, checkedCalls, type ModelBreakdown, type Report } from "../report.ts";
 import styles from "./page.css" with { type: "text" };
-import { chartData, chartSection, runCharts } from "./page-chart.ts";
+import { chartData, chartSection, FIRST_MODELS, runCharts } from "./page-chart.ts";
 import { runPanels, runTables } from "./page-script.ts";
 import { addressOf, each, ruleGrid, section, table, text } from "./page-tables.ts";
 import {
@@ -24,11 +24,12 @@ import {
   HEADINGS,
   modelTable,
   scanTables,
+  type Table,
   whole,
 } from "./tables.ts";
 
 const FIRST_ROWS = 10;
-const FIGURES = ["calls", "faults", "faultRate", ...FATES, "unchecked"] as const;
+const FIGURES = ["calls", "faults", "faultRate", ...FATES] as const;
 
 const sentence = (line: string): string => `<p>${text(line).replace(/`([^`]+)`/g, "<code>$1</code>")}</p>`;
 const notice = (lines: readonly string[]): string =>
@@ -91,8 +92,8 @@ ${each(this.ranked, (model) => `<article hidden><h2>${text(model.name)}</h2>${th
       answer(report, worstModel(report)),
       models,
       chartSection(charted, charted, this.all),
-      table(ruleGrid(report), { ofModels: true, isHeatMap: true }),
       this.tables(report),
+      table(ruleGrid(report), { ...(!this.all && { limit: FIRST_MODELS }), ofModels: true, isHeatMap: true }),
       this.scanSections(),
       details(report),
     ].join("\n");
@@ -107,7 +108,8 @@ ${each(this.ranked, (model) => `<article hidden><h2>${text(model.name)}</h2>${th
 
   private tables(breakdown: Breakdown): string {
     const { field, tool, rule, host } = breakdownTables(breakdown, FIGURES);
-    return each([field, tool, rule, host], (rows) => table(rows, { ...this.rows, sortedBy: HEADINGS.faults }));
+    const print = (rows: Table): string => table(rows, { ...this.rows, sortedBy: HEADINGS.faults });
+    return `${print(tool)}<div class="pair">${print(field)}${print(rule)}</div>${print(host)}`;
   }
 
   private scanSections(): string {

@@ -43,7 +43,7 @@ export function worstModel({ models, worstModel: name }: Report): string | undef
   if (!model) return undefined;
   const { faults, calls, faultRate } = model.total;
   const among = byFaultRate(models)[0] === model ? "" : `, among those with ${FEWEST_TO_RANK} checked calls or more`;
-  return `${name}, ${percent(faultRate)} (${whole(faults)} of ${counted(calls, "call")})${among}`;
+  return `${name}, ${percent(faultRate)} (${whole(faults)} of ${whole(calls)})${among}`;
 }
 
 /** What follows the three fates in the terminal's answer. */

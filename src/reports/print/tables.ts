@@ -60,11 +60,11 @@ const named = (text: string): Cell => ({ text });
 const countCell = (value: number): Cell => ({ text: whole(value), value });
 
 /** Calls that were not checked have no rate: 0% would be false comfort. */
+export const NO_RATE: Cell = { text: "n/a", value: -1 };
+
 export function figureCell(figures: Figures, name: keyof Figures): Cell {
   if (name !== "faultRate") return countCell(figures[name]);
-  return checkedCalls(figures) > 0
-    ? { text: percent(figures[name]), value: figures[name] }
-    : { text: "n/a", value: -1 };
+  return checkedCalls(figures) > 0 ? { text: percent(figures[name]), value: figures[name] } : NO_RATE;
 }
 
 function figureTable(subject: string, rows: readonly Row[], figures: FigureNames): Table {
