@@ -21,9 +21,7 @@ async function findUnreadHosts(formats: readonly LogFormat[]): Promise<ScanFindi
   const { usualPaths } = await import("../src/reports/scan/find-logs.ts");
   const withoutDatabase = formats.filter((format) => format.database && usualPaths(format).length === 0);
   return [
-    ...HOSTS.flatMap(({ name, historyFolder }: { name: string; historyFolder?: () => string }) =>
-      historyFolder ? [{ host: name, folder: historyFolder() }] : [],
-    ),
+    ...HOSTS.flatMap(({ name, historyFolder }) => (historyFolder ? [{ host: name, folder: historyFolder() }] : [])),
     ...withoutDatabase.map(({ host, usualFolder }) => ({ host: host.name, folder: usualFolder() })),
   ].filter(({ folder }) => listFolder(folder).length > 0);
 }

@@ -1,8 +1,6 @@
 import type { JsonSchema, Outcome, Status } from "../engine/types.ts";
 import { privateCallId, privatePaths, privateToolName } from "./private-names.ts";
 
-export { privateToolName };
-
 export const TELEMETRY_FORMAT = 1;
 
 /** In rising order of weight: when the lines of one call are folded, the last of these that any has stands. */

@@ -11,7 +11,10 @@ import { launchChromium } from "./chromium.ts";
 const browser = await launchChromium();
 const mishaps = [];
 afterAll(() => browser.close());
-afterEach(() => expect(mishaps.splice(0)).toEqual([]));
+afterEach(async () => {
+  for (const context of browser.contexts()) await context.close();
+  expect(mishaps.splice(0)).toEqual([]);
+});
 
 async function open(sandbox, args = ["stats"], options = {}) {
   const file = join(sandbox.root, "report.html");

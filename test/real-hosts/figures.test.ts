@@ -1,7 +1,9 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { BINARY, write } from "../support/sandbox.ts";
+import { BINARY, listFiles, write } from "../support/sandbox.ts";
+import { DSML } from "./support/grammars.ts";
 import { createHostSandbox, HOST_MODULES, runClaudeCode, runDsh } from "./support/hosts.ts";
+import { guardedSandbox, ROUTES } from "./support/routes.ts";
 import { SUBAGENT_PROMPT } from "./support/scripted-model.ts";
 
 const RECORD = "mcp__demo__record";
@@ -52,7 +54,7 @@ test.each([
   await runClaudeCode(sandbox, scriptFor(sandbox, { read: "Read", agent: "Agent" }));
 
   const scanned = await report(sandbox, "scan", "--import");
-  expect(scanned.total).toEqual({ ...AS_SENT, ...fates });
+  expect(scanned.total).toMatchObject({ ...AS_SENT, ...fates });
   expect(scanned.models.map(({ name }) => name)).toEqual(["deepseek-v4"]);
   expect(scanned.scan).toMatchObject({
     files: 2,
@@ -74,7 +76,7 @@ test("a run through DSH's bridge reaches stats by scan --import, once", async ()
   expect(sandbox.telemetry()).toEqual([]);
   expect((await sandbox.cli(["stats"])).stdout).toContain("DSH's bridge");
   const scanned = await report(sandbox, "scan", "--import");
-  expect(scanned.total).toEqual({ ...AS_SENT, repairedInPlace: 0, blocked: 5, hostRefused: 1 });
+  expect(scanned.total).toMatchObject({ ...AS_SENT, repairedInPlace: 0, blocked: 5, hostRefused: 1 });
   expect(scanned.scan.imported).toBe(9);
   expect((await report(sandbox, "scan", "--import")).scan.imported).toBe(0);
   await expectStatsToMatch(sandbox, scanned);
@@ -84,6 +86,62 @@ test("scan sees the malformed JSON that DSH's pi-ai adapter replaces, with nothi
   const sandbox = createHostSandbox();
   await runDsh(sandbox, { ...scriptFor(sandbox, { read: "read", agent: "subagent" }), adapter: "pi-ai" });
   const { total, rules } = await report(sandbox, "scan");
-  expect(total).toEqual({ ...AS_SENT, repairedInPlace: 0, blocked: 0, hostRefused: 3 });
+  expect(total).toMatchObject({ ...AS_SENT, repairedInPlace: 0, blocked: 0, hostRefused: 3 });
   expect(rules).toContainEqual(expect.objectContaining({ name: "json-syntax", faults: 1 }));
 });
+
+const routes = (...titles) => ROUTES.filter(({ title }) => titles.includes(title));
+const leakOf = ({ dialect }) => ({ text: DSML.print(dialect.mcp, { label: "leaked" }) });
+
+test.each(routes("OpenCode plugin chat", "Kilo plugin"))("scan reads the history of a bare $host", async (route) => {
+  const sandbox = createHostSandbox();
+  const filePath = write(join(sandbox.workspace, "a.txt"), "hi\n");
+  const calls = [
+    ["read", { filePath, limit: null }],
+    ["read", { filePath }],
+    ["read", `{'filePath': '${filePath}'}`],
+    ["nonesuch", {}],
+    [route.dialect.mcp, { label: "a" }],
+  ];
+  const turns = [turnsOf("c", calls).flat(), { text: DSML.print("read", { filePath }) }];
+  await route.playBare(sandbox, { model: DSML.model, turns });
+
+  const before = listFiles(sandbox.home);
+  const { total, rules, models, hosts } = await report(sandbox, "scan");
+  expect(listFiles(sandbox.home)).toEqual(before);
+  expect(total).toMatchObject({ calls: 6, repairable: 3, hostRefused: 3, unchecked: 2, leaks: 1, letThrough: 3 });
+  expect(rules.map(({ name }) => name)).toEqual(["json-syntax", "leaked-call", "optional-null"]);
+  expect([models, hosts]).toMatchObject([[{ name: DSML.model }], [{ name: route.host }]]);
+});
+
+test.each(routes("Claude Code plugin", "DSH plugin DeepSeek adapter"))(
+  "scan finds the leak that ended a bare $host",
+  async (route) => {
+    const sandbox = createHostSandbox();
+    await route.playBare(sandbox, { model: DSML.model, turns: [leakOf(route)] });
+    expect((await report(sandbox, "scan")).total).toMatchObject({ calls: 1, leaks: 1, repairable: 1 });
+  },
+);
+
+test.each(routes("Claude Code plugin", "Claude Code hooks", "DSH plugin DeepSeek adapter", "OpenCode plugin chat"))(
+  "with $title, calls under one id and calls sent as text are counted once each",
+  async (route) => {
+    const sandbox = await guardedSandbox(route);
+    const sent = (text) => ({ id: "record:0", name: route.dialect.mcp, arguments: text });
+    const [valid, nulled, mistyped] = [
+      '{"label":"a"}',
+      '{"label":"b","limit":null}',
+      '{"label":"c","limit":[1,2]}',
+    ].map(sent);
+    const cutOff = { text: leakOf(route).text.slice(0, -40) };
+    const turns = [[valid], [nulled], [valid], [mistyped], [valid], [nulled], leakOf(route), cutOff];
+    await route.play(sandbox, { model: DSML.model, turns });
+
+    const saved = route.seesReplies ? 3 : 2;
+    const { total } = await report(sandbox, "stats");
+    expect(total).toMatchObject({ calls: 8, faults: 5, leaks: 2, saved, stopped: 5 - saved });
+    expect((await sandbox.cli(["log"])).stdout.match(/(?:saved|stopped)$/gm)).toHaveLength(5);
+    await report(sandbox, "scan", "--import");
+    expect((await report(sandbox, "stats")).total, JSON.stringify(sandbox.telemetry(), null, 0)).toEqual(total);
+  },
+);

@@ -77,10 +77,12 @@ test("--follow prints each new fault once, through a half-written line and a rot
   appendFileSync(log, line("halved").slice(0, 50));
   const child = Bun.spawn([BINARY, "log", "--follow", "--json"], { env });
   onTestFinished(() => child.kill());
-  let printed = "";
-  child.stdout.pipeTo(new WritableStream({ write: (bytes) => void (printed += Buffer.from(bytes)) }));
+  const printed = [];
+  child.stdout.pipeTo(new WritableStream({ write: (bytes) => printed.push(bytes) }));
   const seen = () =>
-    expect.poll(() => parseLines(printed).map(({ callId, fate }) => `${callId} ${fate}`), { timeout: 30_000 });
+    expect.poll(() => parseLines(`${Buffer.concat(printed)}`).map(({ callId, fate }) => `${callId} ${fate}`), {
+      timeout: 30_000,
+    });
 
   await seen().toEqual(["old stopped"]);
   appendFileSync(log, line("halved").slice(50));

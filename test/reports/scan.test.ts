@@ -1,7 +1,8 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { BINARY, listFiles, read, write } from "../support/sandbox.ts";
+import { TEMPLATES } from "../engine/replies/templates.ts";
+import { BINARY, listFiles, parseLines, read, toLines, write } from "../support/sandbox.ts";
 import { onTerminal, sandboxWith, sessionLog, transcript } from "./support.ts";
 
 const GOOD = { input: { label: "a" } };
@@ -46,6 +47,18 @@ describe("finding logs", () => {
     });
   });
 
+  test("names a host whose history it cannot read, and a database that is damaged", async () => {
+    const { home, cli, report } = sandboxWith();
+    const folder = join(home, ".codex/sessions");
+    write(join(folder, "2026/rollout.jsonl"), "{}");
+    write(join(home, ".local/share/kilo/storage/message/a.json"), "{}");
+    write(join(home, ".local/share/opencode/opencode.db"), "prose");
+    const { unreadHosts, unreadable } = (await report("scan")).scan;
+    expect(unreadHosts).toMatchObject([{ host: "codex", folder }, { host: "kilo" }]);
+    expect(unreadable).toEqual([expect.stringMatching(/^cannot read .*opencode.db: .*not a database/)]);
+    expect((await cli(["scan"])).stdout).toContain("Found the history of codex");
+  });
+
   test("says where it looked when there are none", async () => {
     expect((await sandboxWith().cli(["scan"])).stdout).toMatch(/^Found no logs in\s.*\.claude.*\.dsh\/sessions/s);
   });
@@ -69,12 +82,83 @@ test("a long run shows progress on a terminal only, and clears it", async () => 
 
 describe("a Claude Code transcript", () => {
   test("falls back to bundled schemas and the host's aliases, and says so", async () => {
-    const report = await withLog(transcript([{ name: "Read", input: { path: "/a" } }, GOOD], { schemas: {} })).scan();
+    const report = await withLog(
+      transcript([{ ...REFUSED, name: "Read", input: { path: "/a" } }, GOOD], { schemas: {} }),
+    ).scan();
     expect(report).toMatchObject({
       rules: [{ name: "alias" }],
       total: { unchecked: 1 },
       scan: { unconfirmedFaults: 1 },
     });
+  });
+
+  test.each([
+    ["a call that ran is no fault", { input: { path: "/a" } }, 0],
+    ["nor is one that the tool ran and failed", { input: { path: "/a" }, isError: true }, 0],
+    ["one without a result is", { input: { path: "/a" }, result: null }, 1],
+    ["and so is a link for a path", { input: { file_path: "/[a.md](http://a.md)", old: 1 } }, 1],
+  ])("on a bundled schema's word, %s", async (_, call, faults) => {
+    const { total } = await withLog(transcript([{ ...call, name: "Read" }], { schemas: {} })).scan();
+    expect(total).toMatchObject({ calls: 1, faults });
+  });
+
+  test("repairs arguments that were spread into characters, as the hook does", async () => {
+    const { rules } = await withLog(transcript([{ input: { ...JSON.stringify(GOOD.input) } }])).scan();
+    expect(rules).toMatchObject([{ name: "envelope", repairable: 1 }]);
+  });
+
+  test("finds a repair for a name that the host refused", async () => {
+    const refused = { ...GOOD, name: "Tag", result: "Error: No such tool available: Tag", isError: true };
+    const { total, rules } = await withLog(transcript([refused, { ...GOOD, name: "TAG" }])).scan();
+    expect([total.unchecked, rules]).toMatchObject([1, [{ name: "tool-name", hostRefused: 1 }]]);
+  });
+
+  test("gives each of two calls with one id its own result", async () => {
+    const [shape, first, refusal, second, answer] = parseLines(
+      transcript([REFUSED, GOOD].map((call) => ({ ...call, id: "a" }))),
+    );
+    for (const record of [first, second]) record.message.id = "reply";
+    const { rules } = await withLog(toLines([shape, first, second, refusal, answer])).scan();
+    expect(rules).toMatchObject([{ faults: 1, hostRefused: 1 }]);
+  });
+
+  test.each([[[]], [["agent-a.jsonl"]], [["s/subagents/agent-a.jsonl"]], [["z.jsonl"]]])(
+    "counts a subagent's calls in progress records once, beside %j",
+    async (ownFiles) => {
+      const { workspace, report } = sandboxWith();
+      const [shape, ...messages] = parseLines(transcript([REFUSED, GOOD]));
+      const progress = [...messages, ...messages].map(({ sessionId, ...message }) => ({
+        type: "progress",
+        sessionId,
+        data: { type: "agent_progress", agentId: "a", message, normalizedMessages: [message] },
+      }));
+      write(join(workspace, "s.jsonl"), toLines([shape, ...progress]));
+      const own = messages.map((message) => ({ ...message, isSidechain: true, agentId: "a" }));
+      for (const file of ownFiles) write(join(workspace, file), toLines([shape, ...own]));
+      expect((await report("scan", ".")).total).toMatchObject({ calls: 2, faults: 1, hostRefused: 1 });
+    },
+  );
+
+  test("counts the replies that ended in a call sent as text, and no quotation", async () => {
+    const [model, print] = TEMPLATES["Qwen XML"];
+    const leak = print([{ name: "tag", value: GOOD.input }]);
+    const reply = (id, block) => ({ type: "assistant", sessionId: "s", message: { id, model, content: [block] } });
+    const saying = (id, text) => reply(id, { type: "text", text });
+    const records = [
+      saying("whole", leak),
+      saying("cut", leak.slice(0, -30)),
+      { type: "user", sessionId: "s", message: { content: "Stop hook feedback:\n[tool-repair] Send it again." } },
+      saying("quoted", leak),
+      saying("quoted", "\nThat is the form."),
+      saying("beside a call", leak),
+      reply("beside a call", { type: "tool_use", id: "c", name: "tag", ...GOOD }),
+      reply("thought", { type: "thinking", thinking: leak }),
+    ];
+    const sandbox = withLog(transcript([]) + toLines(records));
+    const { total } = await sandbox.scan("--import");
+    expect(total).toMatchObject({ calls: 4, leaks: 3, repairable: 2, stopped: 1, letThrough: 2 });
+    expect((await sandbox.scan("--import")).scan.imported).toBe(0);
+    expect((await sandbox.report("stats")).total.leaks).toBe(3);
   });
 
   test("repairs unparsed text only where the host kept all of it", async () => {
@@ -160,6 +244,25 @@ describe("--import", () => {
     expect((await sandbox.scan("--import")).scan.imported).toBe(0);
     expect((await sandbox.report("stats")).total).toEqual(total);
     expect(total.calls).toBe(3);
+  });
+
+  test("of calls with one id, adds those that the hooks missed", async () => {
+    const [shape, ...records] = parseLines(transcript([NULLED, GOOD, GOOD].map((call) => ({ ...call, id: "tag:0" }))));
+    const timeOf = (turn) => `2026-03-01T10:0${turn}:00.000Z`;
+    const log = toLines([shape, ...records.map((record, index) => ({ ...record, timestamp: timeOf(index >> 1) }))]);
+    const recorded = [1, 2].map((turn) => ({ tool: "tag", callId: "tag:0", stage: "batch", time: timeOf(turn) }));
+    const sandbox = withLog(log, recorded);
+    expect((await sandbox.scan("--import")).scan.imported).toBe(1);
+    expect((await sandbox.scan("--import")).scan.imported).toBe(0);
+    expect((await sandbox.report("stats")).total).toMatchObject({ calls: 3, faults: 1 });
+  });
+
+  test("adds a subagent's call that has its parent's id, and nothing of a copy", async () => {
+    const { workspace, report } = sandboxWith();
+    for (const name of ["s.jsonl", "copy.jsonl"]) write(join(workspace, name), transcript([GOOD]));
+    write(join(workspace, "s/subagents/agent-a.jsonl"), transcript([GOOD]).replaceAll("T10:00", "T10:01"));
+    expect((await report("scan", ".", "--import")).scan.imported).toBe(2);
+    expect((await report("stats")).total.calls).toBe(2);
   });
 
   test("honours the filters", async () => {

@@ -2,6 +2,7 @@ import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { BINARY, toLines, write } from "../support/sandbox.ts";
+import { CROWD, crowdedRecords } from "./sample-records.ts";
 import { FAULT, HOSTILE_NAMES, onTerminal, recordOf, sandboxWith } from "./support.ts";
 
 const totalOf = async (records, ...args) => (await sandboxWith(records).report("stats", ...args)).total;
@@ -186,6 +187,26 @@ describe("printing", () => {
     const rows = (await sandbox.cli(["stats", "--all"])).stdout.match(/^(?:读取|t)\d.*/gm);
     expect(rows).toHaveLength(3000);
     expect(new Set(rows.map((row) => Bun.stringWidth(row))).size).toBe(1);
+  });
+
+  test("the answer comes first, and every table fits 80 columns", async () => {
+    const { cli } = sandboxWith([...crowdedRecords()]);
+    const { stdout } = await cli(["stats"]);
+    expect(stdout).toMatch(/^12,160 calls.*\n1,154 faults.*\n +Saved +1,006 .*\n +Stopped +148 .*\n +Let through +0 /);
+    expect(stdout).toContain(`Worst model: ${CROWD.worst}, 34.0%`);
+    expect(stdout.match(/^By .*/gm)).toEqual(["By model"]);
+    expect(stdout).toMatch(/unchecked +60 +n\/a/);
+    const tables = (await cli(["stats", "--by", "tool,field", "--by", "rule,host,day"])).stdout;
+    expect(tables.match(/^By .*/gm)).toHaveLength(5);
+    expect((stdout + tables).split("\n").filter((line) => Bun.stringWidth(line) > 80)).toEqual([]);
+  });
+
+  test("a model with a handful of calls is the worst only if no other made a fault", async () => {
+    const many = Array(20).fill({});
+    const worstOf = async (records) => (await sandboxWith(records).report("stats")).worstModel;
+    expect(await worstOf([{ ...FAULT, model: "rare" }, FAULT, ...many])).toBe("glm-5");
+    expect(await worstOf([{ ...FAULT, model: "rare" }, ...many])).toBe("rare");
+    expect(await worstOf(many)).toBe(null);
   });
 
   test("colour is for a terminal without NO_COLOR", async () => {

@@ -13,13 +13,8 @@ import { fingerprint } from "../../util/read.ts";
 import { dig, isRecord, listOf, textOf, tryParse } from "../../util/values.ts";
 import { projectsFolder } from "./folders.ts";
 import { claudeCode } from "./host.ts";
-import { modelInRecord, schemasInRecord, spreadString, unparsedInput } from "./transcript.ts";
-
-function sentText(input: unknown): string | undefined {
-  const unparsed = unparsedInput(input);
-  if (unparsed) return unparsed.whole ? unparsed.raw : undefined;
-  return input === undefined ? "{}" : JSON.stringify(spreadString(input) ?? input);
-}
+import { sentArguments } from "./sent-input.ts";
+import { modelInRecord, schemasInRecord } from "./transcript.ts";
 
 /** The transcript keeps the input from before a command hook's rewrite, and the hook's answer beside it. */
 function noteRewrite(attachment: unknown, open: LoggedCall[]): void {
@@ -94,10 +89,11 @@ class TranscriptReplay implements Replay {
     const [origin, reply] = [originOf(record), textOf(dig(record, "message", "id"))];
     const isSubagent = dig(record, "isSidechain") === true || dig(record, "agentId") !== undefined;
     for (const block of blocksOf(record, "tool_use")) {
-      const [tool, id, text] = [dig(block, "name"), textOf(dig(block, "id")), sentText(dig(block, "input"))];
+      const [tool, id, input = {}] = [dig(block, "name"), textOf(dig(block, "id")), dig(block, "input")];
       if (typeof tool !== "string") continue;
+      const { arguments: text = JSON.stringify(input), lacks } = sentArguments(input) ?? {};
       const copyKey = isSubagent ? fingerprint(JSON.stringify([origin.session, reply, id, tool, text])) : undefined;
-      open.push({ ...origin, id, tool, schema: this.facts.tools.get(tool), text, reply, copyKey });
+      open.push({ ...origin, id, tool, schema: this.facts.tools.get(tool), text, lacks, reply, copyKey });
     }
   }
 

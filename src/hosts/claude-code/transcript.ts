@@ -40,21 +40,3 @@ export function transcriptsOf(main: string | undefined, agent: string | undefine
     ? [`${main.replace(/\.jsonl$/, "")}/subagents/agent-${agent}.jsonl`, main]
     : [main];
 }
-
-/** What Claude Code puts in place of arguments that are not JSON. */
-export function unparsedInput(input: unknown): { raw: string; whole: boolean } | undefined {
-  const raw = dig(input, "__unparsedToolInput", "raw");
-  if (typeof raw !== "string") return undefined;
-  return { raw, whole: !(Number(dig(input, "__unparsedToolInput", "len")) > raw.length) };
-}
-
-/** Claude Code spreads an MCP call's twice-encoded arguments, a string, into one key for each character. */
-export function spreadString(input: unknown): string | undefined {
-  if (dig(input, "0") !== "{") return undefined;
-  const entries = Object.entries(input as object);
-  const isSpread = entries.every(
-    ([key, value], index) => key === String(index) && typeof value === "string" && value.length === 1,
-  );
-  const text = entries.map(([, value]) => value).join("");
-  return isSpread && tryParse(text) !== undefined ? text : undefined;
-}

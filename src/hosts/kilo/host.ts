@@ -8,4 +8,5 @@ export const kilo: Host = {
   catalog: "kilo",
   bundledSchemas: async () => (await import("./schemas.json")).default,
   wiring: async () => (await import("../opencode/wiring.ts")).wiringFor("kilo"),
+  logFormat: async () => (await import("../opencode/replay.ts")).openCodeHistory(kilo),
 };

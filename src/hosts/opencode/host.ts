@@ -17,4 +17,5 @@ export const openCode: Host = {
   builtIns: BUILT_INS,
   ownSchema,
   wiring: async () => (await import("./wiring.ts")).wiringFor("opencode"),
+  logFormat: async () => (await import("./replay.ts")).openCodeHistory(openCode),
 };

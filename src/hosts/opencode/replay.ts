@@ -53,11 +53,11 @@ function* messagesIn(path: string): Generator<Message | undefined> {
 }
 
 /** OpenCode turns a call that it cannot parse, or whose tool it lacks, into a call of `invalid` with the reason. */
-function asSent(tool: string, input: unknown): Pick<LoggedCall, "tool" | "text"> {
+function asSent(tool: string, input: unknown): Pick<LoggedCall, "tool" | "text" | "lacks"> {
   const sentTool = tool === "invalid" ? textOf(dig(input, "tool")) : undefined;
   if (sentTool === undefined) return { tool, text: JSON.stringify(input ?? {}) };
   const [, text] = /JSON parsing failed: Text: (.*)\.\nError message: /s.exec(String(dig(input, "error"))) ?? [];
-  return { tool: sentTool, text };
+  return text === undefined ? { tool: sentTool, text: "", lacks: "withheld" } : { tool: sentTool, text };
 }
 
 class HistoryReplay implements Replay {

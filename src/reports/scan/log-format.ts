@@ -1,5 +1,6 @@
 import type { JsonSchema } from "../../engine/types.ts";
 import type { LogFacts } from "../../schemas/session-log.ts";
+import type { SeenCall } from "../../session/checked-call.ts";
 import type { HostTools } from "../../session/host-tools.ts";
 import { dig, listOf } from "../../util/values.ts";
 
@@ -12,8 +13,9 @@ export interface LoggedCall {
   model: string | undefined;
   provider?: string | undefined;
   schema: JsonSchema | undefined;
-  /** `undefined` if the host kept only the start of malformed text. */
-  text: string | undefined;
+  /** The arguments as the model sent them. */
+  text: string;
+  lacks?: SeenCall["lacks"];
   /** The arguments that the host went on with, where the log gives them apart from `text`. */
   ranWith?: string | undefined;
   /** The reply that made it, where one may have several calls with the same id. */

@@ -8,12 +8,12 @@ import { type Call, fateOf, Kinds, threadKey } from "../call.ts";
 import { type Filters, passes } from "../filters.ts";
 import type { Report, ScanFindings } from "../report.ts";
 import { Tally } from "../tally.ts";
+import { LogChecker, type PastCall } from "./check-logged.ts";
 import { cannotRead, findLogs, type LogFile } from "./find-logs.ts";
 import type { Importer } from "./importer.ts";
-import { LoggedCallJudge } from "./judge-logged.ts";
 import type { LogFormat } from "./log-format.ts";
 import { RecurringNames } from "./recurring-names.ts";
-import { LogReplay, type ReplayedCall } from "./replay-log.ts";
+import { LogReplay, type ReplayedCall, type ReplayedReply } from "./replay-log.ts";
 import { RetryLoops } from "./retry-loops.ts";
 
 export interface ScanRequest {
@@ -32,7 +32,7 @@ class Scan {
   private readonly loops = new RetryLoops();
   private readonly names = new RecurringNames();
   private readonly tally: Tally;
-  private readonly judge: LoggedCallJudge;
+  private readonly checker: LogChecker;
   private readonly seen = { files: 0, otherFiles: 0, unconfirmedFaults: 0 };
   /** The last call of each thread of the present log. */
   private readonly lastCalls = new Map<string, Call>();
@@ -41,7 +41,7 @@ class Scan {
 
   constructor(private readonly request: ScanRequest) {
     this.tally = new Tally(request.filters);
-    this.judge = new LoggedCallJudge(request.settings, request.schemaFolder);
+    this.checker = new LogChecker(request.settings, request.schemaFolder);
   }
 
   async read(file: LogFile, onProgress: (position: number) => void): Promise<void> {
@@ -51,7 +51,7 @@ class Scan {
     importer?.startLog();
     try {
       for await (const logged of replay.read(onProgress))
-        if ("tool" in logged && this.isToCount(logged)) await this.count(logged, file);
+        for (const past of await this.check(logged)) this.count(past, logged, file);
     } finally {
       this.loops.endAll();
     }
@@ -67,27 +67,43 @@ class Scan {
     return { ...this.tally.report(this.skippedLines), scan: { ...this.seen, unreadable, unreadHosts, ...findings } };
   }
 
-  private isToCount({ tool, copyKey }: ReplayedCall): boolean {
-    if (copyKey !== undefined && this.copies.has(copyKey)) return false;
-    if (copyKey !== undefined) this.copies.add(copyKey);
-    return !isIgnored(this.request.settings, tool);
+  private async check(logged: ReplayedCall | ReplayedReply): Promise<PastCall[]> {
+    if (!("tool" in logged)) return this.checker.checkReply(logged);
+    if (logged.copyKey !== undefined) {
+      if (this.copies.has(logged.copyKey)) return [];
+      this.copies.add(logged.copyKey);
+    }
+    return [await this.checker.checkCall(logged)];
   }
 
-  private async count(logged: ReplayedCall, file: LogFile): Promise<void> {
-    const { verdict: outcome, action, found } = await this.judge.judge(logged);
-    const { tool, model, time = file.modified } = logged;
+  private count(past: PastCall, logged: ReplayedCall | ReplayedReply, file: LogFile): void {
+    const { outcome, action, found, leak } = past;
+    const { tool } = past.call;
+    if (isIgnored(this.request.settings, tool)) return;
+    const { model, time = file.modified } = logged;
     // An import knows a call again by its session and id, so it needs both.
     const { session = fingerprint(file.path), id: callId = "unnamed" } = logged;
     const host = logged.host.name;
-    const record = createRecord({ host, session, callId, model, tool, outcome, schema: found?.schema, action, time });
+    const record = createRecord({
+      host,
+      session,
+      callId,
+      model,
+      tool,
+      outcome,
+      schema: found?.schema,
+      action,
+      leak,
+      time,
+    });
     const call = { kind: this.kinds.of(record), action, time };
     const thread = threadKey(record);
     this.tally.add(call, this.lastCalls.get(thread));
     this.lastCalls.set(thread, call);
 
     const isWanted = passes(this.request.filters, call);
-    const failed =
-      action === "blocked" || action === "host-refused" || (fateOf(call) === "letThrough" && logged.result?.isError);
+    const endedInError = !("tool" in logged) || logged.result?.isError;
+    const failed = action === "blocked" || action === "host-refused" || (fateOf(call) === "letThrough" && endedInError);
     if (failed && isWanted) this.loops.noteFailure(thread, record, file.path);
     else this.loops.end(thread, outcome.status === "valid");
 

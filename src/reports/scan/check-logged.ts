@@ -1,0 +1,85 @@
+import type { Settings } from "../../config/settings.ts";
+import { PREFIX } from "../../engine/messages.ts";
+import { compileOnce } from "../../engine/schema/compile.ts";
+import { isFault, type Outcome } from "../../engine/types.ts";
+import { isUnconfirmed } from "../../schemas/lookup.ts";
+import { wasBlockedByUs } from "../../session/blocked-response.ts";
+import type { CheckedCall } from "../../session/checked-call.ts";
+import type { Checker, Turn } from "../../session/checker.ts";
+import { safeRepairs } from "../../session/problems.ts";
+import { Sessions } from "../../session/sessions.ts";
+import type { Action } from "../../telemetry/record.ts";
+import { canonicalText, tryParse } from "../../util/values.ts";
+import type { ReplayedCall, ReplayedReply } from "./replay-log.ts";
+
+/** A logged call with its outcome, and what the log shows was done about it. */
+export interface PastCall extends CheckedCall {
+  action: Action;
+  leak?: true;
+}
+
+function actionOf({ host, result, ranWith }: ReplayedCall, outcome: Outcome): Action {
+  if (outcome.status !== "valid" && wasBlockedByUs(result?.text)) return "blocked";
+  if (result && host.isRefusal(result.text)) return "host-refused";
+  const repaired = safeRepairs(outcome)?.arguments;
+  if (repaired === undefined || ranWith === undefined) return "passed";
+  return canonicalText(tryParse(ranWith)) === canonicalText(tryParse(repaired)) ? "rewritten" : "passed";
+}
+
+/** A host validates its own tools before it runs them. An MCP tool's error may be about the arguments. */
+async function wasAccepted({ host, tool, result }: ReplayedCall): Promise<boolean> {
+  return result !== undefined && (!result.isError || Object.hasOwn(await host.bundledSchemas(), tool));
+}
+
+/** A log without a list of tools still shows its host, whose built-in tools are known. */
+async function toolsOf({ host, facts }: ReplayedCall | ReplayedReply): Promise<Turn["tools"]> {
+  const names = facts.tools.size > 0 ? [...facts.tools.keys()] : Object.keys(await host.bundledSchemas());
+  return names.map((name) => ({ name }));
+}
+
+/** Checks logged calls and replies as they would be checked live, in sessions that write nothing. */
+export class LogChecker {
+  private readonly sessions: Sessions;
+
+  constructor(
+    private readonly settings: Settings,
+    schemaFolder: string | undefined,
+  ) {
+    this.sessions = new Sessions({ schemaFolder, validatorsFor: compileOnce });
+  }
+
+  async checkCall(logged: ReplayedCall): Promise<PastCall> {
+    const { tool, text, lacks, schema, facts } = logged;
+    const call = { tool, arguments: text, lacks };
+    const [checker, turn] = this.open(logged);
+    turn.loggedSchema = (name) => (name === tool ? schema : undefined) ?? facts.tools.get(name);
+    const checked = await checker.checkCall(call, turn);
+    const action = actionOf(logged, checked.outcome);
+
+    if (action === "host-refused" && !checked.found) {
+      // Only a refusal shows that the name was wrong, since a log need not list every tool.
+      const renamed = await checker.checkCall(call, { ...turn, tools: await toolsOf(logged) });
+      if (renamed.outcome.tool !== undefined) return { ...renamed, action };
+    }
+    const restsOnStoredSchema = isFault(checked.outcome.status) && isUnconfirmed(checked.found);
+    if (action !== "passed" || !restsOnStoredSchema || !(await wasAccepted(logged))) return { ...checked, action };
+    // The tool had another schema then. Links and template markers are faults under any schema.
+    const { outcome } = await checker.checkCall(call, { ...turn, skipSchema: true });
+    return { call, action, outcome: isFault(outcome.status) ? outcome : { ...outcome, status: "unchecked" } };
+  }
+
+  /** The calls that a reply holds as text. None of them ran, or the log would have it as a call. */
+  async checkReply(logged: ReplayedReply): Promise<PastCall[]> {
+    const [checker, turn] = this.open(logged);
+    const { outcome } = await checker.checkReply(logged, { ...turn, tools: await toolsOf(logged) });
+    const { status } = outcome;
+    const action = logged.response?.includes(PREFIX) ? "blocked" : "passed";
+    const calls = status === "rejected" ? [{ tool: outcome.tool ?? "", arguments: "", repairs: [] }] : outcome.calls;
+    return calls.map(({ repairs, ...call }) => ({ call, outcome: { ...call, status, repairs }, action, leak: true }));
+  }
+
+  private open({ host, provider, model, facts }: ReplayedCall | ReplayedReply): [Checker, Turn] {
+    const turn: Turn = { settings: this.settings, provider, model, loggedSchema: (name) => facts.tools.get(name) };
+    return [this.sessions.get(host, undefined).checker, turn];
+  }
+}
