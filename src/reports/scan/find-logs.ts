@@ -17,7 +17,9 @@ export interface LogFile {
 const LOG_NAME = /\.jsonl(?:\.zstd?)?$/;
 
 export function cannotRead(path: string, error: unknown): string {
-  return `cannot read ${path}: ${causeOf(error)}`;
+  // A database's own words say more than its code.
+  const { name, message } = error as Error;
+  return `cannot read ${path}: ${name === "SQLiteError" ? message : causeOf(error)}`;
 }
 
 /** A database's folder also holds snapshots and work trees, which are not searched. */
