@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
 import { createInterface } from "node:readline/promises";
-import { Argument } from "commander";
+import type { Argument } from "commander";
 import { HOSTS } from "../src/hosts/index.ts";
 import type { InstallOptions, WiredHost, Wiring } from "../src/install/wiring.ts";
 import { tableLines } from "../src/util/table.ts";
 import { printLine } from "../src/util/terminal.ts";
+import { suggesting } from "./usage.ts";
 
 const NAMES = HOSTS.filter(({ wiring }) => wiring).map(({ name }) => name);
 
@@ -15,12 +16,7 @@ const HOST_OPTIONS: readonly [option: keyof InstallOptions, flag: string, unset?
   ["bridge", "--bridge"],
 ];
 
-/** The choices are for help and completion. `hostsNamed` checks the words, since it also takes a program's name. */
-export function hostsArgument(): Argument {
-  const argument = new Argument("[hosts...]", "the hosts");
-  argument.argChoices = NAMES;
-  return argument;
-}
+export const hostsArgument = (): Argument => suggesting("[hosts...]", "the hosts", NAMES);
 
 export function wiredHosts(): Promise<WiredHost[]> {
   return Promise.all(

@@ -88,6 +88,12 @@ function fail(doing, error) {
   process.exitCode = 1;
 }
 
+// Bun would read these before any of our code runs. They travel under other names, for `doctor` to report.
+for (const name of ["BUN_OPTIONS", "BUN_BE_BUN"]) {
+  if (process.env[name]) process.env[`TOOL_REPAIR_HIDDEN_${name}`] = process.env[name];
+  delete process.env[name];
+}
+
 try {
   const child = spawn(nativeBinary(), process.argv.slice(2), { stdio: "inherit" });
   for (const signal of /** @type {const} */ (["SIGINT", "SIGTERM", "SIGHUP"]))

@@ -1,5 +1,6 @@
 import { Command, CommanderError } from "commander";
 import { VERSION } from "../src/version.ts";
+import { addCompletionCommand } from "./completion.ts";
 import { addConfigCommand } from "./config.ts";
 import { addDoctorCommand } from "./doctor.ts";
 import { addCheckCommand, addRepairCommand } from "./hook-commands.ts";
@@ -23,6 +24,7 @@ const COMMANDS: readonly ((program: Command) => void)[] = [
   addDoctorCommand,
   addSchemasCommand,
   addConfigCommand,
+  addCompletionCommand,
 ];
 
 export async function runProgram(args: string[]): Promise<void> {

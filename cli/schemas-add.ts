@@ -3,6 +3,7 @@ import { mcpToolNames } from "../src/hosts/mcp-names.ts";
 import { definitionsIn, importTools } from "../src/schemas/import.ts";
 import type { McpServer } from "../src/schemas/mcp-client.ts";
 import { decodeText } from "../src/util/encoding.ts";
+import { causeOf } from "../src/util/read.ts";
 import { readBounded } from "../src/util/stdin.ts";
 import { printable, printErrorLine, printLine } from "../src/util/terminal.ts";
 import { parseUserJson } from "../src/util/user-json.ts";
@@ -52,10 +53,9 @@ async function fromFile(file: string, name: string | undefined): Promise<Found> 
     const fileName = piped ? undefined : basename(file).replace(/(?:\.schema)?\.jsonc?$/i, "");
     return { definitions: definitionsIn(document, name ?? fileName), source: piped ? "standard input" : resolve(file) };
   } catch (error) {
-    const { code, message } = error as NodeJS.ErrnoException;
-    const missing = "no such file; a server's command goes after --";
-    const cause = error instanceof RangeError ? "it is nested too deeply" : code === "ENOENT" ? missing : message;
-    throw new Error(`${piped ? "standard input" : file}: ${code === "EISDIR" ? "it is a folder" : cause}`);
+    const cause = error instanceof RangeError ? "it is nested too deeply" : causeOf(error);
+    const hint = (error as NodeJS.ErrnoException).code === "ENOENT" ? "; a server's command goes after --" : "";
+    throw new Error(`${piped ? "standard input" : file}: ${cause}${hint}`);
   }
 }
 

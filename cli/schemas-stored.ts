@@ -2,9 +2,9 @@ import { rmSync } from "node:fs";
 import { HOSTS } from "../src/hosts/index.ts";
 import { cacheFolder, readSchema, schemaPath } from "../src/schemas/directory.ts";
 import { listCachedSchemas } from "../src/schemas/store.ts";
+import { tableLines } from "../src/util/table.ts";
 import { printable, printableJson, printErrorLine, printLine } from "../src/util/terminal.ts";
 import { own } from "../src/util/values.ts";
-import { alignColumns } from "./columns.ts";
 
 interface HostChoice {
   host?: string;
@@ -24,7 +24,7 @@ export async function listSchemas({ host, json }: HostChoice & { json?: boolean 
   const rows = entries.map(({ tool, host, source, savedAt }) =>
     [tool, host ?? "any", savedAt ?? "-", source ?? "-"].map(String),
   );
-  await printLine(alignColumns([["TOOL", "HOST", "SAVED", "SOURCE"], ...rows]));
+  await printLine(tableLines([["TOOL", "HOST", "SAVED", "SOURCE"], ...rows]).join("\n"));
 }
 
 async function notFound(tool: string, host: string | undefined): Promise<Error> {

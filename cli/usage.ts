@@ -1,4 +1,9 @@
-import type { Command } from "commander";
+import { Argument, type Command } from "commander";
+
+/** An argument whose `words` show in help and completion. Other words are let in, for the command to check. */
+export function suggesting(syntax: string, description: string, words: string[]): Argument {
+  return Object.assign(new Argument(syntax, description), { argChoices: words });
+}
 
 export function withExamples(command: Command, examples: readonly string[]): Command {
   return command.addHelpText("after", `\nExamples:\n${examples.map((example) => `  ${example}`).join("\n")}`);

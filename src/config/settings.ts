@@ -89,23 +89,23 @@ function list(check: Check): Check {
   };
 }
 
-function map(checkFor: (key: string, where: string) => Check): Check {
+function map(checkOf: (key: string, where: string) => Check): Check {
   return (value, where) => {
     expect(isRecord, "an object")(value, where);
     for (const [key, inner] of Object.entries(value as object)) {
       const path = where ? `${where}.${key}` : key;
-      if (inner !== undefined) checkFor(key, path)(inner, path);
+      if (inner !== undefined) checkOf(key, path)(inner, path);
     }
   };
 }
 
-function fields(checks: Readonly<Record<string, Check>>): Check {
-  return map((key, where) => {
-    const check = own(checks, key);
-    if (!check) throw new Error(`unknown key ${JSON.stringify(where)}; the keys are ${Object.keys(checks).join(", ")}`);
-    return check;
-  });
+function checkFor(checks: Readonly<Record<string, Check>>, key: string, where: string): Check {
+  const check = own(checks, key);
+  if (!check) throw new Error(`unknown key ${JSON.stringify(where)}; the keys are ${Object.keys(checks).join(", ")}`);
+  return check;
 }
+
+const fields = (checks: Readonly<Record<string, Check>>): Check => map((key, where) => checkFor(checks, key, where));
 
 const ruleNames = list(oneOf(RULE_NAMES));
 
@@ -133,6 +133,11 @@ const CHECKS: Readonly<Record<keyof Config, Check>> = {
   version: expect((value) => value === 1, "1 (a higher one needs a newer tool-repair)"),
   $schema: text,
 };
+
+/** Throws an error that lists the keys, unless `key` is one. */
+export function checkKey(key: string): void {
+  checkFor(CHECKS, key, key);
+}
 
 /** The settings that `config` gives. Throws an error that names the key at fault. */
 export function checkConfig(config: unknown): Partial<Settings> {

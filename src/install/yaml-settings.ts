@@ -7,7 +7,7 @@ import { withContents, withEntry, withoutItem, withValue } from "./yaml-splices.
 export type YamlPath = (string | number)[];
 
 // Unknown tags, such as `!!js`, are only warnings, and are kept.
-const parseLeniently = (text: string): Document => parseDocument(text, { logLevel: "silent", merge: true });
+const parseLeniently = (text: string): Document => parseDocument(text, { logLevel: "error", merge: true });
 
 export function parseYaml(text: string): Document {
   const document = parseLeniently(text);

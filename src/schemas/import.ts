@@ -61,7 +61,7 @@ export function importTools(
     for (const name of names)
       schemasByName.set(name, (schemasByName.get(name) ?? new Set()).add(JSON.stringify(schema)));
   }
-  // Under a name that two tools share, either schema would misjudge the other tool's calls.
+  // Under a name that two tools share, either schema would be wrong for the other tool's calls.
   const isContested = (name: string): boolean => schemasByName.get(name)?.size !== 1;
   for (const { tool, schema, names } of usable) {
     const [free, contested] = [names.filter((name) => !isContested(name)), names.filter(isContested)];

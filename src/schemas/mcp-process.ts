@@ -1,12 +1,13 @@
-import { spawn } from "node:child_process";
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
-import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
-import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import { ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { userEnvironment } from "../config/bun-variables.ts";
+import { onInterrupt } from "../util/interrupts.ts";
+import { causeOf } from "../util/read.ts";
 
 const GRACE_MILLISECONDS = 500;
 const KEPT_ERROR_CHARACTERS = 600;
-const INTERRUPTS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 export interface Connection {
   transport: Transport;
@@ -15,16 +16,48 @@ export interface Connection {
   close(): Promise<void>;
 }
 
+/** The SDK's framing, over a process that it did not start. */
+function transportOver({ stdin, stdout }: ChildProcessWithoutNullStreams): Transport {
+  const buffer = new ReadBuffer();
+  const deliver = (): void => {
+    for (;;) {
+      try {
+        const message = buffer.readMessage();
+        if (message === null) return;
+        transport.onmessage?.(message);
+      } catch {
+        // Servers also print lines that are not messages.
+      }
+    }
+  };
+  const transport: Transport = {
+    start: async () =>
+      void stdout.on("data", (chunk: Buffer) => {
+        try {
+          buffer.append(chunk);
+          deliver();
+        } catch {
+          // The line is longer than the SDK allows.
+          transport.onclose?.();
+        }
+      }),
+    send: async (message) => void stdin.write(serializeMessage(message)),
+    close: async () => transport.onclose?.(),
+  };
+  return transport;
+}
+
 /**
  * Starts a stdio server in a process group of its own. The SDK's client transport ends only the process that it
  * started, which leaves the server itself running when that was `npx` or a shell.
  */
 export function startServer(command: string, args: string[]): Connection {
+  const env = userEnvironment();
   if (process.platform === "win32") {
-    const transport = new StdioClientTransport({ command, args, env: process.env as Record<string, string> });
+    const transport = new StdioClientTransport({ command, args, env });
     return { transport, close: () => transport.close() };
   }
-  const child = spawn(command, args, { detached: true });
+  const child = spawn(command, args, { detached: true, env });
   const signalGroup = (signal: NodeJS.Signals): void => {
     try {
       if (child.pid !== undefined) process.kill(-child.pid, signal);
@@ -33,11 +66,10 @@ export function startServer(command: string, args: string[]): Connection {
     }
   };
   // Ctrl-C no longer reaches a process in another group.
-  const onInterrupt = (): never => {
+  const stopListening = onInterrupt(() => {
     signalGroup("SIGKILL");
     process.exit(1);
-  };
-  for (const signal of INTERRUPTS) process.on(signal, onInterrupt);
+  });
 
   let lastWords = "";
   child.stdin.on("error", () => {});
@@ -46,15 +78,14 @@ export function startServer(command: string, args: string[]): Connection {
   });
   const ended = new Promise<string>((resolve) => {
     child.on("error", (error: NodeJS.ErrnoException) =>
-      resolve(`it cannot be started (${error.code === "ENOENT" ? "no such command" : (error.code ?? error.message)})`),
+      resolve(`it cannot be started (${error.code === "ENOENT" ? "no such command" : causeOf(error)})`),
     );
     child.on("close", (status, signal) =>
       resolve(`it ended (${signal ?? `status ${status}`}) before it answered\n${lastWords}`.trim()),
     );
   });
   return {
-    // Despite its name, this is the SDK's framing over any pair of streams.
-    transport: new StdioServerTransport(child.stdout, child.stdin),
+    transport: transportOver(child),
     lost: ended.then((cause) => Promise.reject(new Error(cause))),
     async close(): Promise<void> {
       child.stdin.end();
@@ -63,7 +94,7 @@ export function startServer(command: string, args: string[]): Connection {
         signalGroup(signal);
       }
       await Promise.race([ended, sleep(GRACE_MILLISECONDS)]);
-      for (const signal of INTERRUPTS) process.off(signal, onInterrupt);
+      stopListening();
     },
   };
 }

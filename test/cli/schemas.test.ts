@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+import { createMcpHandler, Server as ModernServer } from "@modelcontextprotocol/server";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { mcpToolNames } from "../../src/hosts/mcp-names.ts";
 import { dataPath, lacksData, NEEDS_DATA } from "../engine/shared-data.ts";
@@ -156,6 +157,13 @@ describe("add from a stdio server", () => {
     ]);
   });
 
+  test("a server of the 2026-07-28 revision, which refuses initialize", async () => {
+    const { schemas, names } = setUp();
+    const server = join(import.meta.dirname, "modern-server.mjs");
+    expect(await schemas(["add", "--", process.execPath, server])).toMatchObject({ status: 0, stderr: "" });
+    expect(await names()).toEqual(["first", "second"]);
+  });
+
   test.skipIf(!Bun.which("ps"))("a server that hangs is ended, with what it started", async () => {
     const { schemas, workspace } = setUp();
     const script = "trap '' TERM; sleep 100 & echo $$ $! > pids; wait";
@@ -213,6 +221,46 @@ describe("add from an HTTP server", () => {
     ]);
     expect(await names()).toEqual(["t"]);
     expect(read(join(state, "schemas/t.json"))).not.toContain("dummy");
+  });
+
+  test("a server of the 2026-07-28 revision, which refuses initialize", async () => {
+    const { schemas, names } = setUp();
+    const serve = () => {
+      const mcp = new ModernServer({ name: "modern", version: "1" }, { capabilities: { tools: {} } });
+      mcp.setRequestHandler("tools/list", ({ params }) =>
+        params?.cursor === "" ? { tools: [mcpTool("b")] } : { tools: [mcpTool("a")], nextCursor: "" },
+      );
+      return mcp;
+    };
+    const handler = createMcpHandler(serve, { legacy: "reject" });
+    const server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: (request) => handler.fetch(request) });
+    onTestFinished(() => server.stop(true));
+    expect(await schemas(["add", "--url", server.url.href])).toMatchObject({ status: 0, stderr: "" });
+    expect(await names()).toEqual(["a", "b"]);
+  });
+
+  const page = (name, nextCursor) => ({ tools: [mcpTool(name)], nextCursor });
+  const refuse = () => Promise.reject(Object.assign(new Error("bad cursor"), { code: -32602 }));
+
+  test.for([
+    ["is followed", (cursor) => (cursor === "" ? page("b") : page("a", ""))],
+    ["ends a list that would start over", (cursor) => (cursor ? page("b", "") : page("a", "next"))],
+    ["ends a list if it is refused", (cursor) => (cursor === "" ? refuse() : cursor ? page("b", "") : page("a", "2"))],
+    ["is not null, which ends a list", (cursor) => (cursor ? page("b", null) : page("a", "next"))],
+  ])("an empty cursor %s", async ([, list]) => {
+    const url = await listen(serveMcp(({ params }) => list(params?.cursor)));
+    expect(await setUp().schemas(["add", "--url", url])).toEqual({
+      status: 0,
+      stdout: "added a\nadded b\n",
+      stderr: "",
+    });
+  });
+
+  test("one odd tool does not cost the others", async () => {
+    const { schemas, names } = setUp();
+    const url = await listen(serveMcp(() => ({ tools: [{ name: "odd" }, mcpTool("t")] })));
+    expect(await schemas(["add", "--url", url])).toMatchObject(failure("skipped odd"));
+    expect(await names()).toEqual(["t"]);
   });
 
   test("an endless cursor is an error", async () => {

@@ -93,3 +93,30 @@ test("warns until a project with the Claude Code plugin is trusted", async () =>
   put(".claude.json", { projects: { [sandbox.workspace]: { hasTrustDialogAccepted: true } } })(sandbox);
   expect(await warnsOfTrust()).toBe(false);
 });
+
+test("reports Bun's variables, and its probes are not misled by them", async () => {
+  const sandbox = createSandbox();
+  await sandbox.cli(["install", "claude-code"]);
+  Object.assign(sandbox.env, { BUN_OPTIONS: "--smol", TOOL_REPAIR_HIDDEN_BUN_BE_BUN: "1" });
+  const { ok, checks } = await doctor(sandbox);
+  const reported = checks.filter(({ name }) => name === "environment").map(({ detail }) => detail.split(" ")[0]);
+  expect([ok, reported]).toEqual([true, ["BUN_OPTIONS", "BUN_BE_BUN"]]);
+});
+
+test("hooks in exec form are probed, and uninstalled", async () => {
+  const sandbox = createSandbox({ homeName: "it's home" });
+  await sandbox.cli(["install", ...HOOKS_ONLY]);
+  const entry = {
+    type: "command",
+    command: join(sandbox.state, "bin/tool-repair"),
+    args: ["check", "--host", "claude-code"],
+  };
+  const guard = { type: "command", command: "guard", args: ["check"] };
+  const path = put(".claude/settings.json", {
+    hooks: { PreToolUse: [{ hooks: [guard, entry] }], PostToolBatch: [{ hooks: [entry] }] },
+  })(sandbox);
+  const { ok, checks } = await doctor(sandbox);
+  expect([ok, checks.map(({ name }) => name)]).toEqual([true, expect.arrayContaining(["binary", "probe"])]);
+  await sandbox.cli(["uninstall", "claude-code"]);
+  expect(JSON.parse(read(path))).toEqual({ hooks: { PreToolUse: [{ hooks: [guard] }] } });
+});

@@ -190,3 +190,39 @@ test("an old bash+jq repair hook is pointed out and left in place", async () => 
   expect(stdout.match(/bash\+jq repair hook.*/g)).toEqual([expect.stringContaining("pre_tool_use.sh")]);
   expect(read(path)).toContain("pre_tool_use.sh");
 });
+
+describe("an install of version 0.1.0", () => {
+  const MINE = '{"model": "x"}';
+  const sha256 = (text) => new Bun.CryptoHasher("sha256").update(text).digest("hex");
+
+  function installRelease() {
+    const sandbox = createSandbox();
+    const folder = join(sandbox.home, ".claude");
+    const command = `'${write(join(sandbox.state, "bin/tool-repair"), "old")}' check --host claude-code --default-mode rewrite`;
+    const group = [{ matcher: "*", hooks: [{ type: "command", command, timeout: 10 }] }];
+    const hooks = { PreToolUse: group, PostToolUse: group, PostToolBatch: group };
+    const path = write(join(folder, "settings.json"), { model: "x", hooks });
+    const settings = { before: MINE, after: sha256(read(path)) };
+    const receipt = { version: 1, host: "claude-code", folder, createdFolders: [], settings };
+    write(join(sandbox.state, `installs/claude-code-${sha256(folder).slice(0, 16)}.json`), receipt);
+    return { ...sandbox, path };
+  }
+
+  test("is uninstalled", async () => {
+    const { cli, path, state } = installRelease();
+    await cli(["uninstall", "claude-code"]);
+    expect([read(path), existsSync(join(state, "bin"))]).toEqual([MINE, false]);
+  });
+
+  test.each([
+    ["as it was left", ""],
+    ["edited since", "\n"],
+  ])("is upgraded, %s", async (_title, edit) => {
+    const { cli, path } = installRelease();
+    appendFileSync(path, edit);
+    expect((await cli(["install", "claude-code", "--hooks-only"])).stdout).not.toContain("warning");
+    expect(read(path)).not.toMatch(/rewrite|"PostToolUse"/);
+    await cli(["uninstall", "claude-code"]);
+    expect(JSON.parse(read(path))).toEqual({ model: "x" });
+  });
+});
