@@ -1,0 +1,63 @@
+import type { Changes, Codec, FinishPart, Part, StreamCall } from "../../protocols/stream/parts.ts";
+
+interface Block {
+  type: string;
+  text?: string;
+  thinking?: string;
+  id?: string;
+  name?: string;
+  arguments?: unknown;
+  /** Set, with `{}` as the arguments, where pi could not parse them. */
+  argumentsError?: string;
+}
+
+export interface AssistantMessage {
+  role: "assistant";
+  content: Block[];
+  stopReason: string;
+  provider: string;
+  model: string;
+}
+
+const FINISH_REASONS: Readonly<Record<string, FinishPart["reason"]>> = {
+  stop: "complete",
+  toolUse: "complete",
+  length: "cut-off",
+};
+
+function blockOf({ id, tool, arguments: text }: StreamCall): Block {
+  return { type: "toolCall", id, name: tool, arguments: JSON.parse(text) };
+}
+
+/** pi lets an extension change only the finished message, so that is the one event. `sentTexts` go by block index. */
+export function messageCodec(sentTexts: ReadonlyMap<number, string>): Codec<AssistantMessage> {
+  const sentText = (block: Block, key: number): string => sentTexts.get(key) || JSON.stringify(block.arguments);
+
+  function partsOf(block: Block, key: number): Part[] {
+    if (block.type === "text") return [{ kind: "text", key, text: block.text ?? "" }];
+    if (block.type === "thinking") return [{ kind: "reasoning", key, text: block.thinking ?? "" }];
+    if (block.type !== "toolCall") return [];
+    return [{ kind: "call", key, id: block.id, tool: block.name, arguments: sentText(block, key) }];
+  }
+
+  function changed(block: Block, key: number, { calls, texts }: Changes): Block {
+    const call = calls.get(key);
+    if (!call) return texts.has(key) ? { ...block, [block.type]: texts.get(key) } : block;
+    if (call.arguments === sentText(block, key)) return { ...block, id: call.id, name: call.tool };
+    const { argumentsError: _mended, ...others } = block;
+    return { ...others, ...blockOf(call) };
+  }
+
+  return {
+    read({ content, stopReason }) {
+      const reason = FINISH_REASONS[stopReason];
+      // pi runs nothing from a reply that failed or was interrupted.
+      return reason ? [...content.flatMap(partsOf), { kind: "finish", reason }, { kind: "end" }] : [];
+    },
+    write(message, parts, changes) {
+      const added = parts.find((part) => part.kind === "finish")?.added ?? [];
+      const content = [...message.content.map((block, key) => changed(block, key, changes())), ...added.map(blockOf)];
+      return [{ ...message, content, stopReason: added.length > 0 ? "toolUse" : message.stopReason }];
+    },
+  };
+}

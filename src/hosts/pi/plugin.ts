@@ -1,0 +1,101 @@
+// A pi extension. It replaces each finished reply before pi validates its calls or asks other extensions about them.
+
+import { decideCall, decideReply, isDisabled, startEngine } from "../../protocols/jsonl/client.ts";
+import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
+import { Relay } from "../../protocols/stream/relay.ts";
+import { type AssistantMessage, messageCodec } from "./codec.ts";
+
+interface ResultMessage {
+  role: "toolResult";
+  toolCallId: string;
+  content: object[];
+  isError: boolean;
+}
+
+type Message = AssistantMessage | ResultMessage | { role: "user" };
+
+interface Events {
+  session_start: unknown;
+  turn_start: unknown;
+  message_update: { assistantMessageEvent: { type: string; contentIndex: number; delta: string } };
+  message_end: { message: Message };
+  tool_call: { toolCallId: string };
+}
+
+interface Context {
+  hasUI: boolean;
+  ui: { notify(text: string, level: "info"): void };
+  sessionManager: { getSessionId(): string };
+}
+
+interface Pi {
+  on<Name extends keyof Events>(name: Name, handler: (event: Events[Name], ctx: Context) => unknown): void;
+  getAllTools(): { name: string; parameters: unknown }[];
+  getActiveTools(): string[];
+  sendMessage(
+    message: { customType: string; content: string; display: boolean },
+    options: { deliverAs: "steer" },
+  ): void;
+}
+
+function tellPerson(ctx: Context, notice: string | undefined): void {
+  if (notice === undefined) return;
+  if (ctx.hasUI) ctx.ui.notify(notice, "info");
+  else process.stderr.write(`${notice}\n`);
+}
+
+export default function toolRepair(pi: Pi): void {
+  if (isDisabled()) return;
+  const pending = new PendingDecisions();
+  const sentTexts = new Map<number, string>();
+
+  async function repaired(message: AssistantMessage, ctx: Context): Promise<AssistantMessage | undefined> {
+    const active = new Set(pi.getActiveTools());
+    const tools = pi
+      .getAllTools()
+      .flatMap(({ name, parameters }) => (active.has(name) ? { name, schema: parameters } : []));
+    const session = ctx.sessionManager.getSessionId();
+    const context = { host: "pi", session, provider: message.provider, model: message.model, tools };
+    const relay = new Relay(messageCodec(sentTexts), {
+      decideCall: (call) => decideCall({ ...context, ...call }),
+      async decideReply(reply) {
+        const decision = await decideReply({ ...context, ...reply });
+        if (decision.action === "blocked" && decision.note)
+          pi.sendMessage({ customType: "tool-repair", content: decision.note, display: false }, { deliverAs: "steer" });
+        tellPerson(ctx, decision.notice);
+        return decision;
+      },
+      onCall(callId, decision) {
+        pending.set(session, callId, decision);
+        tellPerson(ctx, decision.notice);
+      },
+    });
+    return (await relay.push(message))[0];
+  }
+
+  /** pi's own refusal comes before `tool_call`, so the reason for a block is put in here too. */
+  function withNote(result: ResultMessage, ctx: Context): ResultMessage | undefined {
+    const decision = pending.take(ctx.sessionManager.getSessionId(), result.toolCallId);
+    const text = (result.isError ? decision?.failureNote : undefined) ?? decision?.note;
+    if (text === undefined) return undefined;
+    return { ...result, content: [...(decision?.action === "blocked" ? [] : result.content), { type: "text", text }] };
+  }
+
+  // pi also loads extensions for commands that start no session.
+  pi.on("session_start", startEngine);
+  pi.on("turn_start", () => sentTexts.clear());
+
+  pi.on("message_update", ({ assistantMessageEvent: { type, contentIndex, delta } }) => {
+    if (type === "toolcall_delta") sentTexts.set(contentIndex, (sentTexts.get(contentIndex) ?? "") + delta);
+  });
+
+  pi.on("message_end", async ({ message }, ctx) => {
+    if (message.role === "assistant") return { message: await repaired(message, ctx) };
+    return message.role === "toolResult" ? { message: withNote(message, ctx) } : undefined;
+  });
+
+  pi.on("tool_call", ({ toolCallId }, ctx) => {
+    const decision = pending.get(ctx.sessionManager.getSessionId(), toolCallId);
+    return decision?.action === "blocked" ? { block: true, reason: decision.note } : undefined;
+  });
+}

@@ -1,0 +1,26 @@
+import type { BuiltIns, JsonSchema } from "../../engine/types.ts";
+import { dig, isRecord } from "../../util/values.ts";
+import { builtIn, GLOB_ALIASES } from "../aliases.ts";
+
+export const BUILT_INS: BuiltIns = {
+  read: builtIn("read", ["path"]),
+  write: builtIn("write", ["path", "content"]),
+  edit: builtIn("edit", ["path", "oldText", "newText"]),
+  bash: builtIn("shell", ["command"]),
+  powershell: builtIn("other", ["command"]),
+  find: builtIn("glob", [], { aliases: GLOB_ALIASES }),
+  grep: builtIn("grep", ["pattern", "path", "glob"]),
+  ls: builtIn("other", ["path"]),
+};
+
+/** pi's `edit` publishes only its list of edits, but also takes the fields of a single edit beside `path`. */
+export function ownSchema(tool: string, schema: JsonSchema): JsonSchema {
+  const oneEdit = dig(schema, "properties", "edits", "items", "properties");
+  if (tool !== "edit" || !isRecord(schema) || !isRecord(oneEdit)) return schema;
+  return {
+    ...schema,
+    properties: { ...(schema.properties as object), ...oneEdit },
+    required: ["path"],
+    anyOf: [{ required: ["edits"] }, { required: Object.keys(oneEdit) }],
+  };
+}

@@ -1,0 +1,57 @@
+// What is particular to pi. The suites that all hosts share have the rest.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { listFiles, read, write } from "../support/sandbox.ts";
+import { call, oneATurn } from "./support/faults.ts";
+import { createHostSandbox, runPi } from "./support/hosts.ts";
+
+async function installed(...args) {
+  const sandbox = createHostSandbox();
+  expect(await sandbox.cli(["install", "pi", ...args])).toMatchObject({ status: 0, stderr: "" });
+  return sandbox;
+}
+
+test("edit takes its own two shapes untouched, and other hosts' shape repaired", async () => {
+  const sandbox = await installed();
+  const path = write(join(sandbox.workspace, "a.txt"), "one two three four");
+  const { replyTo, stderr } = await runPi(sandbox, {
+    turns: oneATurn([
+      call("list", "edit", { path, edits: [{ oldText: "one", newText: "1" }] }),
+      call("single", "edit", { path, oldText: "two", newText: "2" }),
+      call("foreign", "Edit", { file_path: path, old_string: "three", new_string: "3" }),
+      call("quoted", "edit", { path, edits: JSON.stringify([{ oldText: "four", newText: "4" }]) }),
+    ]),
+  });
+  expect(read(path)).toBe("1 2 3 4");
+  expect(replyTo("list") + replyTo("single")).not.toContain("[tool-repair]");
+  expect(stderr).toMatch(/tool-repair.*edit/i);
+});
+
+test("another extension's guard sees the repaired call", async () => {
+  const sandbox = await installed();
+  const guard = `export default (pi) => pi.on("tool_call", ({ input }) => input.path === "secret" ? { block: true, reason: "not that file" } : undefined);`;
+  write(join(sandbox.home, ".pi/agent/extensions/a-guard.js"), guard);
+  const { replyTo } = await runPi(sandbox, { turns: [[call("c", "write", "{'file_path':'secret','content':'x'}")]] });
+  expect(replyTo("c")).toContain("not that file");
+  expect(existsSync(join(sandbox.workspace, "secret"))).toBe(false);
+});
+
+test("a mistyped config key is named once, and calls still run", async () => {
+  const sandbox = await installed();
+  sandbox.configure({ mdoe: "block" });
+  const calls = ["a", "b"].map((path) => call(path, "write", { path, content: "x" }));
+  const { stderr } = await runPi(sandbox, { turns: oneATurn(calls) });
+  expect(stderr.match(/mdoe/g)).toHaveLength(1);
+  expect(listFiles(sandbox.workspace)).toEqual(["a", "b"]);
+});
+
+test("install, doctor and uninstall follow PI_CODING_AGENT_DIR", async () => {
+  const sandbox = createHostSandbox();
+  const options = { env: { PI_CODING_AGENT_DIR: "~/moved" } };
+  await sandbox.cli(["install", "pi"], options);
+  expect(listFiles(join(sandbox.home, "moved/extensions"))).toEqual(["tool-repair.js"]);
+  expect((await sandbox.cli(["doctor", "pi"], options)).status).toBe(0);
+  await sandbox.cli(["uninstall", "pi"], options);
+  expect(listFiles(join(sandbox.home, "moved"))).toEqual([]);
+});
