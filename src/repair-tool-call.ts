@@ -53,7 +53,7 @@ function argumentText(value: unknown): string | undefined {
   }
 }
 
-function toolboxOf(request: Partial<ToolCall>, settings: Settings, builtIns: BuiltIns): Toolbox {
+export function toolboxOf(request: Partial<ToolCall>, settings: Settings, builtIns: BuiltIns): Toolbox {
   const { tools, knownTools, model } = request;
   const validatorsOf = (tool: string): Validators | undefined => {
     const given = tool === request.tool ? request.schema : undefined;
@@ -68,16 +68,12 @@ function settingsOf({ config }: Request): Settings {
   return mergeSettings(config ? checkConfig(config) : undefined);
 }
 
-/** `repairToolCall` for a caller that has checked its settings already. */
-export function repairWithSettings(call: ToolCall, settings: Settings, builtIns: BuiltIns = {}): Outcome {
-  const text = argumentText(call.arguments);
-  if (text === undefined) return { status: "unchecked", arguments: "", repairs: [] };
-  return checkCall({ tool: call.tool, arguments: text, cutOff: call.cutOff }, toolboxOf(call, settings, builtIns));
-}
-
 /** Checks one tool call, and repairs it if there is exactly one safe way to. Throws only for an invalid `config`. */
 export function repairToolCall(call: ToolCall): Outcome {
-  return repairWithSettings(call, settingsOf(call));
+  const toolbox = toolboxOf(call, settingsOf(call), {});
+  const text = argumentText(call.arguments);
+  if (text === undefined) return { status: "unchecked", arguments: "", repairs: [] };
+  return checkCall({ tool: call.tool, arguments: text, cutOff: call.cutOff }, toolbox);
 }
 
 /** Recovers the calls that a model wrote as text at the end of its reply. Throws only for an invalid `config`. */

@@ -2,7 +2,7 @@
 // Bridges after 0.1.0-rc.8 do not say where the log is.
 import { writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { shellQuote } from "../../install/hook-entries.ts";
+import { shellQuote } from "../../install/hook-command.ts";
 import { peekText } from "../../install/user-files.ts";
 import type { ProbePayload } from "../../install/wiring.ts";
 import { dig, textOf } from "../../util/values.ts";

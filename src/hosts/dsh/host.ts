@@ -1,8 +1,16 @@
-import type { HookDialect } from "../../protocols/hook/dialect.ts";
+import type { HookDialect, Payload } from "../../protocols/hook/dialect.ts";
 import { dig, textOf, tryParse } from "../../util/values.ts";
 import type { Host } from "../host.ts";
 import { learnFromSessionLog } from "./session-log.ts";
 import { BUILT_INS } from "./tools.ts";
+
+const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
+
+/** Bridges after 0.1.0-rc.8 send no path. */
+async function logOf({ transcript_path: path, session_id: id }: Payload): Promise<string | undefined> {
+  const session = textOf(id);
+  return textOf(path) ?? (session && (await import("./log-files.ts")).findSessionLog(session));
+}
 
 export const dsh: Host & HookDialect = {
   hooks: () => [dsh, dshCodex],
@@ -13,21 +21,28 @@ export const dsh: Host & HookDialect = {
   bundledSchemas: async () => (await import("./schemas.json")).default,
   builtIns: BUILT_INS,
   learn: learnFromSessionLog,
-  recognises: ({ transcript_path: log }) => /(?:^|[\\/])session\.jsonl$|\.jsonl\.zstd$/.test(textOf(log) ?? ""),
+  recognises: ({ transcript_path: log }) =>
+    typeof log === "string" && /^$|(?:^|[\\/])session(?:\.v\d+)?\.jsonl$|\.jsonl\.zstd$/.test(log),
   canRewrite: false,
   hearsNotesBeforeCall: false,
-  logPaths: (payload) => [textOf(payload.transcript_path) ?? []].flat(),
+  logPaths: async (payload) => [(await logOf(payload)) ?? []].flat(),
   isRefusal: (response) => /^Error: (?:invalid arguments|unknown tool)/.test(response),
+  async timesBlocked(call, payload) {
+    const log = await logOf(payload);
+    // With no log a repeat cannot be told, so each call is taken for one.
+    return log ? (await import("./logged-call.ts")).countBlocks(log, call) : 1;
+  },
 };
 
-/** The Codex bridge reduces every input to `{command}`, so the payload's own arguments are never judged. */
+/** The Codex bridge reduces every input to `{command}`, so the payload's own arguments are never checked. */
 export const dshCodex: HookDialect = {
   ...dsh,
   name: "dsh-codex",
-  isUnmistakable: (payload) => "turn_id" in payload && !("prompt_id" in payload),
+  // The bridge numbers its turns, where Codex itself sends a UUID.
+  isUnmistakable: (payload) => "turn_id" in payload && !("prompt_id" in payload) && !UUID.test(String(payload.turn_id)),
   labelsModel: true,
   async restore(call, payload, event) {
-    const log = textOf(payload.transcript_path);
+    const log = await logOf(payload);
     const { findLoggedArguments } = await import("./logged-call.ts");
     const text =
       log && call.callId

@@ -1,7 +1,9 @@
+import type { SentCall } from "../../engine/check-call.ts";
 import { MAX_PAYLOAD_BYTES } from "../../engine/limits.ts";
+import { wasBlockedByUs } from "../../session/blocked-response.ts";
 import { linesWith, readLogChunks } from "../../util/log-chunks.ts";
 import { bytesIn } from "../../util/read.ts";
-import { dig, listOf, tryParse } from "../../util/values.ts";
+import { canonicalText, dig, listOf, tryParse } from "../../util/values.ts";
 import { resultIn } from "./session-log.ts";
 
 /** The call is among the last events, but may itself be large. */
@@ -42,4 +44,38 @@ export async function findLoggedArguments(
     if (tail >= size) break;
   }
   return undefined;
+}
+
+/** A model repeats a blocked call within a few steps, in each of which the log holds the call's text several times. */
+function recentBytesFor(call: SentCall): number {
+  return 256 * 1024 + 32 * call.arguments.length;
+}
+
+/** How often the end of the session's log shows that we blocked this same call. */
+export async function countBlocks(path: string, call: SentCall): Promise<number> {
+  const size = bytesIn(path);
+  const normalised = (text: string): string => canonicalText(tryParse(text) ?? text);
+  const value = normalised(call.arguments);
+  const isSame = (tool: unknown, text: unknown): boolean =>
+    tool === call.tool && normalised(String(text || "{}")) === value;
+  const isOurBlock = (content: unknown): boolean => wasBlockedByUs(dig(listOf(content)[0], "text"));
+  const unanswered = new Set<unknown>();
+  let count = 0;
+  for await (const { lines } of readLogChunks(path, Math.max(0, size - recentBytesFor(call)), size)) {
+    for (const event of [...linesWith(lines, '"tool/')].map(tryParse)) {
+      const [type, data, result] = [dig(event, "type"), dig(event, "data"), resultIn(event)];
+      if (type === "tool/call" && isSame(dig(data, "name"), dig(data, "arguments")))
+        unanswered.add(dig(data, "callId"));
+      if (result && unanswered.delete(result.id) && isOurBlock(result.content)) count++;
+      // A call that a program makes in Code Mode is logged with its result, in one event.
+      const isFromCode = type === "tool/code-dispatch" || type === "tool/ptc-dispatch";
+      if (
+        isFromCode &&
+        isOurBlock(dig(data, "content")) &&
+        isSame(dig(data, "name"), JSON.stringify(dig(data, "arguments")))
+      )
+        count++;
+    }
+  }
+  return count;
 }

@@ -1,19 +1,24 @@
 // A Cordis plugin that runs in DSH's own process, outside the sandbox that its command hooks run in.
 
-import { decideCall, isDisabled } from "../../protocols/jsonl/client.ts";
+import { decideCall, decideReply, isDisabled, startEngine } from "../../protocols/jsonl/client.ts";
 import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
-import { mapToolCalls, type StreamChunk, type StreamTool } from "./stream.ts";
+import { repairStream } from "../../protocols/stream/relay.ts";
+import { dig } from "../../util/values.ts";
+import { type Agent, tellModel, tellPerson } from "./agent.ts";
+import { ChunkCodec, offeredTools, type StreamChunk, type StreamTool } from "./codec.ts";
 
 interface Request {
   provider: string;
   model: string;
   tools?: StreamTool[];
   sessionId?: string;
+  /** Set on a side request, such as for a summary, whose calls never run. */
+  purpose?: string;
 }
 
 interface Execution {
   callId: string;
-  agent?: { session: { header: { id: string } } };
+  agent?: Agent;
 }
 
 interface ToolDecision {
@@ -31,12 +36,24 @@ interface Context {
     event: "tools/post-execute",
     listener: (
       execution: Execution,
-      result: { content: unknown[] },
+      result: { content: unknown[]; isError: boolean },
       next: () => Promise<ToolDecision>,
     ) => Promise<ToolDecision>,
   ): void;
+  get(service: "agents"): { get(session: string | undefined): Agent | undefined } | undefined;
   tools: { guard(reasonToDeny: (execution: Execution) => string | undefined): void };
-  logger: { warn(message: string): void };
+}
+
+/** How many replies in a row may hit the token limit before the turn ends, as it does at once on the bare DSH. */
+const MAX_CUT_OFF_REPLIES = 2;
+const cutOffReplies = new WeakMap<Agent, number>();
+
+/** At the token limit DSH drops the calls and ends the turn, so the model would never hear why it was blocked. */
+function finishOf(finish: StreamChunk, agent: Agent, endsInBlock: boolean): StreamChunk {
+  const count = dig(finish, "reason", "kind") === "max-tokens" ? (cutOffReplies.get(agent) ?? 0) + 1 : 0;
+  const goesOn = count > 0 && count <= MAX_CUT_OFF_REPLIES && endsInBlock;
+  cutOffReplies.set(agent, goesOn ? count : 0);
+  return goesOn ? ({ ...finish, reason: { kind: "stop" } } as StreamChunk) : finish;
 }
 
 export const name = "tool-repair";
@@ -45,44 +62,50 @@ export const inject = ["tools"];
 /** `config` is the row's, with the keys of config.json. The engine checks it, so a mistake cannot stop DSH. */
 export function apply(ctx: Context, config?: object): void {
   if (isDisabled()) return;
+  startEngine();
   const pending = new PendingDecisions();
 
-  ctx.on("llm/stream", ({ tools, provider, model, sessionId: session }, next) => {
-    if (!tools?.length) return next();
-    return mapToolCalls(next(), async (call) => {
-      const schema = tools.find((tool) => tool.name === call.name)?.parameters;
-      const knownTools = schema ? undefined : tools.map((tool) => tool.name);
-      const answer = await decideCall({
-        host: "dsh",
-        session,
-        callId: call.id,
-        tool: call.name,
-        arguments: call.arguments,
-        provider,
-        model,
-        schema,
-        knownTools,
-        config,
-      });
-      pending.set(session, call.id, answer);
-      return answer.action === "passed" ? undefined : answer.arguments;
+  async function* repaired(request: Request, stream: AsyncIterable<StreamChunk>): AsyncGenerator<StreamChunk> {
+    const { provider, model, sessionId: session } = request;
+    const tools = offeredTools(request.tools);
+    const context = { host: "dsh", session, provider, model, tools, config };
+    const agent = ctx.get("agents")?.get(session);
+    let endsInBlock = false;
+    const codec = new ChunkCodec((callId) => pending.get(session, callId)?.action === "blocked");
+    const chunks = repairStream(stream, codec, {
+      decideCall: (call) => decideCall({ ...context, ...call }),
+      async decideReply(reply) {
+        const decision = await decideReply({ ...context, ...reply });
+        endsInBlock = decision.action === "blocked";
+        if (endsInBlock && agent && decision.note) tellModel(agent, decision.note);
+        if (decision.notice) tellPerson(agent, decision.notice);
+        return decision;
+      },
+      onCall(callId, decision) {
+        pending.set(session, callId, decision);
+        endsInBlock = decision.action === "blocked";
+        if (decision.notice) tellPerson(agent, decision.notice);
+      },
     });
-  });
+    for await (const chunk of chunks)
+      yield chunk.type === "finish" && agent ? finishOf(chunk, agent, endsInBlock) : chunk;
+  }
+
+  ctx.on("llm/stream", (request, next) =>
+    request.tools?.length && !request.purpose ? repaired(request, next()) : next(),
+  );
 
   ctx.tools.guard(({ agent, callId }) => {
-    const answer = pending.get(agent?.session.header.id, callId);
-    return answer?.action === "blocked" ? answer.note : undefined;
+    const decision = pending.get(agent?.session.header.id, callId);
+    return decision?.action === "blocked" ? decision.note : undefined;
   });
 
   ctx.on("tools/post-execute", async ({ agent, callId }, result, next) => {
-    const decision = await next();
-    const answer = pending.take(agent?.session.header.id, callId);
-    if (!answer?.note || answer.action === "blocked" || decision.kind !== "accept" || "value" in decision)
-      return decision;
+    const ours = pending.take(agent?.session.header.id, callId);
+    const theirs = await next();
+    const note = (result.isError ? ours?.failureNote : undefined) ?? ours?.note;
+    if (!note || ours?.action === "blocked" || theirs.kind !== "accept" || "value" in theirs) return theirs;
     // DSH joins text blocks with no separator.
-    return {
-      ...decision,
-      content: [...(decision.content ?? result.content), { type: "text", text: `\n\n${answer.note}` }],
-    };
+    return { ...theirs, content: [...(theirs.content ?? result.content), { type: "text", text: `\n\n${note}` }] };
   });
 }

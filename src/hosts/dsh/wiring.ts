@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { hookCommand, hooksObject } from "../../install/hook-entries.ts";
+import { hookCommand } from "../../install/hook-command.ts";
+import { hooksObject } from "../../install/hook-entries.ts";
 import { pluginSource, wiredScript } from "../../install/plugin-sources.ts";
 import type { Plan, Wiring } from "../../install/wiring.ts";
 import { appendItem } from "../../install/yaml-settings.ts";

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { repairToolCallStream } from "../../../src/index.ts";
+import { LEAK } from "../../protocols/stream/support.ts";
 
 const tools = [
   {
@@ -16,7 +17,7 @@ const end = (index, text) => ({
 const play = (chunks, options) =>
   Array.fromAsync(repairToolCallStream(ReadableStream.from(chunks), { tools, ...options }));
 
-test("judges the joined deltas and changes only the block's end", async () => {
+test("checks the joined deltas and changes only the block's end", async () => {
   const untouched = [
     { type: "text-delta", index: 0, text: "{'path': 'prose'}" },
     delta(1, "{'path':"),
@@ -40,4 +41,50 @@ test("takes the settings of config.json", async () => {
   expect(await play(chunks, { config: { mode: "observe" } })).toEqual(chunks);
   expect(await play(chunks, { config: { disabledRules: ["alias"] } })).toEqual(chunks);
   expect(() => play(chunks, { config: { mdoe: "block" } })).toThrow('"mdoe"');
+});
+
+/** The documented recipe: what it denies, and what runs. */
+async function underRecipe(chunks, options) {
+  const denials = [];
+  const onOutcome = ({ status, message }) => status === "rejected" && denials.push(message);
+  const blocks = (await play(chunks, { ...options, onOutcome })).flatMap(({ block }) => block ?? []);
+  return { denials, blocks };
+}
+
+test("in block mode a repairable call is denied with its correction", async () => {
+  expect(await underRecipe([end(1, '{"path":"a"}')], { config: { mode: "block" } })).toMatchObject({
+    denials: [expect.stringContaining('Corrected call: {"file_path":"a"}')],
+    blocks: [{ arguments: '{"path":"a"}' }],
+  });
+});
+
+test("in assist mode the tool decides on a missing field, and a wrong type is denied once in a session", async () => {
+  const denials = async (text, sessionId) =>
+    (await underRecipe([end(1, text)], { config: { mode: "assist" }, sessionId })).denials.length;
+  const wrong = '{"file_path":{"a":1}}';
+  expect([
+    await denials("{}", "s"),
+    await denials(wrong, "s"),
+    await denials(wrong, "s"),
+    await denials(wrong, "t"),
+  ]).toEqual([0, 1, 0, 1]);
+});
+
+test("a wrong name is repaired", async () => {
+  const chunk = end(1, '{"file_path":"a"}');
+  expect(await play([{ ...chunk, block: { ...chunk.block, name: "read_file" } }])).toEqual([chunk]);
+});
+
+test.each([
+  ["rewrite", [{ name: "read", arguments: '{"file_path":"a"}' }]],
+  ["observe", []],
+])("a call sent as text, in %s mode", async (mode, calls) => {
+  const chunks = [
+    { type: "text-delta", index: 0, text: LEAK },
+    { type: "finish", reason: { kind: "stop" } },
+  ];
+  expect(await underRecipe(chunks, { model: "qwen3-coder", config: { mode } })).toMatchObject({
+    denials: [],
+    blocks: calls,
+  });
 });

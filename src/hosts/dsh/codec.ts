@@ -1,0 +1,120 @@
+import type { Changes, Codec, FinishPart, Part, StreamCall } from "../../protocols/stream/parts.ts";
+import { dig, textOf, tryParse } from "../../util/values.ts";
+
+/** A chunk of DSH's `llm/stream`. Those that say nothing of text, calls or the finish pass as they are. */
+export interface StreamChunk {
+  type: string;
+}
+
+export interface StreamedCall {
+  id: string;
+  name: string;
+  /** The raw text that the model sent. */
+  arguments: string;
+}
+
+export interface StreamTool {
+  name: string;
+  parameters: object;
+}
+
+export function offeredTools(tools: readonly StreamTool[] | undefined): { name: string; schema: object }[] | undefined {
+  return tools?.map(({ name, parameters }) => ({ name, schema: parameters }));
+}
+
+interface Chunk extends StreamChunk {
+  index: number;
+  text?: string;
+  argumentsDelta?: string;
+  block?: StreamedCall & { type: string };
+  reason?: { kind: string };
+  replayState?: unknown;
+}
+
+const FINISH_REASONS: Readonly<Record<string, FinishPart["reason"]>> = {
+  stop: "complete",
+  "tool-calls": "complete",
+  "max-tokens": "cut-off",
+};
+
+/** The pi-ai adapter drops its record of a reply, reasoning signatures and all, unless it has an entry for each block. */
+function withCallsAdded(replayState: unknown, added: readonly StreamCall[]): object {
+  const blocks = dig(replayState, "blocks");
+  if (!Array.isArray(blocks)) return {};
+  return {
+    replayState: { ...(replayState as object), blocks: [...blocks, ...added.map(() => ({ type: "tool-call" }))] },
+  };
+}
+
+/**
+ * DSH builds a call from its `block-end` alone, so only that is held and changed. The deltas go on at once, and keep
+ * what the model sent in the session's log.
+ */
+export class ChunkCodec implements Codec<StreamChunk> {
+  private readonly sentTexts = new Map<number, string>();
+  private nextIndex = 0;
+
+  constructor(private readonly isBlocked: (callId: string) => boolean) {}
+
+  read(event: StreamChunk): Part[] {
+    const { type, index: key, text = "", argumentsDelta = "", block, reason } = event as Chunk;
+    if (key >= this.nextIndex) this.nextIndex = key + 1;
+    switch (type) {
+      case "text-delta":
+        return [{ kind: "text", key, text }];
+      case "reasoning-delta":
+        return [{ kind: "reasoning", key, text }];
+      case "tool-call-delta":
+        this.sentTexts.set(key, (this.sentTexts.get(key) ?? "") + argumentsDelta);
+        return [];
+      case "block-end":
+        return block?.type === "tool-call" ? [this.callPart(key, block)] : [];
+      case "finish": {
+        const kind = reason?.kind ?? "stop";
+        if (kind === "error" || kind === "aborted") return [{ kind: "abandon" }];
+        return [{ kind: "finish", reason: FINISH_REASONS[kind] ?? "other" }, { kind: "end" }];
+      }
+      default:
+        return [];
+    }
+  }
+
+  write(event: StreamChunk, [part]: readonly Part[], changes: () => Changes): StreamChunk[] {
+    const chunk = event as Chunk;
+    if (part?.kind === "finish" && part.added?.length) return this.finishWithCalls(chunk, part.added);
+    if (part?.kind === "text" || part?.kind === "reasoning") {
+      if (part.text === chunk.text) return [chunk];
+      return part.text === "" ? [] : [{ ...chunk, text: part.text } as Chunk];
+    }
+    const block = chunk.type === "block-end" ? this.changedBlock(chunk, changes()) : undefined;
+    return [block ? ({ ...chunk, block: { ...chunk.block, ...block } } as Chunk) : chunk];
+  }
+
+  /** By a block's end the pi-ai adapter has turned bad JSON into `{}` and closed cut-off strings. */
+  private callPart(key: number, block: StreamedCall): Part {
+    const sent = this.sentTexts.get(key) || block.arguments || "{}";
+    const irregular = sent !== block.arguments && tryParse(sent) === undefined;
+    return { kind: "call", key, id: textOf(block.id), tool: block.name, arguments: sent, irregular };
+  }
+
+  private changedBlock({ index, block }: Chunk, { calls, texts }: Changes): object | undefined {
+    const call = calls.get(index);
+    if (!call) return texts.has(index) ? { text: texts.get(index) } : undefined;
+    // A call that goes on as sent keeps the adapter's reading. A blocked one must not pass for whole.
+    const keepsReading = call.arguments === this.sentTexts.get(index) && !this.isBlocked(call.id);
+    return { id: call.id, name: call.tool, arguments: keepsReading ? block?.arguments : call.arguments };
+  }
+
+  private finishWithCalls(finish: Chunk, added: readonly StreamCall[]): StreamChunk[] {
+    const chunks = added.flatMap(({ id, tool: name, arguments: text }) => {
+      const index = this.nextIndex++;
+      return [
+        { type: "block-start", index, blockType: "tool-call" },
+        { type: "tool-call-delta", index, id, name, argumentsDelta: text },
+        { type: "block-end", index, block: { type: "tool-call", id, name, arguments: text } },
+      ];
+    });
+    const last = { ...finish, reason: { kind: "tool-calls" }, ...withCallsAdded(finish.replayState, added) };
+    return [...chunks, last];
+  }
+}
