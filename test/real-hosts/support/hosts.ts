@@ -6,7 +6,7 @@ import { kilo } from "./hosts/kilo.ts";
 import { openCode } from "./hosts/opencode.ts";
 import { pi } from "./hosts/pi.ts";
 import { qwen } from "./hosts/qwen.ts";
-import { play } from "./launch.ts";
+import { dialectOf, play } from "./launch.ts";
 
 export { addCodexShim } from "./hosts/dsh.ts";
 export { createHostSandbox, HOST_MODULES } from "./launch.ts";
@@ -19,10 +19,6 @@ export const runPi = (sandbox, script) => play(pi, sandbox, script);
 export const runCodex = (sandbox, script) => play(codex, sandbox, script);
 export const runQwen = (sandbox, script) => play(qwen, sandbox, script);
 
-/** Each host's names for the same tools. `mcp` is the demo server's tool. */
 export const DIALECTS = Object.fromEntries(
-  [claudeCode, dsh, openCode, kilo, pi, codex, qwen].map(({ name, dialect }) => [
-    name,
-    { ...dialect, mcp: dialect.mcpTool("demo", "record") },
-  ]),
+  [claudeCode, dsh, openCode, kilo, pi, codex, qwen].map((launcher) => [launcher.name, dialectOf(launcher)]),
 );

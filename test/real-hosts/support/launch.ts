@@ -17,6 +17,9 @@ export function createHostSandbox(options) {
   return { ...sandbox, mcpLog: join(sandbox.root, "mcp-calls.jsonl") };
 }
 
+/** A host's names for the same tools. `mcp` is the demo server's tool. */
+export const dialectOf = ({ dialect }) => ({ ...dialect, mcp: dialect.mcpTool("demo", "record") });
+
 export const demoServer = (sandbox) => ({ command: NODE, args: [MCP_SERVER, sandbox.mcpLog] });
 
 /**

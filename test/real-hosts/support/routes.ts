@@ -6,8 +6,7 @@ import { kilo } from "./hosts/kilo.ts";
 import { openCode } from "./hosts/opencode.ts";
 import { pi } from "./hosts/pi.ts";
 import { qwen } from "./hosts/qwen.ts";
-import { DIALECTS } from "./hosts.ts";
-import { createHostSandbox, play } from "./launch.ts";
+import { createHostSandbox, dialectOf, play } from "./launch.ts";
 
 /**
  * One way to put tool-repair between a host and its model. `via` is "plugin", "proxy", "hooks" or "bridge";
@@ -21,7 +20,7 @@ function route(title, launcher, via, { install = [], replyDelayMs = launcher.rep
     via,
     /** Whether it sees the model's reply before the host does. */
     seesReplies: via === "plugin" || via === "proxy",
-    dialect: DIALECTS[host],
+    dialect: dialectOf(launcher),
     /** A settings file as a user might have it, which `install` and `uninstall` must leave as it was. */
     userSettings: launcher.userSettings,
     /** Sets up one write that the host refuses: `{file, sent: [tool, arguments], script?, refusal}`. */
