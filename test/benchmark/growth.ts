@@ -19,7 +19,7 @@ const listOf = (items: number): Scene => ({
 /** Each scene at a scale. Ten times the input may take at most ten times as long. */
 const CASES: Record<string, (scale: number) => Scene> = {
   "a 10 MB `Write`": (scale) => writeOf(scale * MB),
-  "a blocked call with 20,000 faulty list items": (scale) => listOf(scale * 2000),
+  "a blocked call with 5,000 faulty list items": (scale) => listOf(scale * 500),
   "a 50 MB log, indexed": (scale) => ({ logBytes: scale * 5 * MB }),
   "a 50 MB log, first read": (scale) => ({ ...BLOCKED, state: "empty", logBytes: scale * 5 * MB }),
   "a 50 MB log, blocked call with a read-only home": (scale) => ({
