@@ -29,7 +29,8 @@ export function startStep($: Claude, step: Step, engine: ResidentEngine): ModSte
 
 /** Shows the notice. Once the engine has answered, it also tells the command hooks to stand down. */
 async function announce($: Claude, { engine, context }: ModStep, { notice }: Pick<Decision, "notice">): Promise<void> {
-  if (notice) $.ui.log(notice);
+  // Claude Code puts the plugin's name before the line.
+  if (notice) $.ui.log(notice.replace(/^tool-repair /, ""));
   const { session } = await context;
   if (!engine.isReady || session === undefined || session === guardedSession) return;
   await $.env.set("TOOL_REPAIR_MOD", session);
