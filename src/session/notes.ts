@@ -53,5 +53,7 @@ export function blockNotice(message: string): string {
 
 /** Given once in a session for each cause. */
 export function configNotice(cause: string, memory: Memory): string | undefined {
-  return memory.count("noted", `config ${cause}`) === 0 ? printable(`tool-repair is off: ${cause}`) : undefined;
+  return memory.count("noted", `config ${cause}`) === 0
+    ? printable(`tool-repair cannot use its config, and checks nothing: ${cause}`)
+    : undefined;
 }

@@ -98,7 +98,7 @@ export class RepairServer {
       "tool" in request
         ? await session.decideCall(request, turn, powers)
         : await session.decideReply(request, turn, powers);
-    return { ...outcome, ...decision };
+    return { ...outcome, ...decision, mode: turn.settings.mode };
   }
 }
 
