@@ -125,7 +125,7 @@ describe.each([openCode, kilo])("$name, with the plugin in both scopes", (launch
 
   test("a call is recorded once, under this host's name", () => {
     const records = sandbox.telemetry().filter(({ callId }) => callId === "blocked");
-    expect(records).toMatchObject([{ host: launcher.name, model: "scripted/deepseek-v4", action: "blocked" }]);
+    expect(records).toMatchObject([{ host: launcher.name, model: "deepseek-v4", action: "blocked" }]);
   });
 });
 

@@ -34,7 +34,7 @@ export interface ToolResult {
 }
 
 export interface Hooks {
-  config?(config: { provider?: Record<string, { options?: { fetch?: Fetch } }> }): Promise<void>;
+  config?(config: { provider?: Record<string, { options?: { fetch?: Fetch } }>; mcp?: object }): Promise<void>;
   "chat.headers"?(
     input: { sessionID: string; agent: string; model: { id: string; providerID: string } },
     output: { headers: Record<string, string> },

@@ -17,9 +17,12 @@ export function pluginFor(host: string): Plugin {
     // A `fetch` set in the config would replace the one that a provider's login installs. The global one lies beneath both.
     if (!isIntercepting) globalThis.fetch = intercept(globalThis.fetch, stepOf) as typeof fetch;
     isIntercepting = true;
+    let servers: string[] = [];
 
     return {
-      async config({ provider = {} }) {
+      async config({ provider = {}, mcp = {} }) {
+        // As the names of their tools spell them.
+        servers = Object.keys(mcp).map((server) => server.replace(/[^\w-]/g, "_"));
         // One that is there already need not go through the global one.
         for (const { options } of Object.values(provider))
           if (options?.fetch) options.fetch = intercept(options.fetch, stepOf);
@@ -30,7 +33,8 @@ export function pluginFor(host: string): Plugin {
         if (agent === "title" || SESSION_HEADER in headers) return;
         headers[SESSION_HEADER] = session;
         steps.delete(session);
-        steps.set(session, new SessionStep(client, { host, session, provider: model.providerID, model: model.id }));
+        const context = { host, session, servers, provider: model.providerID, model: model.id };
+        steps.set(session, new SessionStep(client, context));
         if (steps.size > KEPT_SESSIONS) steps.delete(steps.keys().next().value as string);
       },
       async "tool.execute.before"(execution, { args }) {

@@ -33,13 +33,13 @@ export class SessionStep implements RequestListener {
     context.tools = tools;
     const isOffered = (tool: string): boolean => tools.some(({ name }) => name === tool);
     return {
-      decideCall: async (call) => {
+      decideCall: (call) => {
         // OpenCode itself runs `Read` as `read`, so no mode may block that.
         const tool = !isOffered(call.tool) && isOffered(call.tool.toLowerCase()) ? call.tool.toLowerCase() : call.tool;
-        return this.shown(await decideCall({ ...context, ...call, tool }));
+        return decideCall({ ...context, ...call, tool });
       },
       decideReply: async (reply) => this.shown(await decideReply({ ...context, ...reply })),
-      onCall: (callId, decision) => pending.set(context.session, callId, decision),
+      onCall: (callId, decision) => pending.set(context.session, callId, this.shown(decision)),
       callForBlockedReply: () => ({
         tool: INVALID_TOOL,
         arguments: JSON.stringify({ tool: "unknown", error: "The call was written as text." }),
