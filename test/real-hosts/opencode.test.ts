@@ -118,8 +118,7 @@ describe.each([openCode, kilo])("$name, with the plugin in both scopes", (launch
   });
 
   test("a repair and a block each show a toast", () => {
-    const toast = (variant, field) =>
-      expect.objectContaining({ title: "tool-repair", variant, message: expect.stringContaining(field) });
+    const toast = (variant, field) => expect.objectContaining({ variant, message: expect.stringContaining(field) });
     expect(toasts).toEqual(expect.arrayContaining([toast("info", RECORD), toast("warning", "limit")]));
   });
 
@@ -127,6 +126,22 @@ describe.each([openCode, kilo])("$name, with the plugin in both scopes", (launch
     const records = sandbox.telemetry().filter(({ callId }) => callId === "blocked");
     expect(records).toMatchObject([{ host: launcher.name, model: "deepseek-v4", action: "blocked" }]);
   });
+});
+
+test("a provider that speaks OpenAI Responses is read too", async () => {
+  const sandbox = await installed("opencode", "user");
+  const leak = `<tool_call>\n{"name": "${RECORD}", "arguments": {"label": "leaked"}}\n</tool_call>`;
+  const turns = [
+    [call("name", `functions.${RECORD}`, "{'label': 'renamed'}", { pieceSize: 4 })],
+    { text: `Now.\n${leak}`, pieceSize: 5 },
+    { calls: [call("cut", RECORD, '{"label": "ha')], cutOff: true },
+    { text: leak.replace(RECORD, "fetch_weather") },
+  ];
+  const run = await play(openCode, sandbox, { turns, sdk: "@ai-sdk/openai", model: "qwen3-32b" });
+  expect(run.mcpCalls).toEqual([{ label: "renamed" }, { label: "leaked" }]);
+  expect(run.said).not.toContain(RECORD);
+  expect(run.replyTo("cut")).toMatch(/\[tool-repair\].*cut off/);
+  expect(run.replyTo(run.calls.at(-1).id)).toMatch(/\[tool-repair\].*fetch_weather/s);
 });
 
 test("where a provider bypasses the global fetch, parsed calls are still repaired and blocked", async () => {

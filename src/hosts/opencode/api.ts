@@ -1,9 +1,12 @@
 // The parts of OpenCode's plugin interface that we use. Kilo, a fork, has the same.
 
+/** OpenCode runs this in place of a call that it cannot parse, or whose tool it does not have. */
+export const INVALID_TOOL = "invalid";
+
 export type Fetch = (input: string | URL | Request, init?: RequestInit) => Promise<Response>;
 
 export interface Client {
-  tui: { showToast(options: { body: { title: string; message: string; variant: string } }): Promise<unknown> };
+  tui: { showToast(options: { body: { message: string; variant: string } }): Promise<unknown> };
   /** The transport beneath the client's methods, which do not cover every route of the server. */
   _client: { patch(options: { url: string; body: object; headers: Record<string, string> }): Promise<unknown> };
 }

@@ -2,11 +2,13 @@ import type { OfferedTool } from "../../protocols/jsonl/messages.ts";
 import { messagesStreamCodec } from "../../protocols/stream/anthropic-messages.ts";
 import type { EventData } from "../../protocols/stream/json-body.ts";
 import { chatStreamCodec } from "../../protocols/stream/openai-chat.ts";
+import { responsesStreamCodec } from "../../protocols/stream/openai-responses.ts";
+import { ResponsesTools } from "../../protocols/stream/openai-responses-tools.ts";
 import type { Codec, Deciders } from "../../protocols/stream/parts.ts";
 import { repairEventStream } from "../../protocols/stream/sse.ts";
 import { schemaOfTool } from "../../schemas/tool-lists.ts";
 import { dig, listOf, textOf, tryParse } from "../../util/values.ts";
-import type { Fetch } from "./api.ts";
+import { type Fetch, INVALID_TOOL } from "./api.ts";
 
 /** Marks the model requests among all that OpenCode fetches. It is taken off before the request leaves. */
 export const SESSION_HEADER = "x-tool-repair-session";
@@ -25,9 +27,15 @@ function offeredIn(definitions: unknown[]): OfferedTool[] {
 }
 
 /** Gateways have paths of their own, so the format is told from how the request writes its tools. */
-function codecFor(definitions: unknown[]): Codec<EventData> | undefined {
-  if (definitions.some((tool) => dig(tool, "function"))) return chatStreamCodec();
-  return definitions.some((tool) => dig(tool, "input_schema")) ? messagesStreamCodec() : undefined;
+function readRequest(request: unknown): { tools: OfferedTool[]; codec?: Codec<EventData> } {
+  const definitions = listOf(dig(request, "tools"));
+  const tools = offeredIn(definitions);
+  const anyHas = (key: string): boolean => definitions.some((tool) => dig(tool, key));
+  if (anyHas("function")) return { tools, codec: chatStreamCodec() };
+  if (anyHas("input_schema")) return { tools, codec: messagesStreamCodec() };
+  if (!anyHas("parameters")) return { tools };
+  const responsesTools = new ResponsesTools(request);
+  return { tools: responsesTools.offered, codec: responsesStreamCodec(responsesTools, INVALID_TOOL) };
 }
 
 function withBody(response: Response, body: ReadableStream<Uint8Array>): Response {
@@ -48,11 +56,10 @@ export function intercept(inner: Fetch, listenerFor: (session: string) => Reques
     // A plain object, as the AI SDK sends: a provider's own `fetch` may spread it.
     const sending = inner(input, { ...init, headers: Object.fromEntries(headers) });
     // The body can be megabytes, so it is parsed while the model works.
-    const definitions = typeof body === "string" ? listOf(dig(tryParse(body), "tools")) : [];
+    const { tools, codec } = readRequest(typeof body === "string" ? tryParse(body) : undefined);
     const response = await sending;
-    const tools = offeredIn(definitions);
     if (tools.length === 0 || !response.ok || !response.body) return response;
-    const [codec, deciders] = [codecFor(definitions), listener.decidersFor(tools)];
+    const deciders = listener.decidersFor(tools);
     return codec ? withBody(response, repairEventStream(response.body, codec, deciders)) : response;
   };
   // Bun's `fetch` has properties of its own.

@@ -4,11 +4,8 @@ import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
 import type { Deciders } from "../../protocols/stream/parts.ts";
 import type { Decision } from "../../session/decision.ts";
 import { isRecord, tryParse } from "../../util/values.ts";
-import type { Client, Execution, ToolPart, ToolResult } from "./api.ts";
+import { type Client, type Execution, INVALID_TOOL, type ToolPart, type ToolResult } from "./api.ts";
 import type { RequestListener } from "./intercept.ts";
-
-/** OpenCode runs this in place of a call that it cannot parse, or whose tool it does not have. */
-const INVALID_TOOL = "invalid";
 
 const pending = new PendingDecisions();
 
@@ -97,8 +94,7 @@ export class SessionStep implements RequestListener {
   private shown<Shown extends Decision>(decision: Shown): Shown {
     const { notice: message, action } = decision;
     const variant = action === "rewritten" ? "info" : "warning";
-    if (message)
-      void ignoringFailure(() => this.client.tui.showToast({ body: { title: "tool-repair", message, variant } }));
+    if (message) void ignoringFailure(() => this.client.tui.showToast({ body: { message, variant } }));
     return decision;
   }
 }

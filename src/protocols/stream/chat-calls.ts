@@ -1,4 +1,4 @@
-import { dig, textOf } from "../../util/values.ts";
+import { dig, isRecord, textOf } from "../../util/values.ts";
 import type { BlockKey, CallPart } from "./parts.ts";
 
 /** Follows JSON text piece by piece, to tell whether all that it opened is closed. */
@@ -51,13 +51,14 @@ function opensAnother(call: ChatCall, { id, tool, text }: Piece, hasIndex: boole
   const hasNewId = id !== undefined && call.id !== undefined && id !== call.id;
   if (tool !== undefined && call.tool !== undefined && tool !== call.tool) return hasNewId || call.nesting.isClosed;
   if (hasNewId && tool !== undefined && !hasIndex) return true;
-  if (!call.nesting.isClosed || text.trim() === "" || text.trim() === "{}") return false;
+  if (!call.nesting.isClosed || text.trim() === "" || isPadding(call, text)) return false;
   if (call.nextId !== undefined || (hasNewId && tool !== undefined)) return true;
-  return tool !== undefined && text.trimStart().startsWith("{") && text !== call.text;
+  return tool !== undefined && text.trimStart().startsWith("{") && call.text !== "{}";
 }
 
 /** `arguments` should be JSON text, but some servers send the object. */
-export function argumentsOf(piece: unknown): Pick<CallPart, "arguments" | "irregular"> {
+export function argumentsOf(piece: unknown): Pick<CallPart, "arguments" | "irregular" | "opaque"> {
+  if (!isRecord(piece) || isRecord(piece.custom)) return { arguments: "", opaque: true };
   const sent = dig(piece, "function", "arguments") ?? "";
   return typeof sent === "string" ? { arguments: sent } : { arguments: JSON.stringify(sent), irregular: true };
 }
@@ -71,7 +72,7 @@ export class ChatCalls {
   private last: ChatCall | undefined;
 
   read(raw: unknown): CallPart {
-    const { arguments: text, irregular } = argumentsOf(raw);
+    const { arguments: text, irregular, opaque } = argumentsOf(raw);
     const piece = { id: textOf(dig(raw, "id")), tool: textOf(dig(raw, "function", "name")), text };
     const index = dig(raw, "index");
     const hasIndex = typeof index === "number";
@@ -89,7 +90,7 @@ export class ChatCalls {
     call.text += kept;
     call.nesting.add(kept);
     const isOdd = irregular || call.key !== index || hasOtherId || namedLate || kept !== text;
-    return { kind: "call", key: call.key, id: call.id, tool: call.tool, arguments: kept, irregular: isOdd };
+    return { kind: "call", key: call.key, id: call.id, tool: call.tool, arguments: kept, irregular: isOdd, opaque };
   }
 
   private open({ id, tool }: Piece, index: number | undefined, before: ChatCall | undefined): ChatCall {

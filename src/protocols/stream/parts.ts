@@ -33,6 +33,8 @@ export interface CallPart extends BasePart {
   arguments: string;
   /** Has the call written anew even if it is valid, because hosts would not read the pieces as the codec did. */
   irregular?: boolean;
+  /** Marks a call that does not take JSON, such as one of a free-form tool. It is neither checked nor changed. */
+  opaque?: boolean;
   /** Set for `write` on the piece that opened the call. */
   first?: boolean;
 }

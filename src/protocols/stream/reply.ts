@@ -81,6 +81,7 @@ export class Reply implements Changes {
   }
 
   private async addPiece(part: CallPart): Promise<void> {
+    if (part.opaque && !this.open.has(part.key)) this.settled.add(part.key);
     if (this.settled.has(part.key)) return;
     let call = this.open.get(part.key);
     if (!call) {

@@ -41,6 +41,7 @@ test.each([
   ],
   ["a trailing {}", chunks(piece(0, "a", A), piece(0, undefined, "{}")), [A]],
   ["the arguments twice", chunks(piece(0, "a", '{"a"'), piece(0, undefined, ":1}"), piece(0, "a", A)), [A]],
+  ["the arguments twice, under a new id", chunks(piece(0, "a", A), piece(0, "x", A)), [A]],
   ["a {} within the arguments", chunks(piece(0, "a", '{"a":'), piece(0, "a", "{}"), piece(0, "a", "}")), ['{"a":{}}']],
   ["the name after the id", chunks(piece(0, "a", "", null), piece(0, undefined, A, "tool")), [A]],
   ["arguments as an object", chunks(piece(0, "a", { a: 1 })), [A]],
@@ -60,6 +61,14 @@ test("valid calls pass byte for byte, with the white space and usage among them"
   const sent = [piece(0, "a", '{"a"'), piece(0, undefined, ": 1}"), { content: "\n" }, piece(1, "b", "")];
   const text = chatStream([...chunks(...sent), { choices: [], usage: { total_tokens: 2 } }]).replaceAll('":[', '": [');
   expect(await relayed(text, chatStreamCodec(), createDeciders(), 5)).toBe(text);
+});
+
+test("a call of a free-form tool is not checked", async () => {
+  const text = chatStream(
+    chunks({ tool_calls: [{ index: 0, id: "a", type: "custom", custom: { name: "Patch", input: "x" } }] }),
+  );
+  const deciders = createDeciders();
+  expect([await relayed(text, chatStreamCodec(), deciders), deciders.asked]).toEqual([text, []]);
 });
 
 test("a renamed call keeps its signature", async () => {
