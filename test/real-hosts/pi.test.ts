@@ -55,3 +55,16 @@ test("install, doctor and uninstall follow PI_CODING_AGENT_DIR", async () => {
   await sandbox.cli(["uninstall", "pi"], options);
   expect(listFiles(join(sandbox.home, "moved"))).toEqual([]);
 });
+
+test("on Anthropic Messages a malformed call is repaired, and one that is cut off never runs", async () => {
+  const sandbox = await installed();
+  const { replyTo } = await runPi(sandbox, {
+    api: "anthropic-messages",
+    turns: oneATurn([
+      call("sloppy", "write", "{'path':'a','content':'x'}"),
+      call("cut", "write", '{"path":"b","content":"the first ha'),
+    ]),
+  });
+  expect(listFiles(sandbox.workspace)).toEqual(["a"]);
+  expect(replyTo("cut")).toMatch(/^\[tool-repair\].*cut off/);
+});

@@ -20,7 +20,8 @@ export function tellModel(agent: Agent, text: string): void {
 
 /** A command's result is the one row of the web interface that the model is not sent. Headless DSH has only stderr. */
 export function tellPerson(agent: Agent | undefined, text: string): void {
-  process.stderr.write(`${text}\n`);
+  // A line would spoil the screen of a profile that has taken over the terminal.
+  if (!process.stdin.isRaw) process.stderr.write(`${text}\n`);
   const commandId = randomUUID();
   agent?.session.append("command/run", { commandId, name: SENDER, source: { kind: "user" } });
   agent?.session.append("command/done", { commandId, kind: "success", text });

@@ -1,4 +1,5 @@
 import type { Changes, Codec, FinishPart, Part, StreamCall } from "../../protocols/stream/parts.ts";
+import type { SentCalls } from "./sent-calls.ts";
 
 interface Block {
   type: string;
@@ -29,15 +30,16 @@ function blockOf({ id, tool, arguments: text }: StreamCall): Block {
   return { type: "toolCall", id, name: tool, arguments: JSON.parse(text) };
 }
 
-/** pi lets an extension change only the finished message, so that is the one event. `sentTexts` go by block index. */
-export function messageCodec(sentTexts: ReadonlyMap<number, string>): Codec<AssistantMessage> {
-  const sentText = (block: Block, key: number): string => sentTexts.get(key) || JSON.stringify(block.arguments);
+/** pi lets an extension change only the finished message, so that is the one event. */
+export function messageCodec(sent: SentCalls): Codec<AssistantMessage> {
+  const sentText = (block: Block, key: number): string => sent.textOf(key) || JSON.stringify(block.arguments);
 
   function partsOf(block: Block, key: number): Part[] {
     if (block.type === "text") return [{ kind: "text", key, text: block.text ?? "" }];
     if (block.type === "thinking") return [{ kind: "reasoning", key, text: block.thinking ?? "" }];
     if (block.type !== "toolCall") return [];
-    return [{ kind: "call", key, id: block.id, tool: block.name, arguments: sentText(block, key) }];
+    const tool = block.name || sent.lostNameOf(key);
+    return [{ kind: "call", key, id: block.id, tool, arguments: sentText(block, key), irregular: tool !== block.name }];
   }
 
   function changed(block: Block, key: number, { calls, texts }: Changes): Block {

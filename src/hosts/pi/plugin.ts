@@ -4,6 +4,7 @@ import { decideCall, decideReply, isDisabled, startEngine } from "../../protocol
 import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
 import { Relay } from "../../protocols/stream/relay.ts";
 import { type AssistantMessage, messageCodec } from "./codec.ts";
+import { SentCalls } from "./sent-calls.ts";
 
 interface ResultMessage {
   role: "toolResult";
@@ -17,6 +18,7 @@ type Message = AssistantMessage | ResultMessage | { role: "user" };
 interface Events {
   session_start: unknown;
   turn_start: unknown;
+  provider_stream_event: { api: string; data: unknown };
   message_update: { assistantMessageEvent: { type: string; contentIndex: number; delta: string } };
   message_end: { message: Message };
   tool_call: { toolCallId: string };
@@ -47,7 +49,7 @@ function tellPerson(ctx: Context, notice: string | undefined): void {
 export default function toolRepair(pi: Pi): void {
   if (isDisabled()) return;
   const pending = new PendingDecisions();
-  const sentTexts = new Map<number, string>();
+  let sent = new SentCalls();
 
   async function repaired(message: AssistantMessage, ctx: Context): Promise<AssistantMessage | undefined> {
     const active = new Set(pi.getActiveTools());
@@ -56,7 +58,7 @@ export default function toolRepair(pi: Pi): void {
       .flatMap(({ name, parameters }) => (active.has(name) ? { name, schema: parameters } : []));
     const session = ctx.sessionManager.getSessionId();
     const context = { host: "pi", session, provider: message.provider, model: message.model, tools };
-    const relay = new Relay(messageCodec(sentTexts), {
+    const relay = new Relay(messageCodec(sent), {
       decideCall: (call) => decideCall({ ...context, ...call }),
       async decideReply(reply) {
         const decision = await decideReply({ ...context, ...reply });
@@ -83,10 +85,16 @@ export default function toolRepair(pi: Pi): void {
 
   // pi also loads extensions for commands that start no session.
   pi.on("session_start", startEngine);
-  pi.on("turn_start", () => sentTexts.clear());
+  pi.on("turn_start", () => {
+    sent = new SentCalls();
+  });
+
+  pi.on("provider_stream_event", ({ api, data }) => {
+    if (api === "openai-completions") sent.addChatEvent(data);
+  });
 
   pi.on("message_update", ({ assistantMessageEvent: { type, contentIndex, delta } }) => {
-    if (type === "toolcall_delta") sentTexts.set(contentIndex, (sentTexts.get(contentIndex) ?? "") + delta);
+    if (type === "toolcall_delta") sent.addDelta(contentIndex, delta);
   });
 
   pi.on("message_end", async ({ message }, ctx) => {
