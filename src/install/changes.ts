@@ -55,7 +55,7 @@ function removeAbandoned(folder: string): void {
   }
 }
 
-/** Writes the new content beside the file. `created` and `temporaries` learn of each path before it exists. */
+/** Writes the new content beside the file. Each folder and file is listed before it is made, for the clean-up. */
 function stage(change: Change, created: string[], temporaries: string[]): Staged {
   const { content, mode = PRIVATE_FILE } = change;
   const path = typeof content === "string" ? behindLinks(change.path) : change.path;

@@ -120,3 +120,21 @@ test("hooks in exec form are probed, and uninstalled", async () => {
   await sandbox.cli(["uninstall", "claude-code"]);
   expect(JSON.parse(read(path))).toEqual({ hooks: { PreToolUse: [{ hooks: [guard] }] } });
 });
+
+test("a Claude Code that would skip the whole file gets only events that it knows", async () => {
+  const sandbox = createSandbox();
+  await sandbox.cli(["install", ...HOOKS_ONLY]);
+  chmodSync(put("old/claude", "#!/bin/sh\necho '2.0.30 (Claude Code)'")(sandbox), 0o755);
+  sandbox.env.PATH = join(sandbox.home, "old");
+  expect((await sandbox.cli(["doctor"])).stdout).toMatch(/FAIL.*2\.0\.30 may skip all of/);
+  expect((await sandbox.cli(["install", ...HOOKS_ONLY])).stdout).not.toContain("warning");
+  const { hooks } = JSON.parse(read(join(sandbox.home, ".claude/settings.json")));
+  expect(Object.keys(hooks)).toEqual(["PreToolUse", "PostToolUse", "Stop", "SubagentStop"]);
+  expect((await sandbox.cli(["install", "claude"])).stdout).toMatch(/warning.*--hooks-only/);
+});
+
+test("warns that Claude Code runs no hook from settings with comments", async () => {
+  const sandbox = createSandbox();
+  put(".claude/settings.json", "// mine\n{}")(sandbox);
+  expect((await sandbox.cli(["install", ...HOOKS_ONLY])).stdout).toMatch(/warning.*comment/);
+});

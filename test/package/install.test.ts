@@ -56,7 +56,7 @@ async function installInto(name, ...args) {
 const runAsUser = (command, args, options = {}) =>
   run(command, args, { cwd: box.workspace, input: PAYLOAD, ...options, env: { ...box.env, PATH, ...options.env } });
 
-function expectVerdict({ status, stdout, stderr }) {
+function expectAnswer({ status, stdout, stderr }) {
   expect({ status, stderr }).toEqual({ status: 0, stderr: "" });
   expect(JSON.parse(stdout).hookSpecificOutput.permissionDecisionReason).toContain(
     '{"file_path":"/project/README.md","offset":40}',
@@ -99,10 +99,10 @@ describe("from the tarball, with no install script run", () => {
   test("no binary comes with it, and hooks that start at once each get a whole one", async () => {
     expect(inDist()).toEqual(["lib"]);
     write(join(box.workspace, "bunfig.toml"), 'preload = ["./missing.js"]\n');
-    for (const result of await Promise.all([1, 2, 3].map(() => runAsUser(command, ["check"])))) expectVerdict(result);
+    for (const result of await Promise.all([1, 2, 3].map(() => runAsUser(command, ["check"])))) expectAnswer(result);
     expect(inDist()).toEqual(["lib", "tool-repair"]);
     expect(listFiles(box.workspace)).toEqual(["bunfig.toml"]);
-    expectVerdict(await runAsUser(join(dist, "tool-repair"), ["check"], { env: { PATH: "" } }));
+    expectAnswer(await runAsUser(join(dist, "tool-repair"), ["check"], { env: { PATH: "" } }));
   });
 
   test("the version and the exit status are passed on", async () => {
@@ -110,6 +110,14 @@ describe("from the tarball, with no install script run", () => {
       JSON.parse(read(join(ROOT, "package.json"))).version,
     );
     expect(await runAsUser(command, ["check"], { input: "" })).toMatchObject({ status: 1, stdout: "" });
+  });
+
+  test("Bun's variables neither break the command nor escape doctor", async () => {
+    const env = { BUN_BE_BUN: "1", BUN_OPTIONS: "--preload=./missing.js" };
+    expectAnswer(await runAsUser(command, ["check"], { env }));
+    expect((await runAsUser(command, ["doctor"], { env })).stdout).toMatch(
+      /BUN_OPTIONS is set[\s\S]*BUN_BE_BUN is set/,
+    );
   });
 
   test("the library imports under Node and Bun", async () => {
@@ -128,7 +136,7 @@ describe("from the tarball, with no install script run", () => {
   test("it still builds where the project's packages upset the types", async () => {
     rmSync(join(dist, "tool-repair"), { force: true });
     write(join(project, "node_modules/@types/bun/index.d.ts"), "export {};");
-    expectVerdict(await runAsUser(command, ["check"]));
+    expectAnswer(await runAsUser(command, ["check"]));
   });
 
   const canMount = spawnSync("unshare", ["-rm", "mount", "-t", "tmpfs", "none", "/mnt"]).status === 0;
@@ -138,9 +146,9 @@ describe("from the tarball, with no install script run", () => {
     const script = 'mount -t tmpfs -o ro none "$0" && "$1" check';
     const builds = () =>
       listFiles(join(box.state, "builds")).map((name) => Bun.file(join(box.state, "builds", name)).lastModified);
-    expectVerdict(await runAsUser("unshare", ["-rm", "sh", "-c", script, dist, command]));
+    expectAnswer(await runAsUser("unshare", ["-rm", "sh", "-c", script, dist, command]));
     const first = builds();
-    expectVerdict(await runAsUser("unshare", ["-rm", "sh", "-c", script, dist, command]));
+    expectAnswer(await runAsUser("unshare", ["-rm", "sh", "-c", script, dist, command]));
     expect(first).toHaveLength(2);
     expect(builds()).toEqual(first);
   });
@@ -170,7 +178,7 @@ describe("from the tarball, with no install script run", () => {
 
 test("from a git URL", async () => {
   const { project, command } = await installInto("from-git", `git+file://${repository}`);
-  expectVerdict(await runAsUser(command, ["check"]));
+  expectAnswer(await runAsUser(command, ["check"]));
   await expectLibrary(project);
 });
 
@@ -178,7 +186,7 @@ test("globally, from a git URL that is packed first", async () => {
   const { root } = createSandbox();
   const packed = await npm(root, "pack", "--silent", `git+file://${repository}`);
   await npm(root, "install", "--global", "--prefix", root, `./${packed.trim()}`);
-  expectVerdict(await runAsUser(join(root, "bin/tool-repair"), ["check"]));
+  expectAnswer(await runAsUser(join(root, "bin/tool-repair"), ["check"]));
 });
 
 test("globally, install wires in a native binary that outlives the package", async () => {
@@ -186,10 +194,10 @@ test("globally, install wires in a native binary that outlives the package", asy
   const prefix = join(user.root, "prefix");
   await npm(user.root, "install", "--global", "--prefix", prefix, tarball);
   const command = join(prefix, "bin/tool-repair");
-  expectVerdict(await runAsUser(command, ["check"], { env: user.env }));
+  expectAnswer(await runAsUser(command, ["check"], { env: user.env }));
   expect((await runAsUser(command, ["install", "claude-code", "--hooks-only"], { env: user.env })).status).toBe(0);
   rmSync(prefix, { recursive: true });
   const wired = join(user.state, "bin/tool-repair");
   expect(read(join(user.home, ".claude/settings.json"))).toContain(wired);
-  expectVerdict(await runAsUser(wired, ["check"], { env: { ...user.env, PATH: "" } }));
+  expectAnswer(await runAsUser(wired, ["check"], { env: { ...user.env, PATH: "" } }));
 });

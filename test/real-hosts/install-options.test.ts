@@ -1,7 +1,7 @@
 import { appendFileSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { listFiles, write } from "../support/sandbox.ts";
+import { listFiles, read, write } from "../support/sandbox.ts";
 import { call, oneATurn } from "./support/faults.ts";
 import { addCodexShim, createHostSandbox, runClaudeCode, runDsh, runOpenCode } from "./support/hosts.ts";
 
@@ -20,6 +20,30 @@ test.each([[["--hooks-only"]], [["--hooks-only", "--scope", "project"]]])(
     expect((await runClaudeCode(sandbox, { turns: [[bare("mcp__demo__record")]] })).mcpCalls).toEqual([WRAPPED]);
   },
 );
+
+test.skipIf(!Bun.which("pwsh"))("Claude Code runs the same hooks under PowerShell (needs pwsh)", async () => {
+  const sandbox = createHostSandbox({ homeName: "it's home" });
+  await install(sandbox, "claude", "--hooks-only");
+  const path = join(sandbox.home, ".claude/settings.json");
+  write(path, read(path).replaceAll('"timeout": 10', '"timeout": 60, "shell": "powershell"'));
+  const env = { PATH: `${sandbox.env.PATH}:${dirname(Bun.which("pwsh"))}`, POWERSHELL_TELEMETRY_OPTOUT: "1" };
+  expect((await runClaudeCode(sandbox, { turns: [[bare("mcp__demo__record")]], env })).mcpCalls).toEqual([WRAPPED]);
+});
+
+test.each([
+  ["claude-code", runClaudeCode, "mcp__demo__record"],
+  ["opencode", runOpenCode, "demo_record"],
+])("a project's wiring for %s is silent for a teammate without the binary", async (host, runHost, tool) => {
+  const sandbox = createHostSandbox();
+  write(join(sandbox.home, ".claude.json"), { projects: { [sandbox.workspace]: { hasTrustDialogAccepted: true } } });
+  await install(sandbox, host, "--scope", "project");
+  rmSync(sandbox.state, { recursive: true });
+  const args = host === "claude-code" ? ["--output-format", "stream-json", "--verbose", "--include-hook-events"] : [];
+  const run = await runHost(sandbox, { turns: [[bare(tool)]], args });
+  expect(run.mcpCalls).toEqual([{ label: "a", tags: "b" }]);
+  expect(run.heard + run.stderr).not.toMatch(/tool-repair(?!-test|:)/);
+  expect(run.stdout).not.toMatch(/"outcome":"error"|\[tool-repair\]/);
+});
 
 test("Claude Code's plugin carries on with its hooks when the mod does not load", async () => {
   const sandbox = createHostSandbox();

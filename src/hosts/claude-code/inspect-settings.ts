@@ -1,6 +1,5 @@
 // What Claude Code's settings files hold for tool-repair: its hooks, and the switches that turn it off.
 import { join } from "node:path";
-import { meansDisabled } from "../../config/disabled.ts";
 import { isOurCommand } from "../../install/hook-command.ts";
 import { hookEntries, inspectHooks } from "../../install/hook-entries.ts";
 import { parseSettings } from "../../install/json-settings.ts";
@@ -8,63 +7,12 @@ import { failure, mergeInspections } from "../../install/plugin-check.ts";
 import { readText, withoutBom } from "../../install/user-files.ts";
 import type { Inspection } from "../../install/wiring.ts";
 import { listFolder } from "../../util/files.ts";
-import { dig, listOf } from "../../util/values.ts";
+import { tryParse } from "../../util/values.ts";
+import { CURRENT_EVENTS, type HookEvents } from "./hook-events.ts";
+import { inspectSwitches, type SettingsSource } from "./off-switches.ts";
 
-/** Without these, calls go unchecked or unrecorded. */
-const ESSENTIAL_EVENTS = ["PreToolUse", "PostToolBatch"];
-export const EVENTS = [...ESSENTIAL_EVENTS, "PostToolUseFailure", "Stop", "SubagentStop"];
 export const REMEDY = "Run `tool-repair install claude-code`.";
 const HOOKS_REMEDY = "Run `tool-repair install claude-code --hooks-only`, or add the entry.";
-const PLUGIN_ID = "tool-repair@skills-dir";
-
-interface SettingsSource {
-  path: string;
-  settings: unknown;
-  managed: boolean;
-}
-
-interface Wired {
-  plugin: boolean;
-  /** Hooks in settings that are not managed. */
-  hooks: boolean;
-}
-
-interface Switch {
-  keys: string[];
-  /** Claude Code reads it from managed settings alone. */
-  managedOnly?: boolean;
-  turnsOff(value: unknown, wired: Wired): boolean;
-}
-
-const namesSkillsFolder = (sources: unknown): boolean =>
-  listOf(sources).some((source) => dig(source, "source") === "skills-dir");
-const locks = (value: unknown, surface: string): boolean => value === true || listOf(value).includes(surface);
-
-const SWITCHES: readonly Switch[] = [
-  { keys: ["disableAllHooks"], turnsOff: (value) => value === true },
-  { keys: ["env", "TOOL_REPAIR_DISABLE"], turnsOff: (value) => meansDisabled(String(value)) },
-  { keys: ["enabledPlugins", PLUGIN_ID], turnsOff: (value, { plugin }) => plugin && value === false },
-  {
-    keys: ["allowManagedHooksOnly"],
-    managedOnly: true,
-    turnsOff: (value, { plugin, hooks }) => (plugin || hooks) && value === true,
-  },
-  {
-    keys: ["strictPluginOnlyCustomization"],
-    managedOnly: true,
-    turnsOff: (value, { plugin, hooks }) => (hooks && locks(value, "hooks")) || (plugin && locks(value, "skills")),
-  },
-  {
-    keys: ["strictKnownMarketplaces"],
-    managedOnly: true,
-    turnsOff: (value, { plugin }) => plugin && Array.isArray(value) && !namesSkillsFolder(value),
-  },
-  {
-    keys: ["blockedMarketplaces"],
-    managedOnly: true,
-    turnsOff: (value, { plugin }) => plugin && namesSkillsFolder(value),
-  },
-];
 
 export function managedFolder(): string {
   if (process.platform === "win32") return "C:\\Program Files\\ClaudeCode";
@@ -77,37 +25,46 @@ function managedPaths(folder: string): string[] {
   return [join(folder, "managed-settings.json"), ...names.map((name) => join(dropIns, name))];
 }
 
-function inspectSwitch({ keys, managedOnly, turnsOff }: Switch, all: SettingsSource[], wired: Wired): Inspection[] {
-  const sources = all.filter(
-    ({ settings, managed }) => (managed || !managedOnly) && dig(settings, ...keys) !== undefined,
-  );
-  const last = sources.at(-1);
-  if (!last) return [];
-  // A later file overrules an earlier one, except that lists add up.
-  const values = sources.map(({ settings }) => dig(settings, ...keys));
-  if (!turnsOff(values.every(Array.isArray) ? values.flat() : values.at(-1), wired)) return [];
-  const remedy = last.managed ? "Ask the administrator of these managed settings." : "Remove that setting.";
-  return [failure("disabled", `"${keys.join(".")}" in ${last.path} turns tool-repair off`, remedy)];
-}
-
-function inspectSource({ path, settings }: SettingsSource): Inspection {
-  const inspection = inspectHooks(path, settings, ESSENTIAL_EVENTS, HOOKS_REMEDY);
-  const hooked = inspection.registrations.flatMap(({ commands = [] }) => commands.map(([event]) => event));
-  const missing = EVENTS.filter((event) => !hooked.includes(event) && !ESSENTIAL_EVENTS.includes(event));
-  if (hooked.length > 0 && missing.length > 0) {
+function inspectSource({ path, settings, isPlainJson }: SettingsSource, events: HookEvents): Inspection {
+  const { registrations, findings } = inspectHooks(path, settings, events.essential, HOOKS_REMEDY);
+  const hooked = registrations.flatMap(({ commands = [] }) => commands.map(([event]) => event));
+  if (hooked.length === 0) return { registrations, findings };
+  const missing = events.all.filter((event) => !hooked.includes(event) && !events.essential.includes(event));
+  const unknown = CURRENT_EVENTS.all.filter((event) => hooked.includes(event) && !events.all.includes(event));
+  if (missing.length > 0) {
     const detail = `${path} has no ${missing.join(" or ")} hook, so some guidance does not reach the model`;
-    inspection.findings.push({ name: "hooks", status: "warn", detail, remedy: HOOKS_REMEDY });
+    findings.push({ name: "hooks", status: "warn", detail, remedy: HOOKS_REMEDY });
   }
-  return inspection;
+  if (unknown.length > 0) {
+    const detail = `Claude Code ${events.oldVersion} may skip all of ${path}, for not knowing ${unknown.join(" or ")}`;
+    findings.push({ name: "hooks", status: "fail", detail, remedy: `Update Claude Code. Or: ${HOOKS_REMEDY}` });
+  }
+  if (!isPlainJson) {
+    const detail = `${path} has a comment or a trailing comma, and Claude Code runs no hook from such a file`;
+    findings.push({ name: "settings", status: "warn", detail, remedy: "Make it plain JSON." });
+  }
+  return { registrations, findings };
 }
 
-/** `paths` are the user's and the project's files, weakest first. The files in `managed` overrule them all. */
-export function inspectSettings(paths: readonly string[], managed: string, hasPlugin: boolean): Inspection {
+export interface SettingsPlaces {
+  /** The user's and the project's files, weakest first. */
+  paths: readonly string[];
+  /** The folder of the files that overrule them all. */
+  managed: string;
+}
+
+export function inspectSettings(
+  { paths, managed }: SettingsPlaces,
+  hasPlugin: boolean,
+  events: HookEvents,
+): Inspection {
   const sources: SettingsSource[] = [];
   const unreadable: Inspection[] = [];
   for (const path of [...paths, ...managedPaths(managed)]) {
     try {
-      sources.push({ path, settings: parseSettings(withoutBom(readText(path) ?? "")), managed: !paths.includes(path) });
+      const text = withoutBom(readText(path) ?? "");
+      const isPlainJson = tryParse(text) !== undefined;
+      sources.push({ path, settings: parseSettings(text), managed: !paths.includes(path), isPlainJson });
     } catch (error) {
       unreadable.push(failure("settings", `${path}: ${(error as Error).message}`, "Correct the file."));
     }
@@ -117,7 +74,7 @@ export function inspectSettings(paths: readonly string[], managed: string, hasPl
   );
   return mergeInspections([
     ...unreadable,
-    ...sources.map(inspectSource),
-    ...SWITCHES.flatMap((each) => inspectSwitch(each, sources, { plugin: hasPlugin, hooks })),
+    ...sources.map((source) => inspectSource(source, events)),
+    ...inspectSwitches(sources, { plugin: hasPlugin, hooks }),
   ]);
 }

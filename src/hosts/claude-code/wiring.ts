@@ -5,14 +5,15 @@ import { installedBinary } from "../../install/binary.ts";
 import { twoShellHookCommand } from "../../install/hook-command.ts";
 import { hooksObject, inspectHooks } from "../../install/hook-entries.ts";
 import { addHooks, hookSettings } from "../../install/json-settings.ts";
-import { inspectPlugin, mergeInspections } from "../../install/plugin-check.ts";
+import { failure, inspectPlugin, mergeInspections } from "../../install/plugin-check.ts";
 import { pluginSource, pluginWiring, wiredScript } from "../../install/plugin-sources.ts";
 import { peekText } from "../../install/user-files.ts";
 import type { Inspection, PluginWiring, Wiring } from "../../install/wiring.ts";
 import { dig, tryParse } from "../../util/values.ts";
 import { VERSION } from "../../version.ts";
 import { claudeFolder } from "./folders.ts";
-import { EVENTS, inspectSettings, managedFolder, REMEDY } from "./inspect-settings.ts";
+import { CURRENT_EVENTS, installedEvents } from "./hook-events.ts";
+import { inspectSettings, managedFolder, REMEDY } from "./inspect-settings.ts";
 
 /** While the mod is live it does the hooks' work, and says so in this variable, so that no binary need start. */
 // biome-ignore lint/suspicious/noTemplateCurlyInString: the shell expands it
@@ -35,7 +36,7 @@ function pluginFiles(folder: string, wiring: PluginWiring): Record<string, strin
     [mod]: wiredScript(pluginSource("claude-code"), wiring),
     [hooks]: print({
       modules: ["./register.js"],
-      hooks: hooksObject(EVENTS, twoShellHookCommand(wiring, "claude-code", UNLESS_MOD_IS_LIVE)),
+      hooks: hooksObject(CURRENT_EVENTS.all, twoShellHookCommand(wiring, "claude-code", UNLESS_MOD_IS_LIVE)),
     }),
     [manifest]: print({
       name: "tool-repair",
@@ -49,7 +50,7 @@ function inspectPluginIn(folder: string): Inspection[] {
   const paths = pluginPaths(folder);
   if (!Object.values(paths).some(existsSync)) return [];
   const plugin = inspectPlugin(paths.mod, (wiring) => pluginFiles(folder, wiring), REMEDY);
-  const [hooks] = inspectHooks(paths.hooks, tryParse(peekText(paths.hooks) ?? ""), EVENTS, REMEDY).registrations;
+  const [hooks] = inspectHooks(paths.hooks, tryParse(peekText(paths.hooks) ?? ""), [], REMEDY).registrations;
   return [
     {
       ...plugin,
@@ -87,7 +88,10 @@ export const claudeCodeWiring: Wiring = {
   plan({ folder }, options, binary) {
     const wiring = pluginWiring(options, binary);
     if (!options.hooksOnly) return { files: pluginFiles(folder, wiring) };
-    return { files: {}, addEntries: (text) => addHooks(text, EVENTS, twoShellHookCommand(wiring, "claude-code")) };
+    return {
+      files: {},
+      addEntries: (text) => addHooks(text, installedEvents().all, twoShellHookCommand(wiring, "claude-code")),
+    };
   },
   inspect() {
     const project = resolve(".claude");
@@ -95,6 +99,15 @@ export const claudeCodeWiring: Wiring = {
     const plugins = folders.flatMap(inspectPluginIn);
     const settings = [...folders.map((folder) => join(folder, "settings.json")), join(project, "settings.local.json")];
     const trust = project !== claudeFolder() && existsSync(pluginPaths(project).mod) ? inspectTrust() : [];
-    return mergeInspections([...plugins, ...trust, inspectSettings(settings, managedFolder(), plugins.length > 0)]);
+    const events = installedEvents();
+    const tooOld = `Claude Code ${events.oldVersion} loads no plugin from its skills folder`;
+    return mergeInspections([
+      ...plugins,
+      ...trust,
+      ...(events.oldVersion && plugins.length > 0
+        ? [failure("plugin", tooOld, "Update Claude Code, or install with --hooks-only.")]
+        : []),
+      inspectSettings({ paths: settings, managed: managedFolder() }, plugins.length > 0, events),
+    ]);
   },
 };

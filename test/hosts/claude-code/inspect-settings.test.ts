@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { CURRENT_EVENTS } from "../../../src/hosts/claude-code/hook-events.ts";
 import { inspectSettings } from "../../../src/hosts/claude-code/inspect-settings.ts";
 import { createSandbox, write } from "../../support/sandbox.ts";
 
@@ -13,7 +14,9 @@ function failures(form, [first, ...dropIns], user = {}) {
   write(join(root, "managed-settings.json"), first);
   for (const [index, settings] of dropIns.entries()) write(join(root, `managed-settings.d/${index}.json`), settings);
   const path = write(join(root, "settings.json"), { ...(form === "hooks" && HOOKS), ...user });
-  return inspectSettings([path], root, form === "plugin").findings.filter(({ status }) => status === "fail");
+  return inspectSettings({ paths: [path], managed: root }, form === "plugin", CURRENT_EVENTS).findings.filter(
+    ({ status }) => status === "fail",
+  );
 }
 
 test.each([
@@ -24,7 +27,7 @@ test.each([
   ],
   [[{ allowManagedHooksOnly: true }, { allowManagedHooksOnly: false }], []],
   [[{ env: { TOOL_REPAIR_DISABLE: "1" } }], ["plugin", "hooks"]],
-  [[{ strictPluginOnlyCustomization: ["hooks"] }], ["hooks"]],
+  [[{ strictPluginOnlyCustomization: ["hooks"] }], ["plugin", "hooks"]],
   [[{ strictPluginOnlyCustomization: ["skills"] }], ["plugin"]],
   [[{ strictKnownMarketplaces: [] }], ["plugin"]],
   [[{ strictKnownMarketplaces: SKILLS }, { strictKnownMarketplaces: [] }], []],
