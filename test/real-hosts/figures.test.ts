@@ -141,7 +141,7 @@ test.each(routes("Claude Code plugin", "Claude Code hooks", "DSH plugin DeepSeek
     const { total } = await report(sandbox, "stats");
     expect(total).toMatchObject({ calls: 8, faults: 5, leaks: 2, saved, stopped: 5 - saved });
     expect((await sandbox.cli(["log"])).stdout.match(/(?:saved|stopped)$/gm)).toHaveLength(5);
-    await report(sandbox, "scan", "--import");
-    expect((await report(sandbox, "stats")).total, JSON.stringify(sandbox.telemetry(), null, 0)).toEqual(total);
+    const scanned = await report(sandbox, "scan", "--import");
+    expect([scanned.total.calls, scanned.scan.imported]).toEqual([8, 0]);
   },
 );

@@ -1,5 +1,6 @@
 import {
   answer,
+  joinText,
   type LogFormat,
   type LoggedCall,
   type LoggedReply,
@@ -50,10 +51,7 @@ const blocksOf = (record: unknown, type: string): unknown[] =>
   listOf(dig(record, "message", "content")).filter((block) => dig(block, "type") === type);
 
 /** A block keeps its text under the name of its type. */
-const textIn = (record: unknown, type: "text" | "thinking"): string =>
-  blocksOf(record, type)
-    .map((block) => textOf(dig(block, type)))
-    .join("");
+const textIn = (record: unknown, type: "text" | "thinking"): string => joinText(blocksOf(record, type), type);
 
 class TranscriptReplay implements Replay {
   readonly facts: LogFacts = { tools: new Map() };

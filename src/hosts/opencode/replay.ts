@@ -5,6 +5,7 @@ import { pathToFileURL } from "node:url";
 import { userHome } from "../../config/home.ts";
 import {
   answer,
+  joinText,
   type LogFormat,
   type LoggedCall,
   type LoggedReply,
@@ -52,12 +53,29 @@ function* messagesIn(path: string): Generator<Message | undefined> {
   }
 }
 
-/** OpenCode turns a call that it cannot parse, or whose tool it lacks, into a call of `invalid` with the reason. */
-function asSent(tool: string, input: unknown): Pick<LoggedCall, "tool" | "text" | "lacks"> {
-  const sentTool = tool === "invalid" ? textOf(dig(input, "tool")) : undefined;
-  if (sentTool === undefined) return { tool, text: JSON.stringify(input ?? {}) };
-  const [, text] = /JSON parsing failed: Text: (.*)\.\nError message: /s.exec(String(dig(input, "error"))) ?? [];
-  return text === undefined ? { tool: sentTool, text: "", lacks: "withheld" } : { tool: sentTool, text };
+const UNUSABLE_CALL = /^(?:Invalid input for tool |Model tried to call unavailable tool )/;
+const REFUSAL = /^The (?:\S+ tool was called with invalid arguments|arguments provided to the tool are invalid)/;
+
+const stateOf = (part: unknown, ...keys: string[]): unknown => dig(part, "state", ...keys);
+const resultOf = (part: unknown): string | undefined => textOf(stateOf(part, "error") ?? stateOf(part, "output"));
+const isInvalid = (part: unknown): boolean => dig(part, "tool") === "invalid";
+
+/** The plugin adds such a call to a reply that ended in one sent as text, so that the model gets another turn. */
+function isStandIn(part: unknown): boolean {
+  return isInvalid(part) && stateOf(part, "input", "tool") === "unknown";
+}
+
+/**
+ * Text that is not JSON survives only inside the error. OpenCode turns such a call, or one whose tool it lacks, into
+ * a call of `invalid`, while Kilo keeps the name.
+ */
+function asSent(part: unknown): Pick<LoggedCall, "tool" | "text" | "lacks"> {
+  const input = stateOf(part, "input") ?? {};
+  const tool = String(dig(isInvalid(part) ? input : part, "tool"));
+  const error = textOf(isInvalid(part) ? dig(input, "error") : stateOf(part, "error")) ?? "";
+  const [, text] = /^Invalid input for tool \S+ JSON parsing failed: Text: (.*)\.\nError message: /s.exec(error) ?? [];
+  if (text !== undefined) return { tool, text };
+  return isInvalid(part) ? { tool, text: "", lacks: "withheld" } : { tool, text: JSON.stringify(input) };
 }
 
 class HistoryReplay implements Replay {
@@ -67,37 +85,26 @@ class HistoryReplay implements Replay {
     const [model, provider, finish] = ["modelID", "providerID", "finish"].map((key) => textOf(dig(info, key)));
     const origin = { session, model, provider, time: timeOf(dig(info, "time", "created")) };
     const ofType = (type: string): unknown[] => parts.filter((part) => dig(part, "type") === type);
-    for (const part of ofType("tool")) {
-      const [tool, callId] = [textOf(dig(part, "tool")), textOf(dig(part, "callID"))];
-      const state = (...keys: string[]): unknown => dig(part, "state", ...keys);
+    const calls = ofType("tool").filter((part) => !isStandIn(part));
+    for (const part of calls) {
+      const status = stateOf(part, "status");
       // The input of a call that was interrupted may not have been stored.
-      const isFinished = ["completed", "error"].includes(String(state("status"))) && !state("metadata", "interrupted");
-      if (tool === undefined || !isFinished) continue;
-      const time = timeOf(state("time", "start")) ?? origin.time;
-      open.push({ ...origin, ...asSent(tool, state("input")), id: callId, time, schema: undefined });
-      answer(open, callId, state("error") ?? state("output"), state("status") === "error" || tool === "invalid");
+      if ((status !== "completed" && status !== "error") || stateOf(part, "metadata", "interrupted")) continue;
+      const [callId, time] = [textOf(dig(part, "callID")), timeOf(stateOf(part, "time", "start")) ?? origin.time];
+      open.push({ ...origin, ...asSent(part), id: callId, time, schema: undefined });
+      answer(open, callId, resultOf(part), status === "error" || isInvalid(part));
     }
-    if (ofType("tool").length > 0 || finish === undefined || dig(info, "summary") === true) return;
-    const textIn = (type: string): string =>
-      ofType(type)
-        .map((part) => textOf(dig(part, "text")))
-        .join("");
-    replies.push({
-      ...origin,
-      id,
-      content: textIn("text"),
-      reasoning: textIn("reasoning"),
-      cutOff: finish === "length",
-    });
+    if (calls.length > 0 || finish === undefined || dig(info, "summary") === true) return;
+    const [content, reasoning] = [joinText(ofType("text")), joinText(ofType("reasoning"))];
+    const response = resultOf(parts.find(isStandIn));
+    replies.push({ ...origin, id, content, reasoning, response, cutOff: finish === "length" });
   }
 }
-
-const REFUSAL = /^The (?:\S+ tool was called with invalid arguments|arguments provided to the tool are invalid)/;
 
 /** OpenCode and Kilo keep the same tables, each in a database of its own name. They hold no schemas. */
 export function openCodeHistory(host: HostTools): LogFormat {
   return {
-    host: { ...host, isRefusal: (result) => REFUSAL.test(result) },
+    host: { ...host, isRefusal: (result) => REFUSAL.test(result) || UNUSABLE_CALL.test(result) },
     usualFolder: () => join(process.env.XDG_DATA_HOME || join(userHome(), ".local", "share"), host.name),
     database: { fileName: new RegExp(`^${host.name}.*\\.db$`), records: messagesIn },
     start: () => new HistoryReplay(),

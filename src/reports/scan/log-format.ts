@@ -2,7 +2,7 @@ import type { JsonSchema } from "../../engine/types.ts";
 import type { LogFacts } from "../../schemas/session-log.ts";
 import type { SeenCall } from "../../session/checked-call.ts";
 import type { HostTools } from "../../session/host-tools.ts";
-import { dig, listOf } from "../../util/values.ts";
+import { dig, listOf, textOf } from "../../util/values.ts";
 
 /** A call as a host's log tells of it. */
 export interface LoggedCall {
@@ -82,6 +82,10 @@ export function answer(open: LoggedCall[], id: unknown, content: unknown, isErro
   const text = typeof content === "string" ? content : dig(listOf(content)[0], "text");
   if (call)
     call.result = { text: typeof text === "string" ? text.slice(0, RESULT_START) : "", isError: isError === true };
+}
+
+export function joinText(blocks: readonly unknown[], key = "text"): string {
+  return blocks.map((block) => textOf(dig(block, key))).join("");
 }
 
 /** Milliseconds, from ISO text or a number. */
