@@ -5,6 +5,7 @@ import { loadConfig } from "../config/load.ts";
 import type { Settings } from "../config/settings.ts";
 import { VERSION } from "../version.ts";
 import { activityChecks } from "./activity.ts";
+import { installRemedy } from "./plugin-check.ts";
 import { allReceipts } from "./receipts.ts";
 import { binariesOf, checkBinary, checkDoubled, checkRegistration } from "./registration-checks.ts";
 import type { Check, WiredHost } from "./wiring.ts";
@@ -19,10 +20,11 @@ export interface DoctorReport {
 async function checkHost(wired: WiredHost, given: Partial<Settings>, asked: boolean): Promise<Check[]> {
   const { wiring } = wired;
   const { host } = wiring;
-  const remedy = `Run \`tool-repair install ${host}\`.`;
   const { registrations, findings } = wiring.inspect();
   const receipts = allReceipts().filter((receipt) => receipt.host === host && existsSync(receipt.folder));
   const userFolder = wiring.target({ scope: "user" }).folder;
+  const inProject = registrations.length > 0 && registrations.every(({ path }) => !path.startsWith(userFolder));
+  const remedy = installRemedy(host, inProject && wiring.options.includes("scope"));
   if (registrations.length === 0) {
     const expected = asked || receipts.some(({ folder }) => folder.startsWith(userFolder));
     // Another tool's broken settings are no concern of ours.

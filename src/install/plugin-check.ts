@@ -13,6 +13,10 @@ export function failure(name: string, detail: string, remedy: string): Inspectio
   return { registrations: [], findings: [{ name, status: "fail", detail, remedy }] };
 }
 
+export function installRemedy(host: string, inProject = false): string {
+  return `Run \`tool-repair install ${host}${inProject ? " --scope project" : ""}\`.`;
+}
+
 /** Compares an installed plugin with what this build would write. `wiredFile` names the binary. */
 export function inspectPlugin(
   wiredFile: string,

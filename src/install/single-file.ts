@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { inspectPlugin, mergeInspections } from "./plugin-check.ts";
+import { inspectPlugin, installRemedy, mergeInspections } from "./plugin-check.ts";
 import { type PluginWiring, pluginSource, pluginWiring, wiredScript } from "./plugin-sources.ts";
 import type { InstallOptions, Wiring } from "./wiring.ts";
 
@@ -35,7 +35,7 @@ export function singleFileWiring({ host, source = host, userFolder, projectFolde
             inspectPlugin(
               join(folder, file),
               (wiring) => filesIn(folder, wiring),
-              `Run \`tool-repair install ${host}\`.`,
+              installRemedy(host, folder !== folderFor("user")),
             ),
           ),
       ),

@@ -10,6 +10,8 @@ export type YamlPath = (string | number)[];
 const parseLeniently = (text: string): Document => parseDocument(text, { logLevel: "error", merge: true });
 
 export function parseYaml(text: string): Document {
+  // Hosts take a lone CR for the end of a line and this parser does not, so it would see other entries than they do.
+  if (/\r(?!\n)/.test(text)) throw new Error("a line ends in a lone CR; save it with LF or CRLF line endings");
   const document = parseLeniently(text);
   const [error] = document.errors;
   if (error) throw new Error(`not valid YAML: ${error.message.split("\n")[0]?.replace(/:$/, "")}`);

@@ -59,6 +59,7 @@ test.each([
   ["plugins:\n  enabled: &list [b]\nother: *list\n", "edited in place"],
   ["a: &base {enabled: [b]}\nplugins:\n  <<: *base\n", "edited in place"],
   ["plugins:\n  enabled: all\n", '"plugins.enabled" is not a list'],
+  ["# mine\rplugins:\r  enabled: [a]\r", "lone CR"],
   ["a: 1\n---\nb: 2\n", "multiple documents"],
 ])("%j is refused", (text, cause) => {
   expect(() => appendItem(text, ENABLED, "ours")).toThrow(cause);

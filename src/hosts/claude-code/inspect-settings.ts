@@ -11,7 +11,6 @@ import { tryParse } from "../../util/values.ts";
 import { CURRENT_EVENTS, type HookEvents } from "./hook-events.ts";
 import { inspectSwitches, type SettingsSource } from "./off-switches.ts";
 
-export const REMEDY = "Run `tool-repair install claude-code`.";
 const HOOKS_REMEDY = "Run `tool-repair install claude-code --hooks-only`, or add the entry.";
 
 export function managedFolder(): string {

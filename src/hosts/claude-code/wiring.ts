@@ -5,7 +5,7 @@ import { installedBinary } from "../../install/binary.ts";
 import { twoShellHookCommand } from "../../install/hook-command.ts";
 import { hooksObject, inspectHooks } from "../../install/hook-entries.ts";
 import { addHooks, hookSettings } from "../../install/json-settings.ts";
-import { failure, inspectPlugin, mergeInspections } from "../../install/plugin-check.ts";
+import { failure, inspectPlugin, installRemedy, mergeInspections } from "../../install/plugin-check.ts";
 import { pluginSource, pluginWiring, wiredScript } from "../../install/plugin-sources.ts";
 import { peekText } from "../../install/user-files.ts";
 import type { Inspection, PluginWiring, Wiring } from "../../install/wiring.ts";
@@ -13,7 +13,7 @@ import { dig, tryParse } from "../../util/values.ts";
 import { VERSION } from "../../version.ts";
 import { claudeFolder } from "./folders.ts";
 import { CURRENT_EVENTS, installedEvents } from "./hook-events.ts";
-import { inspectSettings, managedFolder, REMEDY } from "./inspect-settings.ts";
+import { inspectSettings, managedFolder } from "./inspect-settings.ts";
 
 /** While the mod is live it does the hooks' work, and says so in this variable, so that no binary need start. */
 // biome-ignore lint/suspicious/noTemplateCurlyInString: the shell expands it
@@ -49,8 +49,9 @@ function pluginFiles(folder: string, wiring: PluginWiring): Record<string, strin
 function inspectPluginIn(folder: string): Inspection[] {
   const paths = pluginPaths(folder);
   if (!Object.values(paths).some(existsSync)) return [];
-  const plugin = inspectPlugin(paths.mod, (wiring) => pluginFiles(folder, wiring), REMEDY);
-  const [hooks] = inspectHooks(paths.hooks, tryParse(peekText(paths.hooks) ?? ""), [], REMEDY).registrations;
+  const remedy = installRemedy("claude-code", folder !== claudeFolder());
+  const plugin = inspectPlugin(paths.mod, (wiring) => pluginFiles(folder, wiring), remedy);
+  const [hooks] = inspectHooks(paths.hooks, tryParse(peekText(paths.hooks) ?? ""), [], remedy).registrations;
   return [
     {
       ...plugin,
