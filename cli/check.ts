@@ -99,7 +99,7 @@ export async function check(options: CheckOptions): Promise<void> {
   const session = new Session(sources, textOf(payload.session_id));
   const configured = await settingsFor(options, session);
   if (!configured) return;
-  await requireFolder(options.schemas);
+  requireFolder(options.schemas);
   const byHand = payload.session_id === undefined && payload.hook_event_name === undefined;
   const context = {
     ...input,
@@ -116,5 +116,5 @@ export async function check(options: CheckOptions): Promise<void> {
   const wantsExplanation = options.explain || isTerminal(2);
   for (const checked of calls) await printDetails(checked, context, wantsExplanation);
   validators.save();
-  await session.save();
+  session.save();
 }

@@ -12,7 +12,7 @@ export interface RepairOptions {
 
 export async function repair(options: RepairOptions): Promise<void> {
   const server = new RepairServer(HOSTS, options);
-  await requireFolder(options.schemas);
+  requireFolder(options.schemas);
   if (options.config !== undefined) await server.readConfig();
   const source = options.file === undefined || options.file === "-" ? Bun.stdin : Bun.file(options.file);
   let number = 0;

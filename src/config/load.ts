@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { readUserJson } from "../util/user-json.ts";
 import { statePath } from "./home.ts";
 import { checkConfig, type Settings } from "./settings.ts";
@@ -12,9 +13,9 @@ export interface ConfigFile {
 export async function loadConfig(named?: string): Promise<ConfigFile> {
   const path = named ?? statePath("config.json");
   // Most users have no config, and asking is quicker than a read that fails.
-  const config = named !== undefined || (await Bun.file(path).exists()) ? await readUserJson(path) : undefined;
+  const config = named !== undefined || existsSync(path) ? readUserJson(path) : undefined;
   if (config === undefined) {
-    if (named !== undefined && !(await Bun.file(path).exists())) throw new Error(`${path}: no such config file`);
+    if (named !== undefined && !existsSync(path)) throw new Error(`${path}: no such config file`);
     return { path, given: {} };
   }
   try {

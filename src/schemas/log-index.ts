@@ -20,19 +20,23 @@ export function indexPathOf(sessionFolder: string, log: string): string {
 }
 
 /** Stands for the bytes just before `offset`. They change if the log is rewritten, and not if it is appended to. */
-async function seamAt(log: string, offset: number): Promise<string> {
-  return fingerprint((await readRange(log, Math.max(0, offset - SEAM_BYTES), offset)) ?? "");
+function seamAt(log: string, offset: number): string | undefined {
+  try {
+    return fingerprint(readRange(log, Math.max(0, offset - SEAM_BYTES), offset));
+  } catch {
+    return undefined;
+  }
 }
 
 /** Gives `undefined` if the index is absent or damaged, or is not of the log as it is now. */
-export async function readIndex(path: string, log: string): Promise<LogIndex | undefined> {
+export function readIndex(path: string, log: string): LogIndex | undefined {
   const stored = readState(path);
   if (!stored?.endsWith("\n")) return undefined;
   const headerEnd = stored.indexOf("\n");
   const header = tryParse(stored.slice(0, headerEnd));
   if (!isRecord(header) || header.version !== INDEX_FORMAT) return undefined;
   const { offset } = header;
-  if (typeof offset !== "number" || offset < 0 || header.seam !== (await seamAt(log, offset))) return undefined;
+  if (typeof offset !== "number" || offset < 0 || header.seam !== seamAt(log, offset)) return undefined;
   return { offset, model: textOf(header.model), provider: textOf(header.provider), toolLines: stored.slice(headerEnd) };
 }
 
@@ -55,8 +59,6 @@ export function withTools(index: LogIndex, tools: ReadonlyMap<string, JsonSchema
   return { ...index, toolLines: `\n${[...lines.values()].join("\n")}\n` };
 }
 
-export async function printIndex(log: string, { offset, model, provider, toolLines }: LogIndex): Promise<string> {
-  return (
-    JSON.stringify({ version: INDEX_FORMAT, offset, seam: await seamAt(log, offset), model, provider }) + toolLines
-  );
+export function printIndex(log: string, { offset, model, provider, toolLines }: LogIndex): string {
+  return JSON.stringify({ version: INDEX_FORMAT, offset, seam: seamAt(log, offset), model, provider }) + toolLines;
 }

@@ -21,21 +21,17 @@ const UNSAVED_BYTES = 64 * 1024;
 export class SessionLog {
   /** Its tools are those found since the index was last saved. */
   readonly facts: LogFacts;
+  private index: LogIndex;
   private offset: number;
 
-  private constructor(
+  constructor(
     private readonly path: string,
     private readonly learn: LearnFromLines,
     private readonly indexPath: string | undefined,
-    private index: LogIndex,
   ) {
-    this.facts = { tools: new Map(), model: index.model, provider: index.provider };
-    this.offset = index.offset;
-  }
-
-  static async open(path: string, learn: LearnFromLines, indexPath: string | undefined): Promise<SessionLog> {
-    const index = indexPath && bytesIn(path) > 0 ? await readIndex(indexPath, path) : undefined;
-    return new SessionLog(path, learn, indexPath, index ?? NO_INDEX);
+    this.index = (indexPath && bytesIn(path) > 0 ? readIndex(indexPath, path) : undefined) ?? NO_INDEX;
+    this.facts = { tools: new Map(), model: this.index.model, provider: this.index.provider };
+    this.offset = this.index.offset;
   }
 
   toolNames(): string[] {
@@ -67,12 +63,12 @@ export class SessionLog {
     return true;
   }
 
-  async save(): Promise<void> {
+  save(): void {
     const { index, offset, facts } = this;
     const worthSaving = facts.tools.size > 0 || facts.model !== index.model || offset - index.offset > UNSAVED_BYTES;
     if (!this.indexPath || !worthSaving) return;
     this.index = withTools({ ...index, offset, model: facts.model, provider: facts.provider }, facts.tools);
     facts.tools.clear();
-    saveState(this.indexPath, await printIndex(this.path, this.index));
+    saveState(this.indexPath, printIndex(this.path, this.index));
   }
 }

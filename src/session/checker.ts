@@ -8,7 +8,7 @@ import type { Toolbox } from "../engine/toolbox.ts";
 import { isFault, type JsonSchema, type Outcome } from "../engine/types.ts";
 import { indexPathOf } from "../schemas/log-index.ts";
 import { type FoundSchema, findSchema, isUnconfirmed } from "../schemas/lookup.ts";
-import { SessionLog } from "../schemas/session-log.ts";
+import { type LearnFromLines, SessionLog } from "../schemas/session-log.ts";
 import { cacheLearned } from "../schemas/store.ts";
 import { RecentMap } from "../util/recent-map.ts";
 import type { CheckedCall, SeenCall } from "./checked-call.ts";
@@ -96,13 +96,13 @@ export class Checker {
   }
 
   /** Keeps what the logs have taught, for later runs and sessions. */
-  async save(): Promise<void> {
+  save(): void {
     const { host } = this.sources;
     if (!host || !this.folder) return;
     for (const log of this.logs.values()) {
       if (log.facts.tools.size > 0) cacheLearned(host.catalog, log.facts.tools);
       // Last, because what the index holds is not learned again after a kill.
-      await log.save();
+      log.save();
     }
   }
 
@@ -123,19 +123,16 @@ export class Checker {
     return { call, outcome, model, found, validators: toolbox.validatorsOf(tool), restsOnUnconfirmedSchema };
   }
 
-  private async openLog(path: string): Promise<SessionLog | undefined> {
-    const learn = this.sources.host?.learn;
-    if (!learn) return undefined;
-    const log =
-      this.logs.get(path) ?? (await SessionLog.open(path, learn, this.folder && indexPathOf(this.folder, path)));
+  private logAt(path: string, learn: LearnFromLines): SessionLog {
+    const log = this.logs.get(path) ?? new SessionLog(path, learn, this.folder && indexPathOf(this.folder, path));
     this.logs.set(path, log);
     return log;
   }
 
   private async gather(turn: Turn, called?: string): Promise<Grounds> {
     const { host, schemaFolder: folder, validatorsFor } = this.sources;
-    const opened = await Promise.all((turn.logPaths ?? []).map((path) => this.openLog(path)));
-    const logs = opened.filter((log) => log !== undefined);
+    const learn = host?.learn;
+    const logs = learn ? (turn.logPaths ?? []).map((path) => this.logAt(path, learn)) : [];
     const isCurrent = (await Promise.all(logs.map((log) => log.catchUp(called)))).every(Boolean);
     const bundled = (await host?.bundledSchemas()) ?? {};
 

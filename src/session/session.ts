@@ -46,7 +46,7 @@ export class Session {
     const decision = this.settle(checked, turn.settings, powers);
     if (turn.settings.debug) await printErrorLine(this.recorder.debugLine(checked));
     this.forgetAsking(turn);
-    await this.save();
+    this.save();
     const text = decision.action === "rewritten" ? decision.arguments : sent.arguments;
     return { ...decision, arguments: text, outcome: checked.outcome };
   }
@@ -74,7 +74,7 @@ export class Session {
     const calls = action === "rewritten" ? attempts.map((each) => this.settle(each, settings, powers, true)) : [];
     for (const attempt of action === "rewritten" ? [] : attempts)
       this.recorder.add(this.recorder.describe(attempt, { action, stage: "stream", leak: true }, settings), settings);
-    await this.save();
+    this.save();
 
     const decision = { action, calls, content: (action === "rewritten" ? outcome : reply).content, outcome };
     if (action !== "blocked") return decision;
@@ -88,12 +88,12 @@ export class Session {
   }
 
   /** Writes the records, and what was learned. It never throws. */
-  async save(): Promise<void> {
+  save(): void {
     this.recorder.flush();
     try {
       if (this.hasRemembered || this.checker.hasLearned()) this.folder?.tidyOnce();
       this.hasRemembered = false;
-      await this.checker.save();
+      this.checker.save();
     } catch {
       // This state is only an aid.
     }

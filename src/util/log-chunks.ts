@@ -1,5 +1,5 @@
-import type { BunFile } from "bun";
 import { LineSplitter, NEWLINE, splitLines } from "./lines.ts";
+import { readRange } from "./read.ts";
 import { findFrameEnd, measureFrames, ZSTD_MAGIC } from "./zstd-frames.ts";
 
 export interface LogChunk {
@@ -23,25 +23,21 @@ interface Piece {
   resumable?: boolean;
 }
 
-async function slice(file: BunFile, start: number, end: number): Promise<Buffer> {
-  return Buffer.from(await file.slice(start, end).arrayBuffer());
-}
-
-async function* plainPieces(file: BunFile, from: number, size: number): AsyncGenerator<Piece> {
+function* plainPieces(path: string, from: number, size: number): Generator<Piece> {
   for (let start = from; start < size; ) {
     const end = Math.min(size, start + (start === from ? FIRST_WINDOW : WINDOW));
-    yield { bytes: await slice(file, start, end), start, end };
+    yield { bytes: readRange(path, start, end), start, end };
     start = end;
   }
 }
 
 /** For one frame that is too large to unpack at once. Tells whether it was sound. */
-async function* streamedPieces(file: BunFile, from: number, to: number): AsyncGenerator<Piece, boolean> {
+async function* streamedPieces(path: string, from: number, to: number): AsyncGenerator<Piece, boolean> {
   const { createZstdDecompress } = await import("node:zlib");
   const decoder = createZstdDecompress({ chunkSize: FIRST_WINDOW });
   let end = from;
   const feed = async (): Promise<void> => {
-    for await (const piece of plainPieces(file, from, to)) {
+    for (const piece of plainPieces(path, from, to)) {
       if (decoder.destroyed) return;
       await new Promise((done) => decoder.write(piece.bytes, done));
       end = piece.end;
@@ -58,9 +54,9 @@ async function* streamedPieces(file: BunFile, from: number, to: number): AsyncGe
 }
 
 /** Gives where to go on: after the frame, or else just past its start, from where the next one is searched for. */
-async function* largeFramePieces(file: BunFile, start: number, size: number): AsyncGenerator<Piece, number> {
-  const end = await findFrameEnd((at, length) => slice(file, at, Math.min(size, at + length)), start, size);
-  const sound = yield* streamedPieces(file, start, end ?? size);
+async function* largeFramePieces(path: string, start: number, size: number): AsyncGenerator<Piece, number> {
+  const end = findFrameEnd((at, length) => readRange(path, at, Math.min(size, at + length)), start, size);
+  const sound = yield* streamedPieces(path, start, end ?? size);
   if (sound && end !== undefined) {
     yield { bytes: Buffer.alloc(0), end, resumable: true };
     return end;
@@ -70,9 +66,9 @@ async function* largeFramePieces(file: BunFile, start: number, size: number): As
   return start + 1;
 }
 
-async function* zstdPieces(file: BunFile, from: number, size: number): AsyncGenerator<Piece> {
+async function* zstdPieces(path: string, from: number, size: number): AsyncGenerator<Piece> {
   for (let start = from; start < size; ) {
-    const window = await slice(file, start, Math.min(size, start + FIRST_WINDOW));
+    const window = readRange(path, start, Math.min(size, start + FIRST_WINDOW));
     const reachesEnd = start + FIRST_WINDOW >= size;
     let at = 0;
     let singly = false;
@@ -81,7 +77,7 @@ async function* zstdPieces(file: BunFile, from: number, size: number): AsyncGene
       const outgrowsWindow = length === "incomplete" && !reachesEnd;
       if (outgrowsWindow && at > 0) break;
       if (outgrowsWindow || length === "huge") {
-        at = (yield* largeFramePieces(file, start + at, size)) - start;
+        at = (yield* largeFramePieces(path, start + at, size)) - start;
         continue;
       }
       const bytes = typeof length === "number" ? unpack(window.subarray(at, at + length)) : undefined;
@@ -101,9 +97,9 @@ async function* zstdPieces(file: BunFile, from: number, size: number): AsyncGene
 }
 
 /** The hosts' own names settle it without a read. */
-async function isZstd(file: BunFile, path: string): Promise<boolean> {
+function isZstd(path: string): boolean {
   if (/\.(?:jsonl|zstd?)$/.test(path)) return !path.endsWith(".jsonl");
-  return (await slice(file, 0, ZSTD_MAGIC.length)).equals(ZSTD_MAGIC);
+  return readRange(path, 0, ZSTD_MAGIC.length).equals(ZSTD_MAGIC);
 }
 
 function unpack(frames: Buffer): Buffer | undefined {
@@ -124,8 +120,7 @@ export async function sizeOf(path: string): Promise<number | undefined> {
 
 /** Reads a JSON Lines file, plain or in zstd frames, in bounded memory. A line past the limit is cut in two. */
 export async function* readLogChunks(path: string, from: number, size: number): AsyncGenerator<LogChunk> {
-  const file = Bun.file(path);
-  const pieces = ((await isZstd(file, path)) ? zstdPieces : plainPieces)(file, from, size);
+  const pieces = (isZstd(path) ? zstdPieces : plainPieces)(path, from, size);
   const splitter = new LineSplitter(MAX_LINE_BYTES);
   let resumeAt = from;
   for await (const { bytes, start, end, resumable } of pieces) {

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { closeSync, openSync, readFileSync, readSync } from "node:fs";
 
 /** The one wording of a file error. */
 export function causeOf(error: unknown): string {
@@ -17,11 +17,14 @@ export function bytesIn(path: string): number {
   }
 }
 
-export async function readRange(path: string, start: number, end: number): Promise<Buffer | undefined> {
+/** Gives less than was asked for where the file ends sooner. */
+export function readRange(path: string, start: number, end: number): Buffer {
+  const bytes = Buffer.allocUnsafe(Math.max(0, end - start));
+  const descriptor = openSync(path, "r");
   try {
-    return Buffer.from(await Bun.file(path).slice(start, end).arrayBuffer());
-  } catch {
-    return undefined;
+    return bytes.subarray(0, readSync(descriptor, bytes, 0, bytes.length, start));
+  } finally {
+    closeSync(descriptor);
   }
 }
 

@@ -45,14 +45,14 @@ function measureFrame(bytes: Buffer, start: number): { end: number; blocks: numb
 }
 
 /** Where a frame that is not in memory ends, or `undefined` if it is damaged or runs past `size`. */
-export async function findFrameEnd(
-  read: (at: number, length: number) => Promise<Buffer>,
+export function findFrameEnd(
+  read: (at: number, length: number) => Buffer,
   start: number,
   size: number,
-): Promise<number | undefined> {
-  const [descriptor = 0] = await read(start + DESCRIPTOR_AT, 1);
+): number | undefined {
+  const [descriptor = 0] = read(start + DESCRIPTOR_AT, 1);
   for (let at = start + frameHeaderLength(descriptor); at + BLOCK_HEADER_BYTES <= size; ) {
-    const header = (await read(at, BLOCK_HEADER_BYTES)).readUIntLE(0, BLOCK_HEADER_BYTES);
+    const header = read(at, BLOCK_HEADER_BYTES).readUIntLE(0, BLOCK_HEADER_BYTES);
     // A crash can leave a run of zeros, which reads as empty blocks, three bytes at a time.
     const length = header === 0 ? undefined : blockLength(header, descriptor);
     if (length === undefined) return undefined;
