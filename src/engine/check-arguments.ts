@@ -96,7 +96,8 @@ function checkWithSchema(call: Call, validators: Validators): Outcome {
       const warnings = findWarnings(view, edit.node.value);
       return edit.changes.length > 0 ? repaired(call, edit, warnings) : valid(call, warnings);
     }
-    // Repairs that spoil a passing call are undone, unless they uncovered its fault. A schema may itself ask for a tag.
+    // A call that passes as sent and fails after its repairs is left as sent, unless they showed that it passed only
+    // by accident: inside an envelope, or thanks to a tag that the schema does not ask for.
     const uncoversFault = ({ rule }: Change): boolean =>
       rule === "template-markers" ? findMarker(JSON.stringify(validators.schema), families) < 0 : rule === "envelope";
     if (passesAsSent() && !edit.changes.some(uncoversFault)) return valid(call, findWarnings(view, sent));

@@ -4,6 +4,7 @@ import type { MarkerFamily } from "./types.ts";
 
 const LAST_TAG = /(?:<\/[^<>\n]{1,80}>|<[|｜][^<>\n]{1,80}>|\]<\]minimax\[>\[)$/;
 const LONGEST_TAG = 90;
+const MAX_CLOSERS = 16;
 const TEMPLATE_CLOSER =
   /^<\/(?:[\w:]*(?:tool_calls?|function_calls)|parameter|function|invoke|arg_value|.*DSML.*)>$|^<.*(?:end|call)[|｜]>$|^\]/;
 const OWN_CLOSERS: Readonly<Partial<Record<MarkerFamily, readonly string[]>>> = {
@@ -19,21 +20,22 @@ const NEXT_PARAMETER = /(?:<\/([\w.-]{1,64})>\s{0,16}|\n)<(?:(parameter)(?: name
 export function splitClosers(text: string, field = ""): { body: string; closers: string[] } {
   const closers: string[] = [];
   let body = text.trimEnd();
-  for (;;) {
+  while (closers.length < MAX_CLOSERS) {
     const tag = LAST_TAG.exec(body.slice(-LONGEST_TAG))?.[0];
-    if (tag === undefined || !(TEMPLATE_CLOSER.test(tag) || tag === `</${field}>`)) return { body, closers };
+    if (tag === undefined || !(TEMPLATE_CLOSER.test(tag) || tag === `</${field}>`)) break;
     closers.push(tag);
     body = body.slice(0, -tag.length).trimEnd();
   }
+  return { body, closers };
 }
 
 /** Whether a value ends in the tags that should have ended it: its model's own, or a whole run up to `</invoke>`. */
 export function endsInClosers(text: string, field: string, families: readonly MarkerFamily[]): boolean {
   if (!text.slice(-LONGEST_TAG).includes("</")) return false;
   const { body, closers } = splitClosers(text, field);
-  const unopened = [...new Set(closers)].map((tag) => tag.slice(2, -1)).filter((name) => !body.includes(`<${name}`));
+  const unopened = closers.map((tag) => tag.slice(2, -1)).filter((name) => !body.includes(`<${name}`));
   const isOwn = (name: string): boolean => families.some((family) => OWN_CLOSERS[family]?.includes(name));
-  return unopened.some(isOwn) || (unopened.length > 1 && unopened.includes("invoke"));
+  return unopened.some(isOwn) || (new Set(unopened).size > 1 && unopened.includes("invoke"));
 }
 
 /** The field, among those that the call lacks, that a value has swallowed along with its tags. */

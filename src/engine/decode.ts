@@ -14,10 +14,10 @@ export interface Decoded {
   habit: Habit | undefined;
 }
 
-/** Template tags may follow a collection that is whole. */
-function withoutClosers(text: string, field: string): string {
-  const { body } = splitClosers(text, field);
-  return /[\]}]$/.test(body) ? body : text;
+/** A collection that is whole may be followed by a template's closing tags, or stand inside a pair of tags. */
+function withoutTags(text: string, field: string): string {
+  const { body, closers } = splitClosers(text, field);
+  return closers.length > 0 && /[\]}]$/.test(body) ? body.replace(/^<tool_call>\s*/, "") : text;
 }
 
 /**
@@ -30,7 +30,7 @@ function withPlainQuotes(text: string): string {
 }
 
 function parseLoose(text: string, { name, scope }: Target): JsonNode {
-  const mended = withPlainQuotes(withoutClosers(text, name));
+  const mended = withPlainQuotes(withoutTags(text, name));
   return parseStrict(mended) ?? parseLenient(mended, scope);
 }
 

@@ -7,7 +7,8 @@ import { nearMiss } from "./near-miss.ts";
 import { Refusal } from "./refusal.ts";
 import { neededNames } from "./schema/defaults.ts";
 import { describeSchema, describeValue, listSome } from "./schema/describe.ts";
-import { allowedValues, declaredNames, declares, type Place, type Places, type SchemaView } from "./schema/view.ts";
+import { allowedValues, declaredNames, declares, type Place, type Places } from "./schema/place.ts";
+import type { SchemaView } from "./schema/view.ts";
 import type { Finding } from "./types.ts";
 
 /** More than a message can hold, and few enough that a huge invalid call is refused quickly. */

@@ -5,8 +5,9 @@ import { isExactNumber } from "./json/tokens.ts";
 import type { JsonNode, ScalarNode } from "./json/tree.ts";
 import { tick } from "./limits.ts";
 import { refuse } from "./refusal.ts";
+import type { Places } from "./schema/place.ts";
 import { membersSpelt } from "./schema/takes.ts";
-import type { Places, SchemaView } from "./schema/view.ts";
+import type { SchemaView } from "./schema/view.ts";
 
 /** Where decoded text is headed. */
 export interface Target {
@@ -20,14 +21,13 @@ export interface Target {
 const FOREIGN_ESCAPE = /\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F{]|U[0-9a-fA-F]{8}|`|\$\{)/;
 /** Marks that models escape as Markdown or a shell would. */
 const OVER_ESCAPED = /[$_*#!<>&~@%]/;
-const OVER_ESCAPED_IN_CONTENT = /[[\]-]/;
 const CONTROL = /(?![\x7f-\x9f])\p{Cc}/u;
 /** A backspace, a form feed, or what is left of `C:\temp`. */
 const LOST_BACKSLASH = /[\b\f]|\b[A-Z]:[\t\n\r][a-z]/;
 const BROKEN_FILE_NAME = /^[\w.:-]+[\t\n\r][\w.\t\n\r-]*\.\w{1,5}$/;
-/** A variable's name, or a number in some language. A capitalised word is taken for a proper name. */
-const MAY_BE_CODE = /^(?![A-Z][a-z]+$)[A-Za-z_]\w*$|^-?\d\w*[_a-zA-Z]\w*$/;
-const MAX_BARE_LENGTH = 200;
+/** A variable's name, a subtraction, or a number in some language. A capitalised word is taken for a proper name. */
+const MAY_BE_CODE = /^(?![A-Z][a-z]+$)-?[A-Za-z_]\w*$|^-?\d\w*[_a-zA-Z]\w*$|^\d+-\d+$/;
+const MAX_SHORT_TEXT = 200;
 
 function checkBackslashes(written: string, name: string): void {
   const literals = literalsIn(written).map((found) => found.charAt(1));
@@ -35,31 +35,25 @@ function checkBackslashes(written: string, name: string): void {
   if (FOREIGN_ESCAPE.test(written)) refuseDoubtfulBackslash();
   // Nobody over-escapes a letter or digit, so these backslashes are text.
   if (literals.some((next) => /[\p{L}\p{N}]/u.test(next))) return;
-  const marks = literals.join("");
-  if (isLocation(name) || OVER_ESCAPED.test(marks) || (isContent(name) && OVER_ESCAPED_IN_CONTENT.test(marks)))
-    refuseDoubtfulBackslash();
+  // A backslash at the end of a line continues it, in most languages.
+  const marks = literals.join("").replace(/[\r\n]/g, "");
+  if (OVER_ESCAPED.test(marks) || (marks !== "" && (isLocation(name) || isContent(name)))) refuseDoubtfulBackslash();
 }
 
 function checkControls(text: string, name: string): void {
   if (!CONTROL.test(text)) return;
-  const isFileName = !isContent(name) && text.length < MAX_BARE_LENGTH && BROKEN_FILE_NAME.test(text);
+  const isFileName = !isContent(name) && text.length < MAX_SHORT_TEXT && BROKEN_FILE_NAME.test(text);
   if (isLocation(name) || isPattern(name) || isFileName || LOST_BACKSLASH.test(text))
     refuse("syntax", "a path or pattern would gain a control character. Write a literal backslash as \\\\");
 }
 
 function checkBareWord(word: string, { name, places, scope }: Target, view: SchemaView, siblings: number): void {
   if (membersSpelt(view, places, word).length > 0) return;
-  // `[a-z]` may be a pattern, and `[1,000]` one number.
+  // `[a-z]` may itself be a pattern, `[1,000]` one number and `0777` octal.
   const mayBeWhole = scope === "field" && (siblings === 1 || isPattern(name));
-  const mayBeThousands = siblings > 1 && /^\d{3}$/.test(word);
-  if (
-    word.length > MAX_BARE_LENGTH ||
-    MAY_BE_CODE.test(word) ||
-    mayBeWhole ||
-    mayBeThousands ||
-    isContent(name) ||
-    isCommand(name)
-  )
+  const mayBeNumber = /^-?\d+$/.test(word) && (siblings > 1 || view.types(places).includes("integer"));
+  const mayBeCode = word.length > MAX_SHORT_TEXT || MAY_BE_CODE.test(word) || isContent(name) || isCommand(name);
+  if (mayBeWhole || mayBeNumber || mayBeCode)
     refuse(
       "syntax",
       "an unquoted word may be a variable, a number or text. Send the value itself, a string in double quotes",

@@ -3,7 +3,7 @@ const CONTENT_WORD = /(?:^| )(?:contents?|texts?|body)$|^(?:old|new)(?: ?(?:stri
 const PATTERN_WORD = /(?:^| )(?:pattern|regex|regexp|glob|include|exclude|ignore)(?:e?s)?$/;
 const COMMAND_WORD = /(?:^| )(?:command|cmd|args|argv|arguments)$/;
 const LOCATION_WORD = /(?:^| )(?:src|dst|dest|destination|url|uri)s?$/;
-/** Only a name's end tells its kind, and a list asks once for each item. */
+/** Only the end of a name is read, so that a huge name over a long list does not cost their product. */
 const NAME_END = -64;
 
 /** `filePath`, `file_path` and `FILE-PATH` all give `file path`. */

@@ -1,4 +1,4 @@
-/** Not after `!`, where dropping the link would leave the mark of an image in the path. */
+/** An image, `![a](a)`, does not count: its `!` would stay in the path. */
 const LINK = /(?<!!)\[([^[\]]{1,1024})\]\(((?:[^()]|\([^()]{0,64}\)){1,1024})\)/g;
 /** One slash is enough, because Claude Code normalises a path before hooks see it. */
 const WEB_SCHEME = /^https?:\/\/?/i;
@@ -15,7 +15,7 @@ function agree(text: string, target: string): boolean {
   // Without a scheme or a dot, `[id](id)` could be a folder of a web framework.
   if (text === target) return /[./]/.test(text);
   const bare = target.replace(WEB_SCHEME, "").replace(/^file:(?:\/\/)?/i, "");
-  // Whatever makes a host name of `README.md` may lower its case.
+  // An autolinker takes `README.md` for a host name, and may lower its case.
   const forms = WEB_SCHEME.test(target) ? [text, text.toLowerCase()] : [text];
   return [bare, decoded(bare)].some((found) => forms.some((form) => found === form || found === `${form}/`));
 }
@@ -26,6 +26,6 @@ export function withoutAutolinks(path: string): string {
   return path.replace(LINK, (link, text: string, target: string, at: number) => {
     const end = at + link.length;
     const isWord = /\s/.test(path.charAt(at - 1)) || /^[.,;:!?]?\s+\S/.test(path.slice(end, end + 8));
-    return agree(text, target) && (startsAsPath || !isWord) ? text : link;
+    return agree(text, target) && (!isWord || (startsAsPath && WEB_SCHEME.test(target))) ? text : link;
   });
 }

@@ -7,7 +7,7 @@ const TAGS: Readonly<Record<MarkerFamily, string>> = {
   glm: String.raw`</?arg_(?:key|value)\b>?|(?:^|/)arg_(?:key|value)>|\barg_(?:key|value)>$|</?arg_(?:ke?|v(?:a(?:lu?)?)?)?$`,
   deepseek: `</?(?:[｜|] ?){1,2}(?:DSML ?[｜|]|tool▁)${REST_OF_TAG}`,
   kimi: String.raw`<\|tool_call${REST_OF_TAG}`,
-  qwen: `<(?:function|parameter)=${REST_OF_TAG}`,
+  qwen: `<(?:function|parameter)=${REST_OF_TAG}|</(?:function|parameter)$`,
   minimax: String.raw`</?minimax:tool_call>|\]?<\]minimax\[>\[?(?:<[^<>\n]{0,120}>)?`,
 };
 
@@ -25,12 +25,12 @@ function patternFor(families: readonly MarkerFamily[]): RegExp {
   return pattern;
 }
 
-/** Far quicker than the patterns on a large file body. */
+/** Text that every tag of a family holds. On a large file, looking for it is far quicker than the patterns. */
 const CLUES: Readonly<Record<MarkerFamily, readonly string[]>> = {
   glm: ["arg_"],
   deepseek: ["DSML", "tool▁"],
   kimi: ["<|tool_call"],
-  qwen: ["<function=", "<parameter="],
+  qwen: ["<function=", "<parameter=", "</function", "</parameter"],
   minimax: ["minimax:tool_call>", "<]minimax[>"],
 };
 
@@ -46,7 +46,8 @@ export function leaksIntoContent(content: string, families: readonly MarkerFamil
   const text = content.trim();
   let previousEnd = 0;
   for (const match of text.matchAll(patternFor(families))) {
-    if (text.slice(previousEnd, match.index).trim() === "") return true;
+    const before = text.slice(previousEnd, match.index).trim();
+    if (before === "" || before.endsWith("</parameter>")) return true;
     previousEnd = match.index + match[0].length;
   }
   return /^(?:[>\s]|<\/(?:tool_call|parameter|function|invoke)>)*$/.test(text.slice(previousEnd));

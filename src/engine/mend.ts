@@ -14,8 +14,8 @@ import { rulesAt } from "./rules/index.ts";
 import type { Edit, ObjectRule, RuleContext, Site, ValueRule } from "./rules/rule.ts";
 import { optionalIn } from "./schema/defaults.ts";
 import { describeSchema, describeTypes, describeValue } from "./schema/describe.ts";
+import type { Places } from "./schema/place.ts";
 import { listedValues } from "./schema/takes.ts";
-import type { Places } from "./schema/view.ts";
 import type { Change } from "./types.ts";
 
 const unchanged = (node: JsonNode): Edit => ({ node, changes: [] });
@@ -26,7 +26,7 @@ export class Mender {
   private readonly objectRules: ObjectRule[];
   private readonly valueRules: ValueRule[];
   private readonly memberRules: ValueRule[];
-  /** Every branch of a union visits the same children, which would be exponential in a recursive schema. */
+  /** Results are kept, because each branch of a union visits the same children: exponential in a recursive schema. */
   private readonly visited = new Map<JsonNode, Map<string, Edit>>();
 
   constructor(context: RuleContext) {
@@ -77,7 +77,7 @@ export class Mender {
         return { node: inner.node, changes: [{ rule: rule.name, path: site.path, detail }, ...inner.changes] };
       }),
     );
-    // A sole reading stands even if it fails, so that a refusal can name the fault inside it.
+    // The only reading is kept even if it is invalid, so that the message can name the fault inside it.
     const chosen = edits.length > 1 ? this.choose(edits, site.places) : edits[0];
     return typeof chosen === "object" ? chosen : unchanged(node);
   }
@@ -89,7 +89,7 @@ export class Mender {
     if (!union) {
       const edit = this.mendParts(node, site, parts);
       if (edit.changes.length === 0) return edit;
-      // A repair may turn an `if` the other way, and what the wrong branch asked for must not stay.
+      // A repair may change which branch of an `if` applies. The object is then mended afresh for the new branch.
       const settled = view.expand(places, edit.node.value);
       return parts.every((part) => settled.includes(part)) ? edit : this.mendParts(node, site, settled);
     }
@@ -151,7 +151,7 @@ export class Mender {
       if (edit.changes.length > 0) changes.push(edit.changes);
       return [name, edit.node];
     });
-    // Again, because a member may have become null.
+    // The object rules run again, because a member such as "None" may have become a null to drop.
     return changes.length > 0 ? { node: applyRules(objectNode(members)), changes: changes.flat() } : unchanged(node);
   }
 }

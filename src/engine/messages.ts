@@ -96,7 +96,7 @@ export function repairedMessage(
   const ending = canShow(corrected, MAX_SHOWN_CALL)
     ? `Corrected call: ${corrected}`
     : "The corrected call has these changes, and every other value whole and as it was.";
-  // A change to the text is what a command hook blocks a call for.
+  // Where a command hook blocks a repairable call, an edit to its text is the reason, so that comes first.
   const { rule, path } = changes.find((change) => ruleNamed(change.rule).editsText) ?? (changes[0] as Change);
   return compose(
     `${headline(tool, `${fieldName(path)} ${ruleNamed(rule).cause}`, changes.length)}.`,

@@ -4,8 +4,9 @@ import { isContent, isPath } from "./fields.ts";
 import { checkDepth, startClock } from "./limits.ts";
 import { withoutAutolinks } from "./links.ts";
 import { findMarker, leaksIntoContent } from "./markers.ts";
+import { declares } from "./schema/place.ts";
 import type { Validators } from "./schema/validators.ts";
-import { declares, SchemaView } from "./schema/view.ts";
+import { SchemaView } from "./schema/view.ts";
 import { findStrays } from "./strays.ts";
 import type { MarkerFamily, Policy } from "./types.ts";
 

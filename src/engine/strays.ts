@@ -2,7 +2,8 @@ import { isRecord, listOf } from "../util/values.ts";
 import { holdsDryRun } from "./dry-run.ts";
 import { childPointer } from "./json/pointer.ts";
 import { checkDepth } from "./limits.ts";
-import { declaredNames, type Place, type Places, requiredNames, type SchemaView } from "./schema/view.ts";
+import { declaredNames, type Place, type Places, requiredNames } from "./schema/place.ts";
+import type { SchemaView } from "./schema/view.ts";
 
 /** A key that the schema does not know, in an object whose fields it names. The tool refuses or ignores it. */
 export interface Stray {
@@ -24,18 +25,19 @@ function describesKey({ pointer, keywords }: Place): boolean {
 export class Outline {
   readonly declared: readonly string[];
   private readonly view: SchemaView;
+  private readonly places: Places;
   private readonly parts: Places;
   private readonly known: ReadonlySet<string>;
-  private readonly namesItsFields: boolean;
   private readonly tupleLength: number;
   private readonly children = new Map<string | number, Outline | undefined>();
+  private isFree: boolean | undefined;
 
   constructor(view: SchemaView, places: Places) {
     this.view = view;
     this.parts = view.reach(places);
     this.declared = declaredNames(this.parts);
+    this.places = places;
     this.known = new Set([...this.declared, ...requiredNames(this.parts)]);
-    this.namesItsFields = this.closesOffFreeKeys(places);
     this.tupleLength = Math.max(
       0,
       ...this.parts.map(({ keywords }) => listOf(keywords.prefixItems ?? keywords.items).length),
@@ -43,7 +45,13 @@ export class Outline {
   }
 
   isStray(key: string): boolean {
-    return this.namesItsFields && !this.known.has(key) && !this.view.property(this.parts, key).some(describesKey);
+    if (this.known.has(key)) return false;
+    this.isFree ??= !this.namesItsFields();
+    return !this.isFree && !this.view.property(this.parts, key).some(describesKey);
+  }
+
+  takesList(): boolean {
+    return this.view.types(this.places).includes("array");
   }
 
   /** The outline of a field or an item, if the schema says anything of it. */
@@ -57,15 +65,15 @@ export class Outline {
   }
 
   /** Below the top level, `properties: {}` is a common way to write a free object. */
-  private closesOffFreeKeys(places: Places): boolean {
-    const { view } = this;
+  private namesItsFields(): boolean {
+    const { view, places } = this;
     const parts = view.expand(places, undefined);
     const namesFields = ({ keywords, pointer }: Place): boolean =>
       keywords.additionalProperties === false ||
       (isRecord(keywords.properties) && (pointer === "" || Object.keys(keywords.properties).length > 0));
-    const isClosedOff = (branch: Place): boolean =>
+    const isNotFree = (branch: Place): boolean =>
       !view.types([branch]).includes("object") || view.reach([branch]).some(namesFields);
-    return parts.some(namesFields) || view.unions(parts).some((branches) => branches.every(isClosedOff));
+    return parts.some(namesFields) || view.unions(parts).some((branches) => branches.every(isNotFree));
   }
 }
 

@@ -23,7 +23,7 @@ const CLOSING_QUOTES: Readonly<Record<string, string>> = { '"': '"', "'": "'", "
 const PUNCTUATION = "{}[](),:";
 const WORD = /.[^ \t\r\n"'“‘{}[\](),:\\]*/sy;
 /** Between tokens, an escaped line break or tab can only be white space. */
-const SPACE = /[ \t\r\n]+|\\[nrt](?![A-Za-z_])/y;
+const SPACE = /[ \t\r\n]+|\\[nrt](?=true|false|null|[^A-Za-z_]|$)/y;
 
 function endOfString(text: string, start: number, quote: string): number {
   const end = closingQuote(text, start, quote);

@@ -3,8 +3,9 @@ import { parseStrict, refuseDuplicate } from "../json/parse.ts";
 import { arrayNode, type JsonNode, objectNode, print, stringNode } from "../json/tree.ts";
 import { checkDepth } from "../limits.ts";
 import { refuse } from "../refusal.ts";
+import { declares, type Places } from "../schema/place.ts";
 import { ANYTHING, type Validators } from "../schema/validators.ts";
-import { declares, type Places, SchemaView } from "../schema/view.ts";
+import { SchemaView } from "../schema/view.ts";
 import type { Field, Value } from "./grammar.ts";
 
 /** Qwen's template prints these as Python does. */

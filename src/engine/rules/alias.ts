@@ -1,6 +1,6 @@
 import { own } from "../../util/values.ts";
 import { type Rename, renameMembers, unrivalled } from "../edit-members.ts";
-import { declares, requiredNames } from "../schema/view.ts";
+import { declares, requiredNames } from "../schema/place.ts";
 import type { ObjectRule } from "./rule.ts";
 
 export const alias: ObjectRule<"alias"> = {

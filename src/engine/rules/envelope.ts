@@ -1,8 +1,8 @@
 import { typeOf } from "../../util/values.ts";
 import { readCollection } from "../decode.ts";
-import { type JsonNode, type Member, objectNode, print, soleMember } from "../json/tree.ts";
+import { type JsonNode, type Member, objectNode, print } from "../json/tree.ts";
 import { unlessRefused } from "../refusal.ts";
-import { declaredNames, declares, requiredNames } from "../schema/view.ts";
+import { declaredNames, declares, requiredNames } from "../schema/place.ts";
 import { ENVELOPE_KEYS } from "../screen.ts";
 import { foldKey } from "../spelling.ts";
 import type { RuleName } from "../types.ts";
@@ -25,12 +25,14 @@ function objectIn(node: JsonNode, { policy, view }: RuleContext): JsonNode | und
   return inner?.kind === "object" ? inner : undefined;
 }
 
-/** An object's one member, not counting an undeclared one that names this very tool. */
+/** An object's one member, not counting undeclared ones that only say that this is a call to this very tool. */
 function wrapperOf(node: JsonNode, { tool, view }: RuleContext): Member | undefined {
   if (node.kind !== "object") return undefined;
-  const namesTool = ([key, { value }]: Member): boolean =>
-    value === tool && NAME_KEYS.includes(key) && !declares(view.reach(view.root), key);
-  return soleMember(objectNode(node.members.filter((member) => !namesTool(member))));
+  const isHeader = ([key, { value }]: Member): boolean =>
+    ((value === tool && NAME_KEYS.includes(key)) || (key === "type" && value === "function")) &&
+    !declares(view.reach(view.root), key);
+  const rest = node.members.filter((member) => !isHeader(member));
+  return rest.length === 1 ? rest[0] : undefined;
 }
 
 function takesNoFields({ view }: RuleContext): boolean {

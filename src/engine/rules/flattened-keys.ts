@@ -1,7 +1,7 @@
 import { childPointer } from "../json/pointer.ts";
 import { arrayNode, type JsonNode, type Member, objectNode } from "../json/tree.ts";
 import { tick } from "../limits.ts";
-import { declares } from "../schema/view.ts";
+import { declares } from "../schema/place.ts";
 import { type Outline, outlineOf } from "../strays.ts";
 import type { ObjectRule } from "./rule.ts";
 
@@ -33,6 +33,7 @@ function nest(leaves: readonly Leaf[], outline: Outline | undefined): JsonNode |
   const groups = byFirstStep(leaves);
   const keys = [...groups.keys()];
   const isObject = keys.every((key) => outline.declared.includes(key));
+  if (!isObject && !outline.takesList()) return undefined;
   const members: Member[] = [];
   for (const step of isObject ? keys : keys.keys()) {
     const group = groups.get(String(step));

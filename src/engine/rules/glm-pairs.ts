@@ -4,7 +4,8 @@ import { isExactNumber } from "../json/tokens.ts";
 import { type JsonNode, objectNode, stringNode } from "../json/tree.ts";
 import { findMarker } from "../markers.ts";
 import { refuse, refuseCutOff, unlessRefused } from "../refusal.ts";
-import { type Place, requiredNames, type SchemaView } from "../schema/view.ts";
+import { type Place, requiredNames } from "../schema/place.ts";
+import type { SchemaView } from "../schema/view.ts";
 import type { TextRule } from "./rule.ts";
 
 const OPENING = /^(<tool_call>)?([^<{["']*)(?=<arg_key>|<\/tool_call>)/;

@@ -1,5 +1,5 @@
 import { renameMembers, unrivalled } from "../edit-members.ts";
-import { declaredNames } from "../schema/view.ts";
+import { declaredNames } from "../schema/place.ts";
 import { foldKey } from "../spelling.ts";
 import { outlineOf } from "../strays.ts";
 import type { ObjectRule } from "./rule.ts";

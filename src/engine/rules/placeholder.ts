@@ -1,7 +1,8 @@
 import { dropMembers } from "../edit-members.ts";
 import { optionalIn } from "../schema/defaults.ts";
+import type { Places } from "../schema/place.ts";
 import { listTakes, membersSpelt, takesFreeText } from "../schema/takes.ts";
-import type { Places, SchemaView } from "../schema/view.ts";
+import type { SchemaView } from "../schema/view.ts";
 import type { ObjectRule } from "./rule.ts";
 
 function meansLeftOut(text: string, view: SchemaView, places: Places): boolean {

@@ -1,7 +1,8 @@
 import type { JsonType } from "../../util/values.ts";
 import type { Habit } from "../json/strings.ts";
 import type { JsonNode, ObjectNode } from "../json/tree.ts";
-import type { Places, SchemaView } from "../schema/view.ts";
+import type { Places } from "../schema/place.ts";
+import type { SchemaView } from "../schema/view.ts";
 import type { Change, Policy, ProblemKind, RuleName } from "../types.ts";
 
 export interface RuleContext {

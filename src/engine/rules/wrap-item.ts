@@ -1,7 +1,8 @@
 import { isCommand, isLocation, isPattern, nameEndsIn } from "../fields.ts";
 import { arrayNode, type JsonNode, soleMember } from "../json/tree.ts";
+import { declaredNames, type Places } from "../schema/place.ts";
 import { itemPlaces, listTakes, membersSpelt } from "../schema/takes.ts";
-import { declaredNames, type Places, type SchemaView } from "../schema/view.ts";
+import type { SchemaView } from "../schema/view.ts";
 import { unquoted } from "./quoted-scalar.ts";
 import type { ValueRule } from "./rule.ts";
 
@@ -20,7 +21,7 @@ const MAX_NAME_LENGTH = 300;
 
 /** White space separates items as often as it lies inside one, so it takes some sign that there is only one. */
 function isOneText(text: string, name: string): boolean {
-  if (/[\n\r]/.test(text)) return false;
+  if (/\p{Cc}/u.test(text)) return false;
   const trimmed = text.trim();
   if (NOT_ONE_ITEM.test(trimmed) || LOOKS_ENCODED.test(trimmed) || (text.includes("|") && !isPattern(name)))
     return false;

@@ -1,10 +1,11 @@
 import { isRecord } from "../../util/values.ts";
 import type { JsonSchema } from "../types.ts";
+import { declares, type Place, type Places, requiredNames } from "./place.ts";
 import { subschemas } from "./subschemas.ts";
 import { ANYTHING } from "./validators.ts";
-import { declares, type Place, type Places, requiredNames, SchemaView } from "./view.ts";
+import { SchemaView } from "./view.ts";
 
-/** There `required` asks whether a field was sent, and does not demand it. */
+/** Under `if` and `not`, `required` asks whether a field was sent, and does not demand it. */
 const IN_A_CONDITION = /(?<!\/properties)\/(?:if|not)(?:\/|$)/;
 
 function hasDefault(view: SchemaView, parts: Places, name: string): boolean {

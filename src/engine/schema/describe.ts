@@ -2,7 +2,8 @@ import type { JsonType } from "../../util/values.ts";
 import type { JsonNode } from "../json/tree.ts";
 import { print } from "../json/tree.ts";
 import { canShow } from "../markers.ts";
-import { allowedValues, declaredNames, type Place, type Places, requiredNames, type SchemaView } from "./view.ts";
+import { allowedValues, declaredNames, type Place, type Places, requiredNames } from "./place.ts";
+import type { SchemaView } from "./view.ts";
 
 const SHOWN_VALUE_LENGTH = 80;
 const SHOWN_LIST_LENGTH = 300;

@@ -3,7 +3,7 @@ import { testInWorker } from "./pattern-worker.ts";
 
 /** Backtracking steps that take a few milliseconds. */
 const INLINE_STEPS = 20_000_000;
-/** Past some such number, the machine-code build gives up on a backreference and reports no match. */
+/** A compiled binary's regex engine gives up on a long search for a backreference, and reports no match. */
 const SURE_STEPS = 10_000;
 const BACKREFERENCE = /\\[1-9k]/;
 /** Python and PCRE syntax that JavaScript would silently read as plain letters. */

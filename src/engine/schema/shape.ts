@@ -1,7 +1,8 @@
 import { startClock } from "../limits.ts";
 import { neededNames } from "./defaults.ts";
+import { allowedValues, type Places } from "./place.ts";
 import type { Validators } from "./validators.ts";
-import { allowedValues, type Places, SchemaView } from "./view.ts";
+import { SchemaView } from "./view.ts";
 
 const MAX_LEVELS = 4;
 const MAX_FIELDS = 20;

@@ -1,6 +1,8 @@
 import type { JsonType } from "../../util/values.ts";
+import { tick } from "../limits.ts";
 import { foldMember } from "../spelling.ts";
-import { allowedValues, type Places, type SchemaView } from "./view.ts";
+import { allowedValues, type Places } from "./place.ts";
+import type { SchemaView } from "./view.ts";
 
 export function itemPlaces(view: SchemaView, list: Places): Places {
   return view.item(view.reach(list), 0);
@@ -16,6 +18,7 @@ export function listTakes(type: JsonType, view: SchemaView, list: Places): boole
 
 /** Whether the schema takes strings beyond those that it lists. */
 export function takesFreeText(view: SchemaView, places: Places): boolean {
+  tick();
   const parts = view.expand(places, undefined);
   if (!view.types(parts).includes("string") || parts.some(allowedValues)) return false;
   return view.openUnion(parts)?.some((branch) => takesFreeText(view, [...parts, branch])) ?? true;

@@ -1,28 +1,17 @@
-import { dig, isRecord, type JsonType, listOf, own, typeOf } from "../../util/values.ts";
+import { isRecord, type JsonType, listOf, own, typeOf } from "../../util/values.ts";
 import { childPointer, pointerKeys } from "../json/pointer.ts";
 import { tick } from "../limits.ts";
 import { boundedPattern } from "./patterns.ts";
+import { allowedValues, keysOf, type Place, type Places } from "./place.ts";
 import { referenceResolver } from "./references.ts";
 import { isOldDraft, type Keywords } from "./subschemas.ts";
 import type { Validators } from "./validators.ts";
-
-/** One subschema. A list of places stands for all of them at once. */
-export interface Place {
-  readonly pointer: string;
-  readonly keywords: Keywords;
-  /** The schema `false`. */
-  readonly forbidden: boolean;
-}
-
-export type Places = readonly Place[];
 
 const ALL_TYPES: readonly JsonType[] = ["null", "boolean", "integer", "fraction", "string", "array", "object"];
 const UNIONS = ["anyOf", "oneOf"];
 /** A subschema with only these is decided by its types, and needs no compiled validator. */
 const TYPE_ONLY = new Set(["type", "description", "title", "default", "examples", "format", "$comment", "deprecated"]);
 const HEEDED_BESIDE_REF = ["$ref", "nullable", "default"];
-
-const keysOf = (value: unknown): string[] => (isRecord(value) ? Object.keys(value) : []);
 
 /** Answers the rules' questions about a schema's structure. Whether a value is valid is left to Ajv. */
 export class SchemaView {
@@ -174,7 +163,7 @@ export class SchemaView {
   private typesOf(place: Place): readonly JsonType[] {
     let types = this.typesByPlace.get(place);
     if (types) return types;
-    // Stands while a schema that refers to itself is worked out.
+    // A schema may refer to itself, and gets this provisional answer while its types are worked out.
     this.typesByPlace.set(place, ALL_TYPES);
     const { type: declared, nullable } = place.keywords;
     const named = [declared].flat();
@@ -193,27 +182,4 @@ export class SchemaView {
     this.typesByPlace.set(place, types);
     return types;
   }
-}
-
-export function allowedValues({ keywords }: Place): unknown[] | undefined {
-  if (Object.hasOwn(keywords, "const")) return [keywords.const];
-  return Array.isArray(keywords.enum) ? keywords.enum : undefined;
-}
-
-export function declaredNames(parts: Places): string[] {
-  return [...new Set(parts.flatMap((part) => keysOf(part.keywords.properties)))];
-}
-
-export function declares(parts: Places, key: string): boolean {
-  return parts.some(({ keywords }) => isRecord(keywords.properties) && Object.hasOwn(keywords.properties, key));
-}
-
-/** Given the object that was sent, also the names that its other fields make necessary. */
-export function requiredNames(parts: Places, sent: Readonly<Record<string, unknown>> = {}): string[] {
-  const namesIn = ({ keywords }: Place): unknown[] => {
-    const dependents = keywords.dependentRequired ?? keywords.dependencies;
-    const triggers = keysOf(dependents).filter((key) => (own(sent, key) ?? null) !== null);
-    return [...listOf(keywords.required), ...triggers.flatMap((key) => listOf(dig(dependents, key)))];
-  };
-  return [...new Set(parts.flatMap(namesIn).map(String))];
 }

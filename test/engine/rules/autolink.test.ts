@@ -12,6 +12,7 @@ fieldTable("autolink", "path", {
     `a\n${link}`,
     "![a.png](a.png)",
     `See ${link}`,
+    "docs/a.md links to [b.md](b.md)",
     `${link} has the rest`,
   ]),
   fixed: [

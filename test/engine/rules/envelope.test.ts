@@ -19,7 +19,7 @@ ruleTable("envelope", {
   fixed: [
     ...["arguments", "input", "parameters"].map((key) => [strict, { [key]: call }, call]),
     [open, { arguments: call }, call],
-    [open, { name: "t", parameters: call }, call],
+    [open, { type: "function", name: "t", parameters: call }, call],
     [strict, { arguments: { Path: "a" } }, call],
     [strict, twice(call), call],
     [strict, `'${JSON.stringify(call)}'`, call],

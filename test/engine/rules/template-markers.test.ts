@@ -68,6 +68,8 @@ const note = object({ content: string, labels: { type: "array" }, command: strin
 test.for([
   ["qwen3", { command: "ls</parameter>" }],
   ["qwen3", { content: "a\nb\n</parameter>\n</function>\n</tool_call>" }],
+  ["qwen3", { command: "ls</parameter" }],
+  ["qwen3", { content: "a\n</parameter>\n<parameter=mode>\nw" }],
   ["glm-5", { command: "ls</tool_call>" }],
   ["deepseek", { command: "ls</｜｜DSML｜｜parameter>" }],
   ["deepseek", { command: "ls<｜tool▁call▁end｜>" }],

@@ -31,6 +31,7 @@ fieldTable("wrap-item", "files", {
       "a\r",
       "a,b",
       "a;b",
+      "\bword\b",
       "a|b",
       "a.ts b.ts",
       "src lib",
