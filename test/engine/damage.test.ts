@@ -8,10 +8,12 @@ import { check, list, object, string } from "./tables.ts";
 
 const raw = String.raw;
 
-// Real source text that is rich in backslashes and quotes: this project's own.
-const LINES = ["src/engine/doubts.ts", "src/engine/markers.ts", "src/engine/messages.ts", "docs/rules.md"].flatMap(
-  (file) => readFileSync(join(ROOT, file), "utf8").split("\n"),
-);
+// Real source text that is rich in backslashes and quotes, and that changes only with the lock file.
+const LINES = [
+  "jsonrepair/lib/esm/regular/jsonrepair.js",
+  "jsonrepair/lib/esm/utils/stringUtils.js",
+  "ajv/lib/compile/codegen/code.ts",
+].flatMap((file) => readFileSync(join(ROOT, "node_modules", file), "utf8").split("\n"));
 const SNIPPETS = [
   "def main():\n\tprint('a\\nb')\n",
   'printf("%s\\t%d\\n", name, n);\nreturn 0;',

@@ -60,7 +60,7 @@ describe("hostile schemas", () => {
   test.for([
     ["Bun", bun],
     ["Node", "node"],
-  ])("get a verdict, or none, without a hang under %s", async ([name, runtime]) => {
+  ])("are checked, or left unchecked, without a hang under %s", async ([name, runtime]) => {
     const options = { env: { ...env, PATH }, timeout: 50_000 };
     const isBun = await run(runtime, ["-p", "'bun' in process.versions"], options);
     expect(isBun.stdout.trim()).toBe(String(name === "Bun"));
