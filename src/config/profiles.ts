@@ -57,10 +57,15 @@ export function toolboxFor(
   builtIns: BuiltIns,
   tools: Pick<Toolbox, "offered" | "known" | "servers" | "validatorsOf">,
 ): Toolbox {
-  const fromHost = Object.entries(builtIns).map(([tool, { names = [] }]) => [tool, names]);
+  let toolAliases: Toolbox["toolAliases"] | undefined;
   return {
     ...tools,
-    toolAliases: mergeAliases(Object.fromEntries(fromHost), settings.toolAliases),
+    // Only a wrong name needs these, and a toolbox is made for every call.
+    get toolAliases() {
+      const fromHost = Object.entries(builtIns).map(([tool, { names = [] }]) => [tool, names]);
+      toolAliases ??= mergeAliases(Object.fromEntries(fromHost), settings.toolAliases);
+      return toolAliases;
+    },
     policyOf: (tool) => policyFor(settings, tool, route, own(builtIns, tool)),
     isIgnored: (tool) => isIgnored(settings, tool),
   };
