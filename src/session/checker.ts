@@ -7,7 +7,7 @@ import { ANYTHING, type Validators } from "../engine/schema/validators.ts";
 import type { Toolbox } from "../engine/toolbox.ts";
 import { isFault, type JsonSchema, type Outcome } from "../engine/types.ts";
 import { indexPathOf } from "../schemas/log-index.ts";
-import { type FoundSchema, findSchema, isUnconfirmed } from "../schemas/lookup.ts";
+import { type FoundSchema, findSchema, isUnconfirmed, type SchemaTable } from "../schemas/lookup.ts";
 import { type LearnFromLines, SessionLog } from "../schemas/session-log.ts";
 import { cacheLearned } from "../schemas/store.ts";
 import { RecentMap } from "../util/recent-map.ts";
@@ -71,6 +71,7 @@ const UNSEEN: Readonly<Record<NonNullable<SeenCall["lacks"]>, Outcome>> = {
 /** Hands the engine one session's calls and replies, with the schemas, tables and model that belong to them. */
 export class Checker {
   private readonly logs = new RecentMap<string, SessionLog>(KEPT_LOGS);
+  private bundled: SchemaTable | undefined;
 
   /** The logs' indexes are kept in `folder`, if there is one. */
   constructor(
@@ -134,7 +135,8 @@ export class Checker {
     const learn = host?.learn;
     const logs = learn ? (turn.logPaths ?? []).map((path) => this.logAt(path, learn)) : [];
     const isCurrent = (await Promise.all(logs.map((log) => log.catchUp(called)))).every(Boolean);
-    const bundled = (await host?.bundledSchemas()) ?? {};
+    this.bundled ??= (await host?.bundledSchemas()) ?? {};
+    const { bundled } = this;
 
     const lookUp = (tool: string): FoundSchema | undefined => {
       const sent = (turn.tools?.find(({ name }) => name === tool)?.schema as JsonSchema | undefined) ?? turn.schema;
