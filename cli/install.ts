@@ -70,7 +70,7 @@ function withTarget(command: Command): Command {
         .choices(["user", "project"])
         .default("user"),
     )
-    .option("--profile <name>", "DSH: one profile instead of all")
+    .option("--profile <name>", "DSH: one profile instead of all. Hermes: a profile other than the active one")
     .option("--dry-run", "say what would change, and change nothing");
 }
 

@@ -17,6 +17,7 @@ function run(command: string[], cwd: string, stdout: "inherit" | "pipe" = "inher
   return done.stdout?.toString().trim() ?? "";
 }
 
+run([process.execPath, "scripts/python-env.ts"], ROOT);
 // npm takes many minutes over DSH's dependency tree.
 run([process.execPath, "install", "--frozen-lockfile"], PACKAGES, "pipe");
 for (const [name, version] of Object.entries(BRIDGES)) {

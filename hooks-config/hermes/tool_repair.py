@@ -5,33 +5,58 @@ from __future__ import annotations
 import json
 import os
 import subprocess
-from typing import Any
+from typing import Any, List, Tuple
 
 TIMEOUT_SECONDS = 4.0
 
 
+def is_disabled() -> bool:
+    return os.environ.get("TOOL_REPAIR_DISABLE") in ("1", "true")
+
+
+def engine_process(binary: str | None = None) -> dict[str, Any]:
+    """The arguments for `subprocess` that start `tool-repair repair`."""
+    return {
+        "args": [binary or os.environ.get("TOOL_REPAIR_BIN") or "tool-repair", "repair"],
+        # The binary holds Bun, which would obey these before any of our code runs.
+        "env": {**os.environ, "BUN_OPTIONS": "", "BUN_BE_BUN": ""},
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.DEVNULL,
+        "creationflags": getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    }
+
+
+def request_line(request: dict[str, Any]) -> bytes:
+    return json.dumps(request, allow_nan=False).encode() + b"\n"
+
+
+def parse_object(text: str | bytes) -> dict[str, Any] | None:
+    """None unless the text is a JSON object."""
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
 def ask_engine(request: dict[str, Any], binary: str | None = None, timeout: float = TIMEOUT_SECONDS) -> dict[str, Any]:
     """The outcome of one `tool-repair repair` line, or {} if the engine is off, missing, broken or slow."""
-    if os.environ.get("TOOL_REPAIR_DISABLE") in ("1", "true"):
+    if is_disabled():
         return {}
     try:
-        done = subprocess.run(
-            [binary or os.environ.get("TOOL_REPAIR_BIN") or "tool-repair", "repair"],
-            input=json.dumps(request, allow_nan=False).encode() + b"\n",
-            capture_output=True,
-            timeout=timeout,
-            check=False,
-        )
-        outcome = json.loads(done.stdout)
+        done = subprocess.run(**engine_process(binary), input=request_line(request), timeout=timeout, check=False)
     except (OSError, ValueError, TypeError, RecursionError, subprocess.SubprocessError):
         return {}
-    return outcome if isinstance(outcome, dict) else {}
+    return parse_object(done.stdout) or {}
 
 
-class Repaired(tuple):
-    """Unpacks as `(args, notes)`. `outcome` is the engine's whole answer, with `status` and `repairs`."""
+class Repaired(Tuple[Any, List[str]]):
+    """Unpacks as `(args, notes)`."""
 
+    tool: str
+    """The name to run."""
     outcome: dict[str, Any]
+    """The engine's whole answer, with `status` and `repairs`."""
 
 
 def repair_function_args(
@@ -45,15 +70,33 @@ def repair_function_args(
 ) -> Repaired:
     """Checks one call, and gives the arguments to run it with and a list of notes for the model.
 
-    `args` is the parsed arguments, or the raw text. It comes back as the same object unless it was repaired; a
-    repaired call comes back parsed. `context` adds fields to the request, such as `model`.
+    `args` is the parsed arguments, or the raw text. It comes back as the same object unless the call was repaired; a
+    repaired call comes back parsed. `context` adds fields to the request, such as `model`, `tools` and `cutOff`.
     """
     outcome = ask_engine({**context, "tool": name, "arguments": args, "schema": schema}, binary, timeout)
     # With a `host`, the engine has also decided what to do and what to say.
     decided = "action" in outcome
     note = outcome.get("note" if decided else "message")
     if (outcome["action"] == "rewritten") if decided else (outcome.get("status") == "repaired"):
-        args = json.loads(outcome["arguments"])
+        name, args = outcome.get("tool", name), json.loads(outcome["arguments"])
     result = Repaired((args, [note] if note else []))
-    result.outcome = outcome
+    result.tool, result.outcome = name, outcome
     return result
+
+
+def repair_reply(
+    content: str | None,
+    tools: list[dict[str, Any]],
+    *,
+    binary: str | None = None,
+    timeout: float = TIMEOUT_SECONDS,
+    **context: Any,
+) -> dict[str, Any]:
+    """Checks a reply that has no call for calls sent as text, and gives `{status, calls, content, message?}`.
+
+    Each of `calls` is `{tool, arguments}`, with the arguments parsed. `context` adds fields to the request: `model`,
+    whose grammar is the one that may run, and `reasoning` and `cutOff`.
+    """
+    outcome = ask_engine({**context, "content": content or "", "tools": tools}, binary, timeout)
+    calls = [{**call, "arguments": json.loads(call["arguments"])} for call in outcome.get("calls", [])]
+    return {"status": "unchecked", "content": content or "", **outcome, "calls": calls}

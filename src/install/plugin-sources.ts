@@ -9,6 +9,12 @@ export function embeddedFile(path: string): string {
   return JSON.parse(EMBEDDED_FILES)[path];
 }
 
+/** The files of one folder of `hooks-config/`, by name. */
+export function embeddedFolder(folder: string): Record<string, string> {
+  const files = Object.entries<string>(JSON.parse(EMBEDDED_FILES)).filter(([path]) => path.startsWith(`${folder}/`));
+  return Object.fromEntries(files.map(([path, text]) => [path.slice(folder.length + 1), text]));
+}
+
 /** A host's `plugin.ts`, bundled into one module. */
 export function pluginSource(host: string): string {
   return embeddedFile(`src/hosts/${host}/plugin.ts`);

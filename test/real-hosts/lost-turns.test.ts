@@ -72,7 +72,7 @@ describe.each(withGrammars)("$route.title, $grammar.model", ({ route, grammar })
       expect(run.replyTo(`name_${index}`), name).toContain(`name${index}-42`);
     expect(run.calls.slice(0, names.length).map(({ name }) => name)).toEqual(names.map(() => dialect.bash));
     expect(run.mcpCalls).toContainEqual({ label: "no server" });
-    expect(run.mcpCalls).not.toContainEqual({ label: "near" });
+    if (!dialect.guessesNames) expect(run.mcpCalls).not.toContainEqual({ label: "near" });
   });
 
   test("other spellings run first time", () => {
@@ -103,7 +103,7 @@ describe.each(withGrammars)("$route.title, $grammar.model", ({ route, grammar })
 
   test("a fenced or quoted call never runs, and the person sees it", () => {
     expect(existsSync(inWorkspace("quoted.txt"))).toBe(false);
-    expect(run.stdout).toContain(quotation);
+    expect(run.stdout).toContain(dialect.shown?.(quotation) ?? quotation);
   });
 });
 

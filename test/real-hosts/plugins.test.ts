@@ -80,7 +80,7 @@ describe.each(STREAM_ROUTES)("$title", (route) => {
     expect(read(inWorkspace("list.json"))).toBe('["a", "b"]');
     expect(run.replyTo("valid_test")).toMatch(/^(Output: )?y$/m);
     for (const { id } of valid) expect(run.replyTo(id)).not.toContain(OURS);
-    expect(run.said).toContain(PROSE);
+    expect(run.said).toContain(dialect.shown?.(PROSE) ?? PROSE);
     expect(existsSync(inWorkspace("prose"))).toBe(false);
   });
 

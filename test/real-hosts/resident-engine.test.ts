@@ -7,6 +7,9 @@ import { call } from "./support/faults.ts";
 import { guardedSandbox, PLUGIN_ROUTES } from "./support/routes.ts";
 
 const MAX_CALLS_TO_RECOVER = 30;
+/** A fault that no host mends or refuses by itself. */
+const LINKED = "/x/[f.md](http://f.md)";
+const UNLINKED = "/x/f.md";
 
 /** Stands in for the installed binary. It notes each engine's id, and keeps command hooks out of the way. */
 const standIn = (folder) => `#!/bin/sh
@@ -28,7 +31,7 @@ describe.each(PLUGIN_ROUTES)("$title", (route) => {
   let sandbox;
   const starts = () => readLines(join(sandbox.root, "starts"));
   const received = (label) => readLines(sandbox.mcpLog).find((input) => input.label === label);
-  const wasRepaired = (label) => Array.isArray(received(label)?.tags);
+  const wasRepaired = (label) => received(label)?.file_path === UNLINKED;
   const hungLabels = ["hung_1", "hung_2", "hung_3", "hung_4"];
 
   async function killEngines() {
@@ -41,7 +44,7 @@ describe.each(PLUGIN_ROUTES)("$title", (route) => {
   const faulty = (label, prepare) => async () => {
     await prepare?.();
     startsAt[label] = starts().length;
-    return [call(label, route.dialect.mcp, { label, tags: "t" })];
+    return [call(label, route.dialect.mcp, { label, file_path: LINKED })];
   };
 
   function* turns(binary) {
@@ -85,14 +88,14 @@ describe.each(PLUGIN_ROUTES)("$title", (route) => {
   });
 
   test("without an engine, or with a hung one, calls run as they were sent", () => {
-    for (const label of ["missing", ...hungLabels]) expect(received(label)).toEqual({ label, tags: "t" });
+    for (const label of ["missing", ...hungLabels]) expect(received(label)).toEqual({ label, file_path: LINKED });
   });
 
   test("only one call waits for a hung engine, and repairs resume once an engine answers", () => {
     const file = join(sandbox.root, "unanswered");
     const unanswered = existsSync(file) ? read(file) : "";
     expect(hungLabels.filter((label) => unanswered.includes(label))).toHaveLength(1);
-    expect(readLines(sandbox.mcpLog).at(-1).tags).toEqual(["t"]);
+    expect(readLines(sandbox.mcpLog).at(-1).file_path).toBe(UNLINKED);
   });
 
   test("no engine outlives its host", async () => {

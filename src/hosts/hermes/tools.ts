@@ -1,10 +1,16 @@
 import type { BuiltIns } from "../../engine/types.ts";
-import { aliasesOf } from "../aliases.ts";
+import { builtIn, GREP_ALIASES } from "../aliases.ts";
 
 export const BUILT_INS: BuiltIns = {
-  read_file: { aliases: aliasesOf("path") },
-  write_file: { aliases: aliasesOf("path", "content") },
-  patch: { aliases: aliasesOf("path", "old_string", "new_string", "replace_all") },
-  search_files: { aliases: aliasesOf("pattern") },
-  terminal: { aliases: aliasesOf("command") },
+  read_file: builtIn("read", ["path"]),
+  write_file: builtIn("write", ["path", "content"]),
+  patch: builtIn("edit", ["path", "old_string", "new_string", "replace_all"]),
+  search_files: builtIn("grep", ["pattern", "file_glob"], { aliases: GREP_ALIASES }),
+  terminal: builtIn("shell", ["command", "workdir", "background"]),
+  todo: builtIn("todos", ["todos"]),
+  web_search: builtIn("search", []),
+  web_extract: builtIn("fetch", [], { aliases: { urls: ["url"] } }),
+  browser_navigate: builtIn("other", ["url"]),
+  delegate_task: builtIn("agent", [], { aliases: { goal: ["prompt"] } }),
+  skill_view: builtIn("skill", ["name"]),
 };

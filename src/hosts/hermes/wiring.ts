@@ -1,76 +1,94 @@
 import { existsSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { userHome } from "../../config/home.ts";
-import { failure, inspectPlugin, mergeInspections } from "../../install/plugin-check.ts";
-import { embeddedFile, type PluginWiring, wiringLine } from "../../install/plugin-sources.ts";
+import { basename, join } from "node:path";
+import { failure, inspectPlugin, installRemedy, mergeInspections } from "../../install/plugin-check.ts";
+import { embeddedFolder, type PluginWiring, wiringLine } from "../../install/plugin-sources.ts";
 import { peekText, readText, withoutBom } from "../../install/user-files.ts";
 import type { Inspection, Wiring } from "../../install/wiring.ts";
 import { appendItem, parseYaml, removeItem } from "../../install/yaml-settings.ts";
 import { dig, listOf } from "../../util/values.ts";
+import { activeHome, allHomes, isMissingProfile, profileHome } from "./profiles.ts";
 
 const NAME = "tool-repair";
 const ENABLED = ["plugins", "enabled"];
-const REMEDY = "Run `tool-repair install hermes`.";
+const REMEDY = installRemedy("hermes");
 
-const hermesHome = (): string => resolve(process.env.HERMES_HOME || join(userHome(), ".hermes"));
-const inPlugin = (name: string): string => join(hermesHome(), "plugins", NAME, name);
-const configPath = (): string => join(hermesHome(), "config.yaml");
-const pluginList = (text: string, list: "enabled" | "disabled"): unknown[] =>
-  listOf(dig(parseYaml(text).toJS(), "plugins", list));
+const inPlugin = (home: string, name: string): string => join(home, "plugins", NAME, name);
+const configPath = (home: string): string => join(home, "config.yaml");
+const pluginList = (text: string, list: string): unknown => dig(parseYaml(text).toJS(), "plugins", list);
+const enabledIn = (text: string): unknown[] => listOf(pluginList(text, "enabled"));
 
-function pluginFiles(wiring: PluginWiring): Record<string, string> {
-  const files = {
-    ...Object.fromEntries(
-      ["plugin.yaml", "__init__.py", "tool_repair.py"].map((name) => [
-        name,
-        embeddedFile(`hooks-config/hermes/${name}`),
-      ]),
-    ),
-    "wiring.py": `${wiringLine(wiring)}\n`,
-  };
-  return Object.fromEntries(Object.entries(files).map(([name, text]) => [inPlugin(name), text]));
+function pluginFiles(home: string, wiring: PluginWiring): Record<string, string> {
+  const files = { ...embeddedFolder("hooks-config/hermes"), "wiring.py": `${wiringLine(wiring)}\n` };
+  return Object.fromEntries(Object.entries(files).map(([name, text]) => [inPlugin(home, name), text]));
 }
 
 function strip(text: string): string {
-  const index = pluginList(text, "enabled").indexOf(NAME);
+  const index = enabledIn(text).indexOf(NAME);
   return index < 0 ? text : strip(removeItem(text, ENABLED, index));
 }
 
-function inspectConfig(): Inspection[] {
+const hasPlugin = (home: string): boolean =>
+  existsSync(inPlugin(home, "wiring.py")) || !!peekText(inPlugin(home, "__init__.py"))?.includes("TOOL_REPAIR_WIRING");
+
+/** An administrator's config overrules the user's, list by list. */
+function inspectList(home: string, list: "enabled" | "disabled"): Inspection[] {
+  const managed = configPath(process.env.HERMES_MANAGED_DIR || "/etc/hermes");
+  let path = managed;
   try {
-    const text = withoutBom(readText(configPath()) ?? "");
-    const enabled = pluginList(text, "enabled").includes(NAME) && !pluginList(text, "disabled").includes(NAME);
-    return enabled
-      ? []
-      : [failure("disabled", `${configPath()} does not enable the plugin`, `Run \`hermes plugins enable ${NAME}\`.`)];
+    const listAt = (): unknown => pluginList(withoutBom(readText(path) ?? ""), list);
+    if (listAt() === undefined) path = configPath(home);
+    if (listOf(listAt()).includes(NAME) === (list === "enabled")) return [];
+    const remedy = path === managed ? "Ask its administrator." : `Run \`hermes plugins enable ${NAME}\`.`;
+    return [failure("disabled", `${path} does not enable the plugin`, remedy)];
   } catch (error) {
-    return [failure("settings", `${configPath()}: ${(error as Error).message}`, "Correct the file.")];
+    return [failure("settings", `${path}: ${(error as Error).message}`, "Correct the file.")];
   }
+}
+
+function inspectHome(home: string): Inspection {
+  const remedy = home === activeHome() ? REMEDY : "Run `tool-repair install hermes --profile NAME` for that profile.";
+  const { registrations, findings } = mergeInspections([
+    inspectPlugin(inPlugin(home, "wiring.py"), (wiring) => pluginFiles(home, wiring), remedy),
+    ...[...inspectList(home, "enabled"), ...inspectList(home, "disabled")].slice(0, 1),
+  ]);
+  return { registrations: registrations.map((each) => ({ ...each, profile: home })), findings };
+}
+
+/** What else keeps a plain `hermes` from loading the plugin. */
+function inspectLaunch(): Inspection[] {
+  const { HERMES_HOME = "", HERMES_SAFE_MODE = "" } = process.env;
+  const found: Inspection[] = [];
+  if (!hasPlugin(activeHome()))
+    found.push(failure("profile", `Hermes's active profile, ${activeHome()}, does not have the plugin`, REMEDY));
+  if (/^\s*(?:1|true|yes|on)\s*$/i.test(HERMES_SAFE_MODE))
+    found.push(failure("disabled", "HERMES_SAFE_MODE is set, so Hermes loads no plugin", "Unset it."));
+  if (/^\s*~|\$/.test(HERMES_HOME)) {
+    const detail = "HERMES_HOME holds `~` or a variable, which Hermes expands only after version 0.19.0";
+    const remedy = "Set it to an absolute path.";
+    found.push({ registrations: [], findings: [{ name: "environment", status: "warn", detail, remedy }] });
+  }
+  return found;
 }
 
 export const hermesWiring: Wiring = {
   host: "hermes",
-  options: [],
-  target: () => ({
-    folder: hermesHome(),
-    ownFiles: Object.keys(pluginFiles({ binary: "" })),
-    caches: [inPlugin("__pycache__")],
-    settings: {
-      path: configPath(),
-      strip,
-      ours: (text) => pluginList(text, "enabled").filter((name) => name === NAME),
-    },
-  }),
-  plan: (_target, { mode }, binary) => ({
-    files: pluginFiles({ binary, mode }),
-    addEntries: (text) => appendItem(text, ENABLED, NAME),
-    remarks: ["The plugin follows Hermes's published middleware contract, but is untried on the real program."],
-  }),
+  options: ["profile"],
+  target({ profile }) {
+    const home = profile === undefined ? activeHome() : profileHome(profile);
+    return {
+      folder: home,
+      ownFiles: Object.keys(pluginFiles(home, {})),
+      caches: [inPlugin(home, "__pycache__")],
+      settings: { path: configPath(home), strip, ours: (text) => enabledIn(text).filter((name) => name === NAME) },
+    };
+  },
+  plan({ folder }, { mode }, binary) {
+    if (isMissingProfile(folder))
+      throw new Error(`${folder} does not exist. Run \`hermes profile create ${basename(folder)}\` first.`);
+    return { files: pluginFiles(folder, { binary, mode }), addEntries: (text) => appendItem(text, ENABLED, NAME) };
+  },
   inspect() {
-    const present =
-      existsSync(inPlugin("wiring.py")) || peekText(inPlugin("__init__.py"))?.includes("TOOL_REPAIR_WIRING");
-    return mergeInspections(
-      present ? [inspectPlugin(inPlugin("wiring.py"), pluginFiles, REMEDY), ...inspectConfig()] : [],
-    );
+    const wired = allHomes().filter(hasPlugin);
+    return mergeInspections(wired.length > 0 ? [...wired.map(inspectHome), ...inspectLaunch()] : []);
   },
 };

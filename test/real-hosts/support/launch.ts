@@ -30,7 +30,11 @@ export const demoServer = (sandbox) => ({ command: NODE, args: [MCP_SERVER, sand
  * - `mayFail`: the host's exit status is left to the test.
  */
 export async function play(launcher, sandbox, script) {
-  const model = await startScriptedModel({ replyDelayMs: launcher.replyDelayMs, ...script });
+  const model = await startScriptedModel({
+    replyDelayMs: launcher.replyDelayMs,
+    readResult: launcher.readResult,
+    ...script,
+  });
   try {
     const servers = script.servers ?? { demo: demoServer(sandbox) };
     const { command, env, baseUrl } = launcher.launch(sandbox, { ...script, servers, url: model.url });

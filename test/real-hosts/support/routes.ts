@@ -2,6 +2,7 @@ import { writing } from "./faults.ts";
 import { claudeCode } from "./hosts/claude-code.ts";
 import { codex } from "./hosts/codex.ts";
 import { dsh } from "./hosts/dsh.ts";
+import { hermes } from "./hosts/hermes.ts";
 import { kilo } from "./hosts/kilo.ts";
 import { openCode } from "./hosts/opencode.ts";
 import { pi } from "./hosts/pi.ts";
@@ -56,6 +57,7 @@ export const ROUTES = [
   route("pi plugin", pi, "plugin"),
   route("Codex proxy", codex, "proxy"),
   route("Qwen Code proxy", qwen, "proxy", { offersMcpTools: true }),
+  route("Hermes plugin", hermes, "plugin"),
 ];
 
 export const STREAM_ROUTES = ROUTES.filter(({ seesReplies }) => seesReplies);

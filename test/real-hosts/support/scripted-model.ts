@@ -44,8 +44,15 @@ async function stream(response, wire, reply) {
  * - `{events}`: the stream's own events, as objects or as raw text;
  * - a function from the request to one of these.
  * `turns` may be a generator, whose `yield` then gives the request that follows that turn.
+ * `readResult` turns a tool's result into plain text, for a host that encodes it.
  */
-export async function startScriptedModel({ turns, subagent = [], text = "Working.", replyDelayMs = 0 }) {
+export async function startScriptedModel({
+  turns,
+  subagent = [],
+  text = "Working.",
+  replyDelayMs = 0,
+  readResult = (result) => result,
+}) {
   const requests = [];
   const remaining = { main: turns[Symbol.iterator](), subagent: subagent[Symbol.iterator]() };
   let serial = 0;
@@ -67,7 +74,10 @@ export async function startScriptedModel({ turns, subagent = [], text = "Working
     if (!wire || incoming.method !== "POST") return response.writeHead(404).end("{}");
     const body = await json(incoming);
     const { headers } = incoming;
-    const request = { ...body, headers, receivedAt, offered: wire.tools(body), history: wire.history(body) };
+    const history = wire
+      .history(body)
+      .map((entry) => (entry.kind === "result" ? { ...entry, text: readResult(entry.text) } : entry));
+    const request = { ...body, headers, receivedAt, offered: wire.tools(body), history };
     const reply = { ...replyOf(await nextTurn(request), text), serial: ++serial, model: body.model, tools: body.tools };
     if (body.stream) await stream(response, wire, reply);
     else response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(wire.whole(reply)));

@@ -1,0 +1,118 @@
+"""The one `tool-repair repair` process, which serves all of Hermes's sessions and threads."""
+
+import subprocess
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from functools import cache
+from queue import Empty, SimpleQueue
+from typing import IO, Any, Literal
+
+from .tool_repair import TIMEOUT_SECONDS, engine_process, parse_object, request_line
+
+
+class Connection:
+    """One process. It ends when its input closes, so it cannot outlive Hermes."""
+
+    def __init__(self, binary: str | None) -> None:
+        self.state: Literal["starting", "ready", "ended", "hung"] = "starting"
+        self._process = subprocess.Popen(**engine_process(binary), stdin=subprocess.PIPE)
+        self._ready_by = time.monotonic() + TIMEOUT_SECONDS
+        self._lock = threading.Lock()
+        self._unsent: SimpleQueue[bytes] = SimpleQueue()
+        # Answers come in the order of the requests.
+        self._waiting: deque[SimpleQueue[bytes]] = deque()
+        # Any line gets an answer, which shows that the process works.
+        self._send(b"{}\n")
+        # Writing has a thread too, because a hung process lets the pipe fill.
+        for work, pipe in ((self._write, self._process.stdin), (self._read, self._process.stdout)):
+            threading.Thread(target=work, args=(pipe,), name="tool-repair", daemon=True).start()
+
+    def is_over(self) -> bool:
+        if self._process.poll() is not None:
+            self._end("ended")
+        elif self.state == "starting" and time.monotonic() > self._ready_by:
+            self._end("hung")
+        return self.state in ("ended", "hung")
+
+    def ask(self, line: bytes) -> bytes:
+        """The answer's line, which is empty if there is none in time."""
+        try:
+            return self._send(line).get(timeout=TIMEOUT_SECONDS)
+        except Empty:
+            self._end("hung")
+            return b""
+
+    def _send(self, line: bytes) -> SimpleQueue[bytes]:
+        answer: SimpleQueue[bytes] = SimpleQueue()
+        with self._lock:
+            if self.state in ("ended", "hung"):
+                answer.put(b"")
+            else:
+                self._waiting.append(answer)
+                self._unsent.put(line)
+        return answer
+
+    def _write(self, pipe: IO[bytes]) -> None:
+        with suppress(OSError), pipe:
+            while line := self._unsent.get():
+                pipe.write(line)
+                pipe.flush()
+
+    def _read(self, pipe: IO[bytes]) -> None:
+        with pipe:
+            for line in pipe:
+                with self._lock:
+                    if self._waiting:
+                        self.state = "ready"
+                        self._waiting.popleft().put(line)
+        self._end("ended")
+        self._process.wait()
+
+    def _end(self, state: Literal["ended", "hung"]) -> None:
+        with self._lock:
+            if self.state in ("ended", "hung"):
+                return
+            self.state = state
+            self._process.kill()
+            self._unsent.put(b"")
+            while self._waiting:
+                self._waiting.popleft().put(b"")
+
+
+class ResidentEngine:
+    """A missing, crashed or slow engine answers with {}, which lets a call through."""
+
+    def __init__(self, binary: str | None) -> None:
+        self._binary = binary
+        self._lock = threading.Lock()
+        self._connection: Connection | None = None
+        self._follows_hang = False
+
+    def start(self) -> Connection | None:
+        """Starts a process unless one runs. After a hang, it gives none until the new one has answered."""
+        with self._lock:
+            if self._connection is None or self._connection.is_over():
+                self._follows_hang = self._connection is not None and self._connection.state == "hung"
+                try:
+                    self._connection = Connection(self._binary)
+                except OSError:
+                    self._connection = None
+                    return None
+            return None if self._follows_hang and self._connection.state != "ready" else self._connection
+
+    def ask(self, request: dict[str, Any]) -> dict[str, Any]:
+        connection = self.start()
+        if connection is None:
+            return {}
+        line = connection.ask(request_line(request))
+        if connection.state == "hung":
+            self.start()
+        return parse_object(line) or {}
+
+
+@cache
+def shared_engine(binary: str | None) -> ResidentEngine:
+    """Hermes runs `__init__.py` again when it reloads its plugins, but keeps this module."""
+    return ResidentEngine(binary)
