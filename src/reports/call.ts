@@ -31,10 +31,16 @@ function hostOf(name: string): string {
   return name === "dsh-codex" ? "dsh" : name;
 }
 
-/** Names a thread, which is one session's calls of one tool. */
-export function threadKey({ host, session, tool }: TelemetryRecord): string {
-  return `${hostOf(host)}\0${tool}\0${session ?? ""}`;
+export function sessionKey({ host, session }: TelemetryRecord): string {
+  return `${hostOf(host)}\0${session ?? ""}`;
 }
+
+/** Names a thread, which is one session's calls of one tool. */
+export function threadKey(record: TelemetryRecord): string {
+  return `${record.tool}\0${sessionKey(record)}`;
+}
+
+export const hash = (text: string): number => Number(Bun.hash(text));
 
 /** Gives the same object for calls that are alike. */
 export class Kinds {

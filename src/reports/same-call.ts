@@ -8,10 +8,6 @@ export interface SeenCall extends Call {
   /** An index into `STAGES`, or `NO_STAGE`. */
   stage: number;
   lines: number;
-  /** How many of its lines say that it was blocked. */
-  blocks: number;
-  /** The number of its last line. Only a batch lists parallel calls in the order that the model made them. */
-  order: number;
   /** The session's previous call of this tool with the same id. */
   earlier: SeenCall | undefined;
 }
@@ -52,12 +48,16 @@ function mostLines({ kind: { host, status } }: Call): number {
   return host === "dsh" && isFault(status) ? 2 : 1;
 }
 
+/** A block was recorded by two hooks, so the second of them leaves no room for another line. */
+export function linesAfter(call: SeenCall, line: SeenCall): number {
+  return call.action === "blocked" ? Math.max(mostLines(line), call.lines + 1) : call.lines + 1;
+}
+
 /** For lines without a stage. They are one call's unless they are too many or contradict each other. */
 function withoutStage(call: SeenCall, line: SeenCall): boolean {
   if (line.time === call.time) return true;
   if (call.lines >= Math.max(mostLines(call), mostLines(line))) return false;
-  // A block was recorded by two hooks, after the line of a plugin if there was one.
-  if (call.action === "blocked") return line.action === "blocked" && call.blocks < 2;
+  if (call.action === "blocked") return line.action === "blocked";
   if (call.action === "host-refused") return false;
   if (!isFault(line.kind.status)) return call.action !== "guided";
   if (isFault(call.kind.status)) return isAlike(call, line);

@@ -3,7 +3,7 @@ import { appendRecords } from "../../telemetry/append.ts";
 import { TelemetryReader } from "../../telemetry/read.ts";
 import type { TelemetryRecord } from "../../telemetry/record.ts";
 import { causeOf } from "../../util/read.ts";
-import { threadKey } from "../call.ts";
+import { hash, sessionKey, threadKey } from "../call.ts";
 import { CallTable } from "../call-table.ts";
 import type { SeenCall } from "../same-call.ts";
 
@@ -20,12 +20,10 @@ export interface Offer {
   isWanted: boolean;
 }
 
-const hash = (text: string): number => Number(Bun.hash(text));
-
 /** The same for calls with one id, and for a session's calls that stayed text. */
 function groupOf(record: TelemetryRecord): number {
   const id = record.callId?.replace(/#\d+$/, "");
-  return hash(record.leak ? threadKey({ ...record, tool: "" }) : `${threadKey(record)}\0${id}`);
+  return hash(record.leak ? sessionKey(record) : `${threadKey(record)}\0${id}`);
 }
 
 function countUp(counts: Map<number, number>, key: number): number {
