@@ -34,7 +34,7 @@ export class FaultLog {
   calls = 0;
   private readonly reader: TelemetryReader;
   private readonly table = new CallTable();
-  private readonly faults = new Map<Call, FaultyCall & { toldAction?: Action }>();
+  private readonly faults = new Map<number, FaultyCall>();
 
   constructor(
     private readonly filters: Filters,
@@ -47,18 +47,20 @@ export class FaultLog {
 
   /** The faults that are new since the last read, or whose action has changed, the oldest first. */
   async read(): Promise<FaultyCall[]> {
-    const changed = new Set<FaultyCall>();
+    const changed = new Map<number, FaultyCall>();
     await this.reader.read((line) => {
       const call = this.table.add(line);
       if (call.lines === 1) this.calls++;
       if (!isFault(call.kind.status) || !this.isInSession(line.record)) return;
-      const fault = this.faults.getOrInsert(call, { call, record: line.record });
+      const known = this.faults.get(call.number);
+      const fault = { call, record: known?.record ?? line.record };
+      this.faults.set(call.number, fault);
       // Advice after a call changes nothing of what became of it.
-      const action = call.action === "guided" ? "passed" : call.action;
-      if (fault.toldAction !== action) changed.add(fault);
-      fault.toldAction = action;
+      const isNews = !known || (known.call.action !== call.action && call.action !== "guided");
+      if (isNews || changed.has(call.number)) changed.set(call.number, fault);
     });
-    return [...changed].filter(({ call }) => passes(this.filters, call)).sort((a, b) => a.call.time - b.call.time);
+    const wanted = [...changed.values()].filter(({ call }) => passes(this.filters, call));
+    return wanted.sort((a, b) => a.call.time - b.call.time);
   }
 
   private isInSession({ session }: TelemetryRecord): boolean {

@@ -5,19 +5,19 @@ import type { Call } from "./call.ts";
 
 /** One line, or all the lines of a call so far. Its time and stage are those of the last. */
 export interface SeenCall extends Call {
+  /** Calls are numbered in the order of their first lines. */
+  number: number;
   /** An index into `STAGES`, or `NO_STAGE`. */
   stage: number;
   lines: number;
-  /** The session's previous call of this tool with the same id. */
-  earlier: SeenCall | undefined;
 }
 
-export const NO_STAGE = -1;
+const NO_STAGE = -1;
 const BEFORE = STAGES.indexOf("before");
 const AFTER = STAGES.indexOf("after");
 
 /** Calls that never reach a later stage would otherwise wait for ever, and make each search longer. */
-const MAX_WAITING_CALLS = 64;
+export const MAX_WAITING_CALLS = 64;
 const MAX_WAIT_MS = 3_600_000;
 
 function isAlike({ kind: a }: Call, { kind: b }: Call): boolean {
@@ -31,15 +31,12 @@ function canGoOn(call: SeenCall, line: SeenCall): boolean {
   return !(call.stage === BEFORE && call.action !== "rewritten" && isFault(call.kind.status) && isValid);
 }
 
-function byStage(latest: SeenCall, line: SeenCall): SeenCall | undefined {
-  const waiting: SeenCall[] = [];
-  let call: SeenCall | undefined = latest;
-  for (let count = 0; call && count < MAX_WAITING_CALLS; count++, call = call.earlier) {
-    if (latest.earlier && line.time - call.time > MAX_WAIT_MS) break;
-    if (call.stage !== NO_STAGE && call.stage < line.stage && canGoOn(call, line)) waiting.push(call);
-  }
-  // The oldest is the last.
-  return waiting.findLast((other) => isAlike(other, line)) ?? waiting.at(-1);
+function byStage(calls: readonly SeenCall[], line: SeenCall): SeenCall | undefined {
+  const isRecent = (call: SeenCall): boolean => calls.length === 1 || line.time - call.time < MAX_WAIT_MS;
+  const waiting = calls.filter(
+    (call) => call.stage !== NO_STAGE && call.stage < line.stage && isRecent(call) && canGoOn(call, line),
+  );
+  return waiting.find((call) => isAlike(call, line)) ?? waiting[0];
 }
 
 /** The most lines that the first release wrote for one call. A plugin wrote one, and so did each hook. */
@@ -65,10 +62,11 @@ function withoutStage(call: SeenCall, line: SeenCall): boolean {
   return call.kind.status === "unchecked" || line.action === "passed" || line.action === "guided";
 }
 
-/** The call that `line` tells more of, among `latest` and the earlier ones with its id. */
-export function findCall(latest: SeenCall, line: SeenCall, isImported: boolean): SeenCall | undefined {
+/** The call that `line` tells more of, among the earlier `calls` with its id, the oldest first. */
+export function findCall(calls: readonly SeenCall[], line: SeenCall, isImported: boolean): SeenCall | undefined {
+  const latest = calls.at(-1) as SeenCall;
   // An import gives each call an id of its own, so it shares one with a hook's line only if it ran during that call.
   if (isImported) return Math.abs(latest.time - line.time) < MAX_WAIT_MS ? latest : undefined;
   if (line.stage === NO_STAGE) return withoutStage(latest, line) ? latest : undefined;
-  return line.stage > 0 ? byStage(latest, line) : undefined;
+  return byStage(calls, line);
 }

@@ -1,4 +1,4 @@
-// Makes the pictures in docs/stats.md: npm run build && bun test/browser/make-pictures.ts
+// Makes the pictures, and prints the sample, in docs/stats.md: npm run build && bun test/browser/make-pictures.ts
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { sampleRecords } from "../reports/sample-records.ts";
@@ -8,14 +8,14 @@ import { launchChromium } from "./chromium.ts";
 
 const sandbox = sandboxWith([...sampleRecords(37_800)]);
 const file = join(sandbox.root, "report.html");
-await sandbox.cli(["stats", "--html", file]);
+console.log((await sandbox.cli(["stats", "--html", file])).stdout);
 const browser = await launchChromium();
 try {
   for (const colorScheme of ["light", "dark"]) {
-    const page = await browser.newPage({ colorScheme, viewport: { width: 1180, height: 800 } });
+    const page = await browser.newPage({ colorScheme, viewport: { width: 1180, height: 1000 } });
     await page.goto(pathToFileURL(file).href);
     await page.locator("h1").evaluate((heading) => heading.append(" (invented sample data)"));
-    await page.screenshot({ path: join(ROOT, `docs/stats-${colorScheme}.png`), fullPage: true });
+    await page.screenshot({ path: join(ROOT, `docs/stats-${colorScheme}.png`) });
   }
 } finally {
   await browser.close();
