@@ -23,6 +23,10 @@ export function tellPerson(agent: Agent | undefined, text: string): void {
   // A line would spoil the screen of a profile that has taken over the terminal.
   if (!process.stdin.isRaw) process.stderr.write(`${text}\n`);
   const commandId = randomUUID();
-  agent?.session.append("command/run", { commandId, name: SENDER, source: { kind: "user" } });
-  agent?.session.append("command/done", { commandId, kind: "success", text });
+  try {
+    agent?.session.append("command/run", { commandId, name: SENDER, source: { kind: "user" } });
+    agent?.session.append("command/done", { commandId, kind: "success", text: text.replace(`${SENDER} `, "") });
+  } catch {
+    // A notice must never cost a call its result.
+  }
 }

@@ -84,7 +84,6 @@ export function apply(ctx: Context, config?: object): void {
       onCall(callId, decision) {
         pending.set(session, callId, decision);
         endsInBlock = decision.action === "blocked";
-        if (decision.notice) tellPerson(agent, decision.notice);
       },
     });
     for await (const chunk of chunks)
@@ -102,6 +101,8 @@ export function apply(ctx: Context, config?: object): void {
 
   ctx.on("tools/post-execute", async ({ agent, callId }, result, next) => {
     const ours = pending.take(agent?.session.header.id, callId);
+    // Shown any sooner, it would stand under the call before.
+    if (ours?.notice) tellPerson(agent, ours.notice);
     const theirs = await next();
     const note = (result.isError ? ours?.failureNote : undefined) ?? ours?.note;
     if (!note || ours?.action === "blocked" || theirs.kind !== "accept" || "value" in theirs) return theirs;
