@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { MAX_DEPTH, MAX_PAYLOAD_BYTES, MAX_SYNTAX_TOKENS } from "../../src/engine/limits.ts";
-import { createSandbox, parseLines, ROOT, run, toLines, write } from "../support/sandbox.ts";
+import { createSandbox, PATH_WITH_NODE, parseLines, ROOT, run, toLines, write } from "../support/sandbox.ts";
 import { anyOf, check, closed, integer, list, object, string, strings } from "./tables.ts";
 
 const withPattern = (pattern) => object({ v: { ...string, pattern } });
@@ -48,10 +48,6 @@ process.exit();`;
 describe("hostile schemas", () => {
   const { root, env } = createSandbox();
   const bun = join(ROOT, "node_modules/.bin/bun");
-  // Under `bun --bun`, the first `node` on the path is Bun in disguise.
-  const PATH = process.env.PATH.split(":")
-    .filter((folder) => !folder.includes("bun-node"))
-    .join(":");
   beforeAll(() => {
     execFileSync(bun, ["build", join(ROOT, "src/index.ts"), "--target=node", `--outfile=${root}/library.mjs`]);
     write(join(root, "runner.mjs"), RUNNER);
@@ -61,7 +57,7 @@ describe("hostile schemas", () => {
     ["Bun", bun],
     ["Node", "node"],
   ])("are checked, or left unchecked, without a hang under %s", async ([name, runtime]) => {
-    const options = { env: { ...env, PATH }, timeout: 50_000 };
+    const options = { env: { ...env, PATH: PATH_WITH_NODE }, timeout: 50_000 };
     const isBun = await run(runtime, ["-p", "'bun' in process.versions"], options);
     expect(isBun.stdout.trim()).toBe(String(name === "Bun"));
     const input = toLines(CALLS.map(([, schema, sent]) => ({ tool: "t", schema, arguments: sent })));

@@ -15,6 +15,8 @@ import { dirname, join, resolve } from "node:path";
 export const ROOT = resolve(import.meta.dirname, "../..");
 export const BINARY = join(ROOT, "dist/tool-repair");
 export const MCP_SERVER = join(ROOT, "test/support/mcp-server.mjs");
+/** Under `bun --bun`, the first `node` on the path is Bun in disguise. */
+export const PATH_WITH_NODE = process.env.PATH.replace(/[^:]*bun-node[^:]*:/g, "");
 
 const created = [];
 

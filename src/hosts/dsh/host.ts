@@ -4,6 +4,7 @@ import type { Host } from "../host.ts";
 import { learnFromSessionLog } from "./session-log.ts";
 import { BUILT_INS } from "./tools.ts";
 
+const LOG_PATH = /(?:^|[\\/])session(?:\.v\d+)?\.jsonl$|\.jsonl\.zstd$/;
 const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
 
 /** Bridges after 0.1.0-rc.8 send no path. */
@@ -21,8 +22,9 @@ export const dsh: Host & HookDialect = {
   bundledSchemas: async () => (await import("./schemas.json")).default,
   builtIns: BUILT_INS,
   learn: learnFromSessionLog,
-  recognises: ({ transcript_path: log }) =>
-    typeof log === "string" && /^$|(?:^|[\\/])session(?:\.v\d+)?\.jsonl$|\.jsonl\.zstd$/.test(log),
+  // With no path, the case of a built-in's name still tells Claude Code's payload from the bridge's.
+  recognises: ({ transcript_path: log, tool_name: tool }) =>
+    log === "" ? !/^[A-Z]/.test(String(tool)) : LOG_PATH.test(textOf(log) ?? ""),
   canRewrite: false,
   hearsNotesBeforeCall: false,
   logPaths: async (payload) => [(await logOf(payload)) ?? []].flat(),

@@ -1,6 +1,8 @@
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { repairToolCallStream } from "../../../src/index.ts";
 import { LEAK } from "../../protocols/stream/support.ts";
+import { createSandbox, listFiles, PATH_WITH_NODE, ROOT, run, write } from "../../support/sandbox.ts";
 
 const tools = [
   {
@@ -87,4 +89,15 @@ test.each([
     denials: [],
     blocks: calls,
   });
+});
+
+test("runs on plain Node, and writes nothing", async () => {
+  const { root, home, env } = createSandbox();
+  await Bun.build({ entrypoints: [join(ROOT, "src/index.ts")], target: "node", outdir: root, naming: "library.mjs" });
+  const runner = `import { repairToolCallStream } from "./library.mjs";
+    const [chunks, tools] = JSON.parse(process.argv[2]);
+    for await (const { block } of repairToolCallStream(ReadableStream.from(chunks), { tools })) console.log(block.arguments);`;
+  const args = [write(join(root, "runner.mjs"), runner), JSON.stringify([[end(1, "{path:'a'}")], tools])];
+  const { stdout, stderr } = await run("node", args, { env: { ...env, PATH: PATH_WITH_NODE } });
+  expect([stdout, stderr, listFiles(home)]).toEqual(['{"file_path":"a"}\n', "", []]);
 });

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { describe, expect, test } from "vitest";
-import { createSandbox, listFiles, read, write } from "../../support/sandbox.ts";
+import { createSandbox, listFiles, PATH_WITH_NODE, read, write } from "../../support/sandbox.ts";
 
 async function failures(box, env) {
   const { checks } = JSON.parse((await box.cli(["doctor", "dsh", "--json"], { env })).stdout);
@@ -25,14 +25,12 @@ test.each(["c#", "100%", "why?"])("in a home named %s the row names a URL, and d
 
 describe("doctor, on whether a bridge's hook will find the log", () => {
   const SENDS_PATH = "export const pathOf = (persistence, header) => persistence.locate(header);";
-  // Under `bun --bun` the first `node` is Bun.
-  const PATH = process.env.PATH.replace(/[^:]*bun-node[^:]*:/g, "");
   const LOG_ROW = "- id: session-persistence-jsonl\n";
   const MOVED = `${LOG_ROW}  config: { root: /elsewhere }\n`;
 
   async function installBridge(source, patches = "") {
     const box = createSandbox();
-    const env = { DSH_HOME: join(box.root, "moved"), PATH };
+    const env = { DSH_HOME: join(box.root, "moved"), PATH: PATH_WITH_NODE };
     const bridge = join(env.DSH_HOME, "node_modules/@deepseek-ai/dsh-hooks-codex");
     write(join(bridge, "package.json"), { type: "module" });
     write(join(bridge, "index.js"), source);
