@@ -1,11 +1,9 @@
 import type { Settings } from "../../config/settings.ts";
-import type { Turn } from "../../session/checker.ts";
 import type { CallDecision } from "../../session/decision.ts";
 import type { HostTools } from "../../session/host-tools.ts";
 import type { Sessions } from "../../session/sessions.ts";
-import { textOf } from "../../util/values.ts";
 import type { Deciders } from "../stream/parts.ts";
-import { conversationOf, type ModelRequest } from "./model-request.ts";
+import type { RequestFacts } from "./model-request.ts";
 import type { Notes } from "./notes.ts";
 import type { ProxiedHost } from "./proxied-host.ts";
 import { disguise } from "./stopped-call.ts";
@@ -27,19 +25,11 @@ function disguiseIfBlocked(decision: CallDecision): CallDecision {
 }
 
 /** Joins the stream layer to the session, for the reply to one request. */
-export function decidersFor(request: ModelRequest, pipeline: Pipeline): Deciders {
+export function decidersFor(request: RequestFacts, pipeline: Pipeline): Deciders {
   const { settings, host, proxied, sessions, notes, showNotice } = pipeline;
   const session = sessions.get(host, request.session);
   const fromProvider = new Set<string>();
-  let turn: Turn | undefined;
-
-  /** Made on demand, since searching the history for tools must not hold up the reply's first text. */
-  function thisTurn(): Turn {
-    if (turn) return turn;
-    const unlisted = (proxied?.unlistedTools?.(conversationOf(request)) ?? []).filter(({ name }) => !isListed(name));
-    turn = { settings, model: textOf(request.body.model), tools: [...request.tools, ...unlisted] };
-    return turn;
-  }
+  const turn = { settings, model: request.model, tools: [...request.tools, ...request.unlistedTools] };
 
   function isListed(tool: string): boolean {
     return request.tools.some(({ name }) => name === tool);
@@ -49,14 +39,13 @@ export function decidersFor(request: ModelRequest, pipeline: Pipeline): Deciders
     return {
       tool: proxied?.wrapperTool ?? "",
       mustUnwrap: (tool) => isListed(tool) && (settings.mode === "assist" || settings.mode === "rewrite"),
-      decide: (call) => session.decideCall({ ...call, callId }, thisTurn()),
+      decide: (call) => session.decideCall({ ...call, callId }, turn),
     };
   }
 
-  const pastIds = request.history.flatMap((entry) => (entry.kind === "call" ? entry.id : []));
   return {
     // Hosts lose a call whose id they have seen before. Any other client gets the provider's ids as they are.
-    ...(proxied && settings.mode !== "observe" && { takenIds: new Set(pastIds) }),
+    ...(proxied && settings.mode !== "observe" && { takenIds: new Set(request.pastCallIds) }),
     async decideCall(call) {
       fromProvider.add(call.callId);
       const wrapper = wrapperFor(call.callId);
@@ -64,14 +53,14 @@ export function decidersFor(request: ModelRequest, pipeline: Pipeline): Deciders
       return disguiseIfBlocked(decision);
     },
     async decideReply(reply) {
-      const decision = await session.decideReply(reply, thisTurn());
+      const decision = await session.decideReply(reply, turn);
       const calls: CallDecision[] = [];
       for (const call of decision.calls) calls.push(disguiseIfBlocked(await decideInside(call, wrapperFor())));
       if (decision.notice) showNotice(decision.notice);
       return { ...decision, calls };
     },
     onCall(id, decision) {
-      const repeats = pastIds.filter((past) => past === id).length;
+      const repeats = request.pastCallIds.filter((past) => past === id).length;
       notes.set({ session: request.session, id, repeats }, { ...decision, isAdded: !fromProvider.has(id) });
       if (decision.notice) showNotice(decision.notice);
     },

@@ -6,7 +6,7 @@ import { forNewBody, MAX_BODY_BYTES, readUpToLimit, unpack, unpackStream } from 
 import { decidersFor, type Pipeline } from "./deciders.ts";
 import { historyEdits } from "./history.ts";
 import { editJson } from "./json-edits.ts";
-import { formatOf, type ModelRequest, readRequest } from "./model-request.ts";
+import { formatOf, type ModelRequest, type RequestFacts, readRequest } from "./model-request.ts";
 import { STOPPED_TOOL } from "./stopped-call.ts";
 import { forward, type Incoming, type Outgoing, type UpstreamReply } from "./upstream.ts";
 
@@ -29,15 +29,14 @@ async function* joined(start: Uint8Array, rest: AsyncIterable<Uint8Array>): Asyn
   yield* rest;
 }
 
-async function checkWhole(reply: UpstreamReply, request: ModelRequest, pipeline: Pipeline): Promise<Outgoing> {
+async function checkWhole(reply: UpstreamReply, request: RequestFacts, pipeline: Pipeline): Promise<Outgoing> {
   const source = (reply.body as ReadableStream<Uint8Array>).values();
   const body = await readUpToLimit(source);
   if (body.length > MAX_BODY_BYTES) return { ...reply, body: joined(body, source) };
   try {
     const bytes = unpack(body, reply.headers);
     const text = bytes && isUtf8(bytes) ? bytes.toString() : "";
-    const codec = request.format.codecFor(request.body, false);
-    const repaired = await repairJsonBody(text, codec, decidersFor(request, pipeline));
+    const repaired = await repairJsonBody(text, request.codecs.whole, decidersFor(request, pipeline));
     if (repaired !== text) return { ...reply, headers: forNewBody(reply.headers), body: Buffer.from(repaired) };
   } catch {
     // The original follows.
@@ -45,32 +44,39 @@ async function checkWhole(reply: UpstreamReply, request: ModelRequest, pipeline:
   return { ...reply, body };
 }
 
-function checkStream(reply: UpstreamReply, request: ModelRequest, pipeline: Pipeline): Outgoing {
-  const [codec, deciders] = [request.format.codecFor(request.body, true), decidersFor(request, pipeline)];
+function checkStream(reply: UpstreamReply, request: RequestFacts, pipeline: Pipeline): Outgoing {
+  const deciders = decidersFor(request, pipeline);
   const events = reply.body && unpackStream(reply.body, reply.headers);
   if (!events) return reply;
-  return { ...reply, headers: forNewBody(reply.headers), body: repairEventStream(events, codec, deciders) };
+  return {
+    ...reply,
+    headers: forNewBody(reply.headers),
+    body: repairEventStream(events, request.codecs.streamed, deciders),
+  };
 }
 
 /** Some providers label a stream wrongly or not at all, and some answer a request for a stream with plain JSON. */
-function isStreamed({ headers }: UpstreamReply, { body }: ModelRequest): boolean {
+function isStreamed({ headers }: UpstreamReply, { wantsStream }: RequestFacts): boolean {
   const type = headers.get("content-type") ?? "";
-  return /event-stream/i.test(type) || (body.stream === true && !/json/i.test(type));
+  return /event-stream/i.test(type) || (wantsStream && !/json/i.test(type));
+}
+
+function send(upstream: URL, incoming: Incoming, pipeline: Pipeline): [Promise<UpstreamReply>, RequestFacts?] {
+  const format = incoming.method === "POST" ? formatOf(incoming.target.pathname) : undefined;
+  const bytes = format && unpack(incoming.body, incoming.headers);
+  if (!format || !bytes || !isUtf8(bytes)) return [forward(upstream, incoming)];
+
+  // Where the history can need no change, the request is read while the provider works on it.
+  const sent = pipeline.notes.isEmpty && !bytes.includes(STOPPED_TOOL) ? forward(upstream, incoming) : undefined;
+  const request = unlessThrown(() => readRequest(format, incoming.headers, bytes.toString(), pipeline.proxied));
+  if (sent || !request) return [sent ?? forward(upstream, incoming), request?.facts];
+  const restored = unlessThrown(() => withHistoryRestored(incoming, request, pipeline));
+  return [forward(upstream, restored ?? incoming), request.facts];
 }
 
 export async function exchange(upstream: URL, incoming: Incoming, pipeline: Pipeline): Promise<Outgoing> {
-  const format = incoming.method === "POST" ? formatOf(incoming.target.pathname) : undefined;
-  const bytes = format && unpack(incoming.body, incoming.headers);
-  if (!format || !bytes || !isUtf8(bytes)) return forward(upstream, incoming);
-
-  // Where the history can need no change, the request is read while the provider works on it.
-  const sentAsItIs = pipeline.notes.isEmpty && !bytes.includes(STOPPED_TOOL) ? forward(upstream, incoming) : undefined;
-  const request = unlessThrown(() => readRequest(format, incoming.headers, bytes.toString()));
-  const restored = sentAsItIs
-    ? undefined
-    : request && unlessThrown(() => withHistoryRestored(incoming, request, pipeline));
-  const reply = await (sentAsItIs ?? forward(upstream, restored ?? incoming));
-
+  const [sent, request] = send(upstream, incoming, pipeline);
+  const reply = await sent;
   if (!request || request.tools.length === 0 || reply.status !== 200 || !reply.body) return reply;
   if (!isStreamed(reply, request)) return checkWhole(reply, request, pipeline);
   return unlessThrown(() => checkStream(reply, request, pipeline)) ?? reply;

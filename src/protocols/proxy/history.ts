@@ -42,7 +42,8 @@ function restore(call: PastCall, { sent }: StoppedCall): JsonEdit[] {
 }
 
 export function historyEdits(request: ModelRequest, notes: Notes, host: ProxiedHost | undefined): JsonEdit[] {
-  const { history, session, format } = request;
+  const { history, format } = request;
+  const { session } = request.facts;
   const calls = new Map<string, { repeats: number; stopped: StoppedCall | undefined }>();
 
   function noted(result: PastResult, note: Note | undefined): JsonEdit[] {

@@ -2,10 +2,10 @@ import { createHmac, randomBytes } from "node:crypto";
 import { isRecord, textOf, tryParse } from "../../util/values.ts";
 import type { OfferedTool } from "../jsonl/messages.ts";
 import { anthropicMessages } from "./formats/anthropic-messages.ts";
-import { type Format, type JsonObject, type PastEntry, textIn } from "./formats/format.ts";
+import { type Codecs, type Format, type JsonObject, type PastEntry, textIn } from "./formats/format.ts";
 import { openAiChat } from "./formats/openai-chat.ts";
 import { openAiResponses } from "./formats/openai-responses.ts";
-import type { Conversation } from "./proxied-host.ts";
+import type { Conversation, ProxiedHost } from "./proxied-host.ts";
 
 const FORMATS = [openAiChat, anthropicMessages, openAiResponses];
 
@@ -17,15 +17,24 @@ const SESSION_HEADERS = ["x-claude-code-session-id", "session-id", "session_id",
 /** Keeps two runs with one prompt apart, and keeps anyone from testing a guess at the prompt against the telemetry. */
 const RUN_KEY = randomBytes(16);
 
+/** All that checking a reply needs of its request. A stream lasts long, so the history is not kept with it. */
+export interface RequestFacts {
+  /** A hash, since no header or body is stored. */
+  session: string;
+  model: string | undefined;
+  wantsStream: boolean;
+  tools: OfferedTool[];
+  unlistedTools: OfferedTool[];
+  pastCallIds: string[];
+  codecs: Codecs;
+}
+
 /** A request for a model's reply, in a format that we know. */
 export interface ModelRequest {
   format: Format;
   text: string;
-  body: JsonObject;
-  tools: OfferedTool[];
   history: PastEntry[];
-  /** A hash, since no header or body is stored. */
-  session: string;
+  facts: RequestFacts;
 }
 
 export function formatOf(pathname: string): Format | undefined {
@@ -40,14 +49,7 @@ function sessionOf(headers: Headers, body: JsonObject, history: PastEntry[]): st
   return createHmac("sha256", RUN_KEY).update(mark).digest("hex").slice(0, 32);
 }
 
-export function readRequest(format: Format, headers: Headers, text: string): ModelRequest | undefined {
-  const body = tryParse(text);
-  if (!isRecord(body)) return undefined;
-  const history = format.historyOf(body);
-  return { format, text, body, history, tools: format.toolsOf(body), session: sessionOf(headers, body, history) };
-}
-
-export function conversationOf({ history }: ModelRequest): Conversation {
+function conversationOf(history: PastEntry[]): Conversation {
   return {
     userTexts: () => history.flatMap((entry) => (entry.kind === "user" ? textIn(entry.content) : [])),
     resultsOf(tool) {
@@ -58,4 +60,26 @@ export function conversationOf({ history }: ModelRequest): Conversation {
       });
     },
   };
+}
+
+export function readRequest(
+  format: Format,
+  headers: Headers,
+  text: string,
+  host?: ProxiedHost,
+): ModelRequest | undefined {
+  const body = tryParse(text);
+  if (!isRecord(body)) return undefined;
+  const { tools, history, codecs } = format.read(body);
+  const listed = new Set(tools.map(({ name }) => name));
+  const facts = {
+    session: sessionOf(headers, body, history),
+    model: textOf(body.model),
+    wantsStream: body.stream === true,
+    tools,
+    unlistedTools: host?.unlistedTools?.(conversationOf(history)).filter(({ name }) => !listed.has(name)) ?? [],
+    pastCallIds: history.flatMap((entry) => (entry.kind === "call" ? entry.id : [])),
+    codecs,
+  };
+  return { format, text, history, facts };
 }

@@ -33,16 +33,18 @@ function addedTools(messages: unknown): unknown[] {
   return blocks.flatMap((block) => dig(block, "tool", "definition") ?? []);
 }
 
+function entriesOf(message: JsonObject, path: Path): PastEntry[] {
+  const { role, content } = message;
+  const blocks = objectsIn(content).flatMap(([index, block]) => entryOf(block, [...path, "content", index], message));
+  return role === "assistant" ? blocks : [{ kind: "user", content }, ...blocks];
+}
+
 export const anthropicMessages: Format = {
   route: "/messages",
   textType: "text",
-  toolsOf: ({ tools, messages }) => namedTools([...listOf(tools), ...addedTools(messages)], "input_schema"),
-  historyOf: ({ messages }) =>
-    objectsIn(messages).flatMap(([at, message]): PastEntry[] => [
-      ...(message.role === "assistant" ? [] : [{ kind: "user" as const, content: message.content }]),
-      ...objectsIn(message.content).flatMap(([index, block]) =>
-        entryOf(block, ["messages", at, "content", index], message),
-      ),
-    ]),
-  codecFor: (_request, streamed) => (streamed ? messagesStreamCodec() : messagesBodyCodec()),
+  read: ({ tools, messages }) => ({
+    tools: namedTools([...listOf(tools), ...addedTools(messages)], "input_schema"),
+    history: objectsIn(messages).flatMap(([index, message]) => entriesOf(message, ["messages", index])),
+    codecs: { streamed: messagesStreamCodec(), whole: messagesBodyCodec() },
+  }),
 };

@@ -29,15 +29,16 @@ export interface PastResult {
 
 export type PastEntry = PastCall | PastResult | { kind: "user"; content: unknown };
 
+/** For the reply to one request, in whichever way it comes. */
+export type Codecs = Record<"streamed" | "whole", Codec<JsonObject>>;
+
 /** The requests of one API. Its replies are the business of a codec. */
 export interface Format {
   /** How the path of a request for a reply ends. */
   route: string;
   /** The `type` of a part of a result that holds text. */
   textType: string;
-  toolsOf(request: JsonObject): OfferedTool[];
-  historyOf(request: JsonObject): PastEntry[];
-  codecFor(request: JsonObject, streamed: boolean): Codec<JsonObject>;
+  read(request: JsonObject): { tools: OfferedTool[]; history: PastEntry[]; codecs: Codecs };
 }
 
 /** The objects of a list, each with its index. */

@@ -36,12 +36,12 @@ function entriesOf(message: JsonObject, path: Path): PastEntry | PastEntry[] {
 export const openAiChat: Format = {
   route: "/chat/completions",
   textType: "text",
-  toolsOf: ({ tools }) =>
-    namedTools(
+  read: ({ tools, messages }) => ({
+    tools: namedTools(
       listOf(tools).map((tool) => dig(tool, "function") ?? dig(tool, "custom")),
       "parameters",
     ),
-  historyOf: ({ messages }) =>
-    objectsIn(messages).flatMap(([index, message]) => entriesOf(message, ["messages", index])),
-  codecFor: (_request, streamed) => (streamed ? chatStreamCodec() : chatBodyCodec()),
+    history: objectsIn(messages).flatMap(([index, message]) => entriesOf(message, ["messages", index])),
+    codecs: { streamed: chatStreamCodec(), whole: chatBodyCodec() },
+  }),
 };

@@ -29,12 +29,13 @@ function entryOf(item: JsonObject, path: Path, tools: ResponsesTools): PastEntry
 export const openAiResponses: Format = {
   route: "/responses",
   textType: "input_text",
-  toolsOf: (request) => new ResponsesTools(request).offered,
-  historyOf(request) {
-    if (typeof request.input === "string") return [{ kind: "user", content: request.input }];
+  read(request) {
     const tools = new ResponsesTools(request);
-    return objectsIn(request.input).flatMap(([index, item]) => entryOf(item, ["input", index], tools));
+    const input = typeof request.input === "string" ? [{ role: "user", content: request.input }] : request.input;
+    return {
+      tools: tools.offered,
+      history: objectsIn(input).flatMap(([index, item]) => entryOf(item, ["input", index], tools)),
+      codecs: { streamed: responsesStreamCodec(tools, STOPPED_TOOL), whole: responsesBodyCodec(tools, STOPPED_TOOL) },
+    };
   },
-  codecFor: (request, streamed) =>
-    (streamed ? responsesStreamCodec : responsesBodyCodec)(new ResponsesTools(request), STOPPED_TOOL),
 };
