@@ -56,3 +56,15 @@ export async function readUpToLimit(source: AsyncIterator<Uint8Array>): Promise<
   }
   return Buffer.concat(chunks);
 }
+
+const COLLECT_EVERY_BYTES = 8 * 1024 * 1024;
+const COLLECT_ABOVE_BYTES = 96 * 1024 * 1024;
+let uncollectedBytes = 0;
+
+/** Each request leaves several copies of its body behind, and in a burst Bun's collector does not keep up with them. */
+export function collectGarbageIfDue(bodyBytes: number): void {
+  uncollectedBytes += bodyBytes;
+  if (uncollectedBytes < COLLECT_EVERY_BYTES) return;
+  uncollectedBytes = 0;
+  if (process.memoryUsage.rss() > COLLECT_ABOVE_BYTES) Bun.gc(true);
+}

@@ -61,23 +61,23 @@ function isStreamed({ headers }: UpstreamReply, { wantsStream }: RequestFacts): 
   return /event-stream/i.test(type) || (wantsStream && !/json/i.test(type));
 }
 
-function send(upstream: URL, incoming: Incoming, pipeline: Pipeline): [Promise<UpstreamReply>, RequestFacts?] {
-  const format = incoming.method === "POST" ? formatOf(incoming.target.pathname) : undefined;
-  const bytes = format && unpack(incoming.body, incoming.headers);
-  if (!format || !bytes || !isUtf8(bytes)) return [forward(upstream, incoming)];
-
-  // Where the history can need no change, the request is read while the provider works on it.
-  const sent = pipeline.notes.isEmpty && !bytes.includes(STOPPED_TOOL) ? forward(upstream, incoming) : undefined;
-  const request = unlessThrown(() => readRequest(format, incoming.headers, bytes.toString(), pipeline.proxied));
-  if (sent || !request) return [sent ?? forward(upstream, incoming), request?.facts];
-  const restored = unlessThrown(() => withHistoryRestored(incoming, request, pipeline));
-  return [forward(upstream, restored ?? incoming), request.facts];
-}
-
-export async function exchange(upstream: URL, incoming: Incoming, pipeline: Pipeline): Promise<Outgoing> {
-  const [sent, request] = send(upstream, incoming, pipeline);
+async function checkReply(sent: Promise<UpstreamReply>, request: RequestFacts, pipeline: Pipeline): Promise<Outgoing> {
   const reply = await sent;
-  if (!request || request.tools.length === 0 || reply.status !== 200 || !reply.body) return reply;
+  if (request.tools.length === 0 || reply.status !== 200 || !reply.body) return reply;
   if (!isStreamed(reply, request)) return checkWhole(reply, request, pipeline);
   return unlessThrown(() => checkStream(reply, request, pipeline)) ?? reply;
+}
+
+export function exchange(upstream: URL, incoming: Incoming, pipeline: Pipeline): Promise<Outgoing> {
+  const format = incoming.method === "POST" ? formatOf(incoming.target.pathname) : undefined;
+  const bytes = format && unpack(incoming.body, incoming.headers);
+  if (!format || !bytes || !isUtf8(bytes)) return forward(upstream, incoming);
+
+  // Where the history can need no change, the request is read while the provider works on it.
+  const early = pipeline.notes.isEmpty && !bytes.includes(STOPPED_TOOL) ? forward(upstream, incoming) : undefined;
+  const request = unlessThrown(() => readRequest(format, incoming.headers, bytes.toString(), pipeline.proxied));
+  if (!request) return early ?? forward(upstream, incoming);
+  const sent =
+    early ?? forward(upstream, unlessThrown(() => withHistoryRestored(incoming, request, pipeline)) ?? incoming);
+  return checkReply(sent, request.facts, pipeline);
 }

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { MAX_BODY_BYTES, readUpToLimit } from "./bodies.ts";
+import { collectGarbageIfDue, MAX_BODY_BYTES, readUpToLimit } from "./bodies.ts";
 import { answerWith, refusalOf, TOO_LARGE, unreachable } from "./refusals.ts";
 import { type Incoming, LOOPBACK_NAMES, type Outgoing } from "./upstream.ts";
 
@@ -35,7 +35,9 @@ async function answer(message: IncomingMessage, signal: AbortSignal, options: Se
   if (refusal) return answerWith(refusal, head);
   const body = await readUpToLimit(message[Symbol.asyncIterator]());
   if (body.length > MAX_BODY_BYTES) return answerWith(TOO_LARGE, head);
-  return options.exchange({ ...head, body }).catch((error) => answerWith(unreachable(options.upstream, error), head));
+  const reply = options.exchange({ ...head, body });
+  collectGarbageIfDue(body.length);
+  return reply.catch((error) => answerWith(unreachable(options.upstream, error), head));
 }
 
 async function serve(message: IncomingMessage, response: ServerResponse, options: ServerOptions): Promise<void> {

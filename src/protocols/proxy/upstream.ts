@@ -58,12 +58,14 @@ function endToEnd(headers: Headers, ...alsoDropped: string[]): Headers {
   return copy;
 }
 
-export async function forward(
-  upstream: URL,
-  { method, target, headers, body, signal }: Incoming,
-): Promise<UpstreamReply> {
+function replyOf({ status, statusText, headers, body }: Response): UpstreamReply {
+  return { status, statusText, headers: endToEnd(headers), body };
+}
+
+/** Not `async`, which would keep our copy of the body for as long as the model thinks. */
+export function forward(upstream: URL, { method, target, headers, body, signal }: Incoming): Promise<UpstreamReply> {
   const query = upstream.search && target.search ? `&${target.search.slice(1)}` : target.search;
-  const response = await fetch(nameOf(upstream) + target.pathname + upstream.search + query, {
+  return fetch(nameOf(upstream) + target.pathname + upstream.search + query, {
     method,
     headers: endToEnd(headers, "host", "expect"),
     body: body.length > 0 ? body : null,
@@ -75,7 +77,5 @@ export async function forward(
     timeout: false,
     // A company's proxy, named in the environment, cannot reach this machine's loopback.
     ...(LOOPBACK_NAMES.includes(upstream.hostname) && { proxy: false }),
-  });
-  const { status, statusText } = response;
-  return { status, statusText, headers: endToEnd(response.headers), body: response.body };
+  }).then(replyOf);
 }
