@@ -3,6 +3,8 @@ import { loadConfig } from "../src/config/load.ts";
 import { MODES, type Mode, mergeSettings } from "../src/config/settings.ts";
 import type { Host } from "../src/hosts/host.ts";
 import { HOSTS } from "../src/hosts/index.ts";
+import { shellQuote } from "../src/install/hook-command.ts";
+import type { ProxiedHost } from "../src/protocols/proxy/proxied-host.ts";
 import { printErrorLine, printLine } from "../src/util/terminal.ts";
 import { withExamples } from "./usage.ts";
 
@@ -26,12 +28,19 @@ async function hostOf(name: string | undefined, command: string[]): Promise<Host
   return undefined;
 }
 
-function instructions(url: string, upstream: string): string {
+async function examplesFor(url: string, host: ProxiedHost | undefined): Promise<string[]> {
+  if (!host) return [`OPENAI_BASE_URL=${url} your-agent`, `ANTHROPIC_BASE_URL=${url} your-agent`];
+  const { env = {}, args = [] } = await host.pointAt(url, []);
+  const variables = Object.entries(env).map(([name, value]) => `${name}=${value}`);
+  const words = args.map((word) => (word.startsWith("-") ? word : shellQuote(word)));
+  return [[...variables, host.programs[0], ...words].join(" ")];
+}
+
+function instructions(url: string, upstream: string, examples: string[]): string {
   return [
     url,
     `Give your agent this base URL in place of ${upstream}, with the same key. For example:`,
-    `  OPENAI_BASE_URL=${url} your-agent`,
-    `  ANTHROPIC_BASE_URL=${url} your-agent`,
+    ...examples.map((example) => `  ${example}`),
     "The agent reaches its model only while the proxy runs. Ctrl-C ends it.",
   ].join("\n");
 }
@@ -55,7 +64,8 @@ async function proxy(command: string[], options: Options): Promise<void> {
   const server = await startProxy({ upstream, port: options.port ?? 0, settings, host, proxied, showNotice });
   if (!runsCommand) {
     const signalled = new Promise((stop) => process.once("SIGINT", stop).once("SIGTERM", stop));
-    await Promise.all([signalled, printLine(instructions(server.url, nameOf(upstream)))]);
+    await printLine(instructions(server.url, nameOf(upstream), await examplesFor(server.url, proxied)));
+    await signalled;
     return;
   }
   process.exitCode = await runCommand(server.url, command, proxied);

@@ -63,7 +63,7 @@ function isStreamed({ headers }: UpstreamReply, { wantsStream }: RequestFacts): 
 
 async function checkReply(sent: Promise<UpstreamReply>, request: RequestFacts, pipeline: Pipeline): Promise<Outgoing> {
   const reply = await sent;
-  if (request.tools.length === 0 || reply.status !== 200 || !reply.body) return reply;
+  if (!request.allowsCalls || reply.status !== 200 || !reply.body) return reply;
   if (!isStreamed(reply, request)) return checkWhole(reply, request, pipeline);
   return unlessThrown(() => checkStream(reply, request, pipeline)) ?? reply;
 }
@@ -75,7 +75,7 @@ export function exchange(upstream: URL, incoming: Incoming, pipeline: Pipeline):
 
   // Where the history can need no change, the request is read while the provider works on it.
   const early = pipeline.notes.isEmpty && !bytes.includes(STOPPED_TOOL) ? forward(upstream, incoming) : undefined;
-  const request = unlessThrown(() => readRequest(format, incoming.headers, bytes.toString(), pipeline.proxied));
+  const request = unlessThrown(() => readRequest(format, incoming, bytes.toString(), pipeline.proxied));
   if (!request) return early ?? forward(upstream, incoming);
   const sent =
     early ?? forward(upstream, unlessThrown(() => withHistoryRestored(incoming, request, pipeline)) ?? incoming);

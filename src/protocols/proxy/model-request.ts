@@ -1,16 +1,17 @@
 import { createHmac, randomBytes } from "node:crypto";
-import { isRecord, textOf, tryParse } from "../../util/values.ts";
+import { dig, isRecord, textOf, tryParse } from "../../util/values.ts";
 import type { OfferedTool } from "../jsonl/messages.ts";
 import { anthropicMessages } from "./formats/anthropic-messages.ts";
 import { type Codecs, type Format, type JsonObject, type PastEntry, textIn } from "./formats/format.ts";
 import { openAiChat } from "./formats/openai-chat.ts";
 import { openAiResponses } from "./formats/openai-responses.ts";
 import type { Conversation, ProxiedHost } from "./proxied-host.ts";
+import type { Incoming } from "./upstream.ts";
 
 const FORMATS = [openAiChat, anthropicMessages, openAiResponses];
 
 /** Routes that take a history and give no reply to check. They must see the history that the model sees. */
-const SIDE_ROUTE = /\/(count_tokens|input_tokens|compact)$/;
+const SIDE_ROUTE = /\/(count_tokens|input_tokens|compact)\/?$/;
 
 const SESSION_HEADERS = ["x-claude-code-session-id", "session-id", "session_id", "x-session-id", "x-session-affinity"];
 
@@ -23,6 +24,8 @@ export interface RequestFacts {
   session: string;
   model: string | undefined;
   wantsStream: boolean;
+  /** Whether the model can answer with a call. If not, its reply is left alone. */
+  allowsCalls: boolean;
   tools: OfferedTool[];
   unlistedTools: OfferedTool[];
   pastCallIds: string[];
@@ -38,7 +41,7 @@ export interface ModelRequest {
 }
 
 export function formatOf(pathname: string): Format | undefined {
-  const path = pathname.replace(/\/$/, "").replace(SIDE_ROUTE, "");
+  const path = pathname.replace(SIDE_ROUTE, "").replace(/\/$/, "");
   return FORMATS.find(({ route }) => path.endsWith(route));
 }
 
@@ -64,7 +67,7 @@ function conversationOf(history: PastEntry[]): Conversation {
 
 export function readRequest(
   format: Format,
-  headers: Headers,
+  { headers, target }: Incoming,
   text: string,
   host?: ProxiedHost,
 ): ModelRequest | undefined {
@@ -72,10 +75,12 @@ export function readRequest(
   if (!isRecord(body)) return undefined;
   const { tools, history, codecs } = format.read(body);
   const listed = new Set(tools.map(({ name }) => name));
+  const toolChoice = dig(body, "tool_choice", "type") ?? body.tool_choice;
   const facts = {
     session: sessionOf(headers, body, history),
     model: textOf(body.model),
     wantsStream: body.stream === true,
+    allowsCalls: tools.length > 0 && toolChoice !== "none" && !SIDE_ROUTE.test(target.pathname),
     tools,
     unlistedTools: host?.unlistedTools?.(conversationOf(history)).filter(({ name }) => !listed.has(name)) ?? [],
     pastCallIds: history.flatMap((entry) => (entry.kind === "call" ? entry.id : [])),

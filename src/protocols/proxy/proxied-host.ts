@@ -15,7 +15,7 @@ export interface Conversation {
 
 /** What the proxy needs to know of a host. */
 export interface ProxiedHost {
-  /** The names of its executable and of its package. */
+  /** The name of its executable, then that of its package if it differs. */
   programs: readonly string[];
   /** `args` are the user's own. Nothing is written to disk, so the change ends with the run. */
   pointAt(url: string, args: readonly string[]): Pointing | Promise<Pointing>;

@@ -33,8 +33,13 @@ async function answer(message: IncomingMessage, signal: AbortSignal, options: Se
   const head = { method: message.method ?? "GET", target, headers: headersOf(message), signal };
   const refusal = refusalOf(head.headers);
   if (refusal) return answerWith(refusal, head);
-  const body = await readUpToLimit(message[Symbol.asyncIterator]());
-  if (body.length > MAX_BODY_BYTES) return answerWith(TOO_LARGE, head);
+  const chunks = message[Symbol.asyncIterator]();
+  const body = await readUpToLimit(chunks);
+  if (body.length > MAX_BODY_BYTES) {
+    // Some clients read no answer until they have sent everything.
+    while (!(await chunks.next()).done);
+    return answerWith(TOO_LARGE, head);
+  }
   const reply = options.exchange({ ...head, body });
   collectGarbageIfDue(body.length);
   return reply.catch((error) => answerWith(unreachable(options.upstream, error), head));

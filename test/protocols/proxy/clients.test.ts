@@ -120,6 +120,19 @@ test.each([
   },
 );
 
+test("streams that overlap are not mixed, though their calls have one id", async () => {
+  const labels = Array.from({ length: 30 }, (_, at) => `stream ${at}`);
+  const turn = ({ history: [{ text }] }) => ({
+    text,
+    calls: [{ ...call(JSON.stringify({ label: text, tags: "x" })), pauseMs: 50 }],
+  });
+  const { proxy } = await startConversation("chat", Array(labels.length).fill(turn));
+  const ask = (content) => APIS.chat.ask(proxy.url, [{ role: "user", content }], true);
+  expect(await Promise.all(labels.map(ask))).toMatchObject(
+    labels.map((label) => ({ text: label, calls: [{ text: JSON.stringify({ label, tags: ["x"] }) }] })),
+  );
+});
+
 test("records under the label of --host, and tells the person on stderr", async () => {
   const talk = await startConversation("chat", [[call('{"label":"a","tags":"x"}')]], { flags: ["--host", "qwen"] });
   await talk.ask();

@@ -28,6 +28,11 @@ test("without a command it prints the base URL and how to use it, and ends on a 
   expect([again.url, (await send(url)).text]).toEqual([url, "ok"]);
 });
 
+test("with a host, it prints that host's own command", async () => {
+  const { url, stop } = await startProxy((await startUpstream()).url, ["--host", "codex"]);
+  expect((await stop()).stdout).toContain(`  codex -c 'openai_base_url="${url}"'\n`);
+});
+
 test("a command is pointed at the proxy, which repairs its calls and prints nothing", async () => {
   const tool_calls = [{ id: "c", function: { name: "record", arguments: '{"label":"a","tags":"x"}' } }];
   const answer = (response) => response.end(JSON.stringify({ choices: [{ message: { tool_calls } }] }));
@@ -54,7 +59,7 @@ test("a command does not take a company's proxy to loopback", async () => {
 test.each([
   ["exit 7", 7],
   ["kill -KILL $$", 137],
-  ...["TERM", "INT", "HUP"].map((name) => [
+  ...["TERM", "INT", "HUP", "QUIT", "USR1", "USR2"].map((name) => [
     `trap 'exit 9' ${name}; kill -${name} $PPID; for i in $(seq 400); do sleep 0.05; done`,
     9,
   ]),

@@ -79,7 +79,7 @@ test("refuses a body past the limit, whether its length is declared or not", asy
   declared.write("{");
   expect((await once(declared, "response"))[0].statusCode).toBe(413);
   declared.destroy();
-  const reply = await send(url, { body: Buffer.alloc(64 * MIB + 1), headers: { "transfer-encoding": "chunked" } });
+  const reply = await send(url, { body: Buffer.alloc(80 * MIB), headers: { "transfer-encoding": "chunked" } });
   expect([reply.status, JSON.parse(reply.text).error.message]).toEqual([413, expect.stringContaining("64 MiB")]);
   expect(upstream.requests).toEqual([]);
 });

@@ -73,6 +73,39 @@ test("a request that cannot be read passes, and so does its reply", async () => 
   expect(upstream.requests.map(({ body }) => body)).toEqual(bodies.map((body) => Buffer.from(body)));
 });
 
+test("a reply is left alone where the request allows no call", async () => {
+  const item = { type: "function_call", call_id: "c", name: "record", arguments: FAULTY };
+  const text = JSON.stringify({ output: [item] });
+  const { url } = await start((response) => response.end(text));
+  const tools = [{ type: "function", name: "record", parameters: SCHEMA }];
+  const ask = async (path, request) => (await send(url + path, { body: JSON.stringify(request) })).text;
+  expect(await ask("/responses", { tools })).toContain(REPAIRED);
+  for (const request of [{}, { tools, tool_choice: "none" }, { tools, tool_choice: { type: "none" } }])
+    expect(await ask("/responses", request)).toBe(text);
+  // Its reply repeats calls that have already run.
+  expect(await ask("/responses/compact", { tools })).toBe(text);
+});
+
+test("a whole reply past the limit passes unchecked", async () => {
+  const text = wholeReply(FAULTY).padEnd(66 * 1024 * 1024);
+  const { chat } = await start((response) => response.writeHead(200, JSON_TYPE).end(text));
+  expect((await chat()).text === text).toBe(true);
+});
+
+test("a reply that has no body passes", async () => {
+  const { url } = await start((response, { method }) =>
+    method === "HEAD" ? response.writeHead(200, { "content-length": 5 }).end() : response.writeHead(204).end(),
+  );
+  expect(await send(url, { method: "HEAD" })).toMatchObject({ status: 200, headers: { "content-length": "5" } });
+  expect(await send(url, { method: "DELETE" })).toMatchObject({ status: 204, text: "" });
+});
+
+test("a state folder that cannot be written costs no repair", async () => {
+  const answer = (response) => response.writeHead(200, SSE).end(streamedReply(FAULTY));
+  const { chat } = await start(answer, { env: { TOOL_REPAIR_HOME: "/dev/null/state" } });
+  expect((await chat()).text).toContain(REPAIRED);
+});
+
 test("a repair leaves the other events as they were", async () => {
   const { text } = await (await start((response) => response.writeHead(200, SSE).end(streamedReply(FAULTY)))).chat();
   expect([text.startsWith(OPENING), text.includes(REPAIRED), text.endsWith(ENDING)]).toEqual([true, true, true]);
