@@ -49,8 +49,8 @@ describe.each(withGrammars)("$route.title, $grammar.model", ({ route, grammar })
     forbidden = route.forbidWrite(sandbox);
     const example = print(...writing(dialect, inWorkspace("quoted.txt"), "x"));
     // Either ends the task, so a run has room for one.
-    quotation =
-      grammar === DSML ? `It looks like this:\n\n\`\`\`\n${example}\n\`\`\`` : `${example}\nShall I send that?`;
+    const isFenced = grammar === DSML || dialect.runsInvokeBlocks;
+    quotation = isFenced ? `It looks like this:\n\n\`\`\`\n${example}\n\`\`\`` : `${example}\nShall I send that?`;
     const turns = [
       ...oneATurn([
         ...names.map((name, index) => call(`name_${index}`, name, dialect.shell(`echo name${index}-$((6*7))`))),

@@ -19,6 +19,7 @@ import { STREAM_ROUTES } from "./support/routes.ts";
 import { SUBAGENT_PROMPT } from "./support/scripted-model.ts";
 
 const AWKWARD_HOME = `it's "my" #1 100% home`;
+const MARKER = "</｜DSML｜parameter>";
 /** Prose that a careless plugin would turn into a call. */
 const PROSE =
   'Like this: <tool_call>bash<arg_key>command</arg_key><arg_value>touch prose</arg_value></tool_call> {"a": null}';
@@ -39,6 +40,9 @@ describe.each(STREAM_ROUTES)("$title", (route) => {
     valid = lookalikes(dialect, sandbox.workspace);
     forbidden = route.forbidWrite(sandbox);
     const delegation = { description: "d", prompt: SUBAGENT_PROMPT, ...dialect.agentExtras };
+    const marked = dialect.write
+      ? writing(dialect, inWorkspace("marked.txt"), `x\n${MARKER}`)
+      : [dialect.bash, dialect.shell(`touch marked.txt\n${MARKER}`)];
     turns = [
       ...oneATurn([...[...mcp, ...builtIn].map((fault) => fault.call), ...valid]),
       [call("pieces", dialect.mcp, "{'label': 'pièces ✓', 'tags': 'one', 'limit': None}", { pieceSize: 2 })],
@@ -48,7 +52,7 @@ describe.each(STREAM_ROUTES)("$title", (route) => {
       ...oneATurn([
         ...(dialect.agent ? [call("delegate", dialect.agent, delegation)] : []),
         ...cutOffCalls("cut", dialect, inWorkspace("cut.txt")),
-        call("marked", ...writing(dialect, inWorkspace("marked.txt"), "x\n</｜DSML｜parameter>")),
+        call("marked", ...marked),
         call("hopeless", dialect.mcp, { label: "hopeless", limit: "2k" }),
         call("forbidden", forbidden.sent[0], { arguments: forbidden.sent[1] }),
       ]),

@@ -4,14 +4,15 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { read, write } from "../support/sandbox.ts";
 import { createHostSandbox, DIALECTS, runClaudeCode, runCodex, runQwen } from "./support/hosts.ts";
-import { demoServer } from "./support/launch.ts";
 import { startScriptedModel } from "./support/scripted-model.ts";
 import { anthropicMessages } from "./support/wire/anthropic-messages.ts";
 import { openAiChat } from "./support/wire/openai-chat.ts";
 import { openAiResponses } from "./support/wire/openai-responses.ts";
 import { Pause } from "./support/wire/reply.ts";
 
-const IDLE_MS = 4000;
+const IDLE_MS = 5000;
+/** Claude Code takes no limit below ten seconds. */
+const HELD_MS = 15_000;
 
 const HOSTS = [
   { name: "codex", run: runCodex, wire: openAiResponses, impatient: { provider: { stream_idle_timeout_ms: IDLE_MS } } },
@@ -35,7 +36,7 @@ describe.each(HOSTS)("$name", ({ name, run, wire, impatient }) => {
     const sandbox = createHostSandbox();
     const slow = { ...call("slow", bash, shell(`echo ${"x".repeat(100)} > slow.txt`)), pieceSize: 3 };
     const events = [...wire.events({ serial: 1, model: "m", text: [], reasoning: [], calls: [slow] })];
-    const pause = new Pause((3 * IDLE_MS) / events.length);
+    const pause = new Pause(HELD_MS / events.length);
     const turns = [{ events: events.flatMap((event) => [event, pause]) }];
     const { requests } = await run(sandbox, { turns, proxy: [], ...impatient });
     expect([read(join(sandbox.workspace, "slow.txt")), requests.length]).toEqual([`${"x".repeat(100)}\n`, 2]);
@@ -74,12 +75,11 @@ test("Qwen Code: a call inside `tool_call` is checked against the schema that `t
       wrapped("quoted", record, '{"label":"quoted","limit":null}'),
       wrapped("name", "mcp__demo__Record", { label: "name" }),
       call("bare", record, { label: "bare", limit: null }),
-      wrapped("listed", "run_shell_command", { command: "echo unwrapped" }),
+      wrapped("listed", "run_shell_command", DIALECTS.qwen.shell("echo unwrapped")),
       wrapped("stopped", record, { label: "stopped", limit: "many" }),
     ],
   ];
-  const settings = { mcpServers: { demo: demoServer(sandbox) } };
-  const { mcpCalls, replyTo, calls, requests } = await runQwen(sandbox, { turns, settings, proxy: [] });
+  const { mcpCalls, replyTo, calls, requests } = await runQwen(sandbox, { turns, proxy: [] });
 
   expect(requests.at(-1).offered.map(({ name }) => name)).not.toContain(record);
   const plain = (...labels) => labels.map((label) => ({ label }));

@@ -54,7 +54,7 @@ export function mcpFaults({ mcp }) {
   ].map(([rule, sent, wanted], index) => ({ rule, wanted, call: call(`mcp_${index}`, mcp, sent) }));
 }
 
-function fileFaults({ read, write: writeTool, path }, workspace) {
+function fileFaults({ read, write: writeTool, path, allowsNullLimit }, workspace) {
   const file = (name) => write(join(workspace, `${name}.txt`), `skipped\ntext of ${name}\n`);
   const alias = path === "path" ? "file_path" : "path";
   return [
@@ -69,7 +69,7 @@ function fileFaults({ read, write: writeTool, path }, workspace) {
       sent: { [path]: `${workspace}/[linked.md](http://linked.md)`, content: "linked" },
       file: ["linked.md", "linked"],
     },
-  ];
+  ].filter(({ rule }) => rule !== "optional-null" || !allowsNullLimit);
 }
 
 /** For a host whose only built-in tool of note is its shell. */

@@ -10,9 +10,13 @@ export const qwen = {
     write: "write_file",
     bash: "run_shell_command",
     path: "file_path",
-    shell: (command) => ({ command }),
+    // On a busy machine it loses the output of a command that ends at once.
+    shell: (command) => ({ command: `${command}; sleep 0.2` }),
     mcpTool: (server, tool) => `mcp__${server}__${tool}`,
     validatesMcpCalls: true,
+    allowsNullLimit: true,
+    // It runs an `<invoke>` block outside a code fence by itself, even one that is only quoted.
+    runsInvokeBlocks: true,
   },
   forbidWrite: ({ workspace }) => ({
     file: join(workspace, "forbidden.txt"),
