@@ -36,7 +36,7 @@ async function install(names: string[], options: Options): Promise<void> {
     const { host, inspect } = hostSteps.wiring;
     const done = `Installed for ${host}. It applies from the next session; \`tool-repair doctor\` checks it.`;
     const { registrations, findings } = inspect();
-    const warnings = [...findings, ...checkDoubled(registrations)]
+    const warnings = [...findings, ...checkDoubled(registrations, hostSteps.wiring)]
       .filter(({ name, status }) => status !== "ok" && (!options.dryRun || name === "old hook"))
       .map(({ detail, remedy = "" }) => `warning: ${detail}. ${remedy}`);
     await printLines([

@@ -34,7 +34,7 @@ async function checkHost(wired: WiredHost, given: Partial<Settings>, asked: bool
   }
   return [
     ...findings,
-    ...checkDoubled(registrations),
+    ...checkDoubled(registrations, wiring),
     ...binariesOf(registrations).map((path) => checkBinary(path, remedy)),
     ...registrations.flatMap((registration) => checkRegistration(registration, wiring, given, remedy)),
     ...(await activityChecks(wired, given.telemetry ?? true)),

@@ -5,8 +5,6 @@ import { isOurCommand, shellQuote } from "./hook-command.ts";
 import { peekText } from "./user-files.ts";
 import type { Check, Inspection } from "./wiring.ts";
 
-export { hookCommand, shellQuote } from "./hook-command.ts";
-
 const TIMEOUT_SECONDS = 10;
 
 export interface HookEntry {

@@ -1,6 +1,6 @@
-import { type PluginWiring, readWiring } from "./plugin-sources.ts";
+import { readWiring } from "./plugin-sources.ts";
 import { peekText } from "./user-files.ts";
-import type { Inspection } from "./wiring.ts";
+import type { Inspection, PluginWiring } from "./wiring.ts";
 
 export function mergeInspections(inspections: readonly Inspection[]): Inspection {
   return {

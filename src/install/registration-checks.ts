@@ -66,12 +66,16 @@ export function binariesOf(registrations: readonly Registration[]): string[] {
   return [...new Set(paths.filter((path) => path !== undefined))];
 }
 
-/** A failure for wiring that would run tool-repair twice on one call. */
-export function checkDoubled(registrations: readonly Registration[]): Check[] {
+/** Tells of wiring that would run tool-repair twice on one call. */
+export function checkDoubled(registrations: readonly Registration[], { options }: Wiring): Check[] {
   const doubled = registrations.filter((one) =>
     registrations.some((other) => other !== one && (one.profile === other.profile || !one.profile || !other.profile)),
   );
   if (doubled.length === 0) return [];
-  const detail = `calls are checked more than once: ${doubled.map(({ path }) => path).join(" and ")}`;
-  return [{ name: "doubled", status: "fail", detail, remedy: "Keep one, and uninstall or remove the rest." }];
+  const paths = doubled.map(({ path }) => path).join(" and ");
+  const remedy = "Keep one, and uninstall or remove the rest.";
+  // A team's committed plugin often meets a person's own, and a call is then still repaired once.
+  return options.includes("scope") && doubled.every(({ plugin }) => plugin)
+    ? [{ name: "doubled", status: "warn", detail: `the plugin is there twice: ${paths}`, remedy }]
+    : [{ name: "doubled", status: "fail", detail: `calls are checked more than once: ${paths}`, remedy }];
 }

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { inspectPlugin, installRemedy, mergeInspections } from "./plugin-check.ts";
-import { type PluginWiring, pluginSource, pluginWiring, wiredScript } from "./plugin-sources.ts";
-import type { InstallOptions, Wiring } from "./wiring.ts";
+import { pluginSource, pluginWiring, wiredScript } from "./plugin-sources.ts";
+import type { InstallOptions, PluginWiring, Wiring } from "./wiring.ts";
 
 export interface SingleFileHost {
   host: string;

@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
 export const PRIVATE_FILE = 0o600;
@@ -15,24 +15,16 @@ export function inFolderOf<T>(path: string, write: () => T): T {
   }
 }
 
-/** Has `fill` write a file beside `path`, then moves it there, so a reader or a kill never meets half of it. */
-export function replaceFile(path: string, fill: (temporary: string) => void): void {
+/** Writes a file beside `path`, then moves it there, so a reader or a kill never meets half of it. */
+export function writeAtomically(path: string, content: string | Uint8Array): void {
   const temporary = `${path}.${process.pid}-${Math.random().toString(36).slice(2)}.tmp`;
   try {
-    inFolderOf(path, () => fill(temporary));
+    inFolderOf(path, () => writeFileSync(temporary, content, { mode: PRIVATE_FILE }));
     renameSync(temporary, path);
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== "ENOTDIR") rmSync(temporary, { force: true });
     throw error;
   }
-}
-
-export function writeAtomically(path: string, content: string | Uint8Array, mode = PRIVATE_FILE): void {
-  replaceFile(path, (temporary) => {
-    writeFileSync(temporary, content, { mode });
-    // The umask may have taken bits away.
-    if (mode !== PRIVATE_FILE) chmodSync(temporary, mode);
-  });
 }
 
 /** For state that is only an aid: on a read-only or full disk the work goes on without it. */

@@ -138,3 +138,10 @@ test("warns that Claude Code runs no hook from settings with comments", async ()
   put(".claude/settings.json", "// mine\n{}")(sandbox);
   expect((await sandbox.cli(["install", ...HOOKS_ONLY])).stdout).toMatch(/warning.*comment/);
 });
+
+test("a project's plugin beside the user's own is only a warning", async () => {
+  const sandbox = createSandbox();
+  for (const scope of ["user", "project"]) await sandbox.cli(["install", "opencode", "--scope", scope]);
+  const { ok, checks } = await doctor(sandbox);
+  expect([ok, checks.find(({ name }) => name === "doubled").status]).toEqual([true, "warn"]);
+});
