@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { checkConfig } from "../../config/settings.ts";
 import { inspectHooks } from "../../install/hook-entries.ts";
-import { failure, inspectPlugin, mergeInspections } from "../../install/plugin-check.ts";
+import { failure, inspectPlugin, installRemedy, mergeInspections } from "../../install/plugin-check.ts";
 import { pluginSource, wiredScript } from "../../install/plugin-sources.ts";
 import { peekText, readText, withoutBom } from "../../install/user-files.ts";
 import type { Inspection } from "../../install/wiring.ts";
@@ -13,7 +13,7 @@ import { layerFolder, patchPath, profileNames } from "./folders.ts";
 import { insertedRows, moduleOf, parsePatches, patchedRow, rowNameFor } from "./patch-file.ts";
 
 export const BRIDGE_EVENTS = ["PreToolUse", "PostToolUse"];
-const REMEDY = "Run `tool-repair install dsh`.";
+const REMEDY = installRemedy("dsh");
 
 /** One patch file, which applies to one profile or, with none named, to all. */
 interface Layer {
