@@ -137,6 +137,15 @@ test("observe changes nothing", async () => {
   expect(run.heard).not.toContain(OURS);
 });
 
+test("a mistyped config key is named once, and calls run as they were sent", async () => {
+  const sandbox = await installed();
+  sandbox.configure({ mdoe: "block" });
+  const sent = ["a", "b"].map((label) => ({ label, limit: null }));
+  const run = await play(hermes, sandbox, { turns: oneATurn(sent.map((args) => call(args.label, RECORD, args))) });
+  expect(run.mcpCalls).toEqual(sent);
+  expect(run.stderr.match(/^tool-repair .*"mdoe"/gm)).toHaveLength(1);
+});
+
 test.each(["anthropic_messages", "codex_responses"])("over %s", async (api) => {
   const turns = [
     [faulty("first"), call("name", RECORD.toUpperCase(), { label: "name" })],
