@@ -2,4 +2,13 @@ import { join } from "node:path";
 import { HOST_MODULES } from "../launch.ts";
 import { openCodeLike } from "./opencode.ts";
 
-export const kilo = openCodeLike("kilo", join(HOST_MODULES, "@kilocode/cli-linux-x64/bin/kilo"));
+const like = openCodeLike("kilo", join(HOST_MODULES, "@kilocode/cli-linux-x64/bin/kilo"));
+
+export const kilo = {
+  ...like,
+  // Kilo itself rewrites a settings file that has no `permission`.
+  userSettings: {
+    ...like.userSettings,
+    text: '{\n  "$schema": "https://app.kilo.ai/config.json",\n  "permission": { "bash": "allow" }\n}\n',
+  },
+};
