@@ -52,8 +52,9 @@ export function linesAfter(call: SeenCall, line: SeenCall): number {
 
 /** For lines without a stage. They are one call's unless they are too many or contradict each other. */
 function withoutStage(call: SeenCall, line: SeenCall): boolean {
-  if (line.time === call.time) return true;
-  if (call.lines >= Math.max(mostLines(call), mostLines(line))) return false;
+  const isSimultaneous = line.time === call.time;
+  if (call.lines >= Math.max(mostLines(call), mostLines(line), isSimultaneous ? 2 : 1)) return false;
+  if (isSimultaneous) return true;
   if (call.action === "blocked") return line.action === "blocked";
   if (call.action === "host-refused") return false;
   if (!isFault(line.kind.status)) return call.action !== "guided";

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { BINARY, listFiles, write } from "../support/sandbox.ts";
 import { DSML } from "./support/grammars.ts";
-import { createHostSandbox, HOST_MODULES, runClaudeCode, runDsh } from "./support/hosts.ts";
+import { createHostSandbox, HOST_MODULES, runClaudeCode, runDsh, runOpenCode } from "./support/hosts.ts";
 import { guardedSandbox, ROUTES } from "./support/routes.ts";
 import { SUBAGENT_PROMPT } from "./support/scripted-model.ts";
 
@@ -145,3 +145,12 @@ test.each(routes("Claude Code plugin", "Claude Code hooks", "DSH plugin DeepSeek
     expect([scanned.total.calls, scanned.scan.imported]).toEqual([8, 0]);
   },
 );
+
+test("scan leaves out what a forked OpenCode session inherited", async () => {
+  const sandbox = createHostSandbox();
+  const turns = (id) => turnsOf(id, [["demo_record", { label: id }]]);
+  await runOpenCode(sandbox, { turns: turns("parent") });
+  await runOpenCode(sandbox, { turns: turns("fork"), flags: ["--continue", "--fork"] });
+  expect((await report(sandbox, "scan", "--import")).total.calls).toBe(2);
+  expect(new Set(sandbox.telemetry().map(({ session }) => session)).size).toBe(2);
+});

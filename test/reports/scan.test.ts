@@ -204,7 +204,7 @@ describe("a Claude Code transcript", () => {
 });
 
 describe("a DSH session log", () => {
-  test("is judged by the stream, and shows a plugin's repair", async () => {
+  test("is checked by the stream, and shows a plugin's repair", async () => {
     const streamed = "{'label':'a'}";
     const { total } = await withLog(
       sessionLog([

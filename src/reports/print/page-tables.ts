@@ -49,13 +49,19 @@ export function table({ title, headings, nameColumns, rows }: Table, style: Tabl
   );
 }
 
-export function ruleGrid({ models, rules }: Report): Table {
+/** As many columns as fit a page. */
+const FIRST_RULES = 10;
+
+export function ruleGrid({ models, rules: everyRule }: Report, all: boolean): Table {
+  const rules = all ? everyRule : everyRule.slice(0, FIRST_RULES);
+  const leftOut =
+    rules.length < everyRule.length ? ` (the top ${rules.length} of ${everyRule.length}; --all shows the rest)` : "";
   const share = (model: ModelBreakdown, rule: string): Cell => {
     const value = (model.rules.find(({ name }) => name === rule)?.faults ?? 0) / model.total.calls;
     return { text: value > 0 ? percent(value) : "–", value };
   };
   return {
-    title: "Share of each model's calls that needed a rule",
+    title: `Share of each model's calls that needed a rule${leftOut}`,
     headings: ["Model", ...rules.map(({ name }) => name)],
     nameColumns: 1,
     rows: byFaultRate(models)

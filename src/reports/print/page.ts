@@ -93,7 +93,7 @@ ${each(this.ranked, (model) => `<article hidden><h2>${text(model.name)}</h2>${th
       models,
       chartSection(charted, charted, this.all),
       this.tables(report),
-      table(ruleGrid(report), { ...(!this.all && { limit: FIRST_MODELS }), ofModels: true, isHeatMap: true }),
+      table(ruleGrid(report, this.all), { ...(!this.all && { limit: FIRST_MODELS }), ofModels: true, isHeatMap: true }),
       this.scanSections(),
       details(report),
     ].join("\n");

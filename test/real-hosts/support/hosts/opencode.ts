@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { write } from "../../../support/sandbox.ts";
 import { HOST_BIN } from "../launch.ts";
 
-/** OpenCode, or a fork that takes the same config. A script may give the provider's `sdk`, and further `config`. */
+/** OpenCode, or a fork that takes the same config. A script may give the provider's `sdk`, `flags` and further `config`. */
 export const openCodeLike = (name, program) => ({
   name,
   dialect: {
@@ -24,7 +24,7 @@ export const openCodeLike = (name, program) => ({
     script: { config: { permission: { edit: { "*": "allow", "*forbidden.txt": "deny" } } } },
     refusal: /rule which prevents/,
   }),
-  launch(sandbox, { url, servers, model = "deepseek-v4", sdk = "@ai-sdk/openai-compatible", config }) {
+  launch(sandbox, { url, servers, model = "deepseek-v4", sdk = "@ai-sdk/openai-compatible", flags = [], config }) {
     const baseUrl = `${url}/v1`;
     const mcp = Object.entries(servers).map(([server, { command, args, env }]) => [
       server,
@@ -39,7 +39,7 @@ export const openCodeLike = (name, program) => ({
     });
     const prefix = name.toUpperCase();
     return {
-      command: [program, "run", "go"],
+      command: [program, "run", ...flags, "go"],
       baseUrl,
       env: { [`${prefix}_CONFIG`]: file, [`${prefix}_DISABLE_MODELS_FETCH`]: "1", npm_config_offline: "true" },
     };
