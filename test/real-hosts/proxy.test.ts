@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { read, write } from "../support/sandbox.ts";
+import { BINARY, read, write } from "../support/sandbox.ts";
 import { createHostSandbox, DIALECTS, runClaudeCode, runCodex, runQwen } from "./support/hosts.ts";
 import { startScriptedModel } from "./support/scripted-model.ts";
 import { anthropicMessages } from "./support/wire/anthropic-messages.ts";
@@ -127,4 +127,18 @@ test("Claude Code: the proxy overrules a URL in its settings, stands in for its 
   const { mcpCalls } = await runClaudeCode(sandbox, { turns, env: { ENABLE_TOOL_SEARCH: "true" }, proxy: [] });
   expect([mcpCalls, unused.requests]).toEqual([[{ label: "deferred" }, { label: "found", tags: ["a"] }], []]);
   expect(sandbox.telemetry().map(({ status }) => status)).toEqual(["unchecked", "valid", "repaired"]);
+});
+
+test.each(HOSTS.slice(0, 2))("$name: `check` as its hook records its calls under its name", async ({ name, run }) => {
+  const sandbox = createHostSandbox();
+  const { bash, shell, mcp } = DIALECTS[name];
+  const handlers = [{ matcher: "*", hooks: [{ type: "command", command: `${BINARY} check` }] }];
+  const hooks = { PreToolUse: handlers, PostToolUse: handlers };
+  write(join(sandbox.home, ".codex/hooks.json"), { hooks });
+  const turns = [[call("shell", bash, shell("touch ran.txt"))], [call("mcp", mcp, { label: "a" })]];
+  const { mcpCalls } = await run(sandbox, { turns, settings: { hooks }, args: ["--dangerously-bypass-hook-trust"] });
+  expect([existsSync(join(sandbox.workspace, "ran.txt")), mcpCalls]).toEqual([true, [{ label: "a" }]]);
+  expect(sandbox.telemetry()).toMatchObject(
+    ["shell", "mcp"].map((callId) => ({ host: name, callId, action: "passed" })),
+  );
 });

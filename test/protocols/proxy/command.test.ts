@@ -1,7 +1,7 @@
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { createSandbox, listFiles, write } from "../../support/sandbox.ts";
+import { BINARY, createSandbox, listFiles, write } from "../../support/sandbox.ts";
 import { SCHEMA, send, startProxy, startUpstream } from "./support.ts";
 
 const URL_PATTERN = /^http:\/\/127\.0\.0\.1:\d+$/;
@@ -65,6 +65,22 @@ test.each([
   ]),
 ])("passes on signals and the exit status: %s", async (script, status) => {
   expect(await runUnderProxy(["sh", "-c", script], { timeout: 30_000 })).toMatchObject({ status, stderr: "" });
+});
+
+test("in a terminal, one Ctrl-C reaches the command once, and the proxy goes on serving", async () => {
+  const { url } = await startUpstream();
+  const script = `let presses = 0;
+    process.on("SIGINT", () => presses++);
+    console.log("ready");
+    while (presses === 0) await Bun.sleep(10);
+    await Bun.sleep(300);
+    process.exit((await fetch(process.env.OPENAI_BASE_URL)).ok ? 10 + presses : 1);`;
+  const child = Bun.spawn([BINARY, "proxy", "--upstream", url, "--", process.execPath, "-e", script], {
+    env: createSandbox().env,
+    terminal: { data: (terminal, bytes) => Buffer.from(bytes).includes("ready") && terminal.write("\x03") },
+  });
+  expect(await child.exited).toBe(11);
+  child.terminal.close();
 });
 
 test.each([

@@ -8,7 +8,7 @@ const table = (name, values) =>
     "\n",
   );
 
-/** A script may give further keys for the `provider` and for the top level of `config`. */
+/** A script may give further keys for the `provider` and for the top level of `config`, and further `args`. */
 export const codex = {
   name: "codex",
   // Codex reads and writes files through the shell.
@@ -24,7 +24,7 @@ export const codex = {
     const file = join(workspace, "forbidden.txt");
     return { file, sent: ["exec_command", { cmd: `cp /dev/null ${file}` }], refusal: /policy forbids/ };
   },
-  launch(sandbox, { url, servers, model = "deepseek-v4", provider, config }) {
+  launch(sandbox, { url, servers, model = "deepseek-v4", provider, config, args = [] }) {
     const baseUrl = `${url}/v1`;
     const scripted = { name: "scripted", base_url: baseUrl, env_key: "SCRIPTED_KEY", wire_api: "responses" };
     // Codex's own sandbox needs kernel features that a container may lack.
@@ -40,7 +40,7 @@ export const codex = {
     ];
     write(join(sandbox.home, ".codex/config.toml"), tables.join("\n"));
     return {
-      command: [join(HOST_BIN, "codex"), "exec", "--skip-git-repo-check", "go"],
+      command: [join(HOST_BIN, "codex"), "exec", "--skip-git-repo-check", ...args, "go"],
       baseUrl,
       env: { SCRIPTED_KEY: "dummy" },
     };
