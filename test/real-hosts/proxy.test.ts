@@ -112,6 +112,12 @@ test("Codex: its built-in provider falls back from a WebSocket, and a tool gets 
   expect(mcpCalls).toEqual(names.map((label) => ({ label, tags: ["a"] })));
 });
 
+test("Codex: its provider for Ollama is pointed at the proxy too", async () => {
+  const turns = [[call("ollama", "exec_command", { command: "echo ran-$((6*7))", login: false })]];
+  const { replyTo } = await runCodex(createHostSandbox(), { turns, config: { model_provider: "ollama" }, proxy: [] });
+  expect(replyTo("ollama")).toContain("ran-42");
+});
+
 test("Claude Code: the proxy overrules a URL in its settings, stands in for its plugin, and knows deferred tools", async () => {
   const sandbox = createHostSandbox();
   const unused = await startScriptedModel({ turns: [] });

@@ -12,45 +12,63 @@ export function setTo(path: Path, value: unknown): JsonEdit {
   return { path, text: JSON.stringify(value) };
 }
 
-/** Splits the inside of an object or array at its own commas. */
-function splitMembers(inside: string): string[] {
-  const members: string[] = [];
-  let start = 0;
+interface Splice {
+  start: number;
+  end: number;
+  text: string;
+}
+
+/** Where the member or item that goes on at `from` ends: at its container's next comma or closing bracket. */
+function endOfMember(document: string, from: number): number {
   let depth = 0;
-  for (let at = 0; at < inside.length; at++) {
-    const character = inside[at];
-    if (character === '"') at = closingQuote(inside, at);
+  for (let at = from; at < document.length; at++) {
+    const character = document[at];
+    if (character === '"') at = closingQuote(document, at);
     else if (character === "{" || character === "[") depth++;
-    else if (character === "}" || character === "]") depth--;
-    else if (character === "," && depth === 0) {
-      members.push(inside.slice(start, at));
-      start = at + 1;
-    }
+    else if (character === "," ? depth === 0 : (character === "}" || character === "]") && depth-- === 0) return at;
   }
-  return [...members, inside.slice(start)];
+  return document.length;
 }
 
-function splitKey(member: string): { key: string; valueStart: number } {
-  const colon = member.indexOf(":", closingQuote(member, member.indexOf('"')));
-  return { key: JSON.parse(member.slice(0, colon)), valueStart: colon + 1 };
+function keyAt(document: string, start: number): { key: string; valueStart: number } {
+  const colon = document.indexOf(":", closingQuote(document, document.indexOf('"', start)));
+  return { key: JSON.parse(document.slice(start, colon)), valueStart: colon + 1 };
 }
 
-function editValue(value: string, edits: readonly JsonEdit[], depth: number): string | undefined {
-  const whole = edits.find(({ path }) => path.length === depth);
-  if (whole) return whole.text;
-  const start = value.length - value.trimStart().length + 1;
-  const end = value.trimEnd().length - 1;
-  const byKey = new Map<unknown, JsonEdit[]>();
-  for (const edit of edits) byKey.get(edit.path[depth])?.push(edit) ?? byKey.set(edit.path[depth], [edit]);
+function byKeyAt(edits: readonly JsonEdit[], depth: number): Map<unknown, JsonEdit[]> {
+  const groups = new Map<unknown, JsonEdit[]>();
+  for (const edit of edits) {
+    const group = groups.get(edit.path[depth]);
+    if (group) group.push(edit);
+    else groups.set(edit.path[depth], [edit]);
+  }
+  return groups;
+}
 
-  const members = splitMembers(value.slice(start, end)).flatMap((member, index) => {
-    const { key, valueStart } = value[end] === "}" ? splitKey(member) : { key: index, valueStart: 0 };
-    const inner = byKey.get(key);
-    if (!inner) return member;
-    const edited = editValue(member.slice(valueStart), inner, depth + 1);
-    return edited === undefined ? [] : member.slice(0, valueStart) + edited;
-  });
-  return value.slice(0, start) + members.join(",") + value.slice(end);
+/** Walks once through the object or array that opens next, adding to `splices`. Gives the place after its end. */
+function walk(document: string, from: number, edits: readonly JsonEdit[], depth: number, splices: Splice[]): number {
+  const editsByKey = byKeyAt(edits, depth);
+  let end = from;
+  while (document[end]?.trim() === "") end++;
+  const isObject = document[end] === "{";
+  if (!isObject && document[end] !== "[") throw new Error("an edit's path leads through a plain value");
+  let kept = 0;
+  for (let index = 0; index === 0 || document[end] === ","; index++) {
+    const start = end + 1;
+    const { key, valueStart } = isObject ? keyAt(document, start) : { key: index, valueStart: start };
+    const inner = editsByKey.get(key);
+    const own = inner?.find(({ path }) => path.length === depth + 1);
+    end = endOfMember(document, inner && !own ? walk(document, valueStart, inner, depth + 1, splices) : valueStart);
+    if (own && own.text === undefined) {
+      // One comma goes with it: the one before it, or if nothing is left there, the one after.
+      const commaAfter = kept === 0 && document[end] === ",";
+      splices.push({ start: kept > 0 ? start - 1 : start, end: commaAfter ? end + 1 : end, text: "" });
+      continue;
+    }
+    if (own?.text !== undefined) splices.push({ start: valueStart, end, text: own.text });
+    kept++;
+  }
+  return end + 1;
 }
 
 /**
@@ -58,5 +76,8 @@ function editValue(value: string, edits: readonly JsonEdit[], depth: number): st
  * again would round long numbers and reorder numeric keys, and the provider's prompt cache would miss.
  */
 export function editJson(document: string, edits: readonly JsonEdit[]): string {
-  return editValue(document, edits, 0) ?? document;
+  const splices: Splice[] = [];
+  walk(document, 0, edits, 0, splices);
+  const pieces = splices.map(({ start, text }, at) => document.slice(splices[at - 1]?.end ?? 0, start) + text);
+  return pieces.join("") + document.slice(splices.at(-1)?.end ?? 0);
 }

@@ -74,12 +74,16 @@ test.each([
   expect(JSON.parse(upstream.requests[1].body).input).toEqual([expected]);
 });
 
-test("an edit changes its own value and no other, in any JSON", () => {
-  const property = fc.property(fc.jsonValue(), fc.jsonValue(), fc.string(), fc.nat(2), (other, value, key, indent) => {
-    const print = (list) => JSON.stringify([other, { other, [`${key}.`]: list }], null, indent);
-    const path = [1, `${key}.`];
-    const edits = [{ path: [...path, 0], text: undefined }, setTo([...path, 2], value)];
-    expect(JSON.parse(editJson(print([other, other, other]), edits))).toEqual(JSON.parse(print([other, value])));
+test("edits change their own values and no other, in any JSON", () => {
+  const fates = fc.array(fc.constantFrom("keep", "set", "remove"), { minLength: 1 });
+  const property = fc.property(fc.jsonValue(), fc.string(), fates, fc.nat(2), (other, key, items, indent) => {
+    const print = (list) => JSON.stringify([other, { other, [`${key}.`]: list, last: other }], null, indent);
+    const edits = items.flatMap((fate, at) => {
+      const path = [1, `${key}.`, at];
+      return { keep: [], set: setTo(path, at), remove: { path, text: undefined } }[fate];
+    });
+    const wanted = items.flatMap((fate, at) => ({ keep: [other], set: at, remove: [] })[fate]);
+    expect(JSON.parse(editJson(print(items.map(() => other)), edits))).toEqual(JSON.parse(print(wanted)));
   });
-  fc.assert(property, { seed: 1 });
+  fc.assert(property, { seed: 1, numRuns: 500 });
 });
