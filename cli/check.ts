@@ -1,4 +1,4 @@
-import { meansDisabled } from "../src/config/disabled.ts";
+import { meansDisabled } from "../src/config/environment.ts";
 import { loadConfig } from "../src/config/load.ts";
 import { MODES, type Mode, mergeSettings, type Settings } from "../src/config/settings.ts";
 import { HOOK_DIALECTS } from "../src/hosts/index.ts";
@@ -6,6 +6,7 @@ import type { CheckedHookCall, HookContext } from "../src/protocols/hook/context
 import { explain } from "../src/protocols/hook/explain.ts";
 import { detectDialect, type HookInput, parsePayload } from "../src/protocols/hook/payload.ts";
 import { runHook } from "../src/protocols/hook/run.ts";
+import { requireFolder } from "../src/schemas/directory.ts";
 import { ValidatorCache } from "../src/schemas/validator-cache.ts";
 import { configNotice } from "../src/session/notes.ts";
 import { Session } from "../src/session/session.ts";
@@ -15,7 +16,6 @@ import { causeOf } from "../src/util/read.ts";
 import { isTerminal, readBounded } from "../src/util/stdin.ts";
 import { printable, printErrorLine, printLine } from "../src/util/terminal.ts";
 import { own, textOf } from "../src/util/values.ts";
-import { requireFolder } from "./require-folder.ts";
 
 export interface CheckOptions {
   file?: string | undefined;
@@ -63,9 +63,9 @@ async function readInput(file: string | undefined): Promise<HookInput> {
 }
 
 /** A host shows a banner for each hook that fails, so a faulty config fails only the first in a session. */
-async function settingsFor(options: CheckOptions, session: Session): Promise<Settings | undefined> {
+function settingsFor(options: CheckOptions, session: Session): Settings | undefined {
   try {
-    const { given } = await loadConfig(options.config);
+    const { given } = loadConfig(options.config);
     return mergeSettings({ mode: options.defaultMode }, given, { mode: options.mode });
   } catch (error) {
     if (configNotice((error as Error).message, session.openMemory())) throw error;
@@ -97,7 +97,7 @@ export async function check(options: CheckOptions): Promise<void> {
   const validators = new ValidatorCache();
   const sources = { host: dialect, schemaFolder: options.schemas, validatorsFor: validators.validatorsFor };
   const session = new Session(sources, textOf(payload.session_id));
-  const configured = await settingsFor(options, session);
+  const configured = settingsFor(options, session);
   if (!configured) return;
   requireFolder(options.schemas);
   const byHand = payload.session_id === undefined && payload.hook_event_name === undefined;

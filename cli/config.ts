@@ -1,5 +1,5 @@
 import type { Argument, Command } from "commander";
-import { meansDisabled } from "../src/config/disabled.ts";
+import { meansDisabled } from "../src/config/environment.ts";
 import { statePath } from "../src/config/home.ts";
 import { loadConfig } from "../src/config/load.ts";
 import { DEFAULT_SETTINGS, mergeSettings } from "../src/config/settings.ts";
@@ -12,7 +12,7 @@ interface FileChoice {
 }
 
 async function showConfig(options: FileChoice & { json?: boolean }): Promise<void> {
-  const { path, given } = await loadConfig(options.config);
+  const { path, given } = loadConfig(options.config);
   const exists = await Bun.file(path).exists();
   const disabled = meansDisabled(process.env.TOOL_REPAIR_DISABLE);
   const settings = Object.entries(mergeSettings(given)).map(
@@ -34,7 +34,7 @@ async function editConfig(command: Command, edit: (text: string) => string): Pro
   const path = command.optsWithGlobals<FileChoice>().config ?? statePath("config.json");
   const changed = await (await import("../src/install/edit-file.ts")).editFile(path, edit);
   try {
-    if (changed) await loadConfig(path);
+    if (changed) loadConfig(path);
   } catch (error) {
     await printErrorLine(printable(`warning: ${(error as Error).message}`));
   }

@@ -50,7 +50,8 @@ async function proxy(command: string[], options: Options): Promise<void> {
   const { startProxy } = await import("../src/protocols/proxy/proxy.ts");
   const { runCommand } = await import("../src/protocols/proxy/command.ts");
   const upstream = parseUpstream(options.upstream);
-  const [{ given }, host] = await Promise.all([loadConfig(options.config), hostOf(options.host, command)]);
+  const { given } = loadConfig(options.config);
+  const host = await hostOf(options.host, command);
   const proxied = await host?.proxied?.();
   const runsCommand = command.length > 0;
   const settings = mergeSettings(

@@ -1,8 +1,8 @@
 import { HOSTS } from "../src/hosts/index.ts";
 import { RepairServer } from "../src/protocols/jsonl/server.ts";
+import { requireFolder } from "../src/schemas/directory.ts";
 import { lineBatches } from "../src/util/lines.ts";
 import { printLine } from "../src/util/terminal.ts";
-import { requireFolder } from "./require-folder.ts";
 
 export interface RepairOptions {
   file?: string | undefined;
@@ -13,7 +13,6 @@ export interface RepairOptions {
 export async function repair(options: RepairOptions): Promise<void> {
   const server = new RepairServer(HOSTS, options);
   requireFolder(options.schemas);
-  if (options.config !== undefined) await server.readConfig();
   const source = options.file === undefined || options.file === "-" ? Bun.stdin : Bun.file(options.file);
   let number = 0;
   for await (const lines of lineBatches(source.stream())) {

@@ -4,10 +4,10 @@ import { mergeSettings } from "../src/config/settings.ts";
 import { HOSTS } from "../src/hosts/index.ts";
 import { SCAN_TABLES, type ScanFindings } from "../src/reports/report.ts";
 import type { LogFormat } from "../src/reports/scan/log-format.ts";
+import { requireFolder } from "../src/schemas/directory.ts";
 import { listFolder } from "../src/util/files.ts";
 import { ProgressBar } from "./progress-bar.ts";
 import { filtersOf, type ReportOptions, withReportOptions } from "./report-options.ts";
-import { requireFolder } from "./require-folder.ts";
 import { withExamples } from "./usage.ts";
 
 interface ScanOptions extends ReportOptions {
@@ -28,8 +28,8 @@ async function findUnreadHosts(formats: readonly LogFormat[]): Promise<ScanFindi
 
 async function scan(paths: string[], options: ScanOptions): Promise<void> {
   const filters = filtersOf(options);
-  await requireFolder(options.schemas);
-  const config = await loadConfig(options.config);
+  requireFolder(options.schemas);
+  const config = loadConfig(options.config);
   const settings = mergeSettings(config.given);
   if (options.import && !settings.telemetry) throw new Error(`--import: "telemetry" is false in ${config.path}`);
   const importer = options.import ? await (await import("../src/reports/scan/importer.ts")).Importer.open() : undefined;

@@ -48,7 +48,7 @@ async function fromFile(file: string, name: string | undefined): Promise<Found> 
   try {
     // What feeds the pipe may be slow, so there is no limit on the wait.
     const bytes = await readBounded((piped ? Bun.stdin : Bun.file(file)).stream(), () => true);
-    const document = await parseUserJson(decodeText(bytes));
+    const document = parseUserJson(decodeText(bytes));
     if (document === undefined) throw new Error("it is empty");
     const fileName = piped ? undefined : basename(file).replace(/(?:\.schema)?\.jsonc?$/i, "");
     return { definitions: definitionsIn(document, name ?? fileName), source: piped ? "standard input" : resolve(file) };

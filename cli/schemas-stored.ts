@@ -13,7 +13,7 @@ interface HostChoice {
 const CATALOGS = HOSTS.map(({ catalog }) => catalog);
 
 export async function listSchemas({ host, json }: HostChoice & { json?: boolean }): Promise<void> {
-  const { schemas, damaged } = await listCachedSchemas(host === undefined ? CATALOGS : [host]);
+  const { schemas, damaged } = listCachedSchemas(host === undefined ? CATALOGS : [host]);
   const entries = schemas
     .filter((stored) => host === undefined || stored.host === host)
     .map(({ tool, host = null, source = null, savedAt = null, path }) => ({ tool, host, source, savedAt, path }));
@@ -27,8 +27,8 @@ export async function listSchemas({ host, json }: HostChoice & { json?: boolean 
   await printLine(tableLines([["TOOL", "HOST", "SAVED", "SOURCE"], ...rows]).join("\n"));
 }
 
-async function notFound(tool: string, host: string | undefined): Promise<Error> {
-  const { schemas } = await listCachedSchemas(CATALOGS);
+function notFound(tool: string, host: string | undefined): Error {
+  const { schemas } = listCachedSchemas(CATALOGS);
   const learnedBy = schemas.flatMap((stored) => (stored.tool === tool && stored.host ? [`--host ${stored.host}`] : []));
   const hint = learnedBy.length > 0 ? `try ${learnedBy.join(" or ")}` : "`schemas list` shows what there is";
   return new Error(`no schema for ${JSON.stringify(tool)} was ${host ? `learned from ${host}` : "added"}; ${hint}`);
@@ -36,14 +36,14 @@ async function notFound(tool: string, host: string | undefined): Promise<Error> 
 
 export async function showSchema(tool: string, { host }: HostChoice): Promise<void> {
   const bundled = (await HOSTS.find(({ catalog }) => catalog === host)?.bundledSchemas()) ?? {};
-  const schema = (await readSchema(cacheFolder(host), tool))?.schema ?? own(bundled, tool);
-  if (schema === undefined) throw await notFound(tool, host);
+  const schema = readSchema(cacheFolder(host), tool)?.schema ?? own(bundled, tool);
+  if (schema === undefined) throw notFound(tool, host);
   await printLine(printableJson(schema));
 }
 
 export async function removeSchemas(tools: readonly string[], { host }: HostChoice): Promise<void> {
   const paths = new Map(tools.map((tool) => [tool, schemaPath(cacheFolder(host), tool)]));
-  for (const [tool, path] of paths) if (!(await Bun.file(path).exists())) throw await notFound(tool, host);
+  for (const [tool, path] of paths) if (!(await Bun.file(path).exists())) throw notFound(tool, host);
   for (const [tool, path] of paths) {
     rmSync(path);
     await printLine(printable(`removed ${tool}`));

@@ -18,7 +18,7 @@ export async function adviceOnRecording(recordedCalls: number): Promise<string[]
     );
   }
   try {
-    const { path, given } = await loadConfig();
+    const { path, given } = loadConfig();
     if (given.telemetry === false)
       advice.push(
         `Nothing new is recorded, because "telemetry" is false in ${path}.`,

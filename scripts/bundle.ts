@@ -49,7 +49,7 @@ export async function compileBinary(target: BinaryTarget, entry = "cli/main.ts")
       compile: {
         outfile: built,
         ...cross,
-        // For the second, see `useFullJit`.
+        // A bytecode build delays its JIT compiler until `useFullJit` is called.
         ...(aot ? { aot, trim: true } : { jitPolicy: 100 }),
         // The hook starts in the user's project, whose `preload` and `.env` are not ours to run.
         autoloadBunfig: false,

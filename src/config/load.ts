@@ -10,7 +10,7 @@ export interface ConfigFile {
 }
 
 /** Reads the named file, which must exist, or else the user's own, which need not. */
-export async function loadConfig(named?: string): Promise<ConfigFile> {
+export function loadConfig(named?: string): ConfigFile {
   const path = named ?? statePath("config.json");
   // Most users have no config, and asking is quicker than a read that fails.
   const config = named !== undefined || existsSync(path) ? readUserJson(path) : undefined;

@@ -20,7 +20,7 @@ interface Remark {
   detail: string;
 }
 
-export function clip(text: string, length: number): string {
+function clip(text: string, length: number): string {
   const safe = hideMarkers(text.slice(0, length * 2)).replace(/[\r\n]+/g, " ");
   return safe.length <= length ? safe : `${safe.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "")}…`;
 }

@@ -24,7 +24,7 @@ const SAME_FIELD: readonly (readonly string[])[] = [
 ];
 
 /** The aliases of a built-in tool with these fields. */
-export function aliasesOf(...fields: string[]): FieldAliases {
+function aliasesOf(...fields: string[]): FieldAliases {
   return Object.fromEntries(
     fields.map((field) => [
       field,

@@ -1,6 +1,7 @@
 import { listCachedSchemas } from "../schemas/store.ts";
 import { telemetryFiles } from "../telemetry/append.ts";
-import { linesWith, readLogChunks, sizeOf } from "../util/log-chunks.ts";
+import { linesWith, readLogChunks } from "../util/log-chunks.ts";
+import { bytesIn } from "../util/read.ts";
 import { dig, tryParse } from "../util/values.ts";
 import type { Check, WiredHost } from "./wiring.ts";
 
@@ -20,7 +21,7 @@ async function recentActivity(host: string): Promise<Activity> {
   for (const path of telemetryFiles()
     .filter((file) => /calls[^/]*$/.test(file))
     .slice(-RECENT_FILES)) {
-    const size = (await sizeOf(path)) ?? 0;
+    const size = bytesIn(path);
     for await (const { lines } of readLogChunks(path, Math.max(0, size - RECENT_BYTES), size)) {
       for (const line of linesWith(lines, `"host":"${host}`)) {
         const record = tryParse(line);
@@ -38,7 +39,7 @@ async function recentActivity(host: string): Promise<Activity> {
 export async function activityChecks({ wiring, bundledSchemas }: WiredHost, telemetry: boolean): Promise<Check[]> {
   const { host, noCallAdvice = "" } = wiring;
   const { lastSeen, checked } = await recentActivity(host);
-  const { schemas, damaged } = await listCachedSchemas([host]);
+  const { schemas, damaged } = listCachedSchemas([host]);
   const bundled = Object.keys(await bundledSchemas()).length;
   const unchecked = [...checked].filter(([, wasChecked]) => !wasChecked).map(([tool]) => tool);
   const coverage = `${bundled} bundled and ${schemas.length} cached; ${checked.size - unchecked.length} of ${checked.size} recently called tools had one`;

@@ -29,7 +29,7 @@ export interface Change {
 }
 
 /** Nothing was changed, and the same work can be planned again. */
-export class EditedMeanwhile extends Error {}
+class EditedMeanwhile extends Error {}
 
 interface Staged extends Change {
   temporary: string;

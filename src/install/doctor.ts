@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
-import { BUN_VARIABLES, userEnvironment } from "../config/bun-variables.ts";
-import { meansDisabled } from "../config/disabled.ts";
+import { BUN_VARIABLES, meansDisabled, userEnvironment } from "../config/environment.ts";
 import { loadConfig } from "../config/load.ts";
 import type { Settings } from "../config/settings.ts";
 import { VERSION } from "../version.ts";
@@ -44,7 +43,7 @@ async function checkHost(wired: WiredHost, given: Partial<Settings>, asked: bool
 async function checkConfigFile(): Promise<{ check: Check; given: Partial<Settings> }> {
   const name = "config";
   try {
-    const { path, given } = await loadConfig();
+    const { path, given } = loadConfig();
     const detail = existsSync(path) ? `${path} is valid` : "no config file; the defaults apply";
     return { check: { name, status: "ok", detail }, given };
   } catch (error) {

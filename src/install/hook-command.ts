@@ -1,5 +1,5 @@
 // The command lines that hooks run, for sh and for PowerShell.
-import { BUN_VARIABLES } from "../config/bun-variables.ts";
+import { BUN_VARIABLES } from "../config/environment.ts";
 import type { Mode } from "../config/settings.ts";
 import type { PluginWiring } from "./wiring.ts";
 

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { BLANK_BUN_VARIABLES } from "../config/bun-variables.ts";
+import { BLANK_BUN_VARIABLES } from "../config/environment.ts";
 import { dig, tryParse } from "../util/values.ts";
 import { installedBinary } from "./binary.ts";
 import type { Wiring } from "./wiring.ts";

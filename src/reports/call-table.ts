@@ -4,14 +4,14 @@ import { ACTIONS, STAGES, type Stage } from "../telemetry/record.ts";
 import { hash, type Kind, Kinds, sessionKey } from "./call.ts";
 import type { Filters } from "./filters.ts";
 import type { Report } from "./report.ts";
-import { findCall, linesAfter, MAX_WAITING_CALLS, type SeenCall } from "./same-call.ts";
+import { findCall, type JoinedCall, linesAfter, MAX_WAITING_CALLS } from "./same-call.ts";
 import { Tally } from "./tally.ts";
 
 /** A later hook may see the call only after its repair, or not see its arguments at all. */
 const WEIGHTS: Readonly<Record<Status, number>> = { unchecked: 0, valid: 1, repaired: 2, rejected: 2 };
 
 /** All that is known of a call but its time. */
-type Progress = Omit<SeenCall, "time" | "number">;
+type Progress = Omit<JoinedCall, "time" | "number">;
 
 /** Folds the telemetry's lines into calls. A call is a number into lists, since an object for each takes a third more. */
 export class CallTable {
@@ -27,11 +27,11 @@ export class CallTable {
   private readonly unordered = new Set<string>();
 
   /** Gives the call that the line tells of, as it now stands. */
-  add({ record, time, isImported }: TelemetryLine): SeenCall {
+  add({ record, time, isImported }: TelemetryLine): JoinedCall {
     const session = this.sessions.getOrInsertComputed(sessionKey(record), () => new Map());
     if (record.session === null) this.unordered.add(sessionKey(record));
     const [number, stage] = [this.times.length, STAGES.indexOf(record.stage as Stage)];
-    const line: SeenCall = { number, kind: this.kinds.of(record), action: record.action, time, stage, lines: 1 };
+    const line: JoinedCall = { number, kind: this.kinds.of(record), action: record.action, time, stage, lines: 1 };
     const key = record.callId === null ? -1 - number : hash(`${record.tool}\0${record.callId}`);
     const latest = session.get(key);
     if (latest === undefined) {
@@ -48,9 +48,9 @@ export class CallTable {
   }
 
   /** Visits every call, with its session's previous call of the same tool. */
-  forEach(visit: (call: SeenCall, previous: SeenCall | undefined) => void): void {
+  forEach(visit: (call: JoinedCall, previous: JoinedCall | undefined) => void): void {
     for (const [name, session] of this.sessions) {
-      const previous = new Map<string, SeenCall>();
+      const previous = new Map<string, JoinedCall>();
       const numbers = [...session.values()].flatMap((latest) => this.numbersUpTo(latest));
       for (const number of numbers.sort((a, b) => (this.times[a] as number) - (this.times[b] as number))) {
         const call = this.callAt(number);
@@ -68,12 +68,12 @@ export class CallTable {
     return numbers.reverse();
   }
 
-  private callAt(number: number): SeenCall {
+  private callAt(number: number): JoinedCall {
     const { kind, action, stage, lines } = this.progress[number] as Progress;
     return { number, kind, action, time: this.times[number] as number, stage, lines };
   }
 
-  private store(call: SeenCall): SeenCall {
+  private store(call: JoinedCall): JoinedCall {
     const { number, kind, action, time, stage, lines } = call;
     const known = this.knownProgress.getOrInsertComputed(kind, () => new Map());
     this.progress[number] = known.getOrInsert(`${action}${stage},${lines}`, { kind, action, stage, lines });
@@ -81,7 +81,7 @@ export class CallTable {
     return call;
   }
 
-  private fold(call: SeenCall, line: SeenCall): SeenCall {
+  private fold(call: JoinedCall, line: JoinedCall): JoinedCall {
     const [kept, other] =
       WEIGHTS[line.kind.status] > WEIGHTS[call.kind.status] ? [line.kind, call.kind] : [call.kind, line.kind];
     return {

@@ -69,7 +69,7 @@ export class FaultLog {
   }
 }
 
-export async function entryOf({ call, record }: FaultyCall): Promise<LogEntry> {
+export function entryOf({ call, record }: FaultyCall): LogEntry {
   const { leak = false, ...kind } = call.kind;
   const { session, callId, sentAs = null, problems = [] } = record;
   return {
@@ -77,6 +77,6 @@ export async function entryOf({ call, record }: FaultyCall): Promise<LogEntry> {
     ...{ session, callId, ...kind, sentAs, problems, leak },
     action: call.action,
     fate: fateOf(call) as Fate,
-    ...(await readKeptArguments(record.kept)),
+    ...readKeptArguments(record.kept),
   };
 }

@@ -4,7 +4,7 @@ import { STAGES } from "../telemetry/record.ts";
 import type { Call } from "./call.ts";
 
 /** One line, or all the lines of a call so far. Its time and stage are those of the last. */
-export interface SeenCall extends Call {
+export interface JoinedCall extends Call {
   /** Calls are numbered in the order of their first lines. */
   number: number;
   /** An index into `STAGES`, or `NO_STAGE`. */
@@ -25,14 +25,14 @@ function isAlike({ kind: a }: Call, { kind: b }: Call): boolean {
 }
 
 /** The lines of one call can differ: a later stage may see it repaired, coerced by the host, or not at all. */
-function canGoOn(call: SeenCall, line: SeenCall): boolean {
+function canGoOn(call: JoinedCall, line: JoinedCall): boolean {
   const isValid = line.kind.status === "valid";
   if (call.action === "blocked") return line.action === "blocked" || (line.stage > AFTER && !isValid);
   return !(call.stage === BEFORE && call.action !== "rewritten" && isFault(call.kind.status) && isValid);
 }
 
-function byStage(calls: readonly SeenCall[], line: SeenCall): SeenCall | undefined {
-  const isRecent = (call: SeenCall): boolean => calls.length === 1 || line.time - call.time < MAX_WAIT_MS;
+function byStage(calls: readonly JoinedCall[], line: JoinedCall): JoinedCall | undefined {
+  const isRecent = (call: JoinedCall): boolean => calls.length === 1 || line.time - call.time < MAX_WAIT_MS;
   const waiting = calls.filter(
     (call) => call.stage !== NO_STAGE && call.stage < line.stage && isRecent(call) && canGoOn(call, line),
   );
@@ -46,12 +46,12 @@ function mostLines({ kind: { host, status } }: Call): number {
 }
 
 /** A block was recorded by two hooks, so the second of them leaves no room for another line. */
-export function linesAfter(call: SeenCall, line: SeenCall): number {
+export function linesAfter(call: JoinedCall, line: JoinedCall): number {
   return call.action === "blocked" ? Math.max(mostLines(line), call.lines + 1) : call.lines + 1;
 }
 
 /** For lines without a stage. They are one call's unless they are too many or contradict each other. */
-function withoutStage(call: SeenCall, line: SeenCall): boolean {
+function withoutStage(call: JoinedCall, line: JoinedCall): boolean {
   const isSimultaneous = line.time === call.time;
   if (call.lines >= Math.max(mostLines(call), mostLines(line), isSimultaneous ? 2 : 1)) return false;
   if (isSimultaneous) return true;
@@ -64,8 +64,8 @@ function withoutStage(call: SeenCall, line: SeenCall): boolean {
 }
 
 /** The call that `line` tells more of, among the earlier `calls` with its id, the oldest first. */
-export function findCall(calls: readonly SeenCall[], line: SeenCall, isImported: boolean): SeenCall | undefined {
-  const latest = calls.at(-1) as SeenCall;
+export function findCall(calls: readonly JoinedCall[], line: JoinedCall, isImported: boolean): JoinedCall | undefined {
+  const latest = calls.at(-1) as JoinedCall;
   // An import gives each call an id of its own, so it shares one with a hook's line only if it ran during that call.
   if (isImported) return Math.abs(latest.time - line.time) < MAX_WAIT_MS ? latest : undefined;
   if (line.stage === NO_STAGE) return withoutStage(latest, line) ? latest : undefined;

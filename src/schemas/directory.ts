@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { statePath } from "../config/home.ts";
 import type { JsonSchema } from "../engine/types.ts";
 import { fingerprint, readBytes } from "../util/read.ts";
@@ -65,4 +66,10 @@ export function readCachedSchema(tool: string, host: string | undefined): Stored
     }
   });
   return added?.savedAt && learned?.savedAt && learned.savedAt > added.savedAt ? learned : (added ?? learned);
+}
+
+/** A mistyped `--schemas` would otherwise pass for a folder that has no schema for the tool. */
+export function requireFolder(path: string | undefined): void {
+  if (path !== undefined && !statSync(path, { throwIfNoEntry: false })?.isDirectory())
+    throw new Error(`--schemas: ${path} is not a folder`);
 }

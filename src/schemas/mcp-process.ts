@@ -2,7 +2,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { userEnvironment } from "../config/bun-variables.ts";
+import { userEnvironment } from "../config/environment.ts";
 import { onInterrupt } from "../util/interrupts.ts";
 import { causeOf } from "../util/read.ts";
 

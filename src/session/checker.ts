@@ -13,6 +13,7 @@ import { cacheLearned } from "../schemas/store.ts";
 import { RecentMap } from "../util/recent-map.ts";
 import type { CheckedCall, SeenCall } from "./checked-call.ts";
 import type { HostTools } from "./host-tools.ts";
+import type { Turn } from "./turn.ts";
 
 export interface Sources {
   /** Without a host there are no built-in tables, and no learned schemas. */
@@ -21,29 +22,6 @@ export interface Sources {
   schemaFolder?: string | undefined;
   /** `compileOnce` in a process that stays, and a `ValidatorCache` in one that ends after a payload. */
   validatorsFor(schema: JsonSchema): Validators;
-}
-
-/** What an entry point knows of the turn that a call or reply comes from. */
-export interface Turn {
-  settings: Settings;
-  agent?: string | undefined;
-  /** As the host names them. The session's log fills in what is missing. */
-  provider?: string | undefined;
-  model?: string | undefined;
-  modelIfUnlogged?: string | undefined;
-  /** Every tool on offer. Without this list no name is changed or refused. */
-  tools?: readonly { name: string; schema?: unknown }[] | undefined;
-  servers?: readonly string[] | undefined;
-  /** For a "did you mean". `"logged"` stands for those that the session's logs name. */
-  knownTools?: readonly string[] | "logged" | undefined;
-  /** The called tool's, where `tools` is not given. */
-  schema?: JsonSchema | undefined;
-  /** The host's logs of this session, the most specific first. */
-  logPaths?: readonly string[] | undefined;
-  /** In place of `logPaths`, for a caller that reads the log itself. */
-  loggedSchema?: ((tool: string) => JsonSchema | undefined) | undefined;
-  /** The host has validated the call itself, so only checks that need no schema are left. */
-  skipSchema?: boolean | undefined;
 }
 
 interface Grounds {

@@ -6,7 +6,7 @@ import { isFault, type Outcome } from "../engine/types.ts";
 import type { Sighting } from "../telemetry/record.ts";
 import { printErrorLine } from "../util/terminal.ts";
 import type { CheckedCall, SeenCall } from "./checked-call.ts";
-import { Checker, type Sources, type Turn } from "./checker.ts";
+import { Checker, type Sources } from "./checker.ts";
 import { ALL_POWERS, decide, decideReplyAction, type Powers } from "./decide.ts";
 import type { CallDecision, ReplyDecision } from "./decision.ts";
 import { type Memory, ProcessMemory } from "./memory.ts";
@@ -14,6 +14,7 @@ import { guidanceOn, joinNotes, noteOnSuccess } from "./notes.ts";
 import { problemsLeft } from "./problems.ts";
 import { Recorder } from "./recorder.ts";
 import { SessionFolder } from "./session-folder.ts";
+import type { Turn } from "./turn.ts";
 
 const SEND_A_REAL_CALL = `${PREFIX} Your reply ends in a tool call written as text, so nothing ran. Send it again as a real tool call.`;
 const ASKED_AGAIN = "tool-repair asked the model again: its call came as text";

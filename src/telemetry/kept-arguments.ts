@@ -51,9 +51,9 @@ export function keepArguments(record: TelemetryRecord, { before, after }: KeptAr
   return { ...record, kept };
 }
 
-export async function readKeptArguments(kept: string | undefined): Promise<KeptArguments | undefined> {
+export function readKeptArguments(kept: string | undefined): KeptArguments | undefined {
   if (kept === undefined || !/^[\w-]+$/.test(kept)) return undefined;
-  const stored = tryParse((await readState(keptPath(`${kept}.json`))) ?? "");
+  const stored = tryParse(readState(keptPath(`${kept}.json`)) ?? "");
   const [before, after] = [dig(stored, "before"), dig(stored, "after")];
   return typeof before === "string" ? { before, after: typeof after === "string" ? after : undefined } : undefined;
 }

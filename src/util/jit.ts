@@ -1,4 +1,4 @@
-/** A bytecode build starts with its compilers held back, since a usual hook run ends before they would pay off. */
+/** A bytecode build delays its JIT compiler, since a hook usually ends before that pays off. Longer work undoes the delay. */
 export function useFullJit(): void {
   Bun.unsafe.setJITPolicy(1);
 }

@@ -110,14 +110,6 @@ function unpack(frames: Buffer): Buffer | undefined {
   }
 }
 
-/** The size of a regular file. A pipe or a device would never end, so it counts as absent. */
-export async function sizeOf(path: string): Promise<number | undefined> {
-  const stats = await Bun.file(path)
-    .stat()
-    .catch(() => undefined);
-  return stats?.isFile() ? stats.size : undefined;
-}
-
 /** Reads a JSON Lines file, plain or in zstd frames, in bounded memory. A line past the limit is cut in two. */
 export async function* readLogChunks(path: string, from: number, size: number): AsyncGenerator<LogChunk> {
   const pieces = (isZstd(path) ? zstdPieces : plainPieces)(path, from, size);

@@ -1,4 +1,4 @@
-import { closeSync, openSync, readFileSync, readSync } from "node:fs";
+import { closeSync, openSync, readFileSync, readSync, statSync } from "node:fs";
 
 /** The one wording of a file error. */
 export function causeOf(error: unknown): string {
@@ -10,8 +10,8 @@ export function causeOf(error: unknown): string {
 /** A file's size, and 0 for what is absent or, like a pipe or a device, might never end. */
 export function bytesIn(path: string): number {
   try {
-    const { size } = Bun.file(path);
-    return Number.isFinite(size) ? size : 0;
+    const stats = statSync(path, { throwIfNoEntry: false });
+    return stats?.isFile() ? stats.size : 0;
   } catch {
     return 0;
   }

@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { linesWith, readLogChunks, sizeOf } from "../../src/util/log-chunks.ts";
+import { linesWith, readLogChunks } from "../../src/util/log-chunks.ts";
+import { bytesIn } from "../../src/util/read.ts";
 import { ZSTD_MAGIC } from "../../src/util/zstd-frames.ts";
 import { createSandbox, write } from "../support/sandbox.ts";
 
@@ -104,5 +105,5 @@ test("linesWith gives each matching line once", () => {
 
 test("only a regular file has a size", async () => {
   const paths = [write(join(root, "three"), "abc"), root, join(root, "absent")];
-  expect(await Promise.all(paths.map(sizeOf))).toEqual([3, undefined, undefined]);
+  expect(paths.map(bytesIn)).toEqual([3, 0, 0]);
 });

@@ -40,7 +40,7 @@ fuzz(
 fuzz(
   "parseUserJson reads comments and trailing commas as the clean text",
   fc.asyncProperty(json, async (text) => {
-    const parsed = await parseUserJson(`// "a": 1\r\n[${text}, /* ] */]`);
+    const parsed = parseUserJson(`// "a": 1\r\n[${text}, /* ] */]`);
     expect(JSON.stringify(parsed)).toBe(JSON.stringify([JSON.parse(text)]));
   }),
 );

@@ -2,6 +2,7 @@ import { _, Ajv, type CodeKeywordDefinition, type KeywordCxt, type Options, type
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import standalone from "ajv/dist/standalone/index.js";
+import { RecentMap } from "../../util/recent-map.ts";
 import { dig } from "../../util/values.ts";
 import { Declined } from "../limits.ts";
 import type { JsonSchema } from "../types.ts";
@@ -131,7 +132,7 @@ export function compileSchema(schema: JsonSchema): CompiledSchema {
 }
 
 const KEPT_SCHEMAS = 2048;
-const recent = new Map<string, CompiledSchema>();
+const recent = new RecentMap<string, CompiledSchema>(KEPT_SCHEMAS);
 
 /** For a long-lived process that meets the same schemas again and again. */
 export function compileOnce(schema: JsonSchema): CompiledSchema {
@@ -144,7 +145,6 @@ export function compileOnce(schema: JsonSchema): CompiledSchema {
   }
   let compiled = recent.get(key);
   if (!compiled) {
-    if (recent.size >= KEPT_SCHEMAS) recent.delete(recent.keys().next().value as string);
     // From the text, so that a caller who edits its schema later cannot change this entry.
     compiled = compileSchema(JSON.parse(key));
     recent.set(key, compiled);

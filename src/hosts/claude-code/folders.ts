@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { userHome } from "../../config/home.ts";
 import { listFolder } from "../../util/files.ts";
 
@@ -11,10 +11,16 @@ export function projectsFolder(): string {
   return join(claudeFolder(), "projects");
 }
 
+/** A user can have hundreds of projects, and the resident engine asks on every call. */
+let lastFound: string | undefined;
+
 export function findTranscript(session: string): string | undefined {
   if (!/^[\w-]+$/.test(session)) return undefined;
+  const name = `${session}.jsonl`;
+  if (lastFound && basename(lastFound) === name && existsSync(lastFound)) return lastFound;
   const projects = projectsFolder();
-  return listFolder(projects)
-    .map((project) => join(projects, project, `${session}.jsonl`))
-    .find(existsSync);
+  lastFound = listFolder(projects)
+    .map((project) => join(projects, project, name))
+    .find((path) => existsSync(path));
+  return lastFound;
 }

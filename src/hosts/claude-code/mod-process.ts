@@ -1,4 +1,4 @@
-import { BLANK_BUN_VARIABLES } from "../../config/bun-variables.ts";
+import { BLANK_BUN_VARIABLES } from "../../config/environment.ts";
 import { binaryPlaces } from "../../protocols/jsonl/binary-places.ts";
 import type { EngineProcess } from "../../protocols/jsonl/resident-engine.ts";
 import type { Claude } from "./mod-api.ts";

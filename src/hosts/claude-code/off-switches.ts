@@ -1,5 +1,5 @@
 // The settings of Claude Code that keep tool-repair from running.
-import { meansDisabled } from "../../config/disabled.ts";
+import { meansDisabled } from "../../config/environment.ts";
 import { failure } from "../../install/plugin-check.ts";
 import type { Inspection } from "../../install/wiring.ts";
 import { dig, listOf } from "../../util/values.ts";

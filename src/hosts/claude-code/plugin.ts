@@ -1,6 +1,6 @@
 // A mod that checks calls in the model's stream, before Claude Code validates them. Once its engine answers, it does
 // all the work, and the command hooks beside it stand down.
-import { meansDisabled } from "../../config/disabled.ts";
+import { meansDisabled } from "../../config/environment.ts";
 import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
 import { ResidentEngine } from "../../protocols/jsonl/resident-engine.ts";
 import { repairStream } from "../../protocols/stream/relay.ts";

@@ -37,7 +37,7 @@ export const dsh: Host & HookDialect = {
 };
 
 /** The Codex bridge reduces every input to `{command}`, so the payload's own arguments are never checked. */
-export const dshCodex: HookDialect = {
+const dshCodex: HookDialect = {
   ...dsh,
   name: "dsh-codex",
   // The bridge numbers its turns, where Codex itself sends a UUID.

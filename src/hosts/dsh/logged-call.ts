@@ -1,6 +1,6 @@
 import type { SentCall } from "../../engine/check-call.ts";
 import { MAX_PAYLOAD_BYTES } from "../../engine/limits.ts";
-import { wasBlockedByUs } from "../../session/blocked-response.ts";
+import { wasBlockedByUs } from "../../session/notes.ts";
 import { linesWith, readLogChunks } from "../../util/log-chunks.ts";
 import { bytesIn } from "../../util/read.ts";
 import { canonicalText, dig, listOf, tryParse } from "../../util/values.ts";

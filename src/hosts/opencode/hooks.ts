@@ -1,4 +1,5 @@
 import { isDisabled, startEngine } from "../../protocols/jsonl/client.ts";
+import { RecentMap } from "../../util/recent-map.ts";
 import type { Plugin } from "./api.ts";
 import { intercept, SESSION_HEADER } from "./intercept.ts";
 import { SessionStep } from "./session-step.ts";
@@ -7,7 +8,7 @@ const KEPT_SESSIONS = 200;
 
 /** OpenCode's plugin, recording under the given host's name. The host calls it once for each project that it opens. */
 export function pluginFor(host: string): Plugin {
-  const steps = new Map<string, SessionStep>();
+  const steps = new RecentMap<string, SessionStep>(KEPT_SESSIONS);
   const stepOf = (session: string): SessionStep | undefined => steps.get(session);
   let isIntercepting = false;
 
@@ -32,10 +33,8 @@ export function pluginFor(host: string): Plugin {
         // this plugin, as when both the user and the project have one; that copy then has the session.
         if (agent === "title" || SESSION_HEADER in headers) return;
         headers[SESSION_HEADER] = session;
-        steps.delete(session);
         const context = { host, session, servers, provider: model.providerID, model: model.id };
         steps.set(session, new SessionStep(client, context));
-        if (steps.size > KEPT_SESSIONS) steps.delete(steps.keys().next().value as string);
       },
       async "tool.execute.before"(execution, { args }) {
         stepOf(execution.sessionID)?.beforeRun(execution, args);

@@ -1,8 +1,7 @@
 import { withFate } from "../../engine/messages.ts";
 import { isFault } from "../../engine/types.ts";
-import { wasBlockedByUs } from "../../session/blocked-response.ts";
 import { identityOf } from "../../session/checked-call.ts";
-import { guidanceOn, noteOnSuccess } from "../../session/notes.ts";
+import { guidanceOn, noteOnSuccess, wasBlockedByUs } from "../../session/notes.ts";
 import { assistBlocks, problemsLeft } from "../../session/problems.ts";
 import type { RememberedCall } from "../../session/session-folder.ts";
 import type { Action, Stage } from "../../telemetry/record.ts";

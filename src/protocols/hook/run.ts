@@ -1,5 +1,5 @@
 import { isIgnored } from "../../config/profiles.ts";
-import type { Turn } from "../../session/checker.ts";
+import type { Turn } from "../../session/turn.ts";
 import { textOf } from "../../util/values.ts";
 import { afterCalls, wasRefused } from "./after-call.ts";
 import { type Answer, printAnswer } from "./answer.ts";

@@ -2,8 +2,7 @@
 import { spawn, spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import type { Socket } from "node:net";
-import { BLANK_BUN_VARIABLES } from "../../config/bun-variables.ts";
-import { meansDisabled } from "../../config/disabled.ts";
+import { BLANK_BUN_VARIABLES, meansDisabled } from "../../config/environment.ts";
 import type { CallDecision, ReplyDecision } from "../../session/decision.ts";
 import { binaryPlaces } from "./binary-places.ts";
 import { type CallRequest, type ReplyRequest, readCallAnswer, requestLine } from "./messages.ts";

@@ -1,20 +1,18 @@
 import type { Decision } from "../../session/decision.ts";
+import { RecentMap } from "../../util/recent-map.ts";
 
+/** A call that is abandoned before it runs is never taken out. */
 const CAPACITY = 1000;
 
 const keyOf = (session: string | undefined, callId: string): string => `${session}\n${callId}`;
 
 /** Carries a decision from the model's stream to the tool's run. Call ids are unique only within a session. */
 export class PendingDecisions {
-  private readonly decisions = new Map<string, Decision>();
+  private readonly decisions = new RecentMap<string, Decision>(CAPACITY);
 
   /** Replaces the decision on an earlier call with the same id. The call's arguments are not kept. */
   set(session: string | undefined, callId: string, { action, note, failureNote, notice }: Decision): void {
-    const key = keyOf(session, callId);
-    this.decisions.delete(key);
-    this.decisions.set(key, { action, note, failureNote, notice });
-    // A call that is abandoned before it runs is never taken out.
-    if (this.decisions.size > CAPACITY) this.decisions.delete(this.decisions.keys().next().value as string);
+    this.decisions.set(keyOf(session, callId), { action, note, failureNote, notice });
   }
 
   get(session: string | undefined, callId: string): Decision | undefined {

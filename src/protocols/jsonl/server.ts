@@ -1,41 +1,27 @@
-import { statSync } from "node:fs";
-import { meansDisabled } from "../../config/disabled.ts";
-import { statePath } from "../../config/home.ts";
+import { meansDisabled } from "../../config/environment.ts";
 import { loadConfig } from "../../config/load.ts";
 import { mergeSettings, type Settings } from "../../config/settings.ts";
 import { compileOnce } from "../../engine/schema/compile.ts";
-import type { Turn } from "../../session/checker.ts";
 import { ALL_POWERS } from "../../session/decide.ts";
 import type { HostTools } from "../../session/host-tools.ts";
 import { configNotice } from "../../session/notes.ts";
 import type { Session } from "../../session/session.ts";
 import { Sessions } from "../../session/sessions.ts";
+import type { Turn } from "../../session/turn.ts";
 import { dig, textOf, tryParse } from "../../util/values.ts";
 import { type CheckedRequest, ConfigError, parseRequest } from "./request.ts";
 
 /** Answers the lines of `tool-repair repair`. A plugin keeps one for as long as its host runs. */
 export class RepairServer {
   private readonly sessions: Sessions;
-  private config: { stamp: string; given: Promise<Partial<Settings>> } | undefined;
+  private readonly namedConfig: Partial<Settings> | undefined;
 
   constructor(
     private readonly hosts: readonly HostTools[],
-    private readonly options: { config?: string | undefined; schemas?: string | undefined },
+    { config, schemas }: { config?: string | undefined; schemas?: string | undefined },
   ) {
-    this.sessions = new Sessions({ schemaFolder: options.schemas, validatorsFor: compileOnce });
-  }
-
-  /** Read again when the file changes, so that an edit needs no restart of the host. */
-  readConfig(): Promise<Partial<Settings>> {
-    const stamp = this.options.config === undefined ? stampOf(statePath("config.json")) : "named";
-    if (this.config?.stamp !== stamp) {
-      const given = loadConfig(this.options.config).then(
-        (file) => file.given,
-        (error: Error) => Promise.reject(new ConfigError(error.message, true)),
-      );
-      this.config = { stamp, given };
-    }
-    return this.config.given;
+    this.sessions = new Sessions({ schemaFolder: schemas, validatorsFor: compileOnce });
+    this.namedConfig = config === undefined ? undefined : loadConfig(config).given;
   }
 
   /** A bad line gets an answer that names its fault. `line` is an error if it could not be read. */
@@ -65,16 +51,25 @@ export class RepairServer {
     return host;
   }
 
-  private async turnOf(request: CheckedRequest): Promise<Turn> {
+  /** The user's own file is read for each line, so that an edit needs no restart of the host. */
+  private readConfig(): Partial<Settings> {
+    try {
+      return this.namedConfig ?? loadConfig().given;
+    } catch (error) {
+      throw new ConfigError((error as Error).message, true);
+    }
+  }
+
+  private turnOf(request: CheckedRequest): Turn {
     const { defaultMode = "rewrite", config, agent, provider, model, tools, servers, schema } = request;
-    const settings = mergeSettings({ mode: defaultMode }, await this.readConfig(), config);
+    const settings = mergeSettings({ mode: defaultMode }, this.readConfig(), config);
     const knownTools = "tool" in request ? request.knownTools : undefined;
     return { settings, agent, provider, model, tools, servers, schema, knownTools };
   }
 
   private async answerProgram(request: CheckedRequest): Promise<object> {
     const { checker } = this.sessions.get(undefined, undefined);
-    const turn = await this.turnOf(request);
+    const turn = this.turnOf(request);
     if ("tool" in request) return (await checker.checkCall(request, turn)).outcome;
     const { outcome } = await checker.checkReply(request, turn);
     return { ...outcome, calls: outcome.calls.map(({ repairs: _repairs, ...call }) => call) };
@@ -90,7 +85,7 @@ export class RepairServer {
     const { session: id, agent, schema, defaultMode } = request;
     const session = this.sessions.get(host, id);
     const logPaths = id && schema === undefined ? await host.findLogs?.(id, agent) : undefined;
-    const turn = { ...(await this.turnOf(request)), logPaths };
+    const turn = { ...this.turnOf(request), logPaths };
     // Every later plugin names its default mode.
     const canBlock = !(host.firstPluginOnlyRepairs && defaultMode === undefined);
     const powers = { ...ALL_POWERS, canBlock, canRewrite: !("shown" in request && request.shown) };
@@ -99,14 +94,5 @@ export class RepairServer {
         ? await session.decideCall(request, turn, powers)
         : await session.decideReply(request, turn, powers);
     return { ...outcome, ...decision, mode: turn.settings.mode };
-  }
-}
-
-function stampOf(path: string): string {
-  try {
-    const stats = statSync(path, { throwIfNoEntry: false });
-    return `${stats?.mtimeMs} ${stats?.size}`;
-  } catch {
-    return "unreadable";
   }
 }

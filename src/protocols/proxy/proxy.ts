@@ -1,4 +1,4 @@
-import { meansDisabled } from "../../config/disabled.ts";
+import { meansDisabled } from "../../config/environment.ts";
 import type { Settings } from "../../config/settings.ts";
 import { compileOnce } from "../../engine/schema/compile.ts";
 import type { HostTools } from "../../session/host-tools.ts";

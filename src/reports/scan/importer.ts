@@ -5,7 +5,7 @@ import type { TelemetryRecord } from "../../telemetry/record.ts";
 import { causeOf } from "../../util/read.ts";
 import { hash, sessionKey, threadKey } from "../call.ts";
 import { CallTable } from "../call-table.ts";
-import type { SeenCall } from "../same-call.ts";
+import type { JoinedCall } from "../same-call.ts";
 
 const BATCH = 1000;
 /** A call recovered from text gets its id after it was recorded, so only its time tells which logged call it is. */
@@ -33,7 +33,7 @@ function countUp(counts: Map<number, number>, key: number): number {
 }
 
 /** What is left of `offers` when each recorded call has taken the one nearest to it in time. */
-function unrecorded(offers: Offer[], recorded: readonly SeenCall[]): Offer[] {
+function unrecorded(offers: Offer[], recorded: readonly JoinedCall[]): Offer[] {
   const spare = offers.length - recorded.length;
   const left: Offer[] = [];
   let at = 0;
@@ -50,10 +50,10 @@ function unrecorded(offers: Offer[], recorded: readonly SeenCall[]): Offer[] {
 export class Importer {
   added = 0;
   /** The hooks' calls, and the logged calls that may be the same, by group. */
-  private readonly recorded = new Map<number, SeenCall[]>();
+  private readonly recorded = new Map<number, JoinedCall[]>();
   private readonly undecided = new Map<number, Offer[]>();
   /** The hooks' calls that were recovered from text, by thread. */
-  private readonly recovered = new Map<string, SeenCall[]>();
+  private readonly recovered = new Map<string, JoinedCall[]>();
   /** How many calls were imported, by group, and by group and time. */
   private readonly imported = new Map<number, number>();
   private readonly offered = new Map<number, number>();

@@ -9,3 +9,8 @@ export function userEnvironment(): Record<string, string> {
   const entries = Object.entries(process.env as Record<string, string>);
   return Object.fromEntries(entries.map(([name, value]) => [name.replace(/^TOOL_REPAIR_HIDDEN_/, ""), value]));
 }
+
+/** Whether the value of `TOOL_REPAIR_DISABLE` turns hooks and plugins off. */
+export function meansDisabled(value: string | undefined): boolean {
+  return value === "1" || value === "true";
+}
