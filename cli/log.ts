@@ -26,7 +26,7 @@ async function log(options: LogOptions): Promise<void> {
   const lines = new (await import("../src/reports/print/log-lines.ts")).LogLines();
   const print = async (faults: readonly FaultyCall[]): Promise<void> => {
     if (faults.length === 0) return;
-    const entries = await Promise.all(faults.map(entryOf));
+    const entries = faults.map(entryOf);
     const text = options.json ? entries.map((entry) => printable(JSON.stringify(entry))) : lines.print(entries);
     await printLine(text.join("\n"));
   };

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { constants } from "node:os";
 import { basename } from "node:path";
 import { isatty } from "node:tty";
+import { userEnvironment } from "../../config/environment.ts";
 import { causeOf } from "../../util/read.ts";
 import type { Pointing, ProxiedHost } from "./proxied-host.ts";
 
@@ -56,7 +57,7 @@ export async function runCommand(url: string, command: readonly string[], host?:
     });
   const child = spawn(program, args, {
     stdio: "inherit",
-    env: { ...process.env, ...directToLoopback(), ...pointed.env },
+    env: { ...userEnvironment(), ...directToLoopback(), ...pointed.env },
   });
   try {
     const [status, signal] = (await once(child, "exit")) as [number | null, NodeJS.Signals];

@@ -167,7 +167,7 @@ test("a mistyped config key is named once in a session", async () => {
 test.each(["claude-code/settings.json", "dsh/hooks-claude-code.json"])(
   "%s yields to a user's observe",
   async (file) => {
-    const { box, session } = start();
+    const { box, session } = start(file.split("/")[0]);
     const [{ command }] = JSON.parse(read(join(ROOT, "hooks-config", file))).hooks.PreToolUse[0].hooks;
     const answerTo = async (limit) =>
       (await box.check(session.before(RECORD, { label: "a", limit }), command.split(" ").slice(2))).stdout;
