@@ -58,15 +58,15 @@ export function hookCommand(binary: string, host: string, mode: Mode | undefined
 
 /**
  * For a host that runs hooks in sh or in PowerShell, whichever it has. An entry with `args` would need no shell, but
- * could not blank Bun's variables, and older hosts would run it without its arguments. sh first runs `shLead`.
+ * could not blank Bun's variables, and older hosts would run it without its arguments.
  */
-export function twoShellHookCommand({ binary, mode }: PluginWiring, host: string, shLead = ""): string {
+export function twoShellHookCommand({ binary, mode }: PluginWiring, host: string): string {
   const args = checkArguments(host, mode);
   const [sh, powerShell] =
     binary === undefined
       ? [findAndRunInSh(args), findAndRunInPowerShell(args)]
       : [`${SH_BLANKS}exec ${shellQuote(binary)} ${args}`, `& ${powerShellQuote(binary)} ${args}`];
-  return SH_PART_OPENS + shLead + sh + SH_PART_CLOSES + POWERSHELL_BLANKS + powerShell;
+  return SH_PART_OPENS + sh + SH_PART_CLOSES + POWERSHELL_BLANKS + powerShell;
 }
 
 export function isOurCommand(command: string): boolean {

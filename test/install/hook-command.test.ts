@@ -54,16 +54,6 @@ describe.each(Object.keys(SHELLS))("under %s", (shell) => {
   );
 });
 
-test("the plugin's hooks start no binary in a session whose mod is live", async () => {
-  const { cli, home, env } = createSandbox();
-  await cli(["install", "claude"]);
-  const command = commandIn(join(home, ".claude/skills/tool-repair/hooks/hooks.json"));
-  const hook = (more) => run("/bin/sh", ["-c", command], { env: { ...env, ...more }, input: FAULT });
-  expect(await hook({ TOOL_REPAIR_MOD: "a", CLAUDE_CODE_SESSION_ID: "a" })).toEqual(SILENT);
-  expect(await hook({ TOOL_REPAIR_MOD: "a", CLAUDE_CODE_SESSION_ID: "b" })).toEqual(ANSWERED);
-  expect(await hook({})).toEqual(ANSWERED);
-});
-
 test.each([[["claude"]], [["claude", "--hooks-only"]], [["opencode"]]])(
   "a project's wiring for %j is the same for everyone, and anyone can check or remove it",
   async (form) => {

@@ -83,7 +83,7 @@ describe("a reply that is not streamed", () => {
   });
 });
 
-test("while the mod guards, no command hook starts the binary", async () => {
+test("while the mod guards, the command hooks are not loaded", async () => {
   const sandbox = await guardedSandbox(PLUGIN);
   const large = call("large", "Write", {
     file_path: join(sandbox.workspace, "large.txt"),

@@ -1,6 +1,10 @@
 // The part of Claude Code's mod interface that the plugin uses.
 import type { ModChunk } from "./codec.ts";
 
+export const MOD_PLUGIN = "tool-repair";
+/** Even a hook that does nothing costs a shell on every call. A mod can keep out another plugin's, but not its own. */
+export const HOOKS_PLUGIN = "tool-repair-hooks";
+
 export interface Claude {
   session: { id(): Promise<string>; cwd(): Promise<string> };
   tool: { list(): Promise<{ name: string }[]> };
@@ -16,6 +20,7 @@ export interface Claude {
 }
 
 export interface Step {
+  turnId: string;
   model: string;
   agentId?: string;
 }
@@ -38,8 +43,12 @@ export interface ToolResult {
   context?: readonly string[];
 }
 
+/** One row of the conversation, before it is stored. */
+export interface Row {
+  message: { content: { tool_use_id?: string; content?: unknown }[] };
+}
+
 export interface HookAnswer {
-  additionalContext?: readonly string[];
   block?: string;
 }
 
@@ -48,9 +57,9 @@ export type Next<Event, Result> = ((event: Event) => Promise<Result>) & { origin
 export type Hook<Event, Result> = ($: Claude, event: Event, next: Next<Event, Result>) => Promise<Result>;
 
 export interface On {
-  (event: "session.start", hook: Hook<unknown, unknown>): void;
+  (event: "session.append", matcher: object, hook: Hook<Row, unknown>): void;
   (event: "tool.call", hook: Hook<ToolCall, ToolResult>): void;
-  (event: "classic.PostToolBatch", hook: Hook<{ tool_calls: { tool_use_id: string }[] }, HookAnswer>): void;
+  (event: "plugin.register", matcher: { name: string }, hook: Hook<{ provides: object }, unknown>): void;
   (event: "classic.Stop" | "classic.SubagentStop", hook: Hook<Stop, HookAnswer>): void;
   (
     event: "turn.step",

@@ -1,37 +1,35 @@
 import type { SentCall } from "../../engine/check-call.ts";
 import type { SentReply } from "../../engine/check-reply.ts";
-import type { RequestContext } from "../../protocols/jsonl/messages.ts";
+import type { OfferedTool, RequestContext } from "../../protocols/jsonl/messages.ts";
 import type { ResidentEngine } from "../../protocols/jsonl/resident-engine.ts";
 import type { CallDecision, Decision, ReplyDecision } from "../../session/decision.ts";
 import type { Claude, Step } from "./mod-api.ts";
 
-let guardedSession: string | undefined;
-
-async function contextOf($: Claude, { agentId: agent, model }: Step): Promise<RequestContext> {
-  const [session, listed] = await Promise.all([$.session.id(), $.tool.list()]);
-  return { host: "claude-code", session, agent, model, tools: listed.map(({ name }) => ({ name })) };
-}
-
 /** One request to the model, and the questions about its reply. */
-export interface ModStep {
+export interface ModStep extends Step {
   engine: ResidentEngine;
-  context: Promise<RequestContext>;
   /** The decision on a reply that had no call. */
   reply?: ReplyDecision;
 }
 
-export function startStep($: Claude, step: Step, engine: ResidentEngine): ModStep {
-  // Asked for while the model thinks, so that a call need not wait for it.
-  const context = contextOf($, step);
-  context.catch(() => {});
-  return { engine, context };
+// Each question to Claude Code costs milliseconds, so its answers are kept for as long as they can be trusted.
+let latest: { turnId: string; session: string } | undefined;
+let tools: OfferedTool[] = [];
+let guardedSession: string | undefined;
+
+/** The tools are listed anew unless `called` is among those that were there before. */
+async function contextOf($: Claude, { turnId, agentId: agent, model }: Step, called?: string): Promise<RequestContext> {
+  if (latest?.turnId !== turnId) latest = { turnId, session: await $.session.id() };
+  const { session } = latest;
+  if (!tools.some(({ name }) => name === called)) tools = (await $.tool.list()).map(({ name }) => ({ name }));
+  return { host: "claude-code", session, agent, model, tools };
 }
 
-/** Shows the notice. Once the engine has answered, it also tells the command hooks to stand down. */
-async function announce($: Claude, { engine, context }: ModStep, { notice }: Pick<Decision, "notice">): Promise<void> {
+/** Shows the notice. Once the engine has answered, it also silences any command hook of ours that still runs. */
+async function announce($: Claude, { engine }: ModStep, { notice }: Pick<Decision, "notice">): Promise<void> {
   // Claude Code puts the plugin's name before the line.
   if (notice) $.ui.log(notice.replace(/^tool-repair /, ""));
-  const { session } = await context;
+  const session = latest?.session;
   if (!engine.isReady || session === undefined || session === guardedSession) return;
   await $.env.set("TOOL_REPAIR_MOD", session);
   guardedSession = session;
@@ -42,7 +40,7 @@ export async function askAboutCall(
   step: ModStep,
   call: SentCall & { callId: string },
 ): Promise<CallDecision> {
-  const decision = await step.engine.decideCall({ ...(await step.context), ...call });
+  const decision = await step.engine.decideCall({ ...(await contextOf($, step, call.tool)), ...call });
   await announce($, step, decision);
   return decision;
 }
@@ -52,7 +50,7 @@ export async function askAboutReply(
   step: ModStep,
   reply: SentReply & { shown?: boolean },
 ): Promise<ReplyDecision> {
-  step.reply = await step.engine.decideReply({ ...(await step.context), ...reply });
+  step.reply = await step.engine.decideReply({ ...(await contextOf($, step)), ...reply });
   for (const decision of [step.reply, ...step.reply.calls]) await announce($, step, decision);
   return step.reply;
 }

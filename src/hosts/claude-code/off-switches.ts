@@ -3,8 +3,9 @@ import { meansDisabled } from "../../config/environment.ts";
 import { failure } from "../../install/plugin-check.ts";
 import type { Inspection } from "../../install/wiring.ts";
 import { dig, listOf } from "../../util/values.ts";
+import { MOD_PLUGIN } from "./mod-api.ts";
 
-const PLUGIN_ID = "tool-repair@skills-dir";
+const PLUGIN_ID = `${MOD_PLUGIN}@skills-dir`;
 
 export interface SettingsSource {
   path: string;

@@ -1,5 +1,5 @@
 // A mod that checks calls in the model's stream, before Claude Code validates them. Once its engine answers, it does
-// all the work, and the command hooks beside it stand down.
+// all the work, and keeps the command hooks from loading.
 import { meansDisabled } from "../../config/environment.ts";
 import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
 import { ResidentEngine } from "../../protocols/jsonl/resident-engine.ts";
@@ -8,9 +8,9 @@ import type { Decision } from "../../session/decision.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { isRecord, tryParse } from "../../util/values.ts";
 import { modCodec } from "./codec.ts";
-import type { Claude, HookAnswer, On, Stop, ToolCall } from "./mod-api.ts";
+import { type Claude, HOOKS_PLUGIN, type HookAnswer, type On, type Stop, type ToolCall } from "./mod-api.ts";
 import { startFromMod } from "./mod-process.ts";
-import { askAboutCall, askAboutReply, type ModStep, startStep } from "./mod-step.ts";
+import { askAboutCall, askAboutReply, type ModStep } from "./mod-step.ts";
 import { sentArguments } from "./sent-input.ts";
 
 const KEPT_IDS = 10_000;
@@ -53,15 +53,15 @@ async function answerStop($: Claude, stop: Stop, answer: HookAnswer): Promise<Ho
 }
 
 export function register(on: On): void {
-  on("session.start", async ($, event, next) => {
-    (await engineOf($))?.start();
-    return next(event);
+  on("plugin.register", { name: HOOKS_PLUGIN }, async ($, plugin, next) => {
+    const works = (await (await engineOf($))?.works()) ?? false;
+    return next(works ? { ...plugin, provides: { ...plugin.provides, hooks: [] } } : plugin);
   });
 
   on("turn.step", async function* ($, event, next) {
     const engine = await engineOf($);
     if (!engine) return yield* next(event);
-    const step = startStep($, event, engine);
+    const step: ModStep = { ...event, engine };
     steps.set(event.agentId, step);
     yield* repairStream(next(event), modCodec(), {
       takenIds: takenIds as unknown as ReadonlySet<string>,
@@ -86,12 +86,15 @@ export function register(on: On): void {
   });
 
   // A call to a tool that does not exist never gets as far as `tool.call`.
-  on("classic.PostToolBatch", async (_$, batch, next) => {
-    const answer = await next(batch);
-    const refused = batch.tool_calls.flatMap(({ tool_use_id }) => pending.take(undefined, tool_use_id) ?? []);
-    const notes = refused.flatMap(({ failureNote, note }) => failureNote ?? note ?? []);
-    if (notes.length === 0) return answer;
-    return { ...answer, additionalContext: [...(answer.additionalContext ?? []), ...notes] };
+  on("session.append", { door: "tool-result", message: { content: { is_error: true } } }, (_$, row, next) => {
+    const content = row.message.content.map((result) => {
+      const decision = pending.take(undefined, result.tool_use_id ?? "");
+      const note = decision?.failureNote ?? decision?.note;
+      return note && typeof result.content === "string"
+        ? { ...result, content: `${result.content}\n\n${note}` }
+        : result;
+    });
+    return next({ ...row, message: { ...row.message, content } });
   });
 
   on("classic.Stop", async ($, stop, next) => answerStop($, stop, await next(stop)));

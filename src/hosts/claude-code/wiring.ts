@@ -14,34 +14,40 @@ import { VERSION } from "../../version.ts";
 import { claudeFolder } from "./folders.ts";
 import { CURRENT_EVENTS, installedEvents } from "./hook-events.ts";
 import { inspectSettings, managedFolder } from "./inspect-settings.ts";
+import { HOOKS_PLUGIN, MOD_PLUGIN } from "./mod-api.ts";
 
-/** While the mod is live it does the hooks' work, and says so in this variable, so that no binary need start. */
-// biome-ignore lint/suspicious/noTemplateCurlyInString: the shell expands it
-const UNLESS_MOD_IS_LIVE = '[ "${TOOL_REPAIR_MOD:-off}" = "$CLAUDE_CODE_SESSION_ID" ] && exit; ';
+type PluginPaths = Record<"manifest" | "modules" | "mod" | "hooksManifest" | "hooks", string>;
 
 /** Claude Code loads a plugin from its skills folder with no entry in any settings. */
-function pluginPaths(folder: string): { manifest: string; hooks: string; mod: string } {
-  const root = join(folder, "skills", "tool-repair");
+function pluginPaths(folder: string): PluginPaths {
+  const [mod, hooks] = [join(folder, "skills", MOD_PLUGIN), join(folder, "skills", HOOKS_PLUGIN)];
   return {
-    manifest: join(root, ".claude-plugin", "plugin.json"),
-    hooks: join(root, "hooks", "hooks.json"),
-    mod: join(root, "hooks", "register.js"),
+    manifest: join(mod, ".claude-plugin", "plugin.json"),
+    modules: join(mod, "hooks", "hooks.json"),
+    mod: join(mod, "hooks", "register.js"),
+    hooksManifest: join(hooks, ".claude-plugin", "plugin.json"),
+    hooks: join(hooks, "hooks", "hooks.json"),
   };
 }
 
 function pluginFiles(folder: string, wiring: PluginWiring): Record<string, string> {
-  const { manifest, hooks, mod } = pluginPaths(folder);
+  const { manifest, modules, mod, hooksManifest, hooks } = pluginPaths(folder);
   const print = (value: object): string => `${JSON.stringify(value, null, 2)}\n`;
   return {
     [mod]: wiredScript(pluginSource("claude-code"), wiring),
-    [hooks]: print({
-      modules: ["./register.js"],
-      hooks: hooksObject(CURRENT_EVENTS.all, twoShellHookCommand(wiring, "claude-code", UNLESS_MOD_IS_LIVE)),
-    }),
+    [modules]: print({ modules: ["./register.js"] }),
     [manifest]: print({
-      name: "tool-repair",
+      name: MOD_PLUGIN,
       version: VERSION,
       description: "Repairs faulty tool calls before they run.",
+    }),
+    [hooks]: print({ hooks: hooksObject(CURRENT_EVENTS.all, twoShellHookCommand(wiring, "claude-code")) }),
+    [hooksManifest]: print({
+      name: HOOKS_PLUGIN,
+      version: VERSION,
+      description: "Stands in for tool-repair where mods are off.",
+      // Turning off the one plugin then turns off both.
+      dependencies: [MOD_PLUGIN],
     }),
   };
 }

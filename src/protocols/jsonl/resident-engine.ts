@@ -16,6 +16,7 @@ export type StartProcess = (onOutput: (text: string) => void, onEnd: () => void)
 /** One process. It ends when its input closes, so it cannot outlive the host. */
 class Connection {
   state: "starting" | "ready" | "ended" | "hung" = "starting";
+  readonly firstAnswer: Promise<string>;
   private readonly process: EngineProcess;
   /** Answers come in the order of the requests. */
   private readonly waiting: ((line: string) => void)[] = [];
@@ -27,7 +28,7 @@ class Connection {
       () => this.end("ended"),
     );
     // Any line gets an answer, which shows that the process works. Nothing waits for it, so the host may exit.
-    this.ask("{}\n", false);
+    this.firstAnswer = this.ask("{}\n", false);
   }
 
   get isOver(): boolean {
@@ -90,6 +91,13 @@ export class ResidentEngine {
     } catch {
       this.connection = undefined;
     }
+  }
+
+  /** Starts a process, and waits to see whether it answers. */
+  async works(): Promise<boolean> {
+    this.start();
+    await this.connection?.firstAnswer;
+    return this.isReady;
   }
 
   async decideCall(request: CallRequest): Promise<CallDecision> {
