@@ -1,7 +1,7 @@
 import { routeOf, toolboxFor } from "../config/profiles.ts";
 import type { Settings } from "../config/settings.ts";
 import { checkCall } from "../engine/check-call.ts";
-import { checkReply, type ReplyOutcome, type SentReply } from "../engine/check-reply.ts";
+import type { ReplyOutcome, SentReply } from "../engine/check-reply.ts";
 import { PREFIX } from "../engine/messages.ts";
 import { ANYTHING, type Validators } from "../engine/schema/validators.ts";
 import type { Toolbox } from "../engine/toolbox.ts";
@@ -67,6 +67,8 @@ export class Checker {
 
   async checkReply(reply: SentReply, turn: Turn): Promise<{ outcome: ReplyOutcome; model: string | undefined }> {
     const { toolbox, model } = await this.gather(turn);
+    // Most hook runs have no reply, and need not load the grammars.
+    const { checkReply } = await import("../engine/check-reply.ts");
     return { outcome: checkReply(reply, toolbox), model };
   }
 
