@@ -11,8 +11,7 @@ export interface LogChunk {
   position: number;
 }
 
-const FIRST_WINDOW = 256 * 1024;
-const WINDOW = 1024 * 1024;
+const WINDOW = 256 * 1024;
 const MAX_LINE_BYTES = 64 * 1024 * 1024;
 
 interface Piece {
@@ -25,7 +24,7 @@ interface Piece {
 
 function* plainPieces(path: string, from: number, size: number): Generator<Piece> {
   for (let start = from; start < size; ) {
-    const end = Math.min(size, start + (start === from ? FIRST_WINDOW : WINDOW));
+    const end = Math.min(size, start + WINDOW);
     yield { bytes: readRange(path, start, end), start, end };
     start = end;
   }
@@ -34,7 +33,7 @@ function* plainPieces(path: string, from: number, size: number): Generator<Piece
 /** For one frame that is too large to unpack at once. Tells whether it was sound. */
 async function* streamedPieces(path: string, from: number, to: number): AsyncGenerator<Piece, boolean> {
   const { createZstdDecompress } = await import("node:zlib");
-  const decoder = createZstdDecompress({ chunkSize: FIRST_WINDOW });
+  const decoder = createZstdDecompress({ chunkSize: WINDOW });
   let end = from;
   const feed = async (): Promise<void> => {
     for (const piece of plainPieces(path, from, to)) {
@@ -68,8 +67,8 @@ async function* largeFramePieces(path: string, start: number, size: number): Asy
 
 async function* zstdPieces(path: string, from: number, size: number): AsyncGenerator<Piece> {
   for (let start = from; start < size; ) {
-    const window = readRange(path, start, Math.min(size, start + FIRST_WINDOW));
-    const reachesEnd = start + FIRST_WINDOW >= size;
+    const window = readRange(path, start, Math.min(size, start + WINDOW));
+    const reachesEnd = start + WINDOW >= size;
     let at = 0;
     let singly = false;
     while (at < window.length) {
