@@ -48,6 +48,11 @@ function describeProblem({ kind, path, dryRun }: Problem): string {
   return `${fieldName(path)} ${CAUSES[kind]}${dryRun ? ", so it gives no dry run" : ""}`;
 }
 
+export function describeRepair({ rule, path }: Repair): string {
+  const { subject = fieldName(path), cause } = ruleNamed(rule);
+  return `${subject} ${cause}`;
+}
+
 /** Hosts show the person only a message's first line, so it names the first fault's field and cause. */
 function headline(tool: string, firstFault: string, faults: number): string {
   return `${clip(tool, MAX_NAME)}: ${firstFault}${faults > 1 ? ` (and ${faults - 1} more)` : ""}`;
@@ -97,12 +102,8 @@ export function repairedMessage(
     ? `Corrected call: ${corrected}`
     : "The corrected call has these changes, and every other value whole and as it was.";
   // Where a command hook blocks a repairable call, an edit to its text is the reason, so that comes first.
-  const { rule, path } = changes.find((change) => ruleNamed(change.rule).editsText) ?? (changes[0] as Change);
-  return compose(
-    `${headline(tool, `${fieldName(path)} ${ruleNamed(rule).cause}`, changes.length)}.`,
-    [...warnings, ...changes],
-    ending,
-  );
+  const first = changes.find((change) => ruleNamed(change.rule).editsText) ?? (changes[0] as Change);
+  return compose(`${headline(tool, describeRepair(first), changes.length)}.`, [...warnings, ...changes], ending);
 }
 
 export function rejectedMessage(tool: string, findings: readonly Finding[], changes: readonly Change[]): string {

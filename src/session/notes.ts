@@ -1,7 +1,6 @@
 // What the model and the person are told about a call.
 
-import { fieldName, PREFIX, repairNote, repeatMessage, shortNote } from "../engine/messages.ts";
-import { ruleNamed } from "../engine/rules/index.ts";
+import { describeRepair, PREFIX, repairNote, repeatMessage, shortNote } from "../engine/messages.ts";
 import type { Problem, Repair } from "../engine/types.ts";
 import { printable } from "../util/terminal.ts";
 import { type CheckedCall, identityOf } from "./checked-call.ts";
@@ -40,9 +39,8 @@ export function joinNotes(...notes: (string | undefined)[]): string | undefined 
 }
 
 export function repairNotice(tool: string, repairs: readonly Repair[]): string {
-  const { rule, path } = repairs[0] as Repair;
   const more = repairs.length > 1 ? ` (and ${repairs.length - 1} more)` : "";
-  return printable(`tool-repair repaired ${tool}: ${fieldName(path)} ${ruleNamed(rule).cause}${more}`);
+  return printable(`tool-repair repaired ${tool}: ${describeRepair(repairs[0] as Repair)}${more}`);
 }
 
 /** A message's first line names the tool, the field and the cause, and so serves the person too. */

@@ -95,6 +95,21 @@ test("with the tools on offer, it mends a name and recovers a call from a reply"
   ]);
 });
 
+test("a notice names what was at fault: the field, or the call as a whole", async () => {
+  const plugin = { host: "opencode", model: "glm-5", tools: [{ name: "count", schema }] };
+  const lines = [
+    { tool: "count", arguments: { n: null } },
+    { tool: "Count", arguments: { n: 1 } },
+    { content: "<tool_call>count<arg_key>n</arg_key><arg_value>3</arg_value></tool_call>" },
+  ];
+  const answers = await outcomes(toLines(lines.map((line) => ({ ...plugin, ...line }))));
+  expect(answers.flatMap((answer) => answer.calls ?? answer).map(({ notice }) => notice)).toEqual([
+    "tool-repair repaired count: n came as null",
+    "tool-repair repaired count: the call came under another name",
+    "tool-repair repaired count: the call came as text",
+  ]);
+});
+
 test("a mistyped config key ends a program's run, and is named once to each session of a plugin", async () => {
   const sandbox = createSandbox();
   sandbox.configure({ moed: "assist" });

@@ -36,6 +36,8 @@ export interface RuleInfo<Name = RuleName> {
   name: Name;
   /** What was wrong, in words that follow a field's name. */
   cause: string;
+  /** Stands in place of a field's name, for a fault that is not in the arguments. */
+  subject?: string;
   /** What the model should do next time. */
   lesson: string;
   /** What the fault counts as where a host cannot apply the repair. */
