@@ -14,7 +14,7 @@ export async function adviceOnRecording(recordedCalls: number): Promise<string[]
     advice.push(
       `No calls are recorded in ${statePath("telemetry")} yet.`,
       "Run `tool-repair scan` to report on your hosts' own logs, or `tool-repair scan --import` to add their calls here.",
-      "Run `tool-repair install` to record calls from now on.",
+      "Calls are recorded from the first session after `tool-repair install`; `tool-repair doctor` checks the wiring.",
     );
   }
   try {
