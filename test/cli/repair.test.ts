@@ -95,8 +95,18 @@ test("with the tools on offer, it mends a name and recovers a call from a reply"
   ]);
 });
 
+test("an empty name is a call's fault among offered tools, and otherwise a bad line", async () => {
+  const nameless = { host: "dsh", defaultMode: "assist", tool: "", arguments: '{"n":1}' };
+  const lines = [{ ...nameless, tools }, { ...nameless, tools, arguments: '{"n":' }, nameless];
+  expect(await outcomes(toLines(lines))).toMatchObject([
+    { action: "passed", tool: "", failureNote: expect.stringContaining("no tool name") },
+    { action: "blocked", note: expect.stringContaining("cut off") },
+    { error: expect.stringContaining('"tool"') },
+  ]);
+});
+
 test("a notice names what was at fault: the field, or the call as a whole", async () => {
-  const plugin = { host: "opencode", model: "glm-5", tools: [{ name: "count", schema }] };
+  const plugin = { host: "opencode", model: "glm-5", tools };
   const lines = [
     { tool: "count", arguments: { n: null } },
     { tool: "Count", arguments: { n: 1 } },

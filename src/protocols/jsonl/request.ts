@@ -64,7 +64,8 @@ export function parseRequest(line: string): CheckedRequest {
     if (typeof content !== "string") throw new Error('"content" must be the text of the reply');
     return { ...contextOf(fields), content, reasoning: textOf(fields.reasoning), cutOff, shown: fields.shown === true };
   }
-  const tool = textOf(fields.tool);
+  // Among offered tools, an empty name is the model's or a gateway's fault, and not the caller's.
+  const tool = fields.tool === "" && Array.isArray(fields.tools) ? "" : textOf(fields.tool);
   const sent = fields.arguments;
   if (tool === undefined) throw new Error('"tool" must be the name of a tool');
   if (sent === undefined) throw new Error('"arguments" is missing');
