@@ -21,16 +21,21 @@ export const BLOCKED: Scene = { input: (run) => ({ label: `build ${run}`, limit:
 
 const scratch = createSandbox();
 
-/** How a file came into the page cache can change its start-up by a quarter, so every program is a fresh copy. */
-function freshCopy(path: string, name: string): string {
-  copyFileSync(path, join(scratch.root, name));
-  return join(scratch.root, name);
+const [BINARY, FLOOR, builtFloor] = ["tool-repair", "floor", "floor-built"].map((name) => join(scratch.root, name));
+await compileBinary({ outfile: builtFloor }, "test/benchmark/floor.ts");
+
+/** How a file came into the page cache can change its start-up by a quarter, so both programs are copied anew together. */
+function copyPrograms(): void {
+  for (const [built, copy] of [
+    [BUILT, BINARY],
+    [builtFloor, FLOOR],
+  ]) {
+    rmSync(copy, { force: true });
+    copyFileSync(built, copy);
+  }
 }
 
-const BINARY = freshCopy(BUILT, "tool-repair");
-const builtFloor = join(scratch.root, "floor-built");
-await compileBinary({ outfile: builtFloor }, "test/benchmark/floor.ts");
-const FLOOR = freshCopy(builtFloor, "floor");
+copyPrograms();
 
 export const floor = (input = () => "{}"): Program => ({ command: [FLOOR], input, env: scratch.env, prints: /^$/ });
 
@@ -38,6 +43,7 @@ export const floor = (input = () => "{}"): Program => ({ command: [FLOOR], input
 export async function hook(scene: Scene): Promise<Program> {
   const { host = "claude-code", tool = RECORD, state = "warm", prints = /^$/ } = scene;
   const { input = (run) => ({ label: `build ${run}`, limit: 3, tags: ["a", "b"] }) } = scene;
+  copyPrograms();
   const box = createSandbox();
   const session = createSession(box.root, host, { tools: toolList(scene.tools ?? 30) });
   converse(session, scene.logBytes ?? 200_000);
