@@ -11,6 +11,7 @@ import {
 import { dirname, resolve } from "node:path";
 import { decodeText } from "../util/encoding.ts";
 import { causeOf } from "../util/read.ts";
+import { unlessThrown } from "../util/values.ts";
 
 const BOM = "\ufeff";
 
@@ -38,11 +39,7 @@ export function readText(path: string): string | undefined {
 
 /** For files that are only looked through, where one that cannot be read says nothing. */
 export function peekText(path: string): string | undefined {
-  try {
-    return statSync(path).isFile() ? readText(path) : undefined;
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => (statSync(path).isFile() ? readText(path) : undefined));
 }
 
 export function withoutBom(text: string): string {

@@ -3,7 +3,7 @@ import { statePath } from "../config/home.ts";
 import type { JsonSchema } from "../engine/types.ts";
 import { fingerprint, readBytes } from "../util/read.ts";
 import { readUserJson } from "../util/user-json.ts";
-import { dig, isRecord } from "../util/values.ts";
+import { dig, isRecord, unlessThrown } from "../util/values.ts";
 import { schemaOfTool } from "./tool-lists.ts";
 
 export const SCHEMA_FORMAT = 1;
@@ -59,11 +59,7 @@ export function readNamedSchema(folder: string, tool: string): StoredSchema | un
 export function readCachedSchema(tool: string, host: string | undefined): StoredSchema | undefined {
   const folders = host === undefined ? [cacheFolder()] : [cacheFolder(), cacheFolder(host)];
   const [added, learned] = folders.map((folder) => {
-    try {
-      return readSchema(folder, tool);
-    } catch {
-      return undefined;
-    }
+    return unlessThrown(() => readSchema(folder, tool));
   });
   return added?.savedAt && learned?.savedAt && learned.savedAt > added.savedAt ? learned : (added ?? learned);
 }

@@ -2,7 +2,7 @@
 // one. It is a header line, then `"tool"<tab>schema` lines, of which only one is parsed.
 import type { JsonSchema } from "../engine/types.ts";
 import { fingerprint, readRange, readState } from "../util/read.ts";
-import { isRecord, textOf, tryParse } from "../util/values.ts";
+import { isRecord, textOf, tryParse, unlessThrown } from "../util/values.ts";
 
 export interface LogIndex {
   offset: number;
@@ -21,11 +21,7 @@ export function indexPathOf(sessionFolder: string, log: string): string {
 
 /** Stands for the bytes just before `offset`. They change if the log is rewritten, and not if it is appended to. */
 function seamAt(log: string, offset: number): string | undefined {
-  try {
-    return fingerprint(readRange(log, Math.max(0, offset - SEAM_BYTES), offset));
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => fingerprint(readRange(log, Math.max(0, offset - SEAM_BYTES), offset)));
 }
 
 /** Gives `undefined` if the index is absent or damaged, or is not of the log as it is now. */

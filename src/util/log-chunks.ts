@@ -1,5 +1,6 @@
 import { LineSplitter, NEWLINE, splitLines } from "./lines.ts";
 import { readRange } from "./read.ts";
+import { unlessThrown } from "./values.ts";
 import { findFrameEnd, measureFrames, ZSTD_MAGIC } from "./zstd-frames.ts";
 
 export interface LogChunk {
@@ -102,11 +103,7 @@ function isZstd(path: string): boolean {
 }
 
 function unpack(frames: Buffer): Buffer | undefined {
-  try {
-    return Bun.zstdDecompressSync(frames);
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => Bun.zstdDecompressSync(frames));
 }
 
 /** Reads a JSON Lines file, plain or in zstd frames, in bounded memory. A line past the limit is cut in two. */

@@ -1,4 +1,5 @@
 import { closeSync, openSync, readFileSync, readSync, statSync } from "node:fs";
+import { unlessThrown } from "./values.ts";
 
 /** The one wording of a file error. */
 export function causeOf(error: unknown): string {
@@ -41,11 +42,7 @@ export function readBytes(path: string): Uint8Array | undefined {
 
 /** For state that is replaced whole and can be rebuilt: a file that cannot be read is as good as absent. */
 export function readState(path: string): string | undefined {
-  try {
-    return readFileSync(path, "utf8");
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() => readFileSync(path, "utf8"));
 }
 
 /** A short, file-safe name for any text. */

@@ -12,13 +12,17 @@ export function typeOf(value: unknown): JsonType {
   return typeof value as "boolean" | "string" | "object";
 }
 
-/** Gives `undefined`, which no JSON text means, for text that is not JSON. */
-export function tryParse(text: string): unknown {
+export function unlessThrown<T>(step: () => T): T | undefined {
   try {
-    return JSON.parse(text);
+    return step();
   } catch {
     return undefined;
   }
+}
+
+/** Gives `undefined`, which no JSON text means, for text that is not JSON. */
+export function tryParse(text: string): unknown {
+  return unlessThrown(() => JSON.parse(text));
 }
 
 /** Looks up a key that came from outside, where `constructor` or `__proto__` must not find anything inherited. */

@@ -1,4 +1,5 @@
 import { brotliDecompressSync, gunzipSync, inflateSync, zstdDecompressSync } from "node:zlib";
+import { unlessThrown } from "../../util/values.ts";
 
 /** For a request or a reply that is not streamed, both as sent and unpacked. Anthropic's own limit is half of it. */
 export const MAX_BODY_MIB = 64;
@@ -23,11 +24,9 @@ function codingNameOf(headers: Headers): string {
 /** The body without its compression, or `undefined` if it cannot be unpacked within the limit. */
 export function unpack(bytes: Buffer, headers: Headers): Buffer | undefined {
   const name = codingNameOf(headers);
-  try {
-    return name === "identity" ? bytes : CODINGS.get(name)?.unpack(bytes, { maxOutputLength: MAX_BODY_BYTES });
-  } catch {
-    return undefined;
-  }
+  return unlessThrown(() =>
+    name === "identity" ? bytes : CODINGS.get(name)?.unpack(bytes, { maxOutputLength: MAX_BODY_BYTES }),
+  );
 }
 
 /** The stream without its compression, or `undefined` if that is of an unknown kind. */

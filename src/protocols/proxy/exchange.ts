@@ -1,5 +1,6 @@
 // One request and its reply. Wherever a step cannot read them, or fails, they go on as they came.
 import { isUtf8 } from "node:buffer";
+import { unlessThrown } from "../../util/values.ts";
 import { repairJsonBody } from "../stream/json-body.ts";
 import { repairEventStream } from "../stream/sse.ts";
 import { forNewBody, MAX_BODY_BYTES, readUpToLimit, unpack, unpackStream } from "./bodies.ts";
@@ -9,14 +10,6 @@ import { editJson } from "./json-edits.ts";
 import { formatOf, type ModelRequest, type RequestFacts, readRequest } from "./model-request.ts";
 import { STOPPED_TOOL } from "./stopped-call.ts";
 import { forward, type Incoming, type Outgoing, type UpstreamReply } from "./upstream.ts";
-
-function unlessThrown<T>(step: () => T): T | undefined {
-  try {
-    return step();
-  } catch {
-    return undefined;
-  }
-}
 
 function withHistoryRestored(incoming: Incoming, request: ModelRequest, { notes, proxied }: Pipeline): Incoming {
   const edits = historyEdits(request, notes, proxied);

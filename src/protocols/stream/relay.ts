@@ -1,3 +1,4 @@
+import { unlessThrown } from "../../util/values.ts";
 import type { Codec, Deciders, Part } from "./parts.ts";
 import { Reply } from "./reply.ts";
 
@@ -41,7 +42,7 @@ export class Relay<Event> {
 
   async push(event: Event): Promise<Event[]> {
     if (this.hasGivenUp) return [event];
-    const parts = this.read(event);
+    const parts = unlessThrown(() => this.codec.read(event));
     if (!parts) return [...this.giveUp(), event];
     const abandoned = parts.some(({ kind }) => kind === "abandon") ? this.abandon() : [];
     for (const part of parts)
@@ -62,14 +63,6 @@ export class Relay<Event> {
     this.replies.clear();
     this.usedIds.clear();
     return events;
-  }
-
-  private read(event: Event): Part[] | undefined {
-    try {
-      return this.codec.read(event);
-    } catch {
-      return undefined;
-    }
   }
 
   private giveUp(): Event[] {

@@ -17,7 +17,7 @@ function isWhole(call: StreamCall): boolean {
   return call.tool !== "" && isRecord(parsed) && Object.keys(parsed).length > 0;
 }
 
-async function unlessThrown<T>(step: () => T | Promise<T>): Promise<T | undefined> {
+async function unlessRejected<T>(step: () => T | Promise<T>): Promise<T | undefined> {
   try {
     return await step();
   } catch {
@@ -102,7 +102,7 @@ export class Reply implements Changes {
     for (const [key, { id, irregular, ...sent }] of this.open) {
       const callId = id === "" || this.usedIds.has(id) || this.deciders.takenIds?.has(id) ? freshId() : id;
       this.usedIds.add(callId);
-      const decision = await unlessThrown(() => this.deciders.decideCall({ ...sent, callId, cutOff }));
+      const decision = await unlessRejected(() => this.deciders.decideCall({ ...sent, callId, cutOff }));
       const call = await this.announce(callId, decision ?? { action: "passed", ...sent });
       if (irregular || callId !== id || call.tool !== sent.tool || call.arguments !== sent.arguments) {
         this.calls.set(key, call);
@@ -116,8 +116,8 @@ export class Reply implements Changes {
   private async settleText(finish: FinishPart): Promise<void> {
     const [content, reasoning] = [this.content.whole, this.reasoning.whole || undefined];
     const cutOff = finish.reason === "cut-off";
-    const decision = await unlessThrown(() => this.deciders.decideReply({ content, reasoning, cutOff }));
-    const calls = decision && (await unlessThrown(() => this.callsFor(decision)));
+    const decision = await unlessRejected(() => this.deciders.decideReply({ content, reasoning, cutOff }));
+    const calls = decision && (await unlessRejected(() => this.callsFor(decision)));
     if (!calls?.length) return;
     finish.added = [];
     for (const call of calls) finish.added.push(await this.announce(freshId(), call));
@@ -134,7 +134,7 @@ export class Reply implements Changes {
   }
 
   private async announce(id: string, decision: CallDecision): Promise<StreamCall> {
-    await unlessThrown(() => this.deciders.onCall?.(id, decision));
+    await unlessRejected(() => this.deciders.onCall?.(id, decision));
     return { id, tool: decision.tool, arguments: decision.arguments };
   }
 }
