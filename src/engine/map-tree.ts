@@ -9,11 +9,13 @@ export interface TextMapper {
   value(text: string, name: string, path: string): string;
 }
 
-/** Passes every key and string of a call through `mapper`. Refuses if two keys become one. */
+/** Passes every key and string of a call through `mapper`, and copies only what changes. Refuses if two keys become one. */
 export function mapText(node: JsonNode, mapper: TextMapper, name = "", path = ""): JsonNode {
   tick();
-  if (node.kind === "array")
-    return arrayNode(node.items.map((item, index) => mapText(item, mapper, name, childPointer(path, index))));
+  if (node.kind === "array") {
+    const items = node.items.map((item, index) => mapText(item, mapper, name, childPointer(path, index)));
+    return items.every((item, index) => item === node.items[index]) ? node : arrayNode(items);
+  }
   if (node.kind === "scalar") {
     if (typeof node.value !== "string") return node;
     const text = mapper.value(node.value, name, path);
@@ -26,5 +28,5 @@ export function mapText(node: JsonNode, mapper: TextMapper, name = "", path = ""
     if (members.has(key)) refuseDuplicate(key);
     members.set(key, mapText(child, mapper, key, pathOf(key)));
   }
-  return objectNode([...members]);
+  return node.members.every(([key, child]) => members.get(key) === child) ? node : objectNode([...members]);
 }

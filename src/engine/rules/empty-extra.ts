@@ -24,7 +24,7 @@ export const emptyExtra: ObjectRule<"empty-extra"> = {
     const isRefused = (key: string): boolean =>
       key === "" || view.property(parts, key).some((place) => place.forbidden);
     const isCandidate = (key: string, value: unknown): boolean =>
-      isEmpty(value) && outline.isStray(key) && isRefused(key);
+      outline.isStray(key) && isEmpty(value) && isRefused(key);
     if (!node.members.some(([key, { value }]) => isCandidate(key, value))) return undefined;
     // An empty value says "clear this" or "replace with nothing" if its key is meant for a real field.
     if (neededNames(view, parts, node.value).some((name) => !Object.hasOwn(node.value, name))) return undefined;

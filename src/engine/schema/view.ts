@@ -19,6 +19,7 @@ export class SchemaView {
   readonly validators: Validators;
   private readonly places = new Map<string, Place>();
   private readonly typesByPlace = new Map<Place, readonly JsonType[]>();
+  private readonly possibleByPlace = new Map<Place, Places>();
   private resolve: ReturnType<typeof referenceResolver> | undefined;
 
   constructor(validators: Validators) {
@@ -54,13 +55,7 @@ export class SchemaView {
 
   /** The places with all that could apply along with them, to any value. */
   reach(places: Places): Places {
-    return this.closure(places, (place) => [
-      ...this.alwaysApplied(place),
-      ...this.unions([place]).flat(),
-      ...this.child(place, "then"),
-      ...this.child(place, "else"),
-      ...this.dependents(place, () => true),
-    ]);
+    return this.closure(places, (place) => this.possiblyApplied(place));
   }
 
   negated(parts: Places): Places {
@@ -152,6 +147,19 @@ export class SchemaView {
     this.resolve ??= referenceResolver(this.validators.schema);
     const target = this.resolve(reference, place.pointer);
     return target === undefined ? all : [...this.at(target), ...all];
+  }
+
+  /** The answer is kept, because every item of a long list asks for it. */
+  private possiblyApplied(place: Place): Places {
+    const found = this.possibleByPlace.get(place) ?? [
+      ...this.alwaysApplied(place),
+      ...this.unions([place]).flat(),
+      ...this.child(place, "then"),
+      ...this.child(place, "else"),
+      ...this.dependents(place, () => true),
+    ];
+    this.possibleByPlace.set(place, found);
+    return found;
   }
 
   private closure(places: Places, next: (place: Place) => Places): Places {
