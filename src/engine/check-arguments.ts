@@ -1,8 +1,9 @@
 import { tryParse } from "../util/values.ts";
 import { diagnose } from "./diagnose.ts";
-import { parseStrict } from "./json/parse.ts";
+import { buildTree } from "./json/parse.ts";
+import { tokenize } from "./json/tokens.ts";
 import type { JsonNode } from "./json/tree.ts";
-import { Declined, MAX_PAYLOAD_BYTES, startClock } from "./limits.ts";
+import { Declined, MAX_PAYLOAD_BYTES, resetLimits } from "./limits.ts";
 import { findMarker } from "./markers.ts";
 import { Mender } from "./mend.ts";
 import { suspectMessage } from "./messages.ts";
@@ -34,9 +35,9 @@ const MAX_PASSES = 4;
 const MIXED_FIELDS =
   "several fields are strings that hold JSON, and they escape backslashes in different ways. Send the JSON itself";
 
-function read(text: string, context: RuleContext): Edit {
-  const node = parseStrict(text);
-  if (node) return { node, changes: [] };
+/** `sent` is the value of `text`, if that is JSON. */
+function read(text: string, sent: unknown, context: RuleContext): Edit {
+  if (sent !== undefined) return { node: buildTree(tokenize(text)), changes: [] };
   const { markerFamilies, disabledRules } = context.policy;
   try {
     for (const rule of rulesAt("text", context.policy)) {
@@ -82,16 +83,15 @@ function faultsOf(view: SchemaView, node: JsonNode): Finding[] {
   return [...findings, ...findWarnings(view, node.value).filter(({ dryRun, path }) => dryRun && !flagged.has(path))];
 }
 
-function checkWithSchema(call: Call, validators: Validators): Outcome {
+function checkWithSchema(call: Call, sent: unknown, validators: Validators): Outcome {
   const validate = validators.at("");
   const context = contextFor(call, validators);
   const { view, policy } = context;
   const checksMarkers = !policy.disabledRules.has("template-markers");
   const families = checksMarkers ? policy.markerFamilies : [];
-  const sent = tryParse(call.text);
   const passesAsSent = (): boolean => sent !== undefined && validate(sent);
   try {
-    const edit = applyRules(read(call.text, context), context);
+    const edit = applyRules(read(call.text, sent, context), context);
     if (validate(edit.node.value)) {
       const warnings = findWarnings(view, edit.node.value);
       return edit.changes.length > 0 ? repaired(call, edit, warnings) : valid(call, warnings);
@@ -111,11 +111,11 @@ function checkWithSchema(call: Call, validators: Validators): Outcome {
   }
 }
 
-function checkWithoutSchema(call: Call): Outcome {
+function checkWithoutSchema(call: Call, sent: unknown): Outcome {
   const { tool, text, policy } = call;
   const context = contextFor(call, ANYTHING);
   try {
-    const { node, changes: unreadable } = read(text, context);
+    const { node, changes: unreadable } = read(text, sent, context);
     const leaks = policy.disabledRules.has("template-markers") ? undefined : templateMarkers.apply(node, context);
     const unfixable = [...unreadable, ...(leaks?.changes ?? [])];
     if (unfixable.length > 0) return unchecked(call, suspectMessage(tool, unfixable));
@@ -144,14 +144,11 @@ export function checkArguments(call: Call): Outcome {
   try {
     if (text.length > MAX_PAYLOAD_BYTES) throw new Declined(`the arguments are larger than ${MAX_PAYLOAD_BYTES} bytes`);
     if (call.cutOff && mayBeCutToNothing(text, validators)) return rejected(call, [cutOff()]);
-    if (!validators) {
-      startClock();
-      return checkWithoutSchema(call);
-    }
-    const value = tryParse(text);
-    if (value === undefined) startClock();
-    else if (isPlainlyValid(value, validators, policy)) return valid(call);
-    return checkWithSchema(call, validators);
+    const sent = tryParse(text);
+    resetLimits();
+    if (!validators) return checkWithoutSchema(call, sent);
+    if (sent !== undefined && isPlainlyValid(sent, validators, policy)) return valid(call);
+    return checkWithSchema(call, sent, validators);
   } catch (error) {
     const reason = error instanceof Declined ? error.message : `the check failed with a ${(error as Error).name}`;
     const unusableSchema = error instanceof Declined && error.cause === "schema";

@@ -1,6 +1,6 @@
 import { isRecord, tryParse } from "../util/values.ts";
 import { checkCall } from "./check-call.ts";
-import { Declined, startClock } from "./limits.ts";
+import { Declined, resetLimits } from "./limits.ts";
 import { PREFIX } from "./messages.ts";
 import { Refusal } from "./refusal.ts";
 import { type Attempt, findAttempt } from "./replies/attempt.ts";
@@ -96,7 +96,7 @@ function recoverAll(attempt: Attempt, toolbox: Toolbox, cutOff: boolean): Recove
 function checkText({ content, reasoning, cutOff = false }: SentReply, toolbox: Toolbox): ReplyOutcome | undefined {
   const isInReasoning = content.trim() === "" && !!reasoning;
   const text = isInReasoning ? reasoning : content;
-  startClock();
+  resetLimits();
   const attempt = text.length > MAX_REPLY_LENGTH ? undefined : findAttempt(text, cutOff);
   if (!attempt || (attempt.form === "json" && soleTool(attempt.tool, toolbox) === undefined)) return undefined;
 

@@ -2,6 +2,8 @@ export const MAX_PAYLOAD_BYTES = 32 * 1024 * 1024;
 export const MAX_DEPTH = 200;
 /** jsonrepair copies its output at every repair, so its cost is quadratic in the number of tokens. */
 export const MAX_SYNTAX_TOKENS = 50_000;
+/** A value takes hundreds of bytes in a tree. The clock alone would let a fast machine fill gigabytes. */
+export const MAX_TREE_VALUES = 500_000;
 const MAX_MILLISECONDS = 2000;
 
 /** The call is left unchecked: it is past a limit, or its schema cannot be used. */
@@ -10,10 +12,12 @@ export class Declined extends Error {}
 const TICKS_PER_CLOCK_READ = 1024;
 let deadline = Number.POSITIVE_INFINITY;
 let ticks = 0;
+let treeValues = 0;
 
-/** The engine is synchronous, so one clock serves every call. */
-export function startClock(): void {
+/** The engine is synchronous, so one clock and one count serve every call. */
+export function resetLimits(): void {
   deadline = Date.now() + MAX_MILLISECONDS;
+  treeValues = 0;
 }
 
 export function checkClock(): void {
@@ -22,6 +26,10 @@ export function checkClock(): void {
 
 export function tick(): void {
   if (++ticks % TICKS_PER_CLOCK_READ === 0) checkClock();
+}
+
+export function countTreeValue(): void {
+  if (++treeValues > MAX_TREE_VALUES) throw new Declined(`a repair would read more than ${MAX_TREE_VALUES} values`);
 }
 
 export function checkDepth(depth: number): void {

@@ -1,7 +1,7 @@
 import { dig, isRecord } from "../util/values.ts";
 import { endsInClosers, swallowedField } from "./closers.ts";
 import { isContent, isPath } from "./fields.ts";
-import { checkDepth, startClock } from "./limits.ts";
+import { checkDepth } from "./limits.ts";
 import { withoutAutolinks } from "./links.ts";
 import { findMarker, leaksIntoContent } from "./markers.ts";
 import { declares } from "./schema/place.ts";
@@ -53,7 +53,6 @@ function mayBeEnvelope(value: unknown): boolean {
  * no more, and it uses only the root's validator. `false` means that the rules have to decide.
  */
 export function isPlainlyValid(value: unknown, validators: Validators, policy: Policy): boolean {
-  startClock();
   try {
     if (mayBeEnvelope(value) || isSuspect(value, policy.markerFamilies) || !validators.at("")(value)) return false;
     const view = new SchemaView(validators);

@@ -55,6 +55,8 @@ describe.skipIf(!canCap)("under a cap on memory and time", () => {
   test.each([
     ["a million faulty items", `{"label":"a","tags":[${"1,".repeat(1_000_000)}1]}`],
     ["millions of fractions", `{"label":"a","tags":[${"1.5,".repeat(7_000_000)}1]}`],
+    ["millions of fractions in a string", `{"label":"a","tags":"[${"1.5,".repeat(7_000_000)}1]"}`],
+    ["a million faulty objects", `{"label":"a","tags":[${"{},".repeat(1_000_000)}1]}`],
     ["megabytes of malformed text", JSON.stringify(`{label:[${"a,".repeat(2 * MB)}]}`)],
   ])("%s get a verdict", async (_name, text) => {
     const { status, stderr } = await checkArguments(text);

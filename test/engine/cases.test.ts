@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { startClock } from "../../src/engine/limits.ts";
+import { resetLimits } from "../../src/engine/limits.ts";
 import { compileSchema } from "../../src/engine/schema/compile.ts";
 import { reviveValidator } from "../../src/engine/schema/runtime.ts";
 import { repairToolCall } from "../../src/index.ts";
@@ -61,7 +61,7 @@ describe.skipIf(lacksData)(`public data ${NEEDS_DATA}`, () => {
     for (const [text, schema] of schemas) {
       const compiled = compileSchema(schema);
       const revived = reviveValidator(compiled.sourceAt(""));
-      startClock();
+      resetLimits();
       const expected = results(compiled.at(""));
       expect(results(revived), text).toEqual(expected);
       for (const result of expected) seen.add(result);

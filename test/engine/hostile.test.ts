@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { beforeAll, describe, expect, test } from "vitest";
-import { MAX_DEPTH, MAX_PAYLOAD_BYTES, MAX_SYNTAX_TOKENS } from "../../src/engine/limits.ts";
+import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { MAX_DEPTH, MAX_PAYLOAD_BYTES, MAX_SYNTAX_TOKENS, MAX_TREE_VALUES } from "../../src/engine/limits.ts";
 import { createSandbox, PATH_WITH_NODE, parseLines, ROOT, run, toLines, write } from "../support/sandbox.ts";
 import { anyOf, check, closed, integer, list, object, string, strings } from "./tables.ts";
 
@@ -107,6 +107,18 @@ describe("limits", () => {
     const withItems = (count) => check(schema, `{files:[${"'a',".repeat(count)}]}`).status;
     expect(withItems(2000)).toBe("repaired");
     expect(withItems(MAX_SYNTAX_TOKENS)).toBe("unchecked");
+  });
+
+  test("values, however much time is left", () => {
+    vi.setSystemTime(Date.now());
+    onTestFinished(() => vi.useRealTimers());
+    const files = (count) => `[${Array(count).fill('"a"')}]`;
+    const half = files(MAX_TREE_VALUES / 2);
+    const declined = { status: "unchecked", reason: "a repair would read more than 500000 values" };
+    expect(check(schema, `{"n":"1","files":${files(MAX_TREE_VALUES - 2)}}`)).toMatchObject(declined);
+    expect(check(object({ a: strings, b: strings }), { a: half, b: half })).toMatchObject(declined);
+    expect(check(schema, `{"n":"1","v":${files(MAX_TREE_VALUES - 3)}}`).status).toBe("repaired");
+    expect(check(schema, `{"n":1,"files":${files(MAX_TREE_VALUES + 1)}}`).status).toBe("valid");
   });
 
   test("thousands of faults in one call", () => {

@@ -1,5 +1,5 @@
 import { tryParse } from "../../util/values.ts";
-import { checkDepth } from "../limits.ts";
+import { checkDepth, countTreeValue } from "../limits.ts";
 import { refuse } from "../refusal.ts";
 import { readString } from "./strings.ts";
 import { type Token, tokenize } from "./tokens.ts";
@@ -17,6 +17,7 @@ export function buildTree(tokens: Iterator<Token>): JsonNode {
   };
   const read = (token: Token, depth: number): JsonNode => {
     checkDepth(depth);
+    countTreeValue();
     if (token.kind === "string") return readString(token);
     if (token.kind === "word") return scalarNode(token.text);
     if (token.text === "[") {

@@ -1,4 +1,4 @@
-import { startClock } from "../limits.ts";
+import { resetLimits } from "../limits.ts";
 import { neededNames } from "./defaults.ts";
 import { allowedValues, type Places } from "./place.ts";
 import type { Validators } from "./validators.ts";
@@ -36,7 +36,7 @@ function exampleOf(view: SchemaView, places: Places, level: number): unknown {
 /** A call with only the required fields, and a stand-in for each value, as JSON. */
 export function minimalShape(validators: Validators): string | undefined {
   try {
-    startClock();
+    resetLimits();
     const view = new SchemaView(validators);
     return JSON.stringify(exampleOf(view, view.root, 0));
   } catch {
