@@ -10,7 +10,7 @@ export interface HostTools {
   catalog: string;
   builtIns: BuiltIns;
   bundledSchemas(): Promise<SchemaTable>;
-  /** Takes out what the host added to a tool's own schema. */
+  /** Undoes the host's changes to a tool's own schema. */
   ownSchema?(tool: string, schema: JsonSchema): JsonSchema;
   learn?: LearnFromLines;
   /** Finds a session's logs for a plugin, which is not told where they are. */

@@ -2,13 +2,14 @@ import type { HookDialect } from "../../protocols/hook/dialect.ts";
 import { textOf } from "../../util/values.ts";
 import type { Host } from "../host.ts";
 import { codexHome } from "./folders.ts";
-import { BUILT_INS } from "./tools.ts";
+import { BUILT_INS, ownSchema } from "./tools.ts";
 
 export const codex: Host & HookDialect = {
   name: "codex",
   catalog: "codex",
   builtIns: BUILT_INS,
   bundledSchemas: async () => ({}),
+  ownSchema,
   proxied: async () => (await import("./proxied.ts")).proxiedCodex,
   historyFolder: () => `${codexHome()}/sessions`,
   hooks: () => [codex],

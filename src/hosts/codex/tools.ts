@@ -1,4 +1,6 @@
-import type { BuiltIns } from "../../engine/types.ts";
+import { subschemas } from "../../engine/schema/subschemas.ts";
+import type { BuiltIns, JsonSchema } from "../../engine/types.ts";
+import { textOf } from "../../util/values.ts";
 import { builtIn } from "../aliases.ts";
 
 // Codex reads and edits files through the shell and `apply_patch`, whose input is not JSON.
@@ -7,3 +9,16 @@ export const BUILT_INS: BuiltIns = {
   write_stdin: builtIn("other", []),
   view_image: builtIn("other", ["path"]),
 };
+
+/**
+ * Codex takes `nullable` out of an MCP tool's schema. The model then learns only from a field's description that null
+ * means something there, so such a field takes null. If the server does refuse it, the call fails as on the bare host.
+ */
+export function ownSchema(tool: string, schema: JsonSchema): JsonSchema {
+  if (!tool.startsWith("mcp__")) return schema;
+  const own = structuredClone(schema);
+  for (const { schema: part, pointer } of subschemas(own))
+    if (pointer !== "" && /\bnull(?:able)?\b/i.test(textOf(part.description) ?? ""))
+      Object.assign(part, { nullable: true });
+  return own;
+}

@@ -10,6 +10,7 @@ const inputSchema = {
     project: { type: "string", minLength: 3 },
     state: { type: "string", enum: ["open", "closed"] },
     assignee: { type: "string", enum: ["ann", "bob"], nullable: true },
+    sprint: { type: "string", nullable: true, description: "The sprint, or null to take the ticket out of it." },
     priority: { type: "integer", minimum: 1, maximum: 5 },
     due: { type: "string", pattern: "^\\d{4}-\\d{2}-\\d{2}$" },
     labels: { type: "array", items: { type: "string" }, minItems: 1 },

@@ -22,6 +22,7 @@ function lenientCalls({ mcpTool }) {
     ticket("short", "tolerated", { project: "x" }, "project=x;"),
     ticket("no_items", "tolerated", { labels: [] }, "labels= "),
     ticket("nullable", "tolerated", { assignee: null }, "assignee=null "),
+    ticket("described_null", "tolerated", { sprint: null }, "sprint=null;"),
     ["partly", "mixed", { id: "partly", labels: "bug" }, /updated id=partly labels=bug;/],
     ticket("null", "repairable", { note: null }, "updated id=null "),
     ticket("type", "doubtful", { priority: "high" }, "priority=high "),
