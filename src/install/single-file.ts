@@ -6,8 +6,6 @@ import type { InstallOptions, PluginWiring, Wiring } from "./wiring.ts";
 
 export interface SingleFileHost {
   host: string;
-  /** The host whose `plugin.ts` is written, where that is another's. */
-  source?: string;
   userFolder(): string;
   /** The host's folder in a project, if it loads plugins from there. */
   projectFolder?: string;
@@ -16,11 +14,11 @@ export interface SingleFileHost {
 }
 
 /** The wiring of a host that loads a plugin file with no entry in any settings. */
-export function singleFileWiring({ host, source = host, userFolder, projectFolder, file }: SingleFileHost): Wiring {
+export function singleFileWiring({ host, userFolder, projectFolder, file }: SingleFileHost): Wiring {
   const folderFor = (scope: InstallOptions["scope"]): string =>
     resolve((scope === "project" && projectFolder) || userFolder());
   const filesIn = (folder: string, wiring: PluginWiring): Record<string, string> => ({
-    [join(folder, file)]: wiredScript(pluginSource(source), wiring),
+    [join(folder, file)]: wiredScript(pluginSource(host), wiring),
   });
   return {
     host,

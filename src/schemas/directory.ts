@@ -58,9 +58,7 @@ export function readNamedSchema(folder: string, tool: string): StoredSchema | un
 /** The newer of the schema that was added and the one learned from `host`. A damaged file counts as none. */
 export function readCachedSchema(tool: string, host: string | undefined): StoredSchema | undefined {
   const folders = host === undefined ? [cacheFolder()] : [cacheFolder(), cacheFolder(host)];
-  const [added, learned] = folders.map((folder) => {
-    return unlessThrown(() => readSchema(folder, tool));
-  });
+  const [added, learned] = folders.map((folder) => unlessThrown(() => readSchema(folder, tool)));
   return added?.savedAt && learned?.savedAt && learned.savedAt > added.savedAt ? learned : (added ?? learned);
 }
 

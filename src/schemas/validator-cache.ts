@@ -8,7 +8,7 @@ import type { Validate, Validators } from "../engine/schema/validators.ts";
 import type { JsonSchema } from "../engine/types.ts";
 import { saveState } from "../util/files.ts";
 import { fingerprint, readState } from "../util/read.ts";
-import { dig, isRecord, own, tryParse } from "../util/values.ts";
+import { dig, isRecord, own, tryParse, unlessThrown } from "../util/values.ts";
 import { plainlyFits } from "./plain-fit.ts";
 
 const WRITABLE_BY_OTHERS = 0o022;
@@ -82,12 +82,8 @@ class StoredValidators implements Validators {
   private revive(pointer: string): Validate | undefined {
     this.code ??= this.readCode();
     const source = own(this.code, pointer);
-    try {
-      return typeof source === "string" ? reviveValidator(source) : undefined;
-    } catch {
-      // Damaged code is compiled afresh.
-      return undefined;
-    }
+    // Damaged code is compiled afresh.
+    return typeof source === "string" ? unlessThrown(() => reviveValidator(source)) : undefined;
   }
 
   private compile(pointer: string): Validate {

@@ -24,3 +24,8 @@ export interface ReplyDecision {
   note?: string | undefined;
   notice?: string | undefined;
 }
+
+/** What the model is told with a call's result. */
+export function noteFor(decision: Decision | undefined, hasFailed: boolean | undefined): string | undefined {
+  return (hasFailed ? decision?.failureNote : undefined) ?? decision?.note;
+}

@@ -20,6 +20,14 @@ export function unlessThrown<T>(step: () => T): T | undefined {
   }
 }
 
+export async function unlessRejected<T>(step: () => T | Promise<T>): Promise<T | undefined> {
+  try {
+    return await step();
+  } catch {
+    return undefined;
+  }
+}
+
 /** Gives `undefined`, which no JSON text means, for text that is not JSON. */
 export function tryParse(text: string): unknown {
   return unlessThrown(() => JSON.parse(text));

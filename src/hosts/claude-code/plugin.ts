@@ -4,7 +4,7 @@ import { meansDisabled } from "../../config/environment.ts";
 import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
 import { ResidentEngine } from "../../protocols/jsonl/resident-engine.ts";
 import { repairStream } from "../../protocols/stream/relay.ts";
-import type { Decision } from "../../session/decision.ts";
+import { type Decision, noteFor } from "../../session/decision.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { isRecord, tryParse } from "../../util/values.ts";
 import { modCodec } from "./codec.ts";
@@ -80,7 +80,7 @@ export function register(on: On): void {
     const { decision, run } = streamed ? { decision: streamed, run: call } : await checkParsed($, call);
     if (decision?.action === "blocked") return { deny: decision.note as string };
     const result = await next(run);
-    const note = result.isError ? (decision?.failureNote ?? decision?.note) : decision?.note;
+    const note = noteFor(decision, result.isError);
     if (note === undefined || result.deny !== undefined) return result;
     return { ...result, context: [...(result.context ?? []), note] };
   });
@@ -89,7 +89,7 @@ export function register(on: On): void {
   on("session.append", { door: "tool-result", message: { content: { is_error: true } } }, (_$, row, next) => {
     const content = row.message.content.map((result) => {
       const decision = pending.take(undefined, result.tool_use_id ?? "");
-      const note = decision?.failureNote ?? decision?.note;
+      const note = noteFor(decision, true);
       return note && typeof result.content === "string"
         ? { ...result, content: `${result.content}\n\n${note}` }
         : result;

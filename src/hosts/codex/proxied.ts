@@ -2,18 +2,14 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import type { ProxiedHost } from "../../protocols/proxy/proxied-host.ts";
 import { readState } from "../../util/read.ts";
-import { dig, listOf, textOf } from "../../util/values.ts";
+import { dig, listOf, textOf, unlessThrown } from "../../util/values.ts";
 import { codexHome } from "./folders.ts";
 
 const LOCAL_PROVIDERS = ["ollama", "lmstudio"];
 
 function providerIn(toml: string | undefined): string | undefined {
-  try {
-    return textOf(dig(Bun.TOML.parse(toml ?? ""), "model_provider"));
-  } catch {
-    // Codex names the fault itself.
-    return undefined;
-  }
+  // Codex itself names a fault in the file.
+  return unlessThrown(() => textOf(dig(Bun.TOML.parse(toml ?? ""), "model_provider")));
 }
 
 /** The provider that Codex will use: from `-c`, or else from the profile's file, or else from `config.toml`. */

@@ -3,6 +3,7 @@
 import { decideCall, decideReply, isDisabled, startEngine } from "../../protocols/jsonl/client.ts";
 import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
 import { repairStream } from "../../protocols/stream/relay.ts";
+import { noteFor } from "../../session/decision.ts";
 import { dig } from "../../util/values.ts";
 import { type Agent, tellModel, tellPerson } from "./agent.ts";
 import { ChunkCodec, offeredTools, type StreamChunk, type StreamTool } from "./codec.ts";
@@ -104,7 +105,7 @@ export function apply(ctx: Context, config?: object): void {
     // Shown any sooner, it would stand under the call before.
     if (ours?.notice) tellPerson(agent, ours.notice);
     const theirs = await next();
-    const note = (result.isError ? ours?.failureNote : undefined) ?? ours?.note;
+    const note = noteFor(ours, result.isError);
     if (!note || ours?.action === "blocked" || theirs.kind !== "accept" || "value" in theirs) return theirs;
     // DSH joins text blocks with no separator.
     return { ...theirs, content: [...(theirs.content ?? result.content), { type: "text", text: `\n\n${note}` }] };

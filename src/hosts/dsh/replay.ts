@@ -1,5 +1,6 @@
 import {
   answer,
+  joinText,
   type LogFormat,
   type LoggedCall,
   type LoggedReply,
@@ -75,11 +76,7 @@ class SessionReplay implements Replay {
     const blocksOf = (type: string): unknown[] =>
       listOf(dig(message, "content")).filter((block) => dig(block, "type") === type);
     if (blocksOf("tool-call").length > 0 || dig(event, "data", "interrupted") === true) return;
-    const [content = "", reasoning] = ["text", "reasoning"].map((type) =>
-      blocksOf(type)
-        .map((block) => textOf(dig(block, "text")))
-        .join(""),
-    );
+    const [content, reasoning] = [joinText(blocksOf("text")), joinText(blocksOf("reasoning"))];
     const cutOff = this.stream.finish === "max-tokens";
     replies.push({ ...this.originOf(event), id: textOf(dig(message, "id")), content, reasoning, cutOff });
   }

@@ -2,19 +2,12 @@ import { decideCall, decideCallNow, decideReply } from "../../protocols/jsonl/cl
 import type { OfferedTool, RequestContext } from "../../protocols/jsonl/messages.ts";
 import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
 import type { Deciders } from "../../protocols/stream/parts.ts";
-import type { Decision } from "../../session/decision.ts";
-import { isRecord, tryParse } from "../../util/values.ts";
+import { type Decision, noteFor } from "../../session/decision.ts";
+import { isRecord, tryParse, unlessRejected } from "../../util/values.ts";
 import { type Client, type Execution, INVALID_TOOL, type ToolPart, type ToolResult } from "./api.ts";
 import type { RequestListener } from "./intercept.ts";
 
 const pending = new PendingDecisions();
-
-/** The interface and the server are extras: a session goes on without them. */
-async function ignoringFailure(request: () => Promise<unknown>): Promise<void> {
-  try {
-    await request();
-  } catch {}
-}
 
 /** A session from one request to the model until the next: gets decisions on the reply, and delivers them. */
 export class SessionStep implements RequestListener {
@@ -54,7 +47,7 @@ export class SessionStep implements RequestListener {
   afterRun({ tool, sessionID, callID }: Execution, result: ToolResult | undefined): void {
     const decision = pending.take(sessionID, callID);
     const hasFailed = tool === INVALID_TOOL || result?.isError;
-    const note = (hasFailed && decision?.failureNote) || decision?.note;
+    const note = noteFor(decision, hasFailed);
     if (!note || !result) return;
     if (Array.isArray(result.content)) result.content.push({ type: "text", text: note });
     else if (typeof result.output === "string") result.output += `\n\n${note}`;
@@ -69,12 +62,13 @@ export class SessionStep implements RequestListener {
     // A call of an earlier step may have had the same id.
     if (state.status !== "error" || (state.time?.end ?? 0) < this.startedAt) return;
     const decision = pending.take(sessionID, callID);
-    const note = decision?.failureNote ?? decision?.note;
+    const note = noteFor(decision, true);
     if (!note) return;
     state.error += `\n\n${note}`;
     const url = `/session/${sessionID}/message/${messageID}/part/${id}`;
     const headers = { "Content-Type": "application/json" };
-    await ignoringFailure(() => this.client._client.patch({ url, body: part, headers }));
+    // The server is an extra: a session goes on without it.
+    await unlessRejected(() => this.client._client.patch({ url, body: part, headers }));
   }
 
   /** For a provider whose stream was not read. History keeps the original unless `args` is changed in place, at once. */
@@ -94,7 +88,7 @@ export class SessionStep implements RequestListener {
   private shown<Shown extends Decision>(decision: Shown): Shown {
     const { notice: message, action } = decision;
     const variant = action === "rewritten" ? "info" : "warning";
-    if (message) void ignoringFailure(() => this.client.tui.showToast({ body: { message, variant } }));
+    if (message) void unlessRejected(() => this.client.tui.showToast({ body: { message, variant } }));
     return decision;
   }
 }

@@ -1,4 +1,11 @@
-import type { Changes, Codec, FinishPart, Part, StreamCall } from "../../protocols/stream/parts.ts";
+import {
+  addedBy,
+  type Changes,
+  type Codec,
+  type FinishPart,
+  type Part,
+  type StreamCall,
+} from "../../protocols/stream/parts.ts";
 import type { SentCalls } from "./sent-calls.ts";
 
 interface Block {
@@ -57,7 +64,7 @@ export function messageCodec(sent: SentCalls): Codec<AssistantMessage> {
       return reason ? [...content.flatMap(partsOf), { kind: "finish", reason }, { kind: "end" }] : [];
     },
     write(message, parts, changes) {
-      const added = parts.find((part) => part.kind === "finish")?.added ?? [];
+      const added = addedBy(parts);
       const content = [...message.content.map((block, key) => changed(block, key, changes())), ...added.map(blockOf)];
       return [{ ...message, content, stopReason: added.length > 0 ? "toolUse" : message.stopReason }];
     },

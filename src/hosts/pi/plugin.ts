@@ -3,6 +3,7 @@
 import { decideCall, decideReply, isDisabled, startEngine } from "../../protocols/jsonl/client.ts";
 import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
 import { Relay } from "../../protocols/stream/relay.ts";
+import { noteFor } from "../../session/decision.ts";
 import { type AssistantMessage, messageCodec } from "./codec.ts";
 import { SentCalls } from "./sent-calls.ts";
 
@@ -78,7 +79,7 @@ export default function toolRepair(pi: Pi): void {
   /** pi's own refusal comes before `tool_call`, so the reason for a block is put in here too. */
   function withNote(result: ResultMessage, ctx: Context): ResultMessage | undefined {
     const decision = pending.take(ctx.sessionManager.getSessionId(), result.toolCallId);
-    const text = (result.isError ? decision?.failureNote : undefined) ?? decision?.note;
+    const text = noteFor(decision, result.isError);
     if (text === undefined) return undefined;
     return { ...result, content: [...(decision?.action === "blocked" ? [] : result.content), { type: "text", text }] };
   }

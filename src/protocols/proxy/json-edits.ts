@@ -35,19 +35,9 @@ function keyAt(document: string, start: number): { key: string; valueStart: numb
   return { key: JSON.parse(document.slice(start, colon)), valueStart: colon + 1 };
 }
 
-function byKeyAt(edits: readonly JsonEdit[], depth: number): Map<unknown, JsonEdit[]> {
-  const groups = new Map<unknown, JsonEdit[]>();
-  for (const edit of edits) {
-    const group = groups.get(edit.path[depth]);
-    if (group) group.push(edit);
-    else groups.set(edit.path[depth], [edit]);
-  }
-  return groups;
-}
-
 /** Walks once through the object or array that opens next, adding to `splices`. Gives the place after its end. */
 function walk(document: string, from: number, edits: readonly JsonEdit[], depth: number, splices: Splice[]): number {
-  const editsByKey = byKeyAt(edits, depth);
+  const editsByKey = Map.groupBy(edits, ({ path }) => path[depth]);
   let end = from;
   while (document[end]?.trim() === "") end++;
   const isObject = document[end] === "{";

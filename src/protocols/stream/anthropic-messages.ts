@@ -1,7 +1,7 @@
 // Anthropic Messages, which several open-model providers also speak.
 import { dig, listOf, textOf } from "../../util/values.ts";
 import { type EventData, parseData } from "./json-body.ts";
-import type { BlockKey, Codec, FinishPart, Part, StreamCall } from "./parts.ts";
+import { addedBy, type BlockKey, type Codec, type FinishPart, type Part, type StreamCall } from "./parts.ts";
 
 export function finishFor(stopReason: unknown): FinishPart {
   if (stopReason === "max_tokens" || stopReason === "model_context_window_exceeded")
@@ -112,7 +112,7 @@ export function messagesBodyCodec(): Codec<EventData> {
         if (text === undefined || textOf(dig(block, "signature"))) return [block];
         return text === "" ? [] : [withText(block, { kind: String(dig(block, "type")), text })];
       });
-      const added = parts.find((part) => part.kind === "finish")?.added ?? [];
+      const added = addedBy(parts);
       const content = [...blocks, ...added.map((call) => toolUse(call, parseData(call.arguments) ?? {}))];
       return [{ ...data, content, ...(added.length > 0 && { stop_reason: "tool_use" }) }];
     },

@@ -1,4 +1,4 @@
-import { isRecord } from "../../util/values.ts";
+import { isRecord, unlessThrown } from "../../util/values.ts";
 import type { Codec, Deciders } from "./parts.ts";
 import { Relay } from "./relay.ts";
 
@@ -14,12 +14,10 @@ function keepDigits(_key: string, value: unknown, context?: { source?: string })
 
 /** Parses an object such that `JSON.stringify` gives each number back with every digit. */
 export function parseData(text: string): EventData | undefined {
-  try {
-    const data: unknown = JSON.parse(text, FRACTION_OR_LONG_NUMBER.test(text) ? keepDigits : undefined);
-    return isRecord(data) ? data : undefined;
-  } catch {
-    return undefined;
-  }
+  const data: unknown = unlessThrown(() =>
+    JSON.parse(text, FRACTION_OR_LONG_NUMBER.test(text) ? keepDigits : undefined),
+  );
+  return isRecord(data) ? data : undefined;
 }
 
 /** Checks a response that was not streamed, as a stream of one event. Gives the same text if nothing changes. */

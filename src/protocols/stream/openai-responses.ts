@@ -4,17 +4,13 @@ import { isRecord, textOf } from "../../util/values.ts";
 import type { EventData } from "./json-body.ts";
 import { callEvents, callItem, ResponseItems } from "./openai-responses-items.ts";
 import type { ResponsesTools } from "./openai-responses-tools.ts";
-import type { CallPart, Changes, Codec, Part, StreamCall } from "./parts.ts";
+import { addedBy, type CallPart, type Changes, type Codec, type Part } from "./parts.ts";
 
 const TEXT_DELTAS = new Map<unknown, "text" | "reasoning">([
   ["response.output_text.delta", "text"],
   ["response.reasoning_text.delta", "reasoning"],
   ["response.reasoning_summary_text.delta", "reasoning"],
 ]);
-
-function addedBy(parts: readonly Part[]): StreamCall[] {
-  return parts.find((part) => part.kind === "finish")?.added ?? [];
-}
 
 /** `stoppedTool` is the name under which a blocked call goes on. */
 export function responsesBodyCodec(tools: ResponsesTools, stoppedTool: string): Codec<EventData> {

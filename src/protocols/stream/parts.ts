@@ -58,6 +58,11 @@ export interface BoundaryPart extends BasePart {
 
 export type Part = TextPart | CallPart | FinishPart | BoundaryPart;
 
+/** The calls that `write` has to add at the finish among these parts. */
+export function addedBy(parts: readonly Part[]): StreamCall[] {
+  return parts.find((part) => part.kind === "finish")?.added ?? [];
+}
+
 /** What has changed in a reply, also for the events that repeat a whole block. */
 export interface Changes {
   /** Each changed call. `write` sends it whole in place of its first piece, and leaves out the other pieces. */

@@ -1,5 +1,5 @@
 import type { CallDecision, ReplyDecision } from "../../session/decision.ts";
-import { isRecord, tryParse } from "../../util/values.ts";
+import { isRecord, tryParse, unlessRejected } from "../../util/values.ts";
 import type { BlockKey, CallPart, Changes, Deciders, FinishPart, Part, StreamCall } from "./parts.ts";
 import { StreamedText } from "./streamed-text.ts";
 
@@ -15,14 +15,6 @@ function freshId(): string {
 function isWhole(call: StreamCall): boolean {
   const parsed = tryParse(call.arguments);
   return call.tool !== "" && isRecord(parsed) && Object.keys(parsed).length > 0;
-}
-
-async function unlessRejected<T>(step: () => T | Promise<T>): Promise<T | undefined> {
-  try {
-    return await step();
-  } catch {
-    return undefined;
-  }
 }
 
 /** One reply as it streams: which of its parts must wait, and what becomes of them. */
