@@ -31,6 +31,12 @@ function quantile(values: number[], fraction: number): number {
 
 export const median = (values: number[]): number => quantile(values, 0.5);
 
+/** A table's cell for the median, with the quartiles. */
+export function withQuartiles(values: number[]): string {
+  const [middle, low, high] = [0.5, 0.25, 0.75].map((fraction) => quantile(values, fraction).toFixed(2));
+  return `${middle} (${low} to ${high})`;
+}
+
 /** The two take turns at going first, so that drift and other load fall on both alike. */
 export async function alternate<T>(pairs: number, one: () => Promise<T>, other: () => Promise<T>): Promise<T[][]> {
   const results = [];
@@ -45,9 +51,7 @@ export async function compare(subject: Program, reference: Program, pairs: numbe
   // The first pair only warms the page cache.
   const times = (await alternate(pairs + 1, timer(subject), timer(reference))).slice(1);
   const ratios = times.map(([ours, theirs]) => ours / theirs);
-  const [low, ratio, high] = [0.25, 0.5, 0.75].map((fraction) => quantile(ratios, fraction));
-  const ratioCell = `${ratio.toFixed(2)} (${low.toFixed(2)}–${high.toFixed(2)})`;
-  return { milliseconds: median(times.map(([ours]) => ours)), ratio, ratioCell };
+  return { milliseconds: median(times.map(([ours]) => ours)), ratio: median(ratios), ratioCell: withQuartiles(ratios) };
 }
 
 /** Runs through `time`, because a direct child's peak starts at that of the process that spawned it. */

@@ -2,7 +2,7 @@ import { call, oneATurn } from "../real-hosts/support/faults.ts";
 import { createHostSandbox } from "../real-hosts/support/launch.ts";
 import { guardedSandbox, PLUGIN_ROUTES } from "../real-hosts/support/routes.ts";
 import { against, printTable } from "./markdown.ts";
-import { alternate, median, runOnce } from "./measure.ts";
+import { alternate, median, runOnce, withQuartiles } from "./measure.ts";
 import { floor } from "./programs.ts";
 
 const HOSTS = [
@@ -10,7 +10,8 @@ const HOSTS = [
   ["DSH", "dsh", 0.5],
   ["OpenCode", "opencode", 0.5],
 ];
-const PAIRS = 3;
+/** A host's own time can differ from run to run by more than we add to it. */
+const PAIRS = 15;
 const CALLS = 35;
 /** Before each reply, so that the work of one call does not run into the next. */
 const PAUSE_MS = 100;
@@ -51,11 +52,12 @@ export async function benchmark() {
       () => delays(route, false),
       () => delays(route, true),
     );
-    const [bare, installed] = [0, 1].map((side) => median(pairs.flatMap((pair) => pair[side])));
+    const bare = median(pairs.map(([times]) => median(times)));
+    const added = pairs.map(([bareTimes, installedTimes]) => median(installedTimes) - median(bareTimes));
     const unit = await floorMilliseconds();
-    const floors = (installed - bare) / unit;
-    const figures = [bare, installed - bare, unit, floors].map((figure) => figure.toFixed(1));
-    rows.push([title, ...figures, against(floors, target)]);
+    const floors = added.map((milliseconds) => milliseconds / unit);
+    const figures = [bare, median(added), unit].map((figure) => figure.toFixed(1));
+    rows.push([title, ...figures, withQuartiles(floors), against(median(floors), target)]);
   }
-  printTable(["valid call on", "bare, ms", "added, ms", "floor, ms", "added, floors", "target"], rows);
+  printTable(["valid call on", "bare, ms", "added, ms", "floor, ms", "added, floors (quartiles)", "target"], rows);
 }

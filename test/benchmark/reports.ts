@@ -5,18 +5,26 @@ import { sampleRecords } from "../reports/sample-records.ts";
 import { transcript } from "../reports/support.ts";
 import { BINARY, createSandbox, write } from "../support/sandbox.ts";
 import { against, printTable } from "./markdown.ts";
-import { runWithPeak } from "./measure.ts";
+import { median, runWithPeak } from "./measure.ts";
 
 const MB = 1e6;
 const RECORDS = 1_000_000;
 const CALLS_PER_LOG = 2500;
+/** Peak memory depends on when the garbage collector happens to run. */
+const RUNS = 9;
 
 async function row(name, args, env, expectedCalls, maxMegabytes) {
   const command = [BINARY, ...args, "--json"];
-  const { stdout, milliseconds, megabytes } = await runWithPeak({ command, env, input: () => "" });
-  const { calls } = JSON.parse(Buffer.from(stdout).toString()).total;
-  if (calls !== expectedCalls) throw new Error(`${args[0]} counted ${calls} calls of ${expectedCalls}`);
-  return [name, (milliseconds / 1000).toFixed(1), megabytes.toFixed(0), against(megabytes, maxMegabytes, "MB")];
+  const [seconds, peaks] = [[], []];
+  for (let run = 0; run < RUNS; run++) {
+    const { stdout, milliseconds, megabytes } = await runWithPeak({ command, env, input: () => "" });
+    const { calls } = JSON.parse(Buffer.from(stdout).toString()).total;
+    if (calls !== expectedCalls) throw new Error(`${args[0]} counted ${calls} calls of ${expectedCalls}`);
+    seconds.push(milliseconds / 1000);
+    peaks.push(Math.round(megabytes));
+  }
+  const highest = Math.max(...peaks);
+  return [name, median(seconds).toFixed(1), median(peaks), highest, against(highest, maxMegabytes, "MB")];
 }
 
 /** Every record is a call of its own, which is the most that `stats` has to remember. */
@@ -56,5 +64,5 @@ export async function benchmark() {
     await scanRow(createSandbox(), 100),
     await scanRow(createSandbox(), 1000),
   ];
-  printTable(["command", "seconds", "peak MB", "target"], rows);
+  printTable(["command", "seconds", "peak MB", "highest peak MB", "target"], rows);
 }
