@@ -19,8 +19,8 @@ const PAUSE_MS = 100;
 const WARM_UP_CALLS = 3;
 const FLOOR_STARTS = 31;
 
-/** For each call of one run, the milliseconds from the end of the model's reply to the host's next request. */
-async function delays(route, isInstalled) {
+/** Over the calls of one run, the median milliseconds from the end of the model's reply to the host's next request. */
+async function medianDelay(route, isInstalled) {
   const sandbox = isInstalled ? await guardedSandbox(route) : createHostSandbox();
   const calls = Array.from({ length: CALLS }, (_, index) =>
     call(`call_${index}`, route.dialect.mcp, { label: `build ${index}`, limit: 3, tags: ["a", "b"] }),
@@ -30,7 +30,7 @@ async function delays(route, isInstalled) {
   const checked = new Set(sandbox.telemetry().map(({ callId }) => callId)).size;
   if (mcpCalls.length !== CALLS || checked !== (isInstalled ? CALLS : 0))
     throw new Error(`${route.title}: of ${CALLS} calls, ${mcpCalls.length} ran and ${checked} were checked`);
-  return calls.map((_, at) => requests[at + 1].receivedAt - requests[at].answeredAt).slice(WARM_UP_CALLS);
+  return median(calls.map((_, at) => requests[at + 1].receivedAt - requests[at].answeredAt).slice(WARM_UP_CALLS));
 }
 
 /** Each start follows the same pause as a call does, which leaves the processor's caches as cold. */
@@ -49,11 +49,11 @@ export async function benchmark() {
     const route = PLUGIN_ROUTES.find((each) => each.host === host);
     const pairs = await alternate(
       PAIRS,
-      () => delays(route, false),
-      () => delays(route, true),
+      () => medianDelay(route, false),
+      () => medianDelay(route, true),
     );
-    const bare = median(pairs.map(([times]) => median(times)));
-    const added = pairs.map(([bareTimes, installedTimes]) => median(installedTimes) - median(bareTimes));
+    const bare = median(pairs.map(([bareDelay]) => bareDelay));
+    const added = pairs.map(([bareDelay, installedDelay]) => installedDelay - bareDelay);
     const unit = await floorMilliseconds();
     const floors = added.map((milliseconds) => milliseconds / unit);
     const figures = [bare, median(added), unit].map((figure) => figure.toFixed(1));

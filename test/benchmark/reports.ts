@@ -21,10 +21,11 @@ async function row(name, args, env, expectedCalls, maxMegabytes) {
     const { calls } = JSON.parse(Buffer.from(stdout).toString()).total;
     if (calls !== expectedCalls) throw new Error(`${args[0]} counted ${calls} calls of ${expectedCalls}`);
     seconds.push(milliseconds / 1000);
-    peaks.push(Math.round(megabytes));
+    peaks.push(megabytes);
   }
   const highest = Math.max(...peaks);
-  return [name, median(seconds).toFixed(1), median(peaks), highest, against(highest, maxMegabytes, "MB")];
+  const figures = [median(seconds).toFixed(1), median(peaks).toFixed(0), highest.toFixed(0)];
+  return [name, ...figures, against(highest, maxMegabytes, "MB")];
 }
 
 /** Every record is a call of its own, which is the most that `stats` has to remember. */
