@@ -1,11 +1,12 @@
 import { toolboxFor } from "./config/profiles.ts";
 import { type Config, checkConfig, mergeSettings, type Settings } from "./config/settings.ts";
+import type { BuiltIns } from "./engine/built-in.ts";
 import { checkCall } from "./engine/check-call.ts";
 import { checkReply, type ReplyOutcome } from "./engine/check-reply.ts";
 import { compileOnce } from "./engine/schema/compile.ts";
 import type { Validators } from "./engine/schema/validators.ts";
 import type { Toolbox } from "./engine/toolbox.ts";
-import type { BuiltIns, JsonSchema, Outcome } from "./engine/types.ts";
+import type { JsonSchema, Outcome } from "./engine/types.ts";
 
 export interface Tool {
   name: string;

@@ -1,5 +1,7 @@
+import type { BuiltIn, BuiltIns, FieldAliases } from "../engine/built-in.ts";
+import type { MarkerFamily } from "../engine/families/family.ts";
 import type { Toolbox } from "../engine/toolbox.ts";
-import type { BuiltIn, BuiltIns, FieldAliases, MarkerFamily, Policy, RuleName } from "../engine/types.ts";
+import type { Policy, RuleName } from "../engine/types.ts";
 import { own } from "../util/values.ts";
 import type { Profile, Settings } from "./settings.ts";
 
@@ -46,6 +48,8 @@ export function policyFor(settings: Settings, tool: string, route = "", builtIn:
       .filter((family): family is MarkerFamily => !!family && family !== "none"),
     aliases: mergeAliases(builtIn.aliases ?? {}, own(settings.aliases, tool)),
     repairWithoutSchema: settings.withoutSchema === "repair",
+    trustsTextCalls:
+      fromUser.findLast((profile) => "trustTextCalls" in profile)?.trustTextCalls ?? settings.trustTextCalls,
     builtIn,
   };
 }

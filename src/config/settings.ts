@@ -1,6 +1,8 @@
+import type { FieldAliases } from "../engine/built-in.ts";
+import type { MarkerFamily } from "../engine/families/family.ts";
 import { MARKER_FAMILIES } from "../engine/markers.ts";
-import { RULE_NAMES, type RuleName } from "../engine/rules/index.ts";
-import type { FieldAliases, MarkerFamily } from "../engine/types.ts";
+import { RULE_NAMES } from "../engine/rules/index.ts";
+import type { RuleName } from "../engine/types.ts";
 import { isRecord, own } from "../util/values.ts";
 
 export const MODES = ["assist", "block", "rewrite", "observe"] as const;
@@ -11,6 +13,7 @@ export interface Profile {
   match: readonly string[];
   markers?: MarkerFamily | "none";
   disabledRules?: readonly RuleName[];
+  trustTextCalls?: boolean;
 }
 
 export interface Settings {
@@ -31,6 +34,8 @@ export interface Settings {
   telemetry: boolean;
   keepArguments: boolean;
   quiet: boolean;
+  /** For a server whose tool-call parser is off: calls after prose, bare JSON and Python lists run unasked. */
+  trustTextCalls: boolean;
 }
 
 /** Settings as a user writes them. */
@@ -52,6 +57,7 @@ export const DEFAULT_SETTINGS: Settings = {
   telemetry: true,
   keepArguments: false,
   quiet: false,
+  trustTextCalls: false,
 };
 
 /** The one place where settings are merged. A later layer overrules an earlier one, except where it is `undefined`. */
@@ -110,7 +116,12 @@ const fields = (checks: Readonly<Record<string, Check>>): Check => map((key, whe
 const ruleNames = list(oneOf(RULE_NAMES));
 
 const profile: Check = (value, where) => {
-  fields({ match: list(text), markers: oneOf([...MARKER_FAMILIES, "none"]), disabledRules: ruleNames })(value, where);
+  fields({
+    match: list(text),
+    markers: oneOf([...MARKER_FAMILIES, "none"]),
+    disabledRules: ruleNames,
+    trustTextCalls: flag,
+  })(value, where);
   list(text)((value as Profile).match, `${where}.match`);
 };
 
@@ -130,6 +141,7 @@ const CHECKS: Readonly<Record<keyof Config, Check>> = {
   telemetry: flag,
   keepArguments: flag,
   quiet: flag,
+  trustTextCalls: flag,
   version: expect((value) => value === 1, "1 (a higher one needs a newer tool-repair)"),
   $schema: text,
 };

@@ -5,23 +5,23 @@ import { tokenize } from "./json/tokens.ts";
 import type { JsonNode } from "./json/tree.ts";
 import { Declined, MAX_PAYLOAD_BYTES, resetLimits } from "./limits.ts";
 import { findMarker } from "./markers.ts";
-import { Mender } from "./mend.ts";
 import { suspectMessage } from "./messages.ts";
 import { rejected, repaired, unchecked, valid } from "./outcomes.ts";
 import { cutOff, Refusal, refuse } from "./refusal.ts";
 import { autolink } from "./rules/autolink.ts";
 import { rulesAt } from "./rules/index.ts";
-import type { Edit, RuleContext } from "./rules/rule.ts";
+import type { Rewrite, RuleContext } from "./rules/rule.ts";
 import { describeLeak, templateMarkers } from "./rules/template-markers.ts";
-import { declaredAnywhere } from "./schema/subschemas.ts";
 import { ANYTHING, type Validators } from "./schema/validators.ts";
 import { SchemaView } from "./schema/view.ts";
+import { declaredAnywhere } from "./schema/walk.ts";
+import { SchemaRepairer } from "./schema-repairer.ts";
 import { findSwallowed, hasDoubtfulField, isPlainlyValid, isSuspect } from "./screen.ts";
 import type { Change, Finding, Outcome, Policy } from "./types.ts";
 import { findWarnings } from "./warnings.ts";
 import { usualRepairs } from "./without-schema.ts";
 
-export interface Call {
+export interface ArgumentCheck {
   tool: string;
   text: string;
   policy: Policy;
@@ -36,13 +36,13 @@ const MIXED_FIELDS =
   "several fields are strings that hold JSON, and they escape backslashes in different ways. Send the JSON itself";
 
 /** `sent` is the value of `text`, if that is JSON. */
-function read(text: string, sent: unknown, context: RuleContext): Edit {
+function read(text: string, sent: unknown, context: RuleContext): Rewrite {
   if (sent !== undefined) return { node: buildTree(tokenize(text)), changes: [] };
   const { markerFamilies, disabledRules } = context.policy;
   try {
     for (const rule of rulesAt("text", context.policy)) {
-      const edit = rule.read(text, context);
-      if (edit) return edit;
+      const rewrite = rule.read(text, context);
+      if (rewrite) return rewrite;
     }
     return refuse("syntax", "the text is not valid JSON");
   } catch (error) {
@@ -52,28 +52,28 @@ function read(text: string, sent: unknown, context: RuleContext): Edit {
   }
 }
 
-function applyRules(start: Edit, context: RuleContext): Edit {
+function applyRules(start: Rewrite, context: RuleContext): Rewrite {
   const { view, policy } = context;
-  const mend = (node: JsonNode): Edit | undefined =>
+  const repair = (node: JsonNode): Rewrite | undefined =>
     view.validators.at("")(node.value) && !hasDoubtfulField(node.value, view, policy)
       ? undefined
-      : new Mender(context).mend(node, { path: "", name: "", role: "root", places: view.root });
-  const steps = [...rulesAt("before", policy), { apply: mend }, ...rulesAt("after", policy)];
+      : new SchemaRepairer(context).repair(node, { path: "", name: "", role: "root", schemas: view.root });
+  const steps = [...rulesAt("before", policy), { apply: repair }, ...rulesAt("after", policy)];
   let { node, changes } = start;
   for (let pass = 0; pass < MAX_PASSES; pass++) {
     const before = changes.length;
     for (const step of steps) {
-      const edit = step.apply(node, context);
-      if (edit) [node, changes] = [edit.node, changes.concat(edit.changes)];
+      const rewrite = step.apply(node, context);
+      if (rewrite) [node, changes] = [rewrite.node, changes.concat(rewrite.changes)];
     }
-    if (context.habits.size > 1) throw new Refusal([{ kind: "type", path: "", detail: MIXED_FIELDS }]);
+    if (context.escapeStyles.size > 1) throw new Refusal([{ kind: "type", path: "", detail: MIXED_FIELDS }]);
     if (changes.length === before) return { node, changes };
   }
   return refuse("syntax", "the arguments are wrapped too many times over. Send one plain JSON object");
 }
 
-function contextFor({ tool, policy }: Call, validators: Validators): RuleContext {
-  return { tool, policy, view: new SchemaView(validators), habits: new Set() };
+function contextFor({ tool, policy }: ArgumentCheck, validators: Validators): RuleContext {
+  return { tool, policy, view: new SchemaView(validators), escapeStyles: new Set() };
 }
 
 /** What stands in an invalid call's way, with any dry run that an open schema would let the tool ignore. */
@@ -83,7 +83,7 @@ function faultsOf(view: SchemaView, node: JsonNode): Finding[] {
   return [...findings, ...findWarnings(view, node.value).filter(({ dryRun, path }) => dryRun && !flagged.has(path))];
 }
 
-function checkWithSchema(call: Call, sent: unknown, validators: Validators): Outcome {
+function checkWithSchema(call: ArgumentCheck, sent: unknown, validators: Validators): Outcome {
   const validate = validators.at("");
   const context = contextFor(call, validators);
   const { view, policy } = context;
@@ -91,17 +91,17 @@ function checkWithSchema(call: Call, sent: unknown, validators: Validators): Out
   const families = checksMarkers ? policy.markerFamilies : [];
   const passesAsSent = (): boolean => sent !== undefined && validate(sent);
   try {
-    const edit = applyRules(read(call.text, sent, context), context);
-    if (validate(edit.node.value)) {
-      const warnings = findWarnings(view, edit.node.value);
-      return edit.changes.length > 0 ? repaired(call, edit, warnings) : valid(call, warnings);
+    const rewrite = applyRules(read(call.text, sent, context), context);
+    if (validate(rewrite.node.value)) {
+      const warnings = findWarnings(view, rewrite.node.value);
+      return rewrite.changes.length > 0 ? repaired(call, rewrite, warnings) : valid(call, warnings);
     }
     // A call that passes as sent and fails after its repairs is left as sent, unless they showed that it passed only
     // by accident: inside an envelope, or thanks to a tag that the schema does not ask for.
     const uncoversFault = ({ rule }: Change): boolean =>
       rule === "template-markers" ? findMarker(JSON.stringify(validators.schema), families) < 0 : rule === "envelope";
-    if (passesAsSent() && !edit.changes.some(uncoversFault)) return valid(call, findWarnings(view, sent));
-    return rejected(call, faultsOf(view, edit.node), edit);
+    if (passesAsSent() && !rewrite.changes.some(uncoversFault)) return valid(call, findWarnings(view, sent));
+    return rejected(call, faultsOf(view, rewrite.node), rewrite);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     // A duplicate key stands in the way of a repair, but is no fault in a call that needs none.
@@ -111,7 +111,7 @@ function checkWithSchema(call: Call, sent: unknown, validators: Validators): Out
   }
 }
 
-function checkWithoutSchema(call: Call, sent: unknown): Outcome {
+function checkWithoutSchema(call: ArgumentCheck, sent: unknown): Outcome {
   const { tool, text, policy } = call;
   const context = contextFor(call, ANYTHING);
   try {
@@ -121,7 +121,7 @@ function checkWithoutSchema(call: Call, sent: unknown): Outcome {
     if (unfixable.length > 0) return unchecked(call, suspectMessage(tool, unfixable));
 
     const usual = usualRepairs(node, policy);
-    const base: Edit = policy.repairWithoutSchema ? usual : { node, changes: [] };
+    const base: Rewrite = policy.repairWithoutSchema ? usual : { node, changes: [] };
     const links = policy.disabledRules.has("autolink") ? undefined : autolink.apply(base.node, context);
     const changes = [...base.changes, ...(links?.changes ?? [])];
     if (changes.length > 0) return repaired(call, { node: links?.node ?? base.node, changes });
@@ -139,7 +139,7 @@ function mayBeCutToNothing(text: string, validators: Validators | undefined): bo
 }
 
 /** Checks one call's arguments. Never throws: a call that cannot be checked is `unchecked`. */
-export function checkArguments(call: Call): Outcome {
+export function checkArguments(call: ArgumentCheck): Outcome {
   const { text, validators, policy } = call;
   try {
     if (text.length > MAX_PAYLOAD_BYTES) throw new Declined(`the arguments are larger than ${MAX_PAYLOAD_BYTES} bytes`);

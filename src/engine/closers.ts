@@ -1,4 +1,4 @@
-import type { MarkerFamily } from "./types.ts";
+import type { MarkerFamily } from "./families/family.ts";
 
 // Closing tags such as `</parameter>` are ordinary XML too. They count as leaked only where they close nothing.
 

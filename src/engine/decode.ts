@@ -2,7 +2,7 @@ import { splitClosers } from "./closers.ts";
 import { checkDecoded, type Target } from "./doubts.ts";
 import { parseLenient } from "./json/lenient.ts";
 import { parseStrict } from "./json/parse.ts";
-import type { Habit } from "./json/strings.ts";
+import type { EscapeStyle } from "./json/strings.ts";
 import type { JsonNode } from "./json/tree.ts";
 import { refuse } from "./refusal.ts";
 import type { SchemaView } from "./schema/view.ts";
@@ -11,7 +11,7 @@ const MAX_ENCODINGS = 3;
 
 export interface Decoded {
   node: JsonNode;
-  habit: Habit | undefined;
+  escapeStyle: EscapeStyle | undefined;
 }
 
 /** A collection that is whole may be followed by a template's closing tags, or stand inside a pair of tags. */
@@ -39,7 +39,7 @@ export function readCollection(text: string, target: Target, view: SchemaView, s
   let current: unknown = text;
   for (let round = 0; round < MAX_ENCODINGS && typeof current === "string"; round++) {
     const node: JsonNode | undefined = parseStrict(current) ?? (strictOnly ? undefined : parseLoose(current, target));
-    if (node && node.kind !== "scalar") return { node, habit: checkDecoded(node, target, view) };
+    if (node && node.kind !== "scalar") return { node, escapeStyle: checkDecoded(node, target, view) };
     current = node?.value;
   }
   return refuse("syntax", 'the text is not JSON. Send one object of "field": value pairs');

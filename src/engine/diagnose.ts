@@ -7,7 +7,7 @@ import { nearMiss } from "./near-miss.ts";
 import { Refusal } from "./refusal.ts";
 import { neededNames } from "./schema/defaults.ts";
 import { describeSchema, describeValue, listSome } from "./schema/describe.ts";
-import { allowedValues, declaredNames, declares, type Place, type Places } from "./schema/place.ts";
+import { allowedValues, declaredNames, declares, type Subschema, type Subschemas } from "./schema/subschema.ts";
 import type { SchemaView } from "./schema/view.ts";
 import type { Finding } from "./types.ts";
 
@@ -15,9 +15,9 @@ import type { Finding } from "./types.ts";
 const MAX_FINDINGS = 100;
 
 /** Why text that looks like JSON was not read as such. */
-function syntaxHint(text: string, view: SchemaView, path: string, places: Places): string {
+function syntaxHint(text: string, view: SchemaView, path: string, schemas: Subschemas): string {
   try {
-    if (/^\s*[[{]/.test(text)) readCollection(text, { name: nameAt(path), places, scope: "field" }, view);
+    if (/^\s*[[{]/.test(text)) readCollection(text, { name: nameAt(path), schemas, scope: "field" }, view);
   } catch (error) {
     if (error instanceof Refusal) return `. In that string, ${error.message}`;
   }
@@ -25,15 +25,15 @@ function syntaxHint(text: string, view: SchemaView, path: string, places: Places
 }
 
 /** The branch that the model evidently meant: by type, then by fixed values, then by required fields. */
-function intendedBranch(view: SchemaView, node: JsonNode, union: Places): Place | undefined {
-  const partsOf = (branch: Place): Places => view.expand([branch], node.value);
+function intendedBranch(view: SchemaView, node: JsonNode, union: Subschemas): Subschema | undefined {
+  const partsOf = (branch: Subschema): Subschemas => view.expand([branch], node.value);
   const members = node.kind === "object" ? node.members : [];
-  const tests: ((branch: Place) => boolean)[] = [
+  const tests: ((branch: Subschema) => boolean)[] = [
     (branch) => view.types([branch]).includes(typeOf(node.value)),
     (branch) =>
       members.every(([key, { value }]) =>
-        view.expand(view.property(partsOf(branch), key), value).every((place) => {
-          const allowed = allowedValues(place);
+        view.expand(view.property(partsOf(branch), key), value).every((subschema) => {
+          const allowed = allowedValues(subschema);
           return allowed?.length !== 1 || allowed[0] === value;
         }),
       ),
@@ -47,7 +47,13 @@ function intendedBranch(view: SchemaView, node: JsonNode, union: Places): Place 
   return branches.find((branch) => view.accepts([branch], node.value));
 }
 
-function diagnoseFields(view: SchemaView, node: ObjectNode, path: string, parts: Places, findings: Finding[]): void {
+function diagnoseFields(
+  view: SchemaView,
+  node: ObjectNode,
+  path: string,
+  parts: Subschemas,
+  findings: Finding[],
+): void {
   const absent = declaredNames(parts).filter((name) => !Object.hasOwn(node.value, name));
   const undeclared = node.members.map(([key]) => key).filter((key) => !declares(parts, key));
   const missing = neededNames(view, parts, node.value).filter((name) => !Object.hasOwn(node.value, name));
@@ -60,9 +66,9 @@ function diagnoseFields(view: SchemaView, node: ObjectNode, path: string, parts:
   }
   for (const [key, child] of node.members) {
     if (findings.length >= MAX_FINDINGS) return;
-    const places = view.property(parts, key);
-    if (!places.some((place) => place.forbidden)) {
-      visit(view, child, childPointer(path, key), places, findings);
+    const schemas = view.property(parts, key);
+    if (!schemas.some((subschema) => subschema.forbidden)) {
+      visit(view, child, childPointer(path, key), schemas, findings);
       continue;
     }
     const near = nearMiss(key, absent);
@@ -76,11 +82,11 @@ function diagnoseFields(view: SchemaView, node: ObjectNode, path: string, parts:
   }
 }
 
-function visit(view: SchemaView, node: JsonNode, path: string, places: Places, findings: Finding[]): void {
-  if (findings.length >= MAX_FINDINGS || view.accepts(places, node.value)) return;
+function visit(view: SchemaView, node: JsonNode, path: string, schemas: Subschemas, findings: Finding[]): void {
+  if (findings.length >= MAX_FINDINGS || view.accepts(schemas, node.value)) return;
   const before = findings.length;
-  const rightType = view.types(places).includes(typeOf(node.value));
-  let parts = view.expand(places, node.value);
+  const rightType = view.types(schemas).includes(typeOf(node.value));
+  let parts = view.expand(schemas, node.value);
   for (let union = view.openUnion(parts); union; union = view.openUnion(parts)) {
     const branch = intendedBranch(view, node, union);
     if (!branch) break;
@@ -93,13 +99,13 @@ function visit(view: SchemaView, node: JsonNode, path: string, places: Places, f
   }
   if (findings.length > before) return;
 
-  const takesCollection = view.types(places).some((type) => type === "array" || type === "object");
-  let hint = takesCollection && typeof node.value === "string" ? syntaxHint(node.value, view, path, places) : "";
+  const takesCollection = view.types(schemas).some((type) => type === "array" || type === "object");
+  let hint = takesCollection && typeof node.value === "string" ? syntaxHint(node.value, view, path, schemas) : "";
   if (rightType && node.kind !== "scalar") {
-    const validators = places.map((place) => view.validators.at(place.pointer));
+    const validators = schemas.map((subschema) => view.validators.at(subschema.pointer));
     hint = `. The validator says: ${validators.find((validate) => !validate(node.value))?.errors?.at(-1)?.message ?? "does not fit"}`;
   }
-  const detail = `sent ${describeValue(node)}; the schema takes ${describeSchema(view, places)}${hint}`;
+  const detail = `sent ${describeValue(node)}; the schema takes ${describeSchema(view, schemas)}${hint}`;
   findings.push({ kind: rightType ? "value" : "type", path, detail });
 }
 

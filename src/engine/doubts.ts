@@ -1,11 +1,17 @@
 import { isCommand, isContent, isLocation, isPattern } from "./fields.ts";
 import type { Scope } from "./json/lenient.ts";
-import { type Habit, habitsIn, literalsIn, refuseDoubtfulBackslash, refuseMixedHabits } from "./json/strings.ts";
+import {
+  type EscapeStyle,
+  escapeStylesIn,
+  literalsIn,
+  refuseDoubtfulBackslash,
+  refuseMixedEscapes,
+} from "./json/strings.ts";
 import { isExactNumber } from "./json/tokens.ts";
 import type { JsonNode, ScalarNode } from "./json/tree.ts";
 import { tick } from "./limits.ts";
 import { refuse } from "./refusal.ts";
-import type { Places } from "./schema/place.ts";
+import type { Subschemas } from "./schema/subschema.ts";
 import { membersSpelt } from "./schema/takes.ts";
 import type { SchemaView } from "./schema/view.ts";
 
@@ -13,7 +19,7 @@ import type { SchemaView } from "./schema/view.ts";
 export interface Target {
   /** The field's name; for an item, its list's name. */
   name: string;
-  places: Places;
+  schemas: Subschemas;
   scope: Scope;
 }
 
@@ -47,11 +53,11 @@ function checkControls(text: string, name: string): void {
     refuse("syntax", "a path or pattern would gain a control character. Write a literal backslash as \\\\");
 }
 
-function checkBareWord(word: string, { name, places, scope }: Target, view: SchemaView, siblings: number): void {
-  if (membersSpelt(view, places, word).length > 0) return;
+function checkBareWord(word: string, { name, schemas, scope }: Target, view: SchemaView, siblings: number): void {
+  if (membersSpelt(view, schemas, word).length > 0) return;
   // `[a-z]` may itself be a pattern, `[1,000]` one number and `0777` octal.
   const mayBeWhole = scope === "field" && (siblings === 1 || isPattern(name));
-  const mayBeNumber = /^-?\d+$/.test(word) && (siblings > 1 || view.types(places).includes("integer"));
+  const mayBeNumber = /^-?\d+$/.test(word) && (siblings > 1 || view.types(schemas).includes("integer"));
   const mayBeCode = word.length > MAX_SHORT_TEXT || MAY_BE_CODE.test(word) || isContent(name) || isCommand(name);
   if (mayBeWhole || mayBeNumber || mayBeCode)
     refuse(
@@ -60,7 +66,7 @@ function checkBareWord(word: string, { name, places, scope }: Target, view: Sche
     );
 }
 
-function checkScalar(node: ScalarNode, target: Target, view: SchemaView, siblings: number): Habit[] {
+function checkScalar(node: ScalarNode, target: Target, view: SchemaView, siblings: number): EscapeStyle[] {
   const { value, written = node.json } = node;
   if (typeof value === "number" && target.scope === "field" && !isExactNumber(value) && /^-?\d+$/.test(written))
     refuse("syntax", "a number is too large to survive decoding. Send the JSON itself");
@@ -68,27 +74,27 @@ function checkScalar(node: ScalarNode, target: Target, view: SchemaView, sibling
   if (written === value) checkBareWord(value, target, view, siblings);
   checkBackslashes(written, target.name);
   checkControls(value, target.name);
-  return habitsIn(written);
+  return escapeStylesIn(written);
 }
 
-/** Refuses a decoded tree of which any value has a second reading. Gives the habit that all its strings share. */
-export function checkDecoded(root: JsonNode, rootTarget: Target, view: SchemaView): Habit | undefined {
-  const habits = new Set<Habit>();
+/** Refuses a decoded tree of which any value has a second reading. Gives the style of escaping that all its strings share. */
+export function checkDecoded(root: JsonNode, rootTarget: Target, view: SchemaView): EscapeStyle | undefined {
+  const escapeStyles = new Set<EscapeStyle>();
   const visit = (node: JsonNode, target: Target, siblings: number): void => {
     tick();
     if (node.kind === "scalar") {
-      for (const habit of checkScalar(node, target, view, siblings)) habits.add(habit);
+      for (const escapeStyle of checkScalar(node, target, view, siblings)) escapeStyles.add(escapeStyle);
       return;
     }
-    const parts = view.reach(target.places);
+    const parts = view.reach(target.schemas);
     if (node.kind === "array")
       for (const [index, item] of node.items.entries())
-        visit(item, { ...target, places: view.item(parts, index) }, node.items.length);
+        visit(item, { ...target, schemas: view.item(parts, index) }, node.items.length);
     else
       for (const [name, child] of node.members)
-        visit(child, { ...target, name, places: view.property(parts, name) }, 0);
+        visit(child, { ...target, name, schemas: view.property(parts, name) }, 0);
   };
   visit(root, rootTarget, 0);
-  if (habits.size > 1) refuseMixedHabits();
-  return [...habits][0];
+  if (escapeStyles.size > 1) refuseMixedEscapes();
+  return [...escapeStyles][0];
 }

@@ -1,4 +1,4 @@
-import type { MarkerFamily } from "./types.ts";
+import type { MarkerFamily } from "./families/family.ts";
 
 /** From a family's fixed token to the end of its tag, or of its name if the tag is damaged. */
 const REST_OF_TAG = String.raw`(?:[^<>\n]{0,120}>|[\w|]{0,120})`;

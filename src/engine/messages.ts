@@ -40,6 +40,7 @@ const CAUSES: Readonly<Record<ProblemKind, string>> = {
   type: "has the wrong type",
   value: "has a value that is not allowed",
   tool: "names no tool on offer",
+  edit: "does not match the file",
 };
 
 function describeProblem({ kind, path, dryRun }: Problem): string {

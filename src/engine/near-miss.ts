@@ -5,11 +5,11 @@ const LONGEST_NAME = 128;
 
 function gap(sent: string, known: string): number {
   const [a, b] = [sent.replaceAll(" ", ""), known.replaceAll(" ", "")];
-  const edits = distance(a, b);
-  if (edits <= Math.min(a.length, b.length) / 4) return edits;
-  const swapped = edits === 2 && [...a].sort().join("") === [...b].sort().join("");
+  const rewrites = distance(a, b);
+  if (rewrites <= Math.min(a.length, b.length) / 4) return rewrites;
+  const swapped = rewrites === 2 && [...a].sort().join("") === [...b].sort().join("");
   const contained = ` ${sent} `.includes(` ${known} `) || ` ${known} `.includes(` ${sent} `);
-  return swapped || contained ? edits : Number.POSITIVE_INFINITY;
+  return swapped || contained ? rewrites : Number.POSITIVE_INFINITY;
 }
 
 /** The known name closest to `name`, if one is close. It is only ever said, never applied. */

@@ -1,6 +1,6 @@
 import { print } from "./json/tree.ts";
 import { rejectedMessage, repairedMessage, warningMessage } from "./messages.ts";
-import type { Edit } from "./rules/rule.ts";
+import type { Rewrite } from "./rules/rule.ts";
 import type { Finding, Outcome, Problem, Repair } from "./types.ts";
 
 interface Sent {
@@ -11,7 +11,7 @@ interface Sent {
 const problemsOf = (findings: readonly Finding[]): Problem[] =>
   findings.map(({ detail: _detail, ...problem }) => problem);
 
-function applied({ node, changes }: Edit): { arguments: string; repairs: Repair[] } {
+function applied({ node, changes }: Rewrite): { arguments: string; repairs: Repair[] } {
   return { arguments: print(node), repairs: changes.map(({ rule, path }) => ({ rule, path })) };
 }
 
@@ -25,21 +25,21 @@ export function valid({ tool, text }: Sent, warnings: readonly Finding[] = []): 
   return { ...outcome, message: warningMessage(tool, warnings), warnings: problemsOf(warnings) };
 }
 
-export function repaired({ tool }: Sent, edit: Edit, warnings: readonly Finding[] = []): Outcome {
-  const result = applied(edit);
-  const message = repairedMessage(tool, edit.changes, warnings, result.arguments);
+export function repaired({ tool }: Sent, rewrite: Rewrite, warnings: readonly Finding[] = []): Outcome {
+  const result = applied(rewrite);
+  const message = repairedMessage(tool, rewrite.changes, warnings, result.arguments);
   return { status: "repaired", ...result, message, ...(warnings.length > 0 && { warnings: problemsOf(warnings) }) };
 }
 
 /** `edit` holds the safe repairs that were not enough. */
-export function rejected({ tool, text }: Sent, findings: readonly Finding[], edit?: Edit): Outcome {
-  const changes = edit?.changes ?? [];
+export function rejected({ tool, text }: Sent, findings: readonly Finding[], rewrite?: Rewrite): Outcome {
+  const changes = rewrite?.changes ?? [];
   return {
     status: "rejected",
     arguments: text,
     repairs: [],
     message: rejectedMessage(tool, findings, changes),
     problems: problemsOf(findings),
-    ...(edit && changes.length > 0 && { partial: applied(edit) }),
+    ...(rewrite && changes.length > 0 && { partial: applied(rewrite) }),
   };
 }

@@ -1,14 +1,15 @@
 import { dig, isRecord } from "../util/values.ts";
 import { endsInClosers, swallowedField } from "./closers.ts";
+import type { MarkerFamily } from "./families/family.ts";
 import { isContent, isPath } from "./fields.ts";
 import { checkDepth } from "./limits.ts";
 import { withoutAutolinks } from "./links.ts";
 import { findMarker, leaksIntoContent } from "./markers.ts";
-import { declares } from "./schema/place.ts";
+import { declares } from "./schema/subschema.ts";
 import type { Validators } from "./schema/validators.ts";
 import { SchemaView } from "./schema/view.ts";
-import { findStrays } from "./strays.ts";
-import type { MarkerFamily, Policy } from "./types.ts";
+import type { Policy } from "./types.ts";
+import { findUnknownKeys } from "./unknown-keys.ts";
 
 export const ENVELOPE_KEYS: readonly string[] = ["arguments", "input", "parameters"];
 
@@ -40,7 +41,7 @@ export function findSwallowed(call: unknown, view: SchemaView): [field: string, 
 /** Whether a call may pass its schema and yet have a field that the tool ignores or, being blank, refuses. */
 export function hasDoubtfulField(call: unknown, view: SchemaView, { builtIn = {} }: Policy): boolean {
   const neverBlank = [...(builtIn.blanks ?? []), ...Object.keys(builtIn.labels ?? {})];
-  return neverBlank.some((field) => dig(call, field) === "") || findStrays(view, call).length > 0;
+  return neverBlank.some((field) => dig(call, field) === "") || findUnknownKeys(view, call).length > 0;
 }
 
 function mayBeEnvelope(value: unknown): boolean {

@@ -1,6 +1,32 @@
-import type { RuleName } from "./rules/index.ts";
+import type { BuiltIn, FieldAliases } from "./built-in.ts";
+import type { MarkerFamily } from "./families/family.ts";
 
-export type { RuleName };
+export type RuleName =
+  | "glm-pairs"
+  | "json-syntax"
+  | "envelope"
+  | "template-markers"
+  | "alias"
+  | "key-spelling"
+  | "flattened-keys"
+  | "commentary"
+  | "label"
+  | "empty-extra"
+  | "placeholder"
+  | "optional-null"
+  | "stringified-collection"
+  | "quoted-scalar"
+  | "empty-object"
+  | "wrap-item"
+  | "unwrap-item"
+  | "enum-spelling"
+  | "autolink"
+  | "tool-name"
+  | "leaked-call"
+  | "edit"
+  | "path-spelling"
+  | "stall"
+  | "loop";
 
 export type JsonSchema = boolean | { readonly [keyword: string]: unknown };
 
@@ -16,7 +42,7 @@ export interface Repair {
   path: string;
 }
 
-export type ProblemKind = "cut-off" | "syntax" | "marker" | "missing" | "unknown" | "type" | "value" | "tool";
+export type ProblemKind = "cut-off" | "syntax" | "marker" | "missing" | "unknown" | "type" | "value" | "tool" | "edit";
 
 export interface Problem {
   kind: ProblemKind;
@@ -46,33 +72,13 @@ export interface Outcome {
   reason?: string;
 }
 
-export type MarkerFamily = "glm" | "deepseek" | "kimi" | "qwen" | "minimax";
-
-/** Canonical field name to the names that models send in its place. */
-export type FieldAliases = Readonly<Record<string, readonly string[]>>;
-
-/** What a host's table says of one of its built-in tools. */
-export interface BuiltIn {
-  /** Other hosts' names for the same tool. */
-  names?: readonly string[];
-  /** The tool ignores a field that it does not declare, so these are renamed even in a call that passes. */
-  aliases?: FieldAliases;
-  /** Undeclared fields that only explain the call. They are dropped where the schema refuses them. */
-  commentary?: readonly string[];
-  /** Optional text fields for which `""` can only mean "left out". */
-  blanks?: readonly string[];
-  /** A required field that is only displayed, and the field to take it from when it is missing. */
-  labels?: Readonly<Record<string, string>>;
-}
-
-export type BuiltIns = Readonly<Record<string, BuiltIn>>;
-
 /** The settings as they apply to one tool and one model. */
 export interface Policy {
   disabledRules: ReadonlySet<RuleName>;
   markerFamilies: readonly MarkerFamily[];
   aliases: FieldAliases;
   repairWithoutSchema: boolean;
+  trustsTextCalls?: boolean;
   builtIn?: BuiltIn;
 }
 

@@ -4,11 +4,11 @@ import { childPointer } from "./json/pointer.ts";
 import { arrayNode, type JsonNode, type Member, objectNode } from "./json/tree.ts";
 import { tick } from "./limits.ts";
 import { unlessRefused } from "./refusal.ts";
-import type { Edit } from "./rules/rule.ts";
+import type { Rewrite } from "./rules/rule.ts";
 import type { Change, Policy } from "./types.ts";
 
 /** Drops null fields and decodes stringified lists. With no schema, either may be just what the tool wants. */
-export function usualRepairs(root: JsonNode, { disabledRules }: Policy): Edit {
+export function usualRepairs(root: JsonNode, { disabledRules }: Policy): Rewrite {
   const changes: Change[] = [];
   const visitMember = ([key, child]: Member, parent: string): Member[] => {
     const path = childPointer(parent, key);

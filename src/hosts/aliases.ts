@@ -1,4 +1,4 @@
-import type { BuiltIn, FieldAliases } from "../engine/types.ts";
+import type { BuiltIn, FieldAliases } from "../engine/built-in.ts";
 
 // Other hosts' names for the same field. A name whose unit or meaning could differ, such as `timeout` for
 // `timeoutMs`, does not belong here.
@@ -67,6 +67,7 @@ export function builtIn(kind: keyof typeof SAME_TOOL, fields: readonly string[],
   return {
     names: SAME_TOOL[kind],
     commentary: COMMENTARY,
+    ...((kind === "read" || kind === "glob" || kind === "grep") && { readsOnly: true }),
     ...own,
     aliases: { ...aliasesOf(...fields), ...own.aliases },
   };

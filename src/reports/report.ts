@@ -1,4 +1,4 @@
-import type { FieldAliases } from "../engine/types.ts";
+import type { FieldAliases } from "../engine/built-in.ts";
 
 export const REPORT_FORMAT = 1;
 

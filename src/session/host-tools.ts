@@ -1,4 +1,5 @@
-import type { BuiltIns, JsonSchema } from "../engine/types.ts";
+import type { BuiltIns } from "../engine/built-in.ts";
+import type { JsonSchema } from "../engine/types.ts";
 import type { SchemaTable } from "../schemas/lookup.ts";
 import type { LearnFromLines } from "../schemas/session-log.ts";
 

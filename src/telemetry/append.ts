@@ -1,13 +1,14 @@
 import { closeSync, fstatSync, openSync, readSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { statePath } from "../config/home.ts";
 import { inFolderOf, listFolder, PRIVATE_FILE } from "../util/files.ts";
+import type { EventRecord } from "./event.ts";
 import type { TelemetryRecord } from "./record.ts";
 
 export const MAX_FILE_BYTES = 16 * 2 ** 20;
 export const MAX_SERIES_BYTES = 256 * 2 ** 20;
 
 /** Each is limited by itself, so a large import never pushes out what the hooks recorded. */
-export type Series = "calls" | "imported";
+export type Series = "calls" | "imported" | "events";
 
 export function telemetryFiles(): string[] {
   return listFolder(statePath("telemetry"))
@@ -35,7 +36,7 @@ function endsInTornLine(descriptor: number, size: number): boolean {
 }
 
 /** One write to a file opened for appending, so lines from parallel hooks never interleave. */
-export function appendRecords(records: readonly TelemetryRecord[], series: Series = "calls"): void {
+export function appendRecords(records: readonly (TelemetryRecord | EventRecord)[], series: Series = "calls"): void {
   const path = statePath("telemetry", `${series}.jsonl`);
   const descriptor = inFolderOf(path, () => openSync(path, "a+", PRIVATE_FILE));
   const lines = records.map((record) => `${JSON.stringify(record)}\n`).join("");
@@ -54,8 +55,8 @@ export function appendRecords(records: readonly TelemetryRecord[], series: Serie
 }
 
 /** For hooks and plugins. A read-only or full disk, as in DSH's sandbox, loses the lines and nothing else. */
-export function tryToAppend(records: readonly TelemetryRecord[]): void {
+export function tryToAppend(records: readonly (TelemetryRecord | EventRecord)[], series?: Series): void {
   try {
-    appendRecords(records);
+    appendRecords(records, series);
   } catch {}
 }

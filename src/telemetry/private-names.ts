@@ -1,6 +1,6 @@
 // A model can put data wherever it writes a name: in a key, in the tool's name, and in an id made from that name.
 import { pointerKeys } from "../engine/json/pointer.ts";
-import { declaredAnywhere } from "../engine/schema/subschemas.ts";
+import { declaredAnywhere } from "../engine/schema/walk.ts";
 import type { JsonSchema } from "../engine/types.ts";
 import { fingerprint } from "../util/read.ts";
 

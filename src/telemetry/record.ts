@@ -19,6 +19,8 @@ export interface TelemetryRecord {
   session: string | null;
   callId: string | null;
   model: string | null;
+  /** Who served the model. Absent where that is not known, and in older lines. */
+  provider?: string;
   tool: string;
   status: Status;
   action: Action;
@@ -41,6 +43,7 @@ export interface Sighting {
   session: string | undefined;
   callId: string | undefined;
   model: string | undefined;
+  provider?: string | undefined;
   /** As the model sent it. Empty for a call sent as text whose tool cannot be told. */
   tool: string;
   stage?: Stage | undefined;
@@ -70,6 +73,7 @@ export function createRecord(sighting: Sighting): TelemetryRecord {
     session: sighting.session?.slice(0, MAX_NAME) ?? null,
     callId: callId === undefined ? null : privateCallId(callId, sighting.tool).slice(0, MAX_NAME),
     model: sighting.model?.slice(0, MAX_NAME) ?? null,
+    ...(sighting.provider && { provider: sighting.provider.slice(0, MAX_NAME) }),
     tool: privateToolName(tool, isOffered) || UNKNOWN_TOOL,
     status: outcome.status,
     action,

@@ -76,6 +76,8 @@ export function createSandbox({ under = tmpdir(), homeName = "home" } = {}) {
   const env = { HOME: home, PATH: "/usr/bin:/bin" };
   const cli = (args, options = {}) =>
     run(BINARY, args, { cwd: workspace, ...options, env: { ...env, ...options.env } });
+  const recorded = () =>
+    listFiles(join(state, "telemetry")).flatMap((name) => readLines(join(state, "telemetry", name)));
   return {
     root,
     home,
@@ -88,6 +90,7 @@ export function createSandbox({ under = tmpdir(), homeName = "home" } = {}) {
       return { ...result, answer: result.stdout ? JSON.parse(result.stdout).hookSpecificOutput : undefined };
     },
     configure: (config) => write(join(state, "config.json"), config),
-    telemetry: () => listFiles(join(state, "telemetry")).flatMap((name) => readLines(join(state, "telemetry", name))),
+    telemetry: () => recorded().filter((line) => !line.event),
+    events: () => recorded().filter((line) => line.event),
   };
 }

@@ -8,7 +8,7 @@ const JSON_ESCAPE = /^\\(?:u.{4}|["\\/bfnrt])$/;
 const RAW_CONTROL = /[\t\n\r]/;
 
 /** What a string shows of how its writer treated backslashes. */
-export type Habit = "escapes" | "does not escape";
+export type EscapeStyle = "escapes" | "does not escape";
 
 /** The backslashes of a string as written that are no JSON escape, each with the character after it. */
 export function literalsIn(written: string): string[] {
@@ -17,16 +17,16 @@ export function literalsIn(written: string): string[] {
 }
 
 /** An escaped quote shows nothing, because without it the string would have ended. */
-export function habitsIn(written: string): Habit[] {
+export function escapeStylesIn(written: string): EscapeStyle[] {
   const neededQuote = `\\${written.charAt(0)}`;
-  const habits: Habit[] = [];
+  const escapeStyles: EscapeStyle[] = [];
   if (written.match(BACKSLASHED)?.some((found) => found !== neededQuote && JSON_ESCAPE.test(found)))
-    habits.push("escapes");
-  if (RAW_CONTROL.test(written) || literalsIn(written).length > 0) habits.push("does not escape");
-  return habits;
+    escapeStyles.push("escapes");
+  if (RAW_CONTROL.test(written) || literalsIn(written).length > 0) escapeStyles.push("does not escape");
+  return escapeStyles;
 }
 
-export function refuseMixedHabits(): never {
+export function refuseMixedEscapes(): never {
   refuse(
     "syntax",
     "the text mixes escapes with raw line breaks or lone backslashes, so a backslash has two readings. Write a line break as \\n and a literal backslash as \\\\",
@@ -48,7 +48,7 @@ export function readString({ text, bare }: Token): ScalarNode {
   const body = text.slice(1, -1);
   if (text.startsWith("“") && body.replace(BACKSLASHED, "").includes('"'))
     refuse("syntax", "a string mixes straight and curly quotes, so its end is not known");
-  if (habitsIn(text).length > 1) refuseMixedHabits();
+  if (escapeStylesIn(text).length > 1) refuseMixedEscapes();
   const singleQuoted = text.startsWith("'");
   const decoded = body.replace(BACKSLASHED, (found) => {
     // Python and JavaScript give these a meaning that JSON does not.

@@ -1,5 +1,5 @@
 import { dig, isRecord, tryParse } from "../../util/values.ts";
-import type { MarkerFamily } from "../types.ts";
+import type { MarkerFamily } from "../families/family.ts";
 import type { Role, Token, WrittenCall } from "./grammar.ts";
 import { GRAMMARS } from "./grammars/index.ts";
 import { MarkdownPosition } from "./markdown.ts";

@@ -1,4 +1,4 @@
-import type { MarkerFamily } from "../types.ts";
+import type { MarkerFamily } from "../families/family.ts";
 import { Pattern } from "./pattern.ts";
 
 /** Every grammar has one shape: `open`, then for each call `call`, its `field`s and `end`, then `close`. */

@@ -3,7 +3,7 @@ import { parseStrict, refuseDuplicate } from "../json/parse.ts";
 import { arrayNode, type JsonNode, objectNode, print, stringNode } from "../json/tree.ts";
 import { checkDepth } from "../limits.ts";
 import { refuse } from "../refusal.ts";
-import { declares, type Places } from "../schema/place.ts";
+import { declares, type Subschemas } from "../schema/subschema.ts";
 import { ANYTHING, type Validators } from "../schema/validators.ts";
 import { SchemaView } from "../schema/view.ts";
 import type { Field, Value } from "./grammar.ts";
@@ -34,40 +34,41 @@ export function typeArguments(fields: readonly Field[], validators: Validators |
   const view = new SchemaView(validators ?? ANYTHING);
   const doubtful: string[] = [];
 
-  /** `places` are alternatives here, and none at all means that the schema is silent. */
-  const allows = (places: Places, type: JsonType): boolean =>
-    places.length === 0 || places.some((place) => view.types([place]).includes(type));
+  /** `schemas` are alternatives here, and none at all means that the schema is silent. */
+  const allows = (schemas: Subschemas, type: JsonType): boolean =>
+    schemas.length === 0 || schemas.some((subschema) => view.types([subschema]).includes(type));
 
-  const typeText = (text: string, places: Places, onSilence: () => void): JsonNode => {
-    const takesOnlyText = places.length > 0 && places.every((place) => view.types([place]).join() === "string");
+  const typeText = (text: string, schemas: Subschemas, onSilence: () => void): JsonNode => {
+    const takesOnlyText =
+      schemas.length > 0 && schemas.every((subschema) => view.types([subschema]).join() === "string");
     const json = takesOnlyText ? undefined : readJson(text);
-    if (!json || typeof json.value === "string" || !allows(places, typeOf(json.value))) return stringNode(text);
-    if (places.length === 0) onSilence();
-    else if (!places.some((place) => view.accepts([place], text))) return json;
-    else if (places.some((place) => view.accepts([place], json.value))) refuseUntyped();
+    if (!json || typeof json.value === "string" || !allows(schemas, typeOf(json.value))) return stringNode(text);
+    if (schemas.length === 0) onSilence();
+    else if (!schemas.some((subschema) => view.accepts([subschema], text))) return json;
+    else if (schemas.some((subschema) => view.accepts([subschema], json.value))) refuseUntyped();
     return stringNode(text);
   };
 
-  const typeElements = (elements: readonly Field[], places: Places, depth: number): JsonNode => {
-    if (elements.length === 0 && allows(places, "string")) return stringNode("");
-    const parts = view.reach(places);
-    const isList = allows(places, "array") && elements.every(([key]) => key === "item") && !declares(parts, "item");
+  const typeElements = (elements: readonly Field[], schemas: Subschemas, depth: number): JsonNode => {
+    if (elements.length === 0 && allows(schemas, "string")) return stringNode("");
+    const parts = view.reach(schemas);
+    const isList = allows(schemas, "array") && elements.every(([key]) => key === "item") && !declares(parts, "item");
     if (!isList)
-      return elements.length > 0 || allows(places, "object") ? typeObject(elements, parts, depth) : stringNode("");
+      return elements.length > 0 || allows(schemas, "object") ? typeObject(elements, parts, depth) : stringNode("");
     return arrayNode(
       elements.map(([, item], index) => typeValue(item, view.item(parts, index), depth + 1, refuseUntyped)),
     );
   };
 
-  const typeValue = (value: Value, all: Places, depth: number, onSilence: () => void): JsonNode => {
+  const typeValue = (value: Value, all: Subschemas, depth: number, onSilence: () => void): JsonNode => {
     checkDepth(depth);
-    const places = all.filter((place) => !place.forbidden);
-    if (value.kind === "elements") return typeElements(value.fields, places, depth);
-    if (value.kind === "untyped") return typeText(value.text, places, onSilence);
+    const schemas = all.filter((subschema) => !subschema.forbidden);
+    if (value.kind === "elements") return typeElements(value.fields, schemas, depth);
+    if (value.kind === "untyped") return typeText(value.text, schemas, onSilence);
     return (value.kind === "json" && readJson(value.text)) || stringNode(value.text);
   };
 
-  const typeObject = (members: readonly Field[], parts: Places, depth: number): JsonNode => {
+  const typeObject = (members: readonly Field[], parts: Subschemas, depth: number): JsonNode => {
     const typed = new Map<string, JsonNode>();
     for (const [key, value] of members) {
       if (typed.has(key)) refuseDuplicate(key);

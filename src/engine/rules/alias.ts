@@ -1,6 +1,6 @@
 import { own } from "../../util/values.ts";
-import { type Rename, renameMembers, unrivalled } from "../edit-members.ts";
-import { declares, requiredNames } from "../schema/place.ts";
+import { type Rename, renameMembers, unrivalled } from "../rewrite-members.ts";
+import { declares, requiredNames } from "../schema/subschema.ts";
 import type { ObjectRule } from "./rule.ts";
 
 export const alias: ObjectRule<"alias"> = {
@@ -18,7 +18,8 @@ export const alias: ObjectRule<"alias"> = {
           .map((name) => ({ name, field })),
       );
     const fails = ({ name, field }: Rename): boolean =>
-      requiredNames(parts, node.value).includes(field) || view.property(parts, name).some((place) => place.forbidden);
+      requiredNames(parts, node.value).includes(field) ||
+      view.property(parts, name).some((subschema) => subschema.forbidden);
     // Only a host's table knows that its tool ignores the alias. Any other tool may take it as it is.
     const isIgnored = ({ name, field }: Rename): boolean =>
       path === "" && node.value[name] !== "" && !!own(policy.builtIn?.aliases ?? {}, field)?.includes(name);

@@ -1,4 +1,4 @@
-import { dropMembers } from "../edit-members.ts";
+import { dropMembers } from "../rewrite-members.ts";
 import type { ObjectRule } from "./rule.ts";
 
 export const commentary: ObjectRule<"commentary"> = {
@@ -11,7 +11,9 @@ export const commentary: ObjectRule<"commentary"> = {
     const fields = path === "" ? policy.builtIn?.commentary : undefined;
     if (!fields) return undefined;
     return dropMembers("commentary", node, path, (key, value) =>
-      fields.includes(key) && typeof value === "string" && view.property(parts, key).some((place) => place.forbidden)
+      fields.includes(key) &&
+      typeof value === "string" &&
+      view.property(parts, key).some((subschema) => subschema.forbidden)
         ? "the tool takes no commentary, so leave it out"
         : undefined,
     );

@@ -1,11 +1,11 @@
 import { own } from "../../util/values.ts";
 import { asksForDryRun } from "../dry-run.ts";
-import { dropMembers } from "../edit-members.ts";
 import { tick } from "../limits.ts";
 import { nearMiss } from "../near-miss.ts";
+import { dropMembers } from "../rewrite-members.ts";
 import { neededNames } from "../schema/defaults.ts";
 import { foldKey } from "../spelling.ts";
-import { outlineOf } from "../strays.ts";
+import { knownKeysOf } from "../unknown-keys.ts";
 import type { ObjectRule } from "./rule.ts";
 
 function isEmpty(value: unknown): boolean {
@@ -18,22 +18,22 @@ export const emptyExtra: ObjectRule<"empty-extra"> = {
   lesson: "send only the tool's own fields",
   problem: "unknown",
   stage: "object",
-  apply(node, { path, places, parts }, { view, policy }) {
-    const outline = outlineOf(view, places);
+  apply(node, { path, schemas, parts }, { view, policy }) {
+    const knownKeys = knownKeysOf(view, schemas);
     // A tool that tolerates other keys may still fail on one that has no name.
     const isRefused = (key: string): boolean =>
-      key === "" || view.property(parts, key).some((place) => place.forbidden);
+      key === "" || view.property(parts, key).some((subschema) => subschema.forbidden);
     const isCandidate = (key: string, value: unknown): boolean =>
-      outline.isStray(key) && isEmpty(value) && isRefused(key);
+      knownKeys.isUnknown(key) && isEmpty(value) && isRefused(key);
     if (!node.members.some(([key, { value }]) => isCandidate(key, value))) return undefined;
     // An empty value says "clear this" or "replace with nothing" if its key is meant for a real field.
     if (neededNames(view, parts, node.value).some((name) => !Object.hasOwn(node.value, name))) return undefined;
-    const absent = outline.declared.filter((name) => !Object.hasOwn(node.value, name));
+    const absent = knownKeys.declared.filter((name) => !Object.hasOwn(node.value, name));
     const mayMeanField = (key: string): boolean => {
       tick();
       const isOtherName = (name: string): boolean =>
         foldKey(name) === foldKey(key) || !!own(policy.aliases, name)?.includes(key);
-      return asksForDryRun(key) || outline.declared.some(isOtherName) || nearMiss(key, absent) !== undefined;
+      return asksForDryRun(key) || knownKeys.declared.some(isOtherName) || nearMiss(key, absent) !== undefined;
     };
     return dropMembers("empty-extra", node, path, (key, value) =>
       isCandidate(key, value) && !mayMeanField(key)

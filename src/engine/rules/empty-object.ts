@@ -8,7 +8,7 @@ export const emptyObject: ValueRule<"empty-object"> = {
   problem: "type",
   stage: "value",
   summary: "send []",
-  readings(node, { places }, { view }) {
-    return node.kind === "object" && node.members.length === 0 && view.accepts(places, []) ? [arrayNode([])] : [];
+  readings(node, { schemas }, { view }) {
+    return node.kind === "object" && node.members.length === 0 && view.accepts(schemas, []) ? [arrayNode([])] : [];
   },
 };

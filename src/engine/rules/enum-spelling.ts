@@ -9,9 +9,9 @@ export const enumSpelling: ValueRule<"enum-spelling"> = {
   problem: "value",
   stage: "member",
   summary: "send it as it is listed",
-  readings({ value }, { places }, { view }) {
-    const members = membersSpelt(view, places, String(value)).map(stringNode);
+  readings({ value }, { schemas }, { view }) {
+    const members = membersSpelt(view, schemas, String(value)).map(stringNode);
     const readings = value === "null" ? [...members, scalarNode("null")] : members;
-    return readings.filter((reading) => view.accepts(places, reading.value));
+    return readings.filter((reading) => view.accepts(schemas, reading.value));
   },
 };

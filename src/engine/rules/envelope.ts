@@ -2,13 +2,13 @@ import { typeOf } from "../../util/values.ts";
 import { readCollection } from "../decode.ts";
 import { type JsonNode, type Member, objectNode, print } from "../json/tree.ts";
 import { unlessRefused } from "../refusal.ts";
-import { declaredNames, declares, requiredNames } from "../schema/place.ts";
+import { declaredNames, declares, requiredNames } from "../schema/subschema.ts";
 import { ENVELOPE_KEYS } from "../screen.ts";
 import { foldKey } from "../spelling.ts";
 import type { RuleName } from "../types.ts";
-import type { CallRule, Edit, RuleContext } from "./rule.ts";
+import type { CallRule, Rewrite, RuleContext } from "./rule.ts";
 
-function edit(node: JsonNode, detail: string, rule: RuleName = "envelope"): Edit {
+function rewrite(node: JsonNode, detail: string, rule: RuleName = "envelope"): Rewrite {
   return { node, changes: [{ rule, path: "", detail }] };
 }
 
@@ -18,7 +18,7 @@ const NOTHING = ["null", "[]", '""'];
 
 function objectIn(node: JsonNode, { policy, view }: RuleContext): JsonNode | undefined {
   const { value } = node;
-  const target = { name: "", places: view.root, scope: "call" } as const;
+  const target = { name: "", schemas: view.root, scope: "call" } as const;
   const strictOnly = policy.disabledRules.has("json-syntax");
   const inner =
     typeof value === "string" ? unlessRefused(() => readCollection(value, target, view, strictOnly))?.node : node;
@@ -49,7 +49,7 @@ function contentOf(node: JsonNode, context: RuleContext): JsonNode | undefined {
   const parts = view.reach(view.root);
   const isField = (name: string): boolean => declares(parts, name) || requiredNames(parts).includes(name);
   // A schema for all other keys, unlike their mere tolerance, makes the envelope key a real field.
-  if (isField(key) || view.property(parts, key).some((place) => Object.keys(place.keywords).length > 0))
+  if (isField(key) || view.property(parts, key).some((subschema) => Object.keys(subschema.keywords).length > 0))
     return undefined;
   const inner = objectIn(value, context);
   if (inner?.kind !== "object") return undefined;
@@ -74,19 +74,20 @@ export const envelope: CallRule<"envelope"> = {
     if (node.kind === "object") {
       const content = contentOf(node, context);
       return (
-        content && edit(content, `sent inside "${wrapperOf(node, context)?.[0]}"; the fields belong at the top level`)
+        content &&
+        rewrite(content, `sent inside "${wrapperOf(node, context)?.[0]}"; the fields belong at the top level`)
       );
     }
     if (!types.includes("object")) return undefined;
     const mayMendSyntax = !policy.disabledRules.has("json-syntax") && !types.includes(typeOf(node.value));
     if (mayMendSyntax && NOTHING.includes(print(node)) && takesNoFields(context))
-      return edit(objectNode([]), "not an object; the tool has no fields, so send {}", "json-syntax");
+      return rewrite(objectNode([]), "not an object; the tool has no fields, so send {}", "json-syntax");
     if (node.kind === "scalar") {
       const content = types.includes("string") ? undefined : objectIn(node, context);
-      return content && edit(content, "sent as a string that holds JSON; the tool takes the object itself");
+      return content && rewrite(content, "sent as a string that holds JSON; the tool takes the object itself");
     }
     const [only, ...others] = node.items;
     if (!mayMendSyntax || only?.kind !== "object" || others.length > 0) return undefined;
-    return edit(only, "sent inside list brackets; the tool takes the object itself", "json-syntax");
+    return rewrite(only, "sent inside list brackets; the tool takes the object itself", "json-syntax");
   },
 };

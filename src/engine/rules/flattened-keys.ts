@@ -1,8 +1,8 @@
 import { childPointer } from "../json/pointer.ts";
 import { arrayNode, type JsonNode, type Member, objectNode } from "../json/tree.ts";
 import { tick } from "../limits.ts";
-import { declares } from "../schema/place.ts";
-import { type Outline, outlineOf } from "../strays.ts";
+import { declares } from "../schema/subschema.ts";
+import { type KnownKeys, knownKeysOf } from "../unknown-keys.ts";
 import type { ObjectRule } from "./rule.ts";
 
 const FLATTENED = /^[^.[\]]+(?:\.[^.[\]]+|\[[^.[\]]+\])+$/;
@@ -26,18 +26,18 @@ function byFirstStep(leaves: readonly Leaf[]): Map<string, Leaf[]> {
 }
 
 /** The value that the leaves spell out, if their keys are all declared, their indexes have no gap, and none clash. */
-function nest(leaves: readonly Leaf[], outline: Outline | undefined): JsonNode | undefined {
+function nest(leaves: readonly Leaf[], knownKeys: KnownKeys | undefined): JsonNode | undefined {
   tick();
   if (leaves.some(({ steps }) => steps.length === 0)) return leaves.length === 1 ? leaves[0]?.value : undefined;
-  if (!outline) return undefined;
+  if (!knownKeys) return undefined;
   const groups = byFirstStep(leaves);
   const keys = [...groups.keys()];
-  const isObject = keys.every((key) => outline.declared.includes(key));
-  if (!isObject && !outline.takesList()) return undefined;
+  const isObject = keys.every((key) => knownKeys.declared.includes(key));
+  if (!isObject && !knownKeys.takesList()) return undefined;
   const members: Member[] = [];
   for (const step of isObject ? keys : keys.keys()) {
     const group = groups.get(String(step));
-    const value = group && nest(group, outline.child(step));
+    const value = group && nest(group, knownKeys.child(step));
     if (!value) return undefined;
     members.push([String(step), value]);
   }
@@ -50,14 +50,14 @@ export const flattenedKeys: ObjectRule<"flattened-keys"> = {
   lesson: "nest lists and objects, and put no path in a key",
   problem: "unknown",
   stage: "object",
-  apply(node, { path, places, parts }, { view }) {
-    const outline = outlineOf(view, places);
+  apply(node, { path, schemas, parts }, { view }) {
+    const knownKeys = knownKeysOf(view, schemas);
     const isFlattened = (key: string): boolean =>
-      key.length <= MAX_KEY_LENGTH && FLATTENED.test(key) && outline.isStray(key);
+      key.length <= MAX_KEY_LENGTH && FLATTENED.test(key) && knownKeys.isUnknown(key);
     const flattened = node.members.filter(([key]) => isFlattened(key));
     const nested: Member[] = [];
     for (const [field, leaves] of byFirstStep(flattened.map(([key, value]) => ({ steps: stepsOf(key), value })))) {
-      const value = declares(parts, field) && !Object.hasOwn(node.value, field) && nest(leaves, outline.child(field));
+      const value = declares(parts, field) && !Object.hasOwn(node.value, field) && nest(leaves, knownKeys.child(field));
       if (value) nested.push([field, value]);
     }
     if (nested.length === 0) return undefined;

@@ -4,7 +4,7 @@ import { isExactNumber } from "../json/tokens.ts";
 import { type JsonNode, objectNode, stringNode } from "../json/tree.ts";
 import { findMarker } from "../markers.ts";
 import { refuse, refuseCutOff, unlessRefused } from "../refusal.ts";
-import { type Place, requiredNames } from "../schema/place.ts";
+import { requiredNames, type Subschema } from "../schema/subschema.ts";
 import type { SchemaView } from "../schema/view.ts";
 import type { TextRule } from "./rule.ts";
 
@@ -13,14 +13,14 @@ const PAIR = /\s*<arg_key>([^<]*)<\/arg_key>\s*<arg_value>([\s\S]*?)<\/arg_value
 
 /** The template writes a string bare and any other value as JSON, so only the schema tells `20` from `"20"`. */
 function typedValue(key: string, text: string, view: SchemaView): JsonNode {
-  const places = view.property(view.reach(view.root), key).filter((place) => !place.forbidden);
-  const anyPlace = (test: (place: Place) => boolean): boolean => places.length === 0 || places.some(test);
+  const schemas = view.property(view.reach(view.root), key).filter((subschema) => !subschema.forbidden);
+  const anyPlace = (test: (subschema: Subschema) => boolean): boolean => schemas.length === 0 || schemas.some(test);
   const parsed = unlessRefused(() => parseStrict(text));
   if (!parsed || typeof parsed.value === "string") return stringNode(text);
   const mayBeLeftOut = parsed.value === null && !requiredNames(view.reach(view.root)).includes(key);
-  if (!mayBeLeftOut && !anyPlace((place) => view.types([place]).includes(typeOf(parsed.value))))
+  if (!mayBeLeftOut && !anyPlace((subschema) => view.types([subschema]).includes(typeOf(parsed.value))))
     return stringNode(text);
-  if (anyPlace((place) => view.accepts([place], text)))
+  if (anyPlace((subschema) => view.accepts([subschema], text)))
     refuse("marker", "the call is in template tags, which hide whether a value is text. Send a JSON object");
   return typeof parsed.value === "number" && !isExactNumber(parsed.value) ? stringNode(text) : parsed;
 }

@@ -1,7 +1,8 @@
-import type { Policy } from "../types.ts";
+import type { Policy, RuleName } from "../types.ts";
 import { alias } from "./alias.ts";
 import { autolink } from "./autolink.ts";
 import { commentary } from "./commentary.ts";
+import { edit } from "./edit.ts";
 import { emptyExtra } from "./empty-extra.ts";
 import { emptyObject } from "./empty-object.ts";
 import { enumSpelling } from "./enum-spelling.ts";
@@ -12,10 +13,13 @@ import { jsonSyntax } from "./json-syntax.ts";
 import { keySpelling } from "./key-spelling.ts";
 import { label } from "./label.ts";
 import { leakedCall } from "./leaked-call.ts";
+import { loop } from "./loop.ts";
 import { optionalNull } from "./optional-null.ts";
+import { pathSpelling } from "./path-spelling.ts";
 import { placeholder } from "./placeholder.ts";
 import { quotedScalar } from "./quoted-scalar.ts";
 import type { Rule, RuleInfo } from "./rule.ts";
+import { stall } from "./stall.ts";
 import { stringifiedCollection } from "./stringified-collection.ts";
 import { templateMarkers } from "./template-markers.ts";
 import { toolName } from "./tool-name.ts";
@@ -45,9 +49,11 @@ const RULES = [
   autolink,
   toolName,
   leakedCall,
+  edit,
+  pathSpelling,
+  stall,
+  loop,
 ] as const;
-
-export type RuleName = (typeof RULES)[number]["name"];
 
 export const RULE_NAMES: readonly RuleName[] = RULES.map((rule) => rule.name);
 

@@ -22,7 +22,7 @@ function readCall(text: string, view: SchemaView): JsonNode {
   if (quoted) return quoted;
   // Streams put `{}` before or after the real arguments. Where it is a valid call too, there may be two.
   const call = text.replace(EMPTY_BESIDE_CALL, (empty) => (view.accepts(view.root, {}) ? empty : ""));
-  return readCollection(call, { name: "", places: view.root, scope: "call" }, view).node;
+  return readCollection(call, { name: "", schemas: view.root, scope: "call" }, view).node;
 }
 
 export const jsonSyntax: TextRule<"json-syntax"> = {

@@ -1,7 +1,7 @@
-import { renameMembers, unrivalled } from "../edit-members.ts";
-import { declaredNames } from "../schema/place.ts";
+import { renameMembers, unrivalled } from "../rewrite-members.ts";
+import { declaredNames } from "../schema/subschema.ts";
 import { foldKey } from "../spelling.ts";
-import { outlineOf } from "../strays.ts";
+import { knownKeysOf } from "../unknown-keys.ts";
 import type { ObjectRule } from "./rule.ts";
 
 export const keySpelling: ObjectRule<"key-spelling"> = {
@@ -10,12 +10,12 @@ export const keySpelling: ObjectRule<"key-spelling"> = {
   lesson: "spell the field as the schema does",
   problem: "unknown",
   stage: "object",
-  apply(node, { path, places, parts }, { view }) {
-    const outline = outlineOf(view, places);
-    const strays = node.members.map(([key]) => key).filter((key) => outline.isStray(key));
-    if (strays.length === 0) return undefined;
+  apply(node, { path, schemas, parts }, { view }) {
+    const knownKeys = knownKeysOf(view, schemas);
+    const unknownKeys = node.members.map(([key]) => key).filter((key) => knownKeys.isUnknown(key));
+    if (unknownKeys.length === 0) return undefined;
     const fields = declaredNames(parts).map((field) => ({ field, folded: foldKey(field) }));
-    const candidates = strays.flatMap((name) => {
+    const candidates = unknownKeys.flatMap((name) => {
       const spelling = foldKey(name);
       return fields.filter(({ folded }) => folded === spelling).map(({ field }) => ({ name, field }));
     });

@@ -1,7 +1,7 @@
 import { own } from "../../util/values.ts";
 import { childPointer } from "../json/pointer.ts";
 import { objectNode, stringNode } from "../json/tree.ts";
-import { requiredNames } from "../schema/place.ts";
+import { requiredNames } from "../schema/subschema.ts";
 import type { ObjectRule } from "./rule.ts";
 
 const FIRST_LINE_START = /^.{0,80}/u;

@@ -1,4 +1,4 @@
-import { dropMembers } from "../edit-members.ts";
+import { dropMembers } from "../rewrite-members.ts";
 import { optionalIn } from "../schema/defaults.ts";
 import { describeTypes } from "../schema/describe.ts";
 import type { ObjectRule } from "./rule.ts";

@@ -1,18 +1,18 @@
-import { dropMembers } from "../edit-members.ts";
+import { dropMembers } from "../rewrite-members.ts";
 import { optionalIn } from "../schema/defaults.ts";
-import type { Places } from "../schema/place.ts";
+import type { Subschemas } from "../schema/subschema.ts";
 import { listTakes, membersSpelt, takesFreeText } from "../schema/takes.ts";
 import type { SchemaView } from "../schema/view.ts";
 import type { ObjectRule } from "./rule.ts";
 
-function meansLeftOut(text: string, view: SchemaView, places: Places): boolean {
-  const mayBeText = takesFreeText(view, places) || listTakes("string", view, places);
-  if (mayBeText || membersSpelt(view, places, text).length > 0) return false;
-  const takesNull = view.accepts(places, null);
+function meansLeftOut(text: string, view: SchemaView, schemas: Subschemas): boolean {
+  const mayBeText = takesFreeText(view, schemas) || listTakes("string", view, schemas);
+  if (mayBeText || membersSpelt(view, schemas, text).length > 0) return false;
+  const takesNull = view.accepts(schemas, null);
   // Where no string is allowed, `quoted-scalar` reads "null".
-  if (text === "null") return !takesNull && view.types(places).includes("string");
+  if (text === "null") return !takesNull && view.types(schemas).includes("string");
   // A null may clear a value that leaving the field out would keep.
-  return !takesNull || view.expand(places, undefined).some(({ keywords }) => keywords.default === null);
+  return !takesNull || view.expand(schemas, undefined).some(({ keywords }) => keywords.default === null);
 }
 
 export const placeholder: ObjectRule<"placeholder"> = {

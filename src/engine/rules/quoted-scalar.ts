@@ -22,12 +22,12 @@ export const quotedScalar: ValueRule<"quoted-scalar"> = {
   problem: "type",
   stage: "value",
   summary: "send it in that type, or leave out an optional field that has no value",
-  readings(node, { types, role, places }, { view, policy }) {
+  readings(node, { types, role, schemas }, { view, policy }) {
     if (node.kind !== "scalar") return [];
     if (typeof node.value === "number") {
       const onlyString = types.includes("string") && types.every((type) => type === "string" || type === "null");
       const isPlainInteger = Number.isSafeInteger(node.value) && node.json === String(node.value);
-      return onlyString && isPlainInteger && view.accepts(places, node.json) ? [stringNode(node.json)] : [];
+      return onlyString && isPlainInteger && view.accepts(schemas, node.json) ? [stringNode(node.json)] : [];
     }
     const json = typeof node.value === "string" ? unquoted(node.value) : undefined;
     if (json === undefined) return [];
@@ -36,7 +36,7 @@ export const quotedScalar: ValueRule<"quoted-scalar"> = {
       json === "null" &&
       role === "optional" &&
       !policy.disabledRules.has("optional-null") &&
-      !listTakes("string", view, places);
-    return leftOutNext || view.accepts(places, reading.value) ? [reading] : [];
+      !listTakes("string", view, schemas);
+    return leftOutNext || view.accepts(schemas, reading.value) ? [reading] : [];
   },
 };

@@ -1,7 +1,7 @@
 import type { JsonType } from "../../util/values.ts";
-import type { Habit } from "../json/strings.ts";
+import type { EscapeStyle } from "../json/strings.ts";
 import type { JsonNode, ObjectNode } from "../json/tree.ts";
-import type { Places } from "../schema/place.ts";
+import type { Subschemas } from "../schema/subschema.ts";
 import type { SchemaView } from "../schema/view.ts";
 import type { Change, Policy, ProblemKind, RuleName } from "../types.ts";
 
@@ -10,7 +10,7 @@ export interface RuleContext {
   policy: Policy;
   view: SchemaView;
   /** How the strings inside the call's stringified fields were escaped. They must agree. */
-  habits: Set<Habit>;
+  escapeStyles: Set<EscapeStyle>;
 }
 
 /** Where in the call a value stands, and what the schema says of it there. */
@@ -19,15 +19,15 @@ export interface Site {
   /** The field's name; for an item, its list's name. */
   name: string;
   role: "root" | "item" | "optional" | "field";
-  places: Places;
+  schemas: Subschemas;
 }
 
-export interface Edit {
+export interface Rewrite {
   node: JsonNode;
   changes: Change[];
 }
 
-export interface ObjectEdit extends Edit {
+export interface ObjectRewrite extends Rewrite {
   node: ObjectNode;
 }
 
@@ -49,19 +49,19 @@ export interface RuleInfo<Name = RuleName> {
 /** Reads arguments that are not JSON. */
 export interface TextRule<Name = RuleName> extends RuleInfo<Name> {
   stage: "text";
-  read(text: string, context: RuleContext): Edit | undefined;
+  read(text: string, context: RuleContext): Rewrite | undefined;
 }
 
 /** Sees the whole call, valid or not, `before` or `after` the rules that follow the schema. */
 export interface CallRule<Name = RuleName> extends RuleInfo<Name> {
   stage: "before" | "after";
-  apply(node: JsonNode, context: RuleContext): Edit | undefined;
+  apply(node: JsonNode, context: RuleContext): Rewrite | undefined;
 }
 
 /** Sees an object with the parts of the schema that apply to it, each union decided. */
 export interface ObjectRule<Name = RuleName> extends RuleInfo<Name> {
   stage: "object";
-  apply(node: ObjectNode, site: Site & { parts: Places }, context: RuleContext): ObjectEdit | undefined;
+  apply(node: ObjectNode, site: Site & { parts: Subschemas }, context: RuleContext): ObjectRewrite | undefined;
 }
 
 /**

@@ -11,18 +11,18 @@ export const stringifiedCollection: ValueRule<"stringified-collection"> = {
   problem: "type",
   stage: "value",
   summary: "send the JSON itself, not a string that holds it",
-  readings({ value }, { name, places, types }, { policy, view, habits }) {
+  readings({ value }, { name, schemas, types }, { policy, view, escapeStyles }) {
     if (typeof value !== "string" || !(types.includes("array") || types.includes("object"))) return [];
-    const itemsMayBeText = listTakes("string", view, places);
+    const itemsMayBeText = listTakes("string", view, schemas);
     // `[123]` may itself be a pattern or a folder.
     if (itemsMayBeText && (isPattern(name) || isLocation(name)) && /^\[[\d,]+\]$/.test(value)) return [];
     const strictOnly = policy.disabledRules.has("json-syntax");
-    const { node, habit } =
-      unlessRefused(() => readCollection(value, { name, places, scope: "field" }, view, strictOnly)) ?? {};
+    const { node, escapeStyle } =
+      unlessRefused(() => readCollection(value, { name, schemas, scope: "field" }, view, strictOnly)) ?? {};
     // An object may yet become a list's one item, unless the text could be that item as it stands.
     if (!node || !(types.includes(node.kind as "array" | "object") || (node.kind === "object" && !itemsMayBeText)))
       return [];
-    if (habit) habits.add(habit);
+    if (escapeStyle) escapeStyles.add(escapeStyle);
     return [node];
   },
 };

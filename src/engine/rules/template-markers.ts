@@ -1,4 +1,5 @@
 import { endsInClosers, splitClosers } from "../closers.ts";
+import type { MarkerFamily } from "../families/family.ts";
 import { isContent } from "../fields.ts";
 import { childPointer } from "../json/pointer.ts";
 import { mapText } from "../map-tree.ts";
@@ -6,7 +7,7 @@ import { findMarker, leaksIntoContent } from "../markers.ts";
 import { Refusal } from "../refusal.ts";
 import type { SchemaView } from "../schema/view.ts";
 import { findSwallowed } from "../screen.ts";
-import type { Change, Finding, MarkerFamily } from "../types.ts";
+import type { Change, Finding } from "../types.ts";
 import type { CallRule } from "./rule.ts";
 
 const GLM_TAGS = ["<arg_key>", "</arg_key>", "<arg_value>", "</arg_value>"];

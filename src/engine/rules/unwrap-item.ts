@@ -9,11 +9,11 @@ export const unwrapItem: ValueRule<"unwrap-item"> = {
   problem: "type",
   stage: "value",
   summary: "send the value without the list",
-  readings(node, { name, role, places }, { view }) {
+  readings(node, { name, role, schemas }, { view }) {
     const only = node.kind === "array" && node.items.length === 1 && role !== "item" ? node.items[0] : undefined;
     if (only?.kind !== "scalar" || only.value === null || /^$|\p{Cc}/u.test(String(only.value))) return [];
     // Any other free text may be meant as the list's JSON.
-    const mayBeListText = takesFreeText(view, places) && !isLocation(name);
-    return !mayBeListText && view.accepts(places, only.value) ? [only] : [];
+    const mayBeListText = takesFreeText(view, schemas) && !isLocation(name);
+    return !mayBeListText && view.accepts(schemas, only.value) ? [only] : [];
   },
 };

@@ -1,6 +1,6 @@
 import { isCommand, isLocation, isPattern, nameEndsIn } from "../fields.ts";
 import { arrayNode, type JsonNode, soleMember } from "../json/tree.ts";
-import { declaredNames, type Places } from "../schema/place.ts";
+import { declaredNames, type Subschemas } from "../schema/subschema.ts";
 import { itemPlaces, listTakes, membersSpelt } from "../schema/takes.ts";
 import type { SchemaView } from "../schema/view.ts";
 import { unquoted } from "./quoted-scalar.ts";
@@ -31,7 +31,7 @@ function isOneText(text: string, name: string): boolean {
 }
 
 /** The values that a string could become as an item, by `enum-spelling` or `quoted-scalar`. */
-function itemReadings(text: string, view: SchemaView, list: Places): unknown[] {
+function itemReadings(text: string, view: SchemaView, list: Subschemas): unknown[] {
   const json = unquoted(text);
   return [...membersSpelt(view, itemPlaces(view, list), text), ...(json === undefined ? [] : [JSON.parse(json)])];
 }
@@ -56,12 +56,12 @@ export const wrapItem: ValueRule<"wrap-item"> = {
   problem: "type",
   stage: "value",
   summary: "send a plain list of the items",
-  readings(node, { name, role, types, places }, { view }) {
+  readings(node, { name, role, types, schemas }, { view }) {
     if (!types.includes("array")) return [];
-    const items = itemPlaces(view, places);
+    const items = itemPlaces(view, schemas);
     const fields = declaredNames(view.reach(items));
     const wrapped = (item: JsonNode): JsonNode[] => {
-      const fitsType = item.kind === "scalar" || listTakes(item.kind, view, places);
+      const fitsType = item.kind === "scalar" || listTakes(item.kind, view, schemas);
       const isMember = typeof item.value === "string" && membersSpelt(view, items, item.value).length > 0;
       return fitsType && (isMember || mayBeOneItem(item, name, fields)) ? [arrayNode([item])] : [];
     };
@@ -72,8 +72,8 @@ export const wrapItem: ValueRule<"wrap-item"> = {
     if (role === "item") return [];
     // An object's own faults may yet be repaired. So may a string's, where nothing but a list would do.
     const takesOnlyList = types.every((type) => type === "array" || type === "null");
-    const others = takesOnlyList && typeof node.value === "string" ? itemReadings(node.value, view, places) : [];
-    const mayFit = node.kind === "object" || [node.value, ...others].some((item) => view.accepts(places, [item]));
+    const others = takesOnlyList && typeof node.value === "string" ? itemReadings(node.value, view, schemas) : [];
+    const mayFit = node.kind === "object" || [node.value, ...others].some((item) => view.accepts(schemas, [item]));
     return mayFit ? wrapped(node) : [];
   },
 };

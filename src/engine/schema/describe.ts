@@ -2,7 +2,7 @@ import type { JsonType } from "../../util/values.ts";
 import type { JsonNode } from "../json/tree.ts";
 import { print } from "../json/tree.ts";
 import { canShow } from "../markers.ts";
-import { allowedValues, declaredNames, type Place, type Places, requiredNames } from "./place.ts";
+import { allowedValues, declaredNames, requiredNames, type Subschema, type Subschemas } from "./subschema.ts";
 import type { SchemaView } from "./view.ts";
 
 const SHOWN_VALUE_LENGTH = 80;
@@ -51,15 +51,15 @@ export function listSome(entries: readonly string[]): string {
   return [...shown, ...(shown.length < entries.length ? [`${entries.length - shown.length} more`] : [])].join(", ");
 }
 
-export function describeTypes(view: SchemaView, places: Places): string {
-  const types = view.types(places);
+export function describeTypes(view: SchemaView, schemas: Subschemas): string {
+  const types = view.types(schemas);
   const words = (Object.keys(TYPE_WORDS) as JsonType[])
     .filter((type) => types.includes(type) && !(type === "integer" && types.includes("fraction")))
     .map((type) => TYPE_WORDS[type]);
   return words.length === Object.keys(TYPE_WORDS).length - 1 ? "any value" : words.join(" or ") || "no value";
 }
 
-function describeBounds({ keywords }: Place): string[] {
+function describeBounds({ keywords }: Subschema): string[] {
   return Object.entries(BOUNDS).flatMap(([keyword, words]) => {
     const bound = keywords[keyword];
     // Zod gives every integer the safe range, which tells the model nothing.
@@ -71,9 +71,9 @@ function describeBounds({ keywords }: Place): string[] {
   });
 }
 
-/** What the schema takes at `places`, in words. */
-export function describeSchema(view: SchemaView, places: Places, depth = 0): string {
-  const parts = view.expand(places, undefined);
+/** What `schemas` take, in words. */
+export function describeSchema(view: SchemaView, schemas: Subschemas, depth = 0): string {
+  const parts = view.expand(schemas, undefined);
   const values = parts.map(allowedValues).find(Boolean);
   if (values) return `${values.length > 1 ? "one of " : ""}${listSome(values.map((value) => JSON.stringify(value)))}`;
   if (depth > 2) return describeTypes(view, parts);
@@ -85,10 +85,10 @@ export function describeSchema(view: SchemaView, places: Places, depth = 0): str
     );
 
   const details = parts.flatMap(describeBounds);
-  const excluded = view.negated(parts).flatMap((place) => allowedValues(place) ?? []);
+  const excluded = view.negated(parts).flatMap((subschema) => allowedValues(subschema) ?? []);
   if (excluded.length > 0) details.push(`not ${listSome(excluded.map((value) => JSON.stringify(value)))}`);
   const item = view.item(parts, 0);
-  const isTuple = item.some((place) => !view.item(parts, 1).includes(place));
+  const isTuple = item.some((subschema) => !view.item(parts, 1).includes(subschema));
   if (item.length > 0) details.push(`${isTuple ? "the first" : "each"} item ${describeSchema(view, item, depth + 1)}`);
   const required = requiredNames(parts);
   const fields = (required.length > 0 ? required : declaredNames(parts)).map((name) => {

@@ -1,6 +1,6 @@
 import { dig } from "../../util/values.ts";
 import type { JsonSchema } from "../types.ts";
-import { isOldDraft, subschemas } from "./subschemas.ts";
+import { isOldDraft, subschemas } from "./walk.ts";
 
 /** Our keyword for OpenAPI's `nullable`. Ajv's own adds null to `type` only, and not to an `enum` or a `$ref`. */
 export const OR_NULL = "x-or-null";

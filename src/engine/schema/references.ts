@@ -1,5 +1,5 @@
 import type { JsonSchema } from "../types.ts";
-import { subschemas } from "./subschemas.ts";
+import { subschemas } from "./walk.ts";
 
 const DEFAULT_BASE = "schema://tool/root";
 

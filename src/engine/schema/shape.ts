@@ -1,21 +1,21 @@
 import { resetLimits } from "../limits.ts";
 import { neededNames } from "./defaults.ts";
-import { allowedValues, type Places } from "./place.ts";
+import { allowedValues, type Subschemas } from "./subschema.ts";
 import type { Validators } from "./validators.ts";
 import { SchemaView } from "./view.ts";
 
 const MAX_LEVELS = 4;
 const MAX_FIELDS = 20;
 
-function numberFor(parts: Places): number {
+function numberFor(parts: Subschemas): number {
   const bounds = (keyword: string): number[] =>
     parts.map(({ keywords }) => keywords[keyword]).filter((bound) => typeof bound === "number");
   const least = Math.max(1, ...bounds("minimum"), ...bounds("exclusiveMinimum").map((bound) => bound + 1));
   return Math.min(least, ...bounds("maximum"));
 }
 
-function exampleOf(view: SchemaView, places: Places, level: number): unknown {
-  const parts = view.expand(places, undefined);
+function exampleOf(view: SchemaView, schemas: Subschemas, level: number): unknown {
+  const parts = view.expand(schemas, undefined);
   const values = parts.map(allowedValues).find(Boolean);
   if (values) return values[0];
   const branches = view.openUnion(parts);

@@ -2,10 +2,10 @@ import { isRecord, type JsonType, listOf, own, typeOf } from "../../util/values.
 import { childPointer, pointerKeys } from "../json/pointer.ts";
 import { tick } from "../limits.ts";
 import { boundedPattern } from "./patterns.ts";
-import { allowedValues, keysOf, type Place, type Places } from "./place.ts";
 import { referenceResolver } from "./references.ts";
-import { isOldDraft, type Keywords } from "./subschemas.ts";
+import { allowedValues, keysOf, type Subschema, type Subschemas } from "./subschema.ts";
 import type { Validators } from "./validators.ts";
+import { isOldDraft, type Keywords } from "./walk.ts";
 
 const ALL_TYPES: readonly JsonType[] = ["null", "boolean", "integer", "fraction", "string", "array", "object"];
 const UNIONS = ["anyOf", "oneOf"];
@@ -15,11 +15,11 @@ const HEEDED_BESIDE_REF = ["$ref", "nullable", "default"];
 
 /** Answers the rules' questions about a schema's structure. Whether a value is valid is left to Ajv. */
 export class SchemaView {
-  readonly root: Places;
+  readonly root: Subschemas;
   readonly validators: Validators;
-  private readonly places = new Map<string, Place>();
-  private readonly typesByPlace = new Map<Place, readonly JsonType[]>();
-  private readonly possibleByPlace = new Map<Place, Places>();
+  private readonly schemas = new Map<string, Subschema>();
+  private readonly typesByPlace = new Map<Subschema, readonly JsonType[]>();
+  private readonly possibleByPlace = new Map<Subschema, Subschemas>();
   private resolve: ReturnType<typeof referenceResolver> | undefined;
 
   constructor(validators: Validators) {
@@ -27,60 +27,61 @@ export class SchemaView {
     this.root = this.at("");
   }
 
-  accepts(places: Places, value: unknown): boolean {
+  accepts(schemas: Subschemas, value: unknown): boolean {
     tick();
     const type = typeOf(value);
-    return places.every(
-      (place) =>
-        this.typesOf(place).includes(type) &&
-        (Object.keys(place.keywords).every((keyword) => TYPE_ONLY.has(keyword)) ||
-          this.validators.at(place.pointer)(value)),
+    return schemas.every(
+      (subschema) =>
+        this.typesOf(subschema).includes(type) &&
+        (Object.keys(subschema.keywords).every((keyword) => TYPE_ONLY.has(keyword)) ||
+          this.validators.at(subschema.pointer)(value)),
     );
   }
 
   /** The types that are not ruled out. */
-  types(places: Places): readonly JsonType[] {
-    return ALL_TYPES.filter((type) => places.every((place) => this.typesOf(place).includes(type)));
+  types(schemas: Subschemas): readonly JsonType[] {
+    return ALL_TYPES.filter((type) => schemas.every((subschema) => this.typesOf(subschema).includes(type)));
   }
 
-  /** The places with all that certainly applies to `value` along with them. Unions stay closed. */
-  expand(places: Places, value: unknown): Places {
-    return this.closure(places, (place) => {
-      const condition = value === undefined ? [] : this.child(place, "if");
-      const branch = condition.length > 0 ? this.child(place, this.accepts(condition, value) ? "then" : "else") : [];
-      const dependents = this.dependents(place, (key) => isRecord(value) && Object.hasOwn(value, key));
-      return [...this.alwaysApplied(place), ...branch, ...dependents];
+  /** The schemas with all that certainly applies to `value` along with them. Unions stay closed. */
+  expand(schemas: Subschemas, value: unknown): Subschemas {
+    return this.closure(schemas, (subschema) => {
+      const condition = value === undefined ? [] : this.child(subschema, "if");
+      const branch =
+        condition.length > 0 ? this.child(subschema, this.accepts(condition, value) ? "then" : "else") : [];
+      const dependents = this.dependents(subschema, (key) => isRecord(value) && Object.hasOwn(value, key));
+      return [...this.alwaysApplied(subschema), ...branch, ...dependents];
     });
   }
 
-  /** The places with all that could apply along with them, to any value. */
-  reach(places: Places): Places {
-    return this.closure(places, (place) => this.possiblyApplied(place));
+  /** The schemas with all that could apply along with them, to any value. */
+  reach(schemas: Subschemas): Subschemas {
+    return this.closure(schemas, (subschema) => this.possiblyApplied(subschema));
   }
 
-  negated(parts: Places): Places {
+  negated(parts: Subschemas): Subschemas {
     return parts.flatMap((part) => this.child(part, "not"));
   }
 
   /** The branches of each union among `parts`. */
-  unions(parts: Places): Places[] {
+  unions(parts: Subschemas): Subschemas[] {
     return parts
       .flatMap((part) => UNIONS.map((keyword) => this.children(part, keyword)))
       .filter((branches) => branches.length > 0);
   }
 
   /** The branches of the first union of which `parts` holds no branch yet. */
-  openUnion(parts: Places): Places | undefined {
+  openUnion(parts: Subschemas): Subschemas | undefined {
     return this.unions(parts).find((branches) => !branches.some((branch) => parts.includes(branch)));
   }
 
   /** What `properties` alone says of a key. */
-  declarations(parts: Places, key: string): Places {
+  declarations(parts: Subschemas, key: string): Subschemas {
     return parts.flatMap((part) => this.child(part, "properties", key));
   }
 
-  property(parts: Places, key: string): Places {
-    const places = parts.flatMap((part) => {
+  property(parts: Subschemas, key: string): Subschemas {
+    const schemas = parts.flatMap((part) => {
       const named = [
         ...this.child(part, "properties", key),
         ...keysOf(part.keywords.patternProperties)
@@ -89,31 +90,31 @@ export class SchemaView {
       ];
       return named.length > 0 ? named : this.child(part, "additionalProperties");
     });
-    return places.length > 0 ? places : parts.flatMap((part) => this.child(part, "unevaluatedProperties"));
+    return schemas.length > 0 ? schemas : parts.flatMap((part) => this.child(part, "unevaluatedProperties"));
   }
 
-  item(parts: Places, index: number): Places {
-    const places = parts.flatMap((part) => {
+  item(parts: Subschemas, index: number): Subschemas {
+    const schemas = parts.flatMap((part) => {
       const [tuple, rest] = Array.isArray(part.keywords.items)
         ? ["items", "additionalItems"]
         : ["prefixItems", "items"];
       return index < listOf(part.keywords[tuple]).length ? this.child(part, tuple, index) : this.child(part, rest);
     });
-    return places.length > 0 ? places : parts.flatMap((part) => this.child(part, "unevaluatedItems"));
+    return schemas.length > 0 ? schemas : parts.flatMap((part) => this.child(part, "unevaluatedItems"));
   }
 
-  at(pointer: string): Places {
-    let place = this.places.get(pointer);
-    if (!place) {
+  at(pointer: string): Subschemas {
+    let subschema = this.schemas.get(pointer);
+    if (!subschema) {
       const schema = pointerKeys(pointer).reduce<unknown>(
         (value, key) => (typeof value === "object" && value !== null ? own(value as Keywords, key) : undefined),
         this.validators.schema,
       );
       if (!isRecord(schema) && typeof schema !== "boolean") return [];
-      place = { pointer, keywords: isRecord(schema) ? this.inForce(schema) : {}, forbidden: schema === false };
-      this.places.set(pointer, place);
+      subschema = { pointer, keywords: isRecord(schema) ? this.inForce(schema) : {}, forbidden: schema === false };
+      this.schemas.set(pointer, subschema);
     }
-    return [place];
+    return [subschema];
   }
 
   /** Up to draft 7, a `$ref` silences the keywords beside it. */
@@ -122,64 +123,64 @@ export class SchemaView {
     return Object.fromEntries(Object.entries(keywords).filter(([keyword]) => HEEDED_BESIDE_REF.includes(keyword)));
   }
 
-  private dependents(place: Place, isPresent: (key: string) => boolean): Places {
+  private dependents(subschema: Subschema, isPresent: (key: string) => boolean): Subschemas {
     return ["dependentSchemas", "dependencies"].flatMap((keyword) =>
-      keysOf(place.keywords[keyword])
+      keysOf(subschema.keywords[keyword])
         .filter(isPresent)
-        .flatMap((key) => this.child(place, keyword, key)),
+        .flatMap((key) => this.child(subschema, keyword, key)),
     );
   }
 
-  private child(place: Place, keyword: string, key?: string | number): Places {
-    if (place.keywords[keyword] === undefined) return [];
-    const pointer = childPointer(place.pointer, keyword);
+  private child(subschema: Subschema, keyword: string, key?: string | number): Subschemas {
+    if (subschema.keywords[keyword] === undefined) return [];
+    const pointer = childPointer(subschema.pointer, keyword);
     return this.at(key === undefined ? pointer : childPointer(pointer, key));
   }
 
-  private children(place: Place, keyword: string): Places {
-    return listOf(place.keywords[keyword]).flatMap((_schema, index) => this.child(place, keyword, index));
+  private children(subschema: Subschema, keyword: string): Subschemas {
+    return listOf(subschema.keywords[keyword]).flatMap((_schema, index) => this.child(subschema, keyword, index));
   }
 
-  private alwaysApplied(place: Place): Places {
-    const reference = place.keywords.$ref ?? place.keywords.$dynamicRef ?? place.keywords.$recursiveRef;
-    const all = this.children(place, "allOf");
+  private alwaysApplied(subschema: Subschema): Subschemas {
+    const reference = subschema.keywords.$ref ?? subschema.keywords.$dynamicRef ?? subschema.keywords.$recursiveRef;
+    const all = this.children(subschema, "allOf");
     if (typeof reference !== "string") return all;
     this.resolve ??= referenceResolver(this.validators.schema);
-    const target = this.resolve(reference, place.pointer);
+    const target = this.resolve(reference, subschema.pointer);
     return target === undefined ? all : [...this.at(target), ...all];
   }
 
   /** The answer is kept, because every item of a long list asks for it. */
-  private possiblyApplied(place: Place): Places {
-    const found = this.possibleByPlace.get(place) ?? [
-      ...this.alwaysApplied(place),
-      ...this.unions([place]).flat(),
-      ...this.child(place, "then"),
-      ...this.child(place, "else"),
-      ...this.dependents(place, () => true),
+  private possiblyApplied(subschema: Subschema): Subschemas {
+    const found = this.possibleByPlace.get(subschema) ?? [
+      ...this.alwaysApplied(subschema),
+      ...this.unions([subschema]).flat(),
+      ...this.child(subschema, "then"),
+      ...this.child(subschema, "else"),
+      ...this.dependents(subschema, () => true),
     ];
-    this.possibleByPlace.set(place, found);
+    this.possibleByPlace.set(subschema, found);
     return found;
   }
 
-  private closure(places: Places, next: (place: Place) => Places): Places {
-    const found = new Set(places);
-    for (const place of found) for (const added of next(place)) found.add(added);
+  private closure(schemas: Subschemas, next: (subschema: Subschema) => Subschemas): Subschemas {
+    const found = new Set(schemas);
+    for (const subschema of found) for (const added of next(subschema)) found.add(added);
     return [...found];
   }
 
-  private typesOf(place: Place): readonly JsonType[] {
-    let types = this.typesByPlace.get(place);
+  private typesOf(subschema: Subschema): readonly JsonType[] {
+    let types = this.typesByPlace.get(subschema);
     if (types) return types;
     // A schema may refer to itself, and gets this provisional answer while its types are worked out.
-    this.typesByPlace.set(place, ALL_TYPES);
-    const { type: declared, nullable } = place.keywords;
+    this.typesByPlace.set(subschema, ALL_TYPES);
+    const { type: declared, nullable } = subschema.keywords;
     const named = [declared].flat();
-    const values = allowedValues(place);
-    const unions = this.unions([place]);
-    types = this.types(this.alwaysApplied(place)).filter(
+    const values = allowedValues(subschema);
+    const unions = this.unions([subschema]);
+    types = this.types(this.alwaysApplied(subschema)).filter(
       (type) =>
-        !place.forbidden &&
+        !subschema.forbidden &&
         (declared === undefined ||
           named.includes(type) ||
           (named.includes("number") && (type === "integer" || type === "fraction"))) &&
@@ -187,7 +188,7 @@ export class SchemaView {
         unions.every((branches) => branches.some((branch) => this.typesOf(branch).includes(type))),
     );
     if (nullable === true && !types.includes("null")) types = ["null", ...types];
-    this.typesByPlace.set(place, types);
+    this.typesByPlace.set(subschema, types);
     return types;
   }
 }

@@ -10,7 +10,7 @@ export const claudeCode: Host & HookDialect = {
   hooks: () => [claudeCode],
   wiring: async () => (await import("./wiring.ts")).claudeCodeWiring,
   proxied: async () => (await import("./proxied.ts")).proxiedClaudeCode,
-  logFormat: async () => (await import("./replay.ts")).claudeCodeTranscripts,
+  logFormat: async () => (await import("./replay.ts")).claudeCodeTranscripts(claudeCode),
   name: "claude-code",
   catalog: "claude-code",
   bundledSchemas: async () => (await import("./schemas.json")).default,

@@ -4,6 +4,7 @@ import {
   type LogFormat,
   type LoggedCall,
   type LoggedReply,
+  type LoggingHost,
   RESULT_START,
   type Replay,
   timeOf,
@@ -13,7 +14,6 @@ import type { LogFacts } from "../../schemas/session-log.ts";
 import { fingerprint } from "../../util/read.ts";
 import { dig, isRecord, listOf, textOf, tryParse } from "../../util/values.ts";
 import { projectsFolder } from "./folders.ts";
-import { claudeCode } from "./host.ts";
 import { sentArguments } from "./sent-input.ts";
 import { modelInRecord, schemasInRecord } from "./transcript.ts";
 
@@ -106,9 +106,9 @@ class TranscriptReplay implements Replay {
   }
 }
 
-export const claudeCodeTranscripts: LogFormat = {
-  host: claudeCode,
+export const claudeCodeTranscripts = (host: LoggingHost): LogFormat => ({
+  host,
   usualFolder: projectsFolder,
   recognises: (record) => typeof dig(record, "sessionId") === "string" && typeof dig(record, "type") === "string",
   start: () => new TranscriptReplay(),
-};
+});

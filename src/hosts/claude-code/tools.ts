@@ -1,4 +1,4 @@
-import type { BuiltIns } from "../../engine/types.ts";
+import type { BuiltIns } from "../../engine/built-in.ts";
 import { builtIn, GLOB_ALIASES, GREP_ALIASES } from "../aliases.ts";
 
 export const BUILT_INS: BuiltIns = {

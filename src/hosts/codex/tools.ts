@@ -1,13 +1,14 @@
-import { subschemas } from "../../engine/schema/subschemas.ts";
-import type { BuiltIns, JsonSchema } from "../../engine/types.ts";
+import type { BuiltIns } from "../../engine/built-in.ts";
+import { subschemas } from "../../engine/schema/walk.ts";
+import type { JsonSchema } from "../../engine/types.ts";
 import { textOf } from "../../util/values.ts";
 import { builtIn } from "../aliases.ts";
 
 // Codex reads and edits files through the shell and `apply_patch`, whose input is not JSON.
 export const BUILT_INS: BuiltIns = {
   exec_command: builtIn("shell", ["cmd", "workdir"]),
-  write_stdin: builtIn("other", []),
-  view_image: builtIn("other", ["path"]),
+  write_stdin: builtIn("other", [], { waits: true }),
+  view_image: builtIn("other", ["path"], { readsOnly: true }),
 };
 
 /**

@@ -4,12 +4,12 @@ import {
   type LogFormat,
   type LoggedCall,
   type LoggedReply,
+  type LoggingHost,
   type Replay,
   timeOf,
 } from "../../reports/scan/log-format.ts";
 import type { LogFacts } from "../../schemas/session-log.ts";
 import { dig, listOf, textOf } from "../../util/values.ts";
-import { dsh } from "./host.ts";
 import { olderVersions, sessionsFolder } from "./log-files.ts";
 import { LoggedStream } from "./logged-stream.ts";
 import { learnFromEvent, resultIn } from "./session-log.ts";
@@ -94,8 +94,8 @@ class SessionReplay implements Replay {
   }
 }
 
-export const dshSessionLogs: LogFormat = {
-  host: dsh,
+export const dshSessionLogs = (host: LoggingHost): LogFormat => ({
+  host,
   usualFolder: sessionsFolder,
   superseded: olderVersions,
   advice: async () =>
@@ -109,4 +109,4 @@ export const dshSessionLogs: LogFormat = {
       ? typeof dig(record, "createdAt") === "number"
       : typeof dig(record, "seq") === "number" && /^[\w-]+\/[\w/-]+$/.test(textOf(dig(record, "type")) ?? ""),
   start: () => new SessionReplay(),
-};
+});

@@ -1,11 +1,11 @@
-import type { BuiltIns } from "../../engine/types.ts";
+import type { BuiltIns } from "../../engine/built-in.ts";
 import { builtIn, GLOB_ALIASES, GREP_ALIASES } from "../aliases.ts";
 
 const SHELL_FIELDS = ["command", "workdir", "run_in_background"];
 
 export const BUILT_INS: BuiltIns = {
   read: builtIn("read", ["file_path"]),
-  read_image: builtIn("other", ["file_path"]),
+  read_image: builtIn("other", ["file_path"], { readsOnly: true }),
   write: builtIn("write", ["file_path", "content"]),
   edit: builtIn("edit", ["file_path", "old_string", "new_string", "replace_all"]),
   str_replace_editor: builtIn("other", ["path", "old_str", "new_str", "file_text"]),

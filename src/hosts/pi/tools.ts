@@ -1,4 +1,5 @@
-import type { BuiltIns, JsonSchema } from "../../engine/types.ts";
+import type { BuiltIns } from "../../engine/built-in.ts";
+import type { JsonSchema } from "../../engine/types.ts";
 import { dig, isRecord } from "../../util/values.ts";
 import { builtIn, GLOB_ALIASES } from "../aliases.ts";
 
@@ -10,7 +11,7 @@ export const BUILT_INS: BuiltIns = {
   powershell: builtIn("other", ["command"]),
   find: builtIn("glob", [], { aliases: GLOB_ALIASES }),
   grep: builtIn("grep", ["pattern", "path", "glob"]),
-  ls: builtIn("other", ["path"]),
+  ls: builtIn("other", ["path"], { readsOnly: true }),
 };
 
 /** pi's `edit` publishes only its list of edits, but also takes the fields of a single edit beside `path`. */

@@ -1,6 +1,6 @@
 import { childPointer } from "./json/pointer.ts";
 import { type Member, type ObjectNode, objectNode } from "./json/tree.ts";
-import type { ObjectEdit } from "./rules/rule.ts";
+import type { ObjectRewrite } from "./rules/rule.ts";
 import type { RuleName } from "./types.ts";
 
 /** Drops each member for which `reasonToDrop` has words. */
@@ -9,9 +9,9 @@ export function dropMembers(
   node: ObjectNode,
   path: string,
   reasonToDrop: (key: string, value: unknown) => string | undefined,
-): ObjectEdit | undefined {
+): ObjectRewrite | undefined {
   const kept: Member[] = [];
-  const changes: ObjectEdit["changes"] = [];
+  const changes: ObjectRewrite["changes"] = [];
   for (const [key, child] of node.members) {
     const detail = reasonToDrop(key, child.value);
     if (detail === undefined) kept.push([key, child]);
@@ -38,7 +38,7 @@ export function renameMembers(
   node: ObjectNode,
   path: string,
   renames: readonly Rename[],
-): ObjectEdit | undefined {
+): ObjectRewrite | undefined {
   if (renames.length === 0) return undefined;
   const fields = new Map(renames.map(({ name, field }) => [name, field]));
   return {

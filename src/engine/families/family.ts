@@ -1,0 +1,1 @@
+export type MarkerFamily = "glm" | "deepseek" | "kimi" | "qwen" | "minimax";
