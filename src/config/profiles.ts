@@ -59,7 +59,7 @@ export function toolboxFor(
   settings: Settings,
   route: string | undefined,
   builtIns: BuiltIns,
-  tools: Pick<Toolbox, "offered" | "known" | "servers" | "validatorsOf">,
+  tools: Pick<Toolbox, "offered" | "known" | "servers" | "validatorsOf" | "isFreeForm">,
 ): Toolbox {
   let toolAliases: Toolbox["toolAliases"] | undefined;
   return {

@@ -6,40 +6,15 @@ import { Refusal } from "./refusal.ts";
 import { type Attempt, findAttempt } from "./replies/attempt.ts";
 import type { WrittenCall } from "./replies/grammar.ts";
 import { MAX_REPLY_LENGTH } from "./replies/holdback.ts";
+import type { Leak, RecoveredCall, ReplyOutcome, SentReply } from "./replies/outcome.ts";
+import { questionOn } from "./replies/question.ts";
+import { findStall, nudgeOn } from "./replies/stall.ts";
 import { typeArguments } from "./replies/typed-arguments.ts";
 import { toolsNamedBy } from "./tool-names/match.ts";
 import type { Toolbox } from "./toolbox.ts";
-import type { Repair } from "./types.ts";
 
-/** A reply that has no call. */
-export interface SentReply {
-  content: string;
-  reasoning?: string | undefined;
-  /** Whether it hit the token limit. */
-  cutOff?: boolean | undefined;
-}
+export { type Leak, publicOutcome, type RecoveredCall, type ReplyOutcome, type SentReply } from "./replies/outcome.ts";
 
-export interface RecoveredCall {
-  tool: string;
-  arguments: string;
-  repairs: Repair[];
-}
-
-export interface ReplyOutcome {
-  /** `repaired`: run `calls` and show `content`. `rejected`: nothing runs, and the model gets `message`. */
-  status: "valid" | "repaired" | "rejected";
-  calls: RecoveredCall[];
-  /** The reply's text, less the calls that were recovered from its end. */
-  content: string;
-  /** The reasoning less the calls, when they were recovered from there. */
-  reasoning?: string;
-  message?: string;
-  /** The tool that a rejected attempt named, if it is one of the session's. */
-  tool?: string;
-}
-
-const HEADLINE = `${PREFIX} The reply ended with a tool call written as text, so nothing ran.`;
-const REQUEST = "Send it as a real tool call. If it was only an example, put it in a code fence.";
 const CUT_OFF = "It was cut off before its end. If it is long, send less at once, in several smaller calls.";
 /** Advice can quote a key or a value, and a model that reads a leaked tag tends to write it again. */
 const MAY_HOLD_TAG = /<[^\s=]|｜/;
@@ -78,7 +53,6 @@ function recoverAll(attempt: Attempt, toolbox: Toolbox, cutOff: boolean): Recove
   const tool = soleTool(attempt.form === "whole" ? attempt.calls[0]?.tool : attempt.tool, toolbox);
   if (cutOff || attempt.form === "unfinished") return { tool, advice: CUT_OFF };
   if (attempt.form !== "whole" || !toolbox.offered) return { tool };
-  if (!toolbox.policyOf(tool ?? "").markerFamilies.includes(attempt.family)) return { tool };
   const calls: RecoveredCall[] = [];
   try {
     for (const written of attempt.calls) {
@@ -101,26 +75,40 @@ function checkText({ content, reasoning, cutOff = false }: SentReply, toolbox: T
   if (!attempt || (attempt.form === "json" && soleTool(attempt.tool, toolbox) === undefined)) return undefined;
 
   const result = recoverAll(attempt, toolbox, cutOff);
+  const start = attempt.form === "whole" ? attempt.start : 0;
+  const written = text.slice(start);
+  const reject = (leak: Leak, tool: string | undefined): ReplyOutcome => ({
+    status: "rejected",
+    calls: [],
+    content,
+    message: questionOn({ leak }),
+    leak,
+    ...(tool !== undefined && { tool }),
+  });
   if (!Array.isArray(result)) {
     const { advice } = result;
-    const message = [HEADLINE, REQUEST, ...(advice && !MAY_HOLD_TAG.test(advice) ? [advice] : [])].join("\n");
-    return { status: "rejected", calls: [], content, message, ...(result.tool !== undefined && { tool: result.tool }) };
+    return reject({ written, ...(advice && !MAY_HOLD_TAG.test(advice) && { fault: advice }) }, result.tool);
   }
-  const before = text.slice(0, attempt.form === "whole" ? attempt.start : undefined);
-  return {
-    status: "repaired",
-    calls: result,
-    ...(isInReasoning ? { content, reasoning: before } : { content: before }),
-  };
+  const before = text.slice(0, start);
+  const recovered = { calls: result, ...(isInReasoning ? { content, reasoning: before } : { content: before }) };
+  const families = toolbox.policyOf("").markerFamilies;
+  if (attempt.form !== "whole" || attempt.isInline || (families.length > 0 && !families.includes(attempt.family)))
+    return reject({ written, doubt: "other", recovered }, result[0]?.tool);
+  if (isInReasoning || before.trim() === "") return { status: "repaired", ...recovered, leak: { written, recovered } };
+  return { status: "repaired", ...recovered, confirm: true, leak: { written, doubt: "prose", recovered } };
 }
 
-/** Looks for calls that were sent as text. Never throws: a reply that cannot be checked is `valid`. */
+/** Looks for calls that were sent as text, and then for a stall. Never throws: a reply that cannot be checked is `valid`. */
 export function checkReply(reply: SentReply, toolbox: Toolbox): ReplyOutcome {
   const ordinary: ReplyOutcome = { status: "valid", calls: [], content: reply.content };
   // With no tool on offer, there is no real call to ask for.
-  if (toolbox.offered?.length === 0 || toolbox.policyOf("").disabledRules.has("leaked-call")) return ordinary;
+  if (toolbox.offered?.length === 0) return ordinary;
+  const { disabledRules } = toolbox.policyOf("");
   try {
-    return checkText(reply, toolbox) ?? ordinary;
+    const leaked = checkText(reply, toolbox);
+    if (leaked) return disabledRules.has("leaked-call") ? ordinary : leaked;
+    const stall = disabledRules.has("stall") ? undefined : findStall(reply);
+    return stall ? { ...ordinary, stalled: true, stall, message: nudgeOn(stall) } : ordinary;
   } catch {
     return ordinary;
   }

@@ -14,4 +14,6 @@ export interface Toolbox {
   validatorsOf(tool: string): Validators | undefined;
   policyOf(tool: string): Policy;
   isIgnored(tool: string): boolean;
+  /** Whether a tool takes raw text in place of JSON, as Codex's `apply_patch` does. */
+  isFreeForm?: ((tool: string) => boolean) | undefined;
 }

@@ -7,7 +7,7 @@ import { type Block, BlockScanner } from "./scanner.ts";
 
 /** What ends a text and tries to be a call. Only a `whole` one may run. */
 export type Attempt =
-  | { form: "whole"; start: number; family: MarkerFamily; calls: WrittenCall[] }
+  | { form: "whole"; start: number; isInline: boolean; family: MarkerFamily; calls: WrittenCall[] }
   | { form: "unfinished" | "malformed" | "json"; tool?: string | undefined };
 
 /** The roles that may follow each role. A block's opener may be missing, because servers swallow it. */
@@ -68,7 +68,14 @@ function attemptInBlock(block: Block, scanner: BlockScanner, ending: string): At
   const lastRole = scanner.isInBody || scanner.unread !== "" ? undefined : block.tokens.at(-1)?.tag.roles.at(-1);
   // Running the last of several calls, when an earlier one was damaged, would do half of what was meant.
   const calls = lastRole === "close" && !scanner.sawDamage ? readCalls(block) : undefined;
-  if (calls) return { form: "whole", start: block.start, family: block.grammar.family, calls };
+  if (calls)
+    return {
+      form: "whole",
+      start: block.start,
+      isInline: block.startsMidSentence,
+      family: block.grammar.family,
+      calls,
+    };
   if (isTalk(block, scanner, ending)) return undefined;
   const tool = block.tokens.find(({ groups }) => groups.tool)?.groups.tool;
   return { form: lastRole === "close" || lastRole === "end" ? "malformed" : "unfinished", tool };

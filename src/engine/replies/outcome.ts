@@ -1,0 +1,64 @@
+import type { StallKind } from "../rules/stall.ts";
+import type { Repair } from "../types.ts";
+
+/** A reply that has no call. */
+export interface SentReply {
+  content: string;
+  reasoning?: string | undefined;
+  /** Whether it hit the token limit. */
+  cutOff?: boolean | undefined;
+}
+
+export interface RecoveredCall {
+  tool: string;
+  /** JSON text, or the raw input of a free-form tool. */
+  arguments: string;
+  freeForm?: true;
+  repairs: Repair[];
+}
+
+/** Calls that were sent as text. */
+export interface Leak {
+  /** Their text, as the model wrote it. */
+  written: string;
+  /** The text of each call that could be read, without the block's outer tags. */
+  writtenCalls?: string[];
+  /**
+   * Absent when the reply is only complete calls in a trusted grammar. `bare`: it is only bare JSON or a Python list.
+   * `trustTextCalls` lets `prose` and `bare` run.
+   */
+  doubt?: "prose" | "bare" | "other";
+  /** Set if all the calls may run, now or when the model sends them again. The texts are what is left without them. */
+  recovered?: { calls: RecoveredCall[]; content: string; reasoning?: string };
+  /** For the model: why the calls may not run as they are. */
+  fault?: string;
+}
+
+export interface ReplyOutcome {
+  /** `repaired`: run `calls` and show `content`. `rejected`: nothing runs, and the model gets `message`. */
+  status: "valid" | "repaired" | "rejected";
+  calls: RecoveredCall[];
+  /** The reply's text, less the calls that were recovered from its end. */
+  content: string;
+  /** The reasoning less the calls, when they were recovered from there. */
+  reasoning?: string;
+  message?: string;
+  /** The tool that a rejected attempt named, if it is one of the session's. */
+  tool?: string;
+  /** The calls follow prose, so the model may only have shown them. */
+  confirm?: true;
+  /** The reply ended with no answer and no call. `message` is the nudge. */
+  stalled?: true;
+  stall?: StallKind;
+  /** Set whenever `status` is not `valid`. */
+  leak?: Leak;
+}
+
+export interface PublicReplyOutcome extends Omit<ReplyOutcome, "calls" | "stall" | "leak"> {
+  calls: Omit<RecoveredCall, "repairs">[];
+}
+
+/** The answer of `repairReply` and `repair`. */
+export function publicOutcome({ stall: _stall, leak: _leak, ...outcome }: ReplyOutcome): PublicReplyOutcome {
+  return { ...outcome, calls: outcome.calls.map(({ repairs: _repairs, ...call }) => call) };
+}
