@@ -2,35 +2,11 @@ import { statSync } from "node:fs";
 import { basename } from "node:path";
 import { NEWLINE } from "../util/lines.ts";
 import { linesWith, readLogChunks } from "../util/log-chunks.ts";
-import { causeOf } from "../util/read.ts";
-import { tryParse } from "../util/values.ts";
+import { bytesIn, causeOf } from "../util/read.ts";
 import { telemetryFiles } from "./append.ts";
-import { ACTIONS, TELEMETRY_FORMAT, type TelemetryRecord } from "./record.ts";
-
-const STATUSES: readonly unknown[] = ["valid", "repaired", "rejected", "unchecked"];
-
-const isText = (value: unknown): boolean => typeof value === "string";
-const isTextOrNull = (value: unknown): boolean => value === null || isText(value);
-const isTextList = (value: unknown): boolean => Array.isArray(value) && value.every(isText);
-
-function isRecordOfThisFormat(value: unknown): value is TelemetryRecord {
-  const record = value as TelemetryRecord | null | undefined;
-  return (
-    record?.v === TELEMETRY_FORMAT &&
-    isText(record.time) &&
-    isText(record.host) &&
-    isText(record.tool) &&
-    isTextOrNull(record.session) &&
-    isTextOrNull(record.callId) &&
-    isTextOrNull(record.model) &&
-    STATUSES.includes(record.status) &&
-    ACTIONS.includes(record.action) &&
-    isTextList(record.rules) &&
-    isTextList(record.paths) &&
-    isTextList(record.problems ?? []) &&
-    isText(record.sentAs ?? "")
-  );
-}
+import type { EventRecord } from "./event.ts";
+import { parseLine } from "./parse.ts";
+import type { TelemetryRecord } from "./record.ts";
 
 export interface TelemetryLine {
   record: TelemetryRecord;
@@ -79,12 +55,27 @@ export class TelemetryReader {
       position = resumeAt;
       if (this.follows && lines.at(-1) !== NEWLINE) break;
       for (const line of linesWith(lines)) {
-        const record = tryParse(line);
-        const time = isRecordOfThisFormat(record) ? Date.parse(record.time) : Number.NaN;
-        if (Number.isNaN(time)) this.skippedLines++;
-        else take({ record: record as TelemetryRecord, time, isImported });
+        const parsed = parseLine(line);
+        if (!parsed) this.skippedLines++;
+        else if (!("event" in parsed.record)) take({ record: parsed.record, time: parsed.time, isImported });
       }
     }
     return position;
   }
+}
+
+export type ErrorRecord = Extract<EventRecord, { event: "error" }>;
+
+/** The failures of our own steps from the time `since` on, in milliseconds, the oldest first. */
+export async function recentErrors(since: number): Promise<ErrorRecord[]> {
+  const errors: ErrorRecord[] = [];
+  // The file that is being written, and the last one that was rotated.
+  const paths = telemetryFiles().filter((path) => basename(path).startsWith("events"));
+  for (const path of paths.slice(-2))
+    for await (const { lines } of readLogChunks(path, 0, bytesIn(path)))
+      for (const line of linesWith(lines, '"error"')) {
+        const { record, time = 0 } = parseLine(line) ?? {};
+        if (record && "event" in record && record.event === "error" && time >= since) errors.push(record);
+      }
+  return errors;
 }

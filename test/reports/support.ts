@@ -24,13 +24,19 @@ export const recordOf = (fields) => ({
   ...fields,
 });
 
+export function eventOf(fields) {
+  const { v, time, host, session, model } = recordOf({});
+  return { v, time, host, session, model, ...fields };
+}
+
 export const FAULT = { status: "repaired", action: "blocked", rules: ["optional-null"], paths: ["/limit"] };
 
-/** A sandbox whose telemetry holds these records, with `report` to get a command's JSON. */
-export function sandboxWith(records = []) {
+/** A sandbox whose telemetry holds these records and events, with `report` to get a command's JSON. */
+export function sandboxWith(records = [], events = []) {
   const sandbox = createSandbox();
   const log = join(sandbox.state, "telemetry/calls.jsonl");
   if (records.length > 0) write(log, toLines(records.map(recordOf)));
+  if (events.length > 0) write(join(log, "../events.jsonl"), toLines(events.map(eventOf)));
   return { ...sandbox, log, report: async (...args) => JSON.parse((await sandbox.cli([...args, "--json"])).stdout) };
 }
 
