@@ -11,10 +11,7 @@ type Options = InstallOptions & { dryRun?: boolean; all?: boolean };
 const DONE = { write: "wrote", update: "updated", remove: "removed" };
 
 async function carryOut(plan: () => Procedure, { dryRun }: Options): Promise<HostSteps[]> {
-  if (dryRun) return plan().hosts;
-  const procedure = await (await import("../src/install/changes.ts")).planAndApply(plan);
-  procedure.tidy();
-  return procedure.hosts;
+  return dryRun ? plan().hosts : (await import("../src/install/installer.ts")).applyProcedure(plan);
 }
 
 function stepLines({ steps, remarks }: HostSteps, { dryRun }: Options, done: string, unchanged: string): string[] {

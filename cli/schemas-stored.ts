@@ -45,7 +45,7 @@ export async function removeSchemas(tools: readonly string[], { host }: HostChoi
   const paths = new Map(tools.map((tool) => [tool, schemaPath(cacheFolder(host), tool)]));
   for (const [tool, path] of paths) if (!(await Bun.file(path).exists())) throw notFound(tool, host);
   for (const [tool, path] of paths) {
-    rmSync(path);
+    rmSync(path, { force: true });
     await printLine(printable(`removed ${tool}`));
   }
 }

@@ -4,7 +4,6 @@ import {
   constants,
   copyFileSync,
   existsSync,
-  mkdirSync,
   readFileSync,
   renameSync,
   rmSync,
@@ -13,10 +12,10 @@ import {
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { listFolder, PRIVATE_FILE, PRIVATE_FOLDER } from "../util/files.ts";
+import { listFolder, PRIVATE_FILE } from "../util/files.ts";
 import { onInterrupt } from "../util/interrupts.ts";
 import { causeOf } from "../util/read.ts";
-import { behindLinks, bytesOf, copyOwner, missingFolders, removeIfEmpty } from "./user-files.ts";
+import { behindLinks, bytesOf, copyOwner, makeFoldersFor, removeIfEmpty } from "./user-files.ts";
 
 export interface Change {
   path: string;
@@ -63,11 +62,7 @@ function stage(change: Change, created: string[], temporaries: string[]): Staged
   removeAbandoned(dirname(path));
   if (content === undefined) return { ...change, path, temporary, inPlace: false };
 
-  for (const folder of missingFolders(path).reverse()) {
-    created.push(folder);
-    mkdirSync(folder, { recursive: true, mode: PRIVATE_FOLDER });
-    copyOwner(dirname(folder), folder);
-  }
+  makeFoldersFor(path, created);
   temporaries.push(temporary);
   if (typeof content === "object" && "copyOf" in content) {
     copyFileSync(content.copyOf, temporary, constants.COPYFILE_FICLONE);

@@ -1,6 +1,7 @@
 import { decodeText } from "../util/encoding.ts";
 import { type Change, planAndApply } from "./changes.ts";
-import { bytesOf } from "./user-files.ts";
+import { withLock } from "./lock.ts";
+import { behindLinks, bytesOf } from "./user-files.ts";
 
 /** Edits a user's text file with the care that an install takes, and saves it as UTF-8. Says whether it changed. */
 export async function editFile(path: string, edit: (text: string) => string): Promise<boolean> {
@@ -14,5 +15,7 @@ export async function editFile(path: string, edit: (text: string) => string): Pr
       throw new Error(`${path} is left untouched: ${(error as Error).message}`);
     }
   };
-  return (await planAndApply(plan)).changes.length > 0;
+  // An edit that changes nothing needs no lock, and so no right to write.
+  if (plan().changes.length === 0) return false;
+  return (await withLock(behindLinks(path), () => planAndApply(plan))).changes.length > 0;
 }

@@ -1,9 +1,10 @@
-// Works out what an install or an uninstall changes. Nothing here writes, so whatever is refused leaves no trace.
+// An install or an uninstall is planned whole before anything is written, so whatever is refused leaves no trace.
 import { existsSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { installedBinary } from "./binary.ts";
-import type { Change } from "./changes.ts";
-import { allReceipts, readReceipt, receiptPath, receiptText } from "./receipts.ts";
+import { type Change, planAndApply } from "./changes.ts";
+import { withLock } from "./lock.ts";
+import { allReceipts, readReceipt, receiptPath, receiptsFolder, receiptText } from "./receipts.ts";
 import { copyOfThisBuild, ownFileSteps, type Step, settingsSteps, stepTo, withBackups } from "./steps.ts";
 import { missingFolders, peekText, removeIfEmpty } from "./user-files.ts";
 import type { InstallOptions, Wiring } from "./wiring.ts";
@@ -91,4 +92,13 @@ export function planUninstall(wirings: readonly Wiring[], options: InstallOption
       };
     }),
   );
+}
+
+/** One lock serves all hosts, because whether the binary stays depends on every receipt. */
+export function applyProcedure(plan: () => Procedure): Promise<HostSteps[]> {
+  return withLock(receiptsFolder(), async () => {
+    const { hosts, tidy } = await planAndApply(plan);
+    tidy();
+    return hosts;
+  });
 }

@@ -18,8 +18,10 @@ export function digest(text: string): string {
   return new Bun.CryptoHasher("sha256").update(text).digest("hex");
 }
 
+export const receiptsFolder = (): string => statePath("installs");
+
 export function receiptPath(host: string, folder: string): string {
-  return statePath("installs", `${host}-${digest(folder).slice(0, 16)}.json`);
+  return `${receiptsFolder()}/${host}-${digest(folder).slice(0, 16)}.json`;
 }
 
 function readAt(path: string): Receipt | undefined {
@@ -32,7 +34,7 @@ export function readReceipt(host: string, folder: string): Receipt | undefined {
 }
 
 export function allReceipts(): Receipt[] {
-  return listFolder(statePath("installs")).flatMap((name) => readAt(statePath("installs", name)) ?? []);
+  return listFolder(receiptsFolder()).flatMap((name) => readAt(`${receiptsFolder()}/${name}`) ?? []);
 }
 
 export function receiptText(receipt: Receipt): string {

@@ -2,6 +2,7 @@ import {
   chownSync,
   existsSync,
   lstatSync,
+  mkdirSync,
   readFileSync,
   readlinkSync,
   realpathSync,
@@ -10,6 +11,7 @@ import {
 } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { decodeText } from "../util/encoding.ts";
+import { PRIVATE_FOLDER } from "../util/files.ts";
 import { causeOf } from "../util/read.ts";
 import { unlessThrown } from "../util/values.ts";
 
@@ -72,6 +74,15 @@ export function copyOwner(model: string, path: string): boolean {
 export function missingFolders(path: string): string[] {
   const folder = dirname(path);
   return existsSync(folder) ? [] : [folder, ...missingFolders(folder)];
+}
+
+/** Makes them for the owner of the folder above. Each is listed in `created` before it is made, for the clean-up. */
+export function makeFoldersFor(path: string, created: string[]): void {
+  for (const folder of missingFolders(path).reverse()) {
+    created.push(folder);
+    mkdirSync(folder, { recursive: true, mode: PRIVATE_FOLDER });
+    copyOwner(dirname(folder), folder);
+  }
 }
 
 export function removeIfEmpty(folders: readonly string[]): void {
