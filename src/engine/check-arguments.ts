@@ -10,6 +10,7 @@ import { rejected, repaired, unchecked, valid } from "./outcomes.ts";
 import { cutOff, Refusal, refuse } from "./refusal.ts";
 import { autolink } from "./rules/autolink.ts";
 import { rulesAt } from "./rules/index.ts";
+import { pathLineBreak } from "./rules/path-line-break.ts";
 import type { Rewrite, RuleContext } from "./rules/rule.ts";
 import { describeLeak, templateMarkers } from "./rules/template-markers.ts";
 import { ANYTHING, type Validators } from "./schema/validators.ts";
@@ -119,6 +120,8 @@ function checkWithoutSchema(call: ArgumentCheck, sent: unknown): Outcome {
     const leaks = policy.disabledRules.has("template-markers") ? undefined : templateMarkers.apply(node, context);
     const unfixable = [...unreadable, ...(leaks?.changes ?? [])];
     if (unfixable.length > 0) return unchecked(call, suspectMessage(tool, unfixable));
+
+    if (!policy.disabledRules.has("path-line-break")) pathLineBreak.apply(node, context);
 
     const usual = usualRepairs(node, policy);
     const base: Rewrite = policy.repairWithoutSchema ? usual : { node, changes: [] };

@@ -9,9 +9,9 @@ const YES = /^(?:true|yes|on|1)$/i;
 const NO = /^(?:false|no|off|0|none|null|)$/i;
 
 /** Whether a field of this name asks a tool to show what it would do, and not do it. */
-export function asksForDryRun(name: string): boolean {
+export function asksForDryRun(name: string, { takesText = false } = {}): boolean {
   const words = wordsOf(name);
-  return DRY_RUN.test(words) || LIKE_DRY_RUN.test(words);
+  return DRY_RUN.test(words) || (!takesText && LIKE_DRY_RUN.test(words));
 }
 
 /** Whether this field, or one inside it, turns a dry run on. */

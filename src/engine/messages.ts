@@ -35,6 +35,7 @@ const CAUSES: Readonly<Record<ProblemKind, string>> = {
   "cut-off": "came cut off",
   syntax: "came as faulty JSON",
   marker: "held a template tag",
+  "line-break": "holds a line break",
   missing: "is missing",
   unknown: "is not a field",
   type: "has the wrong type",

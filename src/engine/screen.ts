@@ -1,7 +1,7 @@
 import { dig, isRecord } from "../util/values.ts";
 import { endsInClosers, swallowedField } from "./closers.ts";
 import type { MarkerFamily } from "./families/family.ts";
-import { isContent, isPath } from "./fields.ts";
+import { isBrokenPath, isContent, isPath } from "./fields.ts";
 import { checkDepth } from "./limits.ts";
 import { withoutAutolinks } from "./links.ts";
 import { findMarker, leaksIntoContent } from "./markers.ts";
@@ -13,15 +13,21 @@ import { findUnknownKeys } from "./unknown-keys.ts";
 
 export const ENVELOPE_KEYS: readonly string[] = ["arguments", "input", "parameters"];
 
-/** Whether a key or string holds an autolink or a leaked marker. */
-export function isSuspect(value: unknown, families: readonly MarkerFamily[], name = "", depth = 0): boolean {
+/** Whether a key or string holds an autolink, a leaked marker or a path with a line break. */
+export function isSuspect(
+  value: unknown,
+  families: readonly MarkerFamily[],
+  name = "",
+  depth = 0,
+  isItem = false,
+): boolean {
   checkDepth(depth);
   if (typeof value === "string") {
     if (findMarker(value, families) >= 0 && (!isContent(name, value) || leaksIntoContent(value, families))) return true;
-    if (endsInClosers(value, name, families)) return true;
+    if (endsInClosers(value, name, families) || isBrokenPath(name, value, isItem)) return true;
     return !value.includes("\n") && value.includes("](") && isPath(name, value) && withoutAutolinks(value) !== value;
   }
-  if (Array.isArray(value)) return value.some((item) => isSuspect(item, families, name, depth + 1));
+  if (Array.isArray(value)) return value.some((item) => isSuspect(item, families, name, depth + 1, true));
   if (!isRecord(value)) return false;
   return Object.keys(value).some(
     (key) => findMarker(key, families) >= 0 || isSuspect(value[key], families, key, depth + 1),

@@ -9,6 +9,7 @@ export type RuleName =
   | "alias"
   | "key-spelling"
   | "flattened-keys"
+  | "misplaced-field"
   | "commentary"
   | "label"
   | "empty-extra"
@@ -21,6 +22,7 @@ export type RuleName =
   | "unwrap-item"
   | "enum-spelling"
   | "autolink"
+  | "path-line-break"
   | "tool-name"
   | "leaked-call"
   | "edit"
@@ -42,7 +44,8 @@ export interface Repair {
   path: string;
 }
 
-export type ProblemKind = "cut-off" | "syntax" | "marker" | "missing" | "unknown" | "type" | "value" | "tool" | "edit";
+export type ProblemKind =
+  "cut-off" | "syntax" | "marker" | "line-break" | "missing" | "unknown" | "type" | "value" | "tool" | "edit";
 
 export interface Problem {
   kind: ProblemKind;

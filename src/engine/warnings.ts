@@ -20,7 +20,7 @@ function warningFor(unknownKey: UnknownKey): Finding | undefined {
   tick();
   const { path, key, holder, declared } = unknownKey;
   const ignored = "not a field that the schema takes, so the tool is likely to ignore it";
-  const ownDryRun = declared.find(asksForDryRun);
+  const ownDryRun = declared.find((name) => asksForDryRun(name));
   if (holdsDryRun(key, holder[key]) && !(ownDryRun && holdsDryRun(ownDryRun, holder[ownDryRun] ?? null))) {
     const advice = ownDryRun ? `For a dry run, set "${ownDryRun}"` : "The schema offers no dry run here";
     return { kind: "unknown", path, dryRun: true, detail: `${ignored} and act for real. ${advice}` };

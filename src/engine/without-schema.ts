@@ -1,3 +1,4 @@
+import { asksForDryRun } from "./dry-run.ts";
 import { isContent } from "./fields.ts";
 import { parseStrict } from "./json/parse.ts";
 import { childPointer } from "./json/pointer.ts";
@@ -13,7 +14,7 @@ export function usualRepairs(root: JsonNode, { disabledRules }: Policy): Rewrite
   const visitMember = ([key, child]: Member, parent: string): Member[] => {
     const path = childPointer(parent, key);
     const { value } = child;
-    if (value === null && !disabledRules.has("optional-null")) {
+    if (value === null && !asksForDryRun(key) && !disabledRules.has("optional-null")) {
       changes.push({ rule: "optional-null", path, detail: "sent null; an unused optional field is left out" });
       return [];
     }

@@ -90,6 +90,21 @@ test("a prefix that only an underscore sets off is added when it is a server's n
   ]);
 });
 
+test("a bare name runs behind a known server's, and is only suggested behind an unknown one's", () => {
+  const offered = ["github-list_issues", "github-search", "gitlab-search", "delete-user"];
+  const outcomeOf = (tool, servers) =>
+    checkCall(
+      { tool, arguments: "{}" },
+      toolboxFor(DEFAULT_SETTINGS, undefined, {}, { offered, servers, validatorsOf: () => undefined }),
+    );
+  expect(outcomeOf("list_issues", ["github"])).toMatchObject({ status: "repaired", tool: "github-list_issues" });
+  expect(outcomeOf("search", ["github", "gitlab"]).status).toBe("rejected");
+  expect(outcomeOf("list_issues", ["git"])).toMatchObject({
+    status: "rejected",
+    message: expect.stringContaining('did you mean "github-list_issues"'),
+  });
+});
+
 test("the arguments are checked against the tool that the name stands for", () => {
   const tools = [{ name: "read", schema: closed({ path: string, limit: integer }, ["path"]) }];
   expect(repairToolCall({ tool: "Read", arguments: { path: "a", limit: "5" }, tools })).toMatchObject({
@@ -122,6 +137,9 @@ test.for([
   ["read_file", "Read"],
   ["serch_code", "search_code"],
   ["list_issue", "list_issues"],
+  ["list_issues", "github_list_issues"],
+  ["listIssues", "my-hub-list_issues"],
+  ["fetch", "web-fetch"],
   ["bash<|channel|>commentary", "bash"],
 ])("%s draws a hint at %s, which does not deny that it exists", ([sent, known]) => {
   expect(hintFor(sent, known)).toMatch(new RegExp(`^[^<]* is not among the known tools; did you mean "${known}"\\?$`));
@@ -138,6 +156,9 @@ test.for([
   ["git_remote", "git_remove"],
   ["write", "todo_write"],
   ["user", "delete_user"],
+  ["user", "delete-user"],
+  ["delete_file", "undo_delete_file"],
+  ["issue_comment", "github-delete_issue_comment"],
   ["query_v1", "query_v11"],
   ["mcp__a__find_page", "mcp__b__find_page"],
 ])("%s never draws a hint at %s", ([sent, known]) => {

@@ -3,11 +3,10 @@ import { own } from "../../util/values.ts";
 import { checkDepth, Declined, MAX_SYNTAX_TOKENS } from "../limits.ts";
 import { refuse, refuseCutOff } from "../refusal.ts";
 import { buildTree } from "./parse.ts";
-import { JSON_NUMBER, refuseUnclearEnd, type Token, tokenize } from "./tokens.ts";
+import { JSON_NUMBER, PYTHON_LITERALS, refuseUnclearEnd, type Token, tokenize } from "./tokens.ts";
 import type { JsonNode } from "./tree.ts";
 import { tuplesAsLists } from "./tuples.ts";
 
-const PYTHON_LITERALS: Readonly<Record<string, string>> = { True: "true", False: "false", None: "null" };
 const LITERAL = /^(?:true|false|null|True|False|None)$/;
 /** Words that some language reads as a value, so quoting them would be a choice. */
 const FOREIGN_LITERAL = /^(?:-?infinity|-?inf|nan|undefined|nil|null|true|false|-+)$/i;

@@ -13,6 +13,7 @@ export interface Token {
 }
 
 export const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
+export const PYTHON_LITERALS: Readonly<Record<string, string>> = { True: "true", False: "false", None: "null" };
 
 /** A JavaScript host would round a larger integer, and act on another ID. */
 export function isExactNumber(value: number): boolean {

@@ -1,6 +1,6 @@
-import { typeOf } from "../../util/values.ts";
+import { own, typeOf } from "../../util/values.ts";
 import { parseStrict, refuseDuplicate } from "../json/parse.ts";
-import { isExactNumber } from "../json/tokens.ts";
+import { isExactNumber, PYTHON_LITERALS } from "../json/tokens.ts";
 import { type JsonNode, objectNode, stringNode } from "../json/tree.ts";
 import { findMarker } from "../markers.ts";
 import { refuse, refuseCutOff, unlessRefused } from "../refusal.ts";
@@ -11,17 +11,24 @@ import type { TextRule } from "./rule.ts";
 const OPENING = /^(<tool_call>)?([^<{["']*)(?=<arg_key>|<\/tool_call>)/;
 const PAIR = /\s*<arg_key>([^<]*)<\/arg_key>\s*<arg_value>([\s\S]*?)<\/arg_value>/y;
 
+function refuseUntyped(): never {
+  refuse("marker", "the call is in template tags, which hide whether a value is text. Send a JSON object");
+}
+
 /** The template writes a string bare and any other value as JSON, so only the schema tells `20` from `"20"`. */
 function typedValue(key: string, text: string, view: SchemaView): JsonNode {
   const schemas = view.property(view.reach(view.root), key).filter((subschema) => !subschema.forbidden);
   const anyPlace = (test: (subschema: Subschema) => boolean): boolean => schemas.length === 0 || schemas.some(test);
+  const takes = (value: unknown): boolean => anyPlace((subschema) => view.accepts([subschema], value));
+  // Models also write these as Python does. Where no text is allowed, `quoted-scalar` reads them.
+  const literal = own(PYTHON_LITERALS, text.trim());
+  if (literal && takes(text) && takes(JSON.parse(literal))) refuseUntyped();
   const parsed = unlessRefused(() => parseStrict(text));
   if (!parsed || typeof parsed.value === "string") return stringNode(text);
   const mayBeLeftOut = parsed.value === null && !requiredNames(view.reach(view.root)).includes(key);
   if (!mayBeLeftOut && !anyPlace((subschema) => view.types([subschema]).includes(typeOf(parsed.value))))
     return stringNode(text);
-  if (anyPlace((subschema) => view.accepts([subschema], text)))
-    refuse("marker", "the call is in template tags, which hide whether a value is text. Send a JSON object");
+  if (takes(text)) refuseUntyped();
   return typeof parsed.value === "number" && !isExactNumber(parsed.value) ? stringNode(text) : parsed;
 }
 

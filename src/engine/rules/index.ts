@@ -14,7 +14,9 @@ import { keySpelling } from "./key-spelling.ts";
 import { label } from "./label.ts";
 import { leakedCall } from "./leaked-call.ts";
 import { loop } from "./loop.ts";
+import { misplacedField } from "./misplaced-field.ts";
 import { optionalNull } from "./optional-null.ts";
+import { pathLineBreak } from "./path-line-break.ts";
 import { pathSpelling } from "./path-spelling.ts";
 import { placeholder } from "./placeholder.ts";
 import { quotedScalar } from "./quoted-scalar.ts";
@@ -35,6 +37,7 @@ const RULES = [
   alias,
   keySpelling,
   flattenedKeys,
+  misplacedField,
   commentary,
   label,
   emptyExtra,
@@ -47,6 +50,7 @@ const RULES = [
   unwrapItem,
   enumSpelling,
   autolink,
+  pathLineBreak,
   toolName,
   leakedCall,
   edit,

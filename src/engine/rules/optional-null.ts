@@ -1,7 +1,16 @@
+import { asksForDryRun } from "../dry-run.ts";
 import { dropMembers } from "../rewrite-members.ts";
 import { optionalIn } from "../schema/defaults.ts";
 import { describeTypes } from "../schema/describe.ts";
+import type { Subschemas } from "../schema/subschema.ts";
+import { takesFreeText } from "../schema/takes.ts";
+import type { SchemaView } from "../schema/view.ts";
 import type { ObjectRule } from "./rule.ts";
+
+/** Whether a null for this optional field can only mean "left out". Without a dry-run field, the tool acts for real. */
+export function nullMeansLeftOut(name: string, view: SchemaView, schemas: Subschemas): boolean {
+  return !view.accepts(schemas, null) && !asksForDryRun(name, { takesText: takesFreeText(view, schemas) });
+}
 
 export const optionalNull: ObjectRule<"optional-null"> = {
   name: "optional-null",
@@ -12,7 +21,7 @@ export const optionalNull: ObjectRule<"optional-null"> = {
   apply(node, { path, parts }, { view }) {
     const isOptional = optionalIn(view, parts, node.value);
     return dropMembers("optional-null", node, path, (key, value) =>
-      value === null && isOptional(key) && !view.accepts(view.property(parts, key), null)
+      value === null && isOptional(key) && nullMeansLeftOut(key, view, view.property(parts, key))
         ? `sent null; the field is optional and takes ${describeTypes(view, view.property(parts, key))}, so leave it out`
         : undefined,
     );

@@ -1,3 +1,4 @@
+import { asksForDryRun } from "../dry-run.ts";
 import { dropMembers } from "../rewrite-members.ts";
 import { optionalIn } from "../schema/defaults.ts";
 import type { Subschemas } from "../schema/subschema.ts";
@@ -25,6 +26,8 @@ export const placeholder: ObjectRule<"placeholder"> = {
     const blanks = path === "" ? policy.builtIn?.blanks : undefined;
     return dropMembers("placeholder", node, path, (key, value) => {
       if ((value !== "" && value !== "null") || !optionalIn(view, parts, node.value)(key)) return undefined;
+      // Without the field, the tool would act for real.
+      if (asksForDryRun(key)) return undefined;
       const isPlaceholder =
         (value === "" && blanks?.includes(key)) || meansLeftOut(value, view, view.property(parts, key));
       return isPlaceholder ? `sent "${value}"; the field is optional, so leave it out` : undefined;

@@ -1,6 +1,7 @@
 import { isExactNumber, JSON_NUMBER } from "../json/tokens.ts";
 import { scalarNode, stringNode } from "../json/tree.ts";
 import { listTakes } from "../schema/takes.ts";
+import { nullMeansLeftOut } from "./optional-null.ts";
 import type { ValueRule } from "./rule.ts";
 
 /** The JSON of the number, boolean or null that a string spells exactly. */
@@ -22,7 +23,7 @@ export const quotedScalar: ValueRule<"quoted-scalar"> = {
   problem: "type",
   stage: "value",
   summary: "send it in that type, or leave out an optional field that has no value",
-  readings(node, { types, role, schemas }, { view, policy }) {
+  readings(node, { name, types, role, schemas }, { view, policy }) {
     if (node.kind !== "scalar") return [];
     if (typeof node.value === "number") {
       const onlyString = types.includes("string") && types.every((type) => type === "string" || type === "null");
@@ -36,7 +37,8 @@ export const quotedScalar: ValueRule<"quoted-scalar"> = {
       json === "null" &&
       role === "optional" &&
       !policy.disabledRules.has("optional-null") &&
-      !listTakes("string", view, schemas);
+      !listTakes("string", view, schemas) &&
+      nullMeansLeftOut(name, view, schemas);
     return leftOutNext || view.accepts(schemas, reading.value) ? [reading] : [];
   },
 };

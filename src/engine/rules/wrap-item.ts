@@ -19,12 +19,34 @@ const PROPER_NAME = /^(?:\p{Lu}\p{Ll}+ ){1,8}\p{Lu}\p{Ll}+(?:\.\w{1,5})?$/u;
 const PATH_WITH_SPACES = /^(?:~?\/|[A-Z]:\\)[^\s.]*(?:(?<=[/\\]\p{Lu}\p{L}{0,30}) \p{Lu}[^\s.]*)+(?:\.\w{1,5})?$/u;
 const MAX_NAME_LENGTH = 300;
 
+const QUOTE_PAIRS = [/"/g, /'/g, /[“”]/g];
+
+function isBalanced(text: string, brackets: RegExp): boolean {
+  let depth = 0;
+  for (const [bracket] of text.matchAll(brackets)) {
+    depth += "[{(".includes(bracket) ? 1 : -1;
+    if (depth < 0) return false;
+  }
+  return depth === 0;
+}
+
+/** What is left of an encoded list, such as `later"]`: a bracket without its partner, or a lone quote at an edge. */
+function isDebris(sent: string, name: string): boolean {
+  const text = isPattern(name) ? sent.replace(/\\[[\]{}()]/g, "_") : sent;
+  const edges = text.replace(/^\\+/, "").charAt(0) + text.slice(-1);
+  const hasLoneQuote = QUOTE_PAIRS.some((quote) => edges.match(quote) && (text.match(quote)?.length ?? 0) % 2 === 1);
+  // Prose has lone parentheses, as in `1)`, so one counts only beside a quote.
+  const isTupleEnd = /^\(["']|["']\)$/.test(text) && !isBalanced(text, /[()]/g);
+  return hasLoneQuote || isTupleEnd || !isBalanced(text, /[[\]]/g) || !isBalanced(text, /[{}]/g);
+}
+
 /** White space separates items as often as it lies inside one, so it takes some sign that there is only one. */
 function isOneText(text: string, name: string): boolean {
   if (/\p{Cc}/u.test(text)) return false;
   const trimmed = text.trim();
   if (NOT_ONE_ITEM.test(trimmed) || LOOKS_ENCODED.test(trimmed) || (text.includes("|") && !isPattern(name)))
     return false;
+  if (isDebris(trimmed, name)) return false;
   if (!/\s/.test(text) || nameEndsIn(PHRASE_WORD, name)) return true;
   if (isCommand(name) || text.length > MAX_NAME_LENGTH) return false;
   return PROPER_NAME.test(trimmed) || (isLocation(name) && PATH_WITH_SPACES.test(trimmed));

@@ -11,6 +11,8 @@ const LEADING = new RegExp(`^${EDGE}*(?:<?function=)?(?:(?:functions?|default_ap
 const TRAILING = new RegExp(String.raw`^:\d+|${EDGE}`, "g");
 const NAME_START = /^[^<>[\]"'`｜]*?(?=(?::\d+)?\s*(?:[<>[\]"'`｜]|$))/;
 const SERVER_AND_TOOL = /^(?:mcp__)?(.+?)__(.+)$/;
+/** What hosts put between a server's name and its tool's. */
+export const SERVER_END = /[-_./:]/;
 
 /** The name without what a template puts around it. `hasMore` tells of other text in it, such as arguments. */
 export function bareName(sent: string): { name: string; hasMore: boolean } {
@@ -29,7 +31,7 @@ function shortNames(tool: string, servers: readonly string[]): string[] {
   const [, server, name] = SERVER_AND_TOOL.exec(tool) ?? [];
   if (server !== undefined && name !== undefined) return [name, server + name];
   return servers
-    .filter((each) => tool.startsWith(`${each}_`))
+    .filter((each) => tool.startsWith(each) && SERVER_END.test(tool.charAt(each.length)))
     .flatMap((each) => [tool.slice(each.length), `mcp${tool}`]);
 }
 

@@ -8,6 +8,9 @@ const schema = object({
   b: boolean,
   l: strings,
   either: { type: ["string", "integer"] },
+  owner: { type: ["string", "null"] },
+  count: { type: ["integer", "null"] },
+  flag: anyOf(string, boolean),
   size: anyOf({ const: "auto" }, integer),
 });
 
@@ -22,6 +25,8 @@ ruleTable(
       [pair("s", "") + pair("other", "word"), { s: "", other: "word" }],
       [pair("b", "True") + pair("l", "a.ts"), { b: true, l: ["a.ts"] }],
       [pair("size", "3") + pair("either", "x"), { size: 3, either: "x" }],
+      [pair("s", "None") + pair("count", "None"), { s: "None", count: null }],
+      [pair("owner", "None of us"), { owner: "None of us" }],
       ["<tool_call>t</tool_call>", {}],
     ].map((row) => [schema, ...row]),
     refused: each(schema, [
@@ -34,6 +39,8 @@ ruleTable(
       `${pair("s", "x")} and so on`,
       pair("s", "x") + pair("s", "y"),
       pair("either", "20"),
+      pair("owner", "None"),
+      pair("flag", "True"),
       pair("n", "1400000000000000123"),
       "</tool_call>",
     ]),

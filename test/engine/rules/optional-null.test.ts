@@ -41,3 +41,8 @@ ruleTable("optional-null", {
     [{ type: "object", additionalProperties: string }, sent],
   ],
 });
+
+ruleTable("optional-null", {
+  fixed: [[object({ preview: string }), { preview: null }, {}]],
+  refused: [[object({ dryRun: string }), { dryRun: null }]],
+});

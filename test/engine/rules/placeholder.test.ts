@@ -19,3 +19,24 @@ ruleTable("placeholder", {
     ...each(object({ v: state }, ["v"]), [{ v: "" }, { v: "null" }]),
   ],
 });
+
+const purge = object({
+  dryRun: boolean,
+  what_if: state,
+  preview: boolean,
+  limit: integer,
+  options: object({ noop: boolean }),
+});
+
+ruleTable("placeholder", {
+  fixed: [
+    [purge, { dryRun: true, limit: "" }, { dryRun: true }],
+    [object({ preview_lines: integer }), { preview_lines: "" }, {}],
+  ],
+  refused: each(purge, [
+    ...["", "null", "None", null].map((dryRun) => ({ dryRun })),
+    { what_if: "null" },
+    { preview: "" },
+    { options: { noop: "" } },
+  ]),
+});

@@ -67,3 +67,26 @@ for (const name of ["command", "cmd", "args", "argv", "extraArgs"])
 fieldTable("wrap-item", "queries", { fixed: [[strings, "node.js stream docs", ["node.js stream docs"]]] });
 fieldTable("wrap-item", "patterns", { fixed: [[strings, "a|b", ["a|b"]]] });
 fieldTable("wrap-item", "labels", { refused: each(strings, ["bug urgent", "--force --all"]) });
+
+const whole = (texts) => texts.map((text) => [strings, text, [text]]);
+
+fieldTable("wrap-item", "names", {
+  fixed: whole(["pages/[id].tsx", "O'Brien", 'f("a")', "a[0]", "a{b}"]),
+  refused: each(strings, [
+    'later"]',
+    "later']",
+    "later]",
+    'later"',
+    '"later',
+    'later\\"]',
+    'later"}',
+    "later')",
+    'a"]["b',
+    "later”",
+  ]),
+});
+fieldTable("wrap-item", "queries", {
+  fixed: whole(['a 27" monitor', "1) call home", 'who said "no"']),
+  refused: each(strings, ['call home"] ']),
+});
+fieldTable("wrap-item", "patterns", { fixed: whole(["TODO\\["]), refused: each(strings, ['*.ts"]']) });
