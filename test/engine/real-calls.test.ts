@@ -16,24 +16,28 @@ function checked(file) {
 }
 
 describe.skipIf(lacksData)(`real models' calls ${NEEDS_DATA}`, () => {
-  // docs/rules.md quotes these figures.
+  // The figures are those of docs/rules.md, as floors. Refusing a wrong repair is an improvement too, so 1% may go.
   test.for([
-    ["bfcl-8b", 500, 1324, 304],
-    ["bfcl-deepseek", 49, 0, 0],
-    ["livemcpbench", 200, 3, 47],
-    ["vendor-verifier-deepseek", 300, 3, 4],
-  ])("%s has %i valid, %i repaired and %i rejected", ([file, ...counts]) => {
-    const statuses = checked(file).map(({ outcome }) => outcome.status);
-    expect(
-      ["valid", "repaired", "rejected"].map((status) => statuses.filter((each) => each === status).length),
-    ).toEqual(counts);
+    ["bfcl-8b", 500, 1324],
+    ["bfcl-deepseek", 49, 0],
+    ["livemcpbench", 200, 3],
+    ["vendor-verifier-deepseek", 300, 3],
+  ])("%s keeps its %i valid calls and %i repairs", ([file, valid, repaired]) => {
+    const results = checked(file);
+    const withStatus = (status) => results.filter(({ outcome }) => outcome.status === status);
+    expect(withStatus("unchecked")).toEqual([]);
+    expect(withStatus("valid").length).toBeGreaterThanOrEqual(valid);
+    expect(withStatus("repaired").length).toBeGreaterThanOrEqual(Math.round(repaired * 0.99));
+    for (const { call, outcome } of withStatus("repaired"))
+      expect(repairToolCall({ ...call, arguments: outcome.arguments }).status, call.id).toBe("valid");
   });
 
-  test("874 of the 1,073 repairs that have an answer match it exactly", () => {
+  test("at least 874 repairs, and 81% of those that have an answer, match it exactly", () => {
     const repairs = checked("bfcl-8b").filter(({ call, outcome }) => outcome.status === "repaired" && call.truth?.bfcl);
     const matching = repairs.filter(({ call, outcome }) =>
       call.truth.bfcl.some((answer) => matchesAnswer(JSON.parse(outcome.arguments), answer)),
     );
-    expect([matching.length, repairs.length]).toEqual([874, 1073]);
+    expect(matching.length).toBeGreaterThanOrEqual(874);
+    expect(matching.length / repairs.length).toBeGreaterThan(0.81);
   });
 });

@@ -1,7 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { chownSync, existsSync, linkSync, mkdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { chownSync, existsSync, linkSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { afterEach, expect, test } from "vitest";
 import { applyChanges, planAndApply } from "../../src/install/changes.ts";
 import { BINARY, createSandbox, listFiles, read, removeSandboxes, write } from "../support/sandbox.ts";
@@ -46,26 +47,47 @@ test("a host that cannot be written leaves nothing of any host", async () => {
   expect(listFiles(home)).toEqual(before);
 });
 
-/** Sends the signal as soon as the install has begun to write. */
+const ATTEMPTS = 20;
+const stagedFiles = ({ home }) => listFiles(home).filter((name) => name.endsWith(".tmp"));
+
+/** Sends the signal as soon as the install has begun to write, and gives what the install said. */
 async function interrupt({ env, state }, signal) {
-  const child = spawn(BINARY, ["install", "hermes"], { env, stdio: "ignore" });
+  const child = spawn(BINARY, ["install", "hermes"], { env, stdio: ["ignore", "ignore", "pipe"] });
+  const bin = join(state, "bin");
   const giveUp = Date.now() + 30_000;
-  while (!existsSync(join(state, "bin")) && Date.now() < giveUp);
+  const isWriting = () => existsSync(bin) && readdirSync(bin).length > 0;
+  while (!isWriting() && Date.now() < giveUp);
   child.kill(signal);
-  return (await once(child, "exit"))[0];
+  const [stderr, [status]] = await Promise.all([text(child.stderr), once(child, "exit")]);
+  return { status, stderr };
 }
 
-test.each(["SIGINT", "SIGTERM", "SIGHUP"])("%s leaves nothing, or comes too late to stop it", async (signal) => {
-  const sandbox = createSandbox();
-  if ((await interrupt(sandbox, signal)) === 1) expect(listFiles(sandbox.home)).toEqual([]);
-  else expect((await sandbox.cli(["install", "hermes"])).stdout).toContain("nothing changed");
-});
+/** On a busy machine a signal may come too late, so installs are started until one is cut short. */
+async function interruptedInstall(signal, wasCutShort) {
+  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+    const sandbox = createSandbox();
+    const result = await interrupt(sandbox, signal);
+    if (wasCutShort(result, sandbox)) return { ...result, sandbox };
+    if (signal !== "SIGKILL") expect((await sandbox.cli(["install", "hermes"])).stdout).toContain("nothing changed");
+    await removeSandboxes();
+  }
+  throw new Error(`${signal} interrupted none of ${ATTEMPTS} installs`);
+}
 
-test("the next install clears what a killed one staged", async () => {
-  const sandbox = createSandbox();
-  await interrupt(sandbox, "SIGKILL");
+test.each(["SIGINT", "SIGTERM", "SIGHUP"])(
+  "%s stops an install, and leaves nothing",
+  { timeout: 120_000 },
+  async (signal) => {
+    const { stderr, sandbox } = await interruptedInstall(signal, ({ status }) => status === 1);
+    expect(stderr).toContain(`interrupted by ${signal}. Nothing was changed`);
+    expect(listFiles(sandbox.home)).toEqual([]);
+  },
+);
+
+test("the next install clears what a killed one staged", { timeout: 120_000 }, async () => {
+  const { sandbox } = await interruptedInstall("SIGKILL", (_result, killed) => stagedFiles(killed).length > 0);
   expect((await sandbox.cli(["install", "hermes"])).status).toBe(0);
-  expect(listFiles(sandbox.home).filter((name) => name.endsWith(".tmp"))).toEqual([]);
+  expect(stagedFiles(sandbox)).toEqual([]);
 });
 
 test.skipIf(process.getuid() !== 0)("root leaves a user's files to that user (needs root)", async () => {
