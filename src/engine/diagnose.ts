@@ -3,12 +3,12 @@ import { readCollection } from "./decode.ts";
 import { holdsDryRun } from "./dry-run.ts";
 import { childPointer, nameAt } from "./json/pointer.ts";
 import type { JsonNode, ObjectNode } from "./json/tree.ts";
-import { nearMiss } from "./near-miss.ts";
 import { Refusal } from "./refusal.ts";
 import { neededNames } from "./schema/defaults.ts";
 import { describeSchema, describeValue, listSome } from "./schema/describe.ts";
 import { allowedValues, declaredNames, declares, type Subschema, type Subschemas } from "./schema/subschema.ts";
 import type { SchemaView } from "./schema/view.ts";
+import { nearMiss } from "./spelling.ts";
 import type { Finding } from "./types.ts";
 
 /** More than a message can hold, and few enough that a huge invalid call is refused quickly. */

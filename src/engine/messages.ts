@@ -26,7 +26,7 @@ function clip(text: string, length: number): string {
 }
 
 /** `/edits/0/oldText` as `edits[0].oldText`. */
-export function fieldName(path: string): string {
+export function dottedPath(path: string): string {
   const name = pointerKeys(path).reduce((text, key) => (/^\d+$/.test(key) ? `${text}[${key}]` : `${text}.${key}`), "");
   return clip(name.replace(/^\./, ""), MAX_NAME) || "arguments";
 }
@@ -47,11 +47,11 @@ const CAUSES: Readonly<Record<ProblemKind, string>> = {
 function describeProblem({ kind, path, dryRun }: Problem): string {
   if (path === "" && (kind === "type" || kind === "value")) return `the arguments object ${CAUSES[kind]}`;
   if (kind === "tool") return `the call ${CAUSES.tool}`;
-  return `${fieldName(path)} ${CAUSES[kind]}${dryRun ? ", so it gives no dry run" : ""}`;
+  return `${dottedPath(path)} ${CAUSES[kind]}${dryRun ? ", so it gives no dry run" : ""}`;
 }
 
 export function describeRepair({ rule, path }: Repair): string {
-  const { subject = fieldName(path), cause } = ruleNamed(rule);
+  const { subject = dottedPath(path), cause } = ruleNamed(rule);
   return `${subject} ${cause}`;
 }
 
@@ -64,7 +64,7 @@ function pathsThatFit(paths: readonly string[]): Set<string> {
   const named = new Set<string>();
   let room = MAX_LINE / 2;
   for (const path of new Set(paths)) {
-    room -= fieldName(path).length + 2;
+    room -= dottedPath(path).length + 2;
     if (room < 0) break;
     named.add(path);
   }
@@ -84,7 +84,7 @@ function compose(heading: string, remarks: readonly Remark[], ending: string): s
   let unsaid = remarks.length;
   for (const [detail, paths] of pathsByDetail) {
     const named = pathsThatFit(paths);
-    const line = `- ${[...named].map(fieldName).join(", ")}: ${clip(detail, MAX_LINE)}${/[.?]$/.test(detail) ? "" : "."}`;
+    const line = `- ${[...named].map(dottedPath).join(", ")}: ${clip(detail, MAX_LINE)}${/[.?]$/.test(detail) ? "" : "."}`;
     if (line.length >= room) break;
     room -= line.length + 1;
     unsaid -= paths.filter((path) => named.has(path)).length;
@@ -141,7 +141,7 @@ export function withFate(message: string, fate: keyof typeof FATES): string {
 /** One line on the repairs that were made. It is true whether the call then runs, fails or is denied. */
 export function repairNote(tool: string, repairs: readonly Repair[]): string {
   const lessons = repairs.map(
-    ({ rule, path }) => `${path && `${fieldName(path)}: `}${ruleNamed(rule).lesson} (${rule})`,
+    ({ rule, path }) => `${path && `${dottedPath(path)}: `}${ruleNamed(rule).lesson} (${rule})`,
   );
   return `${PREFIX} Repaired this ${clip(tool, MAX_NAME)} call before it went on. For next time: ${clip(lessons.join("; "), 1200)}.`;
 }

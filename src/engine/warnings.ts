@@ -1,8 +1,7 @@
 import { asksForDryRun, holdsDryRun } from "./dry-run.ts";
 import { tick } from "./limits.ts";
-import { nearMiss } from "./near-miss.ts";
 import type { SchemaView } from "./schema/view.ts";
-import { foldKey } from "./spelling.ts";
+import { foldKey, nearMiss } from "./spelling.ts";
 import type { Finding } from "./types.ts";
 import { findUnknownKeys, type UnknownKey } from "./unknown-keys.ts";
 

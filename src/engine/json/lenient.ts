@@ -3,9 +3,8 @@ import { own } from "../../util/values.ts";
 import { checkDepth, Declined, MAX_SYNTAX_TOKENS } from "../limits.ts";
 import { refuse, refuseCutOff } from "../refusal.ts";
 import { buildTree } from "./parse.ts";
-import { JSON_NUMBER, PYTHON_LITERALS, refuseUnclearEnd, type Token, tokenize } from "./tokens.ts";
+import { JSON_NUMBER, PYTHON_LITERALS, refuseUnclearEnd, type Token, tokenize, tuplesAsLists } from "./tokens.ts";
 import type { JsonNode } from "./tree.ts";
-import { tuplesAsLists } from "./tuples.ts";
 
 const LITERAL = /^(?:true|false|null|True|False|None)$/;
 /** Words that some language reads as a value, so quoting them would be a choice. */

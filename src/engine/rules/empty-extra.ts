@@ -1,10 +1,9 @@
 import { own } from "../../util/values.ts";
 import { asksForDryRun } from "../dry-run.ts";
 import { tick } from "../limits.ts";
-import { nearMiss } from "../near-miss.ts";
 import { dropMembers } from "../rewrite-members.ts";
 import { neededNames } from "../schema/defaults.ts";
-import { foldKey } from "../spelling.ts";
+import { foldKey, nearMiss } from "../spelling.ts";
 import { knownKeysOf } from "../unknown-keys.ts";
 import type { ObjectRule } from "./rule.ts";
 

@@ -9,7 +9,7 @@ fieldTable("autolink", "path", {
     "app/[id](id)",
     "[docs](https://example.com)",
     "[f.md](http://g.md)",
-    `a\n${link}`,
+    `Read this\n${link}`,
     "![a.png](a.png)",
     `See ${link}`,
     "docs/a.md links to [b.md](b.md)",
