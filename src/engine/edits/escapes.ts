@@ -1,0 +1,82 @@
+import { linesOf } from "./lines.ts";
+
+/** An old text as it may have been meant, and the new text that goes with it. */
+export interface Reading {
+  oldText: string;
+  newText: string;
+  /** Some backslash of the new text may be meant as one. */
+  isDoubtful?: boolean;
+}
+
+type Kind = "break" | "tab" | "quote" | "backslash" | "unicode" | "other";
+
+const ESCAPE = /\\(?:r\\n|u[0-9a-fA-F]{4}|[\s\S]|$)/g;
+const MEANINGS: Readonly<Record<string, readonly [Kind, string]>> = {
+  "\\n": ["break", "\n"],
+  "\\r\\n": ["break", "\r\n"],
+  "\\t": ["tab", "\t"],
+  '\\"': ["quote", '"'],
+  "\\'": ["quote", "'"],
+  "\\\\": ["backslash", "\\"],
+};
+/** `\n` or `\t` as regular expressions and Windows paths have them. */
+const MEANT_AS_WRITTEN = /\/\\[nt]\/(?![/*])|\[\^?\\[nt]\]|\[\^\\[nt]|(?<!\\)\\[nt][+?]|\b[A-Za-z]:\\[nt]\w/;
+/** Closed strings, apostrophes, and the quotes of a string in which a line break is the same as its escape. */
+const CLOSED_QUOTES = /"""|'''|(?<=\w\w)'(?=\w)|"(?:[^"\\]|\\.)*("?)|'(?:[^'\\]|\\.)*('?)/g;
+
+function meaningOf(found: string): readonly [Kind, string] {
+  if (found.length === 6) return ["unicode", String.fromCharCode(Number.parseInt(found.slice(2), 16))];
+  return MEANINGS[found] ?? ["other", found];
+}
+
+function kindsIn(text: string): Set<Kind> {
+  return new Set(text.match(ESCAPE)?.map((found) => meaningOf(found)[0]));
+}
+
+function decode(text: string, kinds: ReadonlySet<Kind>): string {
+  return text.replace(ESCAPE, (found) => (kinds.has(meaningOf(found)[0]) ? meaningOf(found)[1] : found));
+}
+
+function endsInString(line: string): boolean {
+  return [...line.matchAll(CLOSED_QUOTES)].some(([, double, single]) => double === "" || single === "");
+}
+
+function hasBareQuote(text: string): boolean {
+  const rest = text.replace(ESCAPE, "");
+  return ['"', "'"].some((quote) => text.includes(`\\${quote}`) && rest.includes(quote));
+}
+
+/** `doubled` are the kinds of escape that the old text shows to be doubled, if it matches without them. */
+function readingWith(doubled: ReadonlySet<Kind>, sent: Reading): Reading {
+  const oldText = decode(sent.oldText, doubled);
+  const kinds = new Set(doubled);
+  // Whoever escapes line breaks, and leaves no quote bare, is writing a JSON string.
+  if (doubled.has("break")) {
+    kinds.add("tab");
+    const both = sent.oldText + sent.newText;
+    if (both.includes('\\"') && !hasBareQuote(both)) kinds.add("quote").add("backslash");
+  }
+  const newText = decode(sent.newText, kinds);
+
+  const used = kindsIn(sent.newText);
+  const isDecoded = (kind: Kind): boolean => used.has(kind) && kinds.has(kind);
+  const hasRealLines = sent.oldText.includes("\n") && !kinds.has("break");
+  const isKnown = (kind: Kind): boolean =>
+    kinds.has(kind) || (hasRealLines && kind !== "backslash" && !kinds.has("backslash"));
+  const oldLines = new Set(linesOf(oldText));
+  const written = linesOf(newText).filter((line) => !oldLines.has(line));
+  const isDoubtful =
+    ![...used].every(isKnown) ||
+    (isDecoded("quote") && hasBareQuote(sent.newText)) ||
+    (isDecoded("break") && (sent.newText.includes("\n") || written.some(endsInString))) ||
+    (isDecoded("tab") && written.some((line) => line.trimStart().includes("\t"))) ||
+    ((isDecoded("break") || isDecoded("tab")) && MEANT_AS_WRITTEN.test(sent.newText));
+  return { oldText, newText, isDoubtful };
+}
+
+/** The edit as sent, then with all of its escapes undone, then with each kind alone. */
+export function readingsOf(sent: Reading): Reading[] {
+  const kinds = [...kindsIn(sent.oldText)].filter((kind) => kind !== "other");
+  const choices = [...(kinds.length > 1 ? [kinds] : []), ...kinds.map((kind) => [kind])];
+  return [sent, ...choices.map((doubled) => readingWith(new Set(doubled), sent))];
+}

@@ -1,0 +1,36 @@
+/** Past this, the lines between an edit's first and last change all count as changed. */
+const MAX_CELLS = 1_000_000;
+
+/** The longest common subsequence, as pairs of indexes. */
+function commonLines(before: readonly string[], after: readonly string[]): [number, number][] {
+  const width = after.length + 1;
+  if (before.length * width > MAX_CELLS) return [];
+  const lengths = new Uint16Array((before.length + 1) * width);
+  const at = (from: number, to: number): number => lengths[from * width + to] as number;
+  for (let from = before.length - 1; from >= 0; from--)
+    for (let to = after.length - 1; to >= 0; to--)
+      lengths[from * width + to] =
+        before[from] === after[to] ? at(from + 1, to + 1) + 1 : Math.max(at(from + 1, to), at(from, to + 1));
+
+  const common: [number, number][] = [];
+  for (let from = 0, to = 0; from < before.length && to < after.length; ) {
+    if (before[from] === after[to]) common.push([from++, to++]);
+    else if (at(from + 1, to) >= at(from, to + 1)) from++;
+    else to++;
+  }
+  return common;
+}
+
+/** The lines that an edit leaves as they are: each one's index in the old text, to its index in the new. */
+export function keptLines(before: readonly string[], after: readonly string[]): Map<number, number> {
+  const kept = new Map<number, number>();
+  let [start, oldEnd, newEnd] = [0, before.length, after.length];
+  const keepsLast = (): boolean => start < Math.min(oldEnd, newEnd) && before[oldEnd - 1] === after[newEnd - 1];
+  // What follows a final line break is no blank line, and must not be paired with one.
+  if (before.at(-1)?.trim() === "" && keepsLast()) kept.set(--oldEnd, --newEnd);
+  while (start < Math.min(oldEnd, newEnd) && before[start] === after[start]) kept.set(start, start++);
+  while (keepsLast()) kept.set(--oldEnd, --newEnd);
+  for (const [from, to] of commonLines(before.slice(start, oldEnd), after.slice(start, newEnd)))
+    kept.set(start + from, start + to);
+  return kept;
+}

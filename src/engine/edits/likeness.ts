@@ -1,0 +1,119 @@
+// Finds the places that a misquoted text resembles. They are only ever shown, never edited.
+import { type FileLines, linesOf, type Place, skeletonOf } from "./lines.ts";
+
+/** A part of a name, a number, or any other character that is not white space, a backslash or a quote mark. */
+const TOKEN = /[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\s\\'"`‘’‚“”„]/g;
+const WORD = /[\p{L}\p{N}]/u;
+/** The share of a text's words and pairs of tokens that a place must have. */
+const LEAST_SHARE = 0.5;
+/** A line with a shorter skeleton is too common to show a place by itself. */
+const TELLING_LENGTH = 5;
+const MAX_PLACES = 20;
+
+const tokensOf = (line: string): string[] => line.match(TOKEN)?.map((token) => token.toLowerCase()) ?? [];
+
+/** A text's words and pairs of neighbouring tokens, numbered from 1. */
+interface Features {
+  /** In tokens. */
+  length: number;
+  total: number;
+  /** How often the text has each. */
+  counts: number[];
+  /** The number of each token as a word, and of the pair that ends in it; 0 for what the text lacks. */
+  numbersOf(tokens: readonly string[]): [words: Int32Array, pairs: Int32Array];
+}
+
+function featuresOf(text: string): Features {
+  const own = tokensOf(text);
+  const known = new Set(own);
+  const pairAt = (tokens: readonly string[], at: number): string => `${tokens[at - 1]} ${tokens[at]}`;
+  const all = [...own.filter((token) => WORD.test(token)), ...own.slice(1).map((_, at) => pairAt(own, at + 1))];
+  const numbers = new Map([...new Set(all)].map((feature, index) => [feature, index + 1]));
+  const counts = new Array<number>(numbers.size + 1).fill(0);
+  for (const feature of all) (counts[numbers.get(feature) as number] as number)++;
+  return {
+    length: own.length,
+    total: all.length,
+    counts,
+    numbersOf(tokens) {
+      const [words, pairs] = [new Int32Array(tokens.length), new Int32Array(tokens.length)];
+      for (const [at, token] of tokens.entries()) {
+        if (!known.has(token)) continue;
+        words[at] = numbers.get(token) ?? 0;
+        if (known.has(tokens[at - 1] ?? "")) pairs[at] = numbers.get(pairAt(tokens, at)) ?? 0;
+      }
+      return [words, pairs];
+    },
+  };
+}
+
+/** Slides a window of the text's length over the file's tokens, and gives the best ones that do not overlap. */
+function bestWindows(file: FileLines, quoted: string): Place[] {
+  const { length, total, counts, numbersOf } = featuresOf(quoted);
+  const lines: number[] = [];
+  const tokens: string[] = [];
+  for (const [line, text] of file.lines.entries())
+    for (const token of tokensOf(text)) {
+      tokens.push(token);
+      lines.push(line);
+    }
+  const [words, pairs] = numbersOf(tokens);
+  const lacking = [...counts];
+  let [shared, best] = [0, Math.max(2, Math.ceil(total * LEAST_SHARE))];
+  let ends: number[] = [];
+  for (let at = 0; at < tokens.length; at++) {
+    for (const numbers of [words, pairs]) {
+      const [left, entered] = [at < length ? 0 : (numbers[at - length] as number), numbers[at] as number];
+      if (left > 0 && ++(lacking[left] as number) > 0) shared--;
+      if (entered > 0 && (lacking[entered] as number)-- > 0) shared++;
+    }
+    if (shared < best || !(words[at] || pairs[at])) continue;
+    if (shared > best) [best, ends] = [shared, []];
+    const end = ends.at(-1);
+    const isApart = end === undefined || (at - end >= length && lines[at] !== lines[end]);
+    if (isApart && ends.length < MAX_PLACES) ends.push(at);
+  }
+  return ends.map((end) => {
+    let start = Math.max(0, end - length + 1);
+    while (start < end && !words[start] && !pairs[start + 1]) start++;
+    return { first: lines[start] as number, last: lines[end] as number };
+  });
+}
+
+/** The place around the text's longest line that the file has exactly once. */
+function byTellingLine(file: FileLines, skeletons: readonly string[]): Place[] {
+  const found = new Map<string, number[]>();
+  for (const line of skeletons) if (line.length >= TELLING_LENGTH && WORD.test(line)) found.set(line, []);
+  for (const [index, line] of file.skeletons.entries()) found.get(line)?.push(index);
+  const [telling] = [...found].filter(([, lines]) => lines.length === 1).sort(([a], [b]) => b.length - a.length);
+  if (!telling) return [];
+  const first = (telling[1][0] as number) - skeletons.indexOf(telling[0]);
+  return [{ first: Math.max(0, first), last: Math.min(file.lines.length, first + skeletons.length) - 1 }];
+}
+
+/** Moves a place's ends to the text's own first and last lines, where the file has them nearby. */
+function fitted(file: FileLines, { first, last }: Place, skeletons: readonly string[]): Place {
+  const nearest = (line: string | undefined, from: number, reach: number): number | undefined => {
+    for (let distance = 0; distance <= reach; distance++)
+      for (const index of [from - distance, from + distance]) if (file.skeletons[index] === line) return index;
+    return undefined;
+  };
+  const reachOf = (line = ""): number => (WORD.test(line) ? 2 * skeletons.length : 2);
+  const start = nearest(skeletons[0], first, reachOf(skeletons[0]));
+  const end = nearest(skeletons.at(-1), last, reachOf(skeletons.at(-1)));
+  const place = { first: Math.min(start ?? first, last), last: Math.max(end ?? last, first) };
+  if (place.first > place.last) return { first, last };
+  // An end that is misquoted itself is found by counting lines from the other one.
+  const lacking = Math.max(0, skeletons.length - 1 - (place.last - place.first));
+  if (end === undefined) place.last = Math.min(file.lines.length - 1, place.last + lacking);
+  if (start === undefined && end !== undefined) place.first = Math.max(0, end - skeletons.length + 1);
+  return place;
+}
+
+export function likelyPlaces(file: FileLines, quoted: string): Place[] {
+  if (!WORD.test(quoted)) return [];
+  const skeletons = linesOf(quoted.trim()).map(skeletonOf);
+  const windows = bestWindows(file, quoted);
+  if (skeletons.length === 1) return windows;
+  return (windows.length > 0 ? windows : byTellingLine(file, skeletons)).map((place) => fitted(file, place, skeletons));
+}

@@ -1,0 +1,36 @@
+const PROBE_LENGTH = 32;
+
+/** For each prefix of `part`, the length of the longest shorter prefix that it ends in. */
+function bordersOf(part: string): Int32Array {
+  const borders = new Int32Array(part.length);
+  for (let at = 1, length = 0; at < part.length; at++) {
+    while (length > 0 && part[at] !== part[length]) length = borders[length - 1] as number;
+    if (part[at] === part[length]) length++;
+    borders[at] = length;
+  }
+  return borders;
+}
+
+/**
+ * Where `part` starts in `text`, up to `most` times, overlaps included. This is Knuth-Morris-Pratt, because `indexOf`
+ * with a long part is quadratic on a file of equal lines. It only skips ahead with a short one.
+ */
+export function occurrences(text: string, part: string, most: number): number[] {
+  const found: number[] = [];
+  if (part === "") return found;
+  const probe = part.slice(0, PROBE_LENGTH);
+  const borders = bordersOf(part);
+  for (let at = 0, length = 0; at < text.length && found.length < most; at++) {
+    if (length === 0) at = text.indexOf(probe, at);
+    if (at < 0) break;
+    const code = text.charCodeAt(at);
+    while (length > 0 && code !== part.charCodeAt(length)) length = borders[length - 1] as number;
+    if (code === part.charCodeAt(length)) length++;
+    if (length < part.length) continue;
+    found.push(at + 1 - length);
+    length = borders[length - 1] as number;
+  }
+  return found;
+}
+
+export const holds = (text: string, part: string): boolean => occurrences(text, part, 1).length > 0;
