@@ -2,14 +2,14 @@ import { meansDisabled } from "../src/config/environment.ts";
 import { loadConfig } from "../src/config/load.ts";
 import { MODES, type Mode, mergeSettings, type Settings } from "../src/config/settings.ts";
 import { HOOK_DIALECTS } from "../src/hosts/index.ts";
-import type { CheckedHookCall, HookContext } from "../src/protocols/hook/context.ts";
 import { explain } from "../src/protocols/hook/explain.ts";
 import { detectDialect, type HookInput, parsePayload } from "../src/protocols/hook/payload.ts";
-import { runHook } from "../src/protocols/hook/run.ts";
+import { type HookRun, runHook } from "../src/protocols/hook/run.ts";
 import { requireFolder } from "../src/schemas/directory.ts";
 import { ValidatorCache } from "../src/schemas/validator-cache.ts";
+import type { CheckedCall } from "../src/session/checker.ts";
 import { configNotice } from "../src/session/notes.ts";
-import { Session } from "../src/session/session.ts";
+import { StoredSession } from "../src/session/stored-session.ts";
 import { decodeText } from "../src/util/encoding.ts";
 import { useFullJit } from "../src/util/jit.ts";
 import { causeOf } from "../src/util/read.ts";
@@ -63,23 +63,22 @@ async function readInput(file: string | undefined): Promise<HookInput> {
 }
 
 /** A host shows a banner for each hook that fails, so a faulty config fails only the first in a session. */
-function settingsFor(options: CheckOptions, session: Session): Settings | undefined {
+function settingsFor(options: CheckOptions, session: StoredSession): Settings | undefined {
   try {
     const { given } = loadConfig(options.config);
     return mergeSettings({ mode: options.defaultMode }, given, { mode: options.mode });
   } catch (error) {
-    if (configNotice((error as Error).message, session.openMemory())) throw error;
+    if (configNotice((error as Error).message, session.ports.store)) throw error;
     return undefined;
   }
 }
 
-async function printDetails(checked: CheckedHookCall, context: HookContext, wantsExplanation: boolean): Promise<void> {
+async function printDetails(checked: CheckedCall, run: HookRun, wantsExplanation: boolean): Promise<void> {
   const { outcome, found } = checked;
   // The user wrote this schema, and would not otherwise learn that it checks nothing.
   if (outcome.reason && found?.origin === "--schemas" && !wantsExplanation)
     await printErrorLine(printable(`tool-repair: not checked against ${found.path}: ${outcome.reason}`));
-  if (context.settings.debug) await printErrorLine(context.session.recorder.debugLine(checked));
-  if (wantsExplanation) await printErrorLine(explain(checked, context.dialect.name));
+  if (wantsExplanation) await printErrorLine(explain(checked, run));
 }
 
 export async function check(options: CheckOptions): Promise<void> {
@@ -96,25 +95,25 @@ export async function check(options: CheckOptions): Promise<void> {
 
   const validators = new ValidatorCache();
   const sources = { host: dialect, schemaFolder: options.schemas, validatorsFor: validators.validatorsFor };
-  const session = new Session(sources, textOf(payload.session_id));
+  const session = new StoredSession({ ...sources, isOneEvent: true }, textOf(payload.session_id));
   const configured = settingsFor(options, session);
   if (!configured) return;
   requireFolder(options.schemas);
   const byHand = payload.session_id === undefined && payload.hook_event_name === undefined;
-  const context = {
+  const run = {
     ...input,
     dialect,
     session,
     settings: mergeSettings(configured, byHand ? { telemetry: false } : {}),
   };
 
-  const { answer, calls } = await runHook(context);
+  const { answer, calls } = await runHook(run);
   if (answer !== undefined) await printLine(answer);
   // First on stderr, of which DSH keeps only the start.
   const records = session.recorder.flush();
   if (records.length > 0) await printErrorLine(records.map((record) => printable(JSON.stringify(record))).join("\n"));
   const wantsExplanation = options.explain || isTerminal(2);
-  for (const checked of calls) await printDetails(checked, context, wantsExplanation);
+  for (const checked of calls) await printDetails(checked, run, wantsExplanation);
   validators.save();
-  session.save();
+  await session.save();
 }

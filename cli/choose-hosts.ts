@@ -21,7 +21,8 @@ export const hostsArgument = (): Argument => suggesting("[hosts...]", "the hosts
 export function wiredHosts(): Promise<WiredHost[]> {
   return Promise.all(
     HOSTS.flatMap(
-      ({ wiring, bundledSchemas }) => wiring?.().then((loaded) => ({ wiring: loaded, bundledSchemas })) ?? [],
+      ({ wiring, bundledSchemas = async (): Promise<object> => ({}) }) =>
+        wiring?.().then((loaded) => ({ wiring: loaded, bundledSchemas })) ?? [],
     ),
   );
 }

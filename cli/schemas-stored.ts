@@ -35,7 +35,7 @@ function notFound(tool: string, host: string | undefined): Error {
 }
 
 export async function showSchema(tool: string, { host }: HostChoice): Promise<void> {
-  const bundled = (await HOSTS.find(({ catalog }) => catalog === host)?.bundledSchemas()) ?? {};
+  const bundled = (await HOSTS.find(({ catalog }) => catalog === host)?.bundledSchemas?.()) ?? {};
   const schema = readSchema(cacheFolder(host), tool)?.schema ?? own(bundled, tool);
   if (schema === undefined) throw notFound(tool, host);
   await printLine(printableJson(schema));

@@ -2,7 +2,7 @@ import type { Wiring } from "../install/wiring.ts";
 import type { HookDialect } from "../protocols/hook/dialect.ts";
 import type { ProxiedHost } from "../protocols/proxy/proxied-host.ts";
 import type { LogFormat } from "../reports/scan/log-format.ts";
-import type { HostTools } from "../session/host-tools.ts";
+import type { HostTools } from "../session/turn.ts";
 
 /** All that tool-repair knows of a host. The parts that a hook does not need are loaded on demand. */
 export interface Host extends HostTools {

@@ -1,39 +1,45 @@
+// Hands the engine a call, with the schemas, tables and model that belong to its turn.
 import { routeOf, toolboxFor } from "../config/profiles.ts";
-import type { Settings } from "../config/settings.ts";
-import { checkCall } from "../engine/check-call.ts";
-import type { ReplyOutcome, SentReply } from "../engine/check-reply.ts";
+import { checkCall, type SentCall } from "../engine/check-call.ts";
+import { namesKnownFamily } from "../engine/families/index.ts";
 import { PREFIX } from "../engine/messages.ts";
 import { ANYTHING, type Validators } from "../engine/schema/validators.ts";
 import type { Toolbox } from "../engine/toolbox.ts";
 import { isFault, type JsonSchema, type Outcome } from "../engine/types.ts";
-import { indexPathOf } from "../schemas/log-index.ts";
-import { type FoundSchema, findSchema, isUnconfirmed, type SchemaTable } from "../schemas/lookup.ts";
-import { type LearnFromLines, SessionLog } from "../schemas/session-log.ts";
-import { cacheLearned } from "../schemas/store.ts";
-import { RecentMap } from "../util/recent-map.ts";
-import type { CheckedCall, SeenCall } from "./checked-call.ts";
-import type { HostTools } from "./host-tools.ts";
-import type { Turn } from "./turn.ts";
+import type { FoundSchema, SchemaLookup } from "../schemas/lookup.ts";
+import { canonicalText, unlessThrown } from "../util/values.ts";
+import type { HostTools, OfferedTool, SeenCall, Turn } from "./turn.ts";
 
-export interface Sources {
-  /** Without a host there are no built-in tables, and no learned schemas. */
+export interface SchemaPorts {
+  /** Without a host there are no built-in tables. */
   host?: HostTools | undefined;
-  /** Named by `--schemas`. */
-  schemaFolder?: string | undefined;
-  /** `compileOnce` in a process that stays, and a `ValidatorCache` in one that ends after a payload. */
   validatorsFor(schema: JsonSchema): Validators;
+  /** Without it, the only schemas are those that come with a turn. */
+  lookup?: Pick<SchemaLookup, "read"> | undefined;
 }
 
-interface Grounds {
+/** Where a reply came from, as it is recorded. */
+export interface Origin {
+  model?: string | undefined;
+  provider?: string | undefined;
+}
+
+/** A call with its outcome, and what that rests on. */
+export interface CheckedCall extends Origin {
+  call: SeenCall;
+  outcome: Outcome;
+  found?: FoundSchema | undefined;
+  validators?: Validators | undefined;
+  /** The outcome stands or falls with a schema that no session log confirmed. */
+  restsOnUnconfirmedSchema?: boolean;
+}
+
+interface TurnTools {
   toolbox: Toolbox;
-  model: string | undefined;
+  origin: Origin;
   schemaOf(tool: string): FoundSchema | undefined;
-  /** Whether the logs were read to their end. */
   isCurrent: boolean;
 }
-
-/** Every subagent has a log of its own. */
-const KEPT_LOGS = 32;
 
 const UNSEEN: Readonly<Record<NonNullable<SeenCall["lacks"]>, Outcome>> = {
   withheld: { status: "unchecked", arguments: "", repairs: [] },
@@ -46,103 +52,76 @@ const UNSEEN: Readonly<Record<NonNullable<SeenCall["lacks"]>, Outcome>> = {
   },
 };
 
-/** Hands the engine one session's calls and replies, with the schemas, tables and model that belong to them. */
-export class Checker {
-  private readonly logs = new RecentMap<string, SessionLog>(KEPT_LOGS);
-  private bundled: SchemaTable | undefined;
+/** Numbers that parsing would round, so that two of them could become one. */
+const LONG_NUMBER = /\d[\d.]{15,}|\d[eE][+-]?\d{3,}/g;
 
-  /** The logs' indexes are kept in `folder`, if there is one. */
-  constructor(
-    private readonly sources: Sources,
-    private readonly folder: string | undefined,
-  ) {}
+/** The same text for a call and its repeat, whatever the order of keys or the spacing. */
+export function identityOf({ tool, arguments: text }: SentCall): string {
+  return `${tool}\n${unlessThrown(() => `${canonicalText(JSON.parse(text))} ${text.match(LONG_NUMBER)}`) ?? text}`;
+}
 
-  async checkCall(call: SeenCall, turn: Turn): Promise<CheckedCall> {
-    const grounds = await this.gather(turn, call.tool);
-    const checked = this.checkOn(grounds, call, turn.settings);
-    // Anything short of a pass has to rest on the very latest that the log says.
-    const mayChange = !grounds.isCurrent && !call.lacks && checked.outcome.status !== "valid";
-    return mayChange ? this.checkOn(await this.gather(turn), call, turn.settings) : checked;
+export function safeRepairs(outcome: Outcome): Pick<Outcome, "arguments" | "repairs"> | undefined {
+  return outcome.status === "repaired" ? outcome : outcome.partial;
+}
+
+export async function toolsOf(turn: Turn, ports: SchemaPorts, called?: string): Promise<TurnTools> {
+  const { host, lookup, validatorsFor } = ports;
+  const known = await lookup?.read(turn.logPaths ?? [], called);
+  const tools = turn.tools && [...turn.tools, ...(turn.unlistedTools ?? [])];
+  const toolNamed = (tool: string): OfferedTool | undefined => tools?.find(({ name }) => name === tool);
+  const lookUp = (tool: string): FoundSchema | undefined => {
+    const sent = (toolNamed(tool)?.schema as JsonSchema | undefined) ?? turn.schema;
+    if (sent === undefined) return known?.find(tool, turn.loggedSchema?.(tool));
+    return { schema: host?.ownSchema?.(tool, sent) ?? sent, origin: "caller" };
+  };
+  const looked = new Map<string, FoundSchema | undefined>();
+  const schemaOf = (tool: string): FoundSchema | undefined => {
+    if (!looked.has(tool)) looked.set(tool, lookUp(tool));
+    return looked.get(tool);
+  };
+  const model = turn.model ?? known?.model ?? turn.modelIfUnlogged ?? turn.servedModel;
+  const provider = turn.provider ?? known?.provider;
+  // Claude Code lists the main agent's tools, and a subagent's log may name more.
+  const listed = tools?.map(({ name }) => name);
+  const loggedNames = (): string[] => known?.loggedNames() ?? [];
+  const asked = routeOf(provider, model);
+  const route = turn.servedModel && !namesKnownFamily(asked) ? `${asked}/${turn.servedModel}` : asked;
+  const toolbox = toolboxFor(turn.settings, route, host?.builtIns ?? {}, {
+    offered: listed && (listed.includes(called ?? "") ? listed : [...new Set([...listed, ...loggedNames()])]),
+    known: turn.knownTools === "logged" ? loggedNames() : turn.knownTools,
+    servers: turn.servers,
+    isFreeForm: (tool) => toolNamed(tool)?.freeForm === true,
+    validatorsOf(tool) {
+      const found = schemaOf(tool);
+      return turn.skipSchema ? ANYTHING : found && validatorsFor(found.schema);
+    },
+  });
+  const origin = { model, provider: turn.servedBy ?? provider };
+  return { toolbox, origin, schemaOf, isCurrent: known?.isCurrent ?? true };
+}
+
+function checkWith({ toolbox, origin, schemaOf }: TurnTools, call: SeenCall, turn: Turn): CheckedCall {
+  if (call.lacks) return { ...origin, call, outcome: UNSEEN[call.lacks] };
+  const withoutSchema = (): Outcome => checkCall(call, { ...toolbox, validatorsOf: () => ANYTHING });
+  let outcome = checkCall(call, toolbox);
+  // A cut-off call needs no schema to be seen. A hook in the other modes only reports what has none.
+  const stopsCutOff = turn.settings.mode === "assist" || (turn.stage === undefined && turn.abilities.canBlock);
+  if (stopsCutOff && outcome.status === "unchecked" && outcome.reason === undefined) {
+    const bare = withoutSchema();
+    if (bare.problems?.some(({ kind }) => kind === "cut-off")) outcome = bare;
   }
+  const tool = outcome.tool ?? call.tool;
+  const checked = { ...origin, call, outcome, found: schemaOf(tool) };
+  if (outcome.message === undefined) return checked;
+  const restsOnUnconfirmedSchema =
+    isFault(outcome.status) && checked.found?.isUnconfirmed === true && withoutSchema().status === "valid";
+  return { ...checked, validators: toolbox.validatorsOf(tool), restsOnUnconfirmedSchema };
+}
 
-  async checkReply(reply: SentReply, turn: Turn): Promise<{ outcome: ReplyOutcome; model: string | undefined }> {
-    const { toolbox, model } = await this.gather(turn);
-    // Most hook runs have no reply, and need not load the grammars.
-    const { checkReply } = await import("../engine/check-reply.ts");
-    return { outcome: checkReply(reply, toolbox), model };
-  }
-
-  hasLearned(): boolean {
-    return [...this.logs.values()].some(({ facts }) => facts.tools.size > 0);
-  }
-
-  /** Keeps what the logs have taught, for later runs and sessions. */
-  save(): void {
-    const { host } = this.sources;
-    if (!host || !this.folder) return;
-    for (const log of this.logs.values()) {
-      if (log.facts.tools.size > 0) cacheLearned(host.catalog, log.facts.tools);
-      // Last, because what the index holds is not learned again after a kill.
-      log.save();
-    }
-  }
-
-  private checkOn({ toolbox, model, schemaOf }: Grounds, call: SeenCall, { mode }: Settings): CheckedCall {
-    if (call.lacks) return { call, outcome: UNSEEN[call.lacks], model };
-    const withoutSchema = (): Outcome => checkCall(call, { ...toolbox, validatorsOf: () => ANYTHING });
-    let outcome = checkCall(call, toolbox);
-    // `assist` lets no cut-off call run, and that fault needs no schema to be seen.
-    if (mode === "assist" && outcome.status === "unchecked" && outcome.reason === undefined) {
-      const bare = withoutSchema();
-      if (bare.problems?.some(({ kind }) => kind === "cut-off")) outcome = bare;
-    }
-    const tool = outcome.tool ?? call.tool;
-    const found = schemaOf(tool);
-    if (outcome.message === undefined) return { call, outcome, model, found };
-    const restsOnUnconfirmedSchema =
-      isFault(outcome.status) && isUnconfirmed(found) && withoutSchema().status === "valid";
-    return { call, outcome, model, found, validators: toolbox.validatorsOf(tool), restsOnUnconfirmedSchema };
-  }
-
-  private logAt(path: string, learn: LearnFromLines): SessionLog {
-    const log = this.logs.get(path) ?? new SessionLog(path, learn, this.folder && indexPathOf(this.folder, path));
-    this.logs.set(path, log);
-    return log;
-  }
-
-  private async gather(turn: Turn, called?: string): Promise<Grounds> {
-    const { host, schemaFolder: folder, validatorsFor } = this.sources;
-    const learn = host?.learn;
-    const logs = learn ? (turn.logPaths ?? []).map((path) => this.logAt(path, learn)) : [];
-    const isCurrent = (await Promise.all(logs.map((log) => log.catchUp(called)))).every(Boolean);
-    this.bundled ??= (await host?.bundledSchemas()) ?? {};
-    const { bundled } = this;
-
-    const lookUp = (tool: string): FoundSchema | undefined => {
-      const sent = (turn.tools?.find(({ name }) => name === tool)?.schema as JsonSchema | undefined) ?? turn.schema;
-      const given = sent === undefined ? sent : (host?.ownSchema?.(tool, sent) ?? sent);
-      const logged = logs.reduce((schema, log) => schema ?? log.schemaOf(tool), turn.loggedSchema?.(tool));
-      return findSchema(tool, { given, folder, logged, catalog: host?.catalog, bundled });
-    };
-    const looked = new Map<string, FoundSchema | undefined>();
-    const schemaOf = (tool: string): FoundSchema | undefined => {
-      if (!looked.has(tool)) looked.set(tool, lookUp(tool));
-      return looked.get(tool);
-    };
-    const facts = logs.find((log) => log.facts.model !== undefined)?.facts;
-    const model = turn.model ?? facts?.model ?? turn.modelIfUnlogged;
-    // Claude Code lists the main agent's tools, and a subagent's log may name more.
-    const listed = turn.tools?.map(({ name }) => name);
-    const loggedNames = (): string[] => logs.flatMap((log) => log.toolNames());
-    const toolbox = toolboxFor(turn.settings, routeOf(turn.provider ?? facts?.provider, model), host?.builtIns ?? {}, {
-      offered: listed && (listed.includes(called ?? "") ? listed : [...new Set([...listed, ...loggedNames()])]),
-      known: turn.knownTools === "logged" ? loggedNames() : turn.knownTools,
-      servers: turn.servers,
-      validatorsOf(tool) {
-        const found = schemaOf(tool);
-        return turn.skipSchema ? ANYTHING : found && validatorsFor(found.schema);
-      },
-    });
-    return { toolbox, model, schemaOf, isCurrent };
-  }
+export async function check(call: SeenCall, turn: Turn, ports: SchemaPorts): Promise<CheckedCall> {
+  const tools = await toolsOf(turn, ports, call.tool);
+  const checked = checkWith(tools, call, turn);
+  // Anything short of a pass has to rest on the very latest that the log says.
+  const mayChange = !tools.isCurrent && !call.lacks && checked.outcome.status !== "valid";
+  return mayChange ? checkWith(await toolsOf(turn, ports), call, turn) : checked;
 }

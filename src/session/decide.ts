@@ -1,71 +1,102 @@
-// What each mode does with an outcome. Nothing here does I/O but through the memory that it is handed.
+// What each mode does with a call that has not run yet.
 import type { Mode } from "../config/settings.ts";
-import type { ReplyOutcome } from "../engine/check-reply.ts";
-import { withFate } from "../engine/messages.ts";
+import { asksForDryRun } from "../engine/dry-run.ts";
+import { pointerKeys } from "../engine/json/pointer.ts";
 import { ruleNamed } from "../engine/rules/index.ts";
-import { isFault } from "../engine/types.ts";
-import { type CheckedCall, identityOf } from "./checked-call.ts";
-import type { CallDecision, Decision } from "./decision.ts";
-import { HIGHEST_COUNT, type Memory } from "./memory.ts";
-import { blockNotice, guidanceOn, joinNotes, noteOnRepairs, repairNotice } from "./notes.ts";
-import { assistBlocks, problemsLeft, safeRepairs } from "./problems.ts";
+import { isFault, type Outcome, type Problem, type ProblemKind, type Repair } from "../engine/types.ts";
+import { type CheckedCall, identityOf, safeRepairs } from "./checker.ts";
+import type { CallDecision } from "./decision.ts";
+import { blockNote, blockNotice, noteOnRepairs, repairNotice } from "./notes.ts";
+import type { Store } from "./store.ts";
+import { readThread } from "./thread.ts";
+import type { SeenCall, Turn } from "./turn.ts";
 
-/** What an entry point can do to a call. */
-export interface Powers {
-  canRewrite: boolean;
-  /** False for a command hook, because the user's other guard hooks check the original text. */
-  canRewriteText: boolean;
-  canBlock: boolean;
+const ALWAYS_BLOCKED: readonly ProblemKind[] = ["cut-off", "syntax"];
+const BLOCKED_ONCE: readonly ProblemKind[] = ["type", "marker", "line-break", "edit"];
+/** A model that insists may know the tool better than a stale schema does. */
+const BLOCKS_ON_UNCONFIRMED_SCHEMA = 2;
+
+/** What a fault counts as where its repair cannot be applied. */
+function asProblem({ rule, path }: Repair): Problem {
+  const { problem: kind } = ruleNamed(rule);
+  const hidesDryRun = kind === "unknown" && asksForDryRun(pointerKeys(path).at(-1) ?? "");
+  return { kind, path, ...(hidesDryRun && { dryRun: true }) };
 }
 
-export const ALL_POWERS: Powers = { canRewrite: true, canRewriteText: true, canBlock: true };
+export function problemsLeft(outcome: Outcome, isRepairApplied: boolean): Problem[] {
+  const unapplied = isRepairApplied ? [] : (safeRepairs(outcome)?.repairs ?? []);
+  return [...(outcome.problems ?? []), ...(outcome.warnings ?? []), ...unapplied.map(asProblem)];
+}
 
-const MAY_INSIST = "If the call is right as it is, send it again unchanged and it will run.";
-
-/** How many times this same call is blocked before it may run. */
-function blocksDue(checked: CheckedCall, mode: Mode, isRepairApplied: boolean): number {
-  const { outcome } = checked;
-  if (mode === "assist") return assistBlocks(problemsLeft(outcome, isRepairApplied));
+/**
+ * How many times this same call is blocked before it may run. Servers often accept what their schema calls missing,
+ * unknown or out of range, and their own error costs no more than our block, so `assist` lets them decide.
+ */
+export function blocksDue(
+  { outcome, restsOnUnconfirmedSchema }: CheckedCall,
+  mode: Mode,
+  isRepairApplied: boolean,
+): number {
+  if (mode === "assist") {
+    const problems = problemsLeft(outcome, isRepairApplied);
+    if (problems.some(({ kind }) => ALWAYS_BLOCKED.includes(kind))) return Number.POSITIVE_INFINITY;
+    return problems.some(({ kind, dryRun }) => dryRun || BLOCKED_ONCE.includes(kind)) ? 1 : 0;
+  }
   // Hosts run some names that they do not list, and refuse the others themselves.
   const hasProblem = outcome.problems?.some(({ kind }) => kind !== "tool");
   if (!hasProblem && (isRepairApplied || outcome.status !== "repaired")) return 0;
-  // A model that insists may know the tool better than a stale schema does.
-  return checked.restsOnUnconfirmedSchema ? HIGHEST_COUNT : Number.POSITIVE_INFINITY;
+  return restsOnUnconfirmedSchema ? BLOCKS_ON_UNCONFIRMED_SCHEMA : Number.POSITIVE_INFINITY;
 }
 
-/** What to do about a call that has not run yet. The notes that depend on its result are left to the caller. */
-export function decide(checked: CheckedCall, mode: Mode, powers: Powers, memory: Memory): CallDecision {
+/** How often a call was blocked, and where last. */
+interface Blocks {
+  times: number;
+  callId: string | undefined;
+  reply: string;
+}
+
+/** Counts a block, unless the model has seen `due` of them. Gives how many it has seen. */
+export async function countBlock(call: SeenCall, due: number, turn: Turn, store: Store): Promise<number> {
+  // With no store the log has to tell a repeat, and without a log nothing is blocked that a repeat would let through.
+  if (turn.settings.mode === "assist" && store.forgets()) return (await turn.loggedBlocks?.(call)) ?? 1;
+  const key = `blocked ${turn.agent} ${turn.requestId} ${identityOf(call)}`;
+  const reply = turn.replyId ?? `${turn.promptId} ${readThread(store, turn).batch}`;
+  const last = store.read<Blocks>(key);
+  // The second of two equal calls in one reply is no answer to the block of the first.
+  const isUnseen =
+    last?.reply === reply && (turn.replyId !== undefined || (await turn.hasSeenResult?.(last.callId ?? "")) === false);
+  const seen = (last?.times ?? 0) - (isUnseen ? 1 : 0);
+  if (seen < due) store.write(key, { times: seen + 1, callId: call.callId, reply } satisfies Blocks);
+  return seen;
+}
+
+export async function decide(checked: CheckedCall, turn: Turn, store: Store): Promise<CallDecision> {
   const { call, outcome } = checked;
-  const asSent = { tool: call.tool, arguments: call.arguments };
-  if (mode === "observe" || !(isFault(outcome.status) || outcome.warnings)) return { action: "passed", ...asSent };
+  const { mode } = turn.settings;
+  const { canRewrite, canRewriteText, canBlock, canNoteBeforeCall } = turn.abilities;
+  const passed = { action: "passed", tool: call.tool, arguments: call.arguments } as const;
+  if (mode === "observe") return passed;
+  if (!isFault(outcome.status) && !outcome.warnings)
+    return canNoteBeforeCall && mode !== "assist" ? { ...passed, note: outcome.message } : passed;
 
   const { repairs = [], arguments: repaired = call.arguments } = safeRepairs(outcome) ?? {};
   const applies =
     (mode === "assist" || (mode === "rewrite" && outcome.status === "repaired")) &&
-    powers.canRewrite &&
-    (powers.canRewriteText || !repairs.some(({ rule }) => ruleNamed(rule).editsText));
+    canRewrite &&
+    // A hook can give back only an object.
+    (canRewriteText || (repaired.startsWith("{") && !repairs.some(({ rule }) => ruleNamed(rule).editsText)));
   const due = blocksDue(checked, mode, applies);
-  const message = outcome.message ?? "";
-  if (due > 0 && !powers.canBlock) return { action: "passed", ...asSent };
-  if (due > 0 && memory.count("blocked", identityOf(checked)) < due) {
-    const guidance = withFate(guidanceOn(checked, memory) ?? "", "stopped");
-    const note = joinNotes(guidance, due === 1 ? MAY_INSIST : undefined);
-    return { action: "blocked", ...asSent, note, notice: blockNotice(message) };
-  }
-  if (!applies || repairs.length === 0) return { action: "passed", ...asSent };
+  if (due > 0 && !canBlock) return passed;
+  const seen = due > 0 ? await countBlock(call, due, turn, store) : 0;
+  if (seen < due)
+    return {
+      ...passed,
+      action: "blocked",
+      note: blockNote(checked, store, seen, due),
+      notice: blockNotice(outcome.message ?? ""),
+    };
+  if (!applies || repairs.length === 0) return passed;
   const tool = outcome.tool ?? call.tool;
-  const note = noteOnRepairs(tool, repairs, memory);
+  const note = noteOnRepairs(tool, repairs, store);
   return { action: "rewritten", tool, arguments: repaired, note, notice: repairNotice(tool, repairs) };
-}
-
-/** What to do about a reply that has no call. The model is asked for a real one at most twice in a row. */
-export function decideReplyAction(
-  { status }: ReplyOutcome,
-  mode: Mode,
-  { canRewrite }: Powers,
-  timesAsked: () => number,
-): Decision["action"] {
-  if (status === "valid" || mode === "observe") return "passed";
-  if (status === "repaired" && mode !== "block" && canRewrite) return "rewritten";
-  return timesAsked() < HIGHEST_COUNT ? "blocked" : "passed";
 }

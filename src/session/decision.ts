@@ -1,10 +1,9 @@
-/** What is to be done about one call. */
+// What the session answers. Plugins bundle this file, so it holds only types.
+
 export interface Decision {
   action: "passed" | "rewritten" | "blocked";
-  /** For the model: the reason for a block, or else a note to add to the call's result. */
+  /** For the model: why the call or reply is blocked, or else what it is told of a call that goes on. */
   note?: string | undefined;
-  /** For the model, in place of `note`, if the call runs and fails. */
-  failureNote?: string | undefined;
   /** For the person: one line to show in the host's own interface. */
   notice?: string | undefined;
 }
@@ -13,19 +12,20 @@ export interface Decision {
 export interface CallDecision extends Decision {
   tool: string;
   arguments: string;
+  /** Stands for this call when its result is reported. Providers reuse their own ids. */
+  ticket?: string | undefined;
+  /** Whether its result may get a note. If not, the host need not wait for the answer to its report. */
+  awaitsResult?: boolean | undefined;
+  /** For an entry that reports no results: it stands in place of `note` if the call runs and fails. */
+  failureNote?: string | undefined;
+  /** For a call recovered from text: `arguments` is the plain text that its tool takes. */
+  freeForm?: boolean | undefined;
 }
 
-/** What is to be done about a reply that has no call. */
-export interface ReplyDecision {
-  /** `rewritten`: run `calls` and show `content`. `blocked`: give the model `note`, and let it go on. */
-  action: Decision["action"];
+/** `rewritten`: run `calls` and show `content`. `blocked`: give the model `note`, and let it go on. */
+export interface ReplyDecision extends Decision {
   calls: CallDecision[];
   content: string;
-  note?: string | undefined;
-  notice?: string | undefined;
-}
-
-/** What the model is told with a call's result. */
-export function noteFor(decision: Decision | undefined, hasFailed: boolean | undefined): string | undefined {
-  return (hasFailed ? decision?.failureNote : undefined) ?? decision?.note;
+  /** The reasoning less the calls, when they were recovered from there. */
+  reasoning?: string | undefined;
 }

@@ -1,36 +1,53 @@
 // What the model and the person are told about a call.
 
-import { describeRepair, PREFIX, repairNote, repeatMessage, shortNote } from "../engine/messages.ts";
+import { describeRepair, PREFIX, repairNote, repeatMessage, shortNote, withFate } from "../engine/messages.ts";
+import type { Loop } from "../engine/rules/loop.ts";
 import type { Problem, Repair } from "../engine/types.ts";
 import { printable } from "../util/terminal.ts";
-import { type CheckedCall, identityOf } from "./checked-call.ts";
-import { HIGHEST_COUNT, type Memory } from "./memory.ts";
+import { type CheckedCall, identityOf } from "./checker.ts";
+import { isThirdTime, type Store } from "./store.ts";
 
-/** All that is wrong with a call that is blocked or has failed. It changes when the same call comes a third time. */
-export function guidanceOn(checked: CheckedCall, memory: Memory): string | undefined {
-  const { message, status, tool = checked.call.tool } = checked.outcome;
-  if (message === undefined || status === "unchecked") return message;
-  const isThirdTime = memory.count("guided", identityOf(checked)) === HIGHEST_COUNT;
-  return isThirdTime ? repeatMessage(tool, message, checked.validators) : message;
+const MAY_INSIST = "If the call is right as it is, send it again unchanged and it will run.";
+
+/** All that is wrong with a call. Ask only when the model will be told, since the words change the third time. */
+function faultNote({ call, outcome, validators }: CheckedCall, store: Store, blocksSeen = 0): string {
+  const { message = "", tool = call.tool } = outcome;
+  const isRepeat = isThirdTime(store, `told ${identityOf(call)}`) || blocksSeen >= 2;
+  return isRepeat ? repeatMessage(tool, message, validators) : message;
+}
+
+export function blockNote(checked: CheckedCall, store: Store, blocksSeen: number, blocksDue: number): string {
+  const note = withFate(faultNote(checked, store, blocksSeen), "stopped");
+  return blocksDue === 1 ? `${note}\n${MAY_INSIST}` : note;
+}
+
+/** `stopped`: the host refused it. `failed`: the tool did. `unrepaired`: it ran, though it should have been blocked. */
+export function noteOnFault(checked: CheckedCall, store: Store, fate: "stopped" | "failed" | "unrepaired"): string {
+  return fate === "failed" ? faultNote(checked, store) : withFate(faultNote(checked, store), fate);
+}
+
+export function loopNote({ length, repeats }: Loop): string {
+  const what = length === 1 ? "This same call has" : `These same ${length} calls have`;
+  return `${PREFIX} ${what} now run ${repeats} times in a row, with the same result each time. Unless you are waiting for something to change, try a different approach.`;
 }
 
 /** For a call that succeeded in spite of its faults: at most one note for each tool and field. */
 export function noteOnSuccess(
   { call, outcome }: CheckedCall,
   left: readonly Problem[],
-  memory: Memory,
+  store: Store,
 ): string | undefined {
   const { tool = call.tool } = outcome;
   // A host may run a name that it does not list, and then the name was no fault.
   const faults = left.filter(({ kind }) => kind !== "tool");
-  const unnoted = faults.filter(({ path }) => memory.count("noted", `${tool}${path.replace(/\/\d+\b/g, "/")}`) === 0);
+  const unnoted = faults.filter(({ path }) => store.claim(`noted ${tool}${path.replace(/\/\d+\b/g, "/")}`));
   return unnoted.length > 0 ? shortNote(tool, unnoted) : undefined;
 }
 
 /** Tells of the first repair by each rule in the session. */
-export function noteOnRepairs(tool: string, repairs: readonly Repair[], memory: Memory): string | undefined {
+export function noteOnRepairs(tool: string, repairs: readonly Repair[], store: Store): string | undefined {
   const firsts = repairs.filter(({ rule }, index) => repairs.findIndex((repair) => repair.rule === rule) === index);
-  const unnoted = firsts.filter(({ rule }) => memory.count("noted", `rule ${rule}`) === 0);
+  const unnoted = firsts.filter(({ rule }) => store.claim(`noted rule ${rule}`));
   return unnoted.length > 0 ? repairNote(tool, unnoted) : undefined;
 }
 
@@ -50,8 +67,8 @@ export function blockNotice(message: string): string {
 }
 
 /** Given once in a session for each cause. */
-export function configNotice(cause: string, memory: Memory): string | undefined {
-  return memory.count("noted", `config ${cause}`) === 0
+export function configNotice(cause: string, store: Store): string | undefined {
+  return store.claim(`noted config ${cause}`)
     ? printable(`tool-repair cannot use its config, and checks nothing: ${cause}`)
     : undefined;
 }

@@ -1,15 +1,19 @@
 import type { Settings } from "../config/settings.ts";
 import { isFault } from "../engine/types.ts";
 import { tryToAppend } from "../telemetry/append.ts";
+import type { EventRecord, SessionEvent } from "../telemetry/event.ts";
 import { keepArguments } from "../telemetry/kept-arguments.ts";
 import { privateToolName } from "../telemetry/private-names.ts";
-import { createRecord, type Sighting, type TelemetryRecord } from "../telemetry/record.ts";
+import { createRecord, type Sighting, TELEMETRY_FORMAT, type TelemetryRecord } from "../telemetry/record.ts";
 import { printable } from "../util/terminal.ts";
-import type { CheckedCall } from "./checked-call.ts";
-import { safeRepairs } from "./problems.ts";
+import { type CheckedCall, type Origin, safeRepairs } from "./checker.ts";
+import type { Recorder } from "./ports.ts";
 
 /** One session's telemetry. The lines of a batch are gathered, and written at once. */
-export class Recorder {
+export class TelemetryRecorder implements Recorder {
+  /** They never hold an argument. */
+  readonly debugLines: string[] = [];
+  private readonly events: EventRecord[] = [];
   private readonly waiting: TelemetryRecord[] = [];
 
   constructor(
@@ -22,10 +26,20 @@ export class Recorder {
     how: Pick<Sighting, "action" | "stage" | "leak">,
     settings: Settings,
   ): TelemetryRecord {
-    const { call, outcome, model, found } = checked;
+    const { call, outcome, model, provider, found } = checked;
     const { host, session } = this;
     const { callId, tool } = call;
-    const record = createRecord({ host, session, callId, model, tool, outcome, schema: found?.schema, ...how });
+    const record = createRecord({
+      host,
+      session,
+      callId,
+      model,
+      provider,
+      tool,
+      outcome,
+      schema: found?.schema,
+      ...how,
+    });
     if (!settings.keepArguments || !settings.telemetry || !isFault(outcome.status) || call.lacks) return record;
     return keepArguments(record, { before: call.arguments, after: safeRepairs(outcome)?.arguments });
   }
@@ -34,14 +48,26 @@ export class Recorder {
     if (settings.telemetry) this.waiting.push(record);
   }
 
-  /** Gives the lines that it wrote, or would have written on a disk that allowed it. */
+  addEvent(event: SessionEvent, { model, provider }: Origin, settings: Settings): void {
+    if (!settings.telemetry) return;
+    const origin = {
+      host: this.host,
+      session: this.session ?? null,
+      model: model ?? null,
+      ...(provider && { provider }),
+    };
+    const named = "tool" in event ? { ...event, tool: privateToolName(event.tool) } : event;
+    this.events.push({ v: TELEMETRY_FORMAT, time: new Date().toISOString(), ...origin, ...named });
+  }
+
+  /** Gives the calls' lines that it wrote, or would have written on a disk that allowed it. */
   flush(): TelemetryRecord[] {
+    if (this.events.length > 0) tryToAppend(this.events.splice(0), "events");
     if (this.waiting.length > 0) tryToAppend(this.waiting);
     return this.waiting.splice(0);
   }
 
-  /** For the `debug` setting. It never holds an argument. */
-  debugLine({ call, outcome, found, model }: CheckedCall): string {
+  debug({ call, outcome, found, model }: CheckedCall): void {
     const facts = {
       host: this.host,
       tool: privateToolName(call.tool),
@@ -51,6 +77,6 @@ export class Recorder {
       rules: [...new Set(outcome.repairs.map(({ rule }) => rule))],
       reason: outcome.reason,
     };
-    return `tool-repair debug: ${printable(JSON.stringify(facts))}`;
+    this.debugLines.push(`tool-repair debug: ${printable(JSON.stringify(facts))}`);
   }
 }

@@ -1,133 +1,166 @@
 import { isIgnored } from "../config/profiles.ts";
-import type { Settings } from "../config/settings.ts";
 import type { ReplyOutcome, SentReply } from "../engine/check-reply.ts";
-import { PREFIX } from "../engine/messages.ts";
-import { isFault, type Outcome } from "../engine/types.ts";
-import type { Sighting } from "../telemetry/record.ts";
-import { printErrorLine } from "../util/terminal.ts";
-import type { CheckedCall, SeenCall } from "./checked-call.ts";
-import { Checker, type Sources } from "./checker.ts";
-import { ALL_POWERS, decide, decideReplyAction, type Powers } from "./decide.ts";
+import { isFault } from "../engine/types.ts";
+import { RecentMap } from "../util/recent-map.ts";
+import { type CheckedCall, check, identityOf } from "./checker.ts";
+import { decide } from "./decide.ts";
 import type { CallDecision, ReplyDecision } from "./decision.ts";
-import { type Memory, ProcessMemory } from "./memory.ts";
-import { guidanceOn, joinNotes, noteOnSuccess } from "./notes.ts";
-import { problemsLeft } from "./problems.ts";
-import { Recorder } from "./recorder.ts";
-import { SessionFolder } from "./session-folder.ts";
-import type { Turn } from "./turn.ts";
+import { checkAgainstFiles, followFiles } from "./edits.ts";
+import { joinNotes } from "./notes.ts";
+import type { Ports } from "./ports.ts";
+import { followLoop, handOver, isRepeat, noteOnResult, reviewSighting, takeOver } from "./results.ts";
+import { MemoryStore } from "./store.ts";
+import { takeAsking } from "./thread.ts";
+import type { SeenCall, ToolResult, Turn } from "./turn.ts";
+import { decideInside, decideWrapped, type Wrapper } from "./wrapped-call.ts";
 
-const SEND_A_REAL_CALL = `${PREFIX} Your reply ends in a tool call written as text, so nothing ran. Send it again as a real tool call.`;
-const ASKED_AGAIN = "tool-repair asked the model again: its call came as text";
-
-/** The one pipeline: check a call or reply, decide, remember, record. Without an `id` it keeps no state on disk. */
-export class Session {
-  readonly checker: Checker;
-  readonly recorder: Recorder;
-  readonly folder: SessionFolder | undefined;
-  private readonly inProcess = new ProcessMemory();
-  private hasRemembered = false;
-
-  constructor(sources: Sources, id?: string) {
-    this.folder = id === undefined ? undefined : new SessionFolder(id);
-    this.checker = new Checker(sources, this.folder?.path);
-    this.recorder = new Recorder(sources.host?.name ?? "", id);
-  }
-
-  /** Opening it costs a write, so only a call with something to remember should. */
-  openMemory(): Memory {
-    this.hasRemembered = true;
-    return this.folder?.isWritable() ? this.folder : this.inProcess;
-  }
-
-  /** The whole pipeline for a call that a plugin or the proxy caught before the host parsed it. */
-  async decideCall(sent: SeenCall, turn: Turn, powers = ALL_POWERS): Promise<CallDecision & { outcome: Outcome }> {
-    // Providers stream nothing for a call without arguments, and every host reads that as `{}`.
-    const call = sent.arguments === "" && !sent.cutOff ? { ...sent, arguments: "{}" } : sent;
-    const checked = await this.checker.checkCall(call, turn);
-    const decision = this.settle(checked, turn.settings, powers);
-    if (turn.settings.debug) await printErrorLine(this.recorder.debugLine(checked));
-    this.forgetAsking(turn);
-    this.save();
-    const text = decision.action === "rewritten" ? decision.arguments : sent.arguments;
-    return { ...decision, arguments: text, outcome: checked.outcome };
-  }
-
-  /** The whole pipeline for a finished reply that has no call. */
-  async decideReply(
-    reply: SentReply,
-    turn: Turn,
-    powers = ALL_POWERS,
-  ): Promise<ReplyDecision & { outcome: ReplyOutcome }> {
-    const { settings, agent = "" } = turn;
-    const { outcome, model } = await this.checker.checkReply(reply, turn);
-    const action = decideReplyAction(outcome, settings.mode, powers, () => this.openMemory().count("asked", agent));
-    if (action !== "blocked") this.forgetAsking(turn);
-
-    const attempts: CheckedCall[] = [];
-    for (const { repairs, ...call } of outcome.calls) {
-      const checked = await this.checker.checkCall(call, turn);
-      attempts.push({ ...checked, outcome: { ...checked.outcome, status: "repaired", repairs } });
-    }
-    if (outcome.status === "rejected") {
-      const call = { tool: outcome.tool ?? "", arguments: reply.content };
-      attempts.push({ call, model, outcome: { status: "rejected", arguments: "", repairs: [] } });
-    }
-    const calls = action === "rewritten" ? attempts.map((each) => this.settle(each, settings, powers, true)) : [];
-    for (const attempt of action === "rewritten" ? [] : attempts)
-      this.recorder.add(this.recorder.describe(attempt, { action, stage: "stream", leak: true }, settings), settings);
-    this.save();
-
-    const decision = { action, calls, content: (action === "rewritten" ? outcome : reply).content, outcome };
-    if (action !== "blocked") return decision;
-    return { ...decision, note: outcome.message ?? SEND_A_REAL_CALL, notice: settings.quiet ? undefined : ASKED_AGAIN };
-  }
-
-  /** Ends a run of replies that were sent back to the model. */
-  forgetAsking({ agent = "" }: Turn): void {
-    this.folder?.forget("asked", agent);
-    this.inProcess.forget("asked", agent);
-  }
-
-  /** Writes the records, and what was learned. It never throws. */
-  save(): void {
-    this.recorder.flush();
-    try {
-      if (this.hasRemembered || this.checker.hasLearned()) this.folder?.tidyOnce();
-      this.hasRemembered = false;
-      this.checker.save();
-    } catch {
-      // This state is only an aid.
-    }
-  }
-
-  /** Decides, adds the notes for either result, and records. */
-  private settle(checked: CheckedCall, settings: Settings, powers: Powers, leak?: Sighting["leak"]): CallDecision {
-    const { call, outcome } = checked;
-    let decision: CallDecision = { action: "passed", tool: call.tool, arguments: call.arguments };
-    if (isIgnored(settings, call.tool)) return decision;
-    if (settings.mode !== "observe" && (isFault(outcome.status) || outcome.message !== undefined)) {
-      const memory = this.openMemory();
-      decision = decide(checked, settings.mode, powers, memory);
-      if (decision.action !== "blocked" && powers.canBlock) decision = withNotes(checked, decision, settings, memory);
-    }
-    const record = this.recorder.describe(checked, { action: decision.action, stage: "stream", leak }, settings);
-    this.recorder.add(record, settings);
-    // A plugin that cannot block has hooks beside it, which speak for it.
-    if (!powers.canBlock && isFault(outcome.status)) this.folder?.remember(call, { record, unsaid: decision.note });
-    return settings.quiet ? { ...decision, notice: undefined } : decision;
-  }
+export interface CheckedDecision extends CallDecision {
+  checked: CheckedCall;
 }
 
-function withNotes(checked: CheckedCall, decision: CallDecision, { mode }: Settings, memory: Memory): CallDecision {
-  const { status, message, warnings } = checked.outcome;
-  if (status === "unchecked") return { ...decision, [mode === "assist" ? "failureNote" : "note"]: message };
-  const isMended = decision.action === "rewritten" && status === "repaired" && !warnings;
-  return {
-    ...decision,
-    note: joinNotes(
-      decision.note,
-      noteOnSuccess(checked, problemsLeft(checked.outcome, decision.action === "rewritten"), memory),
-    ),
-    failureNote: isMended ? undefined : guidanceOn(checked, memory),
-  };
+export interface CheckedReplyDecision extends ReplyDecision {
+  calls: CheckedDecision[];
+  outcome: ReplyOutcome;
+}
+
+/** A call that has gone on, until its result is reported. */
+interface Running {
+  checked: CheckedCall;
+  decision: CallDecision;
+  turn: Turn;
+  /** The digest of the call as it runs. */
+  digest: string;
+}
+
+/** A call that is abandoned before it runs never gets a result. */
+const KEPT_RUNNING = 128;
+
+/** The one pipeline: check a call or reply, decide, remember, record. */
+export class Session {
+  private readonly running = new RecentMap<string, Running>(KEPT_RUNNING);
+
+  constructor(readonly ports: Ports) {}
+
+  /** Decides about a call that has not run yet. */
+  async beforeCall(sent: SeenCall, turn: Turn): Promise<CheckedDecision> {
+    // Providers stream nothing for a call without arguments, and every host reads that as `{}`.
+    const call = sent.arguments === "" && !turn.stage ? { ...sent, arguments: "{}" } : sent;
+    const wrapper = this.wrapperFor(turn, call.callId);
+    const decision = await (wrapper ? decideWrapped(call, wrapper) : this.settle(await this.check(call, turn), turn));
+    this.endAsking(decision.checked, turn);
+    return decision.action === "rewritten" ? decision : { ...decision, arguments: sent.arguments };
+  }
+
+  /**
+   * Takes in a call's result, and gives the note to add to it. The call is named by its decision's ticket. Without one
+   * it is either a hook's, which is checked anew, or one from the conversation's history, which is only followed.
+   */
+  async afterCall(
+    finished: { ticket: string } | { call: SeenCall; turn: Turn },
+    result: ToolResult,
+  ): Promise<{ note?: string | undefined; checked?: CheckedCall }> {
+    const { store, recorder } = this.ports;
+    if ("ticket" in finished) {
+      const running = this.running.get(finished.ticket);
+      if (!running) return {};
+      this.running.delete(finished.ticket);
+      const { checked, decision, turn } = running;
+      const onFault = await noteOnResult(checked, result, decision.action === "rewritten", turn, store);
+      const note = result.failed && onFault ? onFault : joinNotes(decision.note, onFault);
+      return { note: joinNotes(note, await this.follow({ ...checked, call: decision }, result, turn)), checked };
+    }
+    const { call, turn } = finished;
+    const { stage, model, provider, servedBy } = turn;
+    if (!stage) return { note: await this.follow({ call, model, provider: servedBy ?? provider }, result, turn) };
+    const checked = await this.check(call, turn);
+    const isReviewed = recorder && !isIgnored(turn.settings, call.tool);
+    const note = isReviewed ? await reviewSighting(checked, result, { ...turn, stage }, store, recorder) : undefined;
+    this.endAsking(checked, turn);
+    return { note: joinNotes(note, await this.follow(checked, result, turn)), checked };
+  }
+
+  /** Decides about a reply that has finished normally or at the token limit, and has no call. */
+  async onReply(reply: SentReply, turn: Turn): Promise<CheckedReplyDecision> {
+    // Most hook runs have no reply, and need not load the grammars.
+    const { decideReply } = await import("./replies.ts");
+    const { leaked, ...decision } = await decideReply(reply, turn, this.ports);
+    const wrapper = this.wrapperFor(turn, undefined);
+    const calls: CheckedDecision[] = [];
+    for (const [at, checked] of leaked.entries()) {
+      const { freeForm } = decision.outcome.leak?.recovered?.calls[at] ?? {};
+      const settled = { ...(await this.settle(checked, turn, true)), freeForm };
+      calls.push(wrapper ? await decideInside(settled, wrapper) : settled);
+    }
+    return { ...decision, calls, notice: turn.settings.quiet ? undefined : decision.notice };
+  }
+
+  private async check(call: SeenCall, turn: Turn): Promise<CheckedCall> {
+    const checked = await check(call, turn, this.ports);
+    if (turn.settings.debug) this.ports.recorder?.debug?.(checked);
+    return checked;
+  }
+
+  private async settle(bySchema: CheckedCall, turn: Turn, leak?: true): Promise<CheckedDecision> {
+    const { store, recorder } = this.ports;
+    const { settings, stage = "stream", abilities } = turn;
+    const { call } = bySchema;
+    const byFiles = await checkAgainstFiles(bySchema, turn, this.ports);
+    // The other modes only record what the files show.
+    const checked = settings.mode === "assist" ? byFiles : bySchema;
+    const decision = await decide(checked, turn, store);
+    const { action, note } = decision;
+    const earlier = stage === "before" ? takeOver(store, call, stage) : undefined;
+    if (earlier) handOver(store, call, { ...earlier, record: { ...earlier.record, stage } });
+    // A later hook sees every call, so only a faulty one is recorded before it runs.
+    const isRecorded = stage === "stream" || isFault(byFiles.outcome.status) || action !== "passed";
+    if (recorder && isRecorded && !isIgnored(settings, call.tool)) {
+      const record = recorder.describe(byFiles, { action, stage, leak }, settings);
+      recorder.add(record, settings);
+      if (stage === "before" && action !== "passed") handOver(store, call, { record });
+      // A plugin that cannot block has hooks beside it, which speak for it.
+      if (!abilities.canBlock && isFault(record.status)) handOver(store, call, { record, unsaid: note });
+    }
+    const goesOn = stage === "stream" && action !== "blocked" && abilities.canBlock;
+    const expected = goesOn && (await this.expectResult(checked, decision, turn));
+    return { ...decision, ...expected, checked, notice: settings.quiet ? undefined : decision.notice };
+  }
+
+  private async expectResult(checked: CheckedCall, decision: CallDecision, turn: Turn): Promise<Partial<CallDecision>> {
+    const { store } = this.ports;
+    if (!turn.abilities.reportsResults) {
+      const isApplied = decision.action === "rewritten";
+      const onSuccess = await noteOnResult(checked, { failed: false }, isApplied, turn, store);
+      // The call may well succeed, so this note must not count as given.
+      const failureNote = await noteOnResult(checked, { failed: true }, isApplied, turn, new MemoryStore());
+      return { note: joinNotes(decision.note, onSuccess), failureNote };
+    }
+    const [ticket, digest] = [Math.random().toString(36).slice(2), store.digest(identityOf(decision))];
+    const mayLoop = [...this.running.values()].some((each) => each.digest === digest) || isRepeat(digest, turn, store);
+    this.running.set(ticket, { checked, decision, digest, turn: { ...turn, history: undefined } });
+    return { ticket, awaitsResult: mayLoop || checked.outcome.message !== undefined || decision.note !== undefined };
+  }
+
+  private async follow(ran: Omit<CheckedCall, "outcome">, result: ToolResult, turn: Turn): Promise<string | undefined> {
+    if (result.isDuplicate || this.ports.store.forgets()) return undefined;
+    await followFiles(ran.call, result, turn, this.ports);
+    return followLoop(ran.call, result.text, ran, turn, this.ports);
+  }
+
+  private endAsking(checked: CheckedCall, turn: Turn): void {
+    const { store, recorder } = this.ports;
+    if (takeAsking(store, turn)?.wasNudge)
+      recorder?.addEvent({ event: "after-nudge", hadCall: true }, checked, turn.settings);
+  }
+
+  private wrapperFor(turn: Turn, callId: string | undefined): Wrapper<CheckedDecision> | undefined {
+    const { mode } = turn.settings;
+    const isListed = (tool: string): boolean => turn.tools?.some(({ name }) => name === tool) ?? false;
+    const tool = this.ports.host?.wrapperTool;
+    if (tool === undefined || !isListed(tool)) return undefined;
+    return {
+      tool,
+      mustUnwrap: (inner) => isListed(inner) && (mode === "assist" || mode === "rewrite"),
+      decide: async (call) => this.settle(await this.check({ ...call, callId }, turn), turn),
+    };
+  }
 }

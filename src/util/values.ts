@@ -57,3 +57,15 @@ export function canonicalText(value: unknown): string {
     isRecord(inner) ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1))) : inner,
   );
 }
+
+const IMAGE_END = 500;
+
+/** A message's or result's content as one text. A part that is not text stands as its JSON, and an image as the end of that. */
+export function contentText(content: unknown): string {
+  if (Array.isArray(content)) return content.map(contentText).join("\n");
+  const inner = dig(content, "text") ?? dig(content, "content") ?? content ?? "";
+  if (typeof inner === "string") return inner;
+  if (Array.isArray(inner)) return contentText(inner);
+  const json = unlessThrown(() => JSON.stringify(content)) ?? "";
+  return String(dig(content, "type")).includes("image") ? `${json.length} ${json.slice(-IMAGE_END)}` : json;
+}

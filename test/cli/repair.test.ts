@@ -89,7 +89,7 @@ test("with the tools on offer, it mends a name and recovers a call from a reply"
     expect.objectContaining({ status: "repaired", tool: "count", arguments: '{"n":1}' }),
     expect.objectContaining({ status: "rejected", problems: [{ kind: "tool", path: "" }] }),
     expect.objectContaining({ status: "rejected", problems: [{ kind: "cut-off", path: "" }] }),
-    { status: "repaired", calls: [{ tool: "count", arguments: '{"n":3}' }], content: "Counting.\n" },
+    { status: "repaired", calls: [{ tool: "count", arguments: '{"n":3}' }], content: "Counting.\n", confirm: true },
     expect.objectContaining({ status: "rejected", calls: [], message: expect.stringContaining("real tool call") }),
     { status: "valid", calls: [], content: "Done." },
   ]);

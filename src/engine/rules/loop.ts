@@ -7,3 +7,47 @@ export const loop: RuleInfo<"loop"> = {
   lesson: "try something else",
   problem: "value",
 };
+
+const LONGEST_CYCLE = 8;
+const FIRST_NOTED = 3;
+/** More than a cycle, so that a call also counts as a repeat when others came between. */
+const KEPT_CALLS = 32;
+
+/** Codex's wall time and chunk id, and the durations that test runners and shells print. */
+const TIME_OR_CHUNK =
+  /^(?:Wall time|Chunk ID):.*$|\b(?:in|took|time|duration|elapsed)\W{1,4}\d[\d.]{0,20} ?(?:ms|s|secs?|seconds)\b|"(?:(?:duration|elapsed|wall_time)\w{0,16}|chunk_id)": ?[\w."]{1,40}/gim;
+
+/** A result without what changes on every run. */
+export function steadyResult(text: string): string {
+  return text.replace(TIME_OR_CHUNK, "");
+}
+
+/** The digests of a call and of its result. */
+export type Step = readonly [call: string, result: string];
+
+export interface RecentCalls {
+  /** The latest first. */
+  recent: Step[];
+  /** For each length of cycle, how many steps in a row have equalled the one that far back. */
+  runs: number[];
+}
+
+export interface Loop {
+  length: number;
+  repeats: number;
+}
+
+export function withStep({ recent, runs }: RecentCalls, step: Step): RecentCalls {
+  return {
+    recent: [step, ...recent].slice(0, KEPT_CALLS),
+    runs: recent.slice(0, LONGEST_CYCLE).map((past, at) => (past.join() === step.join() ? (runs[at] ?? 0) + 1 : 0)),
+  };
+}
+
+/** The cycle that the latest step has brought round a third time, or a sixth, a twelfth and so on. */
+export function loopIn({ runs }: RecentCalls): Loop | undefined {
+  // The shortest counts, since a call that repeats also makes a cycle of two.
+  const length = runs.findIndex((run, at) => run >= (FIRST_NOTED - 1) * (at + 1)) + 1;
+  const repeats = length && (runs[length - 1] as number) / length + 1;
+  return Number.isInteger(Math.log2(repeats / FIRST_NOTED)) ? { length, repeats } : undefined;
+}

@@ -6,6 +6,9 @@ import { sentArguments } from "./sent-input.ts";
 import { BUILT_INS } from "./tools.ts";
 import { learnFromTranscript, transcriptsOf } from "./transcript.ts";
 
+/** The transcript may not be on disk yet. Only hooks get both variables; its shell commands get the first. */
+const isLive = (): boolean => Boolean(process.env.CLAUDECODE && process.env.CLAUDE_PROJECT_DIR);
+
 export const claudeCode: Host & HookDialect = {
   hooks: () => [claudeCode],
   wiring: async () => (await import("./wiring.ts")).claudeCodeWiring,
@@ -15,8 +18,10 @@ export const claudeCode: Host & HookDialect = {
   catalog: "claude-code",
   bundledSchemas: async () => (await import("./schemas.json")).default,
   builtIns: BUILT_INS,
+  resumes: ["empty", "reasoning", "limit"],
   learn: learnFromTranscript,
   findLogs: async (session, agent) => transcriptsOf((await import("./folders.ts")).findTranscript(session), agent),
+  historyIn: async ([transcript]) => (await import("./conversation.ts")).historyIn(transcript),
   firstPluginOnlyRepairs: true,
   recognises: (payload) =>
     payload.hook_event_name === "PostToolBatch" || "prompt_id" in payload || "permission_mode" in payload,
@@ -25,6 +30,7 @@ export const claudeCode: Host & HookDialect = {
     typeof payload.session_id === "string" && payload.session_id === process.env.TOOL_REPAIR_MOD,
   showsNotices: true,
   hearsStop: true,
+  followsBatches: true,
   canRewrite: true,
   hearsNotesBeforeCall: true,
   logPaths: (payload) => transcriptsOf(textOf(payload.transcript_path), textOf(payload.agent_id)),
@@ -32,8 +38,11 @@ export const claudeCode: Host & HookDialect = {
   validatesItself(tool, payload) {
     const transcript = textOf(payload.transcript_path);
     if (tool.startsWith("mcp__") || transcript === undefined) return false;
-    // The transcript may not be on disk yet. Only hooks get both variables; its shell commands get the first.
-    return Boolean(process.env.CLAUDECODE && process.env.CLAUDE_PROJECT_DIR) || existsSync(transcript);
+    return isLive() || existsSync(transcript);
+  },
+  async hasSeenResult(callId, payload) {
+    const [transcript] = await claudeCode.logPaths(payload);
+    return (await (await import("./conversation.ts")).hasLaterReply(callId, transcript)) ?? !isLive();
   },
   isRefusal: (response) => /^(?:<tool_use_error>)?(?:InputValidationError|Error: No such tool)/.test(response),
 };

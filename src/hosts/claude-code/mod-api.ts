@@ -6,7 +6,12 @@ export const MOD_PLUGIN = "tool-repair";
 export const HOOKS_PLUGIN = "tool-repair-hooks";
 
 export interface Claude {
-  session: { id(): Promise<string>; cwd(): Promise<string> };
+  session: {
+    id(): Promise<string>;
+    cwd(): Promise<string>;
+    /** Gives an object with the reason if the messages cannot be read. */
+    messages(request: { agentId?: string; as: "api" }): Promise<unknown>;
+  };
   tool: { list(): Promise<{ name: string }[]> };
   env: { get(name: string): Promise<string | undefined>; set(name: string, value: string): Promise<unknown> };
   fs: { exists(path: string): Promise<boolean> };
@@ -26,7 +31,7 @@ export interface Step {
 }
 
 /** The arguments are spread beside these. */
-export interface ToolCall extends Record<string, unknown> {
+export interface ToolUse extends Record<string, unknown> {
   tool: string;
   tool_use_id: string;
   agentId?: string;
@@ -37,8 +42,9 @@ export interface Stop {
   last_assistant_message?: string;
 }
 
-export interface ToolResult {
+export interface ToolAnswer {
   deny?: string;
+  text?: string;
   isError?: boolean;
   context?: readonly string[];
 }
@@ -58,7 +64,7 @@ export type Hook<Event, Result> = ($: Claude, event: Event, next: Next<Event, Re
 
 export interface On {
   (event: "session.append", matcher: object, hook: Hook<Row, unknown>): void;
-  (event: "tool.call", hook: Hook<ToolCall, ToolResult>): void;
+  (event: "tool.call", hook: Hook<ToolUse, ToolAnswer>): void;
   (event: "plugin.register", matcher: { name: string }, hook: Hook<{ provides: object }, unknown>): void;
   (event: "classic.Stop" | "classic.SubagentStop", hook: Hook<Stop, HookAnswer>): void;
   (

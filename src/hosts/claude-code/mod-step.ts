@@ -1,13 +1,19 @@
 import type { SentCall } from "../../engine/check-call.ts";
 import type { SentReply } from "../../engine/check-reply.ts";
-import type { OfferedTool, RequestContext } from "../../protocols/jsonl/messages.ts";
+import type { RequestContext } from "../../protocols/jsonl/messages.ts";
 import type { ResidentEngine } from "../../protocols/jsonl/resident-engine.ts";
 import type { CallDecision, Decision, ReplyDecision } from "../../session/decision.ts";
+import type { OfferedTool } from "../../session/turn.ts";
+import { contentText, dig, unlessRejected } from "../../util/values.ts";
 import type { Claude, Step } from "./mod-api.ts";
 
 /** One request to the model, and the questions about its reply. */
 export interface ModStep extends Step {
   engine: ResidentEngine;
+  /** A retry after a dropped connection arrives in the same step, and so has the same. */
+  replyId: string;
+  /** Asked for while the model works. A subagent may have a folder of its own, which is not told. */
+  cwd: Promise<string | undefined>;
   /** The decision on a reply that had no call. */
   reply?: ReplyDecision;
 }
@@ -17,12 +23,15 @@ let latest: { turnId: string; session: string } | undefined;
 let tools: OfferedTool[] = [];
 let guardedSession: string | undefined;
 
+export const currentSession = (): string | undefined => latest?.session;
+
 /** The tools are listed anew unless `called` is among those that were there before. */
-async function contextOf($: Claude, { turnId, agentId: agent, model }: Step, called?: string): Promise<RequestContext> {
+export async function contextOf($: Claude, step: ModStep, called?: string): Promise<RequestContext> {
+  const { turnId, agentId: agent, model, replyId } = step;
   if (latest?.turnId !== turnId) latest = { turnId, session: await $.session.id() };
   const { session } = latest;
   if (!tools.some(({ name }) => name === called)) tools = (await $.tool.list()).map(({ name }) => ({ name }));
-  return { host: "claude-code", session, agent, model, tools };
+  return { host: "claude-code", session, agent, model, tools, replyId, promptId: turnId, cwd: await step.cwd };
 }
 
 /** Shows the notice. Once the engine has answered, it also silences any command hook of ours that still runs. */
@@ -40,7 +49,7 @@ export async function askAboutCall(
   step: ModStep,
   call: SentCall & { callId: string },
 ): Promise<CallDecision> {
-  const decision = await step.engine.decideCall({ ...(await contextOf($, step, call.tool)), ...call });
+  const decision = await step.engine.beforeCall({ ...(await contextOf($, step, call.tool)), ...call });
   await announce($, step, decision);
   return decision;
 }
@@ -50,7 +59,13 @@ export async function askAboutReply(
   step: ModStep,
   reply: SentReply & { shown?: boolean },
 ): Promise<ReplyDecision> {
-  step.reply = await step.engine.decideReply({ ...(await contextOf($, step)), ...reply });
+  const messages = await unlessRejected(() =>
+    $.session.messages({ as: "api", ...(step.agentId && { agentId: step.agentId }) }),
+  );
+  const history = Array.isArray(messages)
+    ? messages.filter((each) => dig(each, "role") !== "assistant").map(contentText)
+    : undefined;
+  step.reply = await step.engine.onReply({ ...(await contextOf($, step)), ...reply, history });
   for (const decision of [step.reply, ...step.reply.calls]) await announce($, step, decision);
   return step.reply;
 }

@@ -4,24 +4,23 @@ import { meansDisabled } from "../../config/environment.ts";
 import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
 import { ResidentEngine } from "../../protocols/jsonl/resident-engine.ts";
 import { repairStream } from "../../protocols/stream/relay.ts";
-import { type Decision, noteFor } from "../../session/decision.ts";
 import { RecentMap } from "../../util/recent-map.ts";
-import { isRecord, tryParse } from "../../util/values.ts";
+import { isRecord, tryParse, unlessRejected } from "../../util/values.ts";
 import { modCodec } from "./codec.ts";
-import { type Claude, HOOKS_PLUGIN, type HookAnswer, type On, type Stop, type ToolCall } from "./mod-api.ts";
+import { type Claude, HOOKS_PLUGIN, type HookAnswer, type On, type Stop, type ToolUse } from "./mod-api.ts";
 import { startFromMod } from "./mod-process.ts";
-import { askAboutCall, askAboutReply, type ModStep } from "./mod-step.ts";
+import { askAboutCall, askAboutReply, contextOf, currentSession, type ModStep } from "./mod-step.ts";
 import { sentArguments } from "./sent-input.ts";
 
 const KEPT_IDS = 10_000;
 const KEPT_AGENTS = 200;
 
-const pending = new PendingDecisions();
 /** Claude Code drops a call and its result from the history if an earlier turn used its id. */
 const takenIds = new RecentMap<string, true>(KEPT_IDS);
 /** Each agent's latest. */
 const steps = new RecentMap<string | undefined, ModStep>(KEPT_AGENTS);
 let resident: ResidentEngine | undefined;
+const pending = new PendingDecisions("claude-code", { afterCall: async (request) => resident?.afterCall(request) });
 
 async function engineOf($: Claude): Promise<ResidentEngine | undefined> {
   if (!resident && !meansDisabled(await $.env.get("TOOL_REPAIR_DISABLE")))
@@ -30,19 +29,20 @@ async function engineOf($: Claude): Promise<ResidentEngine | undefined> {
 }
 
 /** For a call that the stream did not show: one of a reply that was not streamed, or whose connection dropped. */
-async function checkParsed($: Claude, call: ToolCall): Promise<{ decision?: Decision; run: ToolCall }> {
+async function checkParsed($: Claude, call: ToolUse): Promise<ToolUse> {
   const { tool, tool_use_id, agentId, ...input } = call;
   const step = steps.get(agentId);
   const sent = sentArguments(input);
   // Claude Code refuses malformed text itself, and the start of it cannot be repaired.
-  if (!step || sent?.lacks) return { run: call };
+  if (!step || sent?.lacks) return call;
   const text = sent?.arguments ?? JSON.stringify(input);
   const decision = await askAboutCall($, step, { tool, callId: tool_use_id, arguments: text });
+  pending.set(currentSession(), tool_use_id, decision);
   const repaired = decision.action === "rewritten" ? tryParse(decision.arguments) : undefined;
-  return { decision, run: isRecord(repaired) ? { ...repaired, tool, tool_use_id, ...(agentId && { agentId }) } : call };
+  return isRecord(repaired) ? { ...repaired, tool, tool_use_id, ...(agentId && { agentId }) } : call;
 }
 
-/** Sends the model back if its reply was a failed attempt at a call. */
+/** Sends the model back if its reply stalled, or held a call that has not run. */
 async function answerStop($: Claude, stop: Stop, answer: HookAnswer): Promise<HookAnswer> {
   const step = steps.get(stop.agent_id);
   steps.delete(stop.agent_id);
@@ -61,40 +61,43 @@ export function register(on: On): void {
   on("turn.step", async function* ($, event, next) {
     const engine = await engineOf($);
     if (!engine) return yield* next(event);
-    const step: ModStep = { ...event, engine };
+    const cwd = unlessRejected(() => (event.agentId ? undefined : $.session.cwd()));
+    const step: ModStep = { ...event, engine, cwd, replyId: crypto.randomUUID() };
     steps.set(event.agentId, step);
     yield* repairStream(next(event), modCodec(), {
-      takenIds: takenIds as unknown as ReadonlySet<string>,
-      decideCall: (call) => askAboutCall($, step, call),
-      decideReply: (reply) => askAboutReply($, step, reply),
+      takenIds,
+      model: event.model,
+      onError: (...error) => void unlessRejected(async () => engine.reportError(await contextOf($, step), ...error)),
+      beforeCall: (call) => askAboutCall($, step, call),
+      onReply: (reply) => askAboutReply($, step, reply),
       onCall(callId, decision) {
         takenIds.set(callId, true);
-        pending.set(undefined, callId, decision);
+        pending.set(currentSession(), callId, decision);
       },
     });
   });
 
   on("tool.call", async ($, call, next) => {
     if (next.origin.plugin !== "engine") return next(call);
-    const streamed = pending.take(undefined, call.tool_use_id);
-    const { decision, run } = streamed ? { decision: streamed, run: call } : await checkParsed($, call);
-    if (decision?.action === "blocked") return { deny: decision.note as string };
+    const [session, callId] = [currentSession(), call.tool_use_id];
+    const run = pending.get(session, callId) ? call : await checkParsed($, call);
+    if (pending.get(session, callId)?.action === "blocked")
+      return { deny: (await pending.finish(session, callId, "", true)) as string };
     const result = await next(run);
-    const note = noteFor(decision, result.isError);
-    if (note === undefined || result.deny !== undefined) return result;
-    return { ...result, context: [...(result.context ?? []), note] };
+    const isDenied = result.deny !== undefined;
+    const note = await pending.finish(session, callId, result.deny ?? result.text, isDenied || result.isError === true);
+    return note === undefined || isDenied ? result : { ...result, context: [...(result.context ?? []), note] };
   });
 
   // A call to a tool that does not exist never gets as far as `tool.call`.
-  on("session.append", { door: "tool-result", message: { content: { is_error: true } } }, (_$, row, next) => {
-    const content = row.message.content.map((result) => {
-      const decision = pending.take(undefined, result.tool_use_id ?? "");
-      const note = noteFor(decision, true);
+  on("session.append", { door: "tool-result", message: { content: { is_error: true } } }, async (_$, row, next) => {
+    const content = row.message.content.map(async (result) => {
+      const note = await pending.finish(currentSession(), result.tool_use_id ?? "", result.content, true);
       return note && typeof result.content === "string"
         ? { ...result, content: `${result.content}\n\n${note}` }
         : result;
     });
-    return next({ ...row, message: { ...row.message, content } });
+    return next({ ...row, message: { ...row.message, content: await Promise.all(content) } });
   });
 
   on("classic.Stop", async ($, stop, next) => answerStop($, stop, await next(stop)));

@@ -1,4 +1,4 @@
-import type { SeenCall } from "../../session/checked-call.ts";
+import type { SeenCall } from "../../session/turn.ts";
 import { dig, tryParse } from "../../util/values.ts";
 
 /** Claude Code spreads an MCP call's twice-encoded arguments, a string, into one key for each character. */

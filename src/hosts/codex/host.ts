@@ -8,7 +8,6 @@ export const codex: Host & HookDialect = {
   name: "codex",
   catalog: "codex",
   builtIns: BUILT_INS,
-  bundledSchemas: async () => ({}),
   ownSchema,
   proxied: async () => (await import("./proxied.ts")).proxiedCodex,
   historyFolder: () => `${codexHome()}/sessions`,

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 
 export interface Agent {
   session: {
-    header: { id: string; version: number };
+    header: { id: string; version: number; cwd?: string };
     append(type: string, data: object): void;
   };
   steer(message: object): void;

@@ -1,5 +1,6 @@
+import type { RequestContext } from "../../protocols/jsonl/messages.ts";
 import type { Changes, Codec, FinishPart, Part, StreamCall } from "../../protocols/stream/parts.ts";
-import { dig, textOf, tryParse } from "../../util/values.ts";
+import { contentText, dig, textOf, tryParse } from "../../util/values.ts";
 
 /** A chunk of DSH's `llm/stream`. Those that say nothing of text, calls or the finish pass as they are. */
 export interface StreamChunk {
@@ -18,8 +19,31 @@ export interface StreamTool {
   parameters: object;
 }
 
-export function offeredTools(tools: readonly StreamTool[] | undefined): { name: string; schema: object }[] | undefined {
-  return tools?.map(({ name, parameters }) => ({ name, schema: parameters }));
+/** What we read of DSH's request to the model. */
+export interface StreamRequest {
+  tools?: readonly StreamTool[] | undefined;
+  provider?: string | undefined;
+  model?: string | undefined;
+  /** Says among which calls the `assist` mode looks for a repeat. */
+  sessionId?: string | undefined;
+  /** The conversation so far. Without it, a call that the model only echoes cannot be told from its own. */
+  messages?: readonly object[] | undefined;
+}
+
+export function contextOf({ tools, provider, model, messages }: StreamRequest): RequestContext {
+  const prompt = messages?.findLast((message) => dig(message, "source", "kind") === "user");
+  return {
+    provider,
+    model,
+    tools: tools?.map(({ name, parameters }) => ({ name, schema: parameters })),
+    promptId: textOf(dig(prompt, "id")),
+    // A request that is tried again ends in the same message.
+    replyId: textOf(dig(messages?.at(-1), "id")) ?? crypto.randomUUID(),
+  };
+}
+
+export function historyOf({ messages = [] }: StreamRequest): string[] {
+  return messages.filter((message) => dig(message, "role") !== "assistant").map(contentText);
 }
 
 interface Chunk extends StreamChunk {
@@ -92,8 +116,8 @@ export class ChunkCodec implements Codec<StreamChunk> {
 
   /** By a block's end the pi-ai adapter has turned bad JSON into `{}` and closed cut-off strings. */
   private callPart(key: number, block: StreamedCall): Part {
-    const sent = this.sentTexts.get(key) || block.arguments || "{}";
-    const irregular = sent !== block.arguments && tryParse(sent) === undefined;
+    const sent = this.sentTexts.get(key) || block.arguments;
+    const irregular = sent !== "" && sent !== block.arguments && tryParse(sent) === undefined;
     return { kind: "call", key, id: textOf(block.id), tool: block.name, arguments: sent, irregular };
   }
 
@@ -101,7 +125,7 @@ export class ChunkCodec implements Codec<StreamChunk> {
     const call = calls.get(index);
     if (!call) return texts.has(index) ? { text: texts.get(index) } : undefined;
     // A call that goes on as sent keeps the adapter's reading. A blocked one must not pass for whole.
-    const keepsReading = call.arguments === this.sentTexts.get(index) && !this.isBlocked(call.id);
+    const keepsReading = call.arguments === (this.sentTexts.get(index) ?? "") && !this.isBlocked(call.id);
     return { id: call.id, name: call.tool, arguments: keepsReading ? block?.arguments : call.arguments };
   }
 

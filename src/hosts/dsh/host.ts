@@ -21,6 +21,7 @@ export const dsh: Host & HookDialect = {
   catalog: "dsh",
   bundledSchemas: async () => (await import("./schemas.json")).default,
   builtIns: BUILT_INS,
+  resumes: ["empty"],
   learn: learnFromSessionLog,
   // With no path, the case of a built-in's name still tells Claude Code's payload from the bridge's.
   recognises: ({ transcript_path: log, tool_name: tool }) =>
@@ -29,6 +30,10 @@ export const dsh: Host & HookDialect = {
   hearsNotesBeforeCall: false,
   logPaths: async (payload) => [(await logOf(payload)) ?? []].flat(),
   isRefusal: (response) => /^Error: (?:invalid arguments|unknown tool)/.test(response),
+  async hasSeenResult(callId, payload) {
+    const log = await logOf(payload);
+    return !log || (await import("./logged-call.ts")).hasSeenResult(log, callId);
+  },
   async timesBlocked(call, payload) {
     const log = await logOf(payload);
     // With no log a repeat cannot be told, so each call is taken for one.

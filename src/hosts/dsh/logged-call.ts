@@ -1,9 +1,10 @@
 import type { SentCall } from "../../engine/check-call.ts";
 import { MAX_PAYLOAD_BYTES } from "../../engine/limits.ts";
+import { identityOf } from "../../session/checker.ts";
 import { wasBlockedByUs } from "../../session/notes.ts";
 import { linesWith, readLogChunks } from "../../util/log-chunks.ts";
 import { bytesIn } from "../../util/read.ts";
-import { canonicalText, dig, listOf, tryParse } from "../../util/values.ts";
+import { dig, listOf, tryParse } from "../../util/values.ts";
 import { resultIn } from "./session-log.ts";
 
 /** The call is among the last events, but may itself be large. */
@@ -47,35 +48,53 @@ export async function findLoggedArguments(
 }
 
 /** A model repeats a blocked call within a few steps, in each of which the log holds the call's text several times. */
-function recentBytesFor(call: SentCall): number {
-  return 256 * 1024 + 32 * call.arguments.length;
+async function recentEvents(path: string, callLength: number): Promise<unknown[]> {
+  const size = bytesIn(path);
+  const events: unknown[] = [];
+  for await (const { lines } of readLogChunks(path, Math.max(0, size - 256 * 1024 - 32 * callLength), size))
+    for (const line of linesWith(lines))
+      if (/"(?:tool\/|step\/start|assistant\/message)/.test(line)) events.push(tryParse(line));
+  return events;
 }
 
-/** How often the end of the session's log shows that we blocked this same call. */
+/** The events that the model has been told of: all but those of a step whose calls are still being run. */
+function seenAmong(events: unknown[]): unknown[] {
+  const start = events.findLastIndex((event) => dig(event, "type") === "step/start");
+  const step = events.slice(start + 1);
+  const reply = step.find((event) => dig(event, "type") === "assistant/message");
+  const calls = callsInEvent(reply).filter((block) => dig(block, "type") === "tool-call");
+  return start < 0 || (reply && step.filter(resultIn).length >= calls.length) ? events : events.slice(0, start);
+}
+
+export async function hasSeenResult(path: string, callId: string): Promise<boolean> {
+  const events = await recentEvents(path, 0);
+  const seen = seenAmong(events);
+  return (
+    seen === events ||
+    seen.some((event) => resultIn(event)?.id === callId || dig(event, "data", "subCallId") === callId)
+  );
+}
+
+/** How often the end of the session's log shows that the model saw this same call blocked. */
 export async function countBlocks(path: string, call: SentCall): Promise<number> {
-  const size = bytesIn(path);
-  const normalised = (text: string): string => canonicalText(tryParse(text) ?? text);
-  const value = normalised(call.arguments);
+  const identity = identityOf(call);
   const isSame = (tool: unknown, text: unknown): boolean =>
-    tool === call.tool && normalised(String(text || "{}")) === value;
+    tool === call.tool && identityOf({ tool, arguments: String(text || "{}") }) === identity;
   const isOurBlock = (content: unknown): boolean => wasBlockedByUs(dig(listOf(content)[0], "text"));
   const unanswered = new Set<unknown>();
   let count = 0;
-  for await (const { lines } of readLogChunks(path, Math.max(0, size - recentBytesFor(call)), size)) {
-    for (const event of [...linesWith(lines, '"tool/')].map(tryParse)) {
-      const [type, data, result] = [dig(event, "type"), dig(event, "data"), resultIn(event)];
-      if (type === "tool/call" && isSame(dig(data, "name"), dig(data, "arguments")))
-        unanswered.add(dig(data, "callId"));
-      if (result && unanswered.delete(result.id) && isOurBlock(result.content)) count++;
-      // A call that a program makes in Code Mode is logged with its result, in one event.
-      const isFromCode = type === "tool/code-dispatch" || type === "tool/ptc-dispatch";
-      if (
-        isFromCode &&
-        isOurBlock(dig(data, "content")) &&
-        isSame(dig(data, "name"), JSON.stringify(dig(data, "arguments")))
-      )
-        count++;
-    }
+  for (const event of seenAmong(await recentEvents(path, call.arguments.length))) {
+    const [type, data, result] = [dig(event, "type"), dig(event, "data"), resultIn(event)];
+    if (type === "tool/call" && isSame(dig(data, "name"), dig(data, "arguments"))) unanswered.add(dig(data, "callId"));
+    if (result && unanswered.delete(result.id) && isOurBlock(result.content)) count++;
+    // A call that a program makes in Code Mode is logged with its result, in one event.
+    const isFromCode = type === "tool/code-dispatch" || type === "tool/ptc-dispatch";
+    if (
+      isFromCode &&
+      isOurBlock(dig(data, "content")) &&
+      isSame(dig(data, "name"), JSON.stringify(dig(data, "arguments")))
+    )
+      count++;
   }
   return count;
 }

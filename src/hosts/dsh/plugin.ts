@@ -1,18 +1,13 @@
 // A Cordis plugin that runs in DSH's own process, outside the sandbox that its command hooks run in.
 
-import { decideCall, decideReply, isDisabled, startEngine } from "../../protocols/jsonl/client.ts";
+import { engine, isDisabled } from "../../protocols/jsonl/client.ts";
 import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
 import { repairStream } from "../../protocols/stream/relay.ts";
-import { noteFor } from "../../session/decision.ts";
 import { dig } from "../../util/values.ts";
 import { type Agent, tellModel, tellPerson } from "./agent.ts";
-import { ChunkCodec, offeredTools, type StreamChunk, type StreamTool } from "./codec.ts";
+import { ChunkCodec, contextOf, historyOf, type StreamChunk, type StreamRequest } from "./codec.ts";
 
-interface Request {
-  provider: string;
-  model: string;
-  tools?: StreamTool[];
-  sessionId?: string;
+interface Request extends StreamRequest {
   /** Set on a side request, such as for a summary, whose calls never run. */
   purpose?: string;
 }
@@ -63,20 +58,21 @@ export const inject = ["tools"];
 /** `config` is the row's, with the keys of config.json. The engine checks it, so a mistake cannot stop DSH. */
 export function apply(ctx: Context, config?: object): void {
   if (isDisabled()) return;
-  startEngine();
-  const pending = new PendingDecisions();
+  engine.start();
+  const pending = new PendingDecisions("dsh", engine);
 
   async function* repaired(request: Request, stream: AsyncIterable<StreamChunk>): AsyncGenerator<StreamChunk> {
-    const { provider, model, sessionId: session } = request;
-    const tools = offeredTools(request.tools);
-    const context = { host: "dsh", session, provider, model, tools, config };
+    const { model, sessionId: session } = request;
     const agent = ctx.get("agents")?.get(session);
+    const context = { ...contextOf(request), host: "dsh", session, config, cwd: agent?.session.header.cwd };
     let endsInBlock = false;
     const codec = new ChunkCodec((callId) => pending.get(session, callId)?.action === "blocked");
     const chunks = repairStream(stream, codec, {
-      decideCall: (call) => decideCall({ ...context, ...call }),
-      async decideReply(reply) {
-        const decision = await decideReply({ ...context, ...reply });
+      model,
+      onError: (...error) => engine.reportError(context, ...error),
+      beforeCall: (call) => engine.beforeCall({ ...context, ...call }),
+      async onReply(reply) {
+        const decision = await engine.onReply({ ...context, ...reply, history: historyOf(request) });
         endsInBlock = decision.action === "blocked";
         if (endsInBlock && agent && decision.note) tellModel(agent, decision.note);
         if (decision.notice) tellPerson(agent, decision.notice);
@@ -101,11 +97,17 @@ export function apply(ctx: Context, config?: object): void {
   });
 
   ctx.on("tools/post-execute", async ({ agent, callId }, result, next) => {
-    const ours = pending.take(agent?.session.header.id, callId);
+    const session = agent?.session.header.id;
+    const ours = pending.get(session, callId);
     // Shown any sooner, it would stand under the call before.
     if (ours?.notice) tellPerson(agent, ours.notice);
     const theirs = await next();
-    const note = noteFor(ours, result.isError);
+    const note = await pending.finish(
+      session,
+      callId,
+      theirs.content ?? result.content,
+      result.isError || theirs.kind !== "accept",
+    );
     if (!note || ours?.action === "blocked" || theirs.kind !== "accept" || "value" in theirs) return theirs;
     // DSH joins text blocks with no separator.
     return { ...theirs, content: [...(theirs.content ?? result.content), { type: "text", text: `\n\n${note}` }] };

@@ -1,34 +1,31 @@
-import { routeOf } from "../../config/profiles.ts";
 import { type Config, checkConfig, type Mode, mergeSettings } from "../../config/settings.ts";
-import { checkCall } from "../../engine/check-call.ts";
-import { checkReply } from "../../engine/check-reply.ts";
+import { compileOnce } from "../../engine/schema/compile.ts";
 import type { Outcome } from "../../engine/types.ts";
 import { repairStream } from "../../protocols/stream/relay.ts";
-import { toolboxOf } from "../../repair-tool-call.ts";
-import { ALL_POWERS, decide, decideReplyAction } from "../../session/decide.ts";
-import type { CallDecision } from "../../session/decision.ts";
-import { ProcessMemory } from "../../session/memory.ts";
+import { type CheckedDecision, Session } from "../../session/session.ts";
+import { MemoryStore } from "../../session/store.ts";
+import { STREAM_ABILITIES } from "../../session/turn.ts";
 import { RecentMap } from "../../util/recent-map.ts";
-import { ChunkCodec, offeredTools, type StreamChunk, type StreamedCall, type StreamTool } from "./codec.ts";
+import { ChunkCodec, contextOf, historyOf, type StreamChunk, type StreamedCall, type StreamRequest } from "./codec.ts";
 import { BUILT_INS } from "./tools.ts";
 
 /** DSH's own request options fit as they are. */
-export interface StreamOptions {
-  tools?: readonly StreamTool[] | undefined;
-  provider?: string | undefined;
-  model?: string | undefined;
-  /** Says among which calls the `assist` mode looks for a repeat. */
-  sessionId?: string | undefined;
+export interface StreamOptions extends StreamRequest {
   config?: Config | undefined;
-  /** Called before each call's `block-end`. Deny a `rejected` call, with `outcome.message` as the reason. */
-  onOutcome?: ((outcome: Outcome, call: StreamedCall) => void) | undefined;
+  /**
+   * Called before each call's `block-end`. Deny a `rejected` call, with `outcome.message` as the reason. With
+   * `confirm`, the call was recovered from after prose, and the model may only have shown it.
+   */
+  onOutcome?: ((outcome: Outcome & { confirm?: true }, call: StreamedCall) => void) | undefined;
 }
 
 const KEPT_SESSIONS = 100;
-const memories = new RecentMap<string | undefined, ProcessMemory>(KEPT_SESSIONS);
+const sessions = new RecentMap<string | undefined, Session>(KEPT_SESSIONS);
+const host = { name: "dsh", catalog: "dsh", builtIns: BUILT_INS };
+const abilities = { ...STREAM_ABILITIES, canAsk: false, reportsResults: false, passesOnConfirm: true };
 
 /** The caller denies what is `rejected`, so outside `observe` that status must mean just that the call is blocked. */
-function outcomeToHand(outcome: Outcome, { action, note, arguments: text }: CallDecision, mode: Mode): Outcome {
+function outcomeToHand({ action, note, arguments: text, checked: { outcome } }: CheckedDecision, mode: Mode): Outcome {
   if (action === "blocked")
     return { ...outcome, status: "rejected", arguments: text, repairs: [], message: note ?? "" };
   if (outcome.status !== "rejected" || mode === "observe") return outcome;
@@ -46,36 +43,29 @@ export function repairToolCallStream<Chunk extends StreamChunk>(
   options: StreamOptions = {},
 ): AsyncGenerator<Chunk> {
   const settings = mergeSettings({ mode: "rewrite" }, checkConfig(options.config ?? {}));
-  const { mode } = settings;
-  const model = routeOf(options.provider, options.model);
-  const toolbox = toolboxOf({ tools: offeredTools(options.tools), model }, settings, BUILT_INS);
-  const memory = memories.get(options.sessionId) ?? new ProcessMemory();
-  memories.set(options.sessionId, memory);
-  const reports = new Map<CallDecision, { outcome: Outcome; sent: Omit<StreamedCall, "id"> }>();
+  const { sessionId, model, onOutcome } = options;
+  const session =
+    sessions.get(sessionId) ?? new Session({ host, validatorsFor: compileOnce, store: new MemoryStore() });
+  sessions.set(sessionId, session);
+  const turn = { ...contextOf(options), history: (): string[] => historyOf(options), settings, abilities };
   const blocked = new Set<string>();
+  let confirm: true | undefined;
 
   return repairStream(stream, new ChunkCodec((callId) => blocked.has(callId)), {
-    async decideCall(call) {
-      const outcome = checkCall(call, toolbox);
-      const decision = decide({ call, outcome, validators: toolbox.validatorsOf(call.tool) }, mode, ALL_POWERS, memory);
-      const sent = { name: call.tool, arguments: call.arguments };
-      reports.set(decision, { outcome: outcomeToHand(outcome, decision, mode), sent });
+    model,
+    beforeCall: (call) => session.beforeCall(call, turn),
+    async onReply(reply) {
+      const decision = await session.onReply(reply, turn);
+      confirm = decision.outcome.confirm;
       return decision;
     },
-    async decideReply(reply) {
-      const outcome = checkReply(reply, toolbox);
-      const calls = outcome.calls.map(({ repairs, ...call }) => {
-        const decision: CallDecision = { action: "rewritten", ...call };
-        const sent = { name: call.tool, arguments: call.arguments };
-        reports.set(decision, { outcome: { status: "repaired", repairs, ...call }, sent });
-        return decision;
-      });
-      return { action: decideReplyAction(outcome, mode, ALL_POWERS, () => 0), calls, content: outcome.content };
-    },
-    onCall(id, decision) {
+    onCall(id, decision: CheckedDecision) {
       if (decision.action === "blocked") blocked.add(id);
-      const report = reports.get(decision);
-      if (report) options.onOutcome?.(report.outcome, { id, ...report.sent });
+      const { tool: name, arguments: text } = decision.checked.call;
+      onOutcome?.(
+        { ...outcomeToHand(decision, settings.mode), ...(confirm && { confirm }) },
+        { id, name, arguments: text },
+      );
     },
   }) as AsyncGenerator<Chunk>;
 }

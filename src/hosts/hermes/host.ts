@@ -5,9 +5,8 @@ import { BUILT_INS } from "./tools.ts";
 export const hermes: Host = {
   name: "hermes",
   catalog: "hermes",
-  // The plugin sends the schemas that the model saw.
-  bundledSchemas: async () => ({}),
   builtIns: BUILT_INS,
+  resumes: ["empty", "reasoning", "limit"],
   wiring: async () => (await import("./wiring.ts")).hermesWiring,
   historyFolder: namedHome,
 };

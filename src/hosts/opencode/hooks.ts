@@ -1,4 +1,5 @@
-import { isDisabled, startEngine } from "../../protocols/jsonl/client.ts";
+import { engine, isDisabled } from "../../protocols/jsonl/client.ts";
+import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import type { Plugin } from "./api.ts";
 import { intercept, SESSION_HEADER } from "./intercept.ts";
@@ -10,11 +11,12 @@ const KEPT_SESSIONS = 200;
 export function pluginFor(host: string): Plugin {
   const steps = new RecentMap<string, SessionStep>(KEPT_SESSIONS);
   const stepOf = (session: string): SessionStep | undefined => steps.get(session);
+  const pending = new PendingDecisions(host, engine);
   let isIntercepting = false;
 
   return async ({ client }) => {
     if (isDisabled()) return {};
-    startEngine();
+    engine.start();
     // A `fetch` set in the config would replace the one that a provider's login installs. The global one lies beneath both.
     if (!isIntercepting) globalThis.fetch = intercept(globalThis.fetch, stepOf) as typeof fetch;
     isIntercepting = true;
@@ -33,14 +35,21 @@ export function pluginFor(host: string): Plugin {
         // this plugin, as when both the user and the project have one; that copy then has the session.
         if (agent === "title" || SESSION_HEADER in headers) return;
         headers[SESSION_HEADER] = session;
-        const context = { host, session, servers, provider: model.providerID, model: model.id };
-        steps.set(session, new SessionStep(client, context));
+        const context = {
+          host,
+          session,
+          servers,
+          provider: model.providerID,
+          model: model.id,
+          replyId: crypto.randomUUID(),
+        };
+        steps.set(session, new SessionStep(client, context, pending));
       },
       async "tool.execute.before"(execution, { args }) {
         stepOf(execution.sessionID)?.beforeRun(execution, args);
       },
       async "tool.execute.after"(execution, result) {
-        stepOf(execution.sessionID)?.afterRun(execution, result);
+        await stepOf(execution.sessionID)?.afterRun(execution, result);
       },
       async "experimental.chat.messages.transform"(_input, { messages }) {
         for (const part of messages.findLast(({ info }) => info.role === "assistant")?.parts ?? [])

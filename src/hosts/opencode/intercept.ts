@@ -1,4 +1,3 @@
-import type { OfferedTool } from "../../protocols/jsonl/messages.ts";
 import { messagesStreamCodec } from "../../protocols/stream/anthropic-messages.ts";
 import type { EventData } from "../../protocols/stream/json-body.ts";
 import { chatStreamCodec } from "../../protocols/stream/openai-chat.ts";
@@ -7,6 +6,7 @@ import { ResponsesTools } from "../../protocols/stream/openai-responses-tools.ts
 import type { Codec, Deciders } from "../../protocols/stream/parts.ts";
 import { repairEventStream } from "../../protocols/stream/sse.ts";
 import { schemaOfTool } from "../../schemas/tool-lists.ts";
+import type { OfferedTool } from "../../session/turn.ts";
 import { dig, listOf, textOf, tryParse } from "../../util/values.ts";
 import { type Fetch, INVALID_TOOL } from "./api.ts";
 

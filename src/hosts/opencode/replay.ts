@@ -13,7 +13,7 @@ import {
   timeOf,
 } from "../../reports/scan/log-format.ts";
 import type { LogFacts } from "../../schemas/session-log.ts";
-import type { HostTools } from "../../session/host-tools.ts";
+import type { HostTools } from "../../session/turn.ts";
 import { dig, textOf, tryParse } from "../../util/values.ts";
 
 interface MessageRow {

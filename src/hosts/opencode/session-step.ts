@@ -1,13 +1,12 @@
-import { decideCall, decideCallNow, decideReply } from "../../protocols/jsonl/client.ts";
-import type { OfferedTool, RequestContext } from "../../protocols/jsonl/messages.ts";
-import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
+import { beforeCallNow, engine } from "../../protocols/jsonl/client.ts";
+import type { RequestContext } from "../../protocols/jsonl/messages.ts";
+import type { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
 import type { Deciders } from "../../protocols/stream/parts.ts";
-import { type Decision, noteFor } from "../../session/decision.ts";
+import type { Decision } from "../../session/decision.ts";
+import type { OfferedTool } from "../../session/turn.ts";
 import { isRecord, tryParse, unlessRejected } from "../../util/values.ts";
 import { type Client, type Execution, INVALID_TOOL, type ToolPart, type ToolResult } from "./api.ts";
 import type { RequestListener } from "./intercept.ts";
-
-const pending = new PendingDecisions();
 
 /** A session from one request to the model until the next: gets decisions on the reply, and delivers them. */
 export class SessionStep implements RequestListener {
@@ -16,6 +15,7 @@ export class SessionStep implements RequestListener {
   constructor(
     private readonly client: Client,
     private readonly context: RequestContext,
+    private readonly pending: PendingDecisions,
   ) {}
 
   decidersFor(tools: OfferedTool[]): Deciders {
@@ -23,13 +23,13 @@ export class SessionStep implements RequestListener {
     context.tools = tools;
     const isOffered = (tool: string): boolean => tools.some(({ name }) => name === tool);
     return {
-      decideCall: (call) => {
+      beforeCall: (call) => {
         // OpenCode itself runs `Read` as `read`, so no mode may block that.
         const tool = !isOffered(call.tool) && isOffered(call.tool.toLowerCase()) ? call.tool.toLowerCase() : call.tool;
-        return decideCall({ ...context, ...call, tool });
+        return engine.beforeCall({ ...context, ...call, tool });
       },
-      decideReply: async (reply) => this.shown(await decideReply({ ...context, ...reply })),
-      onCall: (callId, decision) => pending.set(context.session, callId, this.shown(decision)),
+      onReply: async (reply) => this.shown(await engine.onReply({ ...context, ...reply })),
+      onCall: (callId, decision) => this.pending.set(context.session, callId, this.shown(decision)),
       callForBlockedReply: () => ({
         tool: INVALID_TOOL,
         arguments: JSON.stringify({ tool: "unknown", error: "The call was written as text." }),
@@ -40,14 +40,15 @@ export class SessionStep implements RequestListener {
   /** Throwing is how a plugin denies a call. */
   beforeRun(execution: Execution, args: unknown): void {
     const { sessionID, callID } = execution;
-    const decision = pending.get(sessionID, callID) ?? this.decideParsed(execution, args);
-    if (decision?.action === "blocked") throw new Error(pending.take(sessionID, callID)?.note);
+    const decision = this.pending.get(sessionID, callID) ?? this.decideParsed(execution, args);
+    if (decision?.action !== "blocked") return;
+    void this.pending.finish(sessionID, callID, "", true);
+    throw new Error(decision.note);
   }
 
-  afterRun({ tool, sessionID, callID }: Execution, result: ToolResult | undefined): void {
-    const decision = pending.take(sessionID, callID);
-    const hasFailed = tool === INVALID_TOOL || result?.isError;
-    const note = noteFor(decision, hasFailed);
+  async afterRun({ tool, sessionID, callID }: Execution, result: ToolResult | undefined): Promise<void> {
+    const hasFailed = tool === INVALID_TOOL || result?.isError === true;
+    const note = await this.pending.finish(sessionID, callID, result?.content ?? result?.output, hasFailed);
     if (!note || !result) return;
     if (Array.isArray(result.content)) result.content.push({ type: "text", text: note });
     else if (typeof result.output === "string") result.output += `\n\n${note}`;
@@ -61,8 +62,7 @@ export class SessionStep implements RequestListener {
     const { id, sessionID, messageID, callID, state } = part;
     // A call of an earlier step may have had the same id.
     if (state.status !== "error" || (state.time?.end ?? 0) < this.startedAt) return;
-    const decision = pending.take(sessionID, callID);
-    const note = noteFor(decision, true);
+    const note = await this.pending.finish(sessionID, callID, state.error, true);
     if (!note) return;
     state.error += `\n\n${note}`;
     const url = `/session/${sessionID}/message/${messageID}/part/${id}`;
@@ -74,9 +74,9 @@ export class SessionStep implements RequestListener {
   /** For a provider whose stream was not read. History keeps the original unless `args` is changed in place, at once. */
   private decideParsed({ tool, sessionID, callID }: Execution, args: unknown): Decision | undefined {
     if (tool === INVALID_TOOL || !isRecord(args)) return undefined;
-    const request = { ...this.context, callId: callID, tool, arguments: JSON.stringify(args) };
-    const decision = this.shown(decideCallNow(request));
-    pending.set(sessionID, callID, decision);
+    const request = { ...this.context, replyId: undefined, callId: callID, tool, arguments: JSON.stringify(args) };
+    const decision = this.shown(beforeCallNow(request));
+    this.pending.set(sessionID, callID, decision);
     const repaired = decision.action === "rewritten" ? tryParse(decision.arguments) : undefined;
     if (isRecord(repaired)) {
       for (const key of Object.keys(args)) delete args[key];

@@ -9,8 +9,6 @@ export const pi: Host = {
   name: "pi",
   catalog: "pi",
   builtIns: BUILT_INS,
-  // The extension sends every schema.
-  bundledSchemas: async () => ({}),
   ownSchema,
   historyFolder: () => join(agentFolder(), "sessions"),
   wiring: async () =>

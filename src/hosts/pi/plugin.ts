@@ -1,9 +1,8 @@
 // A pi extension. It replaces each finished reply before pi validates its calls or asks other extensions about them.
 
-import { decideCall, decideReply, isDisabled, startEngine } from "../../protocols/jsonl/client.ts";
+import { engine, isDisabled } from "../../protocols/jsonl/client.ts";
 import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
 import { Relay } from "../../protocols/stream/relay.ts";
-import { noteFor } from "../../session/decision.ts";
 import { type AssistantMessage, messageCodec } from "./codec.ts";
 import { SentCalls } from "./sent-calls.ts";
 
@@ -49,7 +48,7 @@ function tellPerson(ctx: Context, notice: string | undefined): void {
 
 export default function toolRepair(pi: Pi): void {
   if (isDisabled()) return;
-  const pending = new PendingDecisions();
+  const pending = new PendingDecisions("pi", engine);
   let sent = new SentCalls();
 
   async function repaired(message: AssistantMessage, ctx: Context): Promise<AssistantMessage | undefined> {
@@ -58,11 +57,18 @@ export default function toolRepair(pi: Pi): void {
       .getAllTools()
       .flatMap(({ name, parameters }) => (active.has(name) ? { name, schema: parameters } : []));
     const session = ctx.sessionManager.getSessionId();
-    const context = { host: "pi", session, provider: message.provider, model: message.model, tools };
+    const context = {
+      host: "pi",
+      session,
+      provider: message.provider,
+      model: message.model,
+      tools,
+      replyId: crypto.randomUUID(),
+    };
     const relay = new Relay(messageCodec(sent), {
-      decideCall: (call) => decideCall({ ...context, ...call }),
-      async decideReply(reply) {
-        const decision = await decideReply({ ...context, ...reply });
+      beforeCall: (call) => engine.beforeCall({ ...context, ...call }),
+      async onReply(reply) {
+        const decision = await engine.onReply({ ...context, ...reply });
         if (decision.action === "blocked" && decision.note)
           pi.sendMessage({ customType: "tool-repair", content: decision.note, display: false }, { deliverAs: "steer" });
         tellPerson(ctx, decision.notice);
@@ -77,15 +83,16 @@ export default function toolRepair(pi: Pi): void {
   }
 
   /** pi's own refusal comes before `tool_call`, so the reason for a block is put in here too. */
-  function withNote(result: ResultMessage, ctx: Context): ResultMessage | undefined {
-    const decision = pending.take(ctx.sessionManager.getSessionId(), result.toolCallId);
-    const text = noteFor(decision, result.isError);
+  async function withNote(result: ResultMessage, ctx: Context): Promise<ResultMessage | undefined> {
+    const session = ctx.sessionManager.getSessionId();
+    const decision = pending.get(session, result.toolCallId);
+    const text = await pending.finish(session, result.toolCallId, result.content, result.isError);
     if (text === undefined) return undefined;
     return { ...result, content: [...(decision?.action === "blocked" ? [] : result.content), { type: "text", text }] };
   }
 
   // pi also loads extensions for commands that start no session.
-  pi.on("session_start", startEngine);
+  pi.on("session_start", () => engine.start());
   pi.on("turn_start", () => {
     sent = new SentCalls();
   });
@@ -100,7 +107,7 @@ export default function toolRepair(pi: Pi): void {
 
   pi.on("message_end", async ({ message }, ctx) => {
     if (message.role === "assistant") return { message: await repaired(message, ctx) };
-    return message.role === "toolResult" ? { message: withNote(message, ctx) } : undefined;
+    return message.role === "toolResult" ? { message: await withNote(message, ctx) } : undefined;
   });
 
   pi.on("tool_call", ({ toolCallId }, ctx) => {

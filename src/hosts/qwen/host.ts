@@ -8,7 +8,8 @@ export const qwen: Host & HookDialect = {
   name: "qwen",
   catalog: "qwen",
   builtIns: BUILT_INS,
-  bundledSchemas: async () => ({}),
+  wrapperTool: "tool_call",
+  resumes: ["empty", "reasoning", "limit"],
   proxied: async () => (await import("./proxied.ts")).proxiedQwen,
   historyFolder: () =>
     `${expandHome(process.env.QWEN_RUNTIME_DIR || process.env.QWEN_HOME) || `${userHome()}/.qwen`}/projects`,

@@ -1,5 +1,5 @@
-import type { OfferedTool } from "../../protocols/jsonl/messages.ts";
 import type { Conversation, ProxiedHost } from "../../protocols/proxy/proxied-host.ts";
+import type { OfferedTool } from "../../session/turn.ts";
 import { dig, textOf, tryParse } from "../../util/values.ts";
 
 /** Reminders name the deferred tools, and only the results of `tool_search` hold their schemas. */
@@ -19,7 +19,6 @@ export const proxiedQwen: ProxiedHost = {
   programs: ["qwen", "qwen-code"],
   pointAt: (url) => ({ env: { OPENAI_BASE_URL: url, ANTHROPIC_BASE_URL: url } }),
   unlistedTools: deferredTools,
-  wrapperTool: "tool_call",
   hasFailed(result) {
     const status = /^Exit Code: (.+)$/m.exec(result)?.[1];
     return status === undefined ? undefined : status !== "0";

@@ -1,5 +1,5 @@
-import type { SeenCall } from "../../session/checked-call.ts";
-import type { HostTools } from "../../session/host-tools.ts";
+import type { SentCall } from "../../engine/check-call.ts";
+import type { HostTools, SeenCall } from "../../session/turn.ts";
 
 export type Payload = Readonly<Record<string, unknown>>;
 
@@ -32,6 +32,10 @@ export interface HookDialect extends HostTools {
   validatesItself?(tool: string, payload: Payload): boolean;
   /** Whether a tool's result is the host's own refusal of the call's name or arguments. */
   isRefusal(response: string): boolean;
-  /** For a hook that can store nothing: how often the session's log shows that we blocked this same call. */
-  timesBlocked?(call: HookCall, payload: Payload): Promise<number>;
+  /** Set where PostToolBatch is the one event that shows every result. */
+  followsBatches?: boolean;
+  /** Whether the model has been sent this call's result. True where the session's log cannot tell. */
+  hasSeenResult?(callId: string, payload: Payload): Promise<boolean>;
+  /** For a hook that can store nothing: how often the session's log shows that the model saw this same call blocked. */
+  timesBlocked?(call: SentCall, payload: Payload): Promise<number>;
 }

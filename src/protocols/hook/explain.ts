@@ -1,5 +1,6 @@
+import type { CheckedCall } from "../../session/checker.ts";
 import { printable } from "../../util/terminal.ts";
-import type { CheckedHookCall } from "./context.ts";
+import type { HookRun } from "./run.ts";
 
 const SHOWN_CHARACTERS = 2000;
 
@@ -8,13 +9,14 @@ function shorten(text: string): string {
 }
 
 /** The outcome of one call, for a person. */
-export function explain({ call, outcome, found, model, validatedByHost }: CheckedHookCall, host: string): string {
+export function explain({ call, outcome, found, model }: CheckedCall, { dialect, payload }: HookRun): string {
+  const validatedByHost = dialect.validatesItself?.(call.tool, payload);
   const origin = found
     ? [found.origin, found.path].filter(Boolean).join(", ")
     : "none found; see `tool-repair schemas add --help`";
   const sent = call.lacks ? `(${call.lacks} by the host)` : call.arguments;
   const rows: [label: string, text: string | undefined][] = [
-    ["call", `${call.tool} on ${host}${model ? `, from ${model}` : ""}`],
+    ["call", `${call.tool} on ${dialect.name}${model ? `, from ${model}` : ""}`],
     ["verdict", outcome.reason ? `${outcome.status}: ${outcome.reason}` : outcome.status],
     ["schema", validatedByHost ? `${origin}; in a live session the host validates this tool itself` : origin],
     [

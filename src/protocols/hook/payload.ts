@@ -61,6 +61,7 @@ export async function detectDialect(
     dialects.find(({ name }) => name === named) ??
     dialects.find((dialect) => dialect.recognises?.(payload));
   if (found) return found;
-  for (const dialect of dialects) if (own(await dialect.bundledSchemas(), calls[0]?.tool ?? "")) return dialect;
+  for (const dialect of dialects)
+    if (own((await dialect.bundledSchemas?.()) ?? {}, calls[0]?.tool ?? "")) return dialect;
   return dialects[0] as HookDialect;
 }

@@ -3,9 +3,9 @@ import { spawn, spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import type { Socket } from "node:net";
 import { BLANK_BUN_VARIABLES, meansDisabled } from "../../config/environment.ts";
-import type { CallDecision, ReplyDecision } from "../../session/decision.ts";
+import type { CallDecision } from "../../session/decision.ts";
 import { binaryPlaces } from "./binary-places.ts";
-import { type CallRequest, type ReplyRequest, readCallAnswer, requestLine } from "./messages.ts";
+import { type CallRequest, readCallAnswer, requestLine } from "./messages.ts";
 import { ResidentEngine, TIMEOUT_MILLISECONDS } from "./resident-engine.ts";
 
 const findBinary = (): string | undefined => binaryPlaces(process.env, process.cwd()).find((path) => existsSync(path));
@@ -14,7 +14,7 @@ const processOptions = (): { env: NodeJS.ProcessEnv; windowsHide: true } => ({
   windowsHide: true,
 });
 
-const engine = new ResidentEngine((onOutput, onEnd) => {
+export const engine = new ResidentEngine((onOutput, onEnd) => {
   const binary = findBinary();
   if (binary === undefined) throw new Error("there is no binary");
   const child = spawn(binary, ["repair"], { ...processOptions(), stdio: ["pipe", "pipe", "ignore"] });
@@ -36,14 +36,10 @@ export function isDisabled(): boolean {
   return meansDisabled(process.env.TOOL_REPAIR_DISABLE);
 }
 
-export const startEngine = (): void => engine.start();
-export const decideCall = (request: CallRequest): Promise<CallDecision> => engine.decideCall(request);
-export const decideReply = (request: ReplyRequest): Promise<ReplyDecision> => engine.decideReply(request);
-
 let hasTimedOut = false;
 
 /** For a seam where the host does not wait for a promise. It costs a process of its own. */
-export function decideCallNow(request: CallRequest): CallDecision {
+export function beforeCallNow(request: CallRequest): CallDecision {
   const binary = findBinary();
   if (binary === undefined || engine.isSuspect || (hasTimedOut && !engine.isReady)) return readCallAnswer("", request);
   const { stdout, signal } = spawnSync(binary, ["repair"], {

@@ -3,23 +3,16 @@ import type { Mode } from "../../config/settings.ts";
 import type { SentCall } from "../../engine/check-call.ts";
 import type { SentReply } from "../../engine/check-reply.ts";
 import type { CallDecision, ReplyDecision } from "../../session/decision.ts";
+import type { ReplyLimits, Turn } from "../../session/turn.ts";
 import { dig, listOf, textOf, tryParse } from "../../util/values.ts";
 
-export interface OfferedTool {
-  name: string;
-  schema?: unknown;
-}
+type TurnFields = "agent" | "promptId" | "replyId" | "cwd" | "provider" | "model" | "servedBy" | "servedModel";
 
-export interface RequestContext {
+/** A caller that gives `replyId` also reports each result, and gets its notes in the answer to that. */
+export interface RequestContext extends ReplyLimits, Pick<Turn, TurnFields | "tools" | "unlistedTools" | "servers"> {
   /** Asks for a decision as well as an outcome, and for a record. */
   host?: string | undefined;
   session?: string | undefined;
-  agent?: string | undefined;
-  provider?: string | undefined;
-  model?: string | undefined;
-  tools?: readonly OfferedTool[] | undefined;
-  /** The MCP servers, for a host that names their tools `server_tool`. */
-  servers?: readonly string[] | undefined;
   config?: object | undefined;
   /** The mode where neither `config` nor the user's file sets one. */
   defaultMode?: Mode | undefined;
@@ -34,14 +27,31 @@ export interface CallRequest extends RequestContext, SentCall {
 export interface ReplyRequest extends RequestContext, SentReply {
   /** Set when it is too late to add a call to the reply, so that the model has to be asked for it. */
   shown?: boolean | undefined;
+  /** The texts of the conversation's user messages and tool results. */
+  history?: readonly string[] | undefined;
+  hasHiddenHistory?: boolean | undefined;
 }
+
+export interface ResultRequest extends RequestContext {
+  ticket: string;
+  result: string;
+  failed: boolean;
+}
+
+/** A step of the plugin's own failed, and the reply went on unchecked. */
+export interface ErrorRequest extends RequestContext {
+  failedStep: string;
+  errorName: string;
+}
+
+export type Request = CallRequest | ReplyRequest | ResultRequest | ErrorRequest;
 
 /** `install` writes this as the first line of each plugin. */
 declare const TOOL_REPAIR_WIRING: { binary?: string; mode?: Mode } | undefined;
 
 export const wiring = typeof TOOL_REPAIR_WIRING === "undefined" ? {} : TOOL_REPAIR_WIRING;
 
-export function requestLine(request: CallRequest | ReplyRequest): string {
+export function requestLine(request: Request): string {
   // The other schemas can be megabytes, and matter only when the name is not on offer.
   const called = "tool" in request ? request.tools?.find(({ name }) => name === request.tool) : undefined;
   const tools = called ? [called] : request.tools;
@@ -50,15 +60,11 @@ export function requestLine(request: CallRequest | ReplyRequest): string {
 }
 
 function callDecisionOf(answer: unknown, sent: SentCall): CallDecision {
-  const [action, tool = sent.tool, text, note, failureNote, notice] = [
-    "action",
-    "tool",
-    "arguments",
-    "note",
-    "failureNote",
-    "notice",
-  ].map((key) => textOf(dig(answer, key)));
-  const said = { note, failureNote, notice };
+  const keys = ["action", "tool", "arguments", "note", "failureNote", "notice", "ticket"];
+  const [action, tool = sent.tool, text, note, failureNote, notice, ticket] = keys.map((key) =>
+    textOf(dig(answer, key)),
+  );
+  const said = { note, failureNote, notice, ticket, awaitsResult: dig(answer, "awaitsResult") === true };
   if (action === "rewritten" && text !== undefined) return { action, tool, arguments: text, ...said };
   const blocked = action === "blocked" && note !== undefined;
   return { action: blocked ? "blocked" : "passed", tool: sent.tool, arguments: sent.arguments, ...said };

@@ -1,11 +1,12 @@
 import { checkConfig, type Settings } from "../../config/settings.ts";
 import type { JsonSchema } from "../../engine/types.ts";
+import type { OfferedTool } from "../../session/turn.ts";
 import { sourceAt } from "../../util/json-source.ts";
 import { dig, isRecord, textOf, tryParse } from "../../util/values.ts";
-import type { CallRequest, OfferedTool, ReplyRequest, RequestContext } from "./messages.ts";
+import type { Request, RequestContext } from "./messages.ts";
 
 /** A request whose settings and schema have been checked. */
-export type CheckedRequest = (CallRequest | ReplyRequest) & { config: Partial<Settings>; schema?: JsonSchema };
+export type CheckedRequest = Request & { config: Partial<Settings>; schema?: JsonSchema };
 
 /** Settings that cannot be used. A fault in the user's file ends a program's run, and only turns a plugin off. */
 export class ConfigError extends Error {
@@ -35,20 +36,37 @@ function toolsOf(value: unknown): OfferedTool[] | undefined {
   if (value === undefined || value === null) return undefined;
   if (!Array.isArray(value) || !value.every((tool) => textOf(dig(tool, "name"))))
     throw new Error('"tools" must be a list of {name, schema}');
-  return value.map(({ name, schema }) => ({ name, schema: schemaOf(schema, 'each "schema" in "tools"') }));
+  return value.map(({ name, schema, freeForm }) => ({
+    name,
+    schema: schemaOf(schema, 'each "schema" in "tools"'),
+    freeForm,
+  }));
 }
 
-const namesOf = (value: unknown): string[] | undefined => (Array.isArray(value) ? value.map(String) : undefined);
+const textsOf = (value: unknown): string[] | undefined => (Array.isArray(value) ? value.map(String) : undefined);
+
+const TEXT_FIELDS = [
+  "host",
+  "session",
+  "agent",
+  "promptId",
+  "replyId",
+  "cwd",
+  "provider",
+  "model",
+  "servedBy",
+  "servedModel",
+];
 
 function contextOf(fields: Record<string, unknown>): RequestContext & { config: Partial<Settings> } {
   return {
-    host: textOf(fields.host),
-    session: textOf(fields.session),
-    agent: textOf(fields.agent),
-    provider: textOf(fields.provider),
-    model: textOf(fields.model),
+    ...Object.fromEntries(TEXT_FIELDS.map((field) => [field, textOf(fields[field])])),
     tools: toolsOf(fields.tools),
-    servers: namesOf(fields.servers),
+    unlistedTools: toolsOf(fields.unlistedTools),
+    allowedTools: textsOf(fields.allowedTools),
+    singleCall: fields.singleCall === true,
+    structuredOutput: fields.structuredOutput === true,
+    servers: textsOf(fields.servers),
     config: configOf(fields.config),
     defaultMode: checkConfig({ mode: fields.defaultMode ?? undefined }).mode,
   };
@@ -59,10 +77,22 @@ export function parseRequest(line: string): CheckedRequest {
   const fields = tryParse(line);
   if (!isRecord(fields)) throw new Error(fields === undefined ? "not valid JSON" : "not a JSON object");
   const cutOff = fields.cutOff === true;
+  const [ticket, failedStep] = fields.host === undefined ? [] : [textOf(fields.ticket), textOf(fields.failedStep)];
+  if (ticket)
+    return { ...contextOf(fields), ticket, result: textOf(fields.result) ?? "", failed: fields.failed === true };
+  if (failedStep) return { ...contextOf(fields), failedStep, errorName: String(fields.errorName) };
   if (fields.tool === undefined && fields.content !== undefined) {
     const content = fields.content ?? "";
     if (typeof content !== "string") throw new Error('"content" must be the text of the reply');
-    return { ...contextOf(fields), content, reasoning: textOf(fields.reasoning), cutOff, shown: fields.shown === true };
+    return {
+      ...contextOf(fields),
+      content,
+      reasoning: textOf(fields.reasoning),
+      cutOff,
+      shown: fields.shown === true,
+      history: textsOf(fields.history),
+      hasHiddenHistory: fields.hasHiddenHistory === true,
+    };
   }
   // Among offered tools, an empty name is the model's or a gateway's fault, and not the caller's.
   const tool = fields.tool === "" && Array.isArray(fields.tools) ? "" : textOf(fields.tool);
@@ -76,6 +106,6 @@ export function parseRequest(line: string): CheckedRequest {
     cutOff,
     callId: textOf(fields.callId),
     schema: schemaOf(fields.schema, '"schema"'),
-    knownTools: namesOf(fields.knownTools),
+    knownTools: textsOf(fields.knownTools),
   };
 }

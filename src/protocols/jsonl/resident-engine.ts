@@ -1,6 +1,16 @@
 // A plugin's one `tool-repair repair`, which serves all of its host's sessions. The plugin says how to start a process.
 import type { CallDecision, ReplyDecision } from "../../session/decision.ts";
-import { type CallRequest, type ReplyRequest, readCallAnswer, readReplyAnswer, requestLine } from "./messages.ts";
+import { dig, textOf, tryParse } from "../../util/values.ts";
+import {
+  type CallRequest,
+  type ReplyRequest,
+  type Request,
+  type RequestContext,
+  type ResultRequest,
+  readCallAnswer,
+  readReplyAnswer,
+  requestLine,
+} from "./messages.ts";
 
 /** Above the engine's own time limit. Past it, the call goes on as sent. */
 export const TIMEOUT_MILLISECONDS = 4000;
@@ -100,15 +110,28 @@ export class ResidentEngine {
     return this.isReady;
   }
 
-  async decideCall(request: CallRequest): Promise<CallDecision> {
-    return readCallAnswer(await this.ask(request).catch(() => ""), request);
+  async beforeCall(request: CallRequest): Promise<CallDecision> {
+    return readCallAnswer(await this.ask(request), request);
   }
 
-  async decideReply(request: ReplyRequest): Promise<ReplyDecision> {
-    return readReplyAnswer(await this.ask(request).catch(() => ""), request);
+  async onReply(request: ReplyRequest): Promise<ReplyDecision> {
+    return readReplyAnswer(await this.ask(request), request);
   }
 
-  private async ask(request: CallRequest | ReplyRequest): Promise<string> {
+  async afterCall(request: ResultRequest): Promise<string | undefined> {
+    return textOf(dig(tryParse(await this.ask(request)), "note"));
+  }
+
+  /** Has it recorded that a step of the plugin's own failed. */
+  reportError({ host, session, model, config }: RequestContext, failedStep: string, errorName: string): void {
+    void this.ask({ host, session, model, config, failedStep, errorName });
+  }
+
+  private ask(request: Request): Promise<string> {
+    return this.send(request).catch(() => "");
+  }
+
+  private async send(request: Request): Promise<string> {
     this.start();
     const { connection } = this;
     if (!connection || this.isSuspect) return "";

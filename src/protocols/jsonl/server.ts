@@ -1,14 +1,14 @@
 import { meansDisabled } from "../../config/environment.ts";
 import { loadConfig } from "../../config/load.ts";
 import { mergeSettings, type Settings } from "../../config/settings.ts";
+import { checkReply, publicOutcome } from "../../engine/check-reply.ts";
 import { compileOnce } from "../../engine/schema/compile.ts";
-import { ALL_POWERS } from "../../session/decide.ts";
-import type { HostTools } from "../../session/host-tools.ts";
+import { check, toolsOf } from "../../session/checker.ts";
 import { configNotice } from "../../session/notes.ts";
-import type { Session } from "../../session/session.ts";
-import { Sessions } from "../../session/sessions.ts";
-import type { Turn } from "../../session/turn.ts";
+import { Sessions, type StoredSession } from "../../session/stored-session.ts";
+import { type Abilities, type HostTools, STREAM_ABILITIES, type Turn } from "../../session/turn.ts";
 import { dig, textOf, tryParse } from "../../util/values.ts";
+import type { ReplyRequest } from "./messages.ts";
 import { type CheckedRequest, ConfigError, parseRequest } from "./request.ts";
 
 /** Answers the lines of `tool-repair repair`. A plugin keeps one for as long as its host runs. */
@@ -34,12 +34,12 @@ export class RepairServer {
       const cause = error instanceof RangeError ? "nested too deeply" : (error as Error).message;
       const session = error instanceof ConfigError && typeof line === "string" && this.pluginSessionOf(line);
       if (error instanceof ConfigError && error.isInFile && !session) throw error;
-      const notice = session ? configNotice(cause, session.openMemory()) : undefined;
+      const notice = session ? configNotice(cause, session.ports.store) : undefined;
       return { error: `line ${number}: ${cause}`, line: number, notice };
     }
   }
 
-  private pluginSessionOf(line: string): Session | undefined {
+  private pluginSessionOf(line: string): StoredSession | undefined {
     const fields = tryParse(line);
     const host = this.hosts.find(({ name }) => name === dig(fields, "host"));
     return host && this.sessions.get(host, textOf(dig(fields, "session")));
@@ -60,39 +60,63 @@ export class RepairServer {
     }
   }
 
-  private turnOf(request: CheckedRequest): Turn {
-    const { defaultMode = "rewrite", config, agent, provider, model, tools, servers, schema } = request;
+  private turnOf(request: CheckedRequest, abilities: Partial<Abilities>): Turn {
+    const { defaultMode = "rewrite", config, history, ...fields } = { history: undefined, ...request };
     const settings = mergeSettings({ mode: defaultMode }, this.readConfig(), config);
-    const knownTools = "tool" in request ? request.knownTools : undefined;
-    return { settings, agent, provider, model, tools, servers, schema, knownTools };
+    return {
+      ...fields,
+      settings,
+      history: history && (() => history),
+      abilities: { ...STREAM_ABILITIES, ...abilities },
+    };
   }
 
+  /** A line without a host asks only for the engine's outcome. */
   private async answerProgram(request: CheckedRequest): Promise<object> {
-    const { checker } = this.sessions.get(undefined, undefined);
-    const turn = this.turnOf(request);
-    if ("tool" in request) return (await checker.checkCall(request, turn)).outcome;
-    const { outcome } = await checker.checkReply(request, turn);
-    return { ...outcome, calls: outcome.calls.map(({ repairs: _repairs, ...call }) => call) };
+    const { ports } = this.sessions.get(undefined, undefined);
+    const turn = this.turnOf(request, { canBlock: false });
+    if ("tool" in request) return (await check(request, turn, ports)).outcome;
+    return publicOutcome(checkReply(request as ReplyRequest, (await toolsOf(turn, ports)).toolbox));
   }
 
   private async answerPlugin(request: CheckedRequest): Promise<object> {
     const host = this.hostNamed(request.host);
     if (meansDisabled(process.env.TOOL_REPAIR_DISABLE)) {
-      return "tool" in request
-        ? { status: "unchecked", arguments: request.arguments, repairs: [], action: "passed" }
-        : { status: "valid", calls: [], content: request.content, action: "passed" };
+      if ("tool" in request)
+        return { status: "unchecked", arguments: request.arguments, repairs: [], action: "passed" };
+      return "content" in request ? { status: "valid", calls: [], content: request.content, action: "passed" } : {};
     }
-    const { session: id, agent, schema, defaultMode } = request;
-    const session = this.sessions.get(host, id);
-    const logPaths = id && schema === undefined ? await host.findLogs?.(id, agent) : undefined;
-    const turn = { ...this.turnOf(request), logPaths };
-    // Every later plugin names its default mode.
-    const canBlock = !(host.firstPluginOnlyRepairs && defaultMode === undefined);
-    const powers = { ...ALL_POWERS, canBlock, canRewrite: !("shown" in request && request.shown) };
-    const { outcome, ...decision } =
-      "tool" in request
-        ? await session.decideCall(request, turn, powers)
-        : await session.decideReply(request, turn, powers);
-    return { ...outcome, ...decision, mode: turn.settings.mode };
+    const session = this.sessions.get(host, request.session);
+    const answer = await this.askSession(session, host, request);
+    await session.save();
+    return answer;
+  }
+
+  private async askSession(session: StoredSession, host: HostTools, request: CheckedRequest): Promise<object> {
+    if ("ticket" in request)
+      return { note: (await session.afterCall(request, { text: request.result, failed: request.failed })).note };
+    const { session: id, agent, schema, defaultMode, replyId } = request;
+    const turn = this.turnOf(request, {
+      // Every later plugin names its default mode.
+      canBlock: !(host.firstPluginOnlyRepairs && defaultMode === undefined),
+      canRewrite: !("shown" in request && request.shown),
+      reportsResults: replyId !== undefined,
+    });
+    if ("failedStep" in request) {
+      session.recorder.addEvent(
+        { event: "error", step: request.failedStep, name: request.errorName },
+        turn,
+        turn.settings,
+      );
+      return {};
+    }
+    turn.logPaths = id && schema === undefined ? await host.findLogs?.(id, agent) : undefined;
+    const { mode } = turn.settings;
+    if ("tool" in request) {
+      const { checked, ...decision } = await session.beforeCall(request, turn);
+      return { ...checked.outcome, ...decision, mode };
+    }
+    const { outcome, calls, ...decision } = await session.onReply(request, turn);
+    return { ...publicOutcome(outcome), ...decision, calls: calls.map(({ checked: _checked, ...call }) => call), mode };
   }
 }

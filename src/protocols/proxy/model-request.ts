@@ -1,6 +1,6 @@
 import { createHmac, randomBytes } from "node:crypto";
+import type { OfferedTool } from "../../session/turn.ts";
 import { dig, isRecord, textOf, tryParse } from "../../util/values.ts";
-import type { OfferedTool } from "../jsonl/messages.ts";
 import { anthropicMessages } from "./formats/anthropic-messages.ts";
 import { type Codecs, type Format, type JsonObject, type PastEntry, textIn } from "./formats/format.ts";
 import { openAiChat } from "./formats/openai-chat.ts";

@@ -3,6 +3,7 @@ import { RecentMap } from "../../util/recent-map.ts";
 
 /** What the model is to be told with a call's result. */
 export interface Note extends Decision {
+  failureNote?: string | undefined;
   /** The call is not one that the provider made: it was recovered from text, or added to carry guidance. */
   isAdded: boolean;
 }

@@ -1,4 +1,4 @@
-import type { OfferedTool } from "../jsonl/messages.ts";
+import type { OfferedTool } from "../../session/turn.ts";
 
 /** What is added to a command so that it talks to the proxy. */
 export interface Pointing {
@@ -21,8 +21,6 @@ export interface ProxiedHost {
   pointAt(url: string, args: readonly string[]): Pointing | Promise<Pointing>;
   /** Tools that it runs although the request does not list them. */
   unlistedTools?(conversation: Conversation): OfferedTool[];
-  /** A tool that takes `name` and `arguments`, and calls an unlisted tool with them. */
-  wrapperTool?: string;
   /** Whether a result tells of a failure, where its wording settles that. */
   hasFailed?(result: string): boolean | undefined;
 }

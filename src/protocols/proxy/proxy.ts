@@ -1,8 +1,8 @@
 import { meansDisabled } from "../../config/environment.ts";
 import type { Settings } from "../../config/settings.ts";
 import { compileOnce } from "../../engine/schema/compile.ts";
-import type { HostTools } from "../../session/host-tools.ts";
-import { Sessions } from "../../session/sessions.ts";
+import { Sessions } from "../../session/stored-session.ts";
+import type { HostTools } from "../../session/turn.ts";
 import type { Pipeline } from "./deciders.ts";
 import { exchange } from "./exchange.ts";
 import { Notes } from "./notes.ts";
@@ -17,7 +17,7 @@ export interface ProxyOptions extends Pick<Pipeline, "proxied" | "showNotice"> {
 }
 
 /** Stands for an agent that we do not know. */
-const ANY_HOST: HostTools = { name: "proxy", catalog: "proxy", builtIns: {}, bundledSchemas: async () => ({}) };
+const ANY_HOST: HostTools = { name: "proxy", catalog: "proxy", builtIns: {} };
 
 export function startProxy({ upstream, port, host = ANY_HOST, ...rest }: ProxyOptions): Promise<ProxyServer> {
   const pipeline = { ...rest, host, sessions: new Sessions({ validatorsFor: compileOnce }), notes: new Notes() };

@@ -1,5 +1,5 @@
+import type { OfferedTool } from "../../session/turn.ts";
 import { dig, listOf, textOf } from "../../util/values.ts";
-import type { OfferedTool } from "../jsonl/messages.ts";
 
 /** How an item of the Responses API names its tool. */
 interface Address {

@@ -2,6 +2,7 @@
 import type { SentCall } from "../../engine/check-call.ts";
 import type { SentReply } from "../../engine/check-reply.ts";
 import type { CallDecision, ReplyDecision } from "../../session/decision.ts";
+import { unlessThrown } from "../../util/values.ts";
 
 /** Tells apart the blocks of one reply. Most formats have an index for this. */
 export type BlockKey = string | number;
@@ -93,13 +94,22 @@ export interface Codec<Event> {
 /** The caller's side. If one of these throws, the call or reply goes on as it was sent. */
 export interface Deciders {
   /** The call goes on with the decision's `tool` and `arguments`, whatever its action. `callId` is final. */
-  decideCall(call: SentCall & { callId: string }): Promise<CallDecision>;
+  beforeCall(call: SentCall & { callId: string }): Promise<CallDecision>;
   /** Asked about each finished reply that has no call. */
-  decideReply(reply: SentReply): Promise<ReplyDecision>;
+  onReply(reply: SentReply): Promise<ReplyDecision>;
   /** Told of every call, added ones too, before the host sees it. */
   onCall?(callId: string, decision: CallDecision): void;
+  /** Told of a step that threw, after which the call or reply went on unchecked. */
+  onError?(step: string, errorName: string): void;
+  /** Says which form of id its provider takes back. */
+  model?: string | undefined;
   /** Ids from earlier replies, for a host that needs each to be new. */
-  takenIds?: ReadonlySet<string>;
+  takenIds?: Pick<ReadonlySet<string>, "has" | "size">;
   /** The call to add to a `blocked` reply, which the caller makes fail with the note so that the model goes on. */
   callForBlockedReply?(note: string): Omit<StreamCall, "id">;
+}
+
+/** Failing open is right, but it must not go unseen. An error's message may hold the model's text, so it is left out. */
+export function reportError(deciders: Deciders, step: string, error: unknown): undefined {
+  unlessThrown(() => deciders.onError?.(step, error instanceof Error ? error.name : typeof error));
 }

@@ -1,5 +1,4 @@
-import { unlessThrown } from "../../util/values.ts";
-import type { Codec, Deciders, Part } from "./parts.ts";
+import { type Codec, type Deciders, type Part, reportError } from "./parts.ts";
 import { Reply } from "./reply.ts";
 
 /** Past this much held data, all of it goes on unchecked, and so does the rest of the response. */
@@ -42,7 +41,7 @@ export class Relay<Event> {
 
   async push(event: Event): Promise<Event[]> {
     if (this.hasGivenUp) return [event];
-    const parts = unlessThrown(() => this.codec.read(event));
+    const parts = this.read(event);
     if (!parts) return [...this.giveUp(), event];
     const abandoned = parts.some(({ kind }) => kind === "abandon") ? this.abandon() : [];
     for (const part of parts)
@@ -63,6 +62,14 @@ export class Relay<Event> {
     this.replies.clear();
     this.usedIds.clear();
     return events;
+  }
+
+  private read(event: Event): Part[] | undefined {
+    try {
+      return this.codec.read(event);
+    } catch (error) {
+      return reportError(this.deciders, "read", error);
+    }
   }
 
   private giveUp(): Event[] {
@@ -119,7 +126,8 @@ export class Relay<Event> {
     if (![...this.replies.values()].some((reply) => reply.isChanged)) return originals;
     try {
       return released.flatMap(({ event, parts }) => this.codec.write(event, parts, (choice) => this.replyOf(choice)));
-    } catch {
+    } catch (error) {
+      reportError(this.deciders, "write", error);
       return originals;
     }
   }

@@ -1,15 +1,20 @@
+import { freshCallId } from "../../engine/families/index.ts";
 import type { CallDecision, ReplyDecision } from "../../session/decision.ts";
-import { isRecord, tryParse, unlessRejected } from "../../util/values.ts";
-import type { BlockKey, CallPart, Changes, Deciders, FinishPart, Part, StreamCall } from "./parts.ts";
+import { isRecord, tryParse } from "../../util/values.ts";
+import {
+  type BlockKey,
+  type CallPart,
+  type Changes,
+  type Deciders,
+  type FinishPart,
+  type Part,
+  reportError,
+  type StreamCall,
+} from "./parts.ts";
 import { StreamedText } from "./streamed-text.ts";
 
 interface OpenCall extends StreamCall {
   irregular: boolean;
-}
-
-/** Letters and digits only, which every provider takes. */
-function freshId(): string {
-  return `call${Array.from({ length: 20 }, () => Math.floor(Math.random() * 36).toString(36)).join("")}`;
 }
 
 function isWhole(call: StreamCall): boolean {
@@ -68,7 +73,7 @@ export class Reply implements Changes {
 
   async settle(): Promise<void> {
     const reason = this.finish?.reason;
-    if (this.hasCall) await this.settleCalls(reason === "cut-off");
+    if (this.hasCall) await this.settleCalls(reason);
     else if (this.finish && this.finishIsLast && reason !== "other") await this.settleText(this.finish);
   }
 
@@ -79,7 +84,7 @@ export class Reply implements Changes {
     if (!call) {
       // Hosts start a call while the next one streams. Empty or unfinished arguments wait for the finish reason.
       this.callsWaitForEnd ||= ![...this.open.values()].every(isWhole);
-      if (!this.callsWaitForEnd) await this.settleCalls(false);
+      if (!this.callsWaitForEnd) await this.settleCalls("complete");
       call = { id: "", tool: "", arguments: "", irregular: false };
       this.open.set(part.key, call);
       part.first = true;
@@ -90,11 +95,15 @@ export class Reply implements Changes {
     call.irregular ||= part.irregular === true;
   }
 
-  private async settleCalls(cutOff: boolean): Promise<void> {
+  private async settleCalls(reason: FinishPart["reason"] | undefined): Promise<void> {
+    const lastKey = [...this.open.keys()].at(-1);
     for (const [key, { id, irregular, ...sent }] of this.open) {
-      const callId = id === "" || this.usedIds.has(id) || this.deciders.takenIds?.has(id) ? freshId() : id;
-      this.usedIds.add(callId);
-      const decision = await unlessRejected(() => this.deciders.decideCall({ ...sent, callId, cutOff }));
+      const callId = this.ownId(id, sent.tool);
+      // Some gateways never send a reason, so without one only a call that has no text at all is in doubt.
+      const cutOff = reason === "cut-off" || (reason !== "complete" && key === lastKey && sent.arguments.trim() === "");
+      const decision = await this.failingOpen("beforeCall", () =>
+        this.deciders.beforeCall({ ...sent, callId, cutOff }),
+      );
       const call = await this.announce(callId, decision ?? { action: "passed", ...sent });
       if (irregular || callId !== id || call.tool !== sent.tool || call.arguments !== sent.arguments) {
         this.calls.set(key, call);
@@ -108,11 +117,11 @@ export class Reply implements Changes {
   private async settleText(finish: FinishPart): Promise<void> {
     const [content, reasoning] = [this.content.whole, this.reasoning.whole || undefined];
     const cutOff = finish.reason === "cut-off";
-    const decision = await unlessRejected(() => this.deciders.decideReply({ content, reasoning, cutOff }));
-    const calls = decision && (await unlessRejected(() => this.callsFor(decision)));
+    const decision = await this.failingOpen("onReply", () => this.deciders.onReply({ content, reasoning, cutOff }));
+    const calls = decision && (await this.failingOpen("onReply", () => this.callsFor(decision)));
     if (!calls?.length) return;
     finish.added = [];
-    for (const call of calls) finish.added.push(await this.announce(freshId(), call));
+    for (const call of calls) finish.added.push(await this.announce(this.ownId("", call.tool), call));
     this.isChanged = true;
     if (decision?.action !== "rewritten") return;
     const shortened = this.hasText ? this.content.cut(decision.content.length) : this.reasoning.cut();
@@ -125,8 +134,29 @@ export class Reply implements Changes {
     return call ? [{ ...call, action, note }] : [];
   }
 
+  private ownId(sent: string, tool: string): string {
+    const { takenIds, model } = this.deciders;
+    let id = sent;
+    for (
+      let index = (takenIds?.size ?? 0) + this.usedIds.size;
+      !id || this.usedIds.has(id) || takenIds?.has(id);
+      index++
+    )
+      id = freshCallId(model, tool, index);
+    this.usedIds.add(id);
+    return id;
+  }
+
+  private async failingOpen<Result>(step: string, work: () => Result | Promise<Result>): Promise<Result | undefined> {
+    try {
+      return await work();
+    } catch (error) {
+      return reportError(this.deciders, step, error);
+    }
+  }
+
   private async announce(id: string, decision: CallDecision): Promise<StreamCall> {
-    await unlessRejected(() => this.deciders.onCall?.(id, decision));
+    await this.failingOpen("onCall", () => this.deciders.onCall?.(id, decision));
     return { id, tool: decision.tool, arguments: decision.arguments };
   }
 }

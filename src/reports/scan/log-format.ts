@@ -1,7 +1,6 @@
 import type { JsonSchema } from "../../engine/types.ts";
 import type { LogFacts } from "../../schemas/session-log.ts";
-import type { SeenCall } from "../../session/checked-call.ts";
-import type { HostTools } from "../../session/host-tools.ts";
+import type { HostTools, SeenCall } from "../../session/turn.ts";
 import { dig, listOf, textOf } from "../../util/values.ts";
 
 /** A call as a host's log tells of it. */

@@ -1,7 +1,6 @@
 import { isIgnored } from "../../config/profiles.ts";
 import type { Settings } from "../../config/settings.ts";
 import { isFault } from "../../engine/types.ts";
-import { isUnconfirmed } from "../../schemas/lookup.ts";
 import { createRecord } from "../../telemetry/record.ts";
 import { fingerprint } from "../../util/read.ts";
 import { type Call, fateOf, Kinds, threadKey } from "../call.ts";
@@ -109,7 +108,7 @@ class Scan {
 
     this.request.importer?.offer({ record, time, isTimed: logged.time !== undefined, isWanted });
     if (!isWanted) return;
-    if (isFault(outcome.status) && isUnconfirmed(found)) this.seen.unconfirmedFaults++;
+    if (isFault(outcome.status) && found?.isUnconfirmed) this.seen.unconfirmedFaults++;
     this.names.note(record.tool, outcome.problems);
   }
 }

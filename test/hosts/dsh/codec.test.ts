@@ -56,7 +56,7 @@ test.each(["same", ""])("two calls with the id %j end with an id each", async (i
 
 test("the token limit is known when empty arguments are checked", async () => {
   const { asked } = await play([...call(0, ""), USAGE, finish("max-tokens")]);
-  expect(asked).toEqual([{ callId: "c0", tool: "read", arguments: "{}", cutOff: true }]);
+  expect(asked).toEqual([{ callId: "c0", tool: "read", arguments: "", cutOff: true }]);
 });
 
 test.each(["error", "aborted"])("a response that ends as %s goes on unchecked", async (kind) => {

@@ -120,6 +120,11 @@ describe("a hook that can store nothing, in assist mode", () => {
   const BLOCK = "Error: [tool-repair] record: limit is not an integer. It did not run.";
   const earlier = (version, fields) =>
     step(version, { sent: '{"limit": "many", "label": "a"}', error: BLOCK, ...fields });
+  function withSecondCall(event) {
+    if (event.type !== "assistant/message") return event;
+    const { content } = event.data.message;
+    return { ...event, data: { message: { content: [...content, ...content] } } };
+  }
   const fromCode = (type) => ({ type, data: { name: RECORD, arguments: WRONG, content: [{ text: BLOCK }] } });
 
   test.each([
@@ -128,6 +133,7 @@ describe("a hook that can store nothing, in assist mode", () => {
     ["was blocked, in version 4", earlier(4), undefined],
     ["was blocked in Code Mode", [fromCode("tool/code-dispatch")], undefined],
     ["was blocked in a later Code Mode", [fromCode("tool/ptc-dispatch")], undefined],
+    ["was blocked earlier in this same reply", earlier(4).map(withSecondCall), "deny"],
     ["was denied by another hook", earlier(4, { error: "Error: no" }), "deny"],
     ["shares only its id with a blocked one", earlier(4, { sent: '{"label":"b","limit":"many"}' }), "deny"],
   ])("a call of the wrong type that %s", async (_name, events, decision) => {

@@ -125,7 +125,8 @@ describe("after the call", () => {
       await check(session.batch(session.after(RECORD, input, ids)));
     }
     expect(box.telemetry().map(({ status }) => status)).toEqual(["repaired", "repaired", "valid"]);
-    expect(listFiles(join(box.state, "sessions")).filter((name) => name.includes("call-"))).toEqual([]);
+    const stored = listFiles(join(box.state, "sessions")).filter((name) => name.includes("/"));
+    expect(stored.map((name) => read(join(box.state, "sessions", name))).join()).not.toMatch(/SECRET|"record"/);
   });
 });
 
@@ -139,7 +140,11 @@ describe("the Stop hook", () => {
       const { stdout } = await check({ ...common, hook_event_name: "Stop", last_assistant_message: text });
       return stdout && JSON.parse(stdout);
     };
-    const asked = { decision: "block", reason: expect.stringMatching(/^\[tool-repair\] [^<]*real tool call/) };
+    const asked = {
+      decision: "block",
+      reason: expect.stringMatching(/^\[tool-repair\] [^<]*real tool call/),
+      systemMessage: expect.stringMatching(/^tool-repair /),
+    };
     expect([await stop("Done."), await stop(`\`\`\`\n${leak}\n\`\`\``)]).toEqual(["", ""]);
     expect([await stop(leak), await stop(leak), await stop(leak)]).toEqual([asked, asked, ""]);
     expect([await stop(leak), await stop(leak)]).toEqual([asked, asked]);

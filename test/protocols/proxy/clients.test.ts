@@ -27,8 +27,8 @@ describe.each(WAYS)("$api, streamed: $streamed", ({ api, streamed }) => {
   });
 
   test("runs a call that was sent as text", async () => {
-    const reply = await (await start({ text: `Sure.\n${LEAK}`, pieceSize: 4 })).ask();
-    expect([reply.text.trim(), reply.calls]).toMatchObject(["Sure.", [{ name: "record", text: '{"label":"a"}' }]]);
+    const reply = await (await start({ text: LEAK, pieceSize: 4 })).ask();
+    expect([reply.text.trim(), reply.calls]).toMatchObject(["", [{ name: "record", text: '{"label":"a"}' }]]);
   });
 
   test("stops a call, and a later proxy shows the model that call with the guidance", async () => {

@@ -76,8 +76,8 @@ test("reasoning that holds a call stays whole", async () => {
 
 test("an incomplete response is completed only if it holds a stopped call", async () => {
   const events = eventsOf({ calls: [call("mcp__demo__record", "{'a")], cutOff: true });
-  const decideCall = async ({ cutOff }) => ({ action: "blocked", tool: "stop", arguments: JSON.stringify({ cutOff }) });
-  const { sent, items } = await relay(events, createDeciders({ decideCall }));
+  const beforeCall = async ({ cutOff }) => ({ action: "blocked", tool: "stop", arguments: JSON.stringify({ cutOff }) });
+  const { sent, items } = await relay(events, createDeciders({ beforeCall }));
   expect(sent.at(-1)).toMatchObject({ type: "response.completed", response: { incomplete_details: null } });
   expect(items).toEqual([{ ...item('{"cutOff":true}'), name: "stop", id: "fc_1_0", status: "completed" }]);
   expect((await relay(events)).sent.at(-1).type).toBe("response.incomplete");

@@ -95,7 +95,7 @@ test("if a decider or the codec throws, the response goes on as sent", async () 
     throw new Error("ours");
   };
   for (const text of [FAULTY, chatStream([chunk({ content: "<tool_call>" }, "stop")])]) {
-    const deciders = createDeciders({ decideCall: fail, decideReply: fail, onCall: fail });
+    const deciders = createDeciders({ beforeCall: fail, onReply: fail, onCall: fail });
     expect(await relayed(text, chatStreamCodec(), deciders)).toBe(text);
     for (const broken of ["read", "write"])
       expect(await relayed(text, { ...chatStreamCodec(), [broken]: fail }, createDeciders())).toBe(text);

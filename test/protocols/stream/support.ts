@@ -19,12 +19,12 @@ export function createDeciders(overrides = {}) {
   return {
     asked,
     told,
-    async decideCall(call) {
+    async beforeCall(call) {
       asked.push(call);
       const [tool, text] = [call.tool.toLowerCase(), call.arguments.replaceAll("'", '"')];
       return { action: tool === call.tool && text === call.arguments ? "passed" : "rewritten", tool, arguments: text };
     },
-    async decideReply(reply) {
+    async onReply(reply) {
       asked.push(reply);
       const { content, reasoning = "" } = reply;
       if ((content || reasoning).endsWith(LEAK)) {

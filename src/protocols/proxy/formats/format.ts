@@ -1,5 +1,5 @@
+import type { OfferedTool } from "../../../session/turn.ts";
 import { dig, isRecord, listOf } from "../../../util/values.ts";
-import type { OfferedTool } from "../../jsonl/messages.ts";
 import type { Codec } from "../../stream/parts.ts";
 import type { JsonEdit } from "../json-edits.ts";
 

@@ -1,8 +1,8 @@
-import type { SentCall } from "../../engine/check-call.ts";
-import type { CallDecision } from "../../session/decision.ts";
-import { joinNotes } from "../../session/notes.ts";
-import { sourceAt } from "../../util/json-source.ts";
-import { dig, isRecord, textOf, tryParse } from "../../util/values.ts";
+import type { SentCall } from "../engine/check-call.ts";
+import { sourceAt } from "../util/json-source.ts";
+import { dig, isRecord, textOf, tryParse } from "../util/values.ts";
+import type { CallDecision } from "./decision.ts";
+import { joinNotes } from "./notes.ts";
 
 /** The call inside `{name, arguments}`, if the wrapper is in order. */
 function unwrap(text: string): SentCall | undefined {
@@ -12,15 +12,18 @@ function unwrap(text: string): SentCall | undefined {
   return { tool, arguments: sourceAt(text, "arguments") as string };
 }
 
-export interface Wrapper {
+export interface Wrapper<Decided extends CallDecision> {
   tool: string;
   /** The host refuses a wrapped call of a tool that the request lists. */
   mustUnwrap(tool: string): boolean;
-  decide(call: SentCall): Promise<CallDecision>;
+  decide(call: SentCall): Promise<Decided>;
 }
 
 /** Goes on from the decision about a wrapper to the call inside it, which is the one that will run. */
-export async function decideInside(outer: CallDecision, wrapper: Wrapper): Promise<CallDecision> {
+export async function decideInside<Decided extends CallDecision>(
+  outer: Decided,
+  wrapper: Wrapper<Decided>,
+): Promise<Decided> {
   const sent = outer.tool === wrapper.tool && outer.action !== "blocked" ? unwrap(outer.arguments) : undefined;
   if (!sent) return outer;
   const inner = await wrapper.decide(sent);
@@ -38,10 +41,12 @@ export async function decideInside(outer: CallDecision, wrapper: Wrapper): Promi
 }
 
 /** A wrapper that is in order is not checked itself, so that the call is counted once. */
-export async function decideWrapped(call: SentCall, wrapper: Wrapper): Promise<CallDecision> {
+export async function decideWrapped<Decided extends CallDecision>(
+  call: SentCall,
+  wrapper: Wrapper<Decided>,
+): Promise<Decided> {
   const isInOrder = call.tool === wrapper.tool && unwrap(call.arguments) !== undefined;
-  const outer: CallDecision = isInOrder
-    ? { action: "passed", tool: call.tool, arguments: call.arguments }
-    : await wrapper.decide(call);
-  return decideInside(outer, wrapper);
+  // What this lacks of a decision comes from that on the call inside.
+  const passed = { action: "passed", tool: call.tool, arguments: call.arguments } as Decided;
+  return decideInside(isInOrder ? passed : await wrapper.decide(call), wrapper);
 }

@@ -1,0 +1,64 @@
+import { accessSync, constants, existsSync, rmSync } from "node:fs";
+import { statePath } from "../config/home.ts";
+import { expireKeptArguments } from "../telemetry/kept-arguments.ts";
+import { claim, removeOlderThan, saveState } from "../util/files.ts";
+import { fingerprint, readState } from "../util/read.ts";
+import { dig, tryParse, unlessThrown } from "../util/values.ts";
+import { MemoryStore, type Store } from "./store.ts";
+
+const FORMAT = 1;
+const KEPT_DAYS = { sessions: 14, validators: 60 };
+
+/** What the processes of one session tell each other, a file for each key. */
+export class FolderStore implements Store {
+  readonly path: string;
+  readonly digest = fingerprint;
+  /** Takes over on a disk that cannot be written. `undefined` until that has been tried, which costs a write. */
+  private fallback: MemoryStore | null | undefined;
+
+  constructor(
+    session: string,
+    private readonly isOneEvent: boolean,
+  ) {
+    this.path = statePath("sessions", fingerprint(session));
+  }
+
+  read<Value>(key: string): Value | undefined {
+    if (this.fallback) return this.fallback.read(key);
+    const path = this.pathOf(key);
+    // Most keys are absent, and asking is quicker than a read that fails.
+    const stored = existsSync(path) ? tryParse(readState(path) ?? "") : undefined;
+    return dig(stored, "version") === FORMAT ? (dig(stored, "value") as Value) : undefined;
+  }
+
+  write(key: string, value: object | undefined): void {
+    if (this.open()) this.fallback?.write(key, value);
+    else if (value) saveState(this.pathOf(key), JSON.stringify({ version: FORMAT, value }));
+    else unlessThrown(() => rmSync(this.pathOf(key)));
+  }
+
+  claim(key: string): boolean {
+    return this.open()?.claim(key) ?? claim(this.pathOf(key));
+  }
+
+  forgets(): boolean {
+    return this.isOneEvent && this.open() !== null;
+  }
+
+  /** The first write of a session also clears out the state of sessions long past. */
+  open(): MemoryStore | null {
+    if (this.fallback !== undefined) return this.fallback;
+    const isFirst = claim(`${this.path}/tidied`);
+    const isWritable = unlessThrown(() => accessSync(this.path, constants.W_OK) ?? true);
+    this.fallback = isWritable ? null : new MemoryStore();
+    if (isFirst && isWritable) {
+      for (const [folder, days] of Object.entries(KEPT_DAYS)) removeOlderThan(statePath(folder), days);
+      expireKeptArguments();
+    }
+    return this.fallback;
+  }
+
+  private pathOf(key: string): string {
+    return `${this.path}/${fingerprint(key)}`;
+  }
+}
