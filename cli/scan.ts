@@ -22,7 +22,9 @@ async function findUnreadHosts(formats: readonly LogFormat[]): Promise<ScanFindi
   const withoutDatabase = formats.filter((format) => format.database && usualPaths(format).length === 0);
   return [
     ...HOSTS.flatMap(({ name, historyFolder }) => (historyFolder ? [{ host: name, folder: historyFolder() }] : [])),
-    ...withoutDatabase.map(({ host, usualFolder }) => ({ host: host.name, folder: usualFolder() })),
+    ...withoutDatabase.flatMap(({ host, usualFolders }) =>
+      usualFolders().map((folder) => ({ host: host.name, folder })),
+    ),
   ].filter(({ folder }) => listFolder(folder).length > 0);
 }
 
@@ -50,7 +52,7 @@ async function scan(paths: string[], options: ScanOptions): Promise<void> {
 
   const advice = [...(report.scan?.unreadable ?? [])];
   if (report.scan?.files === 0) {
-    const searched = paths.length > 0 ? paths : formats.map(({ usualFolder }) => usualFolder());
+    const searched = paths.length > 0 ? paths : formats.flatMap(({ usualFolders }) => usualFolders());
     advice.push(`Found no logs in ${searched.join(" or ")}.`, "Name a log or its folder: `tool-repair scan PATH`");
   }
   for (const { host, folder } of unreadHosts)

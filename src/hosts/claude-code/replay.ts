@@ -1,27 +1,29 @@
 import {
-  answer,
   joinText,
   type LogFormat,
-  type LoggedCall,
-  type LoggedReply,
   type LoggingHost,
-  RESULT_START,
+  ofType,
   type Replay,
   timeOf,
-  unanswered,
 } from "../../reports/scan/log-format.ts";
+import { contentText, type LoggedReply, type Origin, type Timeline } from "../../reports/scan/timeline.ts";
 import type { LogFacts } from "../../schemas/session-log.ts";
 import { fingerprint } from "../../util/read.ts";
-import { dig, isRecord, listOf, textOf, tryParse } from "../../util/values.ts";
+import { dig, isRecord, textOf, tryParse } from "../../util/values.ts";
 import { projectsFolder } from "./folders.ts";
 import { sentArguments } from "./sent-input.ts";
 import { modelInRecord, schemasInRecord } from "./transcript.ts";
 
+/** Claude Code's own words to the model. */
+const INTERRUPTED = "[Request interrupted by user";
+const NO_OUTPUT = "[Your previous response had no visible output";
+const NOTHING_SAID = { content: "", reasoning: "", cutOff: false, isBroken: false, hasCall: false };
+
 /** The transcript keeps the input from before a command hook's rewrite, and the hook's answer beside it. */
-function noteRewrite(attachment: unknown, open: LoggedCall[]): void {
+function noteRewrite(attachment: unknown, timeline: Timeline): void {
   const stdout = dig(attachment, "hookEvent") === "PreToolUse" ? textOf(dig(attachment, "stdout")) : undefined;
   const input = stdout && dig(tryParse(stdout), "hookSpecificOutput", "updatedInput");
-  const call = input ? unanswered(open, dig(attachment, "toolUseID")) : undefined;
+  const call = input ? timeline.unanswered(dig(attachment, "toolUseID")) : undefined;
   if (call) call.ranWith = JSON.stringify(input);
 }
 
@@ -38,7 +40,7 @@ function unwrapProgress(record: unknown): unknown {
   return { sessionId: dig(record, "sessionId"), timestamp: dig(record, "timestamp"), ...inner, isSidechain: true };
 }
 
-function originOf(record: unknown): Pick<LoggedCall, "session" | "time" | "model"> {
+function originOf(record: unknown): Origin {
   return {
     session: textOf(dig(record, "sessionId")),
     time: timeOf(dig(record, "timestamp")),
@@ -47,68 +49,75 @@ function originOf(record: unknown): Pick<LoggedCall, "session" | "time" | "model
   };
 }
 
-const blocksOf = (record: unknown, type: string): unknown[] =>
-  listOf(dig(record, "message", "content")).filter((block) => dig(block, "type") === type);
-
-/** A block keeps its text under the name of its type. */
-const textIn = (record: unknown, type: "text" | "thinking"): string => joinText(blocksOf(record, type), type);
+const contentOf = (record: unknown): unknown => dig(record, "message", "content");
 
 class TranscriptReplay implements Replay {
   readonly facts: LogFacts = { tools: new Map() };
-  /** Each block of a reply has a record of its own, so only the next reply shows that this one is whole. */
-  private reply: (LoggedReply & { hasCall: boolean }) | undefined;
+  /** Each block of a reply has a record of its own, so only what follows the reply shows that it is whole. */
+  private reply: (Omit<LoggedReply, "type"> & { hasCall: boolean }) | undefined;
+  private model: string | undefined;
 
-  read(outer: unknown, open: LoggedCall[], replies: LoggedReply[]): void {
+  constructor(private readonly timeline: Timeline) {}
+
+  read(outer: unknown): void {
     for (const [tool, schema] of schemasInRecord(outer)) this.facts.tools.set(tool, schema);
-    noteRewrite(dig(outer, "attachment"), open);
+    noteRewrite(dig(outer, "attachment"), this.timeline);
     if (isInherited(outer)) return;
     const record = unwrapProgress(outer);
     const type = dig(record, "type");
-    if (type === "assistant") this.readCalls(record, open);
-    if (type === "user")
-      for (const block of blocksOf(record, "tool_result"))
-        answer(open, dig(block, "tool_use_id"), dig(block, "content"), dig(block, "is_error"));
+    const results = ofType(contentOf(record), "tool_result");
+    for (const block of results)
+      this.timeline.answer(dig(block, "tool_use_id"), dig(block, "content"), dig(block, "is_error"));
     // Progress records hold only some of a reply's blocks.
-    if (record !== outer) return;
-    if (type === "assistant") this.readReply(record, replies);
-    if (type === "user" && this.reply)
-      this.reply.response ??= (textOf(dig(record, "message", "content")) ?? textIn(record, "text")).slice(
-        0,
-        RESULT_START,
-      );
+    if (type === "assistant" && record === outer) this.readReply(record);
+    if (type === "assistant") this.readCalls(record);
+    if (type === "user" && record === outer && results.length === 0) this.readMessage(record);
   }
 
-  end(replies: LoggedReply[]): void {
-    if (this.reply && !this.reply.hasCall) replies.push(this.reply);
+  end(): void {
+    if (this.reply && !this.reply.hasCall) this.timeline.addReply(this.reply);
     this.reply = undefined;
   }
 
-  private readCalls(record: unknown, open: LoggedCall[]): void {
+  private readMessage(record: unknown): void {
+    const [origin, text] = [originOf(record), contentText(contentOf(record))];
+    if (this.reply && text.startsWith(INTERRUPTED)) this.reply.isBroken = true;
+    // An empty reply leaves no record of its own.
+    if (text.startsWith(NO_OUTPUT) && this.reply?.hasCall !== false)
+      this.reply = { ...origin, ...NOTHING_SAID, id: undefined, model: this.model };
+    this.end();
+    this.timeline.addMessage(origin.session, text, dig(record, "isMeta") !== true);
+  }
+
+  private readCalls(record: unknown): void {
     const [origin, reply] = [originOf(record), textOf(dig(record, "message", "id"))];
     const isSubagent = dig(record, "isSidechain") === true || dig(record, "agentId") !== undefined;
-    for (const block of blocksOf(record, "tool_use")) {
+    for (const block of ofType(contentOf(record), "tool_use")) {
       const [tool, id, input = {}] = [dig(block, "name"), textOf(dig(block, "id")), dig(block, "input")];
       if (typeof tool !== "string") continue;
       const { arguments: text = JSON.stringify(input), lacks } = sentArguments(input) ?? {};
       const copyKey = isSubagent ? fingerprint(JSON.stringify([origin.session, reply, id, tool, text])) : undefined;
-      open.push({ ...origin, id, tool, schema: this.facts.tools.get(tool), text, lacks, reply, copyKey });
+      this.timeline.addCall({ ...origin, id, tool, schema: this.facts.tools.get(tool), text, lacks, reply, copyKey });
     }
   }
 
-  private readReply(record: unknown, replies: LoggedReply[]): void {
+  private readReply(record: unknown): void {
     const [id, stop] = [textOf(dig(record, "message", "id")), dig(record, "message", "stop_reason")];
-    if (id === undefined || id !== this.reply?.id) this.end(replies);
-    this.reply ??= { ...originOf(record), id, content: "", reasoning: "", cutOff: false, hasCall: false };
-    this.reply.content += textIn(record, "text");
-    this.reply.reasoning += textIn(record, "thinking");
+    if (id === undefined || id !== this.reply?.id) this.end();
+    this.reply ??= { ...originOf(record), ...NOTHING_SAID, id };
+    this.model = this.reply.model ?? this.model;
+    this.reply.content += joinText(contentOf(record), "text");
+    this.reply.reasoning += joinText(contentOf(record), "thinking", "thinking");
     this.reply.cutOff ||= stop === "max_tokens";
-    this.reply.hasCall ||= blocksOf(record, "tool_use").length > 0;
+    // The host words an error as a reply of no model.
+    this.reply.isBroken = stop === null || stop === "refusal" || dig(record, "message", "model") === "<synthetic>";
+    this.reply.hasCall ||= ofType(contentOf(record), "tool_use").length > 0;
   }
 }
 
 export const claudeCodeTranscripts = (host: LoggingHost): LogFormat => ({
   host,
-  usualFolder: projectsFolder,
+  usualFolders: () => [projectsFolder()],
   recognises: (record) => typeof dig(record, "sessionId") === "string" && typeof dig(record, "type") === "string",
-  start: () => new TranscriptReplay(),
+  start: (timeline) => new TranscriptReplay(timeline),
 });

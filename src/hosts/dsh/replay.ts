@@ -1,15 +1,14 @@
 import {
-  answer,
   joinText,
   type LogFormat,
-  type LoggedCall,
-  type LoggedReply,
   type LoggingHost,
+  ofType,
   type Replay,
   timeOf,
 } from "../../reports/scan/log-format.ts";
+import { contentText, type Origin, type Timeline } from "../../reports/scan/timeline.ts";
 import type { LogFacts } from "../../schemas/session-log.ts";
-import { dig, listOf, textOf } from "../../util/values.ts";
+import { dig, textOf } from "../../util/values.ts";
 import { olderVersions, sessionsFolder } from "./log-files.ts";
 import { LoggedStream } from "./logged-stream.ts";
 import { learnFromEvent, resultIn } from "./session-log.ts";
@@ -20,10 +19,12 @@ class SessionReplay implements Replay {
   private hasSeedEnded = false;
   private stream = new LoggedStream();
 
-  read(event: unknown, open: LoggedCall[], replies: LoggedReply[]): void {
+  constructor(private readonly timeline: Timeline) {}
+
+  read(event: unknown): void {
     learnFromEvent(event, this.facts);
     const result = resultIn(event);
-    if (result) answer(open, result.id, result.content, result.isError);
+    if (result) this.timeline.answer(result.id, result.content, result.isError);
     const data = dig(event, "data");
     switch (dig(event, "type")) {
       case "session":
@@ -43,10 +44,18 @@ class SessionReplay implements Replay {
         break;
       case "assistant/message":
         this.readEmbeddedStream(dig(data, "stream"));
-        if (!this.isInherited(event)) this.readReply(event, replies);
+        if (!this.isInherited(event)) this.readReply(event);
+        break;
+      case "user/message":
+        if (!this.isInherited(event))
+          this.timeline.addMessage(
+            this.originOf(event).session,
+            contentText(dig(data, "content")),
+            dig(data, "source", "kind") === "user",
+          );
         break;
       case "tool/call":
-        this.readCall(event, open);
+        this.readCall(event);
     }
   }
 
@@ -66,23 +75,23 @@ class SessionReplay implements Replay {
       this.stream.add(dig(chunk, "type"), chunk);
   }
 
-  private originOf(event: unknown): Pick<LoggedCall, "session" | "time" | "model" | "provider"> {
+  private originOf(event: unknown): Origin {
     const { model, provider } = this.facts;
     return { session: textOf(dig(this.header, "id")), time: timeOf(dig(event, "time")), model, provider };
   }
 
-  private readReply(event: unknown, replies: LoggedReply[]): void {
-    const message = dig(event, "data", "message");
-    const blocksOf = (type: string): unknown[] =>
-      listOf(dig(message, "content")).filter((block) => dig(block, "type") === type);
-    if (blocksOf("tool-call").length > 0 || dig(event, "data", "interrupted") === true) return;
-    const [content, reasoning] = [joinText(blocksOf("text")), joinText(blocksOf("reasoning"))];
-    const cutOff = this.stream.finish === "max-tokens";
-    replies.push({ ...this.originOf(event), id: textOf(dig(message, "id")), content, reasoning, cutOff });
+  private readReply(event: unknown): void {
+    const [id, blocks] = ["id", "content"].map((key) => dig(event, "data", "message", key));
+    if (ofType(blocks, "tool-call").length > 0) return;
+    const isInterrupted = dig(event, "data", "interrupted") === true;
+    const [content, reasoning] = isInterrupted ? ["", ""] : [joinText(blocks, "text"), joinText(blocks, "reasoning")];
+    const { finish } = this.stream;
+    const [cutOff, isBroken] = [finish === "max-tokens", isInterrupted || finish === "error" || finish === "aborted"];
+    this.timeline.addReply({ ...this.originOf(event), id: textOf(id), content, reasoning, cutOff, isBroken });
   }
 
   /** The stream comes first: `tool/call` is after any repair, and after pi-ai has turned bad JSON into `{}`. */
-  private readCall(event: unknown, open: LoggedCall[]): void {
+  private readCall(event: unknown): void {
     const data = dig(event, "data");
     const tool = dig(data, "name");
     if (typeof tool !== "string") return;
@@ -90,13 +99,13 @@ class SessionReplay implements Replay {
     const ranWith = textOf(dig(data, "arguments")) ?? "{}";
     const text = this.stream.take(id) || ranWith;
     if (this.isInherited(event)) return;
-    open.push({ ...this.originOf(event), id, tool, schema: this.facts.tools.get(tool), text, ranWith });
+    this.timeline.addCall({ ...this.originOf(event), id, tool, schema: this.facts.tools.get(tool), text, ranWith });
   }
 }
 
 export const dshSessionLogs = (host: LoggingHost): LogFormat => ({
   host,
-  usualFolder: sessionsFolder,
+  usualFolders: () => [sessionsFolder()],
   superseded: olderVersions,
   advice: async () =>
     (await import("./inspect.ts")).isBridgeWired()
@@ -108,5 +117,5 @@ export const dshSessionLogs = (host: LoggingHost): LogFormat => ({
     dig(record, "type") === "session"
       ? typeof dig(record, "createdAt") === "number"
       : typeof dig(record, "seq") === "number" && /^[\w-]+\/[\w/-]+$/.test(textOf(dig(record, "type")) ?? ""),
-  start: () => new SessionReplay(),
+  start: (timeline) => new SessionReplay(timeline),
 });

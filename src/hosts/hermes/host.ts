@@ -1,5 +1,4 @@
 import type { Host } from "../host.ts";
-import { namedHome } from "./home.ts";
 import { BUILT_INS } from "./tools.ts";
 
 export const hermes: Host = {
@@ -8,5 +7,5 @@ export const hermes: Host = {
   builtIns: BUILT_INS,
   resumes: ["empty", "reasoning", "limit"],
   wiring: async () => (await import("./wiring.ts")).hermesWiring,
-  historyFolder: namedHome,
+  logFormat: async () => (await import("./replay.ts")).hermesHistory(hermes),
 };

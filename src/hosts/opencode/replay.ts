@@ -1,17 +1,8 @@
-import { constants, Database } from "bun:sqlite";
-import { existsSync } from "node:fs";
+import type { Database } from "bun:sqlite";
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
 import { userHome } from "../../config/home.ts";
-import {
-  answer,
-  joinText,
-  type LogFormat,
-  type LoggedCall,
-  type LoggedReply,
-  type Replay,
-  timeOf,
-} from "../../reports/scan/log-format.ts";
+import { joinText, type LogFormat, ofType, type Replay, timeOf } from "../../reports/scan/log-format.ts";
+import type { LoggedCall, Timeline } from "../../reports/scan/timeline.ts";
 import type { LogFacts } from "../../schemas/session-log.ts";
 import type { HostTools } from "../../session/turn.ts";
 import { dig, textOf, tryParse } from "../../util/values.ts";
@@ -23,7 +14,7 @@ interface MessageRow {
   data: string;
 }
 
-/** One reply of the model, with its parts. */
+/** One message, with its parts. */
 interface Message {
   id: string;
   session: string;
@@ -35,21 +26,14 @@ const MESSAGES = `SELECT message.id, session_id AS session, session.time_created
   FROM message JOIN session ON session.id = session_id ORDER BY session_id, message.time_created, message.id`;
 const PARTS = "SELECT data FROM part WHERE message_id = ? ORDER BY id";
 
-function* messagesIn(path: string): Generator<Message | undefined> {
-  // Even a reader makes SQLite create its two side files, unless it is told that nobody is writing.
-  const uri = `${pathToFileURL(path).href}${existsSync(`${path}-wal`) ? "" : "?immutable=1"}`;
-  const database = new Database(uri, constants.SQLITE_OPEN_READONLY | constants.SQLITE_OPEN_URI);
-  try {
-    const partsOf = database.query<{ data: string }, [string]>(PARTS);
-    for (const { id, session, sessionStart, data } of database.query<MessageRow, []>(MESSAGES).iterate()) {
-      const info = tryParse(data);
-      if (info === undefined) yield undefined;
-      // A forked session starts with copies of its parent's messages, which keep their times.
-      if (dig(info, "role") !== "assistant" || Number(dig(info, "time", "created")) < sessionStart) continue;
+function* messagesIn(database: Database): Generator<Message | undefined> {
+  const partsOf = database.query<{ data: string }, [string]>(PARTS);
+  for (const { id, session, sessionStart, data } of database.query<MessageRow, []>(MESSAGES).iterate()) {
+    const info = tryParse(data);
+    if (info === undefined) yield undefined;
+    // A forked session starts with copies of its parent's messages, which keep their times.
+    else if (!(Number(dig(info, "time", "created")) < sessionStart))
       yield { id, session, info, parts: partsOf.all(id).map((part) => tryParse(part.data)) };
-    }
-  } finally {
-    database.close();
   }
 }
 
@@ -81,23 +65,29 @@ function asSent(part: unknown): Pick<LoggedCall, "tool" | "text" | "lacks"> {
 class HistoryReplay implements Replay {
   readonly facts: LogFacts = { tools: new Map() };
 
-  read({ id, session, info, parts }: Message, open: LoggedCall[], replies: LoggedReply[]): void {
+  constructor(private readonly timeline: Timeline) {}
+
+  read({ id, session, info, parts }: Message): void {
+    const role = dig(info, "role");
+    const isFromUser = parts.some((part) => dig(part, "synthetic") !== true);
+    if (role === "user") this.timeline.addMessage(session, joinText(parts, "text"), isFromUser);
+    if (role !== "assistant") return;
     const [model, provider, finish] = ["modelID", "providerID", "finish"].map((key) => textOf(dig(info, key)));
     const origin = { session, model, provider, time: timeOf(dig(info, "time", "created")) };
-    const ofType = (type: string): unknown[] => parts.filter((part) => dig(part, "type") === type);
-    const calls = ofType("tool").filter((part) => !isStandIn(part));
+    const calls = ofType(parts, "tool").filter((part) => !isStandIn(part));
     for (const part of calls) {
       const status = stateOf(part, "status");
       // The input of a call that was interrupted may not have been stored.
       if ((status !== "completed" && status !== "error") || stateOf(part, "metadata", "interrupted")) continue;
       const [callId, time] = [textOf(dig(part, "callID")), timeOf(stateOf(part, "time", "start")) ?? origin.time];
-      open.push({ ...origin, ...asSent(part), id: callId, time, schema: undefined });
-      answer(open, callId, resultOf(part), status === "error" || isInvalid(part));
+      this.timeline.addCall({ ...origin, ...asSent(part), id: callId, time, schema: undefined });
+      this.timeline.answer(callId, resultOf(part), status === "error" || isInvalid(part));
     }
-    if (calls.length > 0 || finish === undefined || dig(info, "summary") === true) return;
-    const [content, reasoning] = [joinText(ofType("text")), joinText(ofType("reasoning"))];
+    if (calls.length > 0 || dig(info, "summary") === true) return;
+    const [content, reasoning] = finish ? [joinText(parts, "text"), joinText(parts, "reasoning")] : ["", ""];
     const response = resultOf(parts.find(isStandIn));
-    replies.push({ ...origin, id, content, reasoning, response, cutOff: finish === "length" });
+    const isBroken = dig(info, "error") !== undefined || !["stop", "length", "tool-calls"].includes(finish ?? "");
+    this.timeline.addReply({ ...origin, id, content, reasoning, response, cutOff: finish === "length", isBroken });
   }
 }
 
@@ -105,8 +95,8 @@ class HistoryReplay implements Replay {
 export function openCodeHistory(host: HostTools): LogFormat {
   return {
     host: { ...host, isRefusal: (result) => REFUSAL.test(result) || UNUSABLE_CALL.test(result) },
-    usualFolder: () => join(process.env.XDG_DATA_HOME || join(userHome(), ".local", "share"), host.name),
+    usualFolders: () => [join(process.env.XDG_DATA_HOME || join(userHome(), ".local", "share"), host.name)],
     database: { fileName: new RegExp(`^${host.name}.*\\.db$`), records: messagesIn },
-    start: () => new HistoryReplay(),
+    start: (timeline) => new HistoryReplay(timeline),
   };
 }

@@ -23,12 +23,13 @@ export function cannotRead(path: string, error: unknown): string {
 }
 
 /** A database's folder also holds snapshots and work trees, which are not searched. */
-export function usualPaths({ usualFolder, database }: LogFormat): string[] {
-  const folder = usualFolder();
-  if (!database) return [folder].filter(existsSync);
-  return listFolder(folder)
-    .filter((name) => database.fileName.test(name))
-    .map((name) => join(folder, name));
+export function usualPaths({ usualFolders, database }: LogFormat): string[] {
+  if (!database) return usualFolders().filter(existsSync);
+  return usualFolders().flatMap((folder) =>
+    listFolder(folder)
+      .filter((name) => database.fileName.test(name))
+      .map((name) => join(folder, name)),
+  );
 }
 
 /** Each file once, however many paths and links lead to it. With no `paths`, looks in the hosts' usual folders. */

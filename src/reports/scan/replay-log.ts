@@ -1,30 +1,37 @@
+import { constants, Database } from "bun:sqlite";
+import { existsSync } from "node:fs";
+import { pathToFileURL } from "node:url";
 import type { LogFacts } from "../../schemas/session-log.ts";
 import { linesWith, readLogChunks } from "../../util/log-chunks.ts";
 import { isRecord, tryParse } from "../../util/values.ts";
 import type { LogFile } from "./find-logs.ts";
-import type { LogFormat, LoggedCall, LoggedReply, LoggingHost, Replay } from "./log-format.ts";
+import type { LogFormat, LoggingHost, Replay } from "./log-format.ts";
+import { type LogEntry, type LoggedCall, type LoggedReply, Timeline } from "./timeline.ts";
 
-interface Context {
+export interface LogContext {
   host: LoggingHost;
   /** What the log has said so far. */
   facts: LogFacts;
 }
 
-export type ReplayedCall = LoggedCall & Context;
-export type ReplayedReply = LoggedReply & Context;
+export type ReplayedCall = LoggedCall & LogContext;
+export type ReplayedReply = LoggedReply & LogContext;
 
-/** A call that was interrupted never gets a result, and must not hold up those behind it. */
-const MAX_OPEN_CALLS = 256;
 const LINES_TO_RECOGNISE = 1000;
 
-/** The calls of one log, in the order that the model made them, each with its result, and its replies without one. */
+function openDatabase(path: string): Database {
+  // Even a reader makes SQLite create its two side files, unless it is told that nobody is writing.
+  const uri = `${pathToFileURL(path).href}${existsSync(`${path}-wal`) ? "" : "?immutable=1"}`;
+  return new Database(uri, constants.SQLITE_OPEN_READONLY | constants.SQLITE_OPEN_URI);
+}
+
+/** The entries of one log, whatever its format. */
 export class LogReplay {
   /** Stays `undefined` for a file that is no host's log. */
   format: LogFormat | undefined;
   skippedLines = 0;
   private replay: Replay | undefined;
-  private readonly open: LoggedCall[] = [];
-  private readonly replies: LoggedReply[] = [];
+  private readonly timeline = new Timeline();
 
   constructor(
     private readonly file: LogFile,
@@ -33,22 +40,25 @@ export class LogReplay {
     this.format = file.format;
   }
 
-  async *read(onProgress: (position: number) => void): AsyncGenerator<ReplayedCall | ReplayedReply> {
+  async *read(onProgress: (position: number) => void): AsyncGenerator<LogEntry & LogContext> {
     let count = 0;
     for await (const records of this.batches(onProgress)) {
       for (const record of records) {
         if (!this.replay && ++count > LINES_TO_RECOGNISE) return;
         this.take(record);
-        for (const item of this.finished(MAX_OPEN_CALLS)) yield item;
+        for (const entry of this.finished(false)) yield entry;
       }
     }
-    this.replay?.end?.(this.replies);
-    yield* this.finished(0);
+    this.replay?.end?.();
+    yield* this.finished(true);
   }
 
   private async *batches(onProgress: (position: number) => void): AsyncGenerator<Iterable<unknown>> {
     const { path, size, format } = this.file;
-    if (format?.database) return yield format.database.records(path);
+    if (format?.database) {
+      using database = openDatabase(path);
+      return yield format.database.records(database);
+    }
     for await (const { lines, position } of readLogChunks(path, 0, size)) {
       yield Array.from(linesWith(lines), tryParse);
       onProgress(position);
@@ -57,9 +67,9 @@ export class LogReplay {
 
   private take(record: unknown): void {
     this.format ??= this.formats.find((format) => format.recognises?.(record));
-    this.replay ??= this.format?.start();
+    this.replay ??= this.format?.start(this.timeline);
     try {
-      if (isRecord(record)) this.replay?.read(record, this.open, this.replies);
+      if (isRecord(record)) this.replay?.read(record);
       else this.skippedLines++;
     } catch (error) {
       // Nested too deeply to print.
@@ -68,11 +78,10 @@ export class LogReplay {
     }
   }
 
-  private *finished(mostOpen: number): Generator<ReplayedCall | ReplayedReply> {
-    const { open, format, replay } = this;
+  private *finished(hasEnded: boolean): Generator<LogEntry & LogContext> {
+    const { format, replay } = this;
     if (!format || !replay) return;
-    const context = { host: format.host, facts: replay.facts };
-    while (open[0]?.result || open.length > mostOpen) yield { ...(open.shift() as LoggedCall), ...context };
-    for (const reply of this.replies.splice(0)) yield { ...reply, ...context };
+    for (const entry of this.timeline.takeFinished(hasEnded))
+      yield { ...entry, host: format.host, facts: replay.facts };
   }
 }

@@ -50,7 +50,7 @@ class Scan {
     importer?.startLog();
     try {
       for await (const logged of replay.read(onProgress))
-        for (const past of await this.check(logged)) this.count(past, logged, file);
+        if (logged.type !== "message") for (const past of await this.check(logged)) this.count(past, logged, file);
     } finally {
       this.loops.endAll();
     }

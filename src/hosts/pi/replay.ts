@@ -1,0 +1,71 @@
+import { joinText, type LogFormat, ofType, type Replay, timeOf } from "../../reports/scan/log-format.ts";
+import { contentText, type Timeline } from "../../reports/scan/timeline.ts";
+import type { LogFacts } from "../../schemas/session-log.ts";
+import { schemasOfTools } from "../../schemas/tool-lists.ts";
+import type { HostTools } from "../../session/turn.ts";
+import { dig, listOf, textOf } from "../../util/values.ts";
+
+const REFUSAL = /^(?:(?:Validation failed|Invalid arguments) for tool "|Tool \S* not found)/;
+
+/** Text that is not JSON survives only inside the error. */
+function sentText(block: unknown): string {
+  const [, text] = /\n\nReceived arguments:\n(.*)/s.exec(textOf(dig(block, "argumentsError")) ?? "") ?? [];
+  return text ?? JSON.stringify(dig(block, "arguments") ?? {});
+}
+
+class SessionReplay implements Replay {
+  readonly facts: LogFacts = { tools: new Map() };
+  private session: string | undefined;
+  /** A forked session starts with copies of its parent's entries, which keep their times. */
+  private forkedAt = 0;
+
+  constructor(private readonly timeline: Timeline) {}
+
+  read(entry: unknown): void {
+    const [type, message, time] = [dig(entry, "type"), dig(entry, "message"), timeOf(dig(entry, "timestamp"))];
+    if (type === "session") {
+      this.session = textOf(dig(entry, "id"));
+      this.forkedAt = (dig(entry, "parentSession") ? time : 0) ?? 0;
+    }
+    const role = dig(message, "role");
+    if (role === "system") this.learnTools(message);
+    if (time !== undefined && time < this.forkedAt) return;
+    const content = dig(message ?? entry, "content");
+    if (role === "assistant") this.readReply(message, time);
+    if (role === "toolResult") this.timeline.answer(dig(message, "toolCallId"), content, dig(message, "isError"));
+    if (role === "user" || type === "custom_message")
+      this.timeline.addMessage(this.session, contentText(content), role === "user");
+  }
+
+  private learnTools(message: unknown): void {
+    for (const tool of listOf(dig(message, "toolsRemoved"))) this.facts.tools.delete(String(dig(tool, "name")));
+    for (const [tool, schema] of schemasOfTools(dig(message, "toolsAdded"))) this.facts.tools.set(tool, schema);
+  }
+
+  private readReply(message: unknown, time: number | undefined): void {
+    const [model, provider, id, stop] = ["model", "provider", "responseId", "stopReason"].map((key) =>
+      textOf(dig(message, key)),
+    );
+    const origin = { session: this.session, time, model, provider };
+    const blocks = dig(message, "content");
+    const isBroken = stop !== "stop" && stop !== "toolUse" && stop !== "length";
+    // pi runs no call of a reply that broke off.
+    const calls = isBroken ? [] : ofType(blocks, "toolCall");
+    for (const block of calls) {
+      const tool = textOf(dig(block, "name")) ?? "";
+      const [callId, schema] = [textOf(dig(block, "id")), this.facts.tools.get(tool)];
+      this.timeline.addCall({ ...origin, id: callId, tool, schema, text: sentText(block), reply: id });
+    }
+    if (calls.length > 0) return;
+    const [content, reasoning] = [joinText(blocks, "text"), joinText(blocks, "thinking", "thinking")];
+    this.timeline.addReply({ ...origin, id, content, reasoning, cutOff: stop === "length", isBroken });
+  }
+}
+
+export const piSessions = (host: HostTools, folder: () => string): LogFormat => ({
+  host: { ...host, isRefusal: (result) => REFUSAL.test(result) },
+  usualFolders: () => [folder()],
+  recognises: (record) =>
+    dig(record, "type") === "session" && ["timestamp", "cwd"].every((key) => typeof dig(record, key) === "string"),
+  start: (timeline) => new SessionReplay(timeline),
+});

@@ -1,0 +1,107 @@
+import type { JsonSchema } from "../../engine/types.ts";
+import type { SeenCall } from "../../session/turn.ts";
+import { fingerprint } from "../../util/read.ts";
+import { dig, listOf, textOf } from "../../util/values.ts";
+
+/** Where and when a call or reply was made. */
+export interface Origin {
+  session: string | undefined;
+  time: number | undefined;
+  model: string | undefined;
+  provider?: string | undefined;
+}
+
+export interface LoggedCall extends Origin {
+  type: "call";
+  id: string | undefined;
+  tool: string;
+  schema: JsonSchema | undefined;
+  /** The arguments as the model sent them. */
+  text: string;
+  lacks?: SeenCall["lacks"];
+  /** The arguments that the host went on with, where the log gives them apart from `text`. */
+  ranWith?: string | undefined;
+  /** The reply that made it, where one may have several calls with the same id. */
+  reply?: string | undefined;
+  /** Set if the logs may hold the call more than once. It is the same for every copy. */
+  copyKey?: string | undefined;
+  result?: { text: string; isError: boolean };
+}
+
+/** A reply that has no call. It may be a stall, or end in a call that was sent as text. */
+export interface LoggedReply extends Origin {
+  type: "reply";
+  id: string | undefined;
+  content: string;
+  reasoning?: string | undefined;
+  /** The reply hit the token limit. */
+  cutOff: boolean;
+  /** It ended in an interruption, a refusal or an error. */
+  isBroken: boolean;
+  /** What the model was told next. */
+  response?: string | undefined;
+}
+
+/** What the model was told, apart from a call's result. */
+export interface LoggedMessage extends Pick<Origin, "session"> {
+  type: "message";
+  text: string;
+  /** It is not from the host or a plugin. */
+  isFromUser: boolean;
+}
+
+export type LogEntry = LoggedCall | LoggedReply | LoggedMessage;
+
+/** A call that was interrupted never gets a result, and must not hold up what is behind it. */
+const MAX_WAITING = 256;
+
+/** A string, or a list of blocks. A picture stands as its hash, so that two results are equal only if it is. */
+export function contentText(content: unknown): string {
+  if (typeof content === "string") return content;
+  const blockText = (block: unknown): string =>
+    dig(block, "text") === undefined ? `[${fingerprint(JSON.stringify(block))}]` : (textOf(dig(block, "text")) ?? "");
+  return listOf(content).map(blockText).join("\n");
+}
+
+/** Puts a log's entries in the order of the conversation, each call with its result and each reply with its response. */
+export class Timeline {
+  private readonly waiting: LogEntry[] = [];
+
+  addCall(call: Omit<LoggedCall, "type">): void {
+    this.waiting.push({ type: "call", ...call });
+  }
+
+  addReply(reply: Omit<LoggedReply, "type">): void {
+    this.waiting.push({ type: "reply", ...reply });
+  }
+
+  addMessage(session: string | undefined, text: string, isFromUser: boolean): void {
+    const last = this.waiting.at(-1);
+    if (last?.type === "reply" && last.session === session) last.response ??= text;
+    this.waiting.push({ type: "message", session, text, isFromUser });
+  }
+
+  unanswered(id: unknown): LoggedCall | undefined {
+    const calls = this.waiting
+      .filter((entry) => entry.type === "call")
+      .filter((call) => call.id === id && !call.result);
+    const latest = calls.at(-1);
+    // An earlier reply's call with this id was interrupted.
+    return latest?.reply === undefined ? latest : calls.find(({ reply }) => reply === latest.reply);
+  }
+
+  answer(id: unknown, content: unknown, isError: unknown): void {
+    const call = this.unanswered(id);
+    if (call) call.result = { text: contentText(content), isError: isError === true };
+  }
+
+  /** Gives up the entries that the log can tell no more of. */
+  *takeFinished(hasEnded: boolean): Generator<LogEntry> {
+    const { waiting } = this;
+    for (let first = waiting[0]; first; first = waiting[0]) {
+      const isOpen = first.type === "call" ? !first.result : first.type === "reply" && waiting.length === 1;
+      if (isOpen && !hasEnded && waiting.length <= MAX_WAITING) return;
+      yield waiting.shift() as LogEntry;
+    }
+  }
+}
