@@ -1,17 +1,23 @@
 import type { BuiltIn, BuiltIns, FieldAliases } from "../engine/built-in.ts";
 import type { MarkerFamily } from "../engine/families/family.ts";
+import { familiesOf } from "../engine/families/index.ts";
 import type { Toolbox } from "../engine/toolbox.ts";
 import type { Policy, RuleName } from "../engine/types.ts";
 import { own } from "../util/values.ts";
 import type { Profile, Settings } from "./settings.ts";
 
-/** GLM is not here, because `grammarLeakModels` names its models. */
-const BUILT_IN_PROFILES: readonly Profile[] = [
-  { match: ["deepseek"], markers: "deepseek" },
-  { match: ["kimi", "moonshot"], markers: "kimi" },
-  { match: ["qwen"], markers: "qwen" },
-  { match: ["minimax"], markers: "minimax" },
-];
+function profilesFor({ profiles }: Settings, route = ""): Profile[] {
+  const lowered = route.toLowerCase();
+  return profiles.filter(({ match }) => match.some((part) => lowered.includes(part.toLowerCase())));
+}
+
+/** A user's choice of markers, "none" included, replaces what the name tells. */
+function familiesFor(settings: Settings, route: string | undefined): MarkerFamily[] | undefined {
+  const chosen = profilesFor(settings, route).flatMap(({ markers }) => markers ?? []);
+  if (chosen.length > 0) return chosen.filter((name) => name !== "none");
+  const named = familiesOf(route, settings.grammarLeakModels).map(({ name }) => name);
+  return named.length > 0 ? named : undefined;
+}
 
 function mergeAliases(fromHost: FieldAliases, fromUser: FieldAliases | undefined): FieldAliases {
   if (!fromUser) return fromHost;
@@ -27,14 +33,7 @@ function mergeAliases(fromHost: FieldAliases, fromUser: FieldAliases | undefined
 
 /** How the settings apply to one tool and one `provider/model`. */
 export function policyFor(settings: Settings, tool: string, route = "", builtIn: BuiltIn = {}): Policy {
-  const lowered = route.toLowerCase();
-  const matches = (profile: Profile): boolean => profile.match.some((part) => lowered.includes(part.toLowerCase()));
-  const fromUser = settings.profiles.filter(matches);
-  // A user's choice of markers replaces the built-in one.
-  const markerSources = fromUser.some((profile) => profile.markers)
-    ? fromUser
-    : [{ match: settings.grammarLeakModels, markers: "glm" as const }, ...BUILT_IN_PROFILES].filter(matches);
-
+  const fromUser = profilesFor(settings, route);
   const disabledRules = new Set<RuleName>(
     settings.disabledRules.concat(...fromUser.map((profile) => profile.disabledRules ?? [])),
   );
@@ -43,9 +42,7 @@ export function policyFor(settings: Settings, tool: string, route = "", builtIn:
   if (!settings.parseStringifiedCollections) disabledRules.add("stringified-collection");
   return {
     disabledRules,
-    markerFamilies: markerSources
-      .map(({ markers }) => markers)
-      .filter((family): family is MarkerFamily => !!family && family !== "none"),
+    markerFamilies: familiesFor(settings, route) ?? [],
     aliases: mergeAliases(builtIn.aliases ?? {}, own(settings.aliases, tool)),
     repairWithoutSchema: settings.withoutSchema === "repair",
     trustsTextCalls:
@@ -70,6 +67,7 @@ export function toolboxFor(
       toolAliases ??= mergeAliases(Object.fromEntries(fromHost), settings.toolAliases);
       return toolAliases;
     },
+    families: () => familiesFor(settings, route),
     policyOf: (tool) => policyFor(settings, tool, route, own(builtIns, tool)),
     isIgnored: (tool) => isIgnored(settings, tool),
   };

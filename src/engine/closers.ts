@@ -1,4 +1,5 @@
 import type { MarkerFamily } from "./families/family.ts";
+import { familiesNamed } from "./families/index.ts";
 
 // Closing tags such as `</parameter>` are ordinary XML too. They count as leaked only where they close nothing.
 
@@ -6,13 +7,7 @@ const LAST_TAG = /(?:<\/[^<>\n]{1,80}>|<[|｜][^<>\n]{1,80}>|\]<\]minimax\[>\[)$
 const LONGEST_TAG = 90;
 const MAX_CLOSERS = 16;
 const TEMPLATE_CLOSER =
-  /^<\/(?:[\w:]*(?:tool_calls?|function_calls)|parameter|function|invoke|arg_value|.*DSML.*)>$|^<.*(?:end|call)[|｜]>$|^\]/;
-const OWN_CLOSERS: Readonly<Partial<Record<MarkerFamily, readonly string[]>>> = {
-  glm: ["tool_call"],
-  qwen: ["parameter", "function", "tool_call"],
-  minimax: ["parameter", "invoke"],
-  deepseek: ["parameter", "invoke"],
-};
+  /^<\/(?:[\w:]*(?:tool_calls?|function_calls)|function_invocation|parameter|function|invoke|arg_value|.*DSML.*)>$|^<.*(?:end|call)[|｜]>$|^\]/;
 /** An opening tag that names a parameter, after a closing tag or at the start of a line. */
 const NEXT_PARAMETER = /(?:<\/([\w.-]{1,64})>\s{0,16}|\n)<(?:(parameter)(?: name=|=)["']?)?([\w.-]{1,64})["']?>/g;
 
@@ -34,7 +29,7 @@ export function endsInClosers(text: string, field: string, families: readonly Ma
   if (!text.slice(-LONGEST_TAG).includes("</")) return false;
   const { body, closers } = splitClosers(text, field);
   const unopened = closers.map((tag) => tag.slice(2, -1)).filter((name) => !body.includes(`<${name}`));
-  const isOwn = (name: string): boolean => families.some((family) => OWN_CLOSERS[family]?.includes(name));
+  const isOwn = (name: string): boolean => familiesNamed(families).some((family) => family.closers?.includes(name));
   return unopened.some(isOwn) || (new Set(unopened).size > 1 && unopened.includes("invoke"));
 }
 

@@ -1,17 +1,7 @@
 import type { MarkerFamily } from "./families/family.ts";
+import { FAMILIES, familiesNamed } from "./families/index.ts";
 
-/** From a family's fixed token to the end of its tag, or of its name if the tag is damaged. */
-const REST_OF_TAG = String.raw`(?:[^<>\n]{0,120}>|[\w|]{0,120})`;
-
-const TAGS: Readonly<Record<MarkerFamily, string>> = {
-  glm: String.raw`</?arg_(?:key|value)\b>?|(?:^|/)arg_(?:key|value)>|\barg_(?:key|value)>$|</?arg_(?:ke?|v(?:a(?:lu?)?)?)?$`,
-  deepseek: `</?(?:[｜|] ?){1,2}(?:DSML ?[｜|]|tool▁)${REST_OF_TAG}`,
-  kimi: String.raw`<\|tool_call${REST_OF_TAG}`,
-  qwen: `<(?:function|parameter)=${REST_OF_TAG}|</(?:function|parameter)$`,
-  minimax: String.raw`</?minimax:tool_call>|\]?<\]minimax\[>\[?(?:<[^<>\n]{0,120}>)?`,
-};
-
-export const MARKER_FAMILIES = Object.keys(TAGS) as MarkerFamily[];
+export const MARKER_FAMILIES: readonly MarkerFamily[] = FAMILIES.map(({ name }) => name);
 
 const patterns = new Map<string, RegExp>();
 
@@ -19,24 +9,20 @@ function patternFor(families: readonly MarkerFamily[]): RegExp {
   const key = families.join();
   let pattern = patterns.get(key);
   if (!pattern) {
-    pattern = new RegExp(families.map((family) => TAGS[family]).join("|"), "g");
+    pattern = new RegExp(
+      familiesNamed(families)
+        .map(({ markers }) => markers)
+        .join("|"),
+      "g",
+    );
     patterns.set(key, pattern);
   }
   return pattern;
 }
 
-/** Text that every tag of a family holds. On a large file, looking for it is far quicker than the patterns. */
-const CLUES: Readonly<Record<MarkerFamily, readonly string[]>> = {
-  glm: ["arg_"],
-  deepseek: ["DSML", "tool▁"],
-  kimi: ["<|tool_call"],
-  qwen: ["<function=", "<parameter=", "</function", "</parameter"],
-  minimax: ["minimax:tool_call>", "<]minimax[>"],
-};
-
 /** Where the first marker, whole or damaged, starts, or -1. */
 export function findMarker(text: string, families: readonly MarkerFamily[]): number {
-  const possible = families.some((family) => CLUES[family].some((clue) => text.includes(clue)));
+  const possible = familiesNamed(families).some(({ clues }) => clues.some((clue) => text.includes(clue)));
   return possible ? text.search(patternFor(families)) : -1;
 }
 

@@ -1,3 +1,4 @@
+import type { MarkerFamily } from "./families/family.ts";
 import type { Validators } from "./schema/validators.ts";
 import type { Policy } from "./types.ts";
 
@@ -11,6 +12,8 @@ export interface Toolbox {
   servers?: readonly string[] | undefined;
   /** A tool's name, then the names that the host's table or the user's config let stand for it. */
   toolAliases: Readonly<Record<string, readonly string[]>>;
+  /** The families that the model belongs to, or `undefined` if neither its name nor a profile tells. */
+  families?(): readonly MarkerFamily[] | undefined;
   validatorsOf(tool: string): Validators | undefined;
   policyOf(tool: string): Policy;
   isIgnored(tool: string): boolean;

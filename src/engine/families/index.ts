@@ -1,15 +1,47 @@
-const KNOWN = /glm|deepseek|kimi|moonshot|qwen|minimax|[a-z]stral/i;
+import { deepseek } from "./deepseek.ts";
+import { type Family, type MarkerFamily, randomId } from "./family.ts";
+import { functionGemma, gemma } from "./gemma.ts";
+import { glm } from "./glm.ts";
+import { harmony } from "./harmony.ts";
+import { kimi } from "./kimi.ts";
+import { llama } from "./llama.ts";
+import { mimo } from "./mimo.ts";
+import { minimax } from "./minimax.ts";
+import { mistral } from "./mistral.ts";
+import { qwen } from "./qwen.ts";
 
-export function namesKnownFamily(model: string | undefined): boolean {
-  return KNOWN.test(model ?? "");
+/** Grammars are tried in this order. Qwen's XML opens like GLM's and Llama's calls, but asks for less, so it is later. */
+export const FAMILIES: readonly Family[] = [
+  glm,
+  deepseek,
+  kimi,
+  minimax,
+  harmony,
+  gemma,
+  functionGemma,
+  mistral,
+  llama,
+  qwen,
+  mimo,
+];
+
+export function familiesNamed(names: readonly MarkerFamily[]): Family[] {
+  return FAMILIES.filter(({ name }) => names.includes(name));
 }
 
-function randomText(length: number): string {
-  return Array.from({ length }, () => Math.floor(Math.random() * 36).toString(36)).join("");
+/** `glmModels` is the setting `grammarLeakModels`: parts of the names of GLM's own models. */
+export function familiesOf(model: string | undefined, glmModels: readonly string[] = [glm.name]): Family[] {
+  const lowered = model?.toLowerCase() ?? "";
+  const isGlm = glmModels.some((part) => lowered.includes(part.toLowerCase()));
+  return FAMILIES.filter((family) => (family === glm && isGlm) || family.models.test(lowered));
+}
+
+export function namesKnownFamily(model: string | undefined): boolean {
+  return familiesOf(model).length > 0;
 }
 
 /** An id for a call that has none, which the model's provider takes back. `index` counts the conversation's calls. */
 export function freshCallId(model: string | undefined, tool: string, index: number): string {
-  if (/kimi|moonshot/i.test(model ?? "")) return `functions.${tool}:${index}`;
-  return /[a-z]stral/i.test(model ?? "") ? randomText(9) : `call${randomText(20)}`;
+  const particular = familiesOf(model).find(({ callId }) => callId);
+  return particular?.callId?.(tool, index) ?? `call${randomId(20)}`;
 }

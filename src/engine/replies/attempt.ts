@@ -1,14 +1,21 @@
-import { dig, isRecord, tryParse } from "../../util/values.ts";
-import type { MarkerFamily } from "../families/family.ts";
-import type { Role, Token, WrittenCall } from "./grammar.ts";
-import { GRAMMARS } from "./grammars/index.ts";
-import { MarkdownPosition } from "./markdown.ts";
-import { type Block, BlockScanner } from "./scanner.ts";
+import { toolAtStart } from "./bare.ts";
+import { endsInDamage, endsInOpener, holdsDebris, isMention, isTalk } from "./damage.ts";
+import type { Grammar, Role, Token, WrittenCall } from "./grammar.ts";
+import { type Placement, placementAfter } from "./placement.ts";
+import { type Block, type BlockScanner, GRAMMARS } from "./scanner.ts";
 
-/** What ends a text and tries to be a call. Only a `whole` one may run. */
-export type Attempt =
-  | { form: "whole"; start: number; isInline: boolean; family: MarkerFamily; calls: WrittenCall[] }
-  | { form: "unfinished" | "malformed" | "json"; tool?: string | undefined };
+/** What ends a text and tries to be a call. Only a `whole` one may run. `split`: other calls came before its block. */
+export type Attempt = { start: number; writtenCalls: string[] } & (
+  | { form: "whole"; calls: WrittenCall[]; grammar: Grammar; placement: Placement }
+  | { form: "unfinished" | "malformed" | "split"; tool?: string | undefined }
+);
+
+export interface Reading {
+  /** The grammars that the model writes, if its family is known. */
+  ownGrammars: readonly Grammar[] | undefined;
+  isTool(name: string | undefined): boolean;
+  cutOff: boolean;
+}
 
 /** The roles that may follow each role. A block's opener may be missing, because servers swallow it. */
 const NEXT_ROLES: Readonly<Record<Role, readonly Role[]>> = {
@@ -19,105 +26,84 @@ const NEXT_ROLES: Readonly<Record<Role, readonly Role[]>> = {
   close: ["open", "call"],
 };
 
-const TAGS = GRAMMARS.flatMap(({ tags }) => tags);
-const closersOf = (role: Role): string =>
-  TAGS.filter(({ roles }) => roles.at(-1) === role)
-    .map(({ body, pattern }) => body?.until ?? pattern.source)
-    .join("|");
-/** With the closing tags of Claude's, Gemma's and Seed's grammars, which are never recovered. */
-const BLOCK_CLOSER = String.raw`(?:${closersOf("close")}|</(?:\w+:)?(?:function_calls|tool_calls?)>|<tool_call\|>)`;
-const INNER_CLOSER = `(?:${closersOf("end")}|${closersOf("field")})`;
-/** After a word and a space, a tag is only mentioned. */
-const ENDS_WITH_CLOSER = new RegExp(`(?<![A-Za-z,] )(?:${BLOCK_CLOSER}|${INNER_CLOSER})$`);
-const ENDS_LIKE_BLOCK = new RegExp(String.raw`(?:${INNER_CLOSER}|\})\s*${BLOCK_CLOSER}$`);
-const LONGEST_ENDING = 200;
-/** As much of a tag as shows that it is one: `<tool_`. */
-const SHORTEST_CLUE = 6;
+interface CallTokens {
+  call: Token;
+  fields: Token[];
+  end?: number;
+}
 
-/** How gpt-oss, Mistral and Llama open a call. Its JSON follows, with no closing tag. */
-const OTHER_OPENER = /<\|channel\|>\w+ to=|\bto=functions\.|\[TOOL_CALLS\](?= ?\[|\w)|<\|python_tag\|>(?=\{)/g;
-const ENDS_LIKE_JSON = /(?:\}\]?|<\|(?:call|eom_id)\|>)$/;
-const JSON_LINE = /^[[{]/gm;
-const JSON_CALL_START = /^\[?\s*\{\s*"name"\s*:\s*"([^"]+)"\s*,\s*"arguments"\s*:/;
-const NAME_KEYS = ["name", "tool", "tool_name"];
-const ARGUMENT_KEYS = ["arguments", "parameters", "input", "args"];
-
-function readCalls({ grammar, tokens }: Block): WrittenCall[] | undefined {
-  const roles = tokens.flatMap(({ tag }) => tag.roles);
-  if (!roles.every((role, index) => NEXT_ROLES[roles[index - 1] ?? "close"].includes(role))) return undefined;
-  const parts: { call: Token; fields: Token[] }[] = [];
+function byCall({ tokens }: Block): CallTokens[] {
+  const calls: CallTokens[] = [];
   for (const token of tokens) {
-    if (token.tag.roles.includes("call")) parts.push({ call: token, fields: [] });
-    if (token.tag.roles.includes("field")) parts.at(-1)?.fields.push(token);
+    const { roles } = token.tag;
+    if (roles.includes("call")) calls.push({ call: token, fields: [] });
+    const last = calls.at(-1);
+    if (roles.includes("field")) last?.fields.push(token);
+    if (last && roles.includes("end")) last.end ??= token.end;
   }
-  const calls = parts.map(({ call, fields }) => grammar.readCall(call, fields));
-  return calls.every((call) => call !== undefined) ? calls : undefined;
+  return calls;
 }
 
-/** Whether tags that never made a whole block are only being talked about. */
-function isTalk({ tokens, startsMidSentence }: Block, { isInBody, unread }: BlockScanner, ending: string): boolean {
-  const openValue = isInBody ? (tokens.at(-1)?.body ?? "") + unread : "";
-  // An abridged example leaves a value open, so the prose after it seems to be part of that value.
-  if (new RegExp(BLOCK_CLOSER).test(openValue) && !ENDS_WITH_CLOSER.test(ending)) return true;
-  if (!startsMidSentence) return false;
-  if (isInBody) return /^[ ,.;)]/.test(openValue);
-  return tokens.length === 1 ? !tokens[0]?.body : !tokens.some(({ tag }) => tag.roles.includes("call"));
+/** Of the grammars that have a block's tags, the one that reads it. */
+function grammarOf({ grammar, tokens }: Block, { ownGrammars }: Reading): Grammar {
+  const fits = (each: Grammar): boolean => each.tags === grammar.tags && !!(ownGrammars ?? each.isLikely?.(tokens));
+  return (ownGrammars ?? GRAMMARS).find(fits) ?? grammar;
 }
 
-function attemptInBlock(block: Block, scanner: BlockScanner, ending: string): Attempt | undefined {
-  const lastRole = scanner.isInBody || scanner.unread !== "" ? undefined : block.tokens.at(-1)?.tag.roles.at(-1);
-  // Running the last of several calls, when an earlier one was damaged, would do half of what was meant.
-  const calls = lastRole === "close" && !scanner.sawDamage ? readCalls(block) : undefined;
-  if (calls)
-    return {
-      form: "whole",
-      start: block.start,
-      isInline: block.startsMidSentence,
-      family: block.grammar.family,
-      calls,
-    };
-  if (isTalk(block, scanner, ending)) return undefined;
-  const tool = block.tokens.find(({ groups }) => groups.tool)?.groups.tool;
-  return { form: lastRole === "close" || lastRole === "end" ? "malformed" : "unfinished", tool };
+function readCalls(block: Block, grammar: Grammar): WrittenCall[] | undefined {
+  const roles = block.tokens.flatMap(({ tag }) => tag.roles);
+  if (!roles.every((role, index) => NEXT_ROLES[roles[index - 1] ?? "close"].includes(role))) return undefined;
+  const calls = byCall(block).map(({ call, fields }) => grammar.read(call, fields));
+  return calls.every((each) => each !== undefined) ? calls.flat() : undefined;
 }
 
-/** The text from the last match of `pattern` on, unless it is quoted there. */
-function unquotedTail(text: string, pattern: RegExp): string | undefined {
-  let start: number | undefined;
-  for (const { index } of text.matchAll(pattern)) start = index;
-  if (start === undefined) return undefined;
-  const position = new MarkdownPosition();
-  for (const character of text.slice(0, start)) position.advance(character);
-  return position.isQuoted() ? undefined : text.slice(start);
+/** The first tool that a block names. For a bare block it is one of the session's, or the block is no call. */
+function toolIn({ grammar, tokens }: Block, { isTool }: Reading, unread = ""): string | undefined {
+  if (!grammar.isBare) return tokens.find(({ groups }) => groups.tool)?.groups.tool;
+  const named = (token: Token): (string | undefined)[] =>
+    grammar.read(token, [])?.map(({ tool }) => tool) ?? [toolAtStart(token.body + unread)];
+  return tokens.flatMap(named).find(isTool);
 }
 
-/** The name in JSON that has a call's shape, in any of the usual APIs' words, and nothing else. */
-function toolInJson(value: unknown): string | undefined {
-  const listed = dig(value, "tool_calls") ?? value;
-  const first: unknown = Array.isArray(listed) ? listed[0] : listed;
-  const call = dig(first, "function") ?? first;
-  if (!isRecord(call)) return undefined;
-  const keys = Object.keys(call).filter((key) => key !== "id" && key !== "type");
-  const [name, sent] = [NAME_KEYS, ARGUMENT_KEYS].map((names) => call[names.find((key) => keys.includes(key)) ?? ""]);
-  const fields = typeof sent === "string" ? tryParse(sent) : sent;
-  const isDefinition = dig(fields, "type") === "object" && isRecord(dig(fields, "properties"));
-  return keys.length === 2 && typeof name === "string" && isRecord(fields) && !isDefinition ? name : undefined;
+/** The role that a text ends on. It closes a body that needs no closing tag at the end of a reply. */
+function finalRole({ tokens }: Block, { body, unread }: BlockScanner, text: string): Role | undefined {
+  const token = tokens.findLast(({ tag }) => tag.roles.length > 0);
+  const whole = body && body.text + unread + text.slice(text.trimEnd().length);
+  if (token && whole && token.tag.body?.orEndsIn?.test(whole)) [token.body, token.end] = [whole, text.length];
+  else if (body || unread !== "") return undefined;
+  return token?.tag.roles.at(-1);
 }
 
-/** `json` is an attempt only if its name is a tool's, which the caller has to decide. */
-export function findAttempt(text: string, cutOff: boolean): Attempt | undefined {
-  const scanner = new BlockScanner();
-  // White space at the end would hide which line the text ends on.
-  const trimmed = text.trimEnd();
-  scanner.push(trimmed);
-  const ending = trimmed.slice(-LONGEST_ENDING);
-  if (scanner.block) return attemptInBlock(scanner.block, scanner, ending);
-  if (scanner.markdown.isLineQuoted()) return undefined;
-  if (scanner.unread.length >= SHORTEST_CLUE && !scanner.markdown.isMidSentence()) return { form: "unfinished" };
-  if ((scanner.sawDamage ? ENDS_WITH_CLOSER : ENDS_LIKE_BLOCK).test(ending)) return { form: "malformed" };
-  if (ENDS_LIKE_JSON.test(ending) && unquotedTail(text, OTHER_OPENER)) return { form: "malformed" };
+/** `scanner` has read `text`, less the white space at its end. */
+export function findAttempt(text: string, scanner: BlockScanner, reading: Reading): Attempt | undefined {
+  const { block, answerStart } = scanner;
+  const role = block && finalRole(block, scanner, text);
+  const earlier = scanner.earlier.filter((each) => (each.grammar.isBare ? toolIn(each, reading) : !isMention(each)));
+  const blocks = block ? [...earlier, block] : earlier;
+  const found = {
+    start: blocks[0]?.start ?? Math.max(answerStart, text.trimEnd().lastIndexOf("\n\n")),
+    writtenCalls: blocks.flatMap(byCall).flatMap(({ call, end }) => (end ? [text.slice(call.start, end)] : [])),
+  };
+  if (!block) {
+    if (scanner.markdown.isLineQuoted()) return undefined;
+    if (endsInOpener(scanner)) return { ...found, form: "unfinished" };
+    return endsInDamage(text, earlier.at(-1)) ? { ...found, form: "malformed" } : undefined;
+  }
 
-  const json = unquotedTail(text, JSON_LINE) ?? "";
-  const tool = toolInJson(tryParse(json)) ?? (cutOff ? JSON_CALL_START.exec(json)?.[1] : undefined);
-  return tool === undefined ? undefined : { form: "json", tool };
+  const grammar = grammarOf(block, reading);
+  const calls = role === "close" ? readCalls(block, grammar) : undefined;
+  const tool = toolIn(block, reading, scanner.unread);
+  if (grammar.isBare && (tool === undefined || !(role || reading.cutOff || /[}\])"]\s*$/.test(text.slice(-200)))))
+    return undefined;
+  if (!calls) {
+    const form = role === "close" || role === "end" ? "malformed" : "unfinished";
+    return isTalk(block, scanner, text) ? undefined : { ...found, form, tool };
+  }
+  // Running the last of several calls without the others would do half of what was meant.
+  const before = text.slice(answerStart, block.start);
+  const lacksOpener = block.followsQuotedTag && !block.tokens[0]?.tag.roles.includes("open");
+  if (earlier.length > 0 || lacksOpener || holdsDebris(before))
+    return { ...found, form: "split", tool: calls[0]?.tool };
+  const placement = block.startsAnswer ? "alone" : placementAfter(before);
+  return { ...found, form: "whole", calls, grammar, placement };
 }

@@ -1,11 +1,14 @@
 import type { Leak } from "./outcome.ts";
 
+/** No more calls than this are recovered from one reply, which keeps the search for their echoes linear. */
+export const MAX_CALLS = 128;
+
 /** Any number of backslashes, so that text reads the same however many times it was put into JSON. */
 const ESCAPE = /\\+(?:u([\da-fA-F]{4})|([nrt]))?/g;
 const ESCAPED_SPACE: Readonly<Record<string, string>> = { n: "\n", r: "\n", t: "\t" };
 /** What a host or tool puts before a line: marks of a diff or quote, a line's number, and grep's file name. */
 const MARGIN =
-  /[\s>+-]+|< |(?:Line |L)?\d{1,9}(?: ?[→:|│]|[\s-])|[^\s:<>"]{1,260}?(?::\d{1,9}:|-\d{1,9}-|\.\w{1,8}:(?!\d))/gy;
+  /[\s>+-]+|< |(?:Line |L)?\d{1,9}(?: ?[→:|│]|[\t-]| +(?=\S))|[^\s:<>"]{1,260}?(?::\d{1,9}:|-\d{1,9}-|\.\w{1,8}:(?!\d))/gy;
 const SPACE = /\s+/g;
 
 function unescaped(text: string): string {
@@ -23,6 +26,8 @@ function readings(text: string): string[] {
 
 /** Whether any of a leak's calls repeats a block that one of `texts`, the user's messages and tools' results, holds. */
 export function isEcho(leak: Leak, texts: readonly string[]): boolean {
-  const calls = [...new Set([leak.written, ...(leak.writtenCalls ?? [])].flatMap(readings))].filter(Boolean);
+  const calls = [...new Set([leak.written, ...(leak.writtenCalls ?? []).slice(0, MAX_CALLS)].flatMap(readings))].filter(
+    Boolean,
+  );
   return texts.some((text) => readings(text).some((reading) => calls.some((call) => reading.includes(call))));
 }

@@ -1,22 +1,29 @@
-import type { MarkerFamily } from "../families/family.ts";
 import { Pattern } from "./pattern.ts";
 
 /** Every grammar has one shape: `open`, then for each call `call`, its `field`s and `end`, then `close`. */
 export type Role = "open" | "call" | "field" | "end" | "close";
 
 export interface Tag {
-  /** Several, where one tag does the work that other grammars give to two. */
+  /** Several, where one tag does the work that other grammars give to two. None for a mere separator. */
   roles: readonly Role[];
   pattern: Pattern;
   body?: Body | undefined;
+  /** Set on a call's tag that is too plain to start a block. */
+  onlyContinues?: true;
 }
 
-/** The text that follows a tag, up to a closing tag. No other tag counts inside it. */
+/** The text that follows a tag. No other tag counts inside it. */
 export interface Body {
   /** The source of the closing tag's pattern. */
-  until: string;
-  /** Whether the closing tag is plain text inside a JSON string. */
-  isJson?: boolean;
+  until?: string | undefined;
+  /** Whether it starts with a bracket, and ends where that is closed. */
+  isBracketed?: true;
+  /** What stands at both ends of a string, in which closing tags and brackets are plain text. */
+  quotes?: readonly string[];
+  /** Whether a backslash in a string escapes the next character. */
+  hasEscapes?: true;
+  /** An ending that shows it to be whole, where the reply ends with no closing tag. */
+  orEndsIn?: RegExp;
 }
 
 /** A tag as it was found. */
@@ -25,6 +32,9 @@ export interface Token {
   /** What the pattern's named groups matched. */
   groups: Readonly<Record<string, string | undefined>>;
   body: string;
+  start: number;
+  /** After its body and closing tag. */
+  end: number;
 }
 
 /** `text` and `json` say what they are; only the schema can type `untyped` text or nested `elements`. */
@@ -35,32 +45,60 @@ export interface WrittenCall {
   tool: string;
   /** JSON text, or a value for each key. */
   arguments: string | readonly Field[];
+  /** Whether the text may be a free-form tool's input as it stands. */
+  isRaw?: boolean;
 }
 
 export interface Grammar {
-  family: MarkerFamily;
-  /** Tried in order. */
+  /** Tried in order. Two grammars may share one list, and read it differently. */
   tags: readonly Tag[];
-  /** Gives `undefined` for a damaged call. */
-  readCall(call: Token, fields: readonly Token[]): WrittenCall | undefined;
+  /** The call that a `call` tag starts, or the list of calls in its body. Gives `undefined` for a damaged one. */
+  read(call: Token, fields: readonly Token[]): WrittenCall[] | undefined;
+  /** For a grammar that shares its tags: whether a block is laid out its way. Asked if the family is unknown. */
+  isLikely?(tokens: readonly Token[]): boolean;
+  /** The source of what shows a call whose first tag is lost or damaged, where no closing tag would. */
+  trace?: string;
+  /** Whether it has no tags of a template. It then starts only a line, and only a tool's name makes it a call. */
+  isBare?: true;
 }
 
 export const GAP = String.raw`\s{0,64}`;
 /** A tool's or a field's name inside a tag. */
 export const NAME = String.raw`[^<>"\n]{1,200}`;
+/** A tool's name that no tag ends. */
+export const WORD = String.raw`[\w.:/-]{1,200}`;
+/** The roles of a tag that, with its body, is a block by itself. */
+export const WHOLE_CALL: readonly Role[] = ["open", "call", "end", "close"];
+
+const QUOTES = { json: ['"'], python: ['"""', "'''", '"', "'"] } as const;
 
 export function tag(roles: readonly Role[], source: string, body?: Body): Tag {
   return { roles, pattern: new Pattern(source), body };
 }
 
+export function json(until: string): Body {
+  return { until, quotes: QUOTES.json, hasEscapes: true };
+}
+
+/** A body that needs no closing tag. `until` ends one whose brackets do not match. */
+export function bracketed(syntax: keyof typeof QUOTES, until?: string): Body {
+  return { until, isBracketed: true, quotes: QUOTES[syntax], hasEscapes: true };
+}
+
+/** For a tag that names the group `tool`, with the arguments as its body. */
+export function callOfJson({ groups: { tool = "" }, body }: Token): WrittenCall[] {
+  return [{ tool, arguments: body.trim() }];
+}
+
 /** For the grammars whose tags name the groups `tool` and `key`. Some also take JSON in place of the fields. */
 export function callOfPairs(
-  { groups: { tool = "" }, body: json }: Token,
+  call: Token,
   fields: readonly Token[],
   read: (field: Token) => Value,
-): WrittenCall | undefined {
-  if (json) return fields.length === 0 ? { tool, arguments: json } : undefined;
+): WrittenCall[] | undefined {
+  if (call.body) return fields.length === 0 ? callOfJson(call) : undefined;
   // A value that lacks its closing tag would swallow the next field.
   if (fields.some(({ tag, body }) => tag.pattern.occursIn(body))) return undefined;
-  return { tool, arguments: fields.map((field) => [(field.groups.key ?? "").trim(), read(field)]) };
+  const pairs = fields.map((field): Field => [(field.groups.key ?? "").trim(), read(field)]);
+  return [{ tool: call.groups.tool ?? "", arguments: pairs }];
 }

@@ -1,3 +1,5 @@
+import { HtmlPosition } from "./html.ts";
+
 const CODE_INDENT = 4;
 const SHORTEST_FENCE = 3;
 /** What may stand before a fence or a quotation mark on its line: a list's bullet or number. */
@@ -12,6 +14,8 @@ interface Fence {
 
 /** Follows Markdown one character at a time, far enough to tell whether the next one is quoted. */
 export class MarkdownPosition {
+  isLineBlank = true;
+  private readonly html = new HtmlPosition();
   private fence: Fence | undefined;
   /** A fence is only known to open or close at the end of its line. */
   private fenceOnLine: Fence | undefined;
@@ -19,10 +23,9 @@ export class MarkdownPosition {
   private inlineCode = 0;
   private run = { mark: "", length: 0, startsLine: false };
   private indent = 0;
-  private isBlank = true;
   private hasOnlyBullets = true;
   private isBlockQuote = false;
-  private mayStartIndentedCode = false;
+  private mayStartIndentedCode = true;
   private lastLineEndsInQuotedTag = false;
   private hasSpaceInInlineCode = false;
   private lastVisible = "";
@@ -35,23 +38,25 @@ export class MarkdownPosition {
   }
 
   isLineQuoted(): boolean {
-    return !!(this.fence ?? this.fenceOnLine) || this.isBlockQuote || this.isIndentedCode();
+    return !!(this.fence ?? this.fenceOnLine) || this.isBlockQuote || this.isIndentedCode() || this.html.isQuoted;
   }
 
   followsQuotedTag(): boolean {
-    return this.isBlank && this.lastLineEndsInQuotedTag;
+    return this.isLineBlank && this.lastLineEndsInQuotedTag;
   }
 
   /** Whether a word and a space came last, as they do before a tag that is only mentioned. */
   isMidSentence(): boolean {
-    return !this.isBlank && (this.previous === " " || this.previous === "(") && WORD_END.test(this.lastVisible);
+    return !this.isLineBlank && (this.previous === " " || this.previous === "(") && WORD_END.test(this.lastVisible);
   }
 
   advance(character: string): void {
     if (character !== this.run.mark) this.endRun();
+    if (character === "<" && !this.isQuoted()) this.html.startTag(this.isMidSentence());
+    this.html.advance(character);
     if (character === "\n") this.endLine();
     else if (!SPACE.test(character)) this.advanceVisible(character);
-    else if (this.isBlank) this.indent += character === "\t" ? CODE_INDENT : 1;
+    else if (this.isLineBlank) this.indent += character === "\t" ? CODE_INDENT : 1;
     this.previous = character;
   }
 
@@ -63,12 +68,12 @@ export class MarkdownPosition {
     if (character === ">" && this.hasOnlyBullets) this.isBlockQuote = true;
     this.hasSpaceInInlineCode = this.inlineCode > 0 && (this.hasSpaceInInlineCode || this.previous === " ");
     this.hasOnlyBullets &&= BULLET.test(character);
-    this.isBlank = false;
+    this.isLineBlank = false;
     this.lastVisible = character;
   }
 
   private startsLine(): boolean {
-    return this.fence ? this.isBlank : this.hasOnlyBullets;
+    return this.fence ? this.isLineBlank : this.hasOnlyBullets;
   }
 
   private isIndentedCode(): boolean {
@@ -88,15 +93,15 @@ export class MarkdownPosition {
 
   private endLine(): void {
     const { fence, fenceOnLine } = this;
-    this.lastLineEndsInQuotedTag = !this.isBlank && this.lastVisible === ">" && this.isQuoted();
+    this.lastLineEndsInQuotedTag = !this.isLineBlank && this.lastVisible === ">" && this.isQuoted();
     // Models also open a fence at the end of a sentence.
     const endsInFence = this.inlineCode >= SHORTEST_FENCE && !this.hasSpaceInInlineCode;
     if (!fence) this.fence = fenceOnLine ?? (endsInFence ? { mark: "`", length: this.inlineCode } : undefined);
     else if (fenceOnLine?.mark === fence.mark && fenceOnLine.length >= fence.length) this.fence = undefined;
-    this.mayStartIndentedCode = this.isBlank || this.isIndentedCode();
+    this.mayStartIndentedCode = this.isLineBlank || this.isIndentedCode();
     this.fenceOnLine = undefined;
     this.inlineCode = this.indent = 0;
-    this.isBlank = this.hasOnlyBullets = true;
+    this.isLineBlank = this.hasOnlyBullets = true;
     this.isBlockQuote = false;
   }
 }

@@ -30,3 +30,9 @@ function orEnd(piece: string, bracket: string | undefined): string {
   if (bracket === undefined) return `(?:${piece}|$)`;
   return bracket.startsWith("(") ? "(?:" : bracket;
 }
+
+/** The source that matches any of `sources`. Groups lose their names, which may occur only once. */
+export function anyOf(sources: readonly (string | undefined)[]): string {
+  const distinct = new Set(sources.filter((source) => source !== undefined));
+  return `(?:${[...distinct].join("|").replace(/\(\?<\w+>/g, "(?:")})`;
+}

@@ -1,50 +1,67 @@
-import { type Body, type Grammar, type Tag, type Token, tag } from "./grammar.ts";
-import { GRAMMARS } from "./grammars/index.ts";
+import { FAMILIES } from "../families/index.ts";
+import { bare } from "./bare.ts";
+import { BodyReader } from "./body-reader.ts";
+import { FRAMING, LONE_THOUGHT_END, THOUGHT_END, THOUGHT_START } from "./framing.ts";
+import type { Grammar, Tag, Token } from "./grammar.ts";
 import { MarkdownPosition } from "./markdown.ts";
+import { anyOf, Pattern } from "./pattern.ts";
 
 /** A run of one grammar's tags, with nothing but white space between them. */
 export interface Block {
   grammar: Grammar;
   start: number;
   tokens: Token[];
+  /** Whether nothing but reasoning came before it. */
+  startsAnswer: boolean;
   startsMidSentence: boolean;
+  /** Whether the line before it ends in a quoted tag, which may be its own opener. */
+  followsQuotedTag: boolean;
 }
 
-const OPENINGS = GRAMMARS.flatMap((grammar) =>
-  grammar.tags.filter(({ roles }) => roles.includes("open") || roles.includes("call")).map((tag) => ({ grammar, tag })),
+export const GRAMMARS: readonly Grammar[] = [...new Set(FAMILIES.flatMap(({ grammars }) => grammars))];
+
+const OPENINGS = [...GRAMMARS, bare].flatMap((grammar) =>
+  grammar.tags
+    .filter(({ roles, onlyContinues }) => !onlyContinues && (roles.includes("open") || roles.includes("call")))
+    .map((tag) => ({ grammar, tag })),
 );
-/** A server that misses a call may also print the token that ends the turn or the reasoning. */
-const END_OF_TURN = tag(
-  [],
-  String.raw`<\|(?:im_end|endoftext|observation|end_of_msg)\|>|<\|close\|>message<\|sep\|>|<｜end▁of▁sentence｜>|\[e~\[|</(?:mm:)?think>`,
+export const OPENER = new Pattern(
+  anyOf(OPENINGS.map(({ grammar, tag }) => (grammar.isBare ? undefined : tag.pattern.source))),
 );
-/** No body's closing tag is longer. */
-const LONGEST_CLOSING = 40;
+const BARE_OPENINGS = OPENINGS.filter(({ grammar }) => grammar.isBare);
+const TAG_STARTS = "<[]{";
 const SPACE = /\s/;
+/** To the Markdown around it, a tag with its body is one plain character. */
+const PLACEHOLDER = "\ufffc";
 
 /**
- * Finds the block that ends a text. It reads each character a bounded number of times, and finds the same block
- * however the text is split into pieces.
+ * Finds a text's blocks, and the reasoning that it starts with. It reads each character a bounded number of times, and
+ * finds the same however the text is split into pieces.
  */
 export class BlockScanner {
   /** The block that reaches the end of the text so far. */
   block: Block | undefined;
-  /** Whether an earlier block broke off before its end. */
-  sawDamage = false;
-  readonly markdown = new MarkdownPosition();
+  /** The answer's blocks that other text followed. */
+  earlier: Block[] = [];
+  markdown = new MarkdownPosition();
+  /** `possible` until a tag shows whether the text starts with reasoning. */
+  thought: "possible" | "open" | "over" = "possible";
+  /** Where the text after the reasoning starts. */
+  answerStart = 0;
   /** The end of the text, which cannot be read until more comes. */
   unread = "";
+  /** The body of the block's last tag, while it is open. */
+  body: BodyReader | undefined;
   /** Where `unread` starts in the whole text. */
   private offset = 0;
-  private body: { token: Token; stops: RegExp; inString: boolean } | undefined;
+  private isBlank = true;
+  /** Where the reasoning ended, if that was straight after the block. The block counts only if no answer follows. */
+  private thoughtEnd: number | undefined;
 
-  /** How much of the text can no longer be part of a block at its end. */
+  /** How much of the text can no longer be part of a block that is taken out. Bare calls after prose are left in. */
   get settled(): number {
-    return this.block?.start ?? this.offset;
-  }
-
-  get isInBody(): boolean {
-    return this.body !== undefined;
+    const { block } = this;
+    return block && (block.startsAnswer || !block.grammar.isBare) ? block.start : this.offset;
   }
 
   push(piece: string): void {
@@ -63,58 +80,104 @@ export class BlockScanner {
   private step(text: string, at: number): number | undefined {
     if (this.body) return this.readBody(this.body, text, at);
     const character = text.charAt(at);
-    if (this.block && !SPACE.test(character)) return this.readTag(this.block, text, at);
-    if ((character === "<" || character === "]") && !this.markdown.isQuoted()) {
-      for (const { grammar, tag } of OPENINGS) {
-        const match = tag.pattern.matchAt(text, at);
-        if (match === "unfinished") return undefined;
-        if (!match) continue;
-        // The quoted tag may be this block's opener.
-        this.sawDamage ||= this.markdown.followsQuotedTag();
-        const startsMidSentence = this.markdown.isMidSentence();
-        this.block = { grammar, start: this.offset + at, tokens: [], startsMidSentence };
-        return at + this.take(this.block, tag, match);
-      }
+    if (!SPACE.test(character)) {
+      if (this.block) return this.continueBlock(this.block, text, at);
+      const mayBeTag = this.isBlank || TAG_STARTS.includes(character);
+      const end = mayBeTag ? (this.readThoughtTag(text, at) ?? this.openBlock(text, at)) : undefined;
+      if (end !== undefined) return end === "unfinished" ? undefined : end;
+      this.isBlank = false;
     }
     this.markdown.advance(character);
     return at + 1;
   }
 
-  private readTag(block: Block, text: string, at: number): number | undefined {
-    for (const tag of [...block.grammar.tags, END_OF_TURN]) {
+  private readThoughtTag(text: string, at: number): number | "unfinished" | undefined {
+    const mayStart = this.thought === "possible" || (this.thought === "over" && this.isBlank);
+    const start = mayStart ? THOUGHT_START.matchAt(text, at) : undefined;
+    if (start === "unfinished") return start;
+    // After prose, the tag is only shown, and so is its end.
+    if (start) this.thought = this.isBlank ? "open" : "over";
+    if (start && this.isBlank) return at + start[0].length;
+    const end = this.matchThoughtEnd(text, at);
+    if (end === undefined || end === "unfinished") return end;
+    this.startAnswer(this.offset + at + end[0].length);
+    return at + end[0].length;
+  }
+
+  private matchThoughtEnd(text: string, at: number): RegExpExecArray | "unfinished" | undefined {
+    if (this.thought === "open") return THOUGHT_END.matchAt(text, at);
+    const mayEnd = this.thought === "possible" && !this.markdown.isQuoted() && !this.markdown.isMidSentence();
+    return mayEnd ? LONE_THOUGHT_END.matchAt(text, at) : undefined;
+  }
+
+  private startAnswer(start: number): void {
+    this.block = this.thoughtEnd = undefined;
+    this.earlier = [];
+    this.markdown = new MarkdownPosition();
+    this.thought = "over";
+    this.answerStart = start;
+    this.isBlank = true;
+  }
+
+  private openBlock(text: string, at: number): number | "unfinished" | undefined {
+    const { markdown } = this;
+    if (markdown.isQuoted()) return undefined;
+    for (const { grammar, tag } of OPENER.matchAt(text, at) ? OPENINGS : BARE_OPENINGS) {
+      const match = grammar.isBare && !markdown.isLineBlank ? undefined : tag.pattern.matchAt(text, at);
+      if (match === "unfinished") return match;
+      if (!match) continue;
+      this.block = {
+        grammar,
+        start: this.offset + at,
+        tokens: [],
+        startsAnswer: this.isBlank,
+        startsMidSentence: markdown.isMidSentence(),
+        followsQuotedTag: markdown.followsQuotedTag(),
+      };
+      this.isBlank = false;
+      return this.take(this.block, tag, match);
+    }
+    return undefined;
+  }
+
+  private continueBlock(block: Block, text: string, at: number): number | undefined {
+    for (const tag of this.thoughtEnd === undefined ? block.grammar.tags : []) {
       const match = tag.pattern.matchAt(text, at);
       if (match === "unfinished") return undefined;
-      if (match) return at + this.take(block, tag, match);
+      if (match) return this.take(block, tag, match);
     }
-    const isClosed = block.tokens.at(-1)?.tag.roles.includes("close") && !"<]".includes(text.charAt(at));
-    const isMention = block.startsMidSentence && block.tokens.length === 1 && !block.tokens[0]?.tag.body;
-    this.sawDamage ||= !isClosed && !isMention;
+    const framing = FRAMING.matchAt(text, at);
+    if (framing === "unfinished") return undefined;
+    if (framing) {
+      const end = at + framing[0].length;
+      if (Array.isArray(this.matchThoughtEnd(text, at))) this.thoughtEnd ??= this.offset + end;
+      return end;
+    }
+    this.earlier.push(block);
     this.block = undefined;
+    if (this.thoughtEnd !== undefined) this.startAnswer(this.thoughtEnd);
     return at;
   }
 
   private take(block: Block, tag: Tag, match: RegExpExecArray): number {
-    const token = { tag, groups: match.groups ?? {}, body: "" };
-    if (tag !== END_OF_TURN) block.tokens.push(token);
-    if (tag.body) this.body = { token, stops: stopsIn(tag.body), inString: false };
-    // To the Markdown around it, a tag with its body is one plain character.
-    this.markdown.advance("<");
-    return match[0].length;
-  }
-
-  private readBody(body: NonNullable<BlockScanner["body"]>, text: string, at: number): number | undefined {
-    body.stops.lastIndex = at;
-    const stop = body.stops.exec(text);
-    const end = stop ? body.stops.lastIndex : text.length - LONGEST_CLOSING;
-    if (end <= at) return undefined;
-    if (stop?.[0] === '"') body.inString = !body.inString;
-    const closes = stop?.[1] !== undefined && !body.inString;
-    body.token.body += text.slice(at, closes ? stop.index : end);
-    if (closes) this.body = undefined;
+    const [start, end] = [match.index, match.index + match[0].length];
+    block.tokens.push({
+      tag,
+      groups: match.groups ?? {},
+      body: "",
+      start: this.offset + start,
+      end: this.offset + end,
+    });
+    this.body = tag.body && new BodyReader(tag.body);
+    this.markdown.advance(PLACEHOLDER);
     return end;
   }
-}
 
-function stopsIn({ until, isJson }: Body): RegExp {
-  return new RegExp(isJson ? String.raw`(${until})|\\.|"` : `(${until})`, "gs");
+  private readBody(body: BodyReader, text: string, at: number): number | undefined {
+    const end = body.read(text, at);
+    const token = this.block?.tokens.at(-1);
+    if (token && end !== undefined) [token.body, token.end] = [body.text, this.offset + end];
+    if (body.isClosed) this.body = undefined;
+    return end;
+  }
 }

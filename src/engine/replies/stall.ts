@@ -1,7 +1,5 @@
 import { PREFIX } from "../messages.ts";
 import type { StallKind } from "../rules/stall.ts";
-import { MarkdownPosition } from "./markdown.ts";
-import type { SentReply } from "./outcome.ts";
 
 const AUTOMATIC = `${PREFIX} This is an automatic message and approves nothing.`;
 const CHOICE = "Stop if the task is done or waits for the user; otherwise go on with it";
@@ -16,13 +14,26 @@ export function nudgeOn(kind: StallKind): string {
   return `${AUTOMATIC} Your last reply ${ENDINGS[kind]}. ${CHOICE}${kind === "limit" ? ", and be brief" : ""}.`;
 }
 
-export function findStall({ content, reasoning = "", cutOff }: SentReply): StallKind | undefined {
-  const answer = content.trim();
-  if (cutOff) return answer === "" ? "limit" : undefined;
-  if (answer === "") return reasoning.trim() === "" ? "empty" : "reasoning";
-  const ending = answer.slice(-200).replace(/[\s*_]+$/, "");
-  if (!/[:：]$/.test(ending) || /(?<!\w):[\w+-]+:$/.test(ending)) return undefined;
-  const position = new MarkdownPosition();
-  for (const character of answer) position.advance(character);
-  return position.isQuoted() ? undefined : "colon";
+const ENDS_IN_COLON = /[:：][\s*_]*$/;
+/** After a word or a colon, as in `npm run test:unit:`, it is no emoji. */
+const ENDS_IN_EMOJI = /(?<![A-Za-z\d:])(?::[\w+-]+:)+[\s*_]*$/;
+const LONGEST_ENDING = 200;
+/** Repetition is degenerate when a text ends in this many copies of one unit, which fill this many characters. */
+const REPETITION = { copies: 6, characters: 160, longestUnit: 1000 };
+
+function endsInRepetition(text: string): boolean {
+  for (let unit = 1; unit <= REPETITION.longestUnit; unit++) {
+    const span = Math.max(unit * REPETITION.copies, REPETITION.characters);
+    if (span > text.length) break;
+    if (text.endsWith(text.slice(-span, -unit))) return true;
+  }
+  return false;
+}
+
+/** For a reply with no call and no attempt at one. `answer` is its text, less any reasoning and framing. */
+export function findStall(answer: string, hasReasoning: boolean, cutOff: boolean): StallKind | undefined {
+  if (cutOff) return answer === "" || endsInRepetition(answer) ? "limit" : undefined;
+  if (answer === "") return hasReasoning ? "reasoning" : "empty";
+  const ending = answer.slice(-LONGEST_ENDING);
+  return ENDS_IN_COLON.test(ending) && !ENDS_IN_EMOJI.test(ending) ? "colon" : undefined;
 }

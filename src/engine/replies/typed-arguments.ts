@@ -7,13 +7,7 @@ import { declares, type Subschemas } from "../schema/subschema.ts";
 import { ANYTHING, type Validators } from "../schema/validators.ts";
 import { SchemaView } from "../schema/view.ts";
 import type { Field, Value } from "./grammar.ts";
-
-/** Qwen's template prints these as Python does. */
-const PYTHON_WORDS = new Map([
-  ["True", "true"],
-  ["False", "false"],
-  ["None", "null"],
-]);
+import { jsonConstant } from "./python-calls.ts";
 
 export interface TypedArguments {
   text: string;
@@ -22,7 +16,7 @@ export interface TypedArguments {
 }
 
 function readJson(text: string): JsonNode | undefined {
-  return parseStrict(PYTHON_WORDS.get(text.trim()) ?? text);
+  return parseStrict(jsonConstant(text.trim()) ?? text);
 }
 
 function refuseUntyped(): never {

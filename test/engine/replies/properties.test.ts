@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { Holdback, MAX_REPLY_LENGTH } from "../../../src/engine/replies/holdback.ts";
 import { repairReply } from "../../../src/index.ts";
 import { boolean, closed, integer, list, string, strings } from "../tables.ts";
-import { TEMPLATES } from "./templates.ts";
+import { BARE, TEMPLATES } from "./templates.ts";
 
 const holds = (numRuns, ...property) => fc.assert(fc.property(...property), { seed: 20_240_607, numRuns });
 const textFrom = (pieces, maxLength) => fc.array(fc.constantFrom(...pieces), { maxLength }).map((all) => all.join(""));
@@ -21,7 +21,28 @@ const tools = [
 ];
 
 const values = textFrom(
-  ["a", " ", "\n", "12", "true", "null", '"', "\\", "<b>", "</b>", "]", "{", "}", "```", "é😀", "&amp;"],
+  [
+    "a",
+    " ",
+    "\n",
+    "12",
+    "true",
+    "null",
+    '"',
+    "\\",
+    "<b>",
+    "</b>",
+    "]",
+    "'",
+    ", a:",
+    ")",
+    "</think>",
+    "{",
+    "}",
+    "```",
+    "é😀",
+    "&amp;",
+  ],
   8,
 );
 const call = fc.record({
@@ -45,6 +66,7 @@ const prose = fc.constantFrom(
   "As `a < b` [1].\n\n",
   "```sh\nls\n```\n",
   "1. One\n2. Two\n\n",
+  "<pre>a</pre>\n",
 );
 const pieceSizes = fc.array(fc.integer({ min: 1, max: 30 }), { minLength: 1, maxLength: 8 });
 
@@ -71,7 +93,18 @@ describe.for(Object.entries(TEMPLATES))("%s", ([, [model, print]]) => {
       expect(stream(before + block, sizes)).toEqual({ shown: before, held: block });
       const outcome = check(before + block);
       expect(outcome).toMatchObject({ status: "repaired", content: before });
+      expect(outcome.confirm).toBe(before === "" ? undefined : true);
       expect(valuesOf(outcome)).toEqual(sent);
+    });
+  });
+
+  test("reasoning that the server left in the text is no prose, whatever it holds", () => {
+    holds(10, prose, calls, pieceSizes, (inside, sent, sizes) => {
+      const block = print(sent);
+      const before = `<think>${inside}${print([{ name: "write", value: {} }])}\nOr:\n~~~\n</think>\n`;
+      expect(stream(before + block, sizes)).toEqual({ shown: before, held: block });
+      const outcome = check(before + block);
+      expect([outcome.status, outcome.confirm, valuesOf(outcome)]).toEqual(["repaired", undefined, sent]);
     });
   });
 
@@ -79,8 +112,9 @@ describe.for(Object.entries(TEMPLATES))("%s", ([, [model, print]]) => {
     holds(3, call, (sent) => {
       const block = print([sent]);
       for (let length = 1; length < block.length; length++) {
-        const { status } = check(block.slice(0, length));
-        expect(length > 10 ? ["rejected"] : ["valid", "rejected"], block.slice(0, length)).toContain(status);
+        const { status, stalled } = check(block.slice(0, length));
+        expect(status, block.slice(0, length)).not.toBe("repaired");
+        if (length > 10 && !stalled) expect(status, block.slice(0, length)).toBe("rejected");
       }
     });
   });
@@ -99,14 +133,39 @@ describe.for(Object.entries(TEMPLATES))("%s", ([, [model, print]]) => {
     ["a shorter fence came before it", `\`\`\`\`\n\`\`\`\n${block}`],
     ["it is inline code", `Like so: \`\`${block}\`\``],
     ["it is a block quote", `You wrote:\n${prefixed("> ")}\n`],
+    ["a pre element is open", `Like so:\n<PRE class="x">\n\n${block}`],
+    ["a code element is open", `Like <code>${block}`],
+    ["an HTML comment is open", `<!-- old:\n${block}`],
+    ["an HTML quotation is open", `<blockquote>\n${block}`],
+    ["it is in a table's closed cell", `| bad | ${block} |`],
+    ["a fence shows reasoning before it", `~~~\n<think>a</think>\n${block}`],
     ["it is indented code", `Like so:\n\n${prefixed("    ")}\n`],
   ])("a block is a quotation when %s", ([, text]) => {
     expect(check(text)).toEqual({ status: "valid", calls: [], content: text });
     expect(stream(text, [3])).toEqual({ shown: text, held: "" });
   });
 
-  test("a block runs only for its own family, in a reply that finished", () => {
-    for (const more of [{ model: "gpt-5" }, { model: undefined }, { cutOff: true }]) {
+  test.for([
+    ["in mid-sentence", `It printed ${block}`],
+    ["after a dash", `It printed — ${block}`],
+    ["after an opening quotation mark", `It printed: "${block}`],
+    ["after an abbreviation", `Any call, e.g. ${block}`],
+    ["on a list item's line", `Found:\n- a token\n- ${block}`],
+    ["on a numbered item's line", `1. This one: ${block}`],
+    ["in a heading", `## Bad: ${block}`],
+    ["in a table's cell", `| a | b |\n|---|---|\n| bad: | ${block}`],
+    ["straight after a quoted line", `> It printed\n${block}`],
+    ["in the rest of a quotation's paragraph", `> It\nprinted:\n${block}`],
+    ["after prose that follows a call", `${block}\nThen:\n${block}`],
+    ["after a call that lost its start", `${block.slice(block.indexOf("write")).replaceAll("```", "")}${block}`],
+  ])("the model is asked about a block %s", ([, content]) => {
+    expect(check(content)).toMatchObject({ status: "rejected", calls: [], content });
+  });
+
+  test("a block runs for its own family or an unknown one, in a reply that finished", () => {
+    for (const unknown of ["local-model", "ollama/default", undefined])
+      expect(check(block, { model: unknown })).toEqual(check(block));
+    for (const more of [{ model: model.includes("kimi") ? "glm-5" : "kimi-k2" }, { cutOff: true }]) {
       const outcome = check(block, more);
       expect(outcome).toMatchObject({ status: "rejected", calls: [], content: block });
       expect(outcome.message).toMatch(/^[^<>|｜]*real tool call[^<>|｜]*$/);
@@ -114,22 +173,47 @@ describe.for(Object.entries(TEMPLATES))("%s", ([, [model, print]]) => {
   });
 });
 
+describe.for(Object.entries(BARE))("a bare %s", ([, print]) => {
+  const check = (content, trustTextCalls) => repairReply({ content, tools, config: { trustTextCalls } });
+
+  test("is held while it is the whole reply, and runs only if text calls are trusted", () => {
+    holds(40, calls, pieceSizes, (sent, sizes) => {
+      const block = print(sent);
+      expect(stream(block, sizes)).toEqual({ shown: "", held: block });
+      expect(check(block, false).status).toBe("rejected");
+      expect(valuesOf(check(block, true))).toEqual(sent);
+
+      const answer = `${block}\nThat is the shape.`;
+      expect(stream(answer, sizes)).toEqual({ shown: answer, held: "" });
+      expect(check(answer, true).status).toBe("valid");
+      expect(check(`Like so:\n${block}`, true).status).toBe("rejected");
+    });
+  });
+
+  test("never runs in part", () => {
+    holds(3, call, (sent) => {
+      const block = print([sent]);
+      for (let length = 1; length < block.length; length++)
+        expect(check(block.slice(0, length), true).calls, block.slice(0, length)).toEqual([]);
+    });
+  });
+});
+
 test("any mixture of tags and text passes byte for byte, and what was shown stays in the content", () => {
   const blocks = Object.values(TEMPLATES).map(([, print]) => print([{ name: "write", value: { content: "a" } }]));
   const scraps = blocks.flatMap((block) => block.split(/(?=<)/));
   const scrap = fc.oneof(
-    ...[blocks, scraps, ["\n", " ", "word", "`", "```", "<", "]", "> ", '"']].map((all) => fc.constantFrom(...all)),
+    ...[blocks, scraps, ["\n", " ", "word", "`", "```", "<", "]", "[", "> ", '"', "<think>", "</think>", "<pre>"]].map(
+      (all) => fc.constantFrom(...all),
+    ),
   );
-  const config = {
-    profiles: ["deepseek", "qwen", "glm", "kimi", "minimax"].map((markers) => ({ match: ["any"], markers })),
-  };
   const statuses = new Set();
   holds(600, fc.array(scrap, { maxLength: 6 }), pieceSizes, (parts, sizes) => {
     const content = parts.join("");
     const { shown, held } = stream(content, sizes);
     expect(shown + held).toBe(content);
     expect(shown).toBe(new Holdback().push(content));
-    const outcome = repairReply({ content, tools, model: "any", config });
+    const outcome = repairReply({ content, tools });
     expect(outcome.content).toBe(outcome.status === "repaired" ? shown : content);
     statuses.add(outcome.status);
   });
@@ -139,7 +223,10 @@ test("any mixture of tags and text passes byte for byte, and what was shown stay
 test("ordinary text is valid, and is shown as it comes", () => {
   holds(
     200,
-    textFrom(["a", " ", "\n", "<", ">", "<div>", "[1]", "`", "```", '{"name":"a"}', "é"], 20),
+    textFrom(
+      ["a", " ", "\n", "<", ">", "<div>", "[1]", "[a](b)", "[ARGS]", "to ", "`", "```", '{"name":"a"}', "é"],
+      20,
+    ),
     pieceSizes,
     (start, sizes) => {
       const content = `${start}.`;

@@ -37,6 +37,35 @@ function elements(value) {
   return pairs(value, (key, inner) => `${NS}<${key}>${elements(inner)}${NS}</${key}>`);
 }
 
+const harmony = (header) => (calls) =>
+  each(calls, ({ name, value }) => `${header(`to=functions.${name}`)}<|message|>${JSON.stringify(value)}`, "<|call|>");
+
+function gemma(value, delimiter) {
+  if (typeof value === "string") return delimiter + value + delimiter;
+  if (Array.isArray(value)) return `[${each(value, (item) => gemma(item, delimiter), ",")}]`;
+  if (typeof value !== "object") return String(value);
+  return `{${each(Object.entries(value), ([key, inner]) => `${key}:${gemma(inner, delimiter)}`, ",")}}`;
+}
+
+const mistral = (between) => (calls) =>
+  each(calls, ({ name, value }) => `[TOOL_CALLS]${name}${between}${JSON.stringify(value)}`);
+
+function literal(value) {
+  if (typeof value === "string") return `'${value.replace(/['\\]/g, "\\$&").replaceAll("\n", "\\n")}'`;
+  if (Array.isArray(value)) return `[${each(value, literal, ", ")}]`;
+  if (typeof value !== "object") return python(value);
+  return `{${each(Object.entries(value), ([key, inner]) => `'${key}': ${literal(inner)}`, ", ")}}`;
+}
+
+const keywords = (value) => each(Object.entries(value), ([key, inner]) => `${key}=${literal(inner)}`, ", ");
+
+/** Calls with no tag. */
+export const BARE = {
+  JSON: (calls) => each(calls, ({ name, value }) => JSON.stringify({ name, parameters: value }), "; "),
+  "JSON list": (calls) => JSON.stringify(calls.map(({ name, value }) => ({ name, arguments: value, id: "a1B2c3D4e" }))),
+  "Python list": (calls) => `[${each(calls, ({ name, value }) => `${name}(${keywords(value)})`, ", ")}]`,
+};
+
 /** Each is `[model, print]`. */
 export const TEMPLATES = {
   "DSML of V3.2": ["deepseek-v3.2", dsml("｜DSML｜", "function_calls")],
@@ -113,4 +142,40 @@ export const TEMPLATES = {
     (calls) =>
       `${NS}<tool_call>\n${each(calls, ({ name, value }) => `${NS}<invoke name="${name}">${elements(value)}${NS}</invoke>\n`)}${NS}</tool_call>`,
   ],
+  MiMo: [
+    "XiaomiMiMo/MiMo-V2-Flash",
+    (calls) =>
+      each(
+        calls,
+        ({ name, value }) =>
+          `<tool_call><function=${name}>${pairs(value, (key, inner) => `<parameter=${key}>${bare(inner)}</parameter>`)}</function></tool_call>`,
+      ),
+  ],
+  Harmony: ["gpt-oss-120b", harmony((to) => `<|channel|>commentary ${to} <|constrain|>json`)],
+  "Harmony with the recipient first": [
+    "gpt-oss:20b",
+    harmony((to) => `<|start|>assistant ${to}<|channel|>commentary json`),
+  ],
+  "Gemma 4": [
+    "gemma-4-31b-it",
+    (calls) => each(calls, ({ name, value }) => `<|tool_call>call:${name}${gemma(value, '<|"|>')}<tool_call|>`),
+  ],
+  FunctionGemma: [
+    "functiongemma-270m-it",
+    (calls) =>
+      each(
+        calls,
+        ({ name, value }) => `<start_function_call>call:${name}${gemma(value, "<escape>")}<end_function_call>`,
+      ),
+  ],
+  "Mistral's list": ["mistral-nemo", (calls) => `[TOOL_CALLS] ${BARE["JSON list"](calls)}`],
+  "Mistral with ids": ["mistral-small-3.2", mistral("[CALL_ID]a1B2c3D4e[ARGS]")],
+  "Mistral with no separator": ["magistral-small", mistral("")],
+  Devstral: ["devstral-small-2507", mistral("[ARGS]")],
+  "Llama's JSON": ["llama-3.3-70b", (calls) => `<|python_tag|>${BARE.JSON(calls)}`],
+  "Llama's function tag": [
+    "llama3.1:8b",
+    (calls) => each(calls, ({ name, value }) => `<function=${name}>${JSON.stringify(value)}</function>`),
+  ],
+  "Llama's Python list": ["Llama-4-Scout", (calls) => `<|python_start|>${BARE["Python list"](calls)}`],
 };

@@ -49,6 +49,11 @@ const LEAKS = {
   "Qwen3-Coder": "<parameter=path>x",
   "MiniMax-M2": "x<minimax:tool_call>",
   "glm-5": "x<arg_key>y</arg_key>",
+  "gpt-oss-20b": "x<|call|>",
+  "gemma-4": 'x<|"|>',
+  functiongemma: "x<escape>",
+  devstral: "x[TOOL_CALLS]",
+  "llama-3.3": "x<|eom_id|>",
 };
 
 test.for(Object.keys(LEAKS))("%s is refused for its own tags only", (model) => {
@@ -71,6 +76,10 @@ test.for([
   ["qwen3", { command: "ls</parameter" }],
   ["qwen3", { content: "a\n</parameter>\n<parameter=mode>\nw" }],
   ["glm-5", { command: "ls</tool_call>" }],
+  ["qwen3.8", { command: "ls</invoke>" }],
+  ["mimo-v2", { command: "ls</parameter>" }],
+  ["gemma-4", { command: 'ls<|"|' }],
+  ["kimi-k3", { content: "a\nb<|close|>argument<|sep|>" }],
   ["deepseek", { command: "ls</｜｜DSML｜｜parameter>" }],
   ["deepseek", { command: "ls<｜tool▁call▁end｜>" }],
   ["minimax-m3", { content: "a\nb]<]minimax[>[</content>" }],
@@ -88,6 +97,9 @@ test.for([
   ["qwen3", { command: "grep '</parameter>' a.xml" }],
   ["qwen3", { content: '<function name="f">\n<parameter name="a">1</parameter>\n</function>' }],
   ["qwen3", { content: "</div>" }],
+  ["devstral", { command: "echo usage: run [ARGS]" }],
+  ["gemma-4", { command: "press <escape>" }],
+  ["gemma-4", { content: 'A string stands between <|"|> marks.' }],
   ["gpt-5", { command: "echo </parameter>" }],
   ["minimax-m3", { content: "The token ]<]minimax[>[ starts each tag." }],
   [

@@ -1,9 +1,23 @@
-import { type Field, type Grammar, NAME, tag } from "../grammar.ts";
+import { callOfPairs, type Field, type Grammar, NAME, tag } from "../replies/grammar.ts";
+import type { Family } from "./family.ts";
 
-/** The token that stands before every tag. */
+const nameAs = (group: string): string => String.raw`name=["']?(?<${group}>[^<>"'\n]{1,200})["']?`;
+
+const m2: Grammar = {
+  tags: [
+    tag(["open"], "<minimax:tool_call>"),
+    tag(["call"], `<invoke ${nameAs("tool")}>`),
+    tag(["field"], `<parameter ${nameAs("key")}>`, { until: "</parameter>" }),
+    tag(["end"], "</invoke>"),
+    tag(["close"], "</minimax:tool_call>"),
+  ],
+  read: (call, fields) => callOfPairs(call, fields, ({ body }) => ({ kind: "untyped", text: body })),
+};
+
+/** The token that stands before every tag of M3. */
 const NAMESPACE = "]<]minimax[>[";
-const PREFIX = NAMESPACE.replace(/[[\]]/g, "\\$&");
-const ELEMENT = new RegExp(`^<(/?)(${NAME})>`);
+const PREFIX = String.raw`\]<\]minimax\[>\[`;
+const ELEMENT = /^<(\/?)([^<>"\n]{1,200})>/;
 
 /** Each field is an element of its own name, which holds either text or more elements. */
 function readElements(body: string): Field[] | undefined {
@@ -28,15 +42,25 @@ function readElements(body: string): Field[] | undefined {
   return open.length === 1 && before.trim() === "" ? root.fields : undefined;
 }
 
-export const minimaxM3: Grammar = {
-  family: "minimax",
+const m3: Grammar = {
   tags: [
     tag(["open"], `${PREFIX}<tool_call>`),
     tag(["call", "end"], `${PREFIX}<invoke name="(?<tool>${NAME})">`, { until: `${PREFIX}</invoke>` }),
     tag(["close"], `${PREFIX}</tool_call>`),
   ],
-  readCall({ groups, body }) {
+  read({ groups, body }) {
     const fields = readElements(body);
-    return fields && { tool: groups.tool ?? "", arguments: fields };
+    return fields && [{ tool: groups.tool ?? "", arguments: fields }];
   },
+};
+
+export const minimax: Family = {
+  name: "minimax",
+  models: /minimax/,
+  markers: String.raw`</?minimax:tool_call>|\]?<\]minimax\[>\[?(?:<[^<>\n]{0,120}>)?`,
+  clues: ["minimax:tool_call>", "<]minimax[>"],
+  closers: ["parameter", "invoke"],
+  grammars: [m2, m3],
+  framing: String.raw`\[e~\[`,
+  thought: { open: "<mm:think>", close: "</mm:think>" },
 };

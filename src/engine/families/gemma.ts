@@ -1,0 +1,48 @@
+import { tryParse } from "../../util/values.ts";
+import { type Grammar, tag, WHOLE_CALL, WORD } from "../replies/grammar.ts";
+import type { Family } from "./family.ts";
+
+/** Outside the delimiters: a JSON string, which stays as it is, a bare key, or Python's null. */
+const BARE_WORD = /"[^"\\]*(?:\\.[^"\\]*)*"|(?<=[{,]\s{0,64})([^\s"{}[\],:][^"{}[\],:]{0,200}):|\bNone\b/g;
+
+function quoteWords(text: string): string {
+  return text.replace(BARE_WORD, (word, key: string | undefined) => {
+    if (key !== undefined) return `${JSON.stringify(key.trim())}:`;
+    return word === "None" ? "null" : word;
+  });
+}
+
+/** `call:NAME{key:value}`. A string stands between two delimiters, and nothing in it is escaped. */
+function callsBetween(open: string, close: string, delimiter: string): Grammar {
+  return {
+    tags: [tag(WHOLE_CALL, String.raw`${open}call:(?<tool>${WORD}) ?(?=\{)`, { until: close, quotes: [delimiter] })],
+    read({ groups, body }) {
+      const pieces = body.split(delimiter);
+      const text = pieces.map((piece, index) => (index % 2 ? JSON.stringify(piece) : quoteWords(piece))).join("");
+      return tryParse(text) === undefined ? undefined : [{ tool: groups.tool ?? "", arguments: text }];
+    },
+    trace: String.raw`${open}(?=\w)|\bcall:${WORD}\{`,
+  };
+}
+
+const GEMMA_4 = callsBetween(String.raw`<\|tool_call>`, String.raw`<tool_call\|>`, '<|"|>');
+const FUNCTION_GEMMA = callsBetween("<start_function_call>", "<end_function_call>", "<escape>");
+
+export const gemma: Family = {
+  name: "gemma",
+  models: /(?<!function[-_ ]?)gemma/,
+  markers: String.raw`<\|\\?"(?:\|>?|$)|<\|tool_call>|<tool_call\|>`,
+  clues: ["<|", "<tool_call|>"],
+  grammars: [GEMMA_4, FUNCTION_GEMMA],
+  framing: String.raw`<\|tool_response>|<turn\|>|<start_function_response>|<end_of_turn>|<eos>`,
+  thought: { open: String.raw`<\|channel>`, close: String.raw`<channel\|>` },
+};
+
+/** It has its own markers, because to any other model `<escape>` is the name of a key. */
+export const functionGemma: Family = {
+  ...gemma,
+  name: "functiongemma",
+  models: /function[-_ ]?gemma/,
+  markers: "<escape>|<(?:start|end)_function_call>",
+  clues: ["<escape>", "_function_call>"],
+};

@@ -1,0 +1,26 @@
+import { callOfPairs, GAP, type Grammar, NAME, tag } from "../replies/grammar.ts";
+import { type Family, token } from "./family.ts";
+
+/** With a space here, the "name" is a word between two tags that a sentence mentions. */
+const BEFORE_END = String.raw`[\r\n]{0,4}(?=</tool_call>)`;
+
+/** GLM 4.5 and 4.6 break the line between tags, and later models do not. */
+const pairs: Grammar = {
+  tags: [
+    tag(["open", "call"], String.raw`<tool_call>${GAP}(?<tool>\w[\w.:/-]{0,200})(?:${GAP}(?=<arg_key>)|${BEFORE_END})`),
+    tag(["field"], `<arg_key>(?<key>${NAME})</arg_key>${GAP}<arg_value>`, { until: "</arg_value>" }),
+    tag(["end", "close"], "</tool_call>"),
+  ],
+  read: (call, fields) => callOfPairs(call, fields, ({ body }) => ({ kind: "untyped", text: body })),
+};
+
+export const glm: Family = {
+  name: "glm",
+  // The setting `grammarLeakModels` names GLM's own models.
+  models: /(?<![a-z])ling(?![a-z])|laguna/,
+  markers: String.raw`</?arg_(?:key|value)\b>?|(?:^|/)arg_(?:key|value)>|\barg_(?:key|value)>$|</?arg_(?:ke?|v(?:a(?:lu?)?)?)?$`,
+  clues: ["arg_"],
+  closers: ["tool_call"],
+  grammars: [pairs],
+  framing: `${token("observation", "user", "endoftext", "role_end")}|</assistant>`,
+};

@@ -1,0 +1,44 @@
+import { bracketed, callOfJson, GAP, type Grammar, json, NAME, tag, WHOLE_CALL } from "../replies/grammar.ts";
+import { readJsonCalls } from "../replies/json-calls.ts";
+import { PYTHON_LIST, readPythonCalls } from "../replies/python-calls.ts";
+import { type Family, REST_OF_TAG, token } from "./family.ts";
+
+const OPENER = token("python_tag", "python_start");
+const CLOSER = token("eom_id", "eot_id", "eom", "eot", "python_end");
+
+const python: Grammar = {
+  tags: [
+    tag(WHOLE_CALL, `${OPENER}${GAP}(?=${PYTHON_LIST})`, bracketed("python")),
+    // This is code for an interpreter. It is an attempt at a call, but never one that can run.
+    tag(WHOLE_CALL, String.raw`${OPENER}(?=\w)`, { until: CLOSER }),
+  ],
+  read: ({ body }) => readPythonCalls(body),
+};
+
+const taggedJson: Grammar = {
+  tags: [
+    tag(WHOLE_CALL, `${OPENER}${GAP}(?=[[{])`, bracketed("json", CLOSER)),
+    tag([], "[;,]"),
+    { ...tag(WHOLE_CALL, String.raw`(?=\{)`, bracketed("json", CLOSER)), onlyContinues: true },
+  ],
+  read: ({ body }) => readJsonCalls(body),
+};
+
+const functionTag: Grammar = {
+  tags: [
+    tag(WHOLE_CALL, String.raw`(?:${OPENER})?<function=(?<tool>${NAME})>${GAP}(?=\{)`, json("</function>")),
+    tag([], "[;,]"),
+  ],
+  read: callOfJson,
+};
+
+export const llama: Family = {
+  name: "llama",
+  // Ollama, llama.cpp and llama-swap serve any model.
+  models: /(?<!o)llama(?:[-_ ]?v?[2-9]|$)|meta-llama/,
+  markers: `${OPENER}|${CLOSER}|<function=${REST_OF_TAG}`,
+  clues: ["<|python_", "<|eo", "<function="],
+  closers: ["function"],
+  grammars: [python, taggedJson, functionTag],
+  framing: CLOSER,
+};

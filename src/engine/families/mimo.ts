@@ -1,0 +1,17 @@
+import { callOfPairs, type Grammar } from "../replies/grammar.ts";
+import type { Family } from "./family.ts";
+import { qwen, qwenJson, qwenXml } from "./qwen.ts";
+
+/** Qwen's tags with no line breaks between them, so one at the edge of a value belongs to the value. */
+const compactXml: Grammar = {
+  tags: qwenXml.tags,
+  read: (call, fields) => callOfPairs(call, fields, ({ body }) => ({ kind: "untyped", text: body })),
+  isLikely: (tokens) => tokens.every(({ tag, start }, at) => tag.body === undefined || tokens[at - 1]?.end === start),
+};
+
+export const mimo: Family = {
+  ...qwen,
+  name: "mimo",
+  models: /(?<![a-z])mimo(?![a-z])/,
+  grammars: [qwenJson, compactXml],
+};

@@ -1,0 +1,29 @@
+import { bracketed, callOfJson, GAP, type Grammar, tag, WHOLE_CALL, WORD } from "../replies/grammar.ts";
+import { readJsonCalls } from "../replies/json-calls.ts";
+import { type Family, randomId } from "./family.ts";
+
+const OPENER = String.raw`\[TOOL_CALLS\]`;
+const BEFORE_ARGUMENTS = String.raw`(?:\[CALL_ID\]\w{1,64})?(?:\[ARGS\]${GAP})?`;
+
+/** Older models write one JSON list of calls. Newer ones write the opener, a name and its arguments for each. */
+const toolCalls: Grammar = {
+  tags: [
+    tag(WHOLE_CALL, `${OPENER}${GAP}(?=[[{])`, bracketed("json")),
+    tag(WHOLE_CALL, String.raw`${OPENER} ?(?<tool>${WORD})${BEFORE_ARGUMENTS}(?=\{)`, bracketed("json")),
+  ],
+  read: (call) => (call.groups.tool === undefined ? readJsonCalls(call.body) : callOfJson(call)),
+  trace: String.raw`${OPENER}(?=\w)|\[ARGS\](?=\{)`,
+};
+
+export const mistral: Family = {
+  name: "mistral",
+  // mistral.rs is a server for any model.
+  models: /(?:mis|mix|devs|codes|magis|minis|pix|vox)tral(?![.-]?rs\b)/,
+  // A usage line has `[ARGS]` too.
+  markers: String.raw`${OPENER}|\[ARGS\](?=\{)`,
+  clues: ["[TOOL_CALLS]", "[ARGS]{"],
+  grammars: [toolCalls],
+  framing: "</s>",
+  thought: { open: String.raw`\[THINK\]`, close: String.raw`\[/THINK\]` },
+  callId: () => randomId(9),
+};

@@ -1,0 +1,37 @@
+import { callOfPairs, GAP, type Grammar, json, NAME, tag, WHOLE_CALL } from "../replies/grammar.ts";
+import { readJsonCalls } from "../replies/json-calls.ts";
+import { type Family, REST_OF_TAG, token } from "./family.ts";
+
+/** Takes off the line breaks that put a value on lines of its own. Any others belong to the value. */
+function withoutOwnLines(text: string): string {
+  const lineBreak = text.startsWith("\r\n") ? "\r\n" : "\n";
+  const inner = text.startsWith(lineBreak) ? text.slice(lineBreak.length) : text;
+  return inner.endsWith(lineBreak) ? inner.slice(0, -lineBreak.length) : inner;
+}
+
+export const qwenJson: Grammar = {
+  tags: [tag(WHOLE_CALL, `<tool_call>${GAP}(?=[{[])`, json("</tool_call>"))],
+  read: ({ body }) => readJsonCalls(body),
+};
+
+export const qwenXml: Grammar = {
+  tags: [
+    tag(["open"], "<tool_call>"),
+    tag(["call"], `<function=(?<tool>${NAME})>`),
+    tag(["field"], `<parameter=(?<key>${NAME})>`, { until: "</parameter>" }),
+    tag(["end"], "</function>"),
+    tag(["close"], "</tool_call>"),
+  ],
+  read: (call, fields) => callOfPairs(call, fields, ({ body }) => ({ kind: "untyped", text: withoutOwnLines(body) })),
+};
+
+export const qwen: Family = {
+  name: "qwen",
+  models: /qwen|qwq|nemotron|granite|hermes(?![-_ ]?agent|\/)|stepfun|(?<![a-z])step[-_ ]?\d/,
+  markers: `<(?:function|parameter)=${REST_OF_TAG}|</(?:function|parameter)$`,
+  clues: ["<function=", "<parameter=", "</function", "</parameter"],
+  // The last two are not in the template, but newer models write them.
+  closers: ["parameter", "function", "tool_call", "invoke", "function_invocation"],
+  grammars: [qwenJson, qwenXml],
+  framing: token("im_end", "endoftext", "end_of_text"),
+};

@@ -1,0 +1,86 @@
+import { unframed } from "./framing.ts";
+import type { Role } from "./grammar.ts";
+import { MarkdownPosition } from "./markdown.ts";
+import { anyOf } from "./pattern.ts";
+import { type Block, type BlockScanner, GRAMMARS, OPENER } from "./scanner.ts";
+
+// What is left of a call that no grammar can read, and how to tell that from talk about tags.
+
+const TAGS = GRAMMARS.flatMap(({ tags }) => tags);
+const closersOf = (role: Role): string =>
+  anyOf(
+    TAGS.filter(({ roles }) => roles.at(-1) === role).map(({ body, pattern }) => (body ? body.until : pattern.source)),
+  );
+/** With the closing tags of Claude's and Seed's grammars, which are never recovered, and Qwen's stray one. */
+const BLOCK_CLOSER = anyOf([
+  closersOf("close"),
+  String.raw`</(?:\w+:)?(?:function_calls|tool_calls?|function_invocation)>`,
+]);
+const INNER_CLOSER = anyOf([closersOf("end"), closersOf("field")]);
+const CLOSER = anyOf([BLOCK_CLOSER, INNER_CLOSER]);
+const TRACE = anyOf(GRAMMARS.map(({ trace }) => trace));
+
+const HAS_BLOCK_CLOSER = new RegExp(BLOCK_CLOSER);
+const HAS_TRACE = new RegExp(TRACE, "g");
+/** A closing tag that a sentence mentions has words after it. */
+const DEBRIS = new RegExp(String.raw`${CLOSER}(?=[ \t]{0,64}(?:[\r\n<\]]|$))|${TRACE}|\}[;,]? ?$`, "g");
+/** After a word and a space, a tag is only mentioned. */
+const ENDS_WITH_CLOSER = new RegExp(`(?<![A-Za-z,] )${CLOSER}$`);
+/** `</function>` closes Llama's block, but after another XML tag it is only XML. */
+const ENDS_LIKE_BLOCK = new RegExp(String.raw`(?:${INNER_CLOSER}(?!\s*</function>$)|\})\s*${BLOCK_CLOSER}$`);
+const ENDS_LIKE_JSON = /\}\s*\]?$/;
+const LONGEST_ENDING = 200;
+/** As much of a tag as shows that it is one: `<tool_`. */
+const SHORTEST_CLUE = 6;
+
+const endingOf = (text: string): string => unframed(text.trimEnd().slice(-LONGEST_ENDING));
+
+/** Where `pattern` first matches outside code and quotes. */
+function findUnquoted(text: string, pattern: RegExp): number | undefined {
+  const position = new MarkdownPosition();
+  let at = 0;
+  for (const { index } of text.matchAll(pattern)) {
+    while (at < index) position.advance(text.charAt(at++));
+    if (!position.isQuoted()) return index;
+  }
+  return undefined;
+}
+
+/** Whether the text before a block holds the rest of a call that has lost its start. */
+export function holdsDebris(text: string): boolean {
+  return findUnquoted(text, DEBRIS) !== undefined;
+}
+
+/** Whether a block is one tag that a sentence names. */
+export function isMention({ startsMidSentence, tokens }: Block): boolean {
+  return startsMidSentence && tokens.length === 1 && !tokens[0]?.tag.body;
+}
+
+/** Whether the tags that end `text`, and never made a whole block, are only being talked about. */
+export function isTalk({ tokens, startsMidSentence }: Block, { body, unread }: BlockScanner, text: string): boolean {
+  const openValue = body ? body.text + unread : "";
+  // An abridged example leaves a value open, so the prose after it seems to be part of that value.
+  if (HAS_BLOCK_CLOSER.test(unframed(openValue)) && !ENDS_WITH_CLOSER.test(endingOf(text))) return true;
+  if (!startsMidSentence) return false;
+  if (body) return /^[ ,.;)]/.test(openValue);
+  return tokens.length === 1 ? !tokens[0]?.body : !tokens.some(({ tag }) => tag.roles.includes("call"));
+}
+
+/** Whether a text ends part of the way through a block's first tag. */
+export function endsInOpener({ unread, markdown }: BlockScanner): boolean {
+  const isClue = unframed(unread).length >= SHORTEST_CLUE && !markdown.isMidSentence();
+  return isClue && OPENER.matchAt(unread, 0) !== undefined;
+}
+
+/** Whether a text with no block at its end yet ends like a call. `last` is the last block that tried to be one. */
+export function endsInDamage(text: string, last: Block | undefined): boolean {
+  const ending = endingOf(text);
+  const hasCloser = ENDS_WITH_CLOSER.test(ending);
+  if (ENDS_LIKE_BLOCK.test(ending) || (last && hasCloser)) return true;
+  if (!hasCloser && !ENDS_LIKE_JSON.test(ending)) return false;
+  const token = last?.tokens.at(-1);
+  const rest = text.slice(token?.end ?? 0);
+  // A stray quote or bracket ends a body with no closing tag too early.
+  if (token?.tag.body?.isBracketed && /^(?:[^\s.]|\s*[}\]])/.test(rest)) return true;
+  return findUnquoted(rest, HAS_TRACE) !== undefined;
+}
