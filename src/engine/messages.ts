@@ -1,3 +1,4 @@
+import { didNotRun, hasFault, LATER, PREFIX, RETRY, withLine } from "./fates.ts";
 import { pointerKeys } from "./json/pointer.ts";
 import { canShow, hideMarkers } from "./markers.ts";
 import { ruleNamed } from "./rules/index.ts";
@@ -5,15 +6,17 @@ import { minimalShape } from "./schema/shape.ts";
 import type { Validators } from "./schema/validators.ts";
 import type { Change, Finding, Problem, ProblemKind, Repair } from "./types.ts";
 
-export const PREFIX = "[tool-repair]";
+export { PREFIX };
+
 /** Leaves room under 1,500 characters for `withFate`. */
-const MAX_LENGTH = 1400;
+const MAX_LENGTH = 1350;
 const MAX_SHOWN_CALL = 900;
 const MAX_SHOWN_SHAPE = 500;
 const MAX_NOTE = 240;
 const MAX_LINE = 520;
 const MAX_NAME = 100;
 const ROOM_FOR_COUNT = 30;
+const CORRECTED = "Corrected call: ";
 
 interface Remark {
   path: string;
@@ -55,9 +58,14 @@ export function describeRepair({ rule, path }: Repair): string {
   return `${subject} ${cause}`;
 }
 
+/** Names the first of several faults, and counts the others. */
+export function firstOf(firstFault: string, faults: number): string {
+  return faults > 1 ? `${firstFault} (and ${faults - 1} more)` : firstFault;
+}
+
 /** Hosts show the person only a message's first line, so it names the first fault's field and cause. */
-function headline(tool: string, firstFault: string, faults: number): string {
-  return `${clip(tool, MAX_NAME)}: ${firstFault}${faults > 1 ? ` (and ${faults - 1} more)` : ""}`;
+function headline(opening: (tool: string) => string, tool: string, firstFault: string, faults: number): string {
+  return `${opening(clip(tool, MAX_NAME))} ${firstOf(firstFault, faults)}.`;
 }
 
 function pathsThatFit(paths: readonly string[]): Set<string> {
@@ -79,8 +87,8 @@ function compose(heading: string, remarks: readonly Remark[], ending: string): s
     if (paths) paths.push(path);
     else pathsByDetail.set(detail, [path]);
   }
-  const lines = [`${PREFIX} ${heading}`];
-  let room = MAX_LENGTH - ROOM_FOR_COUNT - (lines[0] as string).length - ending.length - 2;
+  const lines = [heading];
+  let room = MAX_LENGTH - ROOM_FOR_COUNT - heading.length - ending.length - 2;
   let unsaid = remarks.length;
   for (const [detail, paths] of pathsByDetail) {
     const named = pathsThatFit(paths);
@@ -91,8 +99,10 @@ function compose(heading: string, remarks: readonly Remark[], ending: string): s
     lines.push(line);
   }
   if (unsaid > 0) lines.push(`- and ${unsaid} more.`);
-  return [...lines, ending].join("\n").trimEnd();
+  return [...lines, ending].join("\n");
 }
+
+const hidesDryRun = (problems: readonly Problem[]): boolean => problems.some(({ dryRun }) => dryRun);
 
 export function repairedMessage(
   tool: string,
@@ -100,67 +110,69 @@ export function repairedMessage(
   warnings: readonly Finding[],
   corrected: string,
 ): string {
-  const ending = canShow(corrected, MAX_SHOWN_CALL)
-    ? `Corrected call: ${corrected}`
-    : "The corrected call has these changes, and every other value whole and as it was.";
+  const isShown = canShow(corrected, MAX_SHOWN_CALL);
+  const example = isShown ? CORRECTED + corrected : "Every other value is right, and must stay whole.";
+  const advice = isShown && warnings.length === 0 ? LATER.corrected : LATER.fields;
   // Where a command hook blocks a repairable call, an edit to its text is the reason, so that comes first.
   const first = changes.find((change) => ruleNamed(change.rule).editsText) ?? (changes[0] as Change);
-  return compose(`${headline(tool, describeRepair(first), changes.length)}.`, [...warnings, ...changes], ending);
+  const heading = headline(hasFault, tool, describeRepair(first), changes.length);
+  return compose(heading, [...warnings, ...changes], `${example}\n${hidesDryRun(warnings) ? LATER.dryRun : advice}`);
 }
 
+/** It reads as for a call that did not run. */
 export function rejectedMessage(tool: string, findings: readonly Finding[], changes: readonly Change[]): string {
   const gravest = findings.find(({ kind, dryRun }) => dryRun || kind === "type") ?? (findings[0] as Finding);
-  const heading = `${headline(tool, describeProblem(gravest), findings.length)}, with no safe repair.`;
-  return compose(heading, [...findings, ...changes], "");
+  const { kind } = gravest;
+  const isUnreadable = gravest.path === "" && (kind === "syntax" || kind === "marker");
+  const advice = kind === "cut-off" ? RETRY[kind] : isUnreadable ? RETRY.syntax : RETRY.fields;
+  const heading = headline(didNotRun, tool, describeProblem(gravest), findings.length);
+  return compose(heading, [...findings, ...changes], hidesDryRun(findings) ? RETRY.dryRun : advice);
 }
 
 /** For a call that passes, with fields that the tool is likely to ignore. */
 export function warningMessage(tool: string, warnings: readonly Finding[]): string {
   const gravest = warnings.find(({ dryRun }) => dryRun) ?? (warnings[0] as Finding);
-  return compose(`${headline(tool, describeProblem(gravest), warnings.length)}.`, warnings, "");
+  const heading = headline(hasFault, tool, describeProblem(gravest), warnings.length);
+  return compose(heading, warnings, gravest.dryRun ? LATER.dryRun : LATER.fields);
 }
 
+/** For a call without a schema. It is true before the call runs, and after any result. */
 export function suspectMessage(tool: string, remarks: readonly Remark[]): string {
   return compose(
-    `No schema is known for ${clip(tool, MAX_NAME)}, so the call is left as sent. This may be a mistake:`,
+    `${PREFIX} The call to ${clip(tool, MAX_NAME)} may have a fault in ${dottedPath(remarks[0]?.path ?? "")}.`,
     remarks,
-    "",
+    "If the call fails, send it again with this corrected.",
   );
 }
 
-const FATES = {
-  stopped: "It did not run.",
-  unrepaired: "It went on as sent, so check its result before sending it again.",
-};
-
-/** Adds what became of the call to a message's first line. */
-export function withFate(message: string, fate: keyof typeof FATES): string {
-  return message.replace(/\n|$/, ` ${FATES[fate]}$&`);
-}
-
-/** One line on the repairs that were made. It is true whether the call then runs, fails or is denied. */
+/** One line on a call that went on repaired. It is true whether the call then runs, fails or is denied. */
 export function repairNote(tool: string, repairs: readonly Repair[]): string {
-  const lessons = repairs.map(
-    ({ rule, path }) => `${path && `${dottedPath(path)}: `}${ruleNamed(rule).lesson} (${rule})`,
-  );
-  return `${PREFIX} Repaired this ${clip(tool, MAX_NAME)} call before it went on. For next time: ${clip(lessons.join("; "), 1200)}.`;
+  const faults = clip(repairs.map(describeRepair).join("; "), 600);
+  const lessons = clip([...new Set(repairs.map(({ rule }) => ruleNamed(rule).lesson))].join("; "), 600);
+  return `${PREFIX} The call to ${clip(tool, MAX_NAME)} was understood, though ${faults}. In later calls, ${lessons}.`;
 }
 
 /** One line for a call that ran and succeeded although it had these problems or warnings. */
 export function shortNote(tool: string, problems: readonly Problem[]): string {
-  const causes = [...new Set(problems.map(describeProblem))];
-  return `${PREFIX} This ${clip(tool, MAX_NAME)} call ran, though by its schema ${clip(causes.join("; "), MAX_NOTE)}.`;
+  const causes = clip([...new Set(problems.map(describeProblem))].join("; "), MAX_NOTE);
+  const advice = hidesDryRun(problems) ? "Check what it changed." : LATER.fields;
+  return `${PREFIX} The call to ${clip(tool, MAX_NAME)} ran, though ${causes}. ${advice}`;
 }
 
-/** The guidance for a bad call that has come back unchanged. `message` keeps its first line. */
+/** For a bad call that has come back unchanged. `message` keeps its first line and its last. */
 export function repeatMessage(tool: string, message: string, validators: Validators | undefined): string {
   const shape = validators && minimalShape(validators);
-  const advice =
-    shape !== undefined && canShow(shape, MAX_SHOWN_SHAPE)
-      ? `A minimal valid ${clip(tool, MAX_NAME)} call has this shape: ${shape}`
-      : "Change it as said above.";
-  const ending = `This is the same call again, with the same fault. ${advice}`;
+  const example =
+    shape !== undefined && canShow(shape, MAX_SHOWN_SHAPE) && !message.includes(`\n${CORRECTED}`)
+      ? ` A minimal valid ${clip(tool, MAX_NAME)} call has this shape: ${shape}`
+      : "";
+  const repeat = `This is the same call again, with the same fault.${example}`;
   const lines = message.split("\n");
-  while (lines.length > 1 && lines.join("\n").length + ending.length >= MAX_LENGTH) lines.pop();
-  return [...lines, ending].join("\n");
+  // Only remarks on fields give way, since the last line may refer to any other.
+  while (lines.join("\n").length + repeat.length >= MAX_LENGTH) {
+    const lastRemark = lines.findLastIndex((line) => line.startsWith("- "));
+    if (lastRemark < 0) break;
+    lines.splice(lastRemark, 1);
+  }
+  return withLine(lines.join("\n"), repeat);
 }

@@ -15,8 +15,7 @@ export function refuse(kind: ProblemKind, detail: string): never {
 }
 
 export function cutOff(otherCause?: string): Finding {
-  const advice = "Send the whole call again; if it is long, send less at once, in several smaller calls";
-  const detail = `the text is cut off before its end. ${advice}${otherCause ? `. ${otherCause}` : ""}`;
+  const detail = `the text is cut off before its end${otherCause ? `. ${otherCause}` : ""}`;
   return { kind: "cut-off", path: "", detail };
 }
 

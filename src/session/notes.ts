@@ -1,29 +1,32 @@
 // What the model and the person are told about a call.
 
-import { describeRepair, PREFIX, repairNote, repeatMessage, shortNote, withFate } from "../engine/messages.ts";
+import { type Fate, PREFIX, splitMessage, withFate } from "../engine/fates.ts";
+import { describeRepair, firstOf, repairNote, repeatMessage, shortNote } from "../engine/messages.ts";
 import type { Loop } from "../engine/rules/loop.ts";
 import type { Problem, Repair } from "../engine/types.ts";
 import { printable } from "../util/terminal.ts";
 import { type CheckedCall, identityOf } from "./checker.ts";
 import { isThirdTime, type Store } from "./store.ts";
 
-const MAY_INSIST = "If the call is right as it is, send it again unchanged and it will run.";
+/** Hosts put a few words of their own before our denial. Logs also hold the wording of 0.2, which comes second. */
+const DENIAL = /^[^\n]{0,300}\[tool-repair\] (?:Error: [^\n]* did not run\.|[^\n]* It did not run\.)/;
 
 /** All that is wrong with a call. Ask only when the model will be told, since the words change the third time. */
 function faultNote({ call, outcome, validators }: CheckedCall, store: Store, blocksSeen = 0): string {
   const { message = "", tool = call.tool } = outcome;
   const isRepeat = isThirdTime(store, `told ${identityOf(call)}`) || blocksSeen >= 2;
-  return isRepeat ? repeatMessage(tool, message, validators) : message;
+  // An edit that misses has the right shape already.
+  const missesFile = outcome.problems?.some(({ kind }) => kind === "edit");
+  return isRepeat ? repeatMessage(tool, message, missesFile ? undefined : validators) : message;
 }
 
 export function blockNote(checked: CheckedCall, store: Store, blocksSeen: number, blocksDue: number): string {
-  const note = withFate(faultNote(checked, store, blocksSeen), "stopped");
-  return blocksDue === 1 ? `${note}\n${MAY_INSIST}` : note;
+  return withFate(faultNote(checked, store, blocksSeen), blocksDue === 1 ? "stopped-once" : "stopped");
 }
 
 /** `stopped`: the host refused it. `failed`: the tool did. `unrepaired`: it ran, though it should have been blocked. */
-export function noteOnFault(checked: CheckedCall, store: Store, fate: "stopped" | "failed" | "unrepaired"): string {
-  return fate === "failed" ? faultNote(checked, store) : withFate(faultNote(checked, store), fate);
+export function noteOnFault(checked: CheckedCall, store: Store, fate: Fate): string {
+  return withFate(faultNote(checked, store), fate);
 }
 
 export function loopNote({ length, repeats }: Loop): string {
@@ -56,14 +59,13 @@ export function joinNotes(...notes: (string | undefined)[]): string | undefined 
 }
 
 export function repairNotice(tool: string, repairs: readonly Repair[]): string {
-  const more = repairs.length > 1 ? ` (and ${repairs.length - 1} more)` : "";
-  return printable(`tool-repair repaired ${tool}: ${describeRepair(repairs[0] as Repair)}${more}`);
+  return printable(`tool-repair repaired ${tool}: ${firstOf(describeRepair(repairs[0] as Repair), repairs.length)}`);
 }
 
 /** A message's first line names the tool, the field and the cause, and so serves the person too. */
 export function blockNotice(message: string): string {
-  const [headline = ""] = message.split("\n", 1);
-  return printable(`tool-repair stopped ${headline.replace(`${PREFIX} `, "")}`);
+  const { tool, fault } = splitMessage(message);
+  return printable(`tool-repair stopped ${tool}: ${fault}`);
 }
 
 /** Given once in a session for each cause. */
@@ -73,9 +75,7 @@ export function configNotice(cause: string, store: Store): string | undefined {
     : undefined;
 }
 
-/** Whether a tool's result is our own denial. Hosts put a few words of their own before it. */
+/** Whether a tool's result is our own denial. */
 export function wasBlockedByUs(response: unknown): boolean {
-  return (
-    typeof response === "string" && /^[^\n]{0,300}\[tool-repair\] [^\n]* It did not run\./.test(response.slice(0, 1000))
-  );
+  return typeof response === "string" && DENIAL.test(response.slice(0, 1000));
 }

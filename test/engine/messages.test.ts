@@ -1,6 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { repairNote, repeatMessage, shortNote, withFate } from "../../src/engine/messages.ts";
+import { withFate } from "../../src/engine/fates.ts";
+import { repairNote, repeatMessage, shortNote } from "../../src/engine/messages.ts";
 import { compileSchema } from "../../src/engine/schema/compile.ts";
+import { blockNotice, wasBlockedByUs } from "../../src/session/notes.ts";
 import { boolean, check, closed, integer, list, object, string, strings } from "./tables.ts";
 
 const schema = closed(
@@ -17,12 +19,14 @@ const schema = closed(
   ["file_path"],
 );
 const messageFor = (sent, more) => check(schema, { file_path: "a", ...sent }, more).message;
+const lastLine = (message) => message.split("\n").at(-1);
 
 test("a repair gives the field, what was sent, what is taken and the corrected call", () => {
   expect(messageFor({ files: "a.ts" }).split("\n")).toEqual([
-    "[tool-repair] t: files came without its list.",
+    "[tool-repair] The call to t has a fault. files came without its list.",
     '- files: sent "a.ts"; the schema takes a list, so send ["a.ts"].',
     'Corrected call: {"file_path":"a","files":["a.ts"]}',
+    "Use the corrected form in later calls.",
   ]);
 });
 
@@ -102,26 +106,26 @@ test("messages stay under 1,500 characters and count what they leave out", () =>
   const refusal = check(wide, Object.fromEntries(names.map((name) => [name, 2])), { tool });
   const repair = check(wide, Object.fromEntries(names.map((name) => [name, null])), { tool });
   for (const { message } of [refusal, repair]) {
-    expect(withFate(message, "unrepaired").length).toBeLessThan(1500);
+    expect(withFate(message, "stopped-once").length).toBeLessThan(1500);
     expect(message).toMatch(/- and \d+ more\./);
   }
   expect(repairNote(tool, repair.repairs).length).toBeLessThan(1500);
 });
 
 test.for([
-  [{ file_path: undefined }, "t: file_path is missing, with no safe repair."],
-  [{ limit: 0, dry: "maybe" }, "t: dry has the wrong type (and 1 more), with no safe repair."],
-  [{ edits: [{ oldText: "x", newText: 1 }] }, "t: edits[0].newText came in the wrong type."],
-  [{ dry: "true", file_path: "[a.md](http://a.md)" }, "t: file_path held a Markdown link (and 1 more)."],
-  [{ simulate: true }, "t: simulate is not a field, so it gives no dry run, with no safe repair."],
+  [{ file_path: undefined }, "file_path is missing."],
+  [{ limit: 0, dry: "maybe" }, "dry has the wrong type (and 1 more)."],
+  [{ edits: [{ oldText: "x", newText: 1 }] }, "edits[0].newText came in the wrong type."],
+  [{ dry: "true", file_path: "[a.md](http://a.md)" }, "file_path held a Markdown link (and 1 more)."],
+  [{ simulate: true }, "simulate is not a field, so it gives no dry run."],
 ])("the first line for %j names the field and the cause", ([sent, line]) => {
-  expect(withFate(messageFor(sent), "stopped").split("\n")[0]).toBe(`[tool-repair] ${line} It did not run.`);
+  expect(withFate(messageFor(sent), "stopped").split("\n")[0]).toBe(`[tool-repair] Error: t did not run. ${line}`);
 });
 
 test("a note on a call that ran is one short line", () => {
   const { problems } = check(schema, { limit: 0, other: 1 });
   expect(shortNote("t", problems)).toBe(
-    "[tool-repair] This t call ran, though by its schema file_path is missing; limit has a value that is not allowed; other is not a field.",
+    "[tool-repair] The call to t ran, though file_path is missing; limit has a value that is not allowed; other is not a field. Correct this in later calls.",
   );
 });
 
@@ -132,7 +136,7 @@ test("a note on a repair claims nothing about the call's fate", () => {
       { rule: "empty-object", path: "/files" },
     ]),
   ).toBe(
-    "[tool-repair] Repaired this t call before it went on. For next time: use the tool's name exactly as it is offered (tool-name); files: send [] for an empty list (empty-object).",
+    "[tool-repair] The call to t was understood, though the call came under another name; files came as {} for a list. In later calls, use the tool's name exactly as it is offered; send [] for an empty list.",
   );
 });
 
@@ -141,7 +145,66 @@ test("a repeated call is told so, and shown a shape that is valid", () => {
   const { message } = check(all, {});
   const repeated = repeatMessage("t", message, compileSchema(all));
   expect(repeated.split("\n")[0]).toBe(message.split("\n")[0]);
+  expect(lastLine(repeated)).toBe(lastLine(message));
   expect(repeated).toContain("the same call again");
-  expect(check(all, repeated.split("this shape: ")[1]).status).toBe("valid");
-  expect(repeatMessage("t", `a\n${"b\n".repeat(700)}`, undefined).length).toBeLessThan(1450);
+  expect(check(all, repeated.match(/this shape: (.*)/)[1]).status).toBe("valid");
+  expect(repeatMessage("t", `a\n${"- b\n".repeat(700)}c`, undefined).length).toBeLessThan(1450);
+});
+
+describe("a message fits what became of the call", () => {
+  const { message } = check(schema, {});
+  const FIELD = "- file_path: missing; it is required and takes a string.";
+  const RETRY = "Send the call again with these fields corrected.";
+
+  test("the library's reads as for a call that did not run", () => {
+    expect(message.split("\n")).toEqual(["[tool-repair] Error: t did not run. file_path is missing.", FIELD, RETRY]);
+  });
+
+  test.for([
+    ["stopped", "Error: t did not run.", [RETRY]],
+    [
+      "stopped-once",
+      "Error: t did not run.",
+      [expect.stringContaining("will run when you send it again unchanged"), RETRY],
+    ],
+    ["failed", "Error: t failed.", [RETRY]],
+    ["unrepaired", "The call to t went on as sent.", ["Check its result before you send it again."]],
+  ])("%s", ([fate, opening, ending]) => {
+    expect(withFate(message, fate).split("\n")).toEqual([
+      `[tool-repair] ${opening} file_path is missing.`,
+      FIELD,
+      ...ending,
+    ]);
+  });
+
+  test("only a block reads as ours, in the wording of 0.2 too", () => {
+    const fates = ["stopped", "stopped-once", "failed", "unrepaired"];
+    expect(fates.map((fate) => wasBlockedByUs(`Hook error: ${withFate(message, fate)}`))).toEqual([
+      true,
+      true,
+      false,
+      false,
+    ]);
+    expect(wasBlockedByUs("[tool-repair] t: a is missing, with no safe repair. It did not run.\n- a")).toBe(true);
+    expect(blockNotice(message)).toBe("tool-repair stopped t: file_path is missing.");
+  });
+
+  const tools = [{ name: "t", schema }];
+  test.for([
+    [{ file_path: "a", limit: "1" }, {}, /^Send the corrected call\.$/],
+    [{ file_path: "a", limit: "1", content: "x".repeat(2000) }, {}, /these fields corrected/],
+    ['{"file_path": "a', {}, /^Send the whole call again/],
+    ['{"file_path": }', {}, /one valid JSON object/],
+    [{ file_path: "a", dry_run: true }, {}, /only if it may act for real/],
+    [{ a: 1, dry_run: true }, { schema: object({ a: integer }) }, /only if it may act for real/],
+    [{ file_path: "a" }, { tool: "T", tools }, /under the tool's exact name/],
+    [{}, { tool: "T", tools, schema: undefined }, /these fields corrected/],
+    [{}, { tool: "other", tools }, /exact name of an offered tool/],
+  ])("stopped case %# ends with one thing to do, and says nothing of repairs", ([sent, more, ending]) => {
+    const note = withFate(check(schema, sent, more).message, "stopped");
+    expect(note).toMatch(/^\[tool-repair\] Error: (?:t|other) did not run\. \S/);
+    expect(lastLine(note)).toMatch(ending);
+    expect(note.replace("[tool-repair]", "")).not.toMatch(/repair/i);
+    expect(withFate(note, "failed")).not.toContain("did not run");
+  });
 });

@@ -29,6 +29,7 @@ test.for([
   ].map((token) => [`bash${token}`, "bash"]),
   ["<tool_call>bash", "bash"],
   ["<function=bash", "bash"],
+  ...["functionsbash5", "functions_bash_12", "functions-bash-0", "functions.bash_5"].map((sent) => [sent, "bash"]),
   ["todo-write", "todo_write"],
   ["TodoWrite", "todo_write"],
   ...["find_page", "functions.find-page", "wiki.find_page", "mcp_wiki_find_page"].map((sent) => [
@@ -51,6 +52,10 @@ test.for([
   ["page", OFFERED],
   ["mcp__blog__find_page", OFFERED],
   ["constructor", OFFERED],
+  ["functionsread25", ["read", "read2"]],
+  ["functions.sha256", ["sha"]],
+  ["functions.step_2:0", ["step"]],
+  ["bash5", OFFERED],
   ["READ", ["read", "Read"]],
   ["read", ["Read", "mcp__files__read"]],
   ["find_page", ["mcp__wiki__find_page", "mcp__blog__find_page"]],
@@ -142,7 +147,7 @@ test.for([
   ["fetch", "web-fetch"],
   ["bash<|channel|>commentary", "bash"],
 ])("%s draws a hint at %s, which does not deny that it exists", ([sent, known]) => {
-  expect(hintFor(sent, known)).toMatch(new RegExp(`^[^<]* is not among the known tools; did you mean "${known}"\\?$`));
+  expect(hintFor(sent, known)).toMatch(new RegExp(`^[^<]* is not among the known tools; did you mean "${known}"\\?\n`));
 });
 
 test.for([

@@ -9,7 +9,11 @@ test("an ordinary call is unchecked, in silence", () => {
 
 test.for([usual, "{'a':1}", '{"a":', { cmd: "ls</arg_value>" }])("%j is only reported", (sent) => {
   const outcome = check(undefined, sent, { model: "glm-5" });
-  expect(outcome).toMatchObject({ status: "unchecked", repairs: [], message: expect.stringContaining("left as sent") });
+  expect(outcome).toMatchObject({
+    status: "unchecked",
+    repairs: [],
+    message: expect.stringContaining("may have a fault"),
+  });
 });
 
 test("only an autolink is repaired", () => {

@@ -35,7 +35,7 @@ describe.each([PLUGIN, HOOKS])("$title says only what is true", (route) => {
 
   test("a repaired call that the user's guard denies is not said to be done", () => {
     expect(run.replyTo("guarded")).toContain("by my guard");
-    expect(run.replyTo("guarded")).not.toMatch(/need not be sent|call ran/);
+    expect(run.replyTo("guarded")).not.toMatch(/need not be sent|ran, though/);
   });
 
   test("a name that the host refuses draws a suggestion", () => {
@@ -75,7 +75,7 @@ describe("a reply that is not streamed", () => {
 
   test("has a wrongly typed call stopped", () => {
     expect(run.mcpCalls.map(({ label }) => label)).not.toContain("typed");
-    expect(run.replyTo("typed")).toContain("It did not run");
+    expect(run.replyTo("typed")).toContain("did not run.");
   });
 
   test("is sent back if its call came as text", () => {

@@ -109,7 +109,7 @@ describe("with Tool Search on", () => {
       { label: "leaked", tags: ["t"] },
     ]);
     expect(run.replyTo("valid")).not.toContain(OURS);
-    expect(run.replyTo("inner")).toContain("(wrap-item)");
+    expect(run.replyTo("inner")).toContain("send a list even for one item");
   });
 
   test("an offered tool is taken out of the wrapper", () => {

@@ -82,7 +82,7 @@ test("DSH's plugin works in one profile, takes settings from its row, and outliv
     turns: oneATurn([bare("mcp__demo__record"), call("null", "mcp__demo__record", { label: "n", limit: null })]),
   });
   expect(run.mcpCalls).toEqual([WRAPPED]);
-  expect(run.replyTo("null")).toContain("no safe repair");
+  expect(run.replyTo("null")).toContain("did not run");
 
   rmSync(sandbox.state, { recursive: true });
   expect((await runDsh(sandbox, { turns: [] })).stdout).toContain("Done.");
@@ -143,5 +143,5 @@ test("OpenCode's plugin repairs parsed calls when a provider's stream is out of 
   await install(sandbox, "opencode");
   const path = write(join(sandbox.workspace, "a.txt"), "text of a\n");
   const run = await runOpenCode(sandbox, { turns: [[call("alias", "read", { path, limit: null })]] });
-  expect(run.replyTo("alias")).toMatch(/text of a[\s\S]*\[tool-repair\] Repaired/);
+  expect(run.replyTo("alias")).toMatch(/text of a[\s\S]*\[tool-repair\] The call to \w+ was understood/);
 });

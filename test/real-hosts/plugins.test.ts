@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
+import { ruleNamed } from "../../src/engine/rules/index.ts";
 import { listFiles, ROOT, read, write } from "../support/sandbox.ts";
 import {
   builtInFaults,
@@ -115,7 +116,8 @@ describe.each(STREAM_ROUTES)("$title", (route) => {
 
   test("the model gets one note a rule", () => {
     const heard = [...mcp, ...builtIn].map((fault) => run.replyTo(fault.call.id)).join("\n");
-    for (const rule of new Set(mcp.map((fault) => fault.rule))) expect(heard.split(`(${rule})`), rule).toHaveLength(2);
+    for (const rule of new Set(mcp.map((fault) => fault.rule)))
+      expect(heard.split(ruleNamed(rule).lesson), rule).toHaveLength(2);
   });
 
   test("each call is recorded, and all its lines agree", () => {

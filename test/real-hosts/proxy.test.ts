@@ -88,7 +88,7 @@ test("Qwen Code: a call inside `tool_call` is checked against the schema that `t
     { label: "inner", tags: ["a"] },
     ...plain("quoted", "name", "bare"),
   ]);
-  expect(replyTo("listed")).toMatch(/Output: unwrapped.*\[tool-repair\] mcp__demo__record: limit/s);
+  expect(replyTo("listed")).toMatch(/Output: unwrapped.*\[tool-repair\] .*mcp__demo__record.* limit/s);
   expect(calls.at(-1)).toMatchObject(turns[2].at(-1));
   expect(sandbox.telemetry().slice(0, 4)).toMatchObject(
     [record, record, "tool_search", record].map((tool, at) => ({

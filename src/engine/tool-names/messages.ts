@@ -1,4 +1,4 @@
-import { PREFIX } from "../messages.ts";
+import { didNotRun, hasFault, LATER, PREFIX, UNNAMED, withLine } from "../fates.ts";
 import { bareName } from "./match.ts";
 
 const MAX_NAME = 80;
@@ -20,8 +20,8 @@ function describeName(sent: string, fault: string): string {
 }
 
 const ARGUMENT_FAULTS = {
-  "cut-off": "Its arguments are also cut off before their end. Send the whole call again.",
-  syntax: "Its arguments are also not valid JSON. Send one JSON object.",
+  "cut-off": "Its arguments are also cut off before their end.",
+  syntax: "Its arguments are also not valid JSON.",
 };
 export type ArgumentFault = keyof typeof ARGUMENT_FAULTS;
 
@@ -30,20 +30,25 @@ export function isArgumentFault(kind: string): kind is ArgumentFault {
 }
 
 export function notOfferedMessage(sent: string, suggestions: readonly string[], fault?: ArgumentFault): string {
+  const tool = bareName(sent).name.slice(0, MAX_NAME).replace(/\s+/g, " ") || UNNAMED;
   return [
-    `${PREFIX} ${describeName(sent, "is not a tool on offer")}${ending(suggestions)}`,
-    "Call one of the offered tools by its exact name, with nothing else in the name.",
+    `${didNotRun(tool)} ${describeName(sent, "is not a tool on offer")}${ending(suggestions)}`,
     ...(fault ? [ARGUMENT_FAULTS[fault]] : []),
+    `Send the call again with only the exact name of an offered tool as its name${fault ? ", and one whole JSON object" : ""}.`,
   ].join("\n");
 }
 
 /** Other tools than the known ones may exist, so this does not say that there is no such tool. */
 export function notKnownMessage(sent: string, suggestions: readonly string[]): string {
-  return `${PREFIX} ${describeName(sent, "is not among the known tools")}${ending(suggestions)}`;
+  return [
+    `${PREFIX} ${describeName(sent, "is not among the known tools")}${ending(suggestions)}`,
+    "If the call fails, send it again under the tool's exact name.",
+  ].join("\n");
 }
 
-/** `onArguments` is the message on the call's arguments, if there is one. It keeps the first line. */
+/** `onArguments` is the message on the call's arguments, if there is one. It keeps its first line and its last. */
 export function renamedMessage(tool: string, onArguments: string | undefined): string {
   const line = `The tool's exact name is ${quoted(tool)}.`;
-  return onArguments ? `${onArguments}\n${line}` : `${PREFIX} The call came under another name. ${line}`;
+  if (onArguments) return withLine(onArguments, line);
+  return [`${hasFault(tool.slice(0, MAX_NAME))} It came under another name.`, line, LATER.name].join("\n");
 }

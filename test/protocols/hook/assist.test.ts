@@ -103,7 +103,9 @@ describe("after the call", () => {
   test("a success gets one short note for each field", async () => {
     const { session, heard } = start();
     const noteOn = (input) => heard(session.batch(session.after(RECORD, input)));
-    expect(await noteOn({ limit: 1 })).toMatch(/^\[tool-repair\] [^\n]*label is missing\.$/);
+    expect(await noteOn({ limit: 1 })).toMatch(
+      /^\[tool-repair\] [^\n]*label is missing\. Correct this in later calls\.$/,
+    );
     expect(await noteOn({ limit: 2 })).toBeUndefined();
     expect(await noteOn({ more: 1 })).toMatch(/^(?!.*label).*more is not a field/);
   });

@@ -10,9 +10,11 @@ const CALLS = {
 };
 const denial = (reason) => ({ permissionDecision: "deny", permissionDecisionReason: expect.stringMatching(reason) });
 const context = (text) => ({ additionalContext: expect.stringMatching(text) });
-const SHOWS_CORRECTION = denial(/^\[tool-repair\] .*It did not run\.[\s\S]*Corrected call: \{"label":"a"\}$/);
-const SAYS_WHY = denial(/^\[tool-repair\] .*no safe repair[\s\S]*label/);
-const NOTE = context(/^\[tool-repair\] No schema/);
+const SHOWS_CORRECTION = denial(
+  /^\[tool-repair\] Error: \S+ did not run\.[\s\S]*Corrected call: \{"label":"a"\}\nSend the corrected call\.$/,
+);
+const SAYS_WHY = denial(/^\[tool-repair\] Error: \S+ did not run\.[\s\S]*label/);
+const NOTE = context(/^\[tool-repair\] The call to \S+ may have a fault/);
 
 function start(host = "claude-code") {
   const box = createSandbox();
@@ -30,7 +32,7 @@ describe("before the call", () => {
       "claude-code",
       "rewrite",
       "repaired",
-      { updatedInput: { label: "a" }, ...context(/^\[tool-repair\] Repaired.*$/) },
+      { updatedInput: { label: "a" }, ...context(/^\[tool-repair\] The call to \S+ was understood.*$/) },
       "rewritten",
     ],
     ["claude-code", "rewrite", "rejected", SAYS_WHY, "blocked"],
@@ -59,16 +61,16 @@ describe("before the call", () => {
     const { box, session } = start();
     const rewrite = async (input, more) =>
       (await box.check(session.before(RECORD, input, more), ["--mode", "rewrite"])).answer;
-    expect((await rewrite({ label: "a", limit: null })).additionalContext).toContain("optional-null");
+    expect((await rewrite({ label: "a", limit: null })).additionalContext).toContain("instead of sending null");
     expect(await rewrite({ label: "b", tags: null })).toEqual({
       hookEventName: "PreToolUse",
       updatedInput: { label: "b" },
     });
     const second = (await rewrite({ label: "a", tags: null, limit: "3" })).additionalContext;
-    expect(second).toContain("quoted-scalar");
-    expect(second).not.toContain("optional-null");
+    expect(second).toContain("quote strings");
+    expect(second).not.toContain("instead of sending null");
     expect((await rewrite({ label: "a", limit: null }, { session_id: "s2" })).additionalContext).toContain(
-      "optional-null",
+      "instead of sending null",
     );
     for (let attempt = 0; attempt < 4; attempt++) expect(await rewrite({ limit: 3 })).toMatchObject(SAYS_WHY);
   });
@@ -107,7 +109,9 @@ describe("before the call", () => {
   test("DSH's unparseable text is repaired, unless it is cut off", async () => {
     const { box, session } = start("dsh");
     expect((await box.check(session.before(RECORD, "{label: 'a',}"))).answer).toMatchObject(SHOWS_CORRECTION);
-    expect((await box.check(session.before(RECORD, '{"label": "a'))).answer).toMatchObject(denial(/no safe repair/));
+    expect((await box.check(session.before(RECORD, '{"label": "a'))).answer).toMatchObject(
+      denial(/did not run\. arguments came/),
+    );
   });
 
   test("a live built-in call on Claude Code is blocked for an autolink, never on schema grounds", async () => {
@@ -119,7 +123,7 @@ describe("before the call", () => {
 });
 
 describe("after the call", () => {
-  const GUIDANCE = context(/^\[tool-repair\] .*It went on as sent/);
+  const GUIDANCE = context(/^\[tool-repair\] The call to \S+ went on as sent/);
 
   test.each([
     ["block", "valid", undefined, "passed"],

@@ -41,7 +41,7 @@ describe.each(WAYS)("$api, streamed: $streamed", ({ api, streamed }) => {
     const seen = talk.seen();
     expect(seen.slice(-2)).toMatchObject([
       { kind: "call", name: "record", arguments: text },
-      { kind: "result", text: expect.stringMatching(/^\[tool-repair\] record: label/) },
+      { kind: "result", text: expect.stringMatching(/^\[tool-repair\] Error: record did not run\. label/) },
     ]);
     expect(JSON.stringify(talk.requests.at(-1))).not.toMatch(/tool_repair_stopped|no such tool/);
 
