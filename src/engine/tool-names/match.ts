@@ -10,6 +10,7 @@ const EDGE = String.raw`(?:${TOKEN}|[\s"'\`>])`;
 const LEADING = new RegExp(`^${EDGE}*(?:<?function=)?(?:(?:functions?|default_api)[.:/])?`, "i");
 const TRAILING = new RegExp(String.raw`^:\d+|${EDGE}`, "g");
 const NAME_START = /^[^<>[\]"'`｜]*?(?=(?::\d+)?\s*(?:[<>[\]"'`｜]|$))/;
+const MANGLED_ID = /^\s*functions(?:[\w-]+|\.[\w-]+[_-])\d+\s*$/;
 const SERVER_AND_TOOL = /^(?:mcp__)?(.+?)__(.+)$/;
 /** What hosts put between a server's name and its tool's. */
 export const SERVER_END = /[-_./:]/;
@@ -39,6 +40,13 @@ function isRepeatOf(text: string, unit: string): boolean {
   return unit !== "" && text !== "" && text.replaceAll(unit, "") === "";
 }
 
+/** Kimi's call id `functions.NAME:INDEX`, after a client stripped or replaced its colon. */
+function isMangledIdOf(sent: string, tool: string): boolean {
+  if (!MANGLED_ID.test(sent)) return false;
+  const [id, start] = [spellingOf(sent), `functions${spellingOf(tool)}`];
+  return id.startsWith(start) && /^\d*$/.test(id.slice(start.length));
+}
+
 /** The `tools` that a name can stand for, by fixed normalisations and explicit aliases, and never by likeness. */
 export function toolsNamedBy(
   sent: string,
@@ -53,7 +61,8 @@ export function toolsNamedBy(
   const spells = (form: string): boolean => isRepeatOf(spelling, spellingOf(form));
   // An alias is another host's name, so it gives way to a tool that has that name itself.
   const aliases = tools.some(spells) ? {} : toolAliases;
-  return [...new Set(tools)].filter((tool) =>
-    [tool, ...shortNames(tool, servers), ...(own(aliases, tool) ?? [])].some(spells),
+  return [...new Set(tools)].filter(
+    (tool) =>
+      [tool, ...shortNames(tool, servers), ...(own(aliases, tool) ?? [])].some(spells) || isMangledIdOf(sent, tool),
   );
 }
