@@ -58,7 +58,8 @@ describe.each(withGrammars)("$route.title, $grammar.model", ({ route, grammar })
         call("near", dialect.mcp.replace("record", "recard"), { label: "near" }),
         ...SPELLINGS.map(([sent], index) => call(`spelling_${index}`, dialect.mcp, sent)),
       ]),
-      { text: `Let me note that.\n\n${print(dialect.mcp, { label: "7", limit: 7 })}`, pieceSize: 1 },
+      // A call after prose draws a question first.
+      ...Array(2).fill({ text: `Let me note that.\n\n${print(dialect.mcp, { label: "7", limit: 7 })}`, pieceSize: 1 }),
       { text: print(...writing(dialect, inWorkspace("leaked.txt"), CODE)), pieceSize: 3 },
       { reasoning: `I should note it.\n${print(dialect.mcp, { label: "thought" })}`, pieceSize: 2 },
       { text: print(...forbidden.sent) },
@@ -92,8 +93,11 @@ describe.each(withGrammars)("$route.title, $grammar.model", ({ route, grammar })
     const recovered = run.calls.find((each) => each.arguments.includes('"7"'));
     expect(recovered?.name).toBe(dialect.mcp);
     expect(run.replyTo(recovered.id)).toContain("recorded");
-    expect(run.said).toContain("Let me note that.");
-    expect(run.said).not.toMatch(MARKUP);
+    const fromProse = run.history.findLastIndex(({ text }) => text?.includes("Let me note that."));
+    const said = run.history.slice(fromProse).filter(({ kind }) => kind === "said");
+    // Where the question was asked within one request of the host's, the text that had gone out stays.
+    expect(said[0].text).toMatch(/Let me note that\.\s*$/);
+    for (const { text } of said.slice(1)) expect(text).not.toMatch(MARKUP);
   });
 
   test("a recovered write that is not permitted is refused", () => {
