@@ -28,10 +28,11 @@ function findFault(reply: SentReply, toolbox: Toolbox): ReplyOutcome | undefined
   if (leaked) return disabledRules.has("leaked-call") ? undefined : leaked;
   if (disabledRules.has("stall")) return undefined;
 
-  const { thought, answerStart } = scanned.scanner;
-  const answer = thought === "open" ? "" : unframed(content.slice(answerStart));
-  const hasReasoning = reasoning.trim() !== "" || thought === "open" || answerStart > 0;
-  const stall = findStall(answer, hasReasoning, reply.cutOff ?? false);
+  const { isOpen, wasUnopened, answerStart } = scanned.scanner.thought;
+  const hasOwnReasoning = reasoning.trim() !== "";
+  // Where the server has taken the reasoning out, a lone closing tag is a stray one, and ends no reasoning.
+  const answer = isOpen ? "" : unframed(content.slice(hasOwnReasoning && wasUnopened ? 0 : answerStart));
+  const stall = findStall(answer, hasOwnReasoning || isOpen || answerStart > 0, reply.cutOff ?? false);
   return stall && { status: "valid", calls: [], content, stalled: true, stall, message: nudgeOn(stall) };
 }
 

@@ -20,15 +20,15 @@ export interface Family {
   closers?: readonly string[];
   /** Tried in order. */
   grammars: readonly Grammar[];
-  /** The tokens around a message, which say nothing themselves. A server that misses a call may print them too. */
+  /** The tokens around a message, which say nothing themselves. */
   framing?: string;
-  /** The tags around reasoning, if they are not `<think>` and `</think>`. */
+  /** The tags around reasoning. Any family's count for all models, so only one need give `<think>`. */
   thought?: Thought;
   /** An id that the provider takes back, if it is particular. */
   callId?(tool: string, index: number): string;
 }
 
-export interface Thought {
+interface Thought {
   open: string;
   close: string;
   /** Set if `close` ends other messages too. Otherwise it may come alone, because the prompt ends in `open`. */

@@ -3,7 +3,7 @@ import { type Grammar, tag, WHOLE_CALL, WORD } from "../replies/grammar.ts";
 import type { Family } from "./family.ts";
 
 /** Outside the delimiters: a JSON string, which stays as it is, a bare key, or Python's null. */
-const BARE_WORD = /"[^"\\]*(?:\\.[^"\\]*)*"|(?<=[{,]\s{0,64})([^\s"{}[\],:][^"{}[\],:]{0,200}):|\bNone\b/g;
+const BARE_WORD = /"[^"\\]*(?:\\.[^"\\]*)*"?|(?<=[{,]\s{0,64})([^\s"{}[\],:][^"{}[\],:]{0,200}):|\bNone\b/g;
 
 function quoteWords(text: string): string {
   return text.replace(BARE_WORD, (word, key: string | undefined) => {

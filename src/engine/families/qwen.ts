@@ -34,4 +34,5 @@ export const qwen: Family = {
   closers: ["parameter", "function", "tool_call", "invoke", "function_invocation"],
   grammars: [qwenJson, qwenXml],
   framing: token("im_end", "endoftext", "end_of_text"),
+  thought: { open: "<think>", close: "</think>" },
 };

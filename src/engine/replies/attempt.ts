@@ -76,7 +76,8 @@ function finalRole({ tokens }: Block, { body, unread }: BlockScanner, text: stri
 
 /** `scanner` has read `text`, less the white space at its end. */
 export function findAttempt(text: string, scanner: BlockScanner, reading: Reading): Attempt | undefined {
-  const { block, answerStart } = scanner;
+  const { block } = scanner;
+  const { answerStart } = scanner.thought;
   const role = block && finalRole(block, scanner, text);
   const earlier = scanner.earlier.filter((each) => (each.grammar.isBare ? toolIn(each, reading) : !isMention(each)));
   const blocks = block ? [...earlier, block] : earlier;

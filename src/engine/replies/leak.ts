@@ -2,6 +2,7 @@ import { familiesNamed } from "../families/index.ts";
 import type { Toolbox } from "../toolbox.ts";
 import { type Attempt, findAttempt } from "./attempt.ts";
 import { MAX_CALLS } from "./echo.ts";
+import { unframed } from "./framing.ts";
 import type { Grammar } from "./grammar.ts";
 import type { Leak, RecoveredCall, ReplyOutcome, SentReply } from "./outcome.ts";
 import { questionOn } from "./question.ts";
@@ -29,13 +30,19 @@ function grammarsOf(toolbox: Toolbox): Grammar[] | undefined {
   return names && familiesNamed(names).flatMap(({ grammars }) => grammars);
 }
 
-function doubtOn(attempt: Attempt, { field, scanner }: ScannedText, own: Grammar[] | undefined): Leak["doubt"] {
+/** Whether what came before a lone `</think>` may be addressed to the user: it leads up to something, or is no reasoning. */
+function mayLeadWithProse({ text, scanner: { thought } }: ScannedText, { reasoning }: SentReply): boolean {
+  const lead = thought.wasUnopened ? unframed(text.slice(0, thought.answerStart)) : "";
+  return lead !== "" && (!!reasoning?.trim() || /[:：]$/.test(lead));
+}
+
+function doubtOn(attempt: Attempt, scanned: ScannedText, reply: SentReply, own: Grammar[] | undefined): Leak["doubt"] {
   if (attempt.form !== "whole" || attempt.placement === "inline") return "other";
-  const isAlone = attempt.placement === "alone";
+  const isAlone = attempt.placement === "alone" && !mayLeadWithProse(scanned, reply);
   if (attempt.grammar.isBare) return isAlone ? "bare" : "other";
   if (own && !own.includes(attempt.grammar)) return "other";
   // Reasoning is not addressed to the user, so a call at its end is not being shown.
-  return isAlone || field === "reasoning" || scanner.thought === "open" ? undefined : "prose";
+  return isAlone || scanned.field === "reasoning" || scanned.scanner.thought.isOpen ? undefined : "prose";
 }
 
 function callsOf(attempt: Attempt, toolbox: Toolbox, cutOff: boolean): RecoveredCall[] | Obstacle {
@@ -60,7 +67,7 @@ export function checkLeak(reply: SentReply, scanned: ScannedText, toolbox: Toolb
   const attempt = findAttempt(text, scanner, { ownGrammars, isTool, cutOff });
   if (!attempt) return undefined;
 
-  const doubt = doubtOn(attempt, scanned, ownGrammars);
+  const doubt = doubtOn(attempt, scanned, reply, ownGrammars);
   const leak: Leak = {
     written: text.slice(attempt.start),
     writtenCalls: attempt.writtenCalls,

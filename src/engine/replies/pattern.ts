@@ -1,6 +1,9 @@
 /** One piece of a pattern's source: a group's bracket or a bar, or else one character or class with its count. */
 const PIECE = /(\((?:\?(?::|=|<\w+>))?|\)\??|\|)|(?:\\.|\[(?:\\.|[^\]])*\]|.)(?:\?|\{[\d,]+\})?/g;
 
+/** `unfinished`: the text ends part of the way through a match. */
+export type Match = RegExpExecArray | "unfinished" | undefined;
+
 /**
  * A regular expression that can also tell when a text ends part of the way through it. Its source may hold groups,
  * a final lookahead and bounded counts. `*` and `+` are left out, so that a match has a bounded length.
@@ -18,7 +21,7 @@ export class Pattern {
     return new RegExp(this.source).test(text);
   }
 
-  matchAt(text: string, index: number): RegExpExecArray | "unfinished" | undefined {
+  matchAt(text: string, index: number): Match {
     this.whole ??= new RegExp(this.source, "y");
     this.start ??= new RegExp(`(?:${this.source.replace(PIECE, orEnd)})$`, "y");
     this.whole.lastIndex = this.start.lastIndex = index;

@@ -1,9 +1,9 @@
 import { isRecord, tryParse } from "../../util/values.ts";
 import { checkCall } from "../check-call.ts";
+import { LATER, RETRY, splitMessage } from "../fates.ts";
 import { parseStrict } from "../json/parse.ts";
 import { soleMember } from "../json/tree.ts";
 import { Declined } from "../limits.ts";
-import { PREFIX } from "../messages.ts";
 import { Refusal } from "../refusal.ts";
 import { toolsNamedBy } from "../tool-names/match.ts";
 import type { Toolbox } from "../toolbox.ts";
@@ -44,6 +44,14 @@ function recoverFreeForm(call: WrittenCall, tool: string, toolbox: Toolbox): Rec
   return { tool, arguments: input, freeForm: true, repairs: [RECOVERY] };
 }
 
+/** What a call's message says is wrong. The question has its own opening and ending, but must not invite a real run. */
+function faultIn(message: string): string {
+  const { fault, lines } = splitMessage(message);
+  const last = lines.pop();
+  const isDryRun = last === RETRY.dryRun || last === LATER.dryRun;
+  return [fault, ...lines, isDryRun && RETRY.dryRun].filter(Boolean).join("\n");
+}
+
 function recover(call: WrittenCall, toolbox: Toolbox): RecoveredCall | Obstacle {
   const tool = soleTool(call.tool, toolbox);
   if (tool !== undefined && toolbox.isFreeForm?.(tool)) return recoverFreeForm(call, tool, toolbox);
@@ -57,7 +65,7 @@ function recover(call: WrittenCall, toolbox: Toolbox): RecoveredCall | Obstacle 
     outcome.status === "rejected" ||
     (outcome.status === "unchecked" && outcome.message !== undefined) ||
     outcome.warnings?.some(({ dryRun }) => dryRun);
-  if (isFaulty) return { tool, fault: outcome.message?.replace(`${PREFIX} `, "") };
+  if (isFaulty) return { tool, fault: outcome.message && faultIn(outcome.message) };
   const isInDoubt = !isRecord(value) || doubtful.some((key) => Object.hasOwn(value, key));
   if (tool === undefined || outcome.reason !== undefined || isInDoubt) return { tool };
   return { tool, arguments: outcome.arguments, repairs: [RECOVERY, ...outcome.repairs] };

@@ -1,10 +1,11 @@
 import { FAMILIES } from "../families/index.ts";
 import { bare } from "./bare.ts";
 import { BodyReader } from "./body-reader.ts";
-import { FRAMING, LONE_THOUGHT_END, THOUGHT_END, THOUGHT_START } from "./framing.ts";
+import { FRAMING } from "./framing.ts";
 import type { Grammar, Tag, Token } from "./grammar.ts";
 import { MarkdownPosition } from "./markdown.ts";
 import { anyOf, Pattern } from "./pattern.ts";
+import { ThoughtPosition } from "./thought.ts";
 
 /** A run of one grammar's tags, with nothing but white space between them. */
 export interface Block {
@@ -44,10 +45,7 @@ export class BlockScanner {
   /** The answer's blocks that other text followed. */
   earlier: Block[] = [];
   markdown = new MarkdownPosition();
-  /** `possible` until a tag shows whether the text starts with reasoning. */
-  thought: "possible" | "open" | "over" = "possible";
-  /** Where the text after the reasoning starts. */
-  answerStart = 0;
+  readonly thought = new ThoughtPosition();
   /** The end of the text, which cannot be read until more comes. */
   unread = "";
   /** The body of the block's last tag, while it is open. */
@@ -92,30 +90,19 @@ export class BlockScanner {
   }
 
   private readThoughtTag(text: string, at: number): number | "unfinished" | undefined {
-    const mayStart = this.thought === "possible" || (this.thought === "over" && this.isBlank);
-    const start = mayStart ? THOUGHT_START.matchAt(text, at) : undefined;
-    if (start === "unfinished") return start;
-    // After prose, the tag is only shown, and so is its end.
-    if (start) this.thought = this.isBlank ? "open" : "over";
-    if (start && this.isBlank) return at + start[0].length;
-    const end = this.matchThoughtEnd(text, at);
-    if (end === undefined || end === "unfinished") return end;
-    this.startAnswer(this.offset + at + end[0].length);
-    return at + end[0].length;
-  }
-
-  private matchThoughtEnd(text: string, at: number): RegExpExecArray | "unfinished" | undefined {
-    if (this.thought === "open") return THOUGHT_END.matchAt(text, at);
-    const mayEnd = this.thought === "possible" && !this.markdown.isQuoted() && !this.markdown.isMidSentence();
-    return mayEnd ? LONE_THOUGHT_END.matchAt(text, at) : undefined;
+    const start = this.thought.takeStart(text, at, !this.isBlank);
+    const match = start ?? this.thought.matchEnd(text, at, this.markdown);
+    if (match === undefined || match === "unfinished") return match;
+    const end = at + match[0].length;
+    if (!start) this.startAnswer(this.offset + end);
+    return end;
   }
 
   private startAnswer(start: number): void {
     this.block = this.thoughtEnd = undefined;
     this.earlier = [];
     this.markdown = new MarkdownPosition();
-    this.thought = "over";
-    this.answerStart = start;
+    this.thought.end(start);
     this.isBlank = true;
   }
 
@@ -150,7 +137,7 @@ export class BlockScanner {
     if (framing === "unfinished") return undefined;
     if (framing) {
       const end = at + framing[0].length;
-      if (Array.isArray(this.matchThoughtEnd(text, at))) this.thoughtEnd ??= this.offset + end;
+      if (Array.isArray(this.thought.matchEnd(text, at, this.markdown))) this.thoughtEnd ??= this.offset + end;
       return end;
     }
     this.earlier.push(block);

@@ -32,8 +32,8 @@ function isEncodedCollection(text: string, field: string, view: SchemaView): boo
 
 export function describeLeak(text: string, families: readonly MarkerFamily[]): string {
   const isGlm = families.includes("glm") && findMarker(text, ["glm"]) >= 0;
-  const setting = isGlm ? 'take this model out of "grammarLeakModels"' : 'add "template-markers" to "disabledRules"';
-  return `holds a tag of the model's own tool-call template. Send it without the tag. If the text really is about such tags, the user can ${setting} in tool-repair's config.json`;
+  const other = isGlm ? ', or take a GLM model out of "grammarLeakModels",' : "";
+  return `holds a tag of the model's own tool-call template. Send it without the tag. If the text really is about such tags, the user can add "template-markers" to "disabledRules"${other} in tool-repair's config.json`;
 }
 
 export const templateMarkers: CallRule<"template-markers"> = {

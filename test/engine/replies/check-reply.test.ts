@@ -11,10 +11,13 @@ import { TEMPLATES } from "./templates.ts";
 const valuesOf = (outcome) =>
   outcome.calls.map(({ tool, arguments: text }) => ({ name: tool, value: JSON.parse(text) }));
 
-test.for(readLines(join(ROOT, "test/cases/replies.jsonl")))("$id is $expect", (reply) => {
+const cases = ["replies", "field"].flatMap((file) => readLines(join(ROOT, `test/cases/${file}.jsonl`)));
+
+test.for(cases.filter((each) => "content" in each))("$id is $expect", (reply) => {
   const outcome = repairReply(reply);
   expect(outcome.status).toBe(reply.expect);
   expect(valuesOf(outcome)).toEqual(reply.calls);
+  if (reply.confirm) expect(outcome.confirm).toBe(true);
   expect(repairReply({ ...reply, config: { disabledRules: ["leaked-call"] } }).status).toBe("valid");
 
   // A Stop hook has no list of the tools on offer, so it can only ask again.
@@ -46,8 +49,17 @@ test.for([
   ["a tool with no schema", xml("status", {}), "{}"],
   ["Windows line ends", LS.replaceAll("\n", "\r\n"), '{"command":"ls"}'],
   ["the token that ends the turn", `${LS}<|im_end|>`, '{"command":"ls"}'],
-  ["a call after a quoted one", `${xml("bash", { command: "rm a" })}\nwould be wrong.\n${LS}`, '{"command":"ls"}'],
+  [
+    "a call after a fenced one",
+    `~~~\n${xml("bash", { command: "rm a" })}\n~~~\nwould be wrong.\n${LS}`,
+    '{"command":"ls"}',
+  ],
   ["a call after a mention", `I use <tool_call> tags.\n${LS}`, '{"command":"ls"}'],
+  ["a call after a mention of its closer", `It ends in </tool_call>, always.\n${LS}`, '{"command":"ls"}'],
+  ["a call after a mention of an element", `It needs a <pre> element.\n${LS}`, '{"command":"ls"}'],
+  ["a call after an element in code", `Use \`<pre>\` or \`<!--\`.\n${LS}`, '{"command":"ls"}'],
+  ["a call after JSON that is none", `{"name": "app", "version": 2}\n${LS}`, '{"command":"ls"}'],
+  ["only the call after one that ends the reasoning", `<think>${xml("status", {})}</think>${LS}`, '{"command":"ls"}'],
   ["a call after talk of fences", `Use \`\`\` for code.\n${LS}`, '{"command":"ls"}'],
   ["a call after quoted HTML", `> <br>\n\n${LS}`, '{"command":"ls"}'],
   ["a call after a stray backtick", `It is \`odd.\n${LS}`, '{"command":"ls"}'],
@@ -73,6 +85,10 @@ test.for([
   ["a missing field", xml("bash", {})],
   ["one bad call of two", `${LS}\n${xml("bash", { timeout: "soon" })}`],
   ["a damaged call before a whole one", `<tool_call>\n<function=bash>\ncd a\n</function>\n</tool_call>\n${LS}`],
+  ["a whole call before a damaged one", `${LS}\n<name>bash\n<parameter=command>\nls\n</parameter>\n</function>`],
+  ["a call after one that lost its opener", `{"arguments": {}}\n</tool_call>\n${LS}`],
+  ["a call after a bare one", `{"name": "status", "arguments": {}}\n${LS}`],
+  ["a stray closer after a call", `${LS}\n</function_invocation>`],
   ["two grammars in a row", `${TEMPLATES["MiniMax M2"][1]([{ name: "status", value: {} }])}\n${LS}`],
   ["a second call that only began", `${LS}\n<tool_c`],
   ["a value that may be text or a number", xml("set", { value: 3 })],
@@ -109,7 +125,11 @@ test.for([
 });
 
 test.for([
-  "",
+  "[see(below)]",
+  "[plot(x=1)]",
+  '[{"name": "bash"}, {"name": "status"}]',
+  "Usage: run [OPTIONS] [ARGS]",
+  "<p>Done.</p>\n<s>old</s>",
   '{"name": "Ada", "arguments": {"for": 2}}',
   '{"name": "bash", "version": "5.2"}',
   '{"name": "bash", "arguments": ["-c", "ls"]}',

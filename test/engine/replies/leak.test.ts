@@ -23,6 +23,16 @@ const BARE_LS = BARE.JSON([bash("ls")]);
 test.for([
   ["only a call", "qwen3", LS, undefined, "repaired", "repaired"],
   ["a call after prose", "qwen3", `Bad:\n${LS}`, "prose", "confirm", "repaired"],
+  [
+    "a call after reasoning that the prompt opened",
+    "qwen3",
+    `Look.\n</think>\n${LS}`,
+    undefined,
+    "repaired",
+    "repaired",
+  ],
+  ["a call shown with the end of its reasoning", "qwen3", `Bad:\n</think>\n${LS}`, "prose", "confirm", "repaired"],
+  ["a call shown with its reasoning", "qwen3", `Bad.\n<think>a</think>\n${LS}`, "prose", "confirm", "repaired"],
   ["only bare JSON", "llama-3.1", BARE_LS, "bare", "rejected", "repaired"],
   ["bare JSON after prose", "llama-3.1", `Bad:\n${BARE_LS}`, "other", "rejected", "rejected"],
   ["a call in a sentence", "qwen3", `It was ${LS}`, "other", "rejected", "rejected"],
@@ -47,12 +57,18 @@ test("a profile with no markers trusts no grammar", () => {
 test.for([
   ["a missing field", xml([{ name: "bash", value: {} }]), "command is missing"],
   ["prose between two calls", `${LS}\nThen:\n${LS}`, "none of them ran"],
+  [
+    "a dry run that the tool lacks",
+    BARE.JSON([{ name: "bash", value: { command: "rm a", dryRun: true } }]),
+    "only if it may act for real",
+  ],
   ["too many calls", LS.repeat(MAX_CALLS + 1), "too many"],
 ])("a reply with %s never runs as it is", ([, content, fault]) => {
   const outcome = check(content, "qwen3", { trustTextCalls: true });
   expect(outcome).toMatchObject({ status: "rejected", message: questionOn(outcome), leak: { written: content } });
   expect(outcome.leak.recovered).toBeUndefined();
   expect(outcome.message).toContain(fault);
+  expect(outcome.message).not.toContain("did not run");
 });
 
 describe("a free-form tool", () => {
@@ -91,6 +107,7 @@ const MARGINS = [
   (line) => `docs/a-1.md:${line}:`,
   (line) => `docs/a.md-${line}-`,
   () => "./docs/a.md:",
+  (line) => `my docs/a.md:${line}:`,
   () => "+",
   () => "< ",
   () => "> > ",
@@ -125,6 +142,8 @@ test.for([
   ["a call that the model wrapped", LS, LS.replace(/<\/?tool_call>/g, "")],
   ["a call on one line", LS.replaceAll("\n", ""), LS],
   ["a call with its line numbers", `It ends:\n${MARGINS[3](LS)}`, LS],
+  ["a call that a web page escaped", LS, LS.replaceAll("<", "&lt;").replaceAll(">", "&gt;")],
+  ["a call without the file's invisible characters", LS, LS.replace("ls", "l\u200bs")],
   ["JSON without its tags", BARE_LS, `<tool_call>${BARE_LS}</tool_call>`],
 ])("%s is an echo", ([, content, file]) => {
   expect(isEcho(check(content).leak, [MARGINS[1](file)])).toBe(true);

@@ -5,6 +5,7 @@ const each = (args, print) =>
   Object.entries(args)
     .map(([key, value]) => print(key, value))
     .join("");
+const gemmaField = ([key, value]) => `${key}:${typeof value === "string" ? `<|"|>${value}<|"|>` : raw(value)}`;
 const M3 = "]<]minimax[>[";
 
 export const DSML = {
@@ -25,6 +26,16 @@ export const GLM_PAIRS = {
 
 export const OTHER_GRAMMARS = [
   GLM_PAIRS,
+  {
+    model: "gpt-oss-120b",
+    print: (tool, args) => `<|channel|>commentary to=functions.${tool} <|constrain|>json<|message|>${raw(args)}`,
+  },
+  {
+    model: "gemma-4-31b-it",
+    print: (tool, args) => `<|tool_call>call:${tool}{${Object.entries(args).map(gemmaField)}}<tool_call|>`,
+  },
+  { model: "devstral-small", print: (tool, args) => `[TOOL_CALLS]${tool}[ARGS]${raw(args)}` },
+  { model: "llama-3.3-70b", print: (name, args) => `<|python_tag|>${raw({ name, parameters: args })}` },
   {
     model: "qwen3-coder",
     print: (tool, args) =>
@@ -48,4 +59,5 @@ export const OTHER_GRAMMARS = [
   { model: "qwen3-32b", print: (name, args) => `<tool_call>\n${raw({ name, arguments: args })}\n</tool_call>` },
 ];
 
-export const MARKUP = /DSML|tool_call>|<\|tool_call|<arg_key>|<invoke|<function=|<parameter|minimax\[/;
+export const MARKUP =
+  /<\|channel|\[TOOL_CALLS|<\|python_tag|DSML|tool_call>|<\|tool_call|<arg_key>|<invoke|<function=|<parameter|minimax\[/;
