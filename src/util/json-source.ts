@@ -2,24 +2,38 @@
 // round its numbers and choose between its duplicate keys. Nothing here builds a tree or recurses.
 import { closingQuote } from "./quotes.ts";
 
-/** The text of each member or item. As in `JSON.parse`, the last of two equal keys stands. */
-function childrenOf(container: string): Map<string | number, string> {
-  const children = new Map<string | number, string>();
-  let key: string | number = 0;
-  let start = 0;
-  let depth = 0;
-  for (let at = 0; at < container.length; at++) {
-    const character = container[at];
-    if (character === '"') at = closingQuote(container, at);
-    else if (character === "{" || character === "[") start = ++depth === 1 ? at + 1 : start;
-    else if (depth === 1 && character === ":") [key, start] = [JSON.parse(container.slice(start, at)), at + 1];
+/** Where a member or item lies. It runs from just after a comma or bracket up to the next one. */
+export interface Member {
+  key: string | number;
+  start: number;
+  valueStart: number;
+  end: number;
+}
+
+/** Those of the object or array that opens next after `from`. */
+export function membersOf(document: string, from = 0): Member[] {
+  const members: Member[] = [];
+  let key: string | undefined;
+  let [start, valueStart, depth] = [from, from, 0];
+  for (let at = from; at < document.length; at++) {
+    const character = document[at];
+    if (character === '"') at = closingQuote(document, at);
+    else if (character === "{" || character === "[") {
+      if (++depth === 1) start = valueStart = at + 1;
+    } else if (depth === 1 && character === ":") [key, valueStart] = [JSON.parse(document.slice(start, at)), at + 1];
     else if (character === "," ? depth === 1 : (character === "}" || character === "]") && depth-- === 1) {
-      children.set(key, container.slice(start, at));
-      if (typeof key === "number") key++;
-      start = at + 1;
+      const isEmpty = depth === 0 && members.length === 0 && document.slice(start, at).trim() === "";
+      if (!isEmpty) members.push({ key: key ?? members.length, start, valueStart, end: at });
+      if (depth === 0) break;
+      start = valueStart = at + 1;
     }
   }
-  return children;
+  return members;
+}
+
+/** The text of each member or item. As in `JSON.parse`, the last of two equal keys stands. */
+function childrenOf(container: string): Map<string | number, string> {
+  return new Map(membersOf(container).map(({ key, valueStart, end }) => [key, container.slice(valueStart, end)]));
 }
 
 /** Without white space between its tokens, and with each string spelled as `JSON.stringify` spells it. */

@@ -1,12 +1,12 @@
 // One request and its reply. Wherever a step cannot read them, or fails, they go on as they came.
 import { isUtf8 } from "node:buffer";
 import { unlessThrown } from "../../util/values.ts";
+import { editJson } from "../formats/json-edits.ts";
 import { repairJsonBody } from "../stream/json-body.ts";
 import { repairEventStream } from "../stream/sse.ts";
 import { forNewBody, MAX_BODY_BYTES, readUpToLimit, unpack, unpackStream } from "./bodies.ts";
 import { decidersFor, type Pipeline } from "./deciders.ts";
 import { historyEdits } from "./history.ts";
-import { editJson } from "./json-edits.ts";
 import { formatOf, type ModelRequest, type RequestFacts, readRequest } from "./model-request.ts";
 import { STOPPED_TOOL } from "./stopped-call.ts";
 import { forward, type Incoming, type Outgoing, type UpstreamReply } from "./upstream.ts";

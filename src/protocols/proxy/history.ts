@@ -1,7 +1,7 @@
 // Makes a request's history read as if the host itself had stopped our blocked calls and added our notes.
 import { listOf } from "../../util/values.ts";
+import type { JsonEdit } from "../formats/json-edits.ts";
 import { type PastCall, type PastResult, textIn } from "./formats/format.ts";
-import type { JsonEdit } from "./json-edits.ts";
 import type { ModelRequest } from "./model-request.ts";
 import type { Note, Notes } from "./notes.ts";
 import type { ProxiedHost } from "./proxied-host.ts";

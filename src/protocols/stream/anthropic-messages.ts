@@ -1,6 +1,6 @@
 // Anthropic Messages, which several open-model providers also speak.
 import { dig, listOf, textOf } from "../../util/values.ts";
-import { type EventData, parseData } from "./json-body.ts";
+import { type EventData, parseData, withServed } from "./json-body.ts";
 import { addedBy, type BlockKey, type Codec, type FinishPart, type Part, type StreamCall } from "./parts.ts";
 
 export function finishFor(stopReason: unknown): FinishPart {
@@ -59,7 +59,7 @@ export function messagesStreamCodec(): Codec<EventData> {
     return [{ kind: "call", key, arguments: piece }];
   }
 
-  return {
+  return withServed({
     keepAlive: () => ({ type: "ping" }),
     read({ type, index, content_block: block, delta }) {
       const key = typeof index === "number" ? index : 0;
@@ -95,11 +95,11 @@ export function messagesStreamCodec(): Codec<EventData> {
       if (data.content_block) return [{ ...data, content_block: withText(data.content_block, part) }];
       return part.text === "" ? [] : [{ ...data, delta: withText(data.delta, part) }];
     },
-  };
+  });
 }
 
 export function messagesBodyCodec(): Codec<EventData> {
-  return {
+  return withServed({
     read({ content, stop_reason: stopReason }) {
       const parts = listOf(content).flatMap((block, key) => readBlock(block, key, inputOf(block)));
       return typeof stopReason === "string" ? [...parts, finishFor(stopReason)] : parts;
@@ -116,5 +116,5 @@ export function messagesBodyCodec(): Codec<EventData> {
       const content = [...blocks, ...added.map((call) => toolUse(call, parseData(call.arguments) ?? {}))];
       return [{ ...data, content, ...(added.length > 0 && { stop_reason: "tool_use" }) }];
     },
-  };
+  });
 }

@@ -1,5 +1,5 @@
-import { isRecord, unlessThrown } from "../../util/values.ts";
-import type { Codec, Deciders } from "./parts.ts";
+import { isRecord, textOf, unlessThrown } from "../../util/values.ts";
+import type { Codec, Deciders, Served } from "./parts.ts";
 import { Relay } from "./relay.ts";
 
 /** A server-sent event's data, or a whole response body. */
@@ -18,6 +18,21 @@ export function parseData(text: string): EventData | undefined {
     JSON.parse(text, FRACTION_OR_LONG_NUMBER.test(text) ? keepDigits : undefined),
   );
   return isRecord(data) ? data : undefined;
+}
+
+/** Has a codec note the model, and a router's provider, which every format names in the head of its response. */
+export function withServed(codec: Codec<EventData>): Codec<EventData> {
+  const served: Served = {};
+  return {
+    ...codec,
+    served: () => served,
+    read(data) {
+      const head = "model" in data ? data : (data.response ?? data.message);
+      if (isRecord(head) && textOf(head.model)) served.servedModel = textOf(head.model);
+      if (isRecord(head) && textOf(head.provider)) served.servedBy = textOf(head.provider);
+      return codec.read(data);
+    },
+  };
 }
 
 /** Checks a response that was not streamed, as a stream of one event. Gives the same text if nothing changes. */

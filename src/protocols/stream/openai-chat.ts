@@ -1,6 +1,6 @@
 import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
 import { argumentsOf, ChatCalls } from "./chat-calls.ts";
-import type { EventData } from "./json-body.ts";
+import { type EventData, withServed } from "./json-body.ts";
 import type { CallPart, Changes, Codec, FinishPart, Part, StreamCall } from "./parts.ts";
 
 /** A streamed choice has a `delta` where a whole one has a `message`. */
@@ -97,7 +97,7 @@ export function chatStreamCodec(): Codec<EventData> {
     callsByChoice.set(choice, calls);
     return calls.read(piece);
   };
-  return {
+  return withServed({
     textOvertakesCalls: true,
     read(data) {
       if (listOf(data.choices).length > 0) latest = data;
@@ -108,7 +108,7 @@ export function chatStreamCodec(): Codec<EventData> {
       const { id, object, created, model } = latest ?? {};
       return { id, object, created, model, choices: [{ index: 0, delta: {}, finish_reason: null }] };
     },
-  };
+  });
 }
 
 /** OpenAI chat completions, not streamed. */
@@ -117,5 +117,5 @@ export function chatBodyCodec(): Codec<EventData> {
     const [id, tool] = [textOf(dig(call, "id")), textOf(dig(call, "function", "name"))];
     return { kind: "call", key, id, tool, ...argumentsOf(call) };
   };
-  return { read: (data) => readChoices(data, "message", readPiece), write: writerFor("message") };
+  return withServed({ read: (data) => readChoices(data, "message", readPiece), write: writerFor("message") });
 }

@@ -15,6 +15,12 @@ function namesOf({ id, call_id: callId }: EventData, index: unknown): unknown[] 
   return [`${id} ${callId} ${index}`, id, callId === undefined ? index : `${callId} ${index}`];
 }
 
+/** A call that the client is to run, and not the provider. */
+export function isClientCall(item: unknown): boolean {
+  if (!isRecord(item) || item.execution === "server") return false;
+  return item.type === "function_call" || (String(item.type).endsWith("_call") && "call_id" in item);
+}
+
 export function callItem(sent: EventData, call: StreamCall, tools: ResponsesTools): EventData {
   // A name that stays keeps its own spelling of the namespace.
   const address = tools.nameOf(sent) === call.tool ? {} : tools.addressOf(call.tool);
@@ -49,7 +55,7 @@ export class ResponseItems {
 
   constructor(
     private readonly tools: ResponsesTools,
-    private readonly stoppedTool: string,
+    private readonly stoppedTool: string | undefined,
   ) {}
 
   /** The events of a changed call: the one that opens it, and those that complete it. */

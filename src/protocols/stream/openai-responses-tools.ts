@@ -38,7 +38,18 @@ export class ResponsesTools {
     // Of two tools whose names join alike, the second is still called by its own address, and so is left alone.
     if (address.name === "" || this.addresses.has(name)) return;
     this.addresses.set(name, address);
-    this.offered.push({ name, schema: dig(tool, "parameters") ?? undefined });
+    const schema = dig(tool, "parameters") ?? undefined;
+    this.offered.push(dig(tool, "type") === "custom" ? { name, freeForm: true } : { name, schema });
+  }
+
+  /** The tools that an entry of `tool_choice` stands for. */
+  namesIn(choice: unknown): string[] {
+    const { name, namespace } = addressIn(choice);
+    const isMeant = (each: Address): boolean =>
+      dig(choice, "type") === "namespace"
+        ? each.namespace === name
+        : each.name === name && (namespace === undefined || each.namespace === namespace);
+    return [...this.addresses].flatMap(([joined, each]) => (isMeant(each) ? joined : []));
   }
 
   /**

@@ -1,7 +1,7 @@
 // OpenAI Responses. Each item is repeated whole when it is done, and again in the last event, and clients differ in
 // which of the three they read. So a change is made in all of them.
 import { isRecord, textOf } from "../../util/values.ts";
-import type { EventData } from "./json-body.ts";
+import { type EventData, withServed } from "./json-body.ts";
 import { callEvents, callItem, ResponseItems } from "./openai-responses-items.ts";
 import type { ResponsesTools } from "./openai-responses-tools.ts";
 import { addedBy, type CallPart, type Changes, type Codec, type Part } from "./parts.ts";
@@ -13,15 +13,15 @@ const TEXT_DELTAS = new Map<unknown, "text" | "reasoning">([
 ]);
 
 /** `stoppedTool` is the name under which a blocked call goes on. */
-export function responsesBodyCodec(tools: ResponsesTools, stoppedTool: string): Codec<EventData> {
+export function responsesBodyCodec(tools: ResponsesTools, stoppedTool?: string): Codec<EventData> {
   const items = new ResponseItems(tools, stoppedTool);
-  return {
+  return withServed({
     read: (response) => (response.status === "failed" ? [] : items.readResponse(response, response.status)),
     write: (response, parts, changes) => [items.writeResponse(response, changes(), addedBy(parts))],
-  };
+  });
 }
 
-export function responsesStreamCodec(tools: ResponsesTools, stoppedTool: string): Codec<EventData> {
+export function responsesStreamCodec(tools: ResponsesTools, stoppedTool?: string): Codec<EventData> {
   const items = new ResponseItems(tools, stoppedTool);
 
   /** The first piece opens the changed call, and the rest of it follows where the provider's own was done. */
@@ -55,7 +55,7 @@ export function responsesStreamCodec(tools: ResponsesTools, stoppedTool: string)
     return part.text === "" ? [] : [{ ...data, delta: part.text }];
   }
 
-  return {
+  return withServed({
     needsEnd: true,
     // OpenAI sends these itself. A `response.in_progress` would make its client forget the items so far.
     keepAlive: () => ({ type: "keepalive" }),
@@ -83,5 +83,5 @@ export function responsesStreamCodec(tools: ResponsesTools, stoppedTool: string)
       const item = items.writeItem(data.item, data.output_index, changes);
       return [item === data.item ? data : { ...data, item }];
     },
-  };
+  });
 }

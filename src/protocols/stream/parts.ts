@@ -2,6 +2,7 @@
 import type { SentCall } from "../../engine/check-call.ts";
 import type { SentReply } from "../../engine/check-reply.ts";
 import type { CallDecision, ReplyDecision } from "../../session/decision.ts";
+import type { Turn } from "../../session/turn.ts";
 import { unlessThrown } from "../../util/values.ts";
 
 /** Tells apart the blocks of one reply. Most formats have an index for this. */
@@ -72,6 +73,9 @@ export interface Changes {
   texts: ReadonlyMap<BlockKey, string>;
 }
 
+/** Who served a reply, as far as the response itself says. */
+export type Served = Pick<Turn, "servedBy" | "servedModel">;
+
 /** One wire format. A codec may keep state, so each response gets a new one. */
 export interface Codec<Event> {
   /** Called once for each event, in order. An event with no parts keeps its place among the others. */
@@ -81,6 +85,8 @@ export interface Codec<Event> {
    * called for every event that goes out, with the parts that `read` gave for it.
    */
   write(event: Event, parts: readonly Part[], changes: (choice?: number) => Changes): Event[];
+  /** What the events so far have told. */
+  served?(): Served;
   /** An event that means nothing, to keep the host's idle timer from firing while others are held. */
   keepAlive?(): Event | undefined;
   /** What holding an event costs, in bytes. The default counts its parts. */
@@ -94,9 +100,9 @@ export interface Codec<Event> {
 /** The caller's side. If one of these throws, the call or reply goes on as it was sent. */
 export interface Deciders {
   /** The call goes on with the decision's `tool` and `arguments`, whatever its action. `callId` is final. */
-  beforeCall(call: SentCall & { callId: string }): Promise<CallDecision>;
+  beforeCall(call: SentCall & Served & { callId: string }): Promise<CallDecision>;
   /** Asked about each finished reply that has no call. */
-  onReply(reply: SentReply): Promise<ReplyDecision>;
+  onReply(reply: SentReply & Served): Promise<ReplyDecision>;
   /** Told of every call, added ones too, before the host sees it. */
   onCall?(callId: string, decision: CallDecision): void;
   /** Told of a step that threw, after which the call or reply went on unchecked. */

@@ -83,7 +83,7 @@ export class Relay<Event> {
   }
 
   private replyOf(choice = 0): Reply {
-    const reply = this.replies.get(choice) ?? new Reply(this.deciders, this.usedIds);
+    const reply = this.replies.get(choice) ?? new Reply(this.deciders, this.usedIds, () => this.codec.served?.());
     this.replies.set(choice, reply);
     return reply;
   }

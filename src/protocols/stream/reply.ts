@@ -9,6 +9,7 @@ import {
   type FinishPart,
   type Part,
   reportError,
+  type Served,
   type StreamCall,
 } from "./parts.ts";
 import { StreamedText } from "./streamed-text.ts";
@@ -41,6 +42,7 @@ export class Reply implements Changes {
     private readonly deciders: Deciders,
     /** The ids of the whole response. */
     private readonly usedIds: Set<string>,
+    private readonly served: () => Served | undefined,
   ) {}
 
   /** Characters kept until the end, whether or not their events are held. */
@@ -102,7 +104,7 @@ export class Reply implements Changes {
       // Some gateways never send a reason, so without one only a call that has no text at all is in doubt.
       const cutOff = reason === "cut-off" || (reason !== "complete" && key === lastKey && sent.arguments.trim() === "");
       const decision = await this.failingOpen("beforeCall", () =>
-        this.deciders.beforeCall({ ...sent, callId, cutOff }),
+        this.deciders.beforeCall({ ...sent, callId, cutOff, ...this.served() }),
       );
       const call = await this.announce(callId, decision ?? { action: "passed", ...sent });
       if (irregular || callId !== id || call.tool !== sent.tool || call.arguments !== sent.arguments) {
@@ -117,7 +119,9 @@ export class Reply implements Changes {
   private async settleText(finish: FinishPart): Promise<void> {
     const [content, reasoning] = [this.content.whole, this.reasoning.whole || undefined];
     const cutOff = finish.reason === "cut-off";
-    const decision = await this.failingOpen("onReply", () => this.deciders.onReply({ content, reasoning, cutOff }));
+    const decision = await this.failingOpen("onReply", () =>
+      this.deciders.onReply({ content, reasoning, cutOff, ...this.served() }),
+    );
     const calls = decision && (await this.failingOpen("onReply", () => this.callsFor(decision)));
     if (!calls?.length) return;
     finish.added = [];

@@ -1,7 +1,7 @@
 import { zstdCompressSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { editJson, setTo } from "../../../src/protocols/proxy/json-edits.ts";
+import { editJson, setTo } from "../../../src/protocols/formats/json-edits.ts";
 import { SCHEMA, send, startProxy, startUpstream } from "./support.ts";
 
 const STOPPED = { tool: "record", guidance: "Send a string.", arguments: '{"n": 12345678901234567890}' };

@@ -1,6 +1,6 @@
 import { dig, listOf } from "../../../util/values.ts";
+import { type Path, setTo } from "../../formats/json-edits.ts";
 import { messagesBodyCodec, messagesStreamCodec } from "../../stream/anthropic-messages.ts";
-import { type Path, setTo } from "../json-edits.ts";
 import { type Format, type JsonObject, namedTools, objectsIn, type PastEntry, textIn } from "./format.ts";
 
 function entryOf(block: JsonObject, path: Path, message: JsonObject): PastEntry | [] {

@@ -1,7 +1,7 @@
 import type { OfferedTool } from "../../../session/turn.ts";
 import { dig, isRecord, listOf } from "../../../util/values.ts";
+import type { JsonEdit } from "../../formats/json-edits.ts";
 import type { Codec } from "../../stream/parts.ts";
-import type { JsonEdit } from "../json-edits.ts";
 
 export type JsonObject = Record<string, unknown>;
 

@@ -1,6 +1,6 @@
 import { dig, listOf } from "../../../util/values.ts";
+import { type Path, setTo } from "../../formats/json-edits.ts";
 import { chatBodyCodec, chatStreamCodec } from "../../stream/openai-chat.ts";
-import { type Path, setTo } from "../json-edits.ts";
 import { type Format, type JsonObject, namedTools, objectsIn, type PastEntry } from "./format.ts";
 
 function callsOf(message: JsonObject, path: Path): PastEntry[] {

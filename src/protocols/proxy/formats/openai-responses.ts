@@ -1,6 +1,6 @@
+import { type Path, setTo } from "../../formats/json-edits.ts";
 import { responsesBodyCodec, responsesStreamCodec } from "../../stream/openai-responses.ts";
 import { ResponsesTools } from "../../stream/openai-responses-tools.ts";
-import { type Path, setTo } from "../json-edits.ts";
 import { STOPPED_TOOL } from "../stopped-call.ts";
 import { type Format, type JsonObject, objectsIn, type PastEntry } from "./format.ts";
 

@@ -1,0 +1,106 @@
+// What the requests of all model APIs have in common. Plugins bundle this folder, so it uses no Node or Bun API.
+import type { SentCall } from "../../engine/check-call.ts";
+import type { OfferedTool, ReplyLimits } from "../../session/turn.ts";
+import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
+import type { EventData } from "../stream/json-body.ts";
+import type { Codec } from "../stream/parts.ts";
+import type { JsonEdit } from "./json-edits.ts";
+
+export interface PastCall extends SentCall {
+  kind: "call";
+  /** Empty where the format has none. */
+  id: string;
+  /** It takes no JSON, or belongs to a set of tools that the provider defines. */
+  opaque?: boolean;
+  /** Gives it another name and other arguments, which must be a JSON object. */
+  replaceWith(call: SentCall): JsonEdit[];
+  remove(): JsonEdit;
+}
+
+export interface PastResult {
+  kind: "result";
+  id: string;
+  /** Text, or a list of parts. */
+  content: unknown;
+  /** Only where the format has a flag for it. */
+  failed?: boolean;
+  /** `tool` corrects the name, on a result that has one. */
+  withContent(content: unknown, tool?: string): JsonEdit[];
+  /** Turns it into words of the user, for when the model is not shown its call. */
+  asUserMessage(content: unknown): JsonEdit;
+}
+
+/** A message of the model's, which its calls follow. */
+export interface PastReply {
+  kind: "reply";
+  /** What must change for a strict provider to take it, which refuses a message or a block that says nothing. */
+  fillIn(): JsonEdit[];
+}
+
+/** Stands for an item that the provider keeps. */
+export interface Reference {
+  kind: "reference";
+  id: string;
+  remove(): JsonEdit;
+}
+
+export type PastEntry = PastCall | PastResult | PastReply | Reference | { kind: "user"; content: unknown };
+
+/** What a format reads in a request. */
+export interface RequestParts {
+  tools: OfferedTool[];
+  limits: ReplyLimits;
+  history: PastEntry[];
+  /** For one reply. `stoppedTool` is the name under which a plugin hands on a blocked call. */
+  codecFor(isStreamed: boolean, stoppedTool?: string): Codec<EventData>;
+}
+
+/** The requests of one API. Its replies are the business of a codec. */
+export interface Format {
+  /** How the path of a request for a reply ends. */
+  route: string;
+  /** The `type` of a part of a result that holds text. */
+  textType: string;
+  read(request: EventData): RequestParts;
+}
+
+/** Stands in a message of the model's that would otherwise be empty. */
+export const NO_REPLY = "(no reply)";
+
+/** The objects of a list, each with its index. */
+export function objectsIn(list: unknown): [number, EventData][] {
+  return [...listOf(list).entries()].filter((entry): entry is [number, EventData] => isRecord(entry[1]));
+}
+
+export function textIn(content: unknown): string {
+  const texts = Array.isArray(content) ? content.map((part) => dig(part, "text")) : [content];
+  return texts.filter((text) => typeof text === "string").join("\n");
+}
+
+/** Whether content holds nothing but blank text and reasoning. */
+export function saysNothing(content: unknown): boolean {
+  const isSilent = (part: unknown): boolean => /text$|thinking$/.test(String(dig(part, "type")));
+  return textIn(content).trim() === "" && listOf(content).every(isSilent);
+}
+
+export function argumentText(sent: unknown): string {
+  return typeof sent === "string" ? sent : JSON.stringify(sent ?? {});
+}
+
+function nameIn(tool: unknown): string[] {
+  const name = textOf(dig(tool, "function", "name") ?? dig(tool, "custom", "name") ?? dig(tool, "name"));
+  return name ? [name] : [];
+}
+
+/** The tools that a `tool_choice` of any API leaves, or `undefined` for all. */
+export function allowedBy(choice: unknown, namesOf: (tool: unknown) => string[] = nameIn): string[] | undefined {
+  const type = dig(choice, "type") ?? choice ?? "auto";
+  if (type === "auto" || type === "required" || type === "any") return undefined;
+  const listed = dig(choice, "allowed_tools", "tools") ?? dig(choice, "tools");
+  return (type === "allowed_tools" ? listOf(listed) : [choice]).flatMap(namesOf);
+}
+
+/** Whether a request's setting for the form of its reply asks for more than plain text. */
+export function isStructured(form: unknown): boolean {
+  return Boolean(form) && (dig(form, "type") ?? form) !== "text";
+}

@@ -1,0 +1,78 @@
+import { dig, textOf } from "../../util/values.ts";
+import type { EventData } from "../stream/json-body.ts";
+import { responsesBodyCodec, responsesStreamCodec } from "../stream/openai-responses.ts";
+import { isClientCall } from "../stream/openai-responses-items.ts";
+import { ResponsesTools } from "../stream/openai-responses-tools.ts";
+import {
+  allowedBy,
+  argumentText,
+  type Format,
+  isStructured,
+  NO_REPLY,
+  objectsIn,
+  type PastEntry,
+  saysNothing,
+} from "./format.ts";
+import { type JsonEdit, type Path, setTo } from "./json-edits.ts";
+
+export function userItem(content: unknown): EventData {
+  const parts = typeof content === "string" ? [{ type: "input_text", text: content }] : content;
+  return { type: "message", role: "user", content: parts };
+}
+
+/** Servers that make chat messages of the items would make an empty one. Before a call it held only the leak. */
+function fillIn(item: EventData, path: Path, next: unknown): JsonEdit[] {
+  if (item.role !== "assistant" || !saysNothing(item.content)) return [];
+  if (isClientCall(next)) return [{ path, text: undefined }];
+  const parts = [{ type: "output_text", text: NO_REPLY, annotations: [] }];
+  return [setTo(path, { ...item, content: Array.isArray(item.content) ? parts : NO_REPLY })];
+}
+
+function entryOf(item: EventData, path: Path, next: unknown, tools: ResponsesTools): PastEntry | [] {
+  const { role, type = role ? "message" : "item_reference" } = item;
+  const remove = (): JsonEdit => ({ path, text: undefined });
+  if (role === "user") return { kind: "user", content: item.content };
+  if (role === "assistant" || type === "reasoning") return { kind: "reply", fillIn: () => fillIn(item, path, next) };
+  if (type === "item_reference" || type === null) return { kind: "reference", id: String(item.id), remove };
+  const id = textOf(item.call_id) ?? "";
+  if (isClientCall(item))
+    return {
+      kind: "call",
+      id,
+      tool: tools.nameOf(item),
+      arguments: argumentText(item.arguments ?? item.input ?? item.action ?? item.operation),
+      opaque: type !== "function_call",
+      replaceWith: (call) => [setTo(path, { ...item, ...tools.addressOf(call.tool), arguments: call.arguments })],
+      remove,
+    };
+  if (!String(type).endsWith("_output") || item.execution === "server") return [];
+  const takesText = type === "function_call_output" || type === "custom_tool_call_output";
+  return {
+    kind: "result",
+    id,
+    content: item.output,
+    withContent: (output, tool) =>
+      takesText ? [setTo(path, { ...item, output, ...(tool && item.name ? tools.addressOf(tool) : {}) })] : [],
+    asUserMessage: (content) => setTo(path, userItem(content)),
+  };
+}
+
+export const openAiResponses: Format = {
+  route: "/responses",
+  textType: "input_text",
+  read(request) {
+    const tools = new ResponsesTools(request);
+    const input = objectsIn(typeof request.input === "string" ? [userItem(request.input)] : request.input);
+    return {
+      tools: tools.offered,
+      limits: {
+        allowedTools: allowedBy(request.tool_choice, (tool) => tools.namesIn(tool)),
+        singleCall: request.parallel_tool_calls === false,
+        structuredOutput: isStructured(dig(request, "text", "format")),
+      },
+      history: input.flatMap(([index, item], at) => entryOf(item, ["input", index], input[at + 1]?.[1], tools)),
+      codecFor: (isStreamed, stoppedTool) =>
+        (isStreamed ? responsesStreamCodec : responsesBodyCodec)(tools, stoppedTool),
+    };
+  },
+};

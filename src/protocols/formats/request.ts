@@ -1,0 +1,49 @@
+// Reads a request for a model's reply, in any format that we know.
+import { contentText, dig, listOf, textOf } from "../../util/values.ts";
+import type { EventData } from "../stream/json-body.ts";
+import { anthropicMessages } from "./anthropic-messages.ts";
+import type { Format, PastEntry, RequestParts } from "./format.ts";
+import { openAiChat } from "./openai-chat.ts";
+import { openAiResponses } from "./openai-responses.ts";
+
+const FORMATS = [openAiChat, anthropicMessages, openAiResponses];
+
+export interface ModelRequest extends RequestParts {
+  format: Format;
+  model: string | undefined;
+  wantsStream: boolean;
+  pastCallIds: string[];
+  /** The provider keeps a part of the conversation, and the request only names it. */
+  hasHiddenHistory: boolean;
+}
+
+export function formatAt(pathname: string): Format | undefined {
+  const path = pathname.replace(/\/$/, "");
+  return FORMATS.find(({ route }) => path.endsWith(route));
+}
+
+/** For a gateway with a path of its own: tells the format from how the request writes its tools. */
+export function formatByTools(body: EventData): Format | undefined {
+  const anyHas = (key: string): boolean => listOf(body.tools).some((tool) => dig(tool, key));
+  if ("input" in body) return anyHas("parameters") || anyHas("tools") ? openAiResponses : undefined;
+  if (anyHas("function")) return openAiChat;
+  return anyHas("input_schema") ? anthropicMessages : undefined;
+}
+
+/** The texts of the user's messages and of the tools' results. */
+export function textsIn(history: readonly PastEntry[]): string[] {
+  return history.flatMap((entry) => ("content" in entry ? contentText(entry.content) : []));
+}
+
+export function readRequest(format: Format, body: EventData): ModelRequest {
+  const parts = format.read(body);
+  const namesEarlier = format === openAiResponses && Boolean(body.previous_response_id ?? body.conversation);
+  return {
+    ...parts,
+    format,
+    model: textOf(body.model),
+    wantsStream: body.stream === true,
+    pastCallIds: parts.history.flatMap((entry) => (entry.kind === "call" && entry.id) || []),
+    hasHiddenHistory: namesEarlier || parts.history.some(({ kind }) => kind === "reference"),
+  };
+}
