@@ -24,7 +24,7 @@ function readValue({ groups: { isString }, body }: Token): Value {
 }
 
 const dsml: Grammar = {
-  tags: [
+  tags: () => [
     tag(["open"], `<${DSML}${BLOCK}>`),
     tag(["call", "end"], `${INVOKE} ?/>`),
     tag(["call", "end"], String.raw`${INVOKE} ?>${GAP}(?=\{)`, json(INVOKE_END)),
@@ -45,7 +45,7 @@ const FENCE = "```";
 
 /** The tokens that came before DSML. V3 and R1 fence the arguments, and V3.1 does not. */
 const v3: Grammar = {
-  tags: [
+  tags: () => [
     tag(["open"], "<｜tool▁calls▁begin｜>"),
     tag(["call", "end"], String.raw`${CALL}function${SEPARATOR}(?<tool>${NAME})\n${FENCE}json`, json(FENCE + CALL_END)),
     tag(["call", "end"], String.raw`${CALL}(?<tool>${NAME})${SEPARATOR}${GAP}(?=\{)`, json(CALL_END)),
@@ -56,7 +56,7 @@ const v3: Grammar = {
 
 export const deepseek: Family = {
   name: "deepseek",
-  models: /deepseek/,
+  models: ["deepseek"],
   markers: `</?(?:[｜|] ?){1,2}(?:DSML ?[｜|]|tool▁)${REST_OF_TAG}`,
   clues: ["DSML", "tool▁"],
   closers: ["parameter", "invoke"],

@@ -10,8 +10,10 @@ export type MarkerFamily = string;
 export interface Family {
   /** The value of a profile's `markers`. */
   name: MarkerFamily;
-  /** Matches `provider/model` in lower case. */
-  models: RegExp;
+  /** Parts of its models' names, in lower case. */
+  models: readonly string[];
+  /** The source of the other words that hold such a part, and name no model of it. */
+  lookalikes?: string;
   /** The template's tags, whole or damaged, that have no place in an argument. */
   markers: string;
   /** Every marker holds one of these. On a large file, looking for them is far quicker than the pattern. */

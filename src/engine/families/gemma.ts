@@ -15,34 +15,41 @@ function quoteWords(text: string): string {
 /** `call:NAME{key:value}`. A string stands between two delimiters, and nothing in it is escaped. */
 function callsBetween(open: string, close: string, delimiter: string): Grammar {
   return {
-    tags: [tag(WHOLE_CALL, String.raw`${open}call:(?<tool>${WORD}) ?(?=\{)`, { until: close, quotes: [delimiter] })],
+    tags: () => [
+      tag(WHOLE_CALL, String.raw`${open}call:(?<tool>${WORD}) ?(?=\{)`, { until: close, quotes: [delimiter] }),
+    ],
     read({ groups, body }) {
       const pieces = body.split(delimiter);
       const text = pieces.map((piece, index) => (index % 2 ? JSON.stringify(piece) : quoteWords(piece))).join("");
       return tryParse(text) === undefined ? undefined : [{ tool: groups.tool ?? "", arguments: text }];
     },
-    trace: String.raw`${open}(?=\w)|\bcall:${WORD}\{`,
+    trace: String.raw`${open}(?=\w)|(?<![^\n])call:${WORD}\{`,
   };
 }
 
 const GEMMA_4 = callsBetween(String.raw`<\|tool_call>`, String.raw`<tool_call\|>`, '<|"|>');
 const FUNCTION_GEMMA = callsBetween("<start_function_call>", "<end_function_call>", "<escape>");
 
-export const gemma: Family = {
-  name: "gemma",
-  models: /(?<!function[-_ ]?)gemma/,
-  markers: String.raw`<\|\\?"(?:\|>?|$)|<\|tool_call>|<tool_call\|>`,
-  clues: ["<|", "<tool_call|>"],
+const TEMPLATE = {
   grammars: [GEMMA_4, FUNCTION_GEMMA],
   framing: String.raw`<\|tool_response>|<turn\|>|<start_function_response>|<end_of_turn>|<eos>`,
   thought: { open: String.raw`<\|channel>`, close: String.raw`<channel\|>` },
 };
 
+export const gemma: Family = {
+  ...TEMPLATE,
+  name: "gemma",
+  models: ["gemma"],
+  lookalikes: "function-?gemma",
+  markers: String.raw`<\|\\?"(?:\|>?|$)|<\|tool_call>|<tool_call\|>`,
+  clues: ["<|", "<tool_call|>"],
+};
+
 /** It has its own markers, because to any other model `<escape>` is the name of a key. */
 export const functionGemma: Family = {
-  ...gemma,
+  ...TEMPLATE,
   name: "functiongemma",
-  models: /function[-_ ]?gemma/,
+  models: ["functiongemma", "function-gemma"],
   markers: "<escape>|<(?:start|end)_function_call>",
   clues: ["<escape>", "_function_call>"],
 };

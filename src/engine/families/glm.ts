@@ -6,7 +6,7 @@ const BEFORE_END = String.raw`[\r\n]{0,4}(?=</tool_call>)`;
 
 /** GLM 4.5 and 4.6 break the line between tags, and later models do not. */
 const pairs: Grammar = {
-  tags: [
+  tags: () => [
     tag(["open", "call"], String.raw`<tool_call>${GAP}(?<tool>\w[\w.:/-]{0,200})(?:${GAP}(?=<arg_key>)|${BEFORE_END})`),
     tag(["field"], `<arg_key>(?<key>${NAME})</arg_key>${GAP}<arg_value>`, { until: "</arg_value>" }),
     tag(["end", "close"], "</tool_call>"),
@@ -17,7 +17,8 @@ const pairs: Grammar = {
 export const glm: Family = {
   name: "glm",
   // The setting `grammarLeakModels` names GLM's own models.
-  models: /(?<![a-z])ling(?![a-z])|laguna/,
+  models: ["ling", "laguna"],
+  lookalikes: "[a-z]ling|ling[a-z]",
   markers: String.raw`</?arg_(?:key|value)\b>?|(?:^|/)arg_(?:key|value)>|\barg_(?:key|value)>$|</?arg_(?:ke?|v(?:a(?:lu?)?)?)?$`,
   clues: ["arg_"],
   closers: ["tool_call"],

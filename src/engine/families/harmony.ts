@@ -10,7 +10,7 @@ const HEADER = `(?:${START})?${CHANNEL} ?to=(?:functions\\.)?(?<tool>${WORD}) ?$
 const CALL_END = token("call");
 
 const messages: Grammar = {
-  tags: [
+  tags: () => [
     tag(WHOLE_CALL, String.raw`${HEADER}${GAP}(?=\{)`, bracketed("json", CALL_END)),
     tag(WHOLE_CALL, HEADER, { until: CALL_END, orEndsIn: /\n\*\*\* End Patch\s*$/ }),
     tag([], CALL_END),
@@ -21,7 +21,7 @@ const messages: Grammar = {
 
 export const harmony: Family = {
   name: "harmony",
-  models: /gpt[-_ ]?oss/,
+  models: ["gpt-oss", "gpt_oss", "gpt oss", "gptoss"],
   markers: token("start", "channel", "constrain", "message", "call", "end", "return"),
   clues: ["<|"],
   grammars: [messages],

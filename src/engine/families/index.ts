@@ -29,11 +29,17 @@ export function familiesNamed(names: readonly MarkerFamily[]): Family[] {
   return FAMILIES.filter(({ name }) => names.includes(name));
 }
 
+/** Every hook run asks, so a pattern is built only for a name that may fit. */
+function isNamed({ models, lookalikes }: Family, model: string): boolean {
+  const holdsPart = (text: string): boolean => models.some((part) => text.includes(part));
+  return holdsPart(model) && (!lookalikes || holdsPart(model.replace(new RegExp(lookalikes, "g"), " ")));
+}
+
 /** `glmModels` is the setting `grammarLeakModels`: parts of the names of GLM's own models. */
 export function familiesOf(model: string | undefined, glmModels: readonly string[] = [glm.name]): Family[] {
   const lowered = model?.toLowerCase() ?? "";
   const isGlm = glmModels.some((part) => lowered.includes(part.toLowerCase()));
-  return FAMILIES.filter((family) => (family === glm && isGlm) || family.models.test(lowered));
+  return FAMILIES.filter((family) => (family === glm && isGlm) || isNamed(family, lowered));
 }
 
 export function namesKnownFamily(model: string | undefined): boolean {

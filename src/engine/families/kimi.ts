@@ -5,7 +5,7 @@ import { type Family, REST_OF_TAG, token } from "./family.ts";
 const ID = String.raw`(?<id>[^<>\s]{1,200})`;
 
 const k2: Grammar = {
-  tags: [
+  tags: () => [
     tag(["open"], token("tool_calls?_section_begin")),
     tag(
       ["call", "end"],
@@ -34,7 +34,7 @@ function withPlainAttributes(found: Token): Token {
 }
 
 const k3: Grammar = {
-  tags: [
+  tags: () => [
     tag(["open"], `(?:${closing("response")}${GAP})?${opening("tools")}`),
     tag(["call"], `${CALL}${GAP}${opening('json type="object"')}`, json(closing("json"))),
     tag(["call"], CALL),
@@ -53,7 +53,7 @@ const k3: Grammar = {
 
 export const kimi: Family = {
   name: "kimi",
-  models: /kimi|moonshot/,
+  models: ["kimi", "moonshot"],
   markers: String.raw`<\|tool_call${REST_OF_TAG}|${token("open", "close")}(?:[^<>\n]{0,120}<\|sep\|>|\w{0,16})|<\|sep\|>`,
   clues: ["<|tool_call", "<|open|>", "<|close|>", "<|sep|>"],
   grammars: [k2, k3],

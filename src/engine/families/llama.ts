@@ -7,7 +7,7 @@ const OPENER = token("python_tag", "python_start");
 const CLOSER = token("eom_id", "eot_id", "eom", "eot", "python_end");
 
 const python: Grammar = {
-  tags: [
+  tags: () => [
     tag(WHOLE_CALL, `${OPENER}${GAP}(?=${PYTHON_LIST})`, bracketed("python")),
     // This is code for an interpreter. It is an attempt at a call, but never one that can run.
     tag(WHOLE_CALL, String.raw`${OPENER}(?=\w)`, { until: CLOSER }),
@@ -16,7 +16,7 @@ const python: Grammar = {
 };
 
 const taggedJson: Grammar = {
-  tags: [
+  tags: () => [
     tag(WHOLE_CALL, `${OPENER}${GAP}(?=[[{])`, bracketed("json", CLOSER)),
     tag([], "[;,]"),
     { ...tag(WHOLE_CALL, String.raw`(?=\{)`, bracketed("json", CLOSER)), onlyContinues: true },
@@ -25,7 +25,7 @@ const taggedJson: Grammar = {
 };
 
 const functionTag: Grammar = {
-  tags: [
+  tags: () => [
     tag(WHOLE_CALL, String.raw`(?:${OPENER})?<function=(?<tool>${NAME})>${GAP}(?=\{)`, json("</function>")),
     tag([], "[;,]"),
   ],
@@ -35,7 +35,8 @@ const functionTag: Grammar = {
 export const llama: Family = {
   name: "llama",
   // Ollama, llama.cpp and llama-swap serve any model.
-  models: /(?<!o)llama(?:[-_ ]?v?[2-9]|$)|meta-llama/,
+  models: ["llama"],
+  lookalikes: "ollama|(?<!meta-)llama(?![-_ ]?v?[2-9]|$)",
   markers: `${OPENER}|${CLOSER}|<function=${REST_OF_TAG}`,
   clues: ["<|python_", "<|eo", "<function="],
   closers: ["function"],

@@ -12,6 +12,7 @@ const compactXml: Grammar = {
 export const mimo: Family = {
   ...qwen,
   name: "mimo",
-  models: /(?<![a-z])mimo(?![a-z])/,
+  models: ["mimo"],
+  lookalikes: "[a-z]mimo|mimo[a-z]",
   grammars: [qwenJson, compactXml],
 };

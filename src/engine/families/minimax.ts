@@ -4,7 +4,7 @@ import type { Family } from "./family.ts";
 const nameAs = (group: string): string => String.raw`name=["']?(?<${group}>[^<>"'\n]{1,200})["']?`;
 
 const m2: Grammar = {
-  tags: [
+  tags: () => [
     tag(["open"], "<minimax:tool_call>"),
     tag(["call"], `<invoke ${nameAs("tool")}>`),
     tag(["field"], `<parameter ${nameAs("key")}>`, { until: "</parameter>" }),
@@ -43,7 +43,7 @@ function readElements(body: string): Field[] | undefined {
 }
 
 const m3: Grammar = {
-  tags: [
+  tags: () => [
     tag(["open"], `${PREFIX}<tool_call>`),
     tag(["call", "end"], `${PREFIX}<invoke name="(?<tool>${NAME})">`, { until: `${PREFIX}</invoke>` }),
     tag(["close"], `${PREFIX}</tool_call>`),
@@ -56,7 +56,7 @@ const m3: Grammar = {
 
 export const minimax: Family = {
   name: "minimax",
-  models: /minimax/,
+  models: ["minimax"],
   markers: String.raw`</?minimax:tool_call>|\]?<\]minimax\[>\[?(?:<[^<>\n]{0,120}>)?`,
   clues: ["minimax:tool_call>", "<]minimax[>"],
   closers: ["parameter", "invoke"],

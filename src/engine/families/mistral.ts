@@ -7,7 +7,7 @@ const BEFORE_ARGUMENTS = String.raw`(?:\[CALL_ID\]\w{1,64})?(?:\[ARGS\]${GAP})?`
 
 /** Older models write one JSON list of calls. Newer ones write the opener, a name and its arguments for each. */
 const toolCalls: Grammar = {
-  tags: [
+  tags: () => [
     tag(WHOLE_CALL, `${OPENER}${GAP}(?=[[{])`, bracketed("json")),
     tag(WHOLE_CALL, String.raw`${OPENER} ?(?<tool>${WORD})${BEFORE_ARGUMENTS}(?=\{)`, bracketed("json")),
   ],
@@ -18,7 +18,8 @@ const toolCalls: Grammar = {
 export const mistral: Family = {
   name: "mistral",
   // mistral.rs is a server for any model.
-  models: /(?:mis|mix|devs|codes|magis|minis|pix|vox)tral(?![.-]?rs\b)/,
+  models: ["mistral", "mixtral", "devstral", "codestral", "magistral", "ministral", "pixtral", "voxtral"],
+  lookalikes: "mistral[.-]?rs",
   // A usage line has `[ARGS]` too.
   markers: String.raw`${OPENER}|\[ARGS\](?=\{)`,
   clues: ["[TOOL_CALLS]", "[ARGS]{"],

@@ -10,12 +10,12 @@ function withoutOwnLines(text: string): string {
 }
 
 export const qwenJson: Grammar = {
-  tags: [tag(WHOLE_CALL, `<tool_call>${GAP}(?=[{[])`, json("</tool_call>"))],
+  tags: () => [tag(WHOLE_CALL, `<tool_call>${GAP}(?=[{[])`, json("</tool_call>"))],
   read: ({ body }) => readJsonCalls(body),
 };
 
 export const qwenXml: Grammar = {
-  tags: [
+  tags: () => [
     tag(["open"], "<tool_call>"),
     tag(["call"], `<function=(?<tool>${NAME})>`),
     tag(["field"], `<parameter=(?<key>${NAME})>`, { until: "</parameter>" }),
@@ -27,7 +27,8 @@ export const qwenXml: Grammar = {
 
 export const qwen: Family = {
   name: "qwen",
-  models: /qwen|qwq|nemotron|granite|hermes(?![-_ ]?agent|\/)|stepfun|(?<![a-z])step[-_ ]?\d/,
+  models: ["qwen", "qwq", "nemotron", "granite", "hermes", "step"],
+  lookalikes: "hermes(?:[-_ ]?agent|/)|[a-z]step|step(?!fun|[-_ ]?[0-9])",
   markers: `<(?:function|parameter)=${REST_OF_TAG}|</(?:function|parameter)$`,
   clues: ["<function=", "<parameter=", "</function", "</parameter"],
   // The last two are not in the template, but newer models write them.

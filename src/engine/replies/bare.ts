@@ -15,7 +15,7 @@ function hasArguments({ arguments: text }: WrittenCall): boolean {
 
 /** Calls with no tag at all: what a server leaves when it drops special tokens, and Llama's usual way. */
 export const bare: Grammar = {
-  tags: [
+  tags: () => [
     tag(WHOLE_CALL, String.raw`(?=(?:\[${GAP})?\{${GAP}"(?:${FIRST_KEY})" ?:)`, bracketed("json")),
     tag(WHOLE_CALL, `(?=${PYTHON_LIST})`, bracketed("python")),
     tag([], "[;,]"),

@@ -6,7 +6,7 @@ import { type Block, type BlockScanner, GRAMMARS, OPENER } from "./scanner.ts";
 
 // What is left of a call that no grammar can read, and how to tell that from talk about tags.
 
-const TAGS = GRAMMARS.flatMap(({ tags }) => tags);
+const TAGS = GRAMMARS.flatMap(({ tags }) => tags());
 const closersOf = (role: Role): string =>
   anyOf(
     TAGS.filter(({ roles }) => roles.at(-1) === role).map(({ body, pattern }) => (body ? body.until : pattern.source)),

@@ -50,8 +50,8 @@ export interface WrittenCall {
 }
 
 export interface Grammar {
-  /** Tried in order. Two grammars may share one list, and read it differently. */
-  tags: readonly Tag[];
+  /** Tried in order, and made only when a reply is read. Two grammars may share this, and read it differently. */
+  tags(): readonly Tag[];
   /** The call that a `call` tag starts, or the list of calls in its body. Gives `undefined` for a damaged one. */
   read(call: Token, fields: readonly Token[]): WrittenCall[] | undefined;
   /** For a grammar that shares its tags: whether a block is laid out its way. Asked if the family is unknown. */

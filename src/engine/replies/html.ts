@@ -1,11 +1,11 @@
 /** Elements whose content is shown, not said. */
-const QUOTING_TAG = /^<(pre|code|samp|kbd|tt|xmp|blockquote|q|textarea|script|style)(?:\s[^<>]*)?>$/i;
+const QUOTING_TAG = /^<(pre|code|samp|kbd|tt|xmp|blockquote|q)(?:\s[^<>]*)?>$/i;
 const OTHER_OPENERS = new Map([
   ["<!--", "-->"],
   ["<![CDATA[", "]]>"],
 ]);
 const LONGEST_TAG = 200;
-const AFTER_MENTION = " ,.;)";
+const AFTER_MENTION = ` ,.;)"'`;
 
 /** Follows the HTML in a reply one character at a time, far enough to tell whether the next one is quoted. */
 export class HtmlPosition {

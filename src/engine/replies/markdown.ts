@@ -52,7 +52,7 @@ export class MarkdownPosition {
 
   advance(character: string): void {
     if (character !== this.run.mark) this.endRun();
-    if (character === "<" && !this.isQuoted()) this.html.startTag(this.isMidSentence());
+    if (character === "<" && !this.isQuoted()) this.html.startTag(!this.isLineBlank);
     this.html.advance(character);
     if (character === "\n") this.endLine();
     else if (!SPACE.test(character)) this.advanceVisible(character);

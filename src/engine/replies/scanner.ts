@@ -10,6 +10,7 @@ import { ThoughtPosition } from "./thought.ts";
 /** A run of one grammar's tags, with nothing but white space between them. */
 export interface Block {
   grammar: Grammar;
+  tags: readonly Tag[];
   start: number;
   tokens: Token[];
   /** Whether nothing but reasoning came before it. */
@@ -21,11 +22,12 @@ export interface Block {
 
 export const GRAMMARS: readonly Grammar[] = [...new Set(FAMILIES.flatMap(({ grammars }) => grammars))];
 
-const OPENINGS = [...GRAMMARS, bare].flatMap((grammar) =>
-  grammar.tags
+const OPENINGS = [...GRAMMARS, bare].flatMap((grammar) => {
+  const tags = grammar.tags();
+  return tags
     .filter(({ roles, onlyContinues }) => !onlyContinues && (roles.includes("open") || roles.includes("call")))
-    .map((tag) => ({ grammar, tag })),
-);
+    .map((tag) => ({ grammar, tags, tag }));
+});
 export const OPENER = new Pattern(
   anyOf(OPENINGS.map(({ grammar, tag }) => (grammar.isBare ? undefined : tag.pattern.source))),
 );
@@ -109,12 +111,13 @@ export class BlockScanner {
   private openBlock(text: string, at: number): number | "unfinished" | undefined {
     const { markdown } = this;
     if (markdown.isQuoted()) return undefined;
-    for (const { grammar, tag } of OPENER.matchAt(text, at) ? OPENINGS : BARE_OPENINGS) {
+    for (const { grammar, tags, tag } of OPENER.matchAt(text, at) ? OPENINGS : BARE_OPENINGS) {
       const match = grammar.isBare && !markdown.isLineBlank ? undefined : tag.pattern.matchAt(text, at);
       if (match === "unfinished") return match;
       if (!match) continue;
       this.block = {
         grammar,
+        tags,
         start: this.offset + at,
         tokens: [],
         startsAnswer: this.isBlank,
@@ -128,7 +131,7 @@ export class BlockScanner {
   }
 
   private continueBlock(block: Block, text: string, at: number): number | undefined {
-    for (const tag of this.thoughtEnd === undefined ? block.grammar.tags : []) {
+    for (const tag of this.thoughtEnd === undefined ? block.tags : []) {
       const match = tag.pattern.matchAt(text, at);
       if (match === "unfinished") return undefined;
       if (match) return this.take(block, tag, match);

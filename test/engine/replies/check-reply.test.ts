@@ -57,6 +57,7 @@ test.for([
   ["a call after a mention", `I use <tool_call> tags.\n${LS}`, '{"command":"ls"}'],
   ["a call after a mention of its closer", `It ends in </tool_call>, always.\n${LS}`, '{"command":"ls"}'],
   ["a call after a mention of an element", `It needs a <pre> element.\n${LS}`, '{"command":"ls"}'],
+  ["a call after a quoted element", `Fixing "<pre>" and the <script>\n${LS}`, '{"command":"ls"}'],
   ["a call after an element in code", `Use \`<pre>\` or \`<!--\`.\n${LS}`, '{"command":"ls"}'],
   ["a call after JSON that is none", `{"name": "app", "version": 2}\n${LS}`, '{"command":"ls"}'],
   ["only the call after one that ends the reasoning", `<think>${xml("status", {})}</think>${LS}`, '{"command":"ls"}'],
@@ -126,6 +127,7 @@ test.for([
 
 test.for([
   "[see(below)]",
+  "It prints call:foo{a}",
   "[plot(x=1)]",
   '[{"name": "bash"}, {"name": "status"}]',
   "Usage: run [OPTIONS] [ARGS]",
