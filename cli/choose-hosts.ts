@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { createInterface } from "node:readline/promises";
 import type { Argument } from "commander";
 import { HOSTS } from "../src/hosts/index.ts";
-import type { InstallOptions, WiredHost, Wiring } from "../src/install/wiring.ts";
+import type { CheckedHost, InstallOptions, Wiring } from "../src/install/wiring.ts";
 import { tableLines } from "../src/util/table.ts";
 import { printLine } from "../src/util/terminal.ts";
 import { suggesting } from "./usage.ts";
@@ -18,25 +18,29 @@ const HOST_OPTIONS: readonly [option: keyof InstallOptions, flag: string, unset?
 
 export const hostsArgument = (): Argument => suggesting("[hosts...]", "the hosts", NAMES);
 
-export function wiredHosts(): Promise<WiredHost[]> {
+export function checkedHosts(): Promise<CheckedHost[]> {
   return Promise.all(
-    HOSTS.flatMap(
-      ({ wiring, bundledSchemas = async (): Promise<object> => ({}) }) =>
-        wiring?.().then((loaded) => ({ wiring: loaded, bundledSchemas })) ?? [],
-    ),
+    HOSTS.map(async (host): Promise<CheckedHost> => {
+      const wiring = await host.wiring?.();
+      const program = wiring?.program;
+      return { name: host.name, wiring, program, bundledSchemas: host.bundledSchemas };
+    }),
   );
 }
 
-export async function hostsNamed(names: readonly string[]): Promise<WiredHost[]> {
-  const hosts = await wiredHosts();
+export async function hostsNamed(names: readonly string[]): Promise<CheckedHost[]> {
+  const hosts = await checkedHosts();
   const named = names.map((name) => {
-    const found = hosts.find(({ wiring }) => name === wiring.host || name === wiring.program);
+    const found = hosts.find((host) => name === host.name || name === host.program?.name);
     if (found) return found;
-    if (HOSTS.some((host) => host.name === name))
-      throw new Error(`${name} has nothing to install: it is reached through \`tool-repair proxy\``);
     throw new Error(`${JSON.stringify(name)} is not a host. Allowed choices are ${NAMES.join(", ")}.`);
   });
   return [...new Set(named)];
+}
+
+function wiringOf({ name, wiring }: CheckedHost): Wiring {
+  if (!wiring) throw new Error(`${name} has nothing to install: it is reached through \`tool-repair proxy\``);
+  return wiring;
 }
 
 /** The flags that were given and mean nothing to this host. */
@@ -49,7 +53,7 @@ function flagsLostOn(wiring: Wiring, options: InstallOptions): string[] {
 /** Where a host shows on this machine: its program on the PATH, or else its folder. */
 export function traceOf(wiring: Wiring): string | undefined {
   const { folder } = wiring.target({ scope: "user" });
-  return Bun.which(wiring.program ?? wiring.host) ?? (existsSync(folder) ? folder : undefined);
+  return Bun.which(wiring.program.name) ?? (existsSync(folder) ? folder : undefined);
 }
 
 async function ask(found: readonly Wiring[], question: string): Promise<Wiring[]> {
@@ -62,7 +66,7 @@ async function ask(found: readonly Wiring[], question: string): Promise<Wiring[]
       if (/^(?:a|all|y|yes)$/.test(words.join(" "))) return [...found];
       if (/^(?:n|no|none|q)$/.test(words.join(" "))) return [];
       const chosen = words.map((word) =>
-        found.find(({ host, program }, index) => [host, program, String(index + 1)].includes(word)),
+        found.find(({ host, program }, index) => [host, program.name, String(index + 1)].includes(word)),
       );
       if (words.length > 0 && !chosen.includes(undefined)) return [...new Set(chosen as Wiring[])];
     }
@@ -86,15 +90,15 @@ export async function chooseHosts(
 ): Promise<Wiring[]> {
   if (names.length > 0) {
     if (options.all) throw new Error("give hosts or --all, not both");
-    const named = (await hostsNamed(names)).map(({ wiring }) => wiring);
+    const named = (await hostsNamed(names)).map(wiringOf);
     for (const wiring of named) {
       const [flag] = flagsLostOn(wiring, options);
       if (flag) throw new Error(`${flag} does not apply to ${wiring.host}`);
     }
     return named;
   }
-  const found = (await wiredHosts())
-    .map(({ wiring }) => wiring)
+  const found = (await checkedHosts())
+    .flatMap(({ wiring }) => wiring ?? [])
     .filter((wiring) => flagsLostOn(wiring, options).length === 0 && locate(wiring));
   if (found.length === 0) throw new Error(`${noneFound}. The hosts are ${NAMES.join(", ")}`);
   if (options.all) return found;

@@ -1,12 +1,12 @@
 import type { Command } from "commander";
 import { printableJson, printableLines, printLine } from "../src/util/terminal.ts";
-import { hostsArgument, hostsNamed, wiredHosts } from "./choose-hosts.ts";
+import { checkedHosts, hostsArgument, hostsNamed } from "./choose-hosts.ts";
 import { withExamples } from "./usage.ts";
 
-async function doctor(names: string[], { json }: { json?: boolean }): Promise<void> {
+async function doctor(names: string[], { json, live = false }: { json?: boolean; live?: boolean }): Promise<void> {
   const asked = names.length > 0;
-  const hosts = await (asked ? hostsNamed(names) : wiredHosts());
-  const report = await (await import("../src/install/doctor.ts")).runDoctor(hosts, asked);
+  const hosts = await (asked ? hostsNamed(names) : checkedHosts());
+  const report = await (await import("../src/install/doctor.ts")).runDoctor(hosts, asked, live);
   const lines = report.checks.flatMap(({ status, host: checked, name, detail, remedy }) => [
     `${(status === "fail" ? "FAIL" : status).padEnd(5)} ${checked ? `${checked} ` : ""}${name}: ${detail}`,
     ...(remedy ? [`      ${remedy}`] : []),
@@ -18,9 +18,10 @@ async function doctor(names: string[], { json }: { json?: boolean }): Promise<vo
 export function addDoctorCommand(program: Command): void {
   const command = program
     .command("doctor")
-    .description("try the wiring on a known fault, and say how to mend what is wrong")
+    .description("try the wiring on a known fault, and say what is wrong and what to do")
     .addArgument(hostsArgument())
+    .option("--live", "also start each host, offline and in a throwaway home, and play a fault through it")
     .option("--json", "print the report as JSON")
     .action(doctor);
-  withExamples(command, ["tool-repair doctor", "tool-repair doctor dsh --json"]);
+  withExamples(command, ["tool-repair doctor", "tool-repair doctor --live", "tool-repair doctor dsh --json"]);
 }

@@ -1,22 +1,28 @@
+// What the telemetry shows of a host: whether its calls arrive, whether they can be checked, and our own failures.
+import { statSync } from "node:fs";
 import { listCachedSchemas } from "../schemas/store.ts";
 import { telemetryFiles } from "../telemetry/append.ts";
+import { parseLine } from "../telemetry/parse.ts";
+import { type ErrorRecord, recentErrors } from "../telemetry/read.ts";
+import type { TelemetryRecord } from "../telemetry/record.ts";
 import { linesWith, readLogChunks } from "../util/log-chunks.ts";
 import { bytesIn } from "../util/read.ts";
-import { dig, tryParse } from "../util/values.ts";
-import type { Check, WiredHost } from "./wiring.ts";
+import { unlessThrown } from "../util/values.ts";
+import type { Check } from "./wiring.ts";
 
 const RECENT_BYTES = 16 * 2 ** 20;
 const RECENT_FILES = 2;
+const RECENT_DAYS = 7;
 const NAMED_TOOLS = 5;
 
-interface Activity {
-  lastSeen: string | undefined;
+export interface Activity {
+  last: TelemetryRecord | undefined;
   /** Whether each tool's latest call could be checked. */
   checked: Map<string, boolean>;
 }
 
-async function recentActivity(host: string): Promise<Activity> {
-  const activity: Activity = { lastSeen: undefined, checked: new Map() };
+export async function recentActivity(host: string): Promise<Activity> {
+  const activity: Activity = { last: undefined, checked: new Map() };
   // Imported lines say nothing of whether the wiring works.
   for (const path of telemetryFiles()
     .filter((file) => /calls[^/]*$/.test(file))
@@ -24,47 +30,54 @@ async function recentActivity(host: string): Promise<Activity> {
     const size = bytesIn(path);
     for await (const { lines } of readLogChunks(path, Math.max(0, size - RECENT_BYTES), size)) {
       for (const line of linesWith(lines, `"host":"${host}`)) {
-        const record = tryParse(line);
-        const [time, tool, status] = ["time", "tool", "status"].map((key) => dig(record, key));
-        if (typeof time !== "string") continue;
-        activity.lastSeen = time;
-        activity.checked.set(String(tool), status !== "unchecked");
+        const record = parseLine(line)?.record;
+        if (!record || "event" in record) continue;
+        activity.last = record;
+        activity.checked.set(record.tool, record.status !== "unchecked");
       }
     }
   }
   return activity;
 }
 
-/** Schema coverage, and when a call was last seen. */
-export async function activityChecks({ wiring, bundledSchemas }: WiredHost, telemetry: boolean): Promise<Check[]> {
-  const { host, noCallAdvice = "" } = wiring;
-  const { lastSeen, checked } = await recentActivity(host);
+/** By the change time, since a package manager keeps the modification times of an archive. */
+export function changedSince(path: string, time: string): boolean {
+  return (unlessThrown(() => Math.floor(statSync(path).ctimeMs)) ?? 0) > Date.parse(time);
+}
+
+export function checkSchemas(host: string, bundled: object, { checked }: Activity): Check[] {
+  const name = "schemas";
   const { schemas, damaged } = listCachedSchemas([host]);
-  const bundled = Object.keys(await bundledSchemas()).length;
   const unchecked = [...checked].filter(([, wasChecked]) => !wasChecked).map(([tool]) => tool);
-  const coverage = `${bundled} bundled and ${schemas.length} cached; ${checked.size - unchecked.length} of ${checked.size} recently called tools had one`;
-  const noCallRemedy = telemetry
-    ? `Restart the host and let it call a tool. ${noCallAdvice}`.trim()
-    : 'Set "telemetry" to true in the config to have calls recorded.';
+  const coverage = `${Object.keys(bundled).length} bundled and ${schemas.length} cached; ${checked.size - unchecked.length} of ${checked.size} recently called tools had one`;
   return [
     unchecked.length === 0
-      ? { name: "schemas", status: "ok", detail: coverage }
+      ? { name, status: "ok", detail: coverage }
       : {
-          name: "schemas",
+          name,
           status: "warn",
           detail: `${coverage}. Without: ${unchecked.slice(0, NAMED_TOOLS).join(", ")}`,
           remedy: "See `tool-repair schemas add --help`.",
         },
     ...damaged.map(
-      (detail): Check => ({
-        name: "schemas",
-        status: "warn",
-        detail,
-        remedy: "Delete the file, or add the schema again.",
-      }),
+      (detail): Check => ({ name, status: "warn", detail, remedy: "Delete the file, or add the schema again." }),
     ),
-    lastSeen
-      ? { name: "last call", status: "ok", detail: `a call was last seen at ${lastSeen}` }
-      : { name: "last call", status: "warn", detail: "no call has been seen yet", remedy: noCallRemedy },
   ];
+}
+
+/** One warning for each host on which a step of ours has failed open. */
+export async function checkErrors(): Promise<(Check & { host: string })[]> {
+  const errors = await recentErrors(Date.now() - RECENT_DAYS * 86_400_000);
+  return [...new Set(errors.map(({ host }) => host))].map((host) => {
+    const own = errors.filter((error) => error.host === host);
+    const { step, name, time } = own.at(-1) as ErrorRecord;
+    const times = own.length === 1 ? "once" : `${own.length} times`;
+    return {
+      host,
+      name: "errors",
+      status: "warn",
+      detail: `a step of tool-repair failed ${times} in ${RECENT_DAYS} days, and the reply went on unchecked. The last was ${name} in ${step}, at ${time}`,
+      remedy: "If it comes again, report it with this line and the host's version.",
+    };
+  });
 }

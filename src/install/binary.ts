@@ -1,5 +1,5 @@
-import { accessSync, constants, existsSync, readFileSync, statSync } from "node:fs";
-import { delimiter, isAbsolute, resolve, sep } from "node:path";
+import { accessSync, constants, existsSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { delimiter, dirname, isAbsolute, join, resolve, sep } from "node:path";
 import { statePath } from "../config/home.ts";
 
 /** Hosts run a copy, which outlives an npm upgrade, a moved checkout or a deleted download. */
@@ -27,4 +27,9 @@ export function findBinary(): string | undefined {
   const isOutside = (folder: string): boolean => isAbsolute(folder) && !(folder + sep).startsWith(process.cwd() + sep);
   const PATH = (process.env.PATH ?? "").split(delimiter).filter(isOutside).join(delimiter);
   return Bun.which("tool-repair", { PATH }) ?? undefined;
+}
+
+/** For a scratch state folder, since a project's wiring looks for the binary there. */
+export function linkBinaryInto(state: string): void {
+  symlinkSync(dirname(installedBinary()), join(state, "bin"), "junction");
 }

@@ -3,41 +3,16 @@ import { BUN_VARIABLES, meansDisabled, userEnvironment } from "../config/environ
 import { loadConfig } from "../config/load.ts";
 import type { Settings } from "../config/settings.ts";
 import { VERSION } from "../version.ts";
-import { activityChecks } from "./activity.ts";
-import { installRemedy } from "./plugin-check.ts";
-import { allReceipts } from "./receipts.ts";
-import { binariesOf, checkBinary, checkDoubled, checkRegistration } from "./registration-checks.ts";
-import type { Check, WiredHost } from "./wiring.ts";
+import { checkErrors } from "./activity.ts";
+import { checkHost } from "./check-host.ts";
+import { checkOutdated, isOutdated, type Outdated, otherInstalledVersion } from "./outdated.ts";
+import type { Check, CheckedHost } from "./wiring.ts";
 
 export interface DoctorReport {
   /** False if any check failed. */
   ok: boolean;
   version: string;
   checks: (Check & { host: string | null })[];
-}
-
-async function checkHost(wired: WiredHost, given: Partial<Settings>, asked: boolean): Promise<Check[]> {
-  const { wiring } = wired;
-  const { host } = wiring;
-  const { registrations, findings } = wiring.inspect();
-  const receipts = allReceipts().filter((receipt) => receipt.host === host && existsSync(receipt.folder));
-  const userFolder = wiring.target({ scope: "user" }).folder;
-  const inProject = registrations.length > 0 && registrations.every(({ path }) => !path.startsWith(userFolder));
-  const remedy = installRemedy(host, inProject && wiring.options.includes("scope"));
-  if (registrations.length === 0) {
-    const expected = asked || receipts.some(({ folder }) => folder.startsWith(userFolder));
-    // Another tool's broken settings are no concern of ours.
-    return expected
-      ? [...findings, { name: "wiring", status: "fail", detail: "nothing is wired that would run tool-repair", remedy }]
-      : [];
-  }
-  return [
-    ...findings,
-    ...checkDoubled(registrations, wiring),
-    ...binariesOf(registrations).map((path) => checkBinary(path, remedy)),
-    ...registrations.flatMap((registration) => checkRegistration(registration, wiring, given, remedy)),
-    ...(await activityChecks(wired, given.telemetry ?? true)),
-  ];
 }
 
 async function checkConfigFile(): Promise<{ check: Check; given: Partial<Settings> }> {
@@ -67,15 +42,36 @@ function checkEnvironment(): Check[] {
   return checks;
 }
 
-/** Checks the given hosts: each that is wired, or all of them if the user `asked` for them by name. */
-export async function runDoctor(hosts: readonly WiredHost[], asked: boolean): Promise<DoctorReport> {
+/** With nothing wired and no call seen, only the proxy can be in use, and it leaves no other trace. */
+function checkNothingWired(hosts: readonly CheckedHost[], { telemetry }: Partial<Settings>): Check {
+  const name = "wiring";
+  const remedy = "Run `tool-repair install`, or start your agent behind `tool-repair proxy`.";
+  const hasProxiedHost = hosts.some(({ wiring, program }) => !wiring && program && Bun.which(program.name));
+  return telemetry === false || hasProxiedHost
+    ? { name, status: "warn", detail: "no host is wired; could not tell whether the proxy is in use", remedy }
+    : { name, status: "fail", detail: "no host is wired, and no call has come through the proxy", remedy };
+}
+
+/** What the proxy records under when it does not know its client. */
+const ANY_CLIENT: CheckedHost = { name: "proxy" };
+
+/** Checks the given hosts: each that is in use, or all of them if the user `asked` for them by name. */
+export async function runDoctor(hosts: readonly CheckedHost[], asked: boolean, live: boolean): Promise<DoctorReport> {
   const { check, given } = await checkConfigFile();
-  const general = [check, ...checkEnvironment()];
+  const otherVersion = otherInstalledVersion();
   const byHost: DoctorReport["checks"] = [];
-  for (const wired of hosts)
-    byHost.push(...(await checkHost(wired, given, asked)).map((one) => ({ host: wired.wiring.host, ...one })));
-  if (byHost.length === 0)
-    general.push({ name: "wiring", status: "fail", detail: "no host is wired", remedy: "Run `tool-repair install`." });
-  const checks = [...general.map((one) => ({ host: null, ...one })), ...byHost];
+  const outdated: Outdated[] = [];
+  for (const host of asked ? hosts : [...hosts, ANY_CLIENT]) {
+    const inspection = host.wiring?.inspect() ?? { registrations: [], findings: [] };
+    for (const registration of inspection.registrations)
+      if (isOutdated(registration, otherVersion)) outdated.push({ host: host.name, registration });
+    const own = await checkHost(host, inspection, { given, asked, live, otherVersion });
+    byHost.push(...own.map((one) => ({ host: host === ANY_CLIENT ? null : host.name, ...one })));
+  }
+  const general = [check, ...checkEnvironment()];
+  if (outdated.length > 0) general.push(checkOutdated(outdated, otherVersion));
+  else if (byHost.length === 0) general.push(checkNothingWired(hosts, given));
+  const errors = (await checkErrors()).filter(({ host }) => !asked || hosts.some(({ name }) => host.startsWith(name)));
+  const checks = [...general.map((one) => ({ host: null, ...one })), ...byHost, ...errors];
   return { ok: checks.every(({ status }) => status !== "fail"), version: VERSION, checks };
 }

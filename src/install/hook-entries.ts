@@ -3,7 +3,7 @@ import { userHome } from "../config/home.ts";
 import { dig, isRecord, listOf, textOf } from "../util/values.ts";
 import { isOurCommand, shellQuote } from "./hook-command.ts";
 import { peekText } from "./user-files.ts";
-import type { Check, Inspection } from "./wiring.ts";
+import type { Check, Inspection, InstallOptions } from "./wiring.ts";
 
 const TIMEOUT_SECONDS = 10;
 
@@ -71,7 +71,13 @@ function oldHookWarnings(path: string, settings: unknown): Check[] {
 }
 
 /** The tool-repair hooks in one settings object, and what is wrong with them. */
-export function inspectHooks(path: string, settings: unknown, events: readonly string[], remedy: string): Inspection {
+export function inspectHooks(
+  path: string,
+  settings: unknown,
+  events: readonly string[],
+  options: InstallOptions,
+  remedy: string,
+): Inspection {
   const ours = hookEntries(settings).filter(({ command }) => isOurCommand(command));
   const findings = oldHookWarnings(path, settings);
   if (ours.length === 0) return { registrations: [], findings };
@@ -95,5 +101,5 @@ export function inspectHooks(path: string, settings: unknown, events: readonly s
       });
     }
   }
-  return { registrations: [{ path, commands: ours.map(({ event, command }) => [event, command]) }], findings };
+  return { registrations: [{ path, options, commands: ours.map(({ event, command }) => [event, command]) }], findings };
 }

@@ -1,9 +1,9 @@
-import { mkdtempSync, rmSync, symlinkSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { BLANK_BUN_VARIABLES } from "../config/environment.ts";
 import { dig, tryParse } from "../util/values.ts";
-import { installedBinary } from "./binary.ts";
+import { linkBinaryInto } from "./binary.ts";
 import type { Wiring } from "./wiring.ts";
 
 const TIMEOUT_MILLISECONDS = 10_000;
@@ -21,8 +21,7 @@ interface Run {
 function runIsolated(command: string[], inputIn: (folder: string) => object): Run {
   const folder = mkdtempSync(join(tmpdir(), "tool-repair-doctor-"));
   try {
-    // A project's hooks look for the binary in the state folder.
-    symlinkSync(dirname(installedBinary()), join(folder, "bin"), "junction");
+    linkBinaryInto(folder);
     const env = {
       ...process.env,
       ...BLANK_BUN_VARIABLES,

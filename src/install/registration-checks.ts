@@ -1,4 +1,4 @@
-import type { Settings } from "../config/settings.ts";
+import type { Mode, Settings } from "../config/settings.ts";
 import { VERSION } from "../version.ts";
 import { findBinary, installedBinary, isExecutable, isThisBuild } from "./binary.ts";
 import { binaryOf } from "./hook-command.ts";
@@ -21,12 +21,17 @@ export function checkBinary(path: string, remedy: string): Check {
   };
 }
 
+export function wiredModeOf({ plugin, commands }: Registration): Mode | undefined {
+  return plugin?.mode ?? (/--mode[ =](\w+)/.exec(commands?.[0]?.[1] ?? "")?.[1] as Mode | undefined);
+}
+
 export function checkRegistration(
-  { path, commands = [], plugin }: Registration,
+  registration: Registration,
   wiring: Wiring,
   given: Partial<Settings>,
   remedy: string,
 ): Check[] {
+  const { path, commands = [], plugin } = registration;
   const results = [
     ...commands
       .filter(([event]) => event.includes("Tool"))
@@ -39,7 +44,7 @@ export function checkRegistration(
   );
   if (failed.length === 0) checks.push({ name: "probe", status: "ok", detail: `${path} catches a known fault` });
 
-  const wiredMode = plugin?.mode ?? /--mode[ =](\w+)/.exec(commands[0]?.[1] ?? "")?.[1];
+  const wiredMode = wiredModeOf(registration);
   if (wiredMode && given.mode && wiredMode !== given.mode) {
     checks.push({
       name: "mode",

@@ -1,11 +1,12 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { inspectPlugin, installRemedy, mergeInspections } from "./plugin-check.ts";
+import { inspectPlugin, mergeInspections } from "./plugin-check.ts";
 import { pluginSource, pluginWiring, wiredScript } from "./plugin-sources.ts";
-import type { InstallOptions, PluginWiring, Wiring } from "./wiring.ts";
+import type { HostProgram, InstallOptions, PluginWiring, Wiring } from "./wiring.ts";
 
 export interface SingleFileHost {
   host: string;
+  program: HostProgram;
   userFolder(): string;
   /** The host's folder in a project, if it loads plugins from there. */
   projectFolder?: string;
@@ -14,7 +15,7 @@ export interface SingleFileHost {
 }
 
 /** The wiring of a host that loads a plugin file with no entry in any settings. */
-export function singleFileWiring({ host, userFolder, projectFolder, file }: SingleFileHost): Wiring {
+export function singleFileWiring({ host, program, userFolder, projectFolder, file }: SingleFileHost): Wiring {
   const folderFor = (scope: InstallOptions["scope"]): string =>
     resolve((scope === "project" && projectFolder) || userFolder());
   const filesIn = (folder: string, wiring: PluginWiring): Record<string, string> => ({
@@ -22,6 +23,7 @@ export function singleFileWiring({ host, userFolder, projectFolder, file }: Sing
   });
   return {
     host,
+    program,
     options: projectFolder ? ["scope"] : [],
     target: ({ scope }) => ({ folder: folderFor(scope), ownFiles: [join(folderFor(scope), file)] }),
     plan: ({ folder }, options, binary) => ({ files: filesIn(folder, pluginWiring(options, binary)) }),
@@ -30,11 +32,9 @@ export function singleFileWiring({ host, userFolder, projectFolder, file }: Sing
         [...new Set([folderFor("user"), folderFor("project")])]
           .filter((folder) => existsSync(join(folder, file)))
           .map((folder) =>
-            inspectPlugin(
-              join(folder, file),
-              (wiring) => filesIn(folder, wiring),
-              installRemedy(host, folder !== folderFor("user")),
-            ),
+            inspectPlugin(host, join(folder, file), (wiring) => filesIn(folder, wiring), {
+              scope: folder === folderFor("user") ? "user" : "project",
+            }),
           ),
       ),
   };

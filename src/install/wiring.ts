@@ -52,6 +52,10 @@ export interface Check {
 /** Something that makes a host run tool-repair. */
 export interface Registration {
   path: string;
+  /** What `install` is given to write it in this form and place. */
+  options: InstallOptions;
+  /** The first of a plugin's files that is not as this build would write it. */
+  staleFile?: string | undefined;
   /** Shell commands by hook event. */
   commands?: [event: string, command: string][];
   plugin?: PluginWiring | undefined;
@@ -73,11 +77,41 @@ export interface ProbePayload {
   tool_use_id: string;
 }
 
+/** The folders of one run of a host, and the scripted model's address. */
+export interface Throwaway {
+  root: string;
+  home: string;
+  workspace: string;
+  url: string;
+}
+
+/** How a host is started on one prompt to the scripted model. */
+export interface Launch {
+  args: string[];
+  env: Record<string, string>;
+  /** The model's address as the host has it, for the proxy. */
+  baseUrl: string;
+  /** By path. */
+  files: Record<string, string>;
+  /** The host's folder in the throwaway, if the registration's own files are to be copied there. */
+  folder?: string | undefined;
+}
+
+/** The program that starts a host. */
+export interface HostProgram {
+  /** `install` takes it as a name of the host too. */
+  name: string;
+  testedVersions: readonly string[];
+  /** What is known, without a run, to keep this version from loading the registration. */
+  checkLoads?(registration: Registration, version: string | undefined): Check[];
+  /** With no registration, the host is not wired. */
+  launch(place: Throwaway, version: string | undefined, registration: Registration | undefined): Launch;
+}
+
 /** How one host is wired. */
 export interface Wiring {
   host: string;
-  /** The program that starts the host, where that is not `host`. `install` takes it as a name too. */
-  program?: string;
+  program: HostProgram;
   /** The options, besides `mode`, that apply to it. */
   options: readonly (keyof InstallOptions)[];
   target(options: InstallOptions): Target;
@@ -92,7 +126,10 @@ export interface Wiring {
 }
 
 /** What `doctor` is handed of a host. */
-export interface WiredHost {
-  wiring: Wiring;
-  bundledSchemas(): Promise<object>;
+export interface CheckedHost {
+  name: string;
+  /** Absent for a host that only the proxy reaches. */
+  wiring?: Wiring | undefined;
+  program?: HostProgram | undefined;
+  bundledSchemas?: (() => Promise<object>) | undefined;
 }

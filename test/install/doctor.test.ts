@@ -1,7 +1,8 @@
-import { appendFileSync, chmodSync, rmSync } from "node:fs";
+import { appendFileSync, chmodSync, existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test } from "vitest";
-import { createSandbox, read, removeSandboxes, write } from "../support/sandbox.ts";
+import { startScriptedModel } from "../../src/install/live/scripted-model.ts";
+import { createSandbox, listFiles, read, removeSandboxes, toLines, write } from "../support/sandbox.ts";
 
 afterEach(removeSandboxes);
 
@@ -74,14 +75,13 @@ test("fails when nothing is wired, or not the host asked for", async () => {
 test("reports the last call and tools without a schema, and records no call of its own", async () => {
   const sandbox = createSandbox();
   await sandbox.cli(["install", "claude-code", "--mode", "observe"]);
-  const named = async (name) => (await doctor(sandbox)).checks.find((check) => check.name === name);
-  expect(await named("last call")).toMatchObject({ status: "warn" });
-  expect(await named("mode")).toMatchObject({ status: "warn" });
+  expect(await named(sandbox, "last call")).toMatchObject({ status: "warn" });
+  expect(await named(sandbox, "mode")).toMatchObject({ status: "warn" });
   expect(sandbox.telemetry()).toEqual([]);
 
   await sandbox.check({ session_id: "s", hook_event_name: "PostToolUse", tool_name: "mcp__a__b", tool_input: {} });
-  expect((await named("last call")).detail).toContain(sandbox.telemetry()[0].time);
-  expect((await named("schemas")).detail).toContain("Without: mcp__a__b");
+  expect((await named(sandbox, "last call")).detail).toContain(sandbox.telemetry()[0].time);
+  expect((await named(sandbox, "schemas")).detail).toContain("Without: mcp__a__b");
   expect((await doctor(sandbox)).ok).toBe(true);
 });
 
@@ -144,4 +144,161 @@ test("a project's plugin beside the user's own is only a warning", async () => {
   for (const scope of ["user", "project"]) await sandbox.cli(["install", "opencode", "--scope", scope]);
   const { ok, checks } = await doctor(sandbox);
   expect([ok, checks.find(({ name }) => name === "doubled").status]).toEqual([true, "warn"]);
+});
+
+/** A program that only prints its version, for what `doctor` says without running a host. */
+function fakeHost(sandbox, name, printed) {
+  chmodSync(put(`programs/${name}`, `#!/bin/sh\n${printed}\n`)(sandbox), 0o755);
+  sandbox.env.PATH = `${join(sandbox.home, "programs")}:/usr/bin:/bin`;
+}
+const failures = ({ checks }) => checks.filter(({ status }) => status === "fail");
+const named = async (sandbox, name, ...args) =>
+  (await doctor(sandbox, ...args)).checks.find((check) => check.name === name);
+const record = (sandbox, series, ...lines) =>
+  write(
+    join(sandbox.state, `telemetry/${series}.jsonl`),
+    toLines(lines.map((line) => ({ v: 1, time: new Date().toISOString(), session: null, model: null, ...line }))),
+  );
+const CALL = { callId: null, tool: "a", status: "valid", action: "passed", rules: [], paths: [], stage: "stream" };
+
+test.each([
+  ["opencode", "echo 1.30.0", "ok", "opencode 1.30.0"],
+  ["opencode", "echo opencode v3.0.1", "warn", "3.0.1 (.*) is an untested major version"],
+  ["hermes", "echo 'Hermes Agent v0.19.4 (2026.7.20)'; echo Python: 3.11.7", "ok", "hermes 0.19.4"],
+  ["dsh", "echo 'Warning: Node 20.1.0 is old' >&2; echo 0.2.0-rc.1", "warn", "dsh 0.2.0-rc.1 .* untested"],
+  ["pi", "echo 'needs Node 22.19.0'; exit 1", "warn", "could not tell the version"],
+])("the version of %s, from `%s`", async (host, printed, status, detail) => {
+  const sandbox = createSandbox();
+  await sandbox.cli(["install", host]);
+  fakeHost(sandbox, host, printed);
+  expect(await named(sandbox, "version")).toMatchObject({ status, detail: expect.stringMatching(detail) });
+});
+
+test("a recorded call proves that the host loads us, until the host changes", async () => {
+  const sandbox = createSandbox();
+  fakeHost(sandbox, "pi", "echo 1.10.0");
+  await sandbox.cli(["install", "pi"]);
+  const unsure = { status: "warn", detail: expect.stringContaining("could not tell") };
+  expect(await named(sandbox, "last call")).toMatchObject(unsure);
+  record(sandbox, "calls", { ...CALL, host: "pi" });
+  expect(await named(sandbox, "last call")).toMatchObject({ status: "ok" });
+  fakeHost(sandbox, "pi", "echo 1.11.0");
+  expect(await named(sandbox, "last call")).toMatchObject(unsure);
+});
+
+test.each([
+  ["claude", "2.1.156", () => {}, "does not load"],
+  ["claude", "2.1.358", (sandbox) => Object.assign(sandbox.env, { CLAUDE_CODE_SAFE_MODE: "1" }), "SAFE_MODE"],
+  ["opencode", "1.19.5", (sandbox) => Object.assign(sandbox.env, { OPENCODE_PURE: "1" }), "PURE"],
+  ["opencode", "2.2.5", put(".config/opencode/opencode.jsonc", '{"plugins": ["-tool-repair",]}'), "turns"],
+  ["pi", "1.10.0", put(".pi/agent/settings.json", { extensions: ["-extensions/tool-repair.js"] }), "turns"],
+  ["pi", "1.10.0", put(".pi/agent/settings.json", { extensions: ["!tool-*"] }), "turns"],
+])("fails where %s %s is known not to load us", async (host, version, arrange, cause) => {
+  const sandbox = createSandbox();
+  await sandbox.cli(["install", host]);
+  fakeHost(sandbox, host, `echo ${version}`);
+  arrange(sandbox);
+  expect(failures(await doctor(sandbox)).map(({ detail }) => detail)).toContainEqual(expect.stringContaining(cause));
+});
+
+test("a switch for another extension, or one that is overruled, is no failure", async () => {
+  const sandbox = createSandbox();
+  await sandbox.cli(["install", "pi"]);
+  const extensions = ["-extensions/other.js", "!*", "+extensions/tool-repair.js"];
+  put(".pi/agent/settings.json", { extensions })(sandbox);
+  expect(failures(await doctor(sandbox))).toEqual([]);
+});
+
+test("after an upgrade one failure stands for all hosts, and its commands put them right", async () => {
+  const sandbox = createSandbox();
+  const forms = [["hermes", "opencode"], HOOKS_ONLY, ["dsh", "--profile", "web", "--mode", "block"]];
+  for (const form of forms) await sandbox.cli(["install", ...form]);
+  fakeBinary("echo 0.1.0")(sandbox);
+  for (const file of [".hermes/plugins/tool-repair/__init__.py", ".config/opencode/plugins/tool-repair.js"])
+    append(file, "\n")(sandbox);
+  const [failure, ...more] = failures(await doctor(sandbox));
+  expect([failure.detail, more]).toEqual([expect.stringMatching(/0\.1\.0.*run `install` again/), []]);
+  const commands = [...failure.remedy.matchAll(/`tool-repair (.*?)`/g)].map(([, command]) => command);
+  expect(commands).toEqual([
+    "install claude-code --hooks-only",
+    "install dsh --profile web --mode block",
+    "install opencode hermes",
+  ]);
+
+  await sandbox.cli(commands[0].split(" "));
+  expect(failures(await doctor(sandbox))).toMatchObject([{ remedy: expect.stringContaining(commands[2]) }]);
+  await sandbox.cli(commands[2].split(" "));
+  expect((await doctor(sandbox)).ok).toBe(true);
+});
+
+test.each([
+  [[], []],
+  [["--host", "codex"], ["codex"]],
+  [["--host", "claude-code"], ["claude"]],
+])("passes for someone who uses only `proxy %j`", async (flags, asked) => {
+  const sandbox = createSandbox();
+  const model = startScriptedModel(() => ({ name: "a", input: {} }));
+  const tools = [{ type: "function", function: { name: "a", parameters: { type: "object" } } }];
+  const body = JSON.stringify({ model: "m", stream: true, messages: [], tools });
+  const client = `await (await fetch(process.env.OPENAI_BASE_URL + "/chat/completions", { method: "POST", body: ${JSON.stringify(body)} })).text()`;
+  await sandbox.cli(["proxy", "--upstream", `${model.url}/v1`, ...flags, "--", process.execPath, "-e", client]);
+  await model.stop();
+  for (const names of [[], asked]) {
+    const { status, checks } = await doctor(sandbox, ...names);
+    expect([status, checks.map(({ name, status }) => `${status} ${name}`)]).toEqual([0, ["ok config", "ok proxy"]]);
+  }
+});
+
+test("an uninstalled plugin's calls do not pass for the proxy's, and without telemetry it cannot tell", async () => {
+  const sandbox = createSandbox();
+  await sandbox.cli(["install", "pi"]);
+  record(sandbox, "calls", { ...CALL, host: "pi" });
+  await sandbox.cli(["uninstall", "pi"]);
+  expect(await named(sandbox, "wiring")).toMatchObject({ status: "fail" });
+  sandbox.configure({ telemetry: false });
+  expect(await named(sandbox, "wiring")).toMatchObject({ status: "warn" });
+});
+
+test("warns of the last week's failures of our own steps", async () => {
+  const sandbox = createSandbox();
+  await sandbox.cli(["install", "pi"]);
+  const error = { event: "error", host: "pi", step: "reply", name: "TypeError" };
+  record(sandbox, "events", { ...error, time: "2020-01-01T00:00:00Z" }, error, { ...error, name: "RangeError" });
+  expect((await doctor(sandbox)).ok).toBe(true);
+  expect(await named(sandbox, "errors")).toMatchObject({
+    host: "pi",
+    status: "warn",
+    detail: expect.stringMatching(/2 times.*RangeError in reply/),
+  });
+  expect(await named(sandbox, "errors", "dsh")).toBeUndefined();
+});
+
+test("--live gives a host none of the user's variables, and says when it could not tell", async () => {
+  const sandbox = createSandbox();
+  await sandbox.cli(["install", "pi"]);
+  expect(await named(sandbox, "live", "--live")).toMatchObject({
+    status: "warn",
+    detail: expect.stringContaining("PATH"),
+  });
+  const seen = join(sandbox.root, "seen");
+  fakeHost(sandbox, "pi", `env >> ${seen}; echo "Error: no such flag"; exit 3`);
+  Object.assign(sandbox.env, { OPENAI_API_KEY: "the-real-key", PI_CODING_AGENT_DIR: join(sandbox.home, ".pi/agent") });
+  const { status, detail } = await named(sandbox, "live", "--live");
+  expect([status, detail]).toEqual(["warn", expect.stringMatching(/could not tell.*exited with 3: Error: no such/)]);
+  expect(read(seen).replace(/^PATH=.*/gm, "")).not.toMatch(new RegExp(`the-real-key|${sandbox.home}`));
+});
+
+test.each([
+  ["the host ends", "exit 0", 0],
+  ["doctor is interrupted", "kill -INT $PPID; wait", 1],
+])("--live leaves no process and no folder when %s", async (_title, ending, status) => {
+  const sandbox = createSandbox();
+  await sandbox.cli(["install", "pi"]);
+  const [pids, TMPDIR] = [join(sandbox.root, "pids"), sandbox.workspace];
+  fakeHost(sandbox, "pi", `[ "$1" = --version ] && exit; trap '' TERM; sleep 100 & echo $! >> ${pids}; ${ending}`);
+  expect((await sandbox.cli(["doctor", "--live"], { env: { TMPDIR } })).status).toBe(status);
+  // A process that has ended has no command line, even before it is reaped.
+  const isRunning = (pid) => existsSync(`/proc/${pid}`) && read(`/proc/${pid}/cmdline`) !== "";
+  await expect.poll(() => read(pids).trim().split("\n").filter(isRunning), { timeout: 10_000 }).toEqual([]);
+  expect(listFiles(TMPDIR)).toEqual([]);
 });

@@ -1,3 +1,5 @@
+import { unlessThrown } from "../../util/values.ts";
+
 export interface HookEvents {
   /** Without these, calls go unchecked or unrecorded. */
   essential: readonly string[];
@@ -16,16 +18,17 @@ function eventsWith(afterCall: string, ...more: string[]): HookEvents {
 
 export const CURRENT_EVENTS = eventsWith("PostToolBatch", "PostToolUseFailure");
 
-/** The events for the `claude` on the PATH, or for a current one if there is none. */
-export function installedEvents(): HookEvents {
+/** The version of the `claude` on the PATH. One that does not start reads no settings. */
+export function installedVersion(): string | undefined {
   const program = Bun.which("claude");
-  let version: string | undefined;
-  try {
-    const printed = program && Bun.spawnSync([program, "--version"], { timeout: VERSION_TIMEOUT_MILLISECONDS }).stdout;
-    version = /^\d+\.\d+\.\d+/.exec(String(printed))?.[0];
-  } catch {
-    // One that does not start reads no settings.
-  }
+  const printed =
+    program &&
+    unlessThrown(() => Bun.spawnSync([program, "--version"], { timeout: VERSION_TIMEOUT_MILLISECONDS }).stdout);
+  return /^\d+\.\d+\.\d+/.exec(String(printed))?.[0];
+}
+
+/** The events for a version, or for a current one if it is not known. */
+export function eventsFor(version: string | undefined): HookEvents {
   return version && Bun.semver.order(version, FIRST_TOLERANT_VERSION) < 0
     ? { ...eventsWith("PostToolUse"), oldVersion: version }
     : CURRENT_EVENTS;

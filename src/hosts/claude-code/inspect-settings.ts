@@ -1,5 +1,5 @@
 // What Claude Code's settings files hold for tool-repair: its hooks, and the switches that turn it off.
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { isOurCommand } from "../../install/hook-command.ts";
 import { hookEntries, inspectHooks } from "../../install/hook-entries.ts";
 import { parseSettings } from "../../install/json-settings.ts";
@@ -8,6 +8,7 @@ import { readText, withoutBom } from "../../install/user-files.ts";
 import type { Inspection } from "../../install/wiring.ts";
 import { listFolder } from "../../util/files.ts";
 import { tryParse } from "../../util/values.ts";
+import { claudeFolder } from "./folders.ts";
 import { CURRENT_EVENTS, type HookEvents } from "./hook-events.ts";
 import { inspectSwitches, type SettingsSource } from "./off-switches.ts";
 
@@ -24,14 +25,21 @@ function managedPaths(folder: string): string[] {
   return [join(folder, "managed-settings.json"), ...names.map((name) => join(dropIns, name))];
 }
 
-function inspectSource({ path, settings, isPlainJson }: SettingsSource, events: HookEvents): Inspection {
-  const { registrations, findings } = inspectHooks(path, settings, events.essential, HOOKS_REMEDY);
+function inspectSource({ path, settings, managed, isPlainJson }: SettingsSource, events: HookEvents): Inspection {
+  const scope = managed || dirname(path) === claudeFolder() ? "user" : "project";
+  const { registrations, findings } = inspectHooks(
+    path,
+    settings,
+    events.essential,
+    { scope, hooksOnly: true },
+    HOOKS_REMEDY,
+  );
   const hooked = registrations.flatMap(({ commands = [] }) => commands.map(([event]) => event));
   if (hooked.length === 0) return { registrations, findings };
   const missing = events.all.filter((event) => !hooked.includes(event) && !events.essential.includes(event));
   const unknown = CURRENT_EVENTS.all.filter((event) => hooked.includes(event) && !events.all.includes(event));
   if (missing.length > 0) {
-    const detail = `${path} has no ${missing.join(" or ")} hook, so some guidance does not reach the model`;
+    const detail = `${path} has no ${missing.join(" or ")} hook, so some notes do not reach the model`;
     findings.push({ name: "hooks", status: "warn", detail, remedy: HOOKS_REMEDY });
   }
   if (unknown.length > 0) {

@@ -5,16 +5,19 @@ import { installedBinary } from "../../install/binary.ts";
 import { twoShellHookCommand } from "../../install/hook-command.ts";
 import { hooksObject, inspectHooks } from "../../install/hook-entries.ts";
 import { addHooks, hookSettings } from "../../install/json-settings.ts";
-import { failure, inspectPlugin, installRemedy, mergeInspections } from "../../install/plugin-check.ts";
+import { failure, inspectPlugin, mergeInspections } from "../../install/plugin-check.ts";
 import { pluginSource, pluginWiring, wiredScript } from "../../install/plugin-sources.ts";
 import { peekText } from "../../install/user-files.ts";
-import type { Inspection, PluginWiring, Wiring } from "../../install/wiring.ts";
+import type { Inspection, InstallOptions, PluginWiring, Wiring } from "../../install/wiring.ts";
 import { dig, tryParse } from "../../util/values.ts";
 import { VERSION } from "../../version.ts";
 import { claudeFolder } from "./folders.ts";
-import { CURRENT_EVENTS, installedEvents } from "./hook-events.ts";
+import { CURRENT_EVENTS, eventsFor, installedVersion } from "./hook-events.ts";
 import { inspectSettings, managedFolder } from "./inspect-settings.ts";
 import { HOOKS_PLUGIN, MOD_PLUGIN } from "./mod-api.ts";
+import { claudeProgram } from "./program.ts";
+
+const FIRST_TO_LOAD_PLUGIN = "2.1.157";
 
 type PluginPaths = Record<"manifest" | "modules" | "mod" | "hooksManifest" | "hooks", string>;
 
@@ -55,15 +58,21 @@ function pluginFiles(folder: string, wiring: PluginWiring): Record<string, strin
 function inspectPluginIn(folder: string): Inspection[] {
   const paths = pluginPaths(folder);
   if (!Object.values(paths).some(existsSync)) return [];
-  const remedy = installRemedy("claude-code", folder !== claudeFolder());
-  const plugin = inspectPlugin(paths.mod, (wiring) => pluginFiles(folder, wiring), remedy);
-  const [hooks] = inspectHooks(paths.hooks, tryParse(peekText(paths.hooks) ?? ""), [], remedy).registrations;
+  const options: InstallOptions = { scope: folder === claudeFolder() ? "user" : "project" };
+  const plugin = inspectPlugin("claude-code", paths.mod, (wiring) => pluginFiles(folder, wiring), options);
+  const [hooks] = inspectHooks(paths.hooks, tryParse(peekText(paths.hooks) ?? ""), [], options, "").registrations;
   return [
     {
       ...plugin,
       registrations: plugin.registrations.map((registration) => ({ ...registration, commands: hooks?.commands ?? [] })),
     },
   ];
+}
+
+function inspectVersion(version: string | undefined): Inspection[] {
+  if (!version || Bun.semver.order(version, FIRST_TO_LOAD_PLUGIN) >= 0) return [];
+  const detail = `Claude Code ${version} does not load a plugin from its skills folder`;
+  return [failure("plugin", detail, "Update Claude Code, or install with --hooks-only.")];
 }
 
 function inspectTrust(): Inspection[] {
@@ -77,7 +86,7 @@ function inspectTrust(): Inspection[] {
 
 export const claudeCodeWiring: Wiring = {
   host: "claude-code",
-  program: "claude",
+  program: claudeProgram,
   options: ["scope", "hooksOnly"],
   adaptProbe: ({ session_id, hook_event_name, ...call }) => ({
     session_id,
@@ -97,7 +106,8 @@ export const claudeCodeWiring: Wiring = {
     if (!options.hooksOnly) return { files: pluginFiles(folder, wiring) };
     return {
       files: {},
-      addEntries: (text) => addHooks(text, installedEvents().all, twoShellHookCommand(wiring, "claude-code")),
+      addEntries: (text) =>
+        addHooks(text, eventsFor(installedVersion()).all, twoShellHookCommand(wiring, "claude-code")),
     };
   },
   inspect() {
@@ -106,15 +116,12 @@ export const claudeCodeWiring: Wiring = {
     const plugins = folders.flatMap(inspectPluginIn);
     const settings = [...folders.map((folder) => join(folder, "settings.json")), join(project, "settings.local.json")];
     const trust = project !== claudeFolder() && existsSync(pluginPaths(project).mod) ? inspectTrust() : [];
-    const events = installedEvents();
-    const tooOld = `Claude Code ${events.oldVersion} loads no plugin from its skills folder`;
+    const version = installedVersion();
     return mergeInspections([
       ...plugins,
+      ...(plugins.length > 0 ? inspectVersion(version) : []),
       ...trust,
-      ...(events.oldVersion && plugins.length > 0
-        ? [failure("plugin", tooOld, "Update Claude Code, or install with --hooks-only.")]
-        : []),
-      inspectSettings({ paths: settings, managed: managedFolder() }, plugins.length > 0, events),
+      inspectSettings({ paths: settings, managed: managedFolder() }, plugins.length > 0, eventsFor(version)),
     ]);
   },
 };

@@ -50,13 +50,18 @@ function servicesNeededBy(entry: string): unknown[] {
   );
 }
 
-function providesBashService(profile: string | undefined): boolean {
-  if (findPackageEntry("@deepseek-ai/dsh-bash", profile) && !findPackageEntry("@deepseek-ai/dsh-shell", profile))
-    return true;
-  return insertedRows(patchesFor(profile)).some((row) => {
+/** The user's rows that provide a service named `bash`. */
+export function bashServiceRows(profile: string | undefined): unknown[] {
+  return insertedRows(patchesFor(profile)).filter((row) => {
     const entry = entryOf(row, profile);
     return dig(row, "disabled") !== true && /\bprovide\(\s*["'`]bash["'`]/.test((entry && peekText(entry)) ?? "");
   });
+}
+
+function providesBashService(profile: string | undefined): boolean {
+  if (findPackageEntry("@deepseek-ai/dsh-bash", profile) && !findPackageEntry("@deepseek-ai/dsh-shell", profile))
+    return true;
+  return bashServiceRows(profile).length > 0;
 }
 
 /** Throws, with the remedy, if a row for the plugin at `entry` would stop DSH from starting. */

@@ -5,9 +5,9 @@ import { inspectHooks } from "../../install/hook-entries.ts";
 import { failure, inspectPlugin, installRemedy, mergeInspections } from "../../install/plugin-check.ts";
 import { pluginSource, wiredScript } from "../../install/plugin-sources.ts";
 import { peekText, readText, withoutBom } from "../../install/user-files.ts";
-import type { Inspection } from "../../install/wiring.ts";
+import type { Inspection, InstallOptions, Registration } from "../../install/wiring.ts";
 import { dig, textOf, tryParse } from "../../util/values.ts";
-import { checkActivates, entryOf } from "./bridge.ts";
+import { bashServiceRows, checkActivates, entryOf } from "./bridge.ts";
 import { checkFindsLog } from "./bridge-log.ts";
 import { layerFolder, patchPath, profileNames } from "./folders.ts";
 import { insertedRows, moduleOf, parsePatches, patchedRow, rowNameFor } from "./patch-file.ts";
@@ -49,11 +49,13 @@ function hooksFileOf(row: unknown, { path }: Layer): string | undefined {
   return configPath && moduleOf(row).includes("dsh-hooks-") ? resolve(dirname(path), configPath) : undefined;
 }
 
-function inspectHooksFile(configPath: string): Inspection {
+function inspectHooksFile(configPath: string, row: unknown, { profile }: Layer): Inspection {
   if (configPath.includes("tool-repair") && !existsSync(configPath))
     return failure("hooks", `${configPath} is missing`, REMEDY);
   const config = tryParse(peekText(configPath) ?? "");
-  return inspectHooks(configPath, { hooks: dig(config, "hooks") ?? config }, BRIDGE_EVENTS, REMEDY);
+  const bridge = moduleOf(row).includes("dsh-hooks-codex") ? "codex" : "claude-code";
+  const options: InstallOptions = { scope: "user", profile, bridge };
+  return inspectHooks(configPath, { hooks: dig(config, "hooks") ?? config }, BRIDGE_EVENTS, options, REMEDY);
 }
 
 function inspectBridge(row: unknown, hooks: Inspection, { profile }: Layer): Inspection[] {
@@ -78,11 +80,14 @@ function inspectBridge(row: unknown, hooks: Inspection, { profile }: Layer): Ins
   return [hooks, ...activation, ...log];
 }
 
-function inspectNativePlugin(row: unknown, { path }: Layer): Inspection[] {
+function inspectNativePlugin(row: unknown, { path, profile }: Layer): Inspection[] {
   const file = moduleOf(row);
   if (!/tool-repair[\\/]plugin\.mjs$/.test(file)) return [];
   return [
-    inspectPlugin(file, (wiring) => ({ [file]: wiredScript(pluginSource("dsh"), wiring) }), REMEDY),
+    inspectPlugin("dsh", file, (wiring) => ({ [file]: wiredScript(pluginSource("dsh"), wiring) }), {
+      scope: "user",
+      profile,
+    }),
     ...failureOf("config", `the row in ${path}`, "Correct the row's config.", () =>
       checkConfig(dig(row, "config") ?? {}),
     ),
@@ -92,7 +97,7 @@ function inspectNativePlugin(row: unknown, { path }: Layer): Inspection[] {
 function inspectRow(row: unknown, layer: Layer): Inspection {
   const hooksFile = hooksFileOf(row, layer);
   const found = mergeInspections(
-    hooksFile ? inspectBridge(row, inspectHooksFile(hooksFile), layer) : inspectNativePlugin(row, layer),
+    hooksFile ? inspectBridge(row, inspectHooksFile(hooksFile, row, layer), layer) : inspectNativePlugin(row, layer),
   );
   if (found.registrations.length === 0) return found;
   const registrations = found.registrations.map((registration) => ({ ...registration, profile: layer.profile }));
@@ -117,4 +122,14 @@ export function isBridgeWired(): boolean {
   return readLayers()
     .flatMap((layer) => layer.rows.flatMap((row) => hooksFileOf(row, layer) ?? []))
     .some((hooksFile) => peekText(hooksFile)?.includes("tool-repair"));
+}
+
+/** The rows that make another home of DSH run the registration, without the user's other rows and settings. */
+export function rowsBehind({ path, profile, plugin }: Registration): object[] {
+  const id = "tool-repair";
+  if (plugin) return [{ id, name: rowNameFor(path) }];
+  const [bridge] = readLayers().flatMap((layer) => layer.rows.filter((row) => hooksFileOf(row, layer) === path));
+  const nameOf = (row: unknown): string => rowNameFor(entryOf(row, profile) ?? moduleOf(row));
+  const services = bashServiceRows(profile).map((row) => ({ id: dig(row, "id"), name: nameOf(row) }));
+  return [...services, { id, name: nameOf(bridge), config: { configPath: path } }];
 }

@@ -11,6 +11,7 @@ import { adaptProbe, homeAssignment } from "./bridge-log.ts";
 import { layerFolder, patchPath } from "./folders.ts";
 import { BRIDGE_EVENTS, inspectDsh } from "./inspect.ts";
 import { insertedRows, parsePatches, patchSettings, rowNameFor } from "./patch-file.ts";
+import { dshProgram } from "./program.ts";
 
 const ROW_ID = "tool-repair";
 /** DSH creates these on first use. */
@@ -34,6 +35,7 @@ function addRow(row: object): Plan["addEntries"] {
 
 export const dshWiring: Wiring = {
   host: "dsh",
+  program: dshProgram,
   options: ["profile", "bridge"],
   target({ profile }) {
     if (profile !== undefined && /^(?:|\.\.?|node_modules)$|[\\/]/.test(profile))

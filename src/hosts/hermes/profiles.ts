@@ -22,6 +22,8 @@ export function profileHome(profile: string): string {
   return name === DEFAULT_PROFILE ? rootHome() : join(rootHome(), "profiles", name);
 }
 
+export const profileAt = (home: string): string => (home === rootHome() ? DEFAULT_PROFILE : basename(home));
+
 /** The home that a plain `hermes` uses. `hermes profile use` chooses it, unless HERMES_HOME names a profile. */
 export function activeHome(): string {
   const home = resolve(namedHome());

@@ -1,12 +1,13 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
-import { failure, inspectPlugin, installRemedy, mergeInspections } from "../../install/plugin-check.ts";
+import { checkUnset, failure, inspectPlugin, installRemedy, mergeInspections } from "../../install/plugin-check.ts";
 import { embeddedFolder, type PluginWiring, wiringLine } from "../../install/plugin-sources.ts";
 import { peekText, readText, withoutBom } from "../../install/user-files.ts";
-import type { Inspection, Wiring } from "../../install/wiring.ts";
+import type { Inspection, InstallOptions, Wiring } from "../../install/wiring.ts";
 import { appendItem, parseYaml, removeItem } from "../../install/yaml-settings.ts";
 import { dig, listOf } from "../../util/values.ts";
-import { activeHome, allHomes, isMissingProfile, profileHome } from "./profiles.ts";
+import { activeHome, allHomes, isMissingProfile, profileAt, profileHome } from "./profiles.ts";
+import { hermesProgram } from "./program.ts";
 
 const NAME = "tool-repair";
 const ENABLED = ["plugins", "enabled"];
@@ -46,9 +47,9 @@ function inspectList(home: string, list: "enabled" | "disabled"): Inspection[] {
 }
 
 function inspectHome(home: string): Inspection {
-  const remedy = home === activeHome() ? REMEDY : "Run `tool-repair install hermes --profile NAME` for that profile.";
+  const options: InstallOptions = { scope: "user", profile: home === activeHome() ? undefined : profileAt(home) };
   const { registrations, findings } = mergeInspections([
-    inspectPlugin(inPlugin(home, "wiring.py"), (wiring) => pluginFiles(home, wiring), remedy),
+    inspectPlugin("hermes", inPlugin(home, "wiring.py"), (wiring) => pluginFiles(home, wiring), options),
     ...[...inspectList(home, "enabled"), ...inspectList(home, "disabled")].slice(0, 1),
   ]);
   return { registrations: registrations.map((each) => ({ ...each, profile: home })), findings };
@@ -56,12 +57,10 @@ function inspectHome(home: string): Inspection {
 
 /** What else keeps a plain `hermes` from loading the plugin. */
 function inspectLaunch(): Inspection[] {
-  const { HERMES_HOME = "", HERMES_SAFE_MODE = "" } = process.env;
-  const found: Inspection[] = [];
+  const { HERMES_HOME = "" } = process.env;
+  const found: Inspection[] = [{ registrations: [], findings: checkUnset("HERMES_SAFE_MODE") }];
   if (!hasPlugin(activeHome()))
     found.push(failure("profile", `Hermes's active profile, ${activeHome()}, does not have the plugin`, REMEDY));
-  if (/^\s*(?:1|true|yes|on)\s*$/i.test(HERMES_SAFE_MODE))
-    found.push(failure("disabled", "HERMES_SAFE_MODE is set, so Hermes loads no plugin", "Unset it."));
   if (/^\s*~|\$/.test(HERMES_HOME)) {
     const detail = "HERMES_HOME holds `~` or a variable, which Hermes expands only after version 0.19.0";
     const remedy = "Set it to an absolute path.";
@@ -72,6 +71,7 @@ function inspectLaunch(): Inspection[] {
 
 export const hermesWiring: Wiring = {
   host: "hermes",
+  program: hermesProgram,
   options: ["profile"],
   target({ profile }) {
     const home = profile === undefined ? activeHome() : profileHome(profile);

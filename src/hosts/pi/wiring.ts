@@ -1,0 +1,52 @@
+import { basename, dirname, join } from "node:path";
+import { DUMMY_KEY, MODEL } from "../../install/live/scripted-model.ts";
+import { singleFileWiring } from "../../install/single-file.ts";
+import { peekText, withoutBom } from "../../install/user-files.ts";
+import type { Check, HostProgram, Registration, Wiring } from "../../install/wiring.ts";
+import { dig, listOf, tryParse } from "../../util/values.ts";
+import { agentFolder } from "./folders.ts";
+
+const FILE = "extensions/tool-repair.js";
+
+/** In `extensions`, `!GLOB` turns files off, `+PATH` turns one on again, and `-PATH`, from `pi config`, overrules both. */
+function checkLoads({ path }: Registration): Check[] {
+  const settings = join(dirname(dirname(path)), "settings.json");
+  const entries = listOf(dig(tryParse(withoutBom(peekText(settings) ?? "")), "extensions")).map(String);
+  const exact = (sign: string): string | undefined =>
+    entries.find((entry) => [FILE, `./${FILE}`, path].some((name) => entry === sign + name));
+  const excluding = entries.find(
+    (entry) =>
+      entry.startsWith("!") && [FILE, basename(FILE), path].some((name) => new Bun.Glob(entry.slice(1)).match(name)),
+  );
+  const entry = exact("-") ?? (exact("+") ? undefined : excluding);
+  if (entry === undefined) return [];
+  const detail = `"${entry}" under "extensions" in ${settings} turns tool-repair off`;
+  return [{ name: "disabled", status: "fail", detail, remedy: "Remove that entry, or use `pi config`." }];
+}
+
+const program: HostProgram = {
+  name: "pi",
+  testedVersions: ["1.10.0"],
+  checkLoads,
+  launch({ home, workspace, url }, _version, registration) {
+    const folder = join(home, ".pi", "agent");
+    const inProject = registration?.options.scope === "project";
+    const baseUrl = `${url}/v1`;
+    const scripted = { baseUrl, api: "openai-completions", apiKey: DUMMY_KEY, models: [{ id: MODEL }] };
+    return {
+      args: ["--provider", "scripted", "--model", MODEL, ...(inProject ? ["--approve"] : []), "-p", "go"],
+      baseUrl,
+      folder: inProject ? join(workspace, ".pi") : folder,
+      files: { [join(folder, "models.json")]: JSON.stringify({ providers: { scripted } }) },
+      env: { PI_OFFLINE: "1" },
+    };
+  },
+};
+
+export const piWiring: Wiring = singleFileWiring({
+  host: "pi",
+  program,
+  userFolder: agentFolder,
+  projectFolder: ".pi",
+  file: FILE,
+});

@@ -1,0 +1,107 @@
+// Runs a host in a home of its own, so that it finds none of the user's sessions, keys or telemetry.
+import { closeSync, existsSync, mkdirSync, mkdtempSync, openSync, readFileSync, realpathSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { userHome } from "../../config/home.ts";
+import { onInterrupt } from "../../util/interrupts.ts";
+import { unlessThrown } from "../../util/values.ts";
+import type { Throwaway } from "../wiring.ts";
+import { type ScriptedModel, startScriptedModel } from "./scripted-model.ts";
+
+const GRACE_MILLISECONDS = 3000;
+/** What a program needs in order to start at all. */
+const KEPT_VARIABLES = /^(?:PATH|PATHEXT|SYSTEMROOT|WINDIR|COMSPEC|PROGRAMFILES|LANG|LD_LIBRARY_PATH|ASDF_DIR)$/i;
+/** Where version managers keep the programs behind their shims. They would look in the throwaway home. */
+const MANAGER_FOLDERS = {
+  VOLTA_HOME: ".volta",
+  ASDF_DATA_DIR: ".asdf",
+  PYENV_ROOT: ".pyenv",
+  PYTHONUSERBASE: ".local",
+  MISE_DATA_DIR: ".local/share/mise",
+  MISE_CONFIG_DIR: ".config/mise",
+};
+
+function environmentOf({ root, home, url }: Throwaway): Record<string, string | undefined> {
+  const managers = Object.entries(MANAGER_FOLDERS)
+    .map(([name, usual]): [string, string] => [name, process.env[name] || join(userHome(), usual)])
+    .filter(([, folder]) => existsSync(folder));
+  const each = (names: string[], value: string): [string, string][] => names.map((name) => [name, value]);
+  return Object.fromEntries([
+    ...Object.entries(process.env).filter(([name]) => KEPT_VARIABLES.test(name)),
+    ...managers,
+    ...each(["HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"], home),
+    ...each(["TMPDIR", "TEMP", "TMP"], join(root, "tmp")),
+    // Hosts look for updates, even to print their version. Those requests end at the scripted model.
+    ...each(["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"], url),
+    ...each(["NO_PROXY", "no_proxy"], "127.0.0.1,localhost"),
+    ["GIT_ALLOW_PROTOCOL", "none"],
+    ["npm_config_offline", "true"],
+  ]);
+}
+
+export async function inThrowaway<T>(
+  script: Parameters<typeof startScriptedModel>[0],
+  work: (place: Throwaway, model: ScriptedModel) => Promise<T>,
+): Promise<T> {
+  const model = startScriptedModel(script);
+  const root = realpathSync(mkdtempSync(join(tmpdir(), "tool-repair-doctor-")));
+  try {
+    for (const name of ["home", "workspace", "tmp"]) mkdirSync(join(root, name));
+    return await work({ root, home: join(root, "home"), workspace: join(root, "workspace"), url: model.url }, model);
+  } finally {
+    await model.stop();
+    rmSync(root, { recursive: true, force: true, maxRetries: 5 });
+  }
+}
+
+function signalAll(pid: number, signal: NodeJS.Signals): void {
+  unlessThrown(() =>
+    process.platform === "win32"
+      ? Bun.spawnSync(["taskkill", "/pid", String(pid), "/t", "/f"], { windowsHide: true })
+      : process.kill(-pid, signal),
+  );
+}
+
+export interface Ending {
+  output: string;
+  /** Why it did not run to a clean end. */
+  failure: string | undefined;
+}
+
+/** Runs a command in a process group of its own, and ends whatever is left of that group. */
+export async function runIn(place: Throwaway, command: string[], seconds: number, env: object = {}): Promise<Ending> {
+  // A pipe would stay open for as long as any process that the host has left behind.
+  const outputPath = join(place.root, "output");
+  const output = openSync(outputPath, "w");
+  const { promise: stopped, resolve: stop } = Promise.withResolvers<NodeJS.Signals | "timeout">();
+  const stopListening = onInterrupt(stop);
+  const timer = setTimeout(stop, seconds * 1000, "timeout");
+  let ending: number | string;
+  try {
+    const child = Bun.spawn(command, {
+      cwd: place.workspace,
+      env: { ...environmentOf(place), ...env },
+      stdio: ["ignore", output, output],
+      detached: process.platform !== "win32",
+      windowsHide: true,
+    });
+    ending = await Promise.race([child.exited, stopped]);
+    if (typeof ending === "string") {
+      // A host that is asked to stop also ends what it has started in other groups.
+      signalAll(child.pid, "SIGTERM");
+      await Promise.race([child.exited, Bun.sleep(GRACE_MILLISECONDS)]);
+    }
+    // On Windows, the id of a process that has ended may be another's by now.
+    if (process.platform !== "win32") signalAll(child.pid, "SIGKILL");
+    await child.exited;
+  } catch (error) {
+    return { output: "", failure: `it cannot be started: ${(error as Error).message}` };
+  } finally {
+    clearTimeout(timer);
+    stopListening();
+    closeSync(output);
+  }
+  if (typeof ending === "string" && ending !== "timeout") throw new Error(`interrupted by ${ending}`);
+  const failure = ending === "timeout" ? `it had not ended after ${seconds} s` : `it exited with ${ending}`;
+  return { output: readFileSync(outputPath, "utf8"), failure: ending === 0 ? undefined : failure };
+}
