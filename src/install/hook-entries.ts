@@ -3,7 +3,7 @@ import { userHome } from "../config/home.ts";
 import { dig, isRecord, listOf, textOf } from "../util/values.ts";
 import { isOurCommand, shellQuote } from "./hook-command.ts";
 import { peekText } from "./user-files.ts";
-import type { Check, Inspection, InstallOptions } from "./wiring.ts";
+import type { Check, Inspection, InstallOptions, Registration } from "./wiring.ts";
 
 const TIMEOUT_SECONDS = 10;
 
@@ -21,6 +21,12 @@ export function hookGroup(command: string): object {
 
 export function hooksObject(events: readonly string[], command: string): object {
   return Object.fromEntries(events.map((event) => [event, [hookGroup(command)]]));
+}
+
+/** A settings text with a registration's hooks alone, each command as `adapt` gives it. */
+export function hooksText(registration: Registration | undefined, adapt: (command: string) => string): string {
+  const hooks = (registration?.commands ?? []).map(([event, command]) => [event, [hookGroup(adapt(command))]]);
+  return JSON.stringify({ hooks: Object.fromEntries(hooks) });
 }
 
 /** A hook's command line. One in exec form, with `args` and no shell, is given as the line that does the same. */

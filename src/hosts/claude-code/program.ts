@@ -1,19 +1,15 @@
 import { join } from "node:path";
-import { hookGroup } from "../../install/hook-entries.ts";
+import { hooksText } from "../../install/hook-entries.ts";
 import { DUMMY_KEY, MODEL } from "../../install/live/scripted-model.ts";
 import { checkUnset } from "../../install/plugin-check.ts";
-import type { HostProgram, Registration } from "../../install/wiring.ts";
+import type { HostProgram } from "../../install/wiring.ts";
 
 /** What `--bare` and `--safe-mode` set. */
 const OFF_VARIABLES = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"];
 
-/** The hooks of a settings file, without the user's others. */
-function hookSettings({ commands = [] }: Registration): string {
-  const inProject = (command: string): string =>
-    command.replace(/\$(?:CLAUDE_PROJECT_DIR\b|\{CLAUDE_PROJECT_DIR\})/g, () => process.cwd());
-  const hooks = commands.map(([event, command]) => [event, [hookGroup(inProject(command))]]);
-  return JSON.stringify({ hooks: Object.fromEntries(hooks) });
-}
+/** A hook that the user wrote may name a binary in the real project. */
+const inRealProject = (command: string): string =>
+  command.replace(/\$(?:CLAUDE_PROJECT_DIR\b|\{CLAUDE_PROJECT_DIR\})/g, () => process.cwd());
 
 export const claudeProgram: HostProgram = {
   name: "claude",
@@ -30,7 +26,7 @@ export const claudeProgram: HostProgram = {
       folder: hooksOnly ? undefined : folder,
       files: {
         [join(userFolder, ".claude.json")]: JSON.stringify(trust),
-        ...(hooksOnly && { [join(folder, "settings.json")]: hookSettings(registration) }),
+        ...(hooksOnly && { [join(folder, "settings.json")]: hooksText(registration, inRealProject) }),
       },
       env: {
         // Its entry in the macOS keychain is named after this folder, so the user's own is not read.

@@ -124,12 +124,12 @@ export function isBridgeWired(): boolean {
     .some((hooksFile) => peekText(hooksFile)?.includes("tool-repair"));
 }
 
-/** The rows that make another home of DSH run the registration, without the user's other rows and settings. */
-export function rowsBehind({ path, profile, plugin }: Registration): object[] {
-  const id = "tool-repair";
-  if (plugin) return [{ id, name: rowNameFor(path) }];
+/** The rows, without their config, that a hooks file needs: its bridge, and what that waits for. */
+export function bridgeRows({ path, profile }: Registration): { bridge: object; services: object[] } {
   const [bridge] = readLayers().flatMap((layer) => layer.rows.filter((row) => hooksFileOf(row, layer) === path));
-  const nameOf = (row: unknown): string => rowNameFor(entryOf(row, profile) ?? moduleOf(row));
-  const services = bashServiceRows(profile).map((row) => ({ id: dig(row, "id"), name: nameOf(row) }));
-  return [...services, { id, name: nameOf(bridge), config: { configPath: path } }];
+  const resolved = (row: unknown): object => ({
+    id: dig(row, "id"),
+    name: rowNameFor(entryOf(row, profile) ?? moduleOf(row)),
+  });
+  return { bridge: resolved(bridge), services: bashServiceRows(profile).map(resolved) };
 }

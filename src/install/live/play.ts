@@ -7,7 +7,6 @@ import type { TelemetryRecord } from "../../telemetry/record.ts";
 import { writeAtomically } from "../../util/files.ts";
 import { dig, listOf, textOf } from "../../util/values.ts";
 import { linkBinaryInto } from "../binary.ts";
-import { wiredModeOf } from "../registration-checks.ts";
 import { peekText } from "../user-files.ts";
 import type { Check, HostProgram, Launch, Registration, Throwaway, Wiring } from "../wiring.ts";
 import type { ListedTool, ScriptedCall } from "./scripted-model.ts";
@@ -115,10 +114,6 @@ export async function checkLive(program: FoundProgram, route: Route, remedy: str
   }
   const wasTold = heard.includes("[tool-repair]");
   if (records.length === 0 && !wasTold) {
-    if (registration && !registration.plugin && wiredModeOf(registration) === "observe") {
-      const detail = `could not tell: ${ours} only observes, and a hook in a sandbox leaves no record`;
-      return { name, status: "warn", detail, remedy: "Install without --mode." };
-    }
     const cause = registration ? `does not ${registration.plugin ? "load" : "run"} ${ours}` : "goes round the proxy";
     return { name, status: "fail", detail: `${host} ${cause}: a faulty call went by unseen`, remedy };
   }

@@ -46,8 +46,11 @@ export async function inThrowaway<T>(
   const model = startScriptedModel(script);
   const root = realpathSync(mkdtempSync(join(tmpdir(), "tool-repair-doctor-")));
   try {
-    for (const name of ["home", "workspace", "tmp"]) mkdirSync(join(root, name));
-    return await work({ root, home: join(root, "home"), workspace: join(root, "workspace"), url: model.url }, model);
+    const workspace = join(root, "workspace");
+    // A host's sandbox hides the temporary folder from hooks, except for the workspace.
+    const home = join(workspace, "home");
+    for (const folder of [home, join(root, "tmp")]) mkdirSync(folder, { recursive: true });
+    return await work({ root, home, workspace, url: model.url }, model);
   } finally {
     await model.stop();
     rmSync(root, { recursive: true, force: true, maxRetries: 5 });
