@@ -1,4 +1,4 @@
-import type { FieldAliases } from "../engine/built-in.ts";
+import type { FieldAliases, FileTool } from "../engine/built-in.ts";
 import type { MarkerFamily } from "../engine/families/family.ts";
 import { MARKER_FAMILIES } from "../engine/markers.ts";
 import { RULE_NAMES } from "../engine/rules/index.ts";
@@ -25,6 +25,8 @@ export interface Settings {
   aliases: Readonly<Record<string, FieldAliases>>;
   /** Tool, then the names sent in its place. */
   toolAliases: Readonly<Record<string, readonly string[]>>;
+  /** The tools, beside a host's own, that read, write or edit a local file. */
+  fileTools: Readonly<Record<string, FileTool>>;
   debug: boolean;
   profiles: readonly Profile[];
   disabledRules: readonly RuleName[];
@@ -48,6 +50,7 @@ export const DEFAULT_SETTINGS: Settings = {
   parseStringifiedCollections: true,
   aliases: {},
   toolAliases: {},
+  fileTools: {},
   debug: false,
   profiles: [],
   disabledRules: [],
@@ -125,6 +128,14 @@ const profile: Check = (value, where) => {
   list(text)((value as Profile).match, `${where}.match`);
 };
 
+const fileAction = oneOf(["read", "write", "edit"]);
+
+const fileTool: Check = (value, where) => {
+  const names = { path: text, content: text, oldText: text, newText: text, replaceAll: text, edits: text };
+  fields({ action: fileAction, ...names, evensLineEnds: flag })(value, where);
+  fileAction((value as FileTool).action, `${where}.action`);
+};
+
 const CHECKS: Readonly<Record<keyof Config, Check>> = {
   grammarLeakModels: list(text),
   repairJsonSyntax: flag,
@@ -132,6 +143,7 @@ const CHECKS: Readonly<Record<keyof Config, Check>> = {
   parseStringifiedCollections: flag,
   aliases: map(() => map(() => list(text))),
   toolAliases: map(() => list(text)),
+  fileTools: map(() => fileTool),
   debug: flag,
   profiles: list(profile),
   disabledRules: ruleNames,

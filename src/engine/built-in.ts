@@ -1,6 +1,38 @@
 /** Canonical field name to the names that models send in its place. */
 export type FieldAliases = Readonly<Record<string, readonly string[]>>;
 
+/** How a tool reads, writes or edits one file. A string is a field's name, which is the key itself by default. */
+export interface FileTool {
+  action: "read" | "write" | "edit";
+  path?: string;
+  content?: string;
+  oldText?: string;
+  newText?: string;
+  replaceAll?: string;
+  /** A list of several edits, each with the fields of one. */
+  edits?: string;
+  /** It takes CRLF and LF for the same. */
+  evensLineEnds?: boolean;
+}
+
+/** Paths that a tool takes beside absolute ones: from the working folder, from `~`, and with `@` before them. */
+export type PathForm = "relative" | "home" | "mention";
+
+/** What is known of a host's own file tool beyond that. */
+export interface BuiltInFileTool extends FileTool {
+  /** For a tool that does several things: the value of `command` for which this row holds. */
+  command?: string;
+  pathForms?: readonly PathForm[];
+  /** It evens out the file's line ends, but not those of the old text. */
+  refusesCarriageReturns?: true;
+  /** It finds a text whose quote marks, or also dashes and spaces, are typographic on one side only. */
+  straightens?: "quotes" | "punctuation";
+  /** What its result holds on success, where a hook or the proxy is not told of each failure. */
+  success?: RegExp;
+  /** Each of its edits is looked for in the file as it was before the call. */
+  editsAtOnce?: true;
+}
+
 /** What a host's table says of one of its built-in tools. */
 export interface BuiltIn {
   /** Other hosts' names for the same tool. */
@@ -17,6 +49,9 @@ export interface BuiltIn {
   readsOnly?: true;
   /** It waits for something else to finish, so calling it again and again is no loop. */
   waits?: true;
+  /** It runs commands or an agent, and so may change any file. */
+  runsCommands?: true;
+  files?: readonly BuiltInFileTool[];
 }
 
 export type BuiltIns = Readonly<Record<string, BuiltIn>>;

@@ -1,4 +1,4 @@
-import type { BuiltIn, FieldAliases } from "../engine/built-in.ts";
+import type { BuiltIn, BuiltInFileTool, FieldAliases } from "../engine/built-in.ts";
 
 // Other hosts' names for the same field. A name whose unit or meaning could differ, such as `timeout` for
 // `timeoutMs`, does not belong here.
@@ -62,12 +62,32 @@ const SAME_TOOL = {
 /** Fields in which other hosts ask the model to explain its call. */
 const COMMENTARY = ["explanation", "reason", "reasoning", "rationale", "thought", "description"];
 
+/** What a file tool does that most do not. */
+export type FileHabits = Partial<BuiltInFileTool>;
+
+/** `fields` are the path, and then the content, or the old text, the new text and replace-all. */
+export function fileTool(
+  action: BuiltInFileTool["action"],
+  fields: readonly string[],
+  habits?: FileHabits,
+): BuiltInFileTool {
+  const [path, text, newText, replaceAll] = fields;
+  const texts = action === "edit" ? { oldText: text, newText, replaceAll, evensLineEnds: true } : { content: text };
+  return { action, path, ...texts, pathForms: ["relative"], ...habits };
+}
+
 /** One row of a host's table: what kind of tool it is, the fields that have aliases, and anything of its own. */
-export function builtIn(kind: keyof typeof SAME_TOOL, fields: readonly string[], own: BuiltIn = {}): BuiltIn {
+export function builtIn(
+  kind: keyof typeof SAME_TOOL,
+  fields: readonly string[],
+  { habits, ...own }: BuiltIn & { habits?: FileHabits } = {},
+): BuiltIn {
   return {
     names: SAME_TOOL[kind],
     commentary: COMMENTARY,
     ...((kind === "read" || kind === "glob" || kind === "grep") && { readsOnly: true }),
+    ...((kind === "read" || kind === "write" || kind === "edit") && { files: [fileTool(kind, fields, habits)] }),
+    ...((kind === "shell" || kind === "agent") && { runsCommands: true }),
     ...own,
     aliases: { ...aliasesOf(...fields), ...own.aliases },
   };

@@ -15,6 +15,7 @@ test.for([
   [{ disabledRules: ["wrap"] }, '"disabledRules[0]" must be one of'],
   [{ aliases: { Read: { file_path: "path" } } }, '"aliases.Read.file_path" must be a list'],
   [{ profiles: [{ markers: "glm" }] }, '"profiles[0].match" must be a list'],
+  [{ fileTools: { patch: { path: "file" } } }, '"fileTools.patch.action" must be one of'],
   [{ version: 2 }, "needs a newer tool-repair"],
   [[], "the config must be an object"],
 ])("the error for %j names its cause", ([config, cause]) => {
@@ -46,6 +47,7 @@ test("config.schema.json and checkConfig accept the same configs", () => {
     value,
     { tool: value },
     { tool: { field: value } },
+    ...["action", "path", "edits", "evensLineEnds", "other"].map((key) => ({ tool: { action: "edit", [key]: value } })),
     ...["match", "markers", "disabledRules", "other"].flatMap((key) => [
       [{ [key]: value }],
       [{ match: ["m"], [key]: value }],

@@ -1,6 +1,7 @@
 // What the model is told about an edit that misses.
+
+import { didNotRun } from "../fates.ts";
 import { canShow } from "../markers.ts";
-import { PREFIX } from "../messages.ts";
 import { type FileLines, isBlank, linesOf, MAX_MATCHES, type Place, skeletonOf } from "./lines.ts";
 
 export type Fault = "inexact" | "misquoted" | "numbered" | "several" | "applied" | "equal";
@@ -141,14 +142,16 @@ export function missMessage(file: FileLines, miss: Miss, wording: Wording): stri
     const focus = differences[at] ?? { index: first, sent: miss.quoted };
     return rowsOf(file, place, focus, Math.floor(ROOM_FOR_LINES / shown.length), wording);
   });
-  const rows = [...new Map(blocks.flat().map(([index, text]) => [index, text]))].sort(([a], [b]) => a - b);
+  const rows = [...new Map(blocks.flat().map(([index, text]) => [index, text]))]
+    .filter(([index]) => file.startOf(index) < file.text.length)
+    .sort(([a], [b]) => a - b);
   const isPartial = rows.some(([, text]) => text === undefined);
   const isCut = shown.some(({ first, last }, at) => (blocks[at]?.length ?? 0) <= last - first);
   const { cause, action = isPartial ? READ : COPY } = WORDS[miss.fault];
   const hasText = rows.some(([, text = ""]) => !isBlank(text));
   const where = whereOf(miss, differences[0]);
   return [
-    `${PREFIX} Error: ${tool} did not run. ${field} ${cause}.`,
+    `${didNotRun(tool)} ${field} ${cause}.`,
     ...(hasText ? [where, ...printRows(rows)] : [where.replace(/:$/, ".")]),
     ...(hasText && isCut ? ["(the rest is left out)"] : []),
     isPartial && action !== READ ? `Read those lines first. ${action}` : action,

@@ -17,6 +17,8 @@ export interface Edit extends Wording {
   replaceAll?: boolean | undefined;
   /** The tool takes CRLF and LF for the same, so a difference in line ends is none. */
   evensLineEnds?: boolean | undefined;
+  /** With `false`, an edit that could be repaired is rejected with the file's lines. */
+  mayRepair?: boolean | undefined;
 }
 
 export interface EditOutcome {
@@ -105,7 +107,7 @@ function misquoted(file: FileLines, readings: readonly Reading[]): Miss | undefi
 }
 
 /** For an old text that is not there exactly once, or is the same as the new text. */
-function judge(file: FileLines, sent: Texts, replaceAll: boolean | undefined): Texts | Miss | undefined {
+function judge(file: FileLines, sent: Texts, { replaceAll, mayRepair = true }: Edit): Texts | Miss | undefined {
   const { oldText: quoted } = sent;
   const exact = exactPlaces(file, quoted);
   const isEqual = quoted === sent.newText;
@@ -123,14 +125,14 @@ function judge(file: FileLines, sent: Texts, replaceAll: boolean | undefined): T
   if (applied) return applied;
   if (candidates.length > 1 && !replaceAll) return { fault: "several", ...miss };
   const repaired = sole(candidates.map((candidate) => repairAt(file, candidate)));
-  if (!repaired) return { fault: "inexact", ...miss };
+  if (!repaired || !mayRepair) return { fault: "inexact", ...miss };
   if (repaired.oldText === repaired.newText) return { fault: "applied", ...miss };
   const repairedPlaces = exactPlaces(file, repaired.oldText);
   return repairedPlaces.length === candidates.length ? repaired : { fault: "several", ...miss, places: repairedPlaces };
 }
 
 /** Most edits are exact, so this does not index the file, or even copy it. */
-function isExact({ text, oldText, replaceAll, evensLineEnds }: Edit): boolean {
+export function isExact({ text, oldText, replaceAll, evensLineEnds }: Edit): boolean {
   const plain = evensLineEnds ? withLineFeeds(oldText) : oldText;
   const hasTwoForms = evensLineEnds && plain.includes("\n") && text.includes("\r");
   const forms = hasTwoForms ? [plain.replaceAll("\n", "\r\n"), plain] : [plain];
@@ -149,7 +151,7 @@ export function repairEdit(edit: Edit): EditOutcome {
   const evened = { oldText: even(oldText), newText: even(newText) };
   // A file with both kinds of line end has an exact edit that only now shows as one.
   if (evensLineEnds && oldText !== newText && isExact({ text: file.text, ...evened, replaceAll })) return asSent;
-  const result = judge(file, evened, replaceAll);
+  const result = judge(file, evened, edit);
   if (!result) return asSent;
   if (!("fault" in result)) return { status: "repaired", ...result };
   return { ...asSent, status: "rejected", message: missMessage(file, result, edit) };

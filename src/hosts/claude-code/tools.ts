@@ -1,10 +1,14 @@
 import type { BuiltIns } from "../../engine/built-in.ts";
-import { builtIn, GLOB_ALIASES, GREP_ALIASES } from "../aliases.ts";
+import { builtIn, type FileHabits, GLOB_ALIASES, GREP_ALIASES } from "../aliases.ts";
+
+const habits: FileHabits = { pathForms: ["relative", "home"], refusesCarriageReturns: true, straightens: "quotes" };
+const reading: FileHabits = { ...habits, success: /^ *\d+[\t→]/m };
+const writing: FileHabits = { ...habits, success: /^(?:File created successfully|The file .* has been updated)/ };
 
 export const BUILT_INS: BuiltIns = {
-  Read: builtIn("read", ["file_path"], { blanks: ["pages"] }),
-  Write: builtIn("write", ["file_path", "content"]),
-  Edit: builtIn("edit", ["file_path", "old_string", "new_string", "replace_all"]),
+  Read: builtIn("read", ["file_path"], { habits: reading, blanks: ["pages"] }),
+  Write: builtIn("write", ["file_path", "content"], { habits: writing }),
+  Edit: builtIn("edit", ["file_path", "old_string", "new_string", "replace_all"], { habits: writing }),
   NotebookEdit: builtIn("other", ["notebook_path"]),
   Bash: builtIn("shell", ["command", "run_in_background"]),
   Glob: builtIn("glob", [], { aliases: GLOB_ALIASES }),
@@ -14,4 +18,8 @@ export const BUILT_INS: BuiltIns = {
   TodoWrite: builtIn("todos", ["todos"]),
   Agent: builtIn("agent", ["subagent_type"]),
   Skill: builtIn("skill", ["skill"]),
+  TaskOutput: { waits: true },
+  Monitor: { waits: true },
+  ScheduleWakeup: { waits: true },
+  ListAgents: { waits: true },
 };

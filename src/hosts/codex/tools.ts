@@ -9,6 +9,7 @@ export const BUILT_INS: BuiltIns = {
   exec_command: builtIn("shell", ["cmd", "workdir"]),
   write_stdin: builtIn("other", [], { waits: true }),
   view_image: builtIn("other", ["path"], { readsOnly: true }),
+  multi_agent_v1__wait_agent: { waits: true },
 };
 
 /**

@@ -1,10 +1,13 @@
 import type { BuiltIns } from "../../engine/built-in.ts";
-import { builtIn, GREP_ALIASES } from "../aliases.ts";
+import { builtIn, type FileHabits, GREP_ALIASES } from "../aliases.ts";
+
+// An edit in LF matches a CRLF file only loosely, and the loose match also shifts the new text.
+const habits: FileHabits = { pathForms: ["relative", "home"], evensLineEnds: false, straightens: "quotes" };
 
 export const BUILT_INS: BuiltIns = {
-  read_file: builtIn("read", ["path"]),
-  write_file: builtIn("write", ["path", "content"]),
-  patch: builtIn("edit", ["path", "old_string", "new_string", "replace_all"]),
+  read_file: builtIn("read", ["path"], { habits }),
+  write_file: builtIn("write", ["path", "content"], { habits }),
+  patch: builtIn("edit", ["path", "old_string", "new_string", "replace_all"], { habits }),
   search_files: builtIn("grep", ["pattern", "file_glob"], { aliases: GREP_ALIASES }),
   terminal: builtIn("shell", ["command", "workdir", "background"]),
   todo: builtIn("todos", ["todos"]),
@@ -13,4 +16,5 @@ export const BUILT_INS: BuiltIns = {
   browser_navigate: builtIn("other", ["url"]),
   delegate_task: builtIn("agent", [], { aliases: { goal: ["prompt"] } }),
   skill_view: builtIn("skill", ["name"]),
+  process: { waits: true },
 };

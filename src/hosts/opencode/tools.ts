@@ -12,4 +12,8 @@ export const BUILT_INS: BuiltIns = {
   todowrite: builtIn("todos", ["todos"]),
   task: builtIn("agent", ["subagent_type"]),
   skill: builtIn("skill", ["name"]),
+  // Only Kilo has these.
+  background_process: { waits: true, runsCommands: true },
+  schedule_wakeup: { waits: true },
+  board_read: { waits: true },
 };

@@ -1,10 +1,13 @@
 import type { BuiltIns } from "../../engine/built-in.ts";
-import { builtIn, GLOB_ALIASES } from "../aliases.ts";
+import { builtIn, type FileHabits, GLOB_ALIASES } from "../aliases.ts";
+
+const habits: FileHabits = { pathForms: [], straightens: "punctuation" };
+const writing: FileHabits = { ...habits, success: /^(?:Successfully |Created new file|The file: .* has been updated)/ };
 
 export const BUILT_INS: BuiltIns = {
-  read_file: builtIn("read", ["file_path"]),
-  write_file: builtIn("write", ["file_path", "content"]),
-  edit: builtIn("edit", ["file_path", "old_string", "new_string", "replace_all"]),
+  read_file: builtIn("read", ["file_path"], { habits }),
+  write_file: builtIn("write", ["file_path", "content"], { habits: writing }),
+  edit: builtIn("edit", ["file_path", "old_string", "new_string", "replace_all"], { habits: writing }),
   notebook_edit: builtIn("other", ["notebook_path"]),
   run_shell_command: builtIn("shell", ["command", "is_background"]),
   glob: builtIn("glob", [], { aliases: GLOB_ALIASES }),
@@ -13,4 +16,8 @@ export const BUILT_INS: BuiltIns = {
   todo_write: builtIn("todos", ["todos"]),
   agent: builtIn("agent", ["subagent_type"]),
   skill: builtIn("skill", ["skill"]),
+  list_directory: { readsOnly: true },
+  list_agents: { waits: true },
+  monitor: { waits: true },
+  loop_wakeup: { waits: true },
 };

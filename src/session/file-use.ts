@@ -1,0 +1,95 @@
+// Reads from a call which file it uses and how, by the host's table or the user's config.
+import type { Settings } from "../config/settings.ts";
+import type { BuiltInFileTool, BuiltIns } from "../engine/built-in.ts";
+import type { SentCall } from "../engine/check-call.ts";
+import { childPointer } from "../engine/json/pointer.ts";
+import { dig, isRecord, listOf, own, textOf, tryParse } from "../util/values.ts";
+import type { Files } from "./files.ts";
+import { wasBlockedByUs } from "./notes.ts";
+import type { ToolResult, Turn } from "./turn.ts";
+
+/** One replacement of a call, with the pointers to its two texts. */
+export interface Replacement {
+  oldText: string;
+  newText: string;
+  /** `undefined` where it is not known that the tool refuses a text that is there twice. */
+  replaceAll: boolean | undefined;
+  oldPointer: string;
+  newPointer: string;
+}
+
+export interface FileUse {
+  tool: BuiltInFileTool;
+  /** An MCP server's paths may be those of another machine. */
+  isBuiltIn: boolean;
+  /** As it was sent. */
+  path: string;
+  pathPointer: string;
+  content: string | undefined;
+  /** None if any of them is malformed. */
+  replacements: Replacement[];
+}
+
+/** The reference filesystem server, under whatever name a host gives it. It resolves a relative path in its own folders. */
+const FILESYSTEM_SERVER: readonly (readonly [RegExp, BuiltInFileTool])[] = [
+  [/[_-]read(?:_text)?_file$/, { action: "read", pathForms: ["home"] }],
+  [/[_-]write_file$/, { action: "write", pathForms: ["home"], success: /Successfully wrote to / }],
+  [/[_-]edit_file$/, { action: "edit", pathForms: ["home"], evensLineEnds: true, success: /```diff/ }],
+];
+
+function replacementsIn(value: unknown, tool: BuiltInFileTool, isBuiltIn: boolean): Replacement[] {
+  const { oldText: oldField = "oldText", newText: newField = "newText", edits = "edits" } = tool;
+  const items = listOf(dig(value, edits)).map((item, at) => ({
+    item,
+    pointer: childPointer(childPointer("", edits), at),
+  }));
+  if (dig(value, oldField) !== undefined) items.push({ item: value, pointer: "" });
+  const replacements = items.flatMap(({ item, pointer }) => {
+    const [oldText, newText] = [dig(item, oldField), dig(item, newField)];
+    const flag = dig(item, tool.replaceAll ?? "replaceAll") ?? dig(value, tool.replaceAll ?? "replaceAll");
+    const replaceAll = flag ? true : isBuiltIn || tool.replaceAll ? false : undefined;
+    if (typeof oldText !== "string" || typeof newText !== "string") return [];
+    const [oldPointer, newPointer] = [childPointer(pointer, oldField), childPointer(pointer, newField)];
+    return { oldText, newText, replaceAll, oldPointer, newPointer };
+  });
+  return replacements.length === items.length ? replacements : [];
+}
+
+export function fileUseOf(call: SentCall, { fileTools }: Settings, builtIns: BuiltIns = {}): FileUse | undefined {
+  const declared = own(fileTools, call.tool);
+  const builtIn = declared ? undefined : own(builtIns, call.tool);
+  const rows: readonly BuiltInFileTool[] = declared
+    ? [declared]
+    : builtIn
+      ? (builtIn.files ?? [])
+      : FILESYSTEM_SERVER.flatMap(([name, tool]) => (name.test(call.tool) ? tool : []));
+  const value = rows.length > 0 ? tryParse(call.arguments) : undefined;
+  if (!isRecord(value)) return undefined;
+  const tool = rows.find(({ command }) => command === undefined || command === value.command);
+  const { path: pathField = "path", content = "content" } = tool ?? {};
+  const path = textOf(dig(value, pathField));
+  if (!tool || path === undefined) return undefined;
+  const isBuiltIn = builtIn !== undefined;
+  return {
+    tool,
+    isBuiltIn,
+    path,
+    pathPointer: childPointer("", pathField),
+    content: textOf(dig(value, content)),
+    replacements: tool.action === "edit" ? replacementsIn(value, tool, isBuiltIn) : [],
+  };
+}
+
+export function hasSucceeded({ tool }: FileUse, { text, failed, refused }: ToolResult, { stage }: Turn): boolean {
+  // The hook after a single call is told of failure, and is given the result in another form.
+  return !failed && !refused && !wasBlockedByUs(text) && (stage === "after" || (tool.success?.test(text) ?? true));
+}
+
+/** Makes absolute a path that is written like the call's own. Tools with no working folder may run on another machine. */
+export function resolverOf(
+  { tool }: FileUse,
+  { cwd, stage }: Turn,
+  files: Files,
+): (sent: string) => string | undefined {
+  return (sent) => (cwd || stage ? files.resolve(sent, tool.pathForms ?? [], cwd) : undefined);
+}

@@ -1,0 +1,71 @@
+// Judges the replacements of one call as its tool will apply them.
+import type { BuiltInFileTool } from "../engine/built-in.ts";
+import { withLineFeeds } from "../engine/edits/lines.ts";
+import { type Edit, type EditOutcome, isExact, repairEdit } from "../engine/edits/repair-edit.ts";
+import { straightPunctuation, straightQuotes } from "../engine/edits/typography.ts";
+import { dottedPath } from "../engine/messages.ts";
+import type { Replacement } from "./file-use.ts";
+
+export interface Judged extends EditOutcome {
+  sent: Replacement;
+  /** What it was judged against, and how. */
+  edit: Edit;
+}
+
+export interface Judging {
+  tool: BuiltInFileTool;
+  name: string;
+  mayShow(line: string): boolean;
+  canRewriteText: boolean;
+}
+
+/** Each replacement that misses costs a pass over the file, and each of a sequence a copy. */
+export const MAX_REPLACEMENTS = 100;
+
+function editOf(text: string, sent: Replacement, { tool, name, mayShow }: Judging): Edit {
+  const { oldText, newText, replaceAll } = sent;
+  const edit = { text, oldText, newText, replaceAll, mayShow, tool: name, field: dottedPath(sent.oldPointer) };
+  if (tool.refusesCarriageReturns && oldText.includes("\r\n")) return { ...edit, text: withLineFeeds(text) };
+  return { ...edit, evensLineEnds: tool.evensLineEnds };
+}
+
+function isFoundByHost(edit: Edit, { straightens }: BuiltInFileTool): boolean {
+  if (!straightens || edit.oldText === edit.newText) return false;
+  const straight = straightens === "quotes" ? straightQuotes : straightPunctuation;
+  return isExact({ ...edit, text: straight(edit.text), oldText: straight(edit.oldText) });
+}
+
+function judge(text: string, sent: Replacement, judging: Judging): Judged {
+  const edit = editOf(text, sent, judging);
+  const outcome = repairEdit(edit);
+  const wouldBlock = outcome.status === "rejected" || (outcome.status === "repaired" && !judging.canRewriteText);
+  const isLeft = wouldBlock && isFoundByHost(edit, judging.tool);
+  return { ...(isLeft ? { status: "valid", oldText: sent.oldText, newText: sent.newText } : outcome), sent, edit };
+}
+
+/** The text after an edit that goes on, unless that depends on how the host deals with a miss. */
+function applied(text: string, { oldText, newText, edit }: Judged): string | undefined {
+  const even = edit.evensLineEnds || edit.text !== text ? withLineFeeds : (part: string): string => part;
+  const [whole, part] = [even(text), even(oldText)];
+  if (part === "" || !isExact({ text: whole, oldText: part, newText })) return undefined;
+  const replacement = (): string => even(newText);
+  return edit.replaceAll ? whole.replaceAll(part, replacement) : whole.replace(part, replacement);
+}
+
+/** Ends at the first replacement that is rejected, or whose effect on the next is not known. */
+export function judgeAll(text: string, replacements: readonly Replacement[], judging: Judging): Judged[] {
+  const all: Judged[] = [];
+  for (const sent of replacements) {
+    const last = all.at(-1);
+    const current = last && !judging.tool.editsAtOnce ? applied(last.edit.text, last) : text;
+    if (current === undefined || last?.status === "rejected") break;
+    all.push(judge(current, sent, judging));
+  }
+  return all;
+}
+
+/** The file after a whole call, where that is known. A call with a rejected replacement changes nothing. */
+export function textAfter(text: string, all: readonly Judged[]): string | undefined {
+  if (all.some(({ status }) => status === "rejected")) return text;
+  return all.reduce<string | undefined>((current, judged) => current && applied(current, judged), text);
+}
