@@ -1,4 +1,5 @@
 export type { Config, Mode, Profile } from "./config/settings.ts";
+export { type Edit, type EditOutcome, repairEdit } from "./engine/edits/repair-edit.ts";
 export type { JsonSchema, Outcome, Problem, Repair, RuleName, Status } from "./engine/types.ts";
 export type { StreamChunk, StreamedCall, StreamTool } from "./hosts/dsh/codec.ts";
 export { repairToolCallStream, type StreamOptions } from "./hosts/dsh/repair-stream.ts";
@@ -9,4 +10,5 @@ export {
   repairToolCall,
   type Tool,
   type ToolCall,
+  type ToolDefinition,
 } from "./repair-tool-call.ts";

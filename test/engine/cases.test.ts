@@ -1,20 +1,11 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { toolboxFor } from "../../src/config/profiles.ts";
-import { DEFAULT_SETTINGS } from "../../src/config/settings.ts";
-import { checkCall } from "../../src/engine/check-call.ts";
 import { resetLimits } from "../../src/engine/limits.ts";
 import { compileSchema } from "../../src/engine/schema/compile.ts";
 import { reviveValidator } from "../../src/engine/schema/runtime.ts";
 import { repairToolCall } from "../../src/index.ts";
 import { ROOT, readLines } from "../support/sandbox.ts";
 import { lacksData, NEEDS_DATA, validCalls } from "./shared-data.ts";
-
-function checkWithServers({ tools, servers, ...call }) {
-  const offered = tools.map(({ name }) => name);
-  const validatorsOf = (tool) => compileSchema(tools[offered.indexOf(tool)].schema);
-  return checkCall(call, toolboxFor(DEFAULT_SETTINGS, call.model, {}, { offered, servers, validatorsOf }));
-}
 
 describe.for([
   ["calls", 90],
@@ -27,7 +18,7 @@ describe.for([
   test("are all there", () => expect(cases).toHaveLength(count));
 
   test.for(cases)("$id is $expect", (call) => {
-    const outcome = call.servers ? checkWithServers(call) : repairToolCall(call);
+    const outcome = repairToolCall(call);
     const label = call.or && outcome.status === "repaired" ? "repaired" : call.expect;
     expect(outcome.status).toBe(label);
     if (label !== "repaired") expect(outcome.arguments).toBe(call.arguments);

@@ -9,6 +9,7 @@ import type { JsonSchema } from "../types.ts";
 import { stopRequiringDefaults } from "./defaults.ts";
 import { fitForAjv, OR_NULL } from "./fit-for-ajv.ts";
 import { defaultOf, guard } from "./runtime.ts";
+import { whyUnreadable } from "./unreadable.ts";
 import type { Validate, Validators } from "./validators.ts";
 import { isOldDraft } from "./walk.ts";
 
@@ -20,6 +21,7 @@ export interface CompiledSchema extends Validators {
 type Dialect = new (options: Options) => Ajv;
 
 const ROOT = "tool";
+const NO_CODE_GENERATION = "this runtime forbids code generation from strings (`new Function`), which validation needs";
 const REFERENCE_KEYWORDS = ["$ref", "$dynamicRef", "$recursiveRef"];
 
 /** The dialects to try, in order. Many schemas name none, or name one and use another's `items`. */
@@ -82,6 +84,8 @@ function createAjv(Dialect: Dialect, meta: boolean, oneOfAsAnyOf: boolean): Ajv 
 }
 
 function load(schema: JsonSchema): Ajv {
+  const reason = whyUnreadable(schema);
+  if (reason) throw new Error(reason);
   const cleaned = fitForAjv(schema);
   const { touchedOneOf } = stopRequiringDefaults(cleaned);
   // A meta-schema takes longer to compile than the whole hook may run, so it is added only when referred to.
@@ -114,7 +118,10 @@ export function compileSchema(schema: JsonSchema): CompiledSchema {
       validate = ajv.getSchema(pointer ? `${ROOT}#${fragment}` : ROOT) as ValidateFunction | undefined;
       if (!validate) throw new Error(`nothing at ${pointer}`);
     } catch (error) {
-      const declined = new Declined(`the schema cannot be used: ${(error as Error).message}`, { cause: "schema" });
+      const declined = new Declined(
+        error instanceof EvalError ? NO_CODE_GENERATION : `the schema cannot be used: ${(error as Error).message}`,
+        { cause: "schema" },
+      );
       if (!ajv) unusable = declined;
       throw declined;
     }

@@ -2,15 +2,26 @@ import { type Config, checkConfig, type Mode, mergeSettings } from "../../config
 import { compileOnce } from "../../engine/schema/compile.ts";
 import type { Outcome } from "../../engine/types.ts";
 import { repairStream } from "../../protocols/stream/relay.ts";
+import type { ToolDefinition } from "../../repair-tool-call.ts";
+import { readTools } from "../../schemas/tool-lists.ts";
 import { type CheckedDecision, Session } from "../../session/session.ts";
 import { MemoryStore } from "../../session/store.ts";
 import { STREAM_ABILITIES } from "../../session/turn.ts";
 import { RecentMap } from "../../util/recent-map.ts";
-import { ChunkCodec, contextOf, historyOf, type StreamChunk, type StreamedCall, type StreamRequest } from "./codec.ts";
+import {
+  ChunkCodec,
+  contextOf,
+  historyOf,
+  type StreamChunk,
+  type StreamedCall,
+  type StreamRequest,
+  type StreamTool,
+} from "./codec.ts";
 import { BUILT_INS } from "./tools.ts";
 
 /** DSH's own request options fit as they are. */
-export interface StreamOptions extends StreamRequest {
+export interface StreamOptions extends Omit<StreamRequest, "tools"> {
+  tools?: readonly (StreamTool | ToolDefinition)[] | undefined;
   config?: Config | undefined;
   /**
    * Called before each call's `block-end`. Deny a `rejected` call, with `outcome.message` as the reason. With
@@ -42,12 +53,19 @@ export function repairToolCallStream<Chunk extends StreamChunk>(
   stream: AsyncIterable<Chunk>,
   options: StreamOptions = {},
 ): AsyncGenerator<Chunk> {
-  const settings = mergeSettings({ mode: "rewrite" }, checkConfig(options.config ?? {}));
-  const { sessionId, model, onOutcome } = options;
+  const { tools, config, onOutcome, ...request } = options;
+  const { sessionId, model } = request;
+  const settings = mergeSettings({ mode: "rewrite" }, checkConfig(config ?? {}));
   const session =
     sessions.get(sessionId) ?? new Session({ host, validatorsFor: compileOnce, store: new MemoryStore() });
   sessions.set(sessionId, session);
-  const turn = { ...contextOf(options), history: (): string[] => historyOf(options), settings, abilities };
+  const turn = {
+    ...contextOf(request),
+    tools: readTools(tools),
+    history: (): string[] => historyOf(request),
+    settings,
+    abilities,
+  };
   const blocked = new Set<string>();
   let confirm: true | undefined;
 
