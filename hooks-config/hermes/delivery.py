@@ -1,57 +1,73 @@
-"""Carries a decision from the model's reply to the tool's run, and there blocks the call or adds the note."""
+"""Carries a decision from the model's reply to the tool's run. There it blocks the call, or reports its result."""
 
 import json
 import threading
 from collections.abc import Callable
 from typing import Any
 
-from .decisions import Decision
+from .engine import engine
+from .request import text_of
 from .tool_repair import parse_object
 
 CAPACITY = 1000
 
 _lock = threading.Lock()
-_pending: dict[tuple[Any, Any], Decision] = {}
+_pending: dict[tuple[Any, str], dict[str, Any]] = {}
 
 
-def expect(session: str | None, decisions: dict[str, Decision]) -> None:
+def expect(session: str | None, call_id: str, decision: dict[str, Any]) -> None:
     with _lock:
-        for call_id, decision in decisions.items():
-            _pending.pop((session, call_id), None)
-            if decision.note or decision.failure_note:
-                _pending[session, call_id] = Decision(decision.action, "", "", decision.note, decision.failure_note)
-        # A call that is refused before it runs is never taken out.
-        while len(_pending) > CAPACITY:
+        _pending[session, call_id] = {key: value for key, value in decision.items() if key != "arguments"}
+        # A call that Hermes drops is never taken out.
+        if len(_pending) > CAPACITY:
             del _pending[next(iter(_pending))]
 
 
+def _take(session: str | None, call_id: str) -> dict[str, Any]:
+    with _lock:
+        return _pending.pop((session, call_id), {})
+
+
+def _report(session: str | None, decision: dict[str, Any], text: str, failed: bool) -> str | None:
+    if "ticket" not in decision:
+        return None
+    # Hermes runs a call of an unknown name only under one that it has guessed, so "no such tool" would be false.
+    is_guessed = any(problem["kind"] == "tool" for problem in decision.get("problems", []))
+    line = {"session": session, "ticket": decision["ticket"], "result": text, "failed": failed, "tolerated": is_guessed}
+    return engine.ask(line, waits=decision.get("awaitsResult", False)).get("note")
+
+
+def report_unrun(session: str | None, results: dict[str, Any]) -> None:
+    """A call that Hermes or another plugin refused reaches no middleware. Its result shows in the next request."""
+    with _lock:
+        unrun = [call_id for owner, call_id in _pending if owner == session and call_id in results]
+    for call_id in unrun:
+        _report(session, _take(session, call_id) | {"awaitsResult": False}, text_of(results[call_id]), failed=True)
+
+
 def on_pre_tool_call(session_id: str = "", tool_call_id: str = "", **_: Any) -> dict[str, Any] | None:
-    decision = _pending.get((session_id, tool_call_id))
-    return {"action": "block", "message": decision.note} if decision and decision.action == "blocked" else None
+    decision = _pending.get((session_id, tool_call_id), {})
+    return {"action": "block", "message": decision["note"]} if decision.get("action") == "blocked" else None
 
 
 def on_tool_execution(
     args: Any, next_call: Callable[[Any], Any], session_id: str = "", tool_call_id: str = "", **_: Any
 ) -> Any:
-    with _lock:
-        decision = _pending.pop((session_id, tool_call_id), None)
-    if decision is None:
-        return next_call(args)
+    decision = _take(session_id, tool_call_id)
     # Hermes obeys only the first hook that answers, which may have been another plugin's.
-    if decision.action == "blocked":
-        return json.dumps({"error": decision.note}, ensure_ascii=False)
-    return _with_note(next_call(args), decision)
-
-
-def _with_note(result: Any, decision: Decision) -> Any:
-    fields = parse_object(result) if isinstance(result, str) else None
-    has_failed = fields and (fields.get("error") or fields.get("exit_code") or fields.get("success") is False)
-    note = (decision.failure_note if has_failed else None) or decision.note
-    if not note:
-        return result
-    if fields is not None:
-        # Hermes reads most results as JSON, so one that is must stay so. Its text is kept as it is.
-        return f'{result.rstrip()[:-1]}{", " if fields else ""}"tool_repair": {json.dumps(note, ensure_ascii=False)}}}'
-    if isinstance(result, dict) and isinstance(result.get("content"), list):
-        return {**result, "content": [*result["content"], {"type": "text", "text": note}]}
-    return f"{result}\n\n{note}" if isinstance(result, str) else result
+    if decision.get("action") == "blocked":
+        return json.dumps({"error": decision["note"]}, ensure_ascii=False)
+    result = next_call(args)
+    with engine.reporting_errors({"session": session_id}, "result"):
+        fields = parse_object(result) if isinstance(result, str) else None
+        failed = bool(fields and (fields.get("error") or fields.get("exit_code") or fields.get("success") is False))
+        note = _report(session_id, decision, result if isinstance(result, str) else json.dumps(result), failed)
+        if note and fields is not None:
+            # Hermes reads most results as JSON, so one that is must stay so. Its text is kept as it is.
+            field = f'"tool_repair": {json.dumps(note, ensure_ascii=False)}'
+            return f"{result.rstrip()[:-1]}{', ' if fields else ''}{field}}}"
+        if note and isinstance(result, dict) and isinstance(result.get("content"), list):
+            return {**result, "content": [*result["content"], {"type": "text", "text": note}]}
+        if note and isinstance(result, str):
+            return f"{result}\n\n{note}"
+    return result

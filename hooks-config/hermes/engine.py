@@ -4,12 +4,17 @@ import subprocess
 import threading
 import time
 from collections import deque
-from contextlib import suppress
-from functools import cache
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
 from typing import IO, Any, Literal
 
 from .tool_repair import TIMEOUT_SECONDS, engine_process, parse_object, request_line
+
+try:
+    from .wiring import TOOL_REPAIR_WIRING
+except ImportError:  # Copied by hand, not by `tool-repair install`.
+    TOOL_REPAIR_WIRING = {}
 
 
 class Connection:
@@ -24,7 +29,7 @@ class Connection:
         # Answers come in the order of the requests.
         self._waiting: deque[SimpleQueue[bytes]] = deque()
         # Any line gets an answer, which shows that the process works.
-        self._send(b"{}\n")
+        self.send(b"{}\n")
         # Writing has a thread too, because a hung process lets the pipe fill.
         for work, pipe in ((self._write, self._process.stdin), (self._read, self._process.stdout)):
             threading.Thread(target=work, args=(pipe,), name="tool-repair", daemon=True).start()
@@ -39,12 +44,12 @@ class Connection:
     def ask(self, line: bytes) -> bytes:
         """The answer's line, which is empty if there is none in time."""
         try:
-            return self._send(line).get(timeout=TIMEOUT_SECONDS)
+            return self.send(line).get(timeout=TIMEOUT_SECONDS)
         except Empty:
             self._end("hung")
             return b""
 
-    def _send(self, line: bytes) -> SimpleQueue[bytes]:
+    def send(self, line: bytes) -> SimpleQueue[bytes]:
         answer: SimpleQueue[bytes] = SimpleQueue()
         with self._lock:
             if self.state in ("ended", "hung"):
@@ -84,8 +89,10 @@ class Connection:
 class ResidentEngine:
     """A missing, crashed or slow engine answers with {}, which lets a call through."""
 
-    def __init__(self, binary: str | None) -> None:
-        self._binary = binary
+    def __init__(self, wiring: dict[str, str]) -> None:
+        self._binary = wiring.get("binary")
+        config = {"mode": wiring["mode"]} if "mode" in wiring else {}
+        self._fields = {"host": "hermes", "defaultMode": "assist", "config": config}
         self._lock = threading.Lock()
         self._connection: Connection | None = None
         self._follows_hang = False
@@ -102,17 +109,26 @@ class ResidentEngine:
                     return None
             return None if self._follows_hang and self._connection.state != "ready" else self._connection
 
-    def ask(self, request: dict[str, Any]) -> dict[str, Any]:
+    def ask(self, request: dict[str, Any], waits: bool = True) -> dict[str, Any]:
         connection = self.start()
         if connection is None:
             return {}
-        line = connection.ask(request_line(request))
+        if not waits:
+            connection.send(request_line(self._fields | request))
+            return {}
+        line = connection.ask(request_line(self._fields | request))
         if connection.state == "hung":
             self.start()
         return parse_object(line) or {}
 
+    @contextmanager
+    def reporting_errors(self, fields: dict[str, Any], step: str) -> Iterator[None]:
+        """Failing open is right, but it must not go unseen. An error's message may hold the model's text."""
+        try:
+            yield
+        except Exception as error:
+            self.ask(fields | {"failedStep": step, "errorName": type(error).__name__}, waits=False)
 
-@cache
-def shared_engine(binary: str | None) -> ResidentEngine:
-    """Hermes runs `__init__.py` again when it reloads its plugins, but keeps this module."""
-    return ResidentEngine(binary)
+
+# Hermes runs `__init__.py` again when it reloads its plugins, but keeps this module.
+engine = ResidentEngine(TOOL_REPAIR_WIRING)

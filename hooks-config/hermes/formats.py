@@ -25,6 +25,8 @@ class Reply(ABC):
     cut_off = False
     is_settled: bool
     """False for a reply that was refused or broke off, which is Hermes's to deal with."""
+    has_finished = True
+    """False where it ended for no reason or an unusual one."""
 
     def set_id(self, item: Any, call_id: str) -> None:
         item.id = call_id
@@ -57,7 +59,11 @@ class ChatReply(Reply):
         # Hermes also says "length" of a streamed reply whose arguments it could not parse.
         self.cut_off = self._choice.finish_reason == "length"
         broke_off = getattr(response, "id", None) == "partial-stream-stub"
-        self.is_settled = not broke_off and self._choice.finish_reason != "content_filter"
+        reason = self._choice.finish_reason
+        self.is_settled = not (broke_off or reason == "content_filter" or getattr(message, "refusal", None))
+        # Hermes says "stop" of calls that a stream ended with no reason. Such a stream gives no usage either.
+        may_be_made_up = reason == "stop" and self.calls and getattr(response, "usage", None) is None
+        self.has_finished = reason in ("stop", "tool_calls", "function_call", "length") and not may_be_made_up
 
     def set_call(self, item: Any, tool: str, arguments: str) -> None:
         item.function.name, item.function.arguments = tool, arguments
@@ -85,6 +91,7 @@ class MessagesReply(Reply):
         self.reasoning = "".join(block.thinking for block in blocks if block.type == "thinking")
         self.cut_off = response.stop_reason == "max_tokens"
         self.is_settled = response.stop_reason != "refusal"
+        self.has_finished = response.stop_reason in ("end_turn", "tool_use", "stop_sequence", "max_tokens")
 
     def set_call(self, item: Any, tool: str, arguments: str) -> None:
         item.name, item.input = tool, json.loads(arguments)
@@ -144,7 +151,7 @@ class ResponsesReply(Reply):
 
 
 def read_reply(response: Any) -> Reply | None:
-    for field, form in (("choices", ChatReply), ("output", ResponsesReply), ("content", MessagesReply)):
+    for field, form in (("choices", ChatReply), ("output", ResponsesReply)):
         if getattr(response, field, None):
             return form(response)
-    return None
+    return MessagesReply(response) if isinstance(getattr(response, "content", None), list) else None

@@ -1,40 +1,105 @@
-"""What Hermes's request to the model tells, in any of its forms."""
+"""What Hermes and its request to the model tell, in any of the request's forms."""
 
+import os
+import re
+import threading
 from collections.abc import Iterator
 from typing import Any
 
-from .decisions import Schemas
-
-# After a cut-off call Hermes asks again with a higher token limit, which starts from the first and ends at the second.
-ASSUMED_TOKEN_LIMIT = 4096
-HIGHEST_TOKEN_LIMIT = 32768
+WRAPPER = "tool_call"
 
 
-def schemas_in(tools: list[dict[str, Any]]) -> Schemas:
-    definitions = (tool.get("function") or tool.get("toolSpec") or tool for tool in tools)
+def text_of(content: Any) -> str:
+    if isinstance(content, dict):
+        return text_of(content.get("text") or content.get("content") or content.get("output"))
+    return "\n".join(map(text_of, content)) if isinstance(content, list) else str(content or "")
+
+
+def parts_of(entry: dict[str, Any]) -> list[dict[str, Any]]:
+    """Anthropic's calls and results are blocks of a message, and other forms' are entries themselves."""
+    content = entry.get("content")
+    return [entry, *(part for part in content if isinstance(part, dict))] if isinstance(content, list) else [entry]
+
+
+def answered_id(part: dict[str, Any]) -> str | None:
+    return part.get("tool_call_id") or part.get("tool_use_id") or (part.get("call_id") if "output" in part else None)
+
+
+def _schemas(tools: list[dict[str, Any]]) -> Iterator[tuple[str, Any]]:
+    for tool in (each.get("function") or each.get("toolSpec") or each for each in tools):
+        schema = tool.get("parameters") or tool.get("input_schema") or tool.get("inputSchema", {}).get("json")
+        if "name" in tool:
+            yield tool["name"], schema
+
+
+def _deferred_schemas(names: set[str] | None) -> dict[str, Any]:
+    """The tools behind Tool Search, as `tool_describe` shows them."""
+    from tools.registry import registry
+    from tools.schema_sanitizer import sanitize_tool_schemas
+    from tools.tool_search import scoped_deferrable_names
+
+    # Later versions also defer the core tools in `defer_tools`, and only this function reads that setting.
+    deferred = scoped_deferrable_names([{"function": {"name": n}} for n in names or registry.get_all_tool_names()])
+    return dict(_schemas(sanitize_tool_schemas(registry.get_definitions(set(deferred), quiet=True))))
+
+
+def _limits(body: dict[str, Any]) -> dict[str, Any]:
+    choice = body.get("tool_choice") or {}
+    choice = {"type": choice} if isinstance(choice, str) else choice
+    allowed = [name for name, _ in _schemas((choice.get("allowed_tools") or choice).get("tools") or [choice])]
+    form = body.get("response_format") or (body.get("text") or body.get("output_config") or {}).get("format") or {}
+    is_guided = any(body[key] for key in body if re.match("guided_|structured_outputs|json_schema|grammar", key))
     return {
-        each["name"]: each.get("parameters") or each.get("input_schema") or each.get("inputSchema", {}).get("json")
-        for each in definitions
-        if "name" in each
+        "allowedTools": [] if choice.get("type") == "none" else allowed or None,
+        "singleCall": body.get("parallel_tool_calls") is False or choice.get("disable_parallel_tool_use"),
+        "structuredOutput": is_guided or form.get("type", "text") != "text",
     }
 
 
-def offered_schemas(request: dict[str, Any]) -> Schemas:
-    """The schemas that the model saw. Hermes derives them from its registry's, and they can differ."""
-    return schemas_in(request.get("tools") or request.get("toolConfig", {}).get("tools") or [])
+def _cwd(task: str | None) -> str | None:
+    """None where Hermes's tools work on another machine's files."""
+    from tools import terminal_tool
+
+    if os.environ.get("TERMINAL_ENV", "local") != "local":
+        return None
+    last = terminal_tool.get_session_cwd(task) if hasattr(terminal_tool, "get_session_cwd") else None
+    configured = os.path.expanduser(os.environ.get("TERMINAL_CWD", ""))
+    return last or (configured if os.path.isabs(configured) else os.getcwd())
 
 
-def earlier_call_ids(request: dict[str, Any]) -> Iterator[str | None]:
-    for entry in request.get("messages") or request.get("input") or []:
-        content = entry.get("content")
-        for part in (entry, *(content if isinstance(content, list) else [])):
-            if isinstance(part, dict):
-                yield part.get("tool_call_id") or part.get("tool_use_id") or part.get("call_id")
+class Request:
+    def __init__(self, body: dict[str, Any], context: dict[str, Any]) -> None:
+        self.body = body
+        self._entries = body.get("messages") or body.get("input") or []
+        # These are what the model saw. Hermes derives them from its registry's, and they can differ.
+        self.schemas = dict(_schemas(body.get("tools") or body.get("toolConfig", {}).get("tools") or []))
+        self.results = {key: part for entry in self._entries for part in parts_of(entry) if (key := answered_id(part))}
+        self.fields = {
+            "session": context.get("session_id"),
+            # A child agent has a session of its own, but the review of memory and skills shares its parent's.
+            "agent": "review" if threading.current_thread().name == "bg-review" else None,
+            "promptId": context.get("turn_id"),
+            "replyId": f"{context.get('turn_id')} {next(reversed(self.results), '')}",
+            "cwd": _cwd(context.get("task_id")),
+            "provider": context.get("provider"),
+            "model": context.get("model"),
+            **_limits(body | (body.get("extra_body") or {})),
+        }
 
+    def history(self) -> list[str]:
+        return [text_of(each) for each in self._entries if each.get("role") != "assistant" and "summary" not in each]
 
-def would_raise_token_limit(request: dict[str, Any], response: Any) -> bool:
-    """Whether the reply used up a token limit that Hermes can still raise."""
-    limit: int = request.get("max_tokens") or request.get("max_completion_tokens") or ASSUMED_TOKEN_LIMIT
-    usage = getattr(response, "usage", None)
-    used: int = getattr(usage, "completion_tokens", None) or getattr(usage, "output_tokens", None) or 0
-    return limit <= used < HIGHEST_TOKEN_LIMIT
+    def tools_for(self, tool: str = "", arguments: str = "") -> dict[str, Any]:
+        """All schemas can be megabytes, so they go only with a name that is not a tool's."""
+        names = {tool, *re.findall(r'"name"\s*:\s*"([^"]*)"', arguments if tool == WRAPPER else "")}
+        listed, unlisted = self.schemas, {}
+        if tool in listed and tool != WRAPPER:
+            listed = {tool: listed[tool]}
+        elif WRAPPER in listed:
+            unlisted = _deferred_schemas(names)
+            if names == {WRAPPER} or names - listed.keys() - unlisted.keys():
+                unlisted = _deferred_schemas(None)
+        return {
+            "tools": [{"name": name, "schema": schema} for name, schema in listed.items()],
+            "unlistedTools": [{"name": name, "schema": unlisted[name]} for name in unlisted if name not in listed],
+        }

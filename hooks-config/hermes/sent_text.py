@@ -41,4 +41,4 @@ def sent_text(arguments: Any) -> str:
 def sent_input(block: Any) -> str:
     """Anthropic's SDK drops the cut-off end of a streamed `input`, but leaves the bytes on the block."""
     streamed: bytes | None = getattr(block, "__json_buf", None)
-    return sent_text(block.input) if streamed is None else streamed.decode()
+    return sent_text(block.input or None) if streamed is None else streamed.decode()

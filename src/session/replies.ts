@@ -71,7 +71,7 @@ export async function decideReply(
   if (asking?.wasNudge) recorder?.addEvent({ event: "after-nudge", hadCall: leak !== undefined }, origin, settings);
   const times = asking?.times ?? 0;
   const mayAsk = abilities.canAsk && times < MOST_IN_A_ROW && !(turn.wasSentBack && store.forgets());
-  const isLeftToHost = stall !== undefined && host?.resumes?.includes(stall) === true;
+  const isLeftToHost = stall !== undefined && (turn.resumes ?? host?.resumes)?.includes(stall) === true;
   const leaked = (leak?.recovered?.calls ?? []).map(({ tool, arguments: text, repairs }): CheckedCall => {
     const call = { tool, arguments: text };
     return { ...origin, call, found: schemaOf(tool), outcome: { status: "repaired", ...call, repairs } };

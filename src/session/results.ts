@@ -98,21 +98,31 @@ export function isRepeat(digest: string, turn: Turn, store: Store): boolean {
 }
 
 /** Adds a call that ran to its agent's thread. Gives the note if that makes a loop. */
-export function followLoop(call: SeenCall, text: string, origin: Origin, turn: Turn, ports: Ports): string | undefined {
+export function followLoop(
+  call: SeenCall,
+  result: ToolResult,
+  origin: Origin,
+  turn: Turn,
+  ports: Ports,
+): string | undefined {
   const { store, host, recorder } = ports;
   const { settings } = turn;
   const before = readThread(store, turn);
   const digest = store.digest(identityOf(call));
-  const hasProgressed = before.hasProgressed || !before.recent.some(([past]) => past === digest);
-  const counts = !call.lacks && !own(host?.builtIns ?? {}, call.tool)?.waits && !wasBlockedByUs(text);
-  const steps = counts ? withStep(before, [digest, store.digest(steadyResult(text))]) : before;
+  const last = before.recent.find(([past]) => past === digest);
+  const hasProgressed = before.hasProgressed || !last;
+  const { isSame, isTold } = (last && host?.onRepeat?.(call.tool, result)) ?? {};
+  const counts = !call.lacks && !own(host?.builtIns ?? {}, call.tool)?.waits && !wasBlockedByUs(result.text);
+  const steps = counts
+    ? withStep(before, (isSame && last) || [digest, store.digest(steadyResult(result.text))])
+    : before;
   const batch = turn.stage === "batch" ? (before.batch ?? 0) + 1 : 0;
   writeThread(store, turn, { ...before, ...steps, hasProgressed, ...(batch > 0 && { batch }) });
 
   const loop = counts && !isIgnored(settings, call.tool) ? loopIn(steps) : undefined;
   const route = routeOf(turn.provider, origin.model);
   if (!loop || policyFor(settings, call.tool, route).disabledRules.has("loop")) return undefined;
-  const isNoted = settings.mode === "assist";
+  const isNoted = settings.mode === "assist" && !isTold;
   recorder?.addEvent(
     { event: "loop", tool: call.tool, ...loop, action: isNoted ? "noted" : "passed" },
     origin,

@@ -12,7 +12,7 @@ import { followLoop, handOver, isRepeat, noteOnResult, reviewSighting, takeOver 
 import { MemoryStore } from "./store.ts";
 import { takeAsking } from "./thread.ts";
 import type { SeenCall, ToolResult, Turn } from "./turn.ts";
-import { decideInside, decideWrapped, type Wrapper } from "./wrapped-call.ts";
+import { Wrapper } from "./wrapped-call.ts";
 
 export interface CheckedDecision extends CallDecision {
   checked: CheckedCall;
@@ -45,8 +45,7 @@ export class Session {
   async beforeCall(sent: SeenCall, turn: Turn): Promise<CheckedDecision> {
     // Providers stream nothing for a call without arguments, and every host reads that as `{}`.
     const call = sent.arguments === "" && !turn.stage ? { ...sent, arguments: "{}" } : sent;
-    const wrapper = this.wrapperFor(turn, call.callId);
-    const decision = await (wrapper ? decideWrapped(call, wrapper) : this.settle(await this.check(call, turn), turn));
+    const decision = await this.wrapperFor(turn, call.callId).decideAbout(call);
     this.endAsking(decision.checked, turn);
     return decision.action === "rewritten" ? decision : { ...decision, arguments: sent.arguments };
   }
@@ -89,7 +88,7 @@ export class Session {
     for (const [at, checked] of leaked.entries()) {
       const { freeForm } = decision.outcome.leak?.recovered?.calls[at] ?? {};
       const settled = { ...(await this.settle(checked, turn, true)), freeForm };
-      calls.push(wrapper ? await decideInside(settled, wrapper) : settled);
+      calls.push(await wrapper.goOnFrom(settled));
     }
     return { ...decision, calls, notice: turn.settings.quiet ? undefined : decision.notice };
   }
@@ -143,7 +142,7 @@ export class Session {
   private async follow(ran: Omit<CheckedCall, "outcome">, result: ToolResult, turn: Turn): Promise<string | undefined> {
     if (result.isDuplicate || this.ports.store.forgets()) return undefined;
     await followFiles(ran.call, result, turn, this.ports);
-    return followLoop(ran.call, result.text, ran, turn, this.ports);
+    return followLoop(ran.call, result, ran, turn, this.ports);
   }
 
   private endAsking(checked: CheckedCall, turn: Turn): void {
@@ -152,15 +151,9 @@ export class Session {
       recorder?.addEvent({ event: "after-nudge", hadCall: true }, checked, turn.settings);
   }
 
-  private wrapperFor(turn: Turn, callId: string | undefined): Wrapper<CheckedDecision> | undefined {
-    const { mode } = turn.settings;
-    const isListed = (tool: string): boolean => turn.tools?.some(({ name }) => name === tool) ?? false;
-    const tool = this.ports.host?.wrapperTool;
-    if (tool === undefined || !isListed(tool)) return undefined;
-    return {
-      tool,
-      mustUnwrap: (inner) => isListed(inner) && (mode === "assist" || mode === "rewrite"),
-      decide: async (call) => this.settle(await this.check({ ...call, callId }, turn), turn),
-    };
+  private wrapperFor(turn: Turn, callId: string | undefined): Wrapper<CheckedDecision> {
+    return new Wrapper(this.ports.host, turn, async (call) =>
+      this.settle(await this.check({ ...call, callId }, turn), turn),
+    );
   }
 }

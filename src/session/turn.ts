@@ -17,6 +17,10 @@ export interface HostTools extends SchemaHost {
   resumes?: readonly StallKind[];
   /** A tool that takes `name` and `arguments`, and calls an unlisted tool with them. */
   wrapperTool?: string;
+  /** It refuses an unlisted tool that is called by its own name. */
+  wrapsUnlisted?: boolean;
+  /** For a call that came before: whether this result stands for its last one, and the host itself warns the model. */
+  onRepeat?(tool: string, result: ToolResult): { isSame: boolean; isTold: boolean };
   /** Finds a session's logs for a plugin, which is not told where they are. */
   findLogs?(session: string, agent: string | undefined): Promise<string[]>;
   /** The user messages and tool results in those logs, for an entry that cannot see the conversation itself. */
@@ -90,6 +94,8 @@ export interface Turn extends ReplyLimits {
   history?: (() => readonly string[] | Promise<readonly string[]>) | undefined;
   /** The provider keeps a part of the conversation that we have not seen, so any leak may be an echo. */
   hasHiddenHistory?: boolean | undefined;
+  /** In place of the host's, where the entry knows better for this reply. */
+  resumes?: readonly string[] | undefined;
   /** The folder in which the host resolves a relative path. */
   cwd?: string | undefined;
   /** As the host names them. The session's log fills in what is missing. */

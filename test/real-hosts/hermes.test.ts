@@ -152,9 +152,12 @@ test.each(["anthropic_messages", "codex_responses"])("over %s", async (api) => {
     [call("first", RECORD, { label: "reused id" })],
     [call("cut", RECORD, '{"label": "cut", "file_path": "/a/b', { pieceSize: 7 })],
     { text: `Noting.\n${DSML.print(RECORD, { label: "leaked" })}` },
+    { text: DSML.print(RECORD, { label: "leaked" }) },
+    { text: "Now the rest:" },
     { text: DSML.print(RECORD, { label: "only a leak" }) },
     { reasoning: DSML.print(RECORD, { label: "thought" }) },
     { text: DSML.print("no_such_tool", { label: "attempt" }) },
+    { reasoning: DSML.print("no_such_tool", { label: "attempt" }) },
   ];
   const run = await play(hermes, await installed(), { turns, api, model: DSML.model });
   const labels = ["name", "reused id", "leaked", "only a leak", "thought"];
@@ -162,8 +165,16 @@ test.each(["anthropic_messages", "codex_responses"])("over %s", async (api) => {
   expect(run.calls.map((each) => each.arguments).join()).toContain("reused id");
   expect(run.replyTo("cut")).toContain("cut off");
   expect(run.said).toContain("Noting.");
-  expect(run.said).not.toContain("leak");
-  expect(run.lastReply).toContain(OURS);
+  expect(run.said).not.toContain("only a leak");
+  // Three questions and a nudge, each a message after a reply that says something.
+  const noted = run.history.flatMap(({ kind, text }, at) => (kind === "heard" && text.includes(OURS) ? at : []));
+  expect(noted.map((at) => run.history[at - 1].text)).toEqual([
+    expect.stringContaining("Noting."),
+    "Now the rest:",
+    expect.stringContaining("no_such_tool"),
+    "(empty)",
+  ]);
+  expect(run.calls.map(({ name }) => name)).not.toContain("read_file");
 });
 
 test("at a token limit that Hermes can raise, it still asks again with a higher one", async () => {

@@ -22,9 +22,13 @@ interface Block {
 export interface AssistantMessage {
   role: "assistant";
   content: Block[];
+  api: string;
   stopReason: string;
+  /** The provider's own. */
+  rawStopReason?: string;
   provider: string;
   model: string;
+  responseModel?: string;
 }
 
 const FINISH_REASONS: Readonly<Record<string, FinishPart["reason"]>> = {
@@ -33,13 +37,24 @@ const FINISH_REASONS: Readonly<Record<string, FinishPart["reason"]>> = {
   length: "cut-off",
 };
 
+/** pi also calls a reply complete that was paused or refused, or whose calls ended with no reason. */
+function finishOf(
+  { api, stopReason, rawStopReason }: AssistantMessage,
+  sent: SentCalls,
+): FinishPart["reason"] | undefined {
+  const reason = FINISH_REASONS[stopReason];
+  const isMadeUp = api === "openai-completions" && stopReason === "toolUse" && rawStopReason === undefined;
+  return reason && (isMadeUp || sent.isRefusal || rawStopReason === "pause_turn") ? "other" : reason;
+}
+
 function blockOf({ id, tool, arguments: text }: StreamCall): Block {
   return { type: "toolCall", id, name: tool, arguments: JSON.parse(text) };
 }
 
 /** pi lets an extension change only the finished message, so that is the one event. */
 export function messageCodec(sent: SentCalls): Codec<AssistantMessage> {
-  const sentText = (block: Block, key: number): string => sent.textOf(key) || JSON.stringify(block.arguments);
+  const sentText = (block: Block, key: number): string =>
+    sent.textOf(key) || JSON.stringify(block.arguments).replace(/^\{\}$/, "");
 
   function partsOf(block: Block, key: number): Part[] {
     if (block.type === "text") return [{ kind: "text", key, text: block.text ?? "" }];
@@ -58,10 +73,10 @@ export function messageCodec(sent: SentCalls): Codec<AssistantMessage> {
   }
 
   return {
-    read({ content, stopReason }) {
-      const reason = FINISH_REASONS[stopReason];
+    read(message) {
+      const reason = finishOf(message, sent);
       // pi runs nothing from a reply that failed or was interrupted.
-      return reason ? [...content.flatMap(partsOf), { kind: "finish", reason }, { kind: "end" }] : [];
+      return reason ? [...message.content.flatMap(partsOf), { kind: "finish", reason }, { kind: "end" }] : [];
     },
     write(message, parts, changes) {
       const added = addedBy(parts);

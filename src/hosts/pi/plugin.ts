@@ -1,8 +1,11 @@
 // A pi extension. It replaces each finished reply before pi validates its calls or asks other extensions about them.
 
+import { NO_REPLY, saysNothing } from "../../protocols/formats/format.ts";
+import { formatByTools } from "../../protocols/formats/request.ts";
 import { engine, isDisabled } from "../../protocols/jsonl/client.ts";
 import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
 import { Relay } from "../../protocols/stream/relay.ts";
+import { contentText, dig, isRecord } from "../../util/values.ts";
 import { type AssistantMessage, messageCodec } from "./codec.ts";
 import { SentCalls } from "./sent-calls.ts";
 
@@ -13,11 +16,13 @@ interface ResultMessage {
   isError: boolean;
 }
 
-type Message = AssistantMessage | ResultMessage | { role: "user" };
+type Message = AssistantMessage | ResultMessage | { role: "user" | "custom" | "bashExecution"; customType?: string };
 
 interface Events {
   session_start: unknown;
   turn_start: unknown;
+  context: { messages: Message[] };
+  before_provider_request: { payload: unknown };
   provider_stream_event: { api: string; data: unknown };
   message_update: { assistantMessageEvent: { type: string; contentIndex: number; delta: string } };
   message_end: { message: Message };
@@ -25,6 +30,8 @@ interface Events {
 }
 
 interface Context {
+  cwd: string;
+  signal: AbortSignal | undefined;
   hasUI: boolean;
   ui: { notify(text: string, level: "info"): void };
   sessionManager: { getSessionId(): string };
@@ -40,6 +47,24 @@ interface Pi {
   ): void;
 }
 
+const SENDER = "tool-repair";
+
+/** pi leaves an empty reply out of a request, and strict providers refuse our note straight after a result or a prompt. */
+function fillInReplies(messages: readonly Message[]): void {
+  for (const [at, message] of messages.entries())
+    if (message.role === "assistant" && dig(messages[at + 1], "customType") === SENDER && saysNothing(message.content))
+      message.content = [...message.content.filter(({ type }) => type !== "text"), { type: "text", text: NO_REPLY }];
+}
+
+/** The output of a `!` command, and a summary, are not a message's `content`. */
+function historyOf(messages: readonly Message[]): string[] {
+  return messages.flatMap((each) => (each.role === "assistant" ? [] : contentText(dig(each, "output") ?? each)));
+}
+
+function countCalls(messages: readonly Message[]): number {
+  return messages.filter(({ role }) => role === "toolResult").length;
+}
+
 function tellPerson(ctx: Context, notice: string | undefined): void {
   if (notice === undefined) return;
   if (ctx.hasUI) ctx.ui.notify(notice, "info");
@@ -50,6 +75,9 @@ export default function toolRepair(pi: Pi): void {
   if (isDisabled()) return;
   const pending = new PendingDecisions("pi", engine);
   let sent = new SentCalls();
+  let [promptId, replyId] = [crypto.randomUUID(), crypto.randomUUID()];
+  let messages: Message[] = [];
+  let payload: unknown;
 
   async function repaired(message: AssistantMessage, ctx: Context): Promise<AssistantMessage | undefined> {
     const active = new Set(pi.getActiveTools());
@@ -57,20 +85,31 @@ export default function toolRepair(pi: Pi): void {
       .getAllTools()
       .flatMap(({ name, parameters }) => (active.has(name) ? { name, schema: parameters } : []));
     const session = ctx.sessionManager.getSessionId();
+    const request = isRecord(payload) ? formatByTools(payload)?.read(payload) : undefined;
     const context = {
+      ...request?.limits,
+      ...sent.served(),
       host: "pi",
       session,
       provider: message.provider,
       model: message.model,
+      servedModel: message.responseModel,
+      cwd: ctx.cwd,
       tools,
-      replyId: crypto.randomUUID(),
+      promptId,
+      replyId,
     };
     const relay = new Relay(messageCodec(sent), {
+      model: `${message.model}/${message.responseModel}`,
+      // pi lets a provider use an id again.
+      takenIds: { size: countCalls(messages), has: () => false },
+      onError: (...error) => engine.reportError(context, ...error),
       beforeCall: (call) => engine.beforeCall({ ...context, ...call }),
       async onReply(reply) {
-        const decision = await engine.onReply({ ...context, ...reply });
+        const decision = await engine.onReply({ ...context, ...reply, history: historyOf(messages) });
+        if (ctx.signal?.aborted) return decision;
         if (decision.action === "blocked" && decision.note)
-          pi.sendMessage({ customType: "tool-repair", content: decision.note, display: false }, { deliverAs: "steer" });
+          pi.sendMessage({ customType: SENDER, content: decision.note, display: false }, { deliverAs: "steer" });
         tellPerson(ctx, decision.notice);
         return decision;
       },
@@ -97,6 +136,15 @@ export default function toolRepair(pi: Pi): void {
     sent = new SentCalls();
   });
 
+  pi.on("context", (event) => {
+    fillInReplies(event.messages);
+    messages = event.messages;
+  });
+
+  pi.on("before_provider_request", (event) => {
+    payload = event.payload;
+  });
+
   pi.on("provider_stream_event", ({ api, data }) => {
     if (api === "openai-completions") sent.addChatEvent(data);
   });
@@ -107,6 +155,9 @@ export default function toolRepair(pi: Pi): void {
 
   pi.on("message_end", async ({ message }, ctx) => {
     if (message.role === "assistant") return { message: await repaired(message, ctx) };
+    // A request that is tried again follows no new message.
+    replyId = crypto.randomUUID();
+    if (message.role === "user") promptId = replyId;
     return message.role === "toolResult" ? { message: await withNote(message, ctx) } : undefined;
   });
 

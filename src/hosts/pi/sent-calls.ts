@@ -1,9 +1,11 @@
 import { chatStreamCodec } from "../../protocols/stream/openai-chat.ts";
-import type { BlockKey } from "../../protocols/stream/parts.ts";
-import { isRecord } from "../../util/values.ts";
+import type { BlockKey, Served } from "../../protocols/stream/parts.ts";
+import { dig, isRecord, listOf } from "../../util/values.ts";
 
 /** What the model sent in one reply that pi's finished message no longer shows. */
 export class SentCalls {
+  /** pi leaves a chat stream's refusal out, so that the reply looks empty. */
+  isRefusal = false;
   private readonly texts = new Map<number, string>();
   private readonly chat = chatStreamCodec();
   private readonly chatCalls = new Map<BlockKey, { tool: string | undefined; text: string }>();
@@ -13,6 +15,7 @@ export class SentCalls {
   }
 
   addChatEvent(event: unknown): void {
+    this.isRefusal ||= listOf(dig(event, "choices")).some((choice) => dig(choice, "delta", "refusal"));
     for (const part of isRecord(event) ? this.chat.read(event) : []) {
       if (part.kind !== "call") continue;
       this.chatCalls.set(part.key, {
@@ -20,6 +23,10 @@ export class SentCalls {
         text: (this.chatCalls.get(part.key)?.text ?? "") + part.arguments,
       });
     }
+  }
+
+  served(): Served | undefined {
+    return this.chat.served?.();
   }
 
   textOf(block: number): string | undefined {

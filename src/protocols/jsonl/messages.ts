@@ -16,6 +16,8 @@ export interface RequestContext extends ReplyLimits, Pick<Turn, TurnFields | "to
   config?: object | undefined;
   /** The mode where neither `config` nor the user's file sets one. */
   defaultMode?: Mode | undefined;
+  /** The ids of the conversation's calls. Asks for a fresh `callId` for each call in the answer, or for the reply. */
+  usedIds?: readonly string[] | undefined;
 }
 
 export interface CallRequest extends RequestContext, SentCall {
@@ -30,12 +32,15 @@ export interface ReplyRequest extends RequestContext, SentReply {
   /** The texts of the conversation's user messages and tool results. */
   history?: readonly string[] | undefined;
   hasHiddenHistory?: boolean | undefined;
+  resumes?: Turn["resumes"];
 }
 
 export interface ResultRequest extends RequestContext {
   ticket: string;
   result: string;
   failed: boolean;
+  /** The host took the call in spite of its fault. */
+  tolerated?: boolean | undefined;
 }
 
 /** A step of the plugin's own failed, and the reply went on unchecked. */

@@ -67,6 +67,7 @@ function contextOf(fields: Record<string, unknown>): RequestContext & { config: 
     singleCall: fields.singleCall === true,
     structuredOutput: fields.structuredOutput === true,
     servers: textsOf(fields.servers),
+    usedIds: textsOf(fields.usedIds),
     config: configOf(fields.config),
     defaultMode: checkConfig({ mode: fields.defaultMode ?? undefined }).mode,
   };
@@ -79,7 +80,13 @@ export function parseRequest(line: string): CheckedRequest {
   const cutOff = fields.cutOff === true;
   const [ticket, failedStep] = fields.host === undefined ? [] : [textOf(fields.ticket), textOf(fields.failedStep)];
   if (ticket)
-    return { ...contextOf(fields), ticket, result: textOf(fields.result) ?? "", failed: fields.failed === true };
+    return {
+      ...contextOf(fields),
+      ticket,
+      result: textOf(fields.result) ?? "",
+      failed: fields.failed === true,
+      tolerated: fields.tolerated === true,
+    };
   if (failedStep) return { ...contextOf(fields), failedStep, errorName: String(fields.errorName) };
   if (fields.tool === undefined && fields.content !== undefined) {
     const content = fields.content ?? "";
@@ -91,6 +98,7 @@ export function parseRequest(line: string): CheckedRequest {
       cutOff,
       shown: fields.shown === true,
       history: textsOf(fields.history),
+      resumes: textsOf(fields.resumes),
       hasHiddenHistory: fields.hasHiddenHistory === true,
     };
   }

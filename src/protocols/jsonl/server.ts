@@ -2,14 +2,27 @@ import { meansDisabled } from "../../config/environment.ts";
 import { loadConfig } from "../../config/load.ts";
 import { mergeSettings, type Settings } from "../../config/settings.ts";
 import { checkReply, publicOutcome } from "../../engine/check-reply.ts";
+import { freshCallId } from "../../engine/families/index.ts";
 import { compileOnce } from "../../engine/schema/compile.ts";
 import { check, toolsOf } from "../../session/checker.ts";
 import { configNotice } from "../../session/notes.ts";
 import { Sessions, type StoredSession } from "../../session/stored-session.ts";
 import { type Abilities, type HostTools, STREAM_ABILITIES, type Turn } from "../../session/turn.ts";
 import { dig, textOf, tryParse } from "../../util/values.ts";
-import type { ReplyRequest } from "./messages.ts";
+import type { ReplyRequest, RequestContext } from "./messages.ts";
 import { type CheckedRequest, ConfigError, parseRequest } from "./request.ts";
+
+/** For a plugin that cannot make up ids itself. Each one that this gives counts as used. */
+function freshIds({ usedIds, model, servedModel }: RequestContext): (tool: string) => { callId?: string } {
+  const used = new Set(usedIds);
+  return (tool) => {
+    for (let index = used.size; usedIds; index++) {
+      const callId = freshCallId(`${model}/${servedModel}`, tool, index);
+      if (!used.has(callId) && used.add(callId)) return { callId };
+    }
+    return {};
+  };
+}
 
 /** Answers the lines of `tool-repair repair`. A plugin keeps one for as long as its host runs. */
 export class RepairServer {
@@ -94,7 +107,7 @@ export class RepairServer {
 
   private async askSession(session: StoredSession, host: HostTools, request: CheckedRequest): Promise<object> {
     if ("ticket" in request)
-      return { note: (await session.afterCall(request, { text: request.result, failed: request.failed })).note };
+      return { note: (await session.afterCall(request, { ...request, text: request.result })).note };
     const { session: id, agent, schema, defaultMode, replyId } = request;
     const turn = this.turnOf(request, {
       // Every later plugin names its default mode.
@@ -112,11 +125,14 @@ export class RepairServer {
     }
     turn.logPaths = id && schema === undefined ? await host.findLogs?.(id, agent) : undefined;
     const { mode } = turn.settings;
+    const freshId = freshIds(request);
     if ("tool" in request) {
-      const { checked, ...decision } = await session.beforeCall(request, turn);
-      return { ...checked.outcome, ...decision, mode };
+      const ownId = freshId(request.tool);
+      const { checked, ...decision } = await session.beforeCall({ ...request, ...ownId }, turn);
+      return { ...checked.outcome, ...decision, ...ownId, mode };
     }
     const { outcome, calls, ...decision } = await session.onReply(request, turn);
-    return { ...publicOutcome(outcome), ...decision, calls: calls.map(({ checked: _checked, ...call }) => call), mode };
+    const recovered = calls.map(({ checked: _checked, ...call }) => ({ ...call, ...freshId(call.tool) }));
+    return { ...publicOutcome(outcome), ...decision, calls: recovered, ...freshId("note"), mode };
   }
 }

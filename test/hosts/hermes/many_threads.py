@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from hermes.engine import ResidentEngine
 
 SCHEMA = {"type": "object", "properties": {"tags": {"type": "array", "items": {"type": "string"}}}}
-engine = ResidentEngine(None)
+engine = ResidentEngine({})
 
 
 def is_answered(number):
