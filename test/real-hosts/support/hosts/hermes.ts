@@ -5,6 +5,13 @@ import { SUBAGENT_PROMPT } from "../scripted-model.ts";
 
 export const HERMES = join(ROOT, ".venv/bin/hermes");
 
+/** `chat -q` does not wait for a child agent, unless it is told, as `-z` is, that it cannot take a late result. */
+const WAITING_HERMES = [
+  join(ROOT, ".venv/bin/python"),
+  "-c",
+  "from hermes_cli.main import main; import gateway.session_context as c; c.declare_stateless_channel(); main()",
+];
+
 /** Hermes does not offer the tools of a server that has the name of one of its own toolsets. */
 const serverName = (name) => (name === "memory" ? "graph" : name);
 
@@ -55,6 +62,7 @@ export const hermes = {
       model = "deepseek-v4",
       api = "chat_completions",
       config,
+      subagent,
       args = ["chat", "-Q", "-q", "go"],
     },
   ) {
@@ -78,6 +86,10 @@ export const hermes = {
     const own = join(home, "config.yaml");
     const text = existsSync(own) ? read(own) : "";
     if (!text.includes("mcp_servers")) write(own, `${text}mcp_servers: ${JSON.stringify(named)}\n`);
-    return { command: [HERMES, ...args], baseUrl, env: { HERMES_MANAGED_DIR: managed } };
+    return {
+      command: [...(subagent ? WAITING_HERMES : [HERMES]), ...args],
+      baseUrl,
+      env: { HERMES_MANAGED_DIR: managed },
+    };
   },
 };
