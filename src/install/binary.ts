@@ -1,6 +1,7 @@
 import { accessSync, constants, existsSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join, resolve, sep } from "node:path";
 import { statePath } from "../config/home.ts";
+import { unlessThrown } from "../util/values.ts";
 
 /** Hosts run a copy, which outlives an npm upgrade, a moved checkout or a deleted download. */
 export function installedBinary(): string {
@@ -29,7 +30,7 @@ export function findBinary(): string | undefined {
   return Bun.which("tool-repair", { PATH }) ?? undefined;
 }
 
-/** For a scratch state folder, since a project's wiring looks for the binary there. */
+/** For a scratch state folder, since a project's wiring looks there. Where links cannot be made, it tries the PATH. */
 export function linkBinaryInto(state: string): void {
-  symlinkSync(dirname(installedBinary()), join(state, "bin"), "junction");
+  unlessThrown(() => symlinkSync(dirname(installedBinary()), join(state, "bin"), "junction"));
 }

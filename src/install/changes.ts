@@ -15,7 +15,8 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { listFolder, PRIVATE_FILE } from "../util/files.ts";
 import { onInterrupt } from "../util/interrupts.ts";
 import { causeOf } from "../util/read.ts";
-import { behindLinks, bytesOf, copyOwner, makeFoldersFor, removeIfEmpty } from "./user-files.ts";
+import { unlessThrown } from "../util/values.ts";
+import { behindLinks, bytesOf, copyOwner, isInUse, makeFoldersFor, removeIfEmpty } from "./user-files.ts";
 
 export interface Change {
   path: string;
@@ -37,6 +38,10 @@ interface Staged extends Change {
 }
 
 const STAGING_SUFFIX = /\.tool-repair-(\d+)\.tmp$/;
+const TRIES_IN_USE = 40;
+const PAUSE_MILLISECONDS = 50;
+
+const stagingPath = (path: string): string => join(dirname(path), `.${basename(path)}.tool-repair-${process.pid}.tmp`);
 
 function isRunning(pid: number): boolean {
   try {
@@ -46,11 +51,11 @@ function isRunning(pid: number): boolean {
   }
 }
 
-/** A process that was killed outright could not remove what it had staged. */
+/** A process that was killed outright could not remove what it had staged, nor can any remove a program that runs. */
 function removeAbandoned(folder: string): void {
   for (const name of listFolder(folder)) {
     const pid = STAGING_SUFFIX.exec(name)?.[1];
-    if (pid && !isRunning(Number(pid))) rmSync(join(folder, name), { force: true });
+    if (pid && !isRunning(Number(pid))) unlessThrown(() => rmSync(join(folder, name)));
   }
 }
 
@@ -58,7 +63,7 @@ function removeAbandoned(folder: string): void {
 function stage(change: Change, created: string[], temporaries: string[]): Staged {
   const { content, mode = PRIVATE_FILE } = change;
   const path = typeof content === "string" ? behindLinks(change.path) : change.path;
-  const temporary = join(dirname(path), `.${basename(path)}.tool-repair-${process.pid}.tmp`);
+  const temporary = stagingPath(path);
   removeAbandoned(dirname(path));
   if (content === undefined) return { ...change, path, temporary, inPlace: false };
 
@@ -77,13 +82,29 @@ function stage(change: Change, created: string[], temporaries: string[]): Staged
   return { ...change, path, temporary, inPlace: old !== undefined && (!keepsOwner || old.nlink > 1) };
 }
 
+/** On Windows, waits for a reader to close the file. A program that a host is running can at least be moved aside. */
+function whenFree(path: string, change: () => void): void {
+  for (let tries = 1; ; tries++) {
+    try {
+      change();
+      return;
+    } catch (error) {
+      if (!isInUse(error) || tries === TRIES_IN_USE) throw error;
+      if (path.endsWith(".exe")) unlessThrown(() => renameSync(path, stagingPath(`${path}.old`)));
+      Bun.sleepSync(PAUSE_MILLISECONDS);
+    }
+  }
+}
+
 function commit({ path, content, before, temporary, inPlace }: Staged): void {
   const now = before === undefined ? undefined : bytesOf(path);
   if (now !== before && !(now && before?.equals(now)))
     throw new EditedMeanwhile(`${path} is being edited by another program, so nothing was changed`);
-  if (content === undefined) rmSync(path, { force: true });
-  else if (inPlace) writeFileSync(path, readFileSync(temporary));
-  else renameSync(temporary, path);
+  whenFree(path, () => {
+    if (content === undefined) rmSync(path, { force: true });
+    else if (inPlace) writeFileSync(path, readFileSync(temporary));
+    else renameSync(temporary, path);
+  });
 }
 
 function undo({ path, before }: Staged): void {

@@ -2,13 +2,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { check, lock } from "proper-lockfile";
 import { causeOf } from "../util/read.ts";
-import { makeFoldersFor, removeIfEmpty } from "./user-files.ts";
+import { isInUse, makeFoldersFor, removeIfEmpty } from "./user-files.ts";
 
 /** A lock that has not been renewed for this long was left by a process that was killed. */
 const STALE_MILLISECONDS = 10_000;
 const LONGEST_WAIT_MILLISECONDS = 120_000;
 const LONGEST_PAUSE_MILLISECONDS = 100;
-const MOST_VANISHINGS = 20;
+const MOST_COLLISIONS = 20;
 
 type Release = () => Promise<void>;
 
@@ -25,7 +25,7 @@ async function takeOver(path: string): Promise<Release> {
 
 async function acquire(path: string, created: string[]): Promise<Release> {
   const giveUp = Date.now() + LONGEST_WAIT_MILLISECONDS;
-  let vanished = 0;
+  let collisions = 0;
   while (Date.now() < giveUp) {
     try {
       makeFoldersFor(path, created);
@@ -35,9 +35,9 @@ async function acquire(path: string, created: string[]): Promise<Release> {
         return takeOver(path);
       });
     } catch (error) {
-      // The folder is gone if the last holder made it and then had nothing to write.
+      // The last holder may just be removing its lock, or a folder that it made and then did not need.
       const { code } = error as NodeJS.ErrnoException;
-      if (code !== "ELOCKED" && !(code === "ENOENT" && ++vanished < MOST_VANISHINGS))
+      if (code !== "ELOCKED" && !((code === "ENOENT" || isInUse(error)) && ++collisions < MOST_COLLISIONS))
         throw new Error(`cannot write ${path}: ${causeOf(error)}. Nothing was changed`);
     }
     await sleep(Math.random() * LONGEST_PAUSE_MILLISECONDS);

@@ -17,6 +17,13 @@ import { unlessThrown } from "../util/values.ts";
 
 const BOM = "\ufeff";
 
+/** Windows refuses to replace or remove what another program has open, even if only for a moment. */
+export function isInUse(error: unknown): boolean {
+  return (
+    process.platform === "win32" && ["EPERM", "EACCES", "EBUSY"].includes(String((error as NodeJS.ErrnoException).code))
+  );
+}
+
 /** Gives `null` if there is no such file. */
 export function bytesOf(path: string): Buffer | null {
   try {
