@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Filters } from "../src/reports/filters.ts";
-import type { FaultyCall } from "../src/reports/log.ts";
+import type { Incident } from "../src/reports/log.ts";
 import { printable, printErrorLine, printLine } from "../src/util/terminal.ts";
 import { filtersOf, notEmpty, withFilterOptions } from "./report-options.ts";
 import { withExamples } from "./usage.ts";
@@ -11,6 +11,7 @@ interface LogOptions extends Filters {
   all?: boolean;
   follow?: boolean;
   json?: boolean;
+  by?: "provider";
 }
 
 const POLL_MS = 250;
@@ -20,44 +21,55 @@ function count(text: string): number {
   return Number(text);
 }
 
-async function log(options: LogOptions): Promise<void> {
-  const { entryOf, FaultLog } = await import("../src/reports/log.ts");
-  const { counted } = await import("../src/reports/print/tables.ts");
-  const lines = new (await import("../src/reports/print/log-lines.ts")).LogLines();
-  const print = async (faults: readonly FaultyCall[]): Promise<void> => {
-    if (faults.length === 0) return;
-    const entries = faults.map(entryOf);
+async function log(paths: string[], options: LogOptions): Promise<void> {
+  if (options.follow && paths.length > 0)
+    throw new Error("--follow reads only this machine's telemetry, so name no file");
+  const { entryOf, IncidentLog, providerOf } = await import("../src/reports/log.ts");
+  const { counted } = await import("../src/reports/print/wording.ts");
+  const { eventSentences } = await import("../src/reports/print/findings.ts");
+  const { adviceOn, openTelemetry } = await import("./stats-advice.ts");
+  const filters = filtersOf(options);
+  const source = openTelemetry(paths, options.follow);
+  const incidentLog = new IncidentLog(source, filters, options.session);
+  const incidents = await incidentLog.read();
+  const groups = options.by ? [...Map.groupBy(incidents, providerOf).values()] : [incidents];
+  const latest = groups.flatMap((group) =>
+    options.all ? group : group.slice(Math.max(0, group.length - options.limit)),
+  );
+
+  const namesProviders = options.follow === true || options.by !== undefined || latest.some(providerOf);
+  const lines = new (await import("../src/reports/print/log-lines.ts")).LogLines(namesProviders);
+  const print = async (listed: readonly Incident[]): Promise<void> => {
+    if (listed.length === 0) return;
+    const entries = listed.map(entryOf);
     const text = options.json ? entries.map((entry) => printable(JSON.stringify(entry))) : lines.print(entries);
     await printLine(text.join("\n"));
   };
+  await print(latest);
 
-  const filters = filtersOf(options);
-  const faultLog = new FaultLog(filters, options.session, options.follow ?? false);
-  const faults = await faultLog.read();
-  const leftOut = options.all ? 0 : Math.max(0, faults.length - options.limit);
-  await print(faults.slice(leftOut));
-
-  const advice = await (await import("./stats-advice.ts")).adviceOnRecording(faultLog.calls);
+  const { calls, events } = incidentLog;
+  const advice = [...eventSentences(events), ...(await adviceOn(source, calls))];
   const isFiltered = [...Object.values(filters), options.session].some((value) => value !== undefined);
+  const leftOut = incidents.length - latest.length;
   if (leftOut > 0) advice.unshift(`Left out ${counted(leftOut, "earlier fault")}; --all shows them.`);
-  if (faults.length === 0 && faultLog.calls > 0)
-    advice.unshift(
-      `No fault${isFiltered ? " matches the filters," : ""} among ${counted(faultLog.calls, "recorded call")}.`,
-    );
+  if (incidents.length === 0 && calls > 0)
+    advice.unshift(`No fault${isFiltered ? " matches the filters," : ""} among ${counted(calls, "recorded call")}.`);
   if (advice.length > 0) await printErrorLine(advice.map(printable).join("\n"));
 
   while (options.follow) {
     await Bun.sleep(POLL_MS);
-    await print(await faultLog.read());
+    await print(await incidentLog.read());
   }
 }
 
 export function addLogCommand(program: Command): void {
   const command = withFilterOptions(program.command("log"))
-    .description("list recent faulty calls, and what became of each")
+    .description("list recent faulty calls, stalls and loops, and what became of each")
+    .argument("[path...]", "telemetry files, or folders of them (default: this machine's)")
     .option("--session <id>", "only this session; the first 8 characters of its id will do", notEmpty)
     .option("-n, --limit <count>", "how many of the latest to list", count, 20)
     .addOption(new Option("--all", "list every one").conflicts("limit"))
+    .addOption(new Option("--by <what>", "list the latest of each in turn").choices(["provider"]).conflicts("follow"))
     .option("-f, --follow", "go on listing faults as they happen")
     .option("--json", "print one JSON object a line")
     .action(log);

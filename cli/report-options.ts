@@ -37,7 +37,8 @@ export function withFilterOptions(command: Command): Command {
     .option("--since <when>", "only calls from this age (30m, 12h, 7d, 4w) or UTC date on", time("since"))
     .option("--until <when>", "only calls up to this age or UTC date", time("until"))
     .option("--model <text>", "only models whose name holds this text, in any case", notEmpty)
-    .addOption(new Option("--host <host>", "only this host").choices(HOSTS.map(({ name }) => name)))
+    .option("--provider <text>", "only providers whose name holds this text, in any case", notEmpty)
+    .addOption(new Option("--host <host>", "only this host").choices([...HOSTS.map(({ name }) => name), "proxy"]))
     .option("--tool <name>", "only this tool; a final * matches any ending", notEmpty);
 }
 
@@ -50,8 +51,8 @@ export function withReportOptions(command: Command, tables: readonly TableName[]
     .option("--html <file>", "also write the report as one self-contained page", notEmpty);
 }
 
-export function filtersOf({ since, until, model, host, tool }: Filters): Filters {
+export function filtersOf({ since, until, model, provider, host, tool }: Filters): Filters {
   if (since !== undefined && until !== undefined && since >= until)
     throw new Error("--since must be earlier than --until");
-  return { since, until, model, host, tool };
+  return { since, until, model, provider, host, tool };
 }

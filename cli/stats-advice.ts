@@ -2,13 +2,27 @@ import { statePath } from "../src/config/home.ts";
 import { loadConfig } from "../src/config/load.ts";
 import { HOSTS } from "../src/hosts/index.ts";
 import type { LogFormat } from "../src/reports/scan/log-format.ts";
+import { PooledTelemetry } from "../src/telemetry/pooled.ts";
+import { TelemetryReader, type TelemetrySource } from "../src/telemetry/read.ts";
 
 export function logFormats(): Promise<LogFormat[]> {
   return Promise.all(HOSTS.flatMap((host) => host.logFormat?.() ?? []));
 }
 
+/** The files that the user named, or else this machine's own telemetry. */
+export function openTelemetry(paths: readonly string[], follows = false): TelemetrySource {
+  return paths.length > 0 ? new PooledTelemetry(paths) : new TelemetryReader(follows);
+}
+
+/** What to know of a source that has been read. This machine's settings say nothing of files from elsewhere. */
+export async function adviceOn({ otherFiles }: TelemetrySource, recordedCalls: number): Promise<string[]> {
+  if (!otherFiles) return adviceOnRecording(recordedCalls);
+  const advice = otherFiles.map((path) => `Passed over ${path}, which is not telemetry.`);
+  return recordedCalls > 0 ? advice : [...advice, "These files hold no call."];
+}
+
 /** Why calls may be missing from the telemetry, and how to get them. */
-export async function adviceOnRecording(recordedCalls: number): Promise<string[]> {
+async function adviceOnRecording(recordedCalls: number): Promise<string[]> {
   const advice: string[] = [];
   if (recordedCalls === 0) {
     advice.push(

@@ -1,5 +1,6 @@
 import { matchesTool } from "../config/profiles.ts";
-import type { Call } from "./call.ts";
+import { hostOf } from "./call.ts";
+import { UNKNOWN } from "./report.ts";
 
 export interface Filters {
   /** Milliseconds, included. */
@@ -7,6 +8,7 @@ export interface Filters {
   /** Milliseconds, left out. */
   until?: number | undefined;
   model?: string | undefined;
+  provider?: string | undefined;
   host?: string | undefined;
   tool?: string | undefined;
 }
@@ -30,12 +32,24 @@ export function parseTime(text: string, edge: "since" | "until"): number | undef
   return edge === "until" && !clock ? time + DAY : time;
 }
 
-export function passes({ since, until, model, host, tool }: Filters, { kind, time }: Call): boolean {
+/** What a call or event is filtered by. */
+export interface Names {
+  host: string;
+  model: string | null;
+  provider?: string | null | undefined;
+  /** Absent for a stall, which no `--tool` keeps. */
+  tool?: string;
+}
+
+const holds = (name: string, text: string): boolean => name.toLowerCase().includes(text.toLowerCase());
+
+export function passes({ since, until, model, provider, host, tool }: Filters, names: Names, time: number): boolean {
   return (
     (since === undefined || time >= since) &&
     (until === undefined || time < until) &&
-    (host === undefined || kind.host === host) &&
-    (tool === undefined || matchesTool(tool, kind.tool)) &&
-    (model === undefined || (kind.model?.toLowerCase().includes(model.toLowerCase()) ?? false))
+    (host === undefined || hostOf(names.host) === host) &&
+    (tool === undefined || (names.tool !== undefined && matchesTool(tool, names.tool))) &&
+    (model === undefined || (names.model !== null && holds(names.model, model))) &&
+    (provider === undefined || (names.provider ? holds(names.provider, provider) : provider === UNKNOWN))
   );
 }

@@ -29,8 +29,14 @@ const EVENTS: Readonly<Record<EventRecord["event"], (line: Fields) => boolean>> 
   error: ({ step, name }) => isText(step) && isText(name),
 };
 
+export interface ParsedLine {
+  record: TelemetryRecord | EventRecord;
+  /** In milliseconds. */
+  time: number;
+}
+
 /** A line is told by its content, since users join and rename the files. Gives `undefined` for a torn or foreign one. */
-export function parseLine(text: string): { record: TelemetryRecord | EventRecord; time: number } | undefined {
+export function parseLine(text: string): ParsedLine | undefined {
   const line = tryParse(text);
   const isOurs =
     isRecord(line) &&

@@ -5,7 +5,7 @@ import { linesWith, readLogChunks } from "../util/log-chunks.ts";
 import { bytesIn, causeOf } from "../util/read.ts";
 import { telemetryFiles } from "./append.ts";
 import type { EventRecord } from "./event.ts";
-import { parseLine } from "./parse.ts";
+import { type ParsedLine, parseLine } from "./parse.ts";
 import type { TelemetryRecord } from "./record.ts";
 
 export interface TelemetryLine {
@@ -16,9 +16,30 @@ export interface TelemetryLine {
   isImported: boolean;
 }
 
-/** Reads the hooks' lines in the order that they were written, and then the imported ones. */
-export class TelemetryReader {
+export interface Listener {
+  onCall(line: TelemetryLine): void;
+  onEvent?(record: EventRecord, time: number): void;
+}
+
+export interface TelemetrySource {
   /** Torn or foreign lines. */
+  skippedLines: number;
+  /** Lines that were given more than once, and handed over once. */
+  repeatedLines?: number;
+  /** Files that were passed over, since they hold no telemetry. */
+  otherFiles?: readonly string[];
+  read(listener: Listener): Promise<void>;
+}
+
+export const isImportedFile = (path: string): boolean => basename(path).startsWith("imported");
+
+export function deliver({ record, time }: ParsedLine, isImported: boolean, listener: Listener): void {
+  if ("event" in record) listener.onEvent?.(record, time);
+  else listener.onCall({ record, time, isImported });
+}
+
+/** Reads this machine's telemetry: the hooks' lines in the order that they were written, and then the imported ones. */
+export class TelemetryReader implements TelemetrySource {
   skippedLines = 0;
   /** By inode, which a file keeps when it is rotated. */
   private positions = new Map<bigint, number>();
@@ -27,14 +48,14 @@ export class TelemetryReader {
   constructor(private readonly follows = false) {}
 
   /** Hands over each line that an earlier read has not. */
-  async read(take: (line: TelemetryLine) => void): Promise<void> {
+  async read(listener: Listener): Promise<void> {
     const positions = new Map<bigint, number>();
     for (const path of telemetryFiles()) {
       try {
         const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
         if (!stats?.isFile()) continue;
         const [from, size] = [this.positions.get(stats.ino) ?? 0, Number(stats.size)];
-        positions.set(stats.ino, await this.readFile(path, from <= size ? from : 0, size, take));
+        positions.set(stats.ino, await this.readFile(path, from <= size ? from : 0, size, listener));
       } catch (error) {
         throw new Error(`cannot read ${path}: ${causeOf(error)}`);
       }
@@ -43,21 +64,16 @@ export class TelemetryReader {
   }
 
   /** Gives where the next read starts. */
-  private async readFile(
-    path: string,
-    from: number,
-    size: number,
-    take: (line: TelemetryLine) => void,
-  ): Promise<number> {
-    const isImported = basename(path).startsWith("imported");
+  private async readFile(path: string, from: number, size: number, listener: Listener): Promise<number> {
+    const isImported = isImportedFile(path);
     let position = from;
     for await (const { lines, resumeAt } of readLogChunks(path, from, size)) {
       position = resumeAt;
       if (this.follows && lines.at(-1) !== NEWLINE) break;
       for (const line of linesWith(lines)) {
         const parsed = parseLine(line);
-        if (!parsed) this.skippedLines++;
-        else if (!("event" in parsed.record)) take({ record: parsed.record, time: parsed.time, isImported });
+        if (parsed) deliver(parsed, isImported, listener);
+        else this.skippedLines++;
       }
     }
     return position;

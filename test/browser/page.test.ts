@@ -3,6 +3,7 @@ import { pathToFileURL } from "node:url";
 import { afterAll, afterEach, describe, expect, test } from "vitest";
 import { printable } from "../../src/util/terminal.ts";
 import { CROWD, crowdedRecords } from "../reports/sample-records.ts";
+import { dateOf, LEAK_CHANGE, sixtyDays } from "../reports/seeded.ts";
 import { FAULT, HOSTILE_NAMES, SCHEMA, sandboxWith, transcript } from "../reports/support.ts";
 import { createSession, RECORD } from "../support/logs.ts";
 import { write } from "../support/sandbox.ts";
@@ -46,19 +47,21 @@ const cutOff = (page) =>
       .map((box) => box.outerHTML.slice(0, 100)),
   );
 
-const visibleChart = (page) =>
-  page.locator("canvas:visible").evaluate((canvas) => {
-    const { data, options } = window.Chart.getChart(canvas);
-    const pixels = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
-    const lines = data.datasets.map(({ label, data: rates }) => [label, rates]);
-    return {
-      days: data.labels,
-      lines,
-      painted: pixels.some(Boolean),
-      joinsGaps: Boolean(options.spanGaps),
-      textColour: options.scales.x.ticks.color,
-    };
-  });
+const visibleChart = (page, heading = "Fault rate by day") =>
+  shownSection(page, heading)
+    .locator("canvas")
+    .evaluate((canvas) => {
+      const { data, options } = window.Chart.getChart(canvas);
+      const pixels = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
+      const lines = data.datasets.map(({ label, data: rates }) => [label, rates]);
+      return {
+        days: data.labels,
+        lines,
+        painted: pixels.some(Boolean),
+        joinsGaps: Boolean(options.spanGaps),
+        textColour: options.scales.x.ticks.color,
+      };
+    });
 
 const twoModels = () =>
   sandboxWith([
@@ -75,17 +78,20 @@ test("the page compares the models, with no network", async () => {
   expect(await visibleChart(page)).toMatchObject({
     days: ["2026-03-01", "2026-03-02", "2026-03-03"],
     lines: [
-      ["kimi", [100, null, null]],
       ["glm-5", [25, null, 100]],
+      ["kimi", [100, null, null]],
     ],
     painted: true,
     joinsGaps: false,
   });
-  expect(await shownRows(shownSection(page, "needed a rule"))).toEqual([
-    ["kimi", "–", "100.0%"],
+  expect(await shownRows(shownSection(page, "share of each model"))).toEqual([
     ["glm-5", "40.0%", "–"],
+    ["kimi", "–", "100.0%"],
   ]);
 });
+
+const SIXTY_DAYS = sandboxWith(sixtyDays());
+const focused = (page) => page.evaluate(() => [document.activeElement.tagName, document.activeElement.textContent]);
 
 describe.each([
   ["a desktop", { viewport: { width: 1280, height: 800 } }],
@@ -112,18 +118,18 @@ describe.each([
     expect([lines.length, lines[0][0]]).toEqual([5, CROWD.worst]);
     expect(lines[0][1].slice(5, 26)).toEqual(Array(21).fill(null));
     expect(await shownText(page)).toContain("Showing 5 of 11 models");
-    await page.getByRole("checkbox").last().check();
+    await shownSection(page, "Fault rate by day").getByRole("checkbox").last().check();
     expect((await visibleChart(page)).lines).toHaveLength(6);
   });
 
   test("a point's figures can be read whole", async () => {
     const page = await openCrowd();
-    const canvas = page.locator("canvas:visible");
+    const canvas = page.locator("canvas:visible").first();
     const position = await canvas.evaluate((element) =>
       window.Chart.getChart(element).getDatasetMeta(0).data[0].getCenterPoint(),
     );
     await canvas[device.hasTouch ? "tap" : "hover"]({ position });
-    await page.getByText(`2026-03-01, ${CROWD.worst}: 40.0% (4 of 10 calls)`).waitFor();
+    await page.getByText(`2026-03-01, ${CROWD.worst}: 40.0% (4 of 10 checked)`).waitFor();
     expect(await cutOff(page)).toEqual([]);
   });
 
@@ -137,6 +143,54 @@ describe.each([
     await tools.getByRole("button", { name: "Calls" }).press("Enter");
     const calls = (await shownRows(tools)).map(([, count]) => Number(count));
     expect([calls.length, calls]).toEqual([150, calls.toSorted((a, b) => b - a)]);
+  });
+
+  test("sixty days show what changed, at which provider, and in which kind", async () => {
+    const { model, day } = LEAK_CHANGE;
+    const page = await open(SIXTY_DAYS, ["stats"], device);
+    expect(await shownText(page)).toMatch(
+      new RegExp(`${model} at south: leaked-call rose .* on ${dateOf(day)}.*--tool-call-parser`, "s"),
+    );
+    expect(await shownText(page)).toMatch(/Stalls\n\d+\n.*nudged, and a call followed \d+.*Loops\n\d+/s);
+    expect(await cutOff(page)).toEqual([]);
+    await page.getByRole("combobox").selectOption({ label: model });
+    await page.getByRole("heading", { name: model }).waitFor();
+    expect((await shownRows(shownSection(page, "By provider"))).map(([name]) => name)).toEqual(["south", "north"]);
+    expect((await visibleChart(page)).lines.map(([label]) => label)).toEqual(["south", "north"]);
+    const [[kind, rates]] = (await visibleChart(page, "Kinds of fault by day")).lines;
+    expect([kind, rates.length]).toEqual(["leaked-call", 60]);
+    expect(await cutOff(page)).toEqual([]);
+  });
+
+  test("a long name breaks only between its parts", async () => {
+    const page = await openCrowd();
+    const brokenWords = await page.evaluate(() =>
+      [...document.querySelectorAll("article:not([hidden]) :is(td.name, td.name a, .legend span, .worst)")]
+        .flatMap((box) => [...box.childNodes].filter((node) => node instanceof Text))
+        .flatMap((node) =>
+          [...node.data.matchAll(/[a-z]+/gi)].filter((word) => {
+            const range = new Range();
+            range.setStart(node, word.index);
+            range.setEnd(node, word.index + word[0].length);
+            return range.getClientRects().length > 1;
+          }),
+        ),
+    );
+    expect(brokenWords).toEqual([]);
+  });
+
+  test("in print, each chart has all its days within the paper, in dark on light", async () => {
+    const page = await open(SIXTY_DAYS, ["stats"], { ...device, colorScheme: "dark" });
+    const { textColour: onScreen } = await visibleChart(page);
+    await page.evaluate(() => dispatchEvent(new Event("beforeprint")));
+    await page.emulateMedia({ media: "print" });
+    await page.setViewportSize({ width: 640, height: 900 });
+    expect(await cutOff(page)).toEqual([]);
+    const printed = await visibleChart(page);
+    expect([printed.days.length, printed.painted, printed.textColour === onScreen]).toEqual([60, true, false]);
+    await page.emulateMedia({ media: "screen" });
+    await page.evaluate(() => dispatchEvent(new Event("afterprint")));
+    expect((await visibleChart(page)).textColour).toBe(onScreen);
   });
 
   test("--all leaves nothing out", async () => {
@@ -157,7 +211,7 @@ describe.each([
     await page.getByRole("heading", { name: CROWD.worst }).waitFor();
     await page.reload();
     expect(await title(page).innerText()).toBe(CROWD.worst);
-    expect(await shownText(page)).toContain("34 faults in 100 calls");
+    expect(await shownText(page)).toContain("34 faults in 100 checked calls");
     expect((await visibleChart(page)).lines.map(([label]) => label)).toEqual([CROWD.worst]);
     expect(await cutOff(page)).toEqual([]);
     await page.goBack();
@@ -213,6 +267,41 @@ describe.each([
   });
 });
 
+test("the keyboard's focus follows a change of view", async () => {
+  const page = await open(sandboxWith([...crowdedRecords()]));
+  await page.getByRole("link", { name: CROWD.worst }).first().press("Enter");
+  await expect.poll(() => focused(page), { timeout: 30_000 }).toEqual(["H2", CROWD.worst]);
+  await page.getByRole("combobox").press("ArrowUp");
+  await page.getByRole("heading", { name: "All models" }).waitFor();
+  expect((await focused(page))[0]).toBe("SELECT");
+  const tools = shownSection(page, "By tool");
+  await tools.getByRole("button", { name: "Show all" }).press("Enter");
+  expect(await focused(page)).toEqual(["TR", (await shownRows(tools))[10].join("")]);
+});
+
+test("rates are over checked calls, a single call tops no table, and kinds are explained", async () => {
+  const page = await open(
+    sandboxWith([
+      FAULT,
+      ...Array(19).fill({}),
+      ...Array(80).fill({ status: "unchecked" }),
+      { model: "rare", tool: "Bash", status: "rejected", problems: ["missing"] },
+    ]),
+  );
+  const models = shownSection(page, "By model");
+  const rates = async (section) => (await shownRows(section)).map(([name, , , rate]) => `${name} ${rate}`);
+  expect(await rates(models)).toEqual(["glm-5 5.0%", "rare 100.0%"]);
+  expect((await visibleChart(page)).lines).toEqual([["glm-5", [5]]]);
+  const tools = shownSection(page, "By tool");
+  await tools.getByRole("button", { name: "Fault rate" }).click();
+  expect(await rates(tools)).toEqual(["Read 5.0%", "Bash 100.0%"]);
+  expect((await shownRows(shownSection(page, "By kind"))).map((row) => row.slice(0, 2))).toEqual([
+    ["(missing)", "a required field was missing"],
+    ["optional-null", "a field came as null"],
+  ]);
+  expect(await shownText(page)).toContain("Not saved, though a safe repair exists: 1 call");
+});
+
 test("page and chart follow light and dark", async () => {
   const page = await open(twoModels());
   const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
@@ -246,5 +335,5 @@ test("hostile names stay text", async () => {
     await page.reload();
     expect(await title(page).textContent()).toBe(label);
   }
-  expect([await page.locator("img").count(), await page.locator("script").count()]).toEqual([0, 2]);
+  expect([await page.locator("img").count(), await page.locator("script:not([type])").count()]).toEqual([0, 2]);
 });

@@ -47,10 +47,10 @@ class SessionReplay implements Replay {
       textOf(dig(message, key)),
     );
     const origin = { session: this.session, time, model, provider };
-    const blocks = dig(message, "content");
     const isBroken = stop !== "stop" && stop !== "toolUse" && stop !== "length";
-    // pi runs no call of a reply that broke off.
-    const calls = isBroken ? [] : ofType(blocks, "toolCall");
+    // pi acts on nothing in a reply that broke off.
+    const blocks = isBroken ? [] : dig(message, "content");
+    const calls = ofType(blocks, "toolCall");
     for (const block of calls) {
       const tool = textOf(dig(block, "name")) ?? "";
       const [callId, schema] = [textOf(dig(block, "id")), this.facts.tools.get(tool)];

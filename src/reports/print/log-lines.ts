@@ -1,28 +1,24 @@
 import { tableLines } from "../../util/table.ts";
 import { printable } from "../../util/terminal.ts";
-import { type LogEntry, SESSION_START } from "../log.ts";
-import { fieldName, HEADINGS } from "./tables.ts";
+import { type EventEntry, type FaultEntry, SESSION_START } from "../log.ts";
+import { fieldName, HEADINGS } from "./wording.ts";
 
-const COLUMNS = ["TIME (UTC)", "HOST", "SESSION", "MODEL", "TOOL", "FIELD", "RULE", "WHAT HAPPENED"];
+const COLUMNS = ["TIME (UTC)", "HOST", "SESSION", "MODEL", "PROVIDER", "TOOL", "FIELD", "RULE", "WHAT HAPPENED"];
 const NAMED_FIELDS = 2;
 
-function whatHappened({ fate, action, leak }: LogEntry): string {
+function whatHappened({ fate, action, leak }: FaultEntry): string {
   const word = HEADINGS[fate].toLowerCase();
   if (action === "host-refused") return `${word}, and the host refused it`;
   if (fate === "letThrough" && action === "rewritten") return `${word}, partly repaired`;
   return fate === "letThrough" && leak ? `${word}, and nothing ran` : word;
 }
 
-function cellsOf(entry: LogEntry): string[] {
-  const { time, host, session, model, tool, sentAs, paths, rules, problems, status, leak } = entry;
+function faultCells(entry: FaultEntry): string[] {
+  const { tool, sentAs, paths, rules, problems, status, leak } = entry;
   const fields = paths.slice(0, NAMED_FIELDS).map(fieldName).join(", ");
   const causes = [...(leak && rules.length === 0 ? ["sent as text"] : []), ...problems];
   const unrepaired = status === "rejected" ? [`(${causes.join(", ") || "no safe repair"})`] : [];
   return [
-    time.slice(0, 19).replace("T", " "),
-    host,
-    session?.slice(0, SESSION_START) ?? "-",
-    model ?? "-",
     sentAs === null ? tool : `${sentAs} → ${tool}`,
     paths.length > NAMED_FIELDS ? `${fields} +${paths.length - NAMED_FIELDS}` : fields || "-",
     [...rules, ...unrepaired].join(", "),
@@ -30,23 +26,50 @@ function cellsOf(entry: LogEntry): string[] {
   ];
 }
 
-/** Prints calls one a line, in columns that only ever widen, so that later lines align with earlier ones. */
+function eventCells(entry: EventEntry): string[] {
+  if (entry.event === "retry") {
+    const { inputTokens = "?", outputTokens = "?" } = entry;
+    return ["-", "-", "extra request", `the proxy asked again; ${inputTokens} tokens in, ${outputTokens} out`];
+  }
+  if (entry.event === "loop") {
+    const rule = `loop (${entry.length > 1 ? `${entry.length} calls, ` : ""}${entry.repeats} times)`;
+    return [entry.tool, "-", rule, entry.action === "noted" ? "the model was told" : "only recorded"];
+  }
+  const followed = entry.hadCall === undefined ? "" : `, and ${entry.hadCall ? "a" : "no"} call followed`;
+  return ["-", "-", `stall (${entry.kind})`, entry.action === "nudged" ? `nudged${followed}` : "not nudged"];
+}
+
+function cellsOf(entry: FaultEntry | EventEntry): string[] {
+  const { time, host, session, model, provider } = entry;
+  return [
+    new Date(time).toISOString().slice(0, 19).replace("T", " "),
+    ...[host, session?.slice(0, SESSION_START) ?? "-", model ?? "-", provider ?? "-"],
+    ...("event" in entry ? eventCells(entry) : faultCells(entry)),
+  ];
+}
+
+/** Prints entries one a line, in columns that only ever widen, so that later lines align with earlier ones. */
 export class LogLines {
   private widest: string[] | undefined;
 
-  print(entries: readonly LogEntry[]): string[] {
-    const rows = entries.map(cellsOf);
-    const [heading = "", ...lines] = tableLines([this.widest ?? COLUMNS, ...rows]);
+  constructor(private readonly namesProviders: boolean) {}
+
+  print(entries: readonly (FaultEntry | EventEntry)[]): string[] {
+    const [columns = [], ...rows] = [COLUMNS, ...entries.map(cellsOf)].map((row) =>
+      this.namesProviders ? row : row.toSpliced(COLUMNS.indexOf("PROVIDER"), 1),
+    );
+    const [heading = "", ...lines] = tableLines([this.widest ?? columns, ...rows]);
     const printed = this.widest ? [] : [heading];
     this.widest = rows.reduce(
       (widest, row) =>
         widest.map((cell, column) => ((row[column]?.length ?? 0) > cell.length ? `${row[column]}` : cell)),
-      this.widest ?? COLUMNS,
+      this.widest ?? columns,
     );
-    for (const [index, { before, after }] of entries.entries()) {
+    for (const [index, entry] of entries.entries()) {
       printed.push(lines[index] ?? "");
-      if (before !== undefined) printed.push(`  before: ${printable(before)}`);
-      if (after !== undefined) printed.push(`  after:  ${printable(after)}`);
+      if ("event" in entry) continue;
+      if (entry.before !== undefined) printed.push(`  before: ${printable(entry.before)}`);
+      if (entry.after !== undefined) printed.push(`  after:  ${printable(entry.after)}`);
     }
     return printed;
   }

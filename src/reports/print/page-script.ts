@@ -16,6 +16,8 @@ export function runPanels(): void {
   });
   addEventListener("hashchange", () => {
     show();
+    // The link that was followed is now hidden. Whoever is stepping through the picker stays there.
+    if (document.activeElement !== picker) panels[picker.selectedIndex]?.querySelector("h2")?.focus();
     scrollTo(0, 0);
   });
   show();
@@ -37,16 +39,22 @@ export function runTables(): void {
       heading.ariaSort = ascends ? "ascending" : "descending";
       const compare = (...rows: HTMLTableRowElement[]): number => {
         const [a, b] = rows.map((row) => row.cells[heading.cellIndex]) as [HTMLTableCellElement, HTMLTableCellElement];
-        if (isName) return a.textContent.localeCompare(b.textContent, undefined, { numeric: true });
-        return Number(a.dataset.value) - Number(b.dataset.value);
+        const order = isName
+          ? a.textContent.localeCompare(b.textContent, undefined, { numeric: true })
+          : Number(a.dataset.value) - Number(b.dataset.value);
+        // A rate of a few calls comes last either way.
+        return Number(a.className === "weak") - Number(b.className === "weak") || (ascends ? order : -order);
       };
-      arrange([...body.rows].sort((a, b) => (ascends ? compare(a, b) : compare(b, a))));
+      arrange([...body.rows].sort(compare));
     };
     for (const heading of headings) heading.addEventListener("click", () => sortBy(heading));
     const more = table.nextElementSibling;
     more?.querySelector("button")?.addEventListener("click", () => {
+      const firstHidden = body.rows[limit] as HTMLTableRowElement;
       limit = body.rows.length;
       arrange([...body.rows]);
+      firstHidden.tabIndex = -1;
+      firstHidden.focus();
       more.remove();
     });
   }

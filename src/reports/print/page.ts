@@ -1,78 +1,53 @@
 import chartScript from "chart.js/dist/chart.umd.min.js" with { type: "text" };
 import { printableJson } from "../../util/terminal.ts";
-import { type Breakdown, byFaultRate, checkedCalls, type ModelBreakdown, type Report } from "../report.ts";
+import { type Breakdown, byRate, checkedCalls, type ModelBreakdown, type Report } from "../report.ts";
+import { changeSentence, leakAdvice } from "./findings.ts";
 import styles from "./page.css" with { type: "text" };
-import { chartData, chartSection, FIRST_MODELS, runCharts } from "./page-chart.ts";
+import { answer, details, eventFigures } from "./page-answer.ts";
+import { axisOf, chartSection, FIRST_LINES, kindLines, rateLines } from "./page-chart.ts";
+import { runCharts } from "./page-draw.ts";
+import { addressOf, breakable, each, notice, section, text } from "./page-html.ts";
 import { runPanels, runTables } from "./page-script.ts";
-import { addressOf, each, ruleGrid, section, table, text } from "./page-tables.ts";
+import { kindGrid, type TableStyle, table } from "./page-tables.ts";
+import { caveats, missingFigures, NONE_CHECKED, SUGGESTION, summary, worstModel } from "./sentences.ts";
 import {
-  caveats,
-  MEANINGS,
-  missingFigures,
-  NONE_CHECKED,
-  SUGGESTION,
-  summary,
-  worstField,
-  worstModel,
-} from "./sentences.ts";
-import {
+  acrossProviders,
   breakdownTables,
-  counted,
-  DETAILS,
   FATES,
-  figureCell,
-  HEADINGS,
+  kindTable,
   modelTable,
+  namesProvider,
   scanTables,
-  type Table,
-  whole,
+  stallTable,
 } from "./tables.ts";
+import { HEADINGS } from "./wording.ts";
 
 const FIRST_ROWS = 10;
-const FIGURES = ["calls", "faults", "faultRate", ...FATES] as const;
+/** Unchecked calls would dilute a rate, so every rate on the page is over the checked ones. */
+const RATE = "checkedFaultRate";
+const FIGURES = ["calls", "faults", RATE, ...FATES] as const;
+const BY_RATE: TableStyle = { sortedBy: HEADINGS[RATE] };
+const BRACKETS = "A kind in brackets has no safe repair; the others are named after the rule that repairs them.";
 
-const sentence = (line: string): string => `<p>${text(line).replace(/`([^`]+)`/g, "<code>$1</code>")}</p>`;
-const notice = (lines: readonly string[]): string =>
-  lines.length > 0 ? `<div role="note">${each(lines, sentence)}</div>` : "";
-
-const figure = (name: string, value: string, meaning: string): string =>
-  `<div><dt>${name}</dt><dd>${text(value)}</dd><dd>${text(meaning)}</dd></div>`;
-
-function answer(breakdown: Breakdown, model: string | undefined): string {
-  const { total } = breakdown;
-  const share = `${counted(total.faults, "fault")} in ${counted(total.calls, "call")}`;
-  const unchecked = total.unchecked > 0 ? `, ${whole(total.unchecked)} of them not checked` : "";
-  const worst = Object.entries({ "Worst model": model, "Worst field": worstField(breakdown) });
-  return `<dl class="answer">${figure(HEADINGS.faultRate, figureCell(total, "faultRate").text, share + unchecked)}
-${each(FATES, (fate) => figure(HEADINGS[fate], whole(total[fate]), MEANINGS[fate]))}</dl>
-${each(worst, ([name, value]) => (value ? `<p class="worst"><b>${name}:</b> ${text(value)}</p>` : ""))}`;
-}
-
-function details({ total }: Breakdown): string {
-  const figures = each(DETAILS, (name) => figure(HEADINGS[name], whole(total[name]), MEANINGS[name]));
-  return section("In more detail", `<dl class="details">${figures}</dl>`);
-}
+const panel = (title: string, body: string, isHidden: boolean): string =>
+  `<article${isHidden ? " hidden" : ""}><h2 tabindex="-1">${breakable(title)}</h2>${body}</article>`;
 
 class Page {
   private readonly ranked: ModelBreakdown[];
-  /** The models that have a fault rate to draw. */
-  private readonly charted: ModelBreakdown[];
-  private readonly rows: { limit?: number };
+  private readonly rows: TableStyle;
 
   constructor(
     private readonly report: Report,
     private readonly all: boolean,
   ) {
-    this.ranked = byFaultRate(report.models);
-    this.charted = this.ranked.filter(({ total }) => checkedCalls(total) > 0);
+    this.ranked = report.models.toSorted((a, b) => byRate(RATE)(a.total, b.total));
     this.rows = all ? {} : { limit: FIRST_ROWS };
   }
 
   scripts(): string[] {
-    const data = JSON.stringify(chartData(this.report.days, this.charted)).replaceAll("<", "\\u003c");
     return [
       chartScript.replace(/\/\/# sourceMappingURL=.*/, ""),
-      `(${runPanels})(); (${runTables})(); (${runCharts})(Chart, ${data});`,
+      `(${runPanels})(); (${runTables})(); (${runCharts})(Chart, ${JSON.stringify(axisOf(this.report.days))});`,
     ];
   }
 
@@ -80,36 +55,82 @@ class Page {
     if (this.ranked.length === 0) return "";
     const options = each(this.ranked, ({ name }) => `<option value="${text(addressOf(name))}">${text(name)}</option>`);
     return `<label class="picker">Model <select autocomplete="off"><option value="#">All models</option>${options}</select></label>
-<article><h2>All models</h2>${this.overview()}</article>
-${each(this.ranked, (model) => `<article hidden><h2>${text(model.name)}</h2>${this.modelPanel(model)}</article>`)}`;
+${panel("All models", this.overview(), false)}
+${each(this.ranked, (model) => panel(model.name, this.modelPanel(model), true))}`;
   }
 
   private overview(): string {
-    const { report, charted } = this;
-    const models = table(modelTable(report, FIGURES), { sortedBy: HEADINGS.faultRate, ofModels: true });
-    if (charted.length === 0) return models + this.tables(report);
+    const { report, ranked, all, rows } = this;
+    const hasRate = checkedCalls(report.total) > 0;
+    const models = ranked.map(({ name, total, kinds }) => ({ name, kinds, ...total }));
+    const grid = { ...(!all && { limit: FIRST_LINES }), ofModels: true, isHeatMap: true };
     return [
-      answer(report, worstModel(report)),
-      models,
-      chartSection(charted, charted, this.all),
+      hasRate ? answer(report, worstModel(report, RATE)) : "",
+      this.findings(ranked),
+      table(modelTable(report, FIGURES), { ...BY_RATE, ofModels: true }),
+      chartSection("Fault rate by day (UTC)", "models", rateLines(ranked), all),
+      table(acrossProviders(report, FIGURES), { ...rows, ofModels: true }),
+      this.kinds(report, ranked),
+      table(kindGrid("Model", models, report.kinds, all), grid),
+      eventFigures(report.events, report.scan),
+      table(stallTable(ranked), { ...rows, ofModels: true }),
+      this.providers(report),
       this.tables(report),
-      table(ruleGrid(report, this.all), { ...(!this.all && { limit: FIRST_MODELS }), ofModels: true, isHeatMap: true }),
       this.scanSections(),
-      details(report),
+      hasRate ? details(report) : "",
     ].join("\n");
   }
 
   private modelPanel(model: ModelBreakdown): string {
-    if (!this.charted.includes(model)) return notice(NONE_CHECKED) + this.tables(model);
+    const hasRate = checkedCalls(model.total) > 0;
+    const providers = model.providers.toSorted(byRate(RATE));
+    const isCompared = providers.length > 1;
+    return [
+      hasRate ? answer(model, undefined) : notice(model.total.calls > 0 ? NONE_CHECKED : []),
+      this.findings([model]),
+      this.providers(model),
+      chartSection("Fault rate by day (UTC)", "providers", rateLines(isCompared ? providers : [model]), this.all),
+      isCompared ? table(kindGrid("Provider", providers, model.kinds, this.all), { isHeatMap: true }) : "",
+      this.kinds(model, [model]),
+      eventFigures(model.events, undefined),
+      isCompared ? table(stallTable([model])) : "",
+      this.tables(model),
+      hasRate ? details(model) : "",
+    ].join("\n");
+  }
+
+  private changesOf(models: readonly ModelBreakdown[]): Report["changes"] {
+    return this.report.changes.filter(({ model }) => models.some(({ name }) => name === model));
+  }
+
+  private findings(models: readonly ModelBreakdown[]): string {
+    const changes = this.changesOf(models);
     return (
-      answer(model, undefined) + chartSection(this.charted, [model], this.all) + this.tables(model) + details(model)
+      notice(changes.map(changeSentence), "What changed") + notice(leakAdvice(models, changes), "Check the server")
+    );
+  }
+
+  private providers(breakdown: Breakdown): string {
+    return namesProvider(breakdown)
+      ? table(breakdownTables(breakdown, FIGURES).provider, { ...this.rows, ...BY_RATE })
+      : "";
+  }
+
+  private kinds(breakdown: Breakdown, models: readonly ModelBreakdown[]): string {
+    const lines = kindLines(
+      breakdown,
+      this.changesOf(models).map(({ kind }) => kind),
+    );
+    const style = { ...this.rows, sortedBy: HEADINGS.faults, aside: BRACKETS };
+    return (
+      chartSection("Kinds of fault by day (UTC)", "kinds", lines, this.all) +
+      table(kindTable(breakdown, ["faults", ...FATES, "correctedNextTry"]), style)
     );
   }
 
   private tables(breakdown: Breakdown): string {
-    const { field, tool, rule, host } = breakdownTables(breakdown, FIGURES);
-    const print = (rows: Table): string => table(rows, { ...this.rows, sortedBy: HEADINGS.faults });
-    return `${print(tool)}<div class="pair">${print(field)}${print(rule)}</div>${print(host)}`;
+    const { field, tool, host } = breakdownTables(breakdown, FIGURES);
+    return each([tool, field, host], (rows) => table(rows, { ...this.rows, sortedBy: HEADINGS.faults }));
   }
 
   private scanSections(): string {

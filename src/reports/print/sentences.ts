@@ -1,20 +1,15 @@
 // The sentences that the terminal and the page share. Their text is not escaped yet.
-import { type Breakdown, byFaultRate, checkedCalls, type Figures, type Report } from "../report.ts";
-import { FEWEST_TO_RANK } from "../tally.ts";
-import { counted, fieldName, percent, whole } from "./tables.ts";
-
-/** Short enough to follow a figure on a terminal. */
-export const MEANINGS = {
-  saved: "repaired in place, so no turn was lost",
-  stopped: "blocked, and the model was told what to send",
-  letThrough: "left for the host or the tool to decide",
-  repairable: "had one safe repair, whether or not it was applied",
-  refused: "had no safe repair, so were stopped or let through",
-  hostRefused: "turned down by the host itself, for their name or arguments",
-  correctedNextTry: "not saved, but the next call of that tool was valid",
-  leaks: "came as text in a reply, not as a real call",
-  unchecked: "had no usable schema, or arguments that could not be seen",
-} as const;
+import {
+  type Breakdown,
+  checkedCalls,
+  FEWEST_TO_RANK,
+  type Figures,
+  type Rate,
+  type Report,
+  worstOf,
+} from "../report.ts";
+import { endings, eventSentences } from "./findings.ts";
+import { counted, fieldName, percent, whole } from "./wording.ts";
 
 export const SUGGESTION = "If these names mean the same as the fields, add this to config.json:";
 export const NONE_CHECKED = [
@@ -38,24 +33,33 @@ export function worstField({ fields: [field] }: Breakdown): string | undefined {
   return field && `${field.tool} ${fieldName(field.path)}, ${counted(field.faults, "fault")}`;
 }
 
-export function worstModel({ models, worstModel: name }: Report): string | undefined {
-  const model = models.find((other) => other.name === name);
+export function worstModel({ models }: Report, rate: Rate): string | undefined {
+  const model = worstOf(models, rate);
   if (!model) return undefined;
-  const { faults, calls, faultRate } = model.total;
-  const among = byFaultRate(models)[0] === model ? "" : `, among those with ${FEWEST_TO_RANK} checked calls or more`;
-  return `${name}, ${percent(faultRate)} (${whole(faults)} of ${whole(calls)})${among}`;
+  const { name, total } = model;
+  const calls = rate === "faultRate" ? total.calls : checkedCalls(total);
+  const isHighest = models.every((other) => other.total[rate] <= total[rate]);
+  const among = isHighest ? "" : `, among those with ${FEWEST_TO_RANK} checked calls or more`;
+  return `${name}, ${percent(total[rate])} (${whole(total.faults)} of ${whole(calls)})${among}`;
+}
+
+export function unsaved({ repairable, saved }: Figures): string | undefined {
+  return repairable > saved ? counted(repairable - saved, "call") : undefined;
 }
 
 /** What follows the three fates in the terminal's answer. */
 export function remarks(report: Report): string[] {
-  const { repairable, saved, leaks, unchecked } = report.total;
-  const [model, field] = [worstModel(report), worstField(report)];
+  const { total, events, scan } = report;
+  const { leaks, unchecked } = total;
+  const [model, field, notSaved] = [worstModel(report, "faultRate"), worstField(report), unsaved(total)];
   return [
     model && `Worst model: ${model}`,
     field && `Worst field: ${field}`,
-    repairable > saved && `Not saved, though a safe repair exists: ${counted(repairable - saved, "call")}`,
+    notSaved && `Not saved, though a safe repair exists: ${notSaved}`,
     leaks > 0 && `Sent as text: ${counted(leaks, "call")}`,
-    unchecked > 0 && `Not checked: ${counted(unchecked, "call")}`,
+    unchecked > 0 && checkedCalls(total) > 0 && `Not checked: ${counted(unchecked, "call")}`,
+    ...eventSentences(events),
+    endings(scan),
   ].filter((line) => typeof line === "string");
 }
 
@@ -67,10 +71,11 @@ export function missingFigures({ total, filteredOut, scan }: Report): string[] {
   return scan?.files ? ["These logs hold no tool call. Name others with `tool-repair scan PATH`."] : [];
 }
 
-export function caveats({ filteredOut, skippedLines, scan }: Report): string[] {
+export function caveats({ filteredOut, skippedLines, repeatedLines, scan }: Report): string[] {
   const notes: [count: number | undefined, say: (count: number) => string][] = [
     [filteredOut, (count) => `The filters left out ${counted(count, "call")}.`],
     [skippedLines, (count) => `Skipped ${counted(count, "torn or foreign line")}.`],
+    [repeatedLines, (count) => `Left out ${counted(count, "line")} that had been given before.`],
     [scan?.otherFiles, (count) => `Passed over ${counted(count, "file")} of another format.`],
     [
       scan?.unconfirmedFaults,

@@ -1,8 +1,10 @@
 import { tableLines } from "../../util/table.ts";
 import { printable, printableJson } from "../../util/terminal.ts";
 import { checkedCalls, type Figures, type Report, type TableName } from "../report.ts";
-import { caveats, faultSentence, MEANINGS, missingFigures, remarks, SUGGESTION, summary } from "./sentences.ts";
-import { FATES, HEADINGS, type Table, tablesOf, whole } from "./tables.ts";
+import { changeSentence, leakAdvice } from "./findings.ts";
+import { caveats, faultSentence, missingFigures, remarks, SUGGESTION, summary } from "./sentences.ts";
+import { FATES, type Table, tablesOf } from "./tables.ts";
+import { HEADINGS, MEANINGS, whole } from "./wording.ts";
 
 export interface TextStyle {
   colour: boolean;
@@ -13,6 +15,7 @@ export interface TextStyle {
 
 const WIDTH = 80;
 const MAX_ROWS = 12;
+const MAX_CHANGES = 5;
 const BOLD = 1;
 const DIM = 2;
 /** As many figures as leave room for a long name. */
@@ -49,7 +52,7 @@ function printTable({ title, headings, nameColumns, rows }: Table, style: TextSt
 function printAnswer(report: Report, style: TextStyle): string {
   const { total } = report;
   const heading = paint(paragraph([summary(report)]), BOLD, style);
-  if (checkedCalls(total) === 0) return heading;
+  if (checkedCalls(total) === 0) return [heading, paragraph(remarks(report))].filter(Boolean).join("\n");
   const fates = tableLines(
     FATES.map((fate) => [HEADINGS[fate], whole(total[fate])]),
     { firstFigure: 1 },
@@ -58,17 +61,27 @@ function printAnswer(report: Report, style: TextStyle): string {
   return [...lines, paragraph(remarks(report))].filter(Boolean).join("\n");
 }
 
+function printChanges({ changes }: Report, style: TextStyle): string {
+  const shown = style.all ? changes : changes.slice(0, MAX_CHANGES);
+  const more = shown.length < changes.length ? [`and ${changes.length - shown.length} more; --all shows them`] : [];
+  return shown.length > 0
+    ? `${paint("What changed", BOLD, style)}\n${paragraph([...shown.map(changeSentence), ...more])}`
+    : "";
+}
+
 /** The report for a terminal. It is empty when there is nothing at all to tell. */
 export function toText(report: Report, style: TextStyle): string {
-  const { total, scan } = report;
+  const { scan } = report;
   const tables = tablesOf(report, style.all ? undefined : MAIN_FIGURES);
   const chosen = style.tables.flatMap((name) => tables[name] ?? []).filter(({ rows }) => rows.length > 0);
   const others = Object.entries(tables)
-    .filter(([name, { rows }]) => rows.length > 0 && !style.tables.includes(name as TableName))
+    .filter(([name, own]) => own.some(({ rows }) => rows.length > 0) && !style.tables.includes(name as TableName))
     .map(([name]) => name);
-  const hasLooked = total.calls > 0 || report.filteredOut > 0 || Boolean(scan?.files);
+  const hasLooked = report.models.length > 0 || report.filteredOut > 0 || Boolean(scan?.files);
   return [
     hasLooked && printAnswer(report, style),
+    printChanges(report, style),
+    paragraph(leakAdvice(report.models, report.changes)),
     ...chosen.map((table) => printTable(table, style)),
     scan?.suggestedConfig && `${SUGGESTION}\n${printableJson(scan.suggestedConfig)}`,
     paragraph([...caveats(report), ...missingFigures(report)]),

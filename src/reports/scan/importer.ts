@@ -1,11 +1,11 @@
 import { statePath } from "../../config/home.ts";
 import { appendRecords } from "../../telemetry/append.ts";
-import { TelemetryReader } from "../../telemetry/read.ts";
+import { type TelemetryLine, TelemetryReader } from "../../telemetry/read.ts";
 import type { TelemetryRecord } from "../../telemetry/record.ts";
 import { causeOf } from "../../util/read.ts";
-import { hash, sessionKey, threadKey } from "../call.ts";
+import { sessionKey, threadKey } from "../call.ts";
 import { CallTable } from "../call-table.ts";
-import type { JoinedCall } from "../same-call.ts";
+import type { JoinedLines } from "../same-call.ts";
 
 const BATCH = 1000;
 /** A call recovered from text gets its id after it was recorded, so only its time tells which logged call it is. */
@@ -20,6 +20,8 @@ export interface Offer {
   isWanted: boolean;
 }
 
+const hash = (text: string): number => Number(Bun.hash(text));
+
 /** The same for calls with one id, and for a session's calls that stayed text. */
 function groupOf(record: TelemetryRecord): number {
   const id = record.callId?.replace(/#\d+$/, "");
@@ -33,7 +35,7 @@ function countUp(counts: Map<number, number>, key: number): number {
 }
 
 /** What is left of `offers` when each recorded call has taken the one nearest to it in time. */
-function unrecorded(offers: Offer[], recorded: readonly JoinedCall[]): Offer[] {
+function unrecorded(offers: Offer[], recorded: readonly JoinedLines[]): Offer[] {
   const spare = offers.length - recorded.length;
   const left: Offer[] = [];
   let at = 0;
@@ -50,10 +52,10 @@ function unrecorded(offers: Offer[], recorded: readonly JoinedCall[]): Offer[] {
 export class Importer {
   added = 0;
   /** The hooks' calls, and the logged calls that may be the same, by group. */
-  private readonly recorded = new Map<number, JoinedCall[]>();
+  private readonly recorded = new Map<number, JoinedLines[]>();
   private readonly undecided = new Map<number, Offer[]>();
   /** The hooks' calls that were recovered from text, by thread. */
-  private readonly recovered = new Map<string, JoinedCall[]>();
+  private readonly recovered = new Map<string, JoinedLines[]>();
   /** How many calls were imported, by group, and by group and time. */
   private readonly imported = new Map<number, number>();
   private readonly offered = new Map<number, number>();
@@ -62,7 +64,7 @@ export class Importer {
 
   static async open(): Promise<Importer> {
     const [importer, table] = [new Importer(), new CallTable()];
-    await new TelemetryReader().read((line) => {
+    const onCall = (line: TelemetryLine): void => {
       const group = groupOf(line.record);
       if (line.isImported) {
         for (const key of [group, hash(`${group}@${line.time}`)]) countUp(importer.imported, key);
@@ -70,10 +72,11 @@ export class Importer {
       }
       const call = table.add(line);
       if (call.lines > 1) return;
-      if (call.kind.leak && call.action === "rewritten")
+      if (call.traits.leak && call.action === "rewritten")
         importer.recovered.getOrInsert(threadKey(line.record), []).push(call);
       else importer.recorded.getOrInsert(group, []).push(call);
-    });
+    };
+    await new TelemetryReader().read({ onCall });
     return importer;
   }
 

@@ -6,16 +6,13 @@ import { linesWith, readLogChunks } from "../../util/log-chunks.ts";
 import { isRecord, tryParse } from "../../util/values.ts";
 import type { LogFile } from "./find-logs.ts";
 import type { LogFormat, LoggingHost, Replay } from "./log-format.ts";
-import { type LogEntry, type LoggedCall, type LoggedReply, Timeline } from "./timeline.ts";
+import { type LogEntry, Timeline } from "./timeline.ts";
 
 export interface LogContext {
   host: LoggingHost;
   /** What the log has said so far. */
   facts: LogFacts;
 }
-
-export type ReplayedCall = LoggedCall & LogContext;
-export type ReplayedReply = LoggedReply & LogContext;
 
 const LINES_TO_RECOGNISE = 1000;
 
@@ -40,7 +37,7 @@ export class LogReplay {
     this.format = file.format;
   }
 
-  async *read(onProgress: (position: number) => void): AsyncGenerator<LogEntry & LogContext> {
+  async *read(onProgress: (position: number) => void): AsyncGenerator<[LogEntry, LogContext]> {
     let count = 0;
     for await (const records of this.batches(onProgress)) {
       for (const record of records) {
@@ -78,10 +75,9 @@ export class LogReplay {
     }
   }
 
-  private *finished(hasEnded: boolean): Generator<LogEntry & LogContext> {
+  private *finished(hasEnded: boolean): Generator<[LogEntry, LogContext]> {
     const { format, replay } = this;
     if (!format || !replay) return;
-    for (const entry of this.timeline.takeFinished(hasEnded))
-      yield { ...entry, host: format.host, facts: replay.facts };
+    for (const entry of this.timeline.takeFinished(hasEnded)) yield [entry, { host: format.host, facts: replay.facts }];
   }
 }

@@ -1,7 +1,9 @@
+// What only `scan` looks for: runs of failed calls, and names that stand in for a field.
 import { pointerKeys } from "../../engine/json/pointer.ts";
 import type { Problem } from "../../engine/types.ts";
 import { isPlainKey } from "../../telemetry/private-names.ts";
-import type { RecurringName, ScanFindings } from "../report.ts";
+import type { TelemetryRecord } from "../../telemetry/record.ts";
+import type { RecurringName, RetryLoop, ScanFindings } from "../report.ts";
 
 const FEWEST_CALLS = 2;
 
@@ -33,5 +35,32 @@ export class RecurringNames {
       aliases[tool] = fields;
     }
     return { recurringNames, suggestedConfig: recurringNames.length > 0 ? { aliases } : null };
+  }
+}
+
+const SHORTEST_LOOP = 2;
+const LOOPS_KEPT = 10;
+
+/** Finds the longest runs of failed calls of one tool in one session. */
+export class RetryLoops {
+  readonly longest: RetryLoop[] = [];
+  private readonly running = new Map<string, RetryLoop>();
+
+  noteFailure(thread: string, { tool, model, host, session, time }: TelemetryRecord, file: string): void {
+    const loop = this.running.get(thread);
+    if (loop) loop.length++;
+    else this.running.set(thread, { length: 1, tool, model, host, session, start: time, endedValid: false, file });
+  }
+
+  end(thread: string, endedValid: boolean): void {
+    const loop = this.running.get(thread);
+    this.running.delete(thread);
+    if (!loop || loop.length < SHORTEST_LOOP) return;
+    this.longest.push({ ...loop, endedValid });
+    this.longest.sort((a, b) => b.length - a.length).splice(LOOPS_KEPT);
+  }
+
+  endAll(): void {
+    for (const thread of this.running.keys()) this.end(thread, false);
   }
 }

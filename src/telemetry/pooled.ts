@@ -1,0 +1,99 @@
+import { createReadStream, readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { Column, Numbering } from "../util/columns.ts";
+import { lineBatches } from "../util/lines.ts";
+import { causeOf } from "../util/read.ts";
+import { type ParsedLine, parseLine } from "./parse.ts";
+import { deliver, isImportedFile, type Listener, type TelemetrySource } from "./read.ts";
+
+/**
+ * Tells the lines that were given before. Equal lines of one moment are parallel calls, where a provider reuses its
+ * ids, so a line is a copy only until it has come as often as in an earlier run of lines with that time.
+ */
+class Copies {
+  private readonly lines = new Numbering();
+  private readonly taken = new Column();
+  private readonly inRun = new Column();
+  private readonly lastRun = new Column();
+  private run = 0;
+  private time: number | undefined;
+
+  startFile(): void {
+    this.time = undefined;
+  }
+
+  isCopy({ record, time }: ParsedLine): boolean {
+    if (time !== this.time) this.run++;
+    this.time = time;
+    // A program such as `jq` may have sorted the keys of one copy.
+    const line = this.lines.numberOf(JSON.stringify(record, Object.keys(record).sort()));
+    const count = this.lastRun.get(line) === this.run ? this.inRun.get(line) + 1 : 1;
+    this.lastRun.set(line, this.run);
+    this.inRun.set(line, count);
+    if (count <= this.taken.get(line)) return true;
+    this.taken.set(line, count);
+    return false;
+  }
+}
+
+function filesIn(folder: string): string[] {
+  const entries = readdirSync(folder, { recursive: true, withFileTypes: true });
+  const files = entries.filter((entry) => entry.name.endsWith(".jsonl") && !entry.isDirectory());
+  return files.map(({ parentPath, name }) => join(parentPath, name)).sort();
+}
+
+async function naming<T>(path: string, step: () => T | Promise<T>): Promise<T> {
+  try {
+    return await step();
+  } catch (error) {
+    throw new Error(`cannot read ${path}: ${causeOf(error)}`);
+  }
+}
+
+/** Telemetry files that the user names, or folders of them, which may overlap. */
+export class PooledTelemetry implements TelemetrySource {
+  skippedLines = 0;
+  repeatedLines = 0;
+  /** Files in the folders that hold no telemetry. */
+  readonly otherFiles: string[] = [];
+  private readonly copies = new Copies();
+
+  constructor(private readonly paths: readonly string[]) {}
+
+  async read(listener: Listener): Promise<void> {
+    const files = new Set<string>();
+    for (const path of this.paths) {
+      const found = await naming(path, () => (statSync(path).isDirectory() ? filesIn(path) : [path]));
+      if (found.length === 0) throw new Error(`${path} holds no telemetry: there is no .jsonl file in it`);
+      for (const file of found) files.add(file);
+    }
+    // An imported line can only join a call that has been read.
+    for (const path of [...files].sort((a, b) => Number(isImportedFile(a)) - Number(isImportedFile(b)))) {
+      const { ours, foreign } = await naming(path, () => this.readFile(path, listener));
+      if (ours > 0 || foreign === 0) this.skippedLines += foreign;
+      else if (!this.paths.includes(path)) this.otherFiles.push(path);
+      else
+        throw new Error(
+          `${path} is not telemetry, which has one record a line, as in calls.jsonl. For a host's own log, run \`tool-repair scan\`.`,
+        );
+    }
+  }
+
+  private async readFile(path: string, listener: Listener): Promise<{ ours: number; foreign: number }> {
+    const counts = { ours: 0, foreign: 0 };
+    const isImported = isImportedFile(path);
+    this.copies.startFile();
+    for await (const lines of lineBatches(createReadStream(path))) {
+      for (const line of lines) {
+        const text = typeof line === "string" ? line.trim() : undefined;
+        if (text === "") continue;
+        const parsed = text && parseLine(text);
+        counts[parsed ? "ours" : "foreign"]++;
+        if (!parsed) continue;
+        if (this.copies.isCopy(parsed)) this.repeatedLines++;
+        else deliver(parsed, isImported, listener);
+      }
+    }
+    return counts;
+  }
+}
