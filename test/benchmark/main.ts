@@ -7,6 +7,7 @@ const SECTIONS = {
   hooks: ["One hook process", () => import("./hook-process.ts")],
   growth: ["Growth with the input", () => import("./growth.ts")],
   engine: ["The resident engine", () => import("./resident-engine.ts")],
+  edits: ["Edits", () => import("./edits.ts")],
   proxy: ["The proxy", () => import("./proxy.ts")],
   reports: ["`stats` and `scan`", () => import("./reports.ts")],
 };

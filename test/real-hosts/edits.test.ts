@@ -4,6 +4,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { read, write } from "../support/sandbox.ts";
 import { call, OURS } from "./support/faults.ts";
 import { guardedSandbox, ROUTES } from "./support/routes.ts";
+import { lightServers } from "./support/servers.ts";
 
 const snake = (file_path, old_string, new_string) => ({ file_path, old_string, new_string });
 const camel = (filePath, oldString, newString) => ["edit", { filePath, oldString, newString }];
@@ -44,6 +45,7 @@ const CASES = { ...REPAIRED, ...OTHERS };
 
 describe.each(ROUTES.filter(({ title }) => title in EDITING))("$title", (route) => {
   const { dialect, seesReplies } = route;
+  const hasServer = route.host === "pi" || route.host === "hermes";
   let pathOf;
   let run;
   const resultOf = (id) => run.history.find((entry) => entry.kind === "result" && entry.id === id)?.text;
@@ -75,15 +77,19 @@ describe.each(ROUTES.filter(({ title }) => title in EDITING))("$title", (route) 
     }
     for (const name of ["misquoted", "ambiguous", "twice", "partlyRead", "masked"]) yield* send(editing(name, name));
     yield* send(editing("inOrder", "inOrder"), editing("second", "inOrder", ["    first()\n    two()", "    both()"]));
+    if (!hasServer) return;
+    const [path, [, oldText, newText]] = [pathOf("served"), REPAIRED.dedented];
+    yield [call("served_read", dialect.mcpTool("fs", "read_text_file"), { path })];
+    yield [call("served", dialect.mcpTool("fs", "edit_file"), { path, edits: [{ oldText, newText }] })];
   }
 
   beforeAll(async () => {
     const sandbox = await guardedSandbox(route);
     pathOf = (name) => join(sandbox.workspace, `${name}.txt`);
     for (const [name, [text]] of Object.entries(CASES)) write(pathOf(name), text);
+    write(pathOf("served"), CART);
     write(pathOf("测试1文件"), "the right file\n");
-    run = await route.play(sandbox, { turns: turns(), servers: {} });
-    if (process.env.SHOW) console.log(answers);
+    run = await route.play(sandbox, { turns: turns(), servers: hasServer ? { fs: lightServers(sandbox).fs } : {} });
   });
 
   test.for(seesReplies ? Object.keys(REPAIRED) : ["dedented"])("%s: the file is right", (name) => {
@@ -120,6 +126,11 @@ describe.each(ROUTES.filter(({ title }) => title in EDITING))("$title", (route) 
     expect(answers.inOrder).not.toContain(OURS);
     expect(read(pathOf("inOrder"))).toBe("if a:\n    both()\n");
   });
+
+  if (hasServer)
+    test("the filesystem server's edit is repaired too", () => {
+      expect(read(pathOf("served"))).toBe(REPAIRED.dedented[3]);
+    });
 
   test("a path with spaces put in leads to the file", () => {
     expect(answers.spelling).toContain(seesReplies ? "the right file" : "测试1文件.txt");

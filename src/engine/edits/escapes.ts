@@ -21,8 +21,8 @@ const MEANINGS: Readonly<Record<string, readonly [Kind, string]>> = {
 };
 /** `\n` or `\t` as regular expressions and Windows paths have them. */
 const MEANT_AS_WRITTEN = /\/\\[nt]\/(?![/*])|\[\^?\\[nt]\]|\[\^\\[nt]|(?<!\\)\\[nt][+?]|\b[A-Za-z]:\\[nt]\w/;
-/** Closed strings, apostrophes, and the quotes of a string in which a line break is the same as its escape. */
-const CLOSED_QUOTES = /"""|'''|(?<=\w\w)'(?=\w)|"(?:[^"\\]|\\.)*("?)|'(?:[^'\\]|\\.)*('?)/g;
+/** Triple quotes and apostrophes, which are passed over, and strings, each with its closing quote if it has one. */
+const STRINGS = /"""|'''|```|(?<=\w\w)'(?=\w)|"(?:[^"\\]|\\.)*("?)|'(?:[^'\\]|\\.)*('?)|`[^`]*(`?)/g;
 
 function meaningOf(found: string): readonly [Kind, string] {
   if (found.length === 6) return ["unicode", String.fromCharCode(Number.parseInt(found.slice(2), 16))];
@@ -38,7 +38,7 @@ function decode(text: string, kinds: ReadonlySet<Kind>): string {
 }
 
 function endsInString(line: string): boolean {
-  return [...line.matchAll(CLOSED_QUOTES)].some(([, double, single]) => double === "" || single === "");
+  return [...line.matchAll(STRINGS)].some(([, ...closers]) => closers.includes(""));
 }
 
 function hasBareQuote(text: string): boolean {

@@ -1,5 +1,5 @@
 import type { Alignment } from "./align.ts";
-import { indentOf, isBlank } from "./lines.ts";
+import { type FileLines, indentOf, isBlank } from "./lines.ts";
 
 /** A line's indentation as it was sent, and as the file has it. */
 type Indents = readonly [sent: string, own: string];
@@ -64,11 +64,30 @@ function swapsTabs(indents: readonly Indents[], written: readonly string[]): boo
   return own.includes("\t") ? !sent.includes("\t") : !sent.includes(" ");
 }
 
+/** The step by which lines most often go deeper. */
+function usualStep(lines: readonly string[]): number | undefined {
+  const depths = lines.filter((line) => !isBlank(line)).map((line) => indentOf(line).length);
+  const steps = depths.map((depth, at) => depth - (depths[at - 1] ?? depth)).filter((step) => step > 1);
+  return [...Map.groupBy(steps, (step) => step)].sort(([, a], [, b]) => b.length - a.length)[0]?.[0];
+}
+
+/** Four spaces for two look like a shift where all old lines are equally deep, until the new text goes deeper. */
+function isRescaled(indents: readonly Indents[], written: readonly string[], file: FileLines): boolean {
+  const scales = new Set(indents.map(([sent, own]) => sent.length / own.length));
+  const [scale] = scales;
+  const step = scales.size === 1 && (scale === 2 || scale === 0.5) && usualStep(written);
+  return step ? step === (usualStep(file.lines) ?? 0) * (scale as number) : false;
+}
+
 /**
  * The uniform changes that fit, of the simplest kind that has any. There are several only where the width of a tab is
  * not known. `written` is the new text.
  */
-export function reindentsOf({ pairs, margin, startsInLine }: Alignment, written: readonly string[]): Reindent[] {
+export function reindentsOf(
+  { pairs, margin, startsInLine }: Alignment,
+  written: readonly string[],
+  file: FileLines,
+): Reindent[] {
   const lines = pairs.filter(({ sent: [line = ""] }) => !isBlank(line));
   const all = lines.map(({ at, sent, own }): Indents => {
     return [indentOf(sent[0] as string), at === 0 ? margin : indentOf(own[0] as string)];
@@ -80,7 +99,7 @@ export function reindentsOf({ pairs, margin, startsInLine }: Alignment, written:
   const skipsFirst = startsInLine && maySkipFirst;
   const shifted = byPrefix(all);
   const isShiftEnough = !swapsTabs(all, written) || all.some(([sent]) => sent !== "");
-  if (shifted && isShiftEnough) return [{ apply: shifted, skipsFirst }];
+  if (shifted && isShiftEnough) return isRescaled(all, written, file) ? [] : [{ apply: shifted, skipsFirst }];
   if (!swapsTabs(all, written)) return [];
 
   const unshifted = TAB_WIDTHS.find((width) => shiftAt(all, width) === 0);

@@ -9,6 +9,7 @@ const LEAST_SHARE = 0.5;
 /** A line with a shorter skeleton is too common to show a place by itself. */
 const TELLING_LENGTH = 5;
 const MAX_PLACES = 20;
+const NEARBY = [0, 1, -1, 2, -2];
 
 const tokensOf = (line: string): string[] => line.match(TOKEN)?.map((token) => token.toLowerCase()) ?? [];
 
@@ -74,8 +75,12 @@ function bestWindows(file: FileLines, quoted: string): Place[] {
     if (isApart && ends.length < MAX_PLACES) ends.push(at);
   }
   return ends.map((end) => {
-    let start = Math.max(0, end - length + 1);
-    while (start < end && !words[start] && !pairs[start + 1]) start++;
+    // A window may begin with tokens that add nothing.
+    const left = [...counts];
+    let start = end + 1;
+    for (let found = 0; found < best; start--)
+      for (const number of [words[start - 1] as number, pairs[start - 1] as number])
+        if (number > 0 && (left[number] as number)-- > 0) found++;
     return { first: lines[start] as number, last: lines[end] as number };
   });
 }
@@ -91,29 +96,47 @@ function byTellingLine(file: FileLines, skeletons: readonly string[]): Place[] {
   return [{ first: Math.max(0, first), last: Math.min(file.lines.length, first + skeletons.length) - 1 }];
 }
 
-/** Moves a place's ends to the text's own first and last lines, where the file has them nearby. */
-function fitted(file: FileLines, { first, last }: Place, skeletons: readonly string[]): Place {
-  const nearest = (line: string | undefined, from: number, reach: number): number | undefined => {
-    for (let distance = 0; distance <= reach; distance++)
-      for (const index of [from - distance, from + distance]) if (file.skeletons[index] === line) return index;
-    return undefined;
+/**
+ * A window can borrow a missing word from a neighbouring line, and so be a little off. Gives the run of lines near it
+ * that agrees best with the text line by line, if one agrees well.
+ */
+function lineByLine(file: FileLines, { first, last }: Place, sent: readonly string[][]): Place | undefined {
+  const total = sent.flat().length;
+  let [best, start] = [total * LEAST_SHARE, -1];
+  const starts = [first, last + 1 - sent.length];
+  for (const candidate of new Set(starts.flatMap((near) => (sent.length > 1 ? NEARBY : [0]).map((by) => near + by)))) {
+    const shared = sent.reduce((sum, tokens, offset) => {
+      const own = new Set(tokensOf(file.line(candidate + offset)));
+      return sum + tokens.filter((token) => own.has(token)).length;
+    }, 0);
+    if (candidate >= 0 && shared > best) [best, start] = [shared, candidate];
+  }
+  return start < 0 ? undefined : { first: start, last: Math.min(file.lines.length, start + sent.length) - 1 };
+}
+
+/** Where the text leaves lines out or makes some up, its own first and last lines still show its ends. */
+function withOwnEnds(file: FileLines, place: Place, skeletons: readonly string[]): Place {
+  const nearest = (at: number, from: number, outward: number): number => {
+    for (let distance = 0; distance <= 2 * skeletons.length; distance++)
+      for (const index of [from + outward * distance, from - outward * distance])
+        if (file.skeletons[index] === skeletons[at]) return index;
+    return from;
   };
-  const reachOf = (line = ""): number => (WORD.test(line) ? 2 * skeletons.length : 2);
-  const start = nearest(skeletons[0], first, reachOf(skeletons[0]));
-  const end = nearest(skeletons.at(-1), last, reachOf(skeletons.at(-1)));
-  const place = { first: Math.min(start ?? first, last), last: Math.max(end ?? last, first) };
-  if (place.first > place.last) return { first, last };
-  // An end that is misquoted itself is found by counting lines from the other one.
-  const lacking = Math.max(0, skeletons.length - 1 - (place.last - place.first));
-  if (end === undefined) place.last = Math.min(file.lines.length - 1, place.last + lacking);
-  if (start === undefined && end !== undefined) place.first = Math.max(0, end - skeletons.length + 1);
-  return place;
+  // A line such as `}` is everywhere, so the outermost lines with a word are looked for.
+  const hasWord = (line: string): boolean => WORD.test(line);
+  const [head, tail] = [skeletons.findIndex(hasWord), skeletons.findLastIndex(hasWord)];
+  const after = skeletons.length - 1 - tail;
+  const first = Math.max(0, nearest(head, place.first + head, -1) - head);
+  const last = Math.min(file.lines.length - 1, nearest(tail, place.last - after, 1) + after);
+  return first <= last && first <= place.last && last >= place.first ? { first, last } : place;
 }
 
 export function likelyPlaces(file: FileLines, quoted: string): Place[] {
   if (!WORD.test(quoted)) return [];
-  const skeletons = linesOf(quoted.trim()).map(skeletonOf);
-  const windows = bestWindows(file, quoted);
-  if (skeletons.length === 1) return windows;
-  return (windows.length > 0 ? windows : byTellingLine(file, skeletons)).map((place) => fitted(file, place, skeletons));
+  const lines = linesOf(quoted.trim());
+  const [skeletons, tokens] = [lines.map(skeletonOf), lines.map(tokensOf)];
+  const windows = bestWindows(file, quoted).map((window) => lineByLine(file, window, tokens) ?? window);
+  if (lines.length === 1) return windows;
+  const places = windows.length > 0 ? windows : byTellingLine(file, skeletons);
+  return places.map((place) => withOwnEnds(file, place, skeletons));
 }

@@ -2,7 +2,6 @@ import { occurrences } from "./search.ts";
 
 /** White space, backslashes and quote marks: what a model gets wrong without getting a word wrong. */
 const SLIGHT = /[\s\u200b\\'"`‘’‚“”„]+/g;
-const SOLID = /[^\s\u200b\\'"`‘’‚“”„]/g;
 const TWO_WORD_CHARACTERS = /^\w\w$/;
 /** A text with more matches is ambiguous, whatever a closer look at each would show. */
 export const MAX_MATCHES = 50;
@@ -16,11 +15,17 @@ export const withoutSpace = (text: string): string => text.replace(/\s+/g, "");
 /** What is left of a text without its white space, backslashes and quote marks. */
 export const skeletonOf = (text: string): string => text.replace(SLIGHT, "");
 
+/** By ASCII code, since a line can be a whole minified file. */
+const IS_SOLID = Array.from({ length: 128 }, (_, code) => skeletonOf(String.fromCharCode(code)) !== "");
+
 /** Where in a line the character stands that has this index in its skeleton. */
 export function columnOf(line: string, index: number): number {
-  SOLID.lastIndex = 0;
-  for (let passed = 0; passed <= index; passed++) SOLID.test(line);
-  return SOLID.lastIndex - 1;
+  let column = -1;
+  for (let left = index; left >= 0 && column < line.length; ) {
+    const code = line.charCodeAt(++column);
+    if (IS_SOLID[code] ?? skeletonOf(line.charAt(column)) !== "") left--;
+  }
+  return column;
 }
 
 /** A run of lines, counted from 0, with both ends included. */

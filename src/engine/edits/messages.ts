@@ -63,7 +63,12 @@ function firstDifference(file: FileLines, { first, last }: Place, quoted: string
       const isEdge = row === 0 || row === sent.length - 1;
       return isEdge ? !form(file.line(index)).includes(form(line)) : form(file.line(index)) !== form(line);
     });
-  return differsAs(skeletonOf) ?? differsAs((line) => line.trim()) ?? differsAs((line) => line);
+  // Going by position alone would name the wrong line after one that was left out.
+  const known = new Set(sent.map(skeletonOf));
+  const edges = [sent[0], sent.at(-1)].map((line = "") => skeletonOf(line)).filter((line) => /\w/.test(line));
+  const isKnown = (line = ""): boolean => known.has(line) || edges.some((edge) => line.includes(edge));
+  const unknown = rows.find(({ index }) => !isKnown(file.skeletons[index]));
+  return unknown ?? differsAs(skeletonOf) ?? differsAs((line) => line.trim()) ?? differsAs((line) => line);
 }
 
 /** Of a line too long to show, the part where it first differs from `sent`. */

@@ -49,7 +49,7 @@ function candidatesOf(file: FileLines, readings: readonly Reading[]): Candidate[
     const [sent, written] = [linesOf(reading.oldText), linesOf(reading.newText)];
     return matches.map((match) => {
       const alignment = matches.length > MAX_MATCHES ? undefined : align(file, match, sent);
-      return { match, reading, alignment, reindents: alignment ? reindentsOf(alignment, written) : [] };
+      return { match, reading, alignment, reindents: alignment ? reindentsOf(alignment, written, file) : [] };
     });
   });
 }
@@ -123,7 +123,8 @@ function judge(file: FileLines, sent: Texts, { replaceAll, mayRepair = true }: E
   const miss = { places, quoted: first.reading.oldText };
   const applied = appliedPlace(file, readings, places);
   if (applied) return applied;
-  if (candidates.length > 1 && !replaceAll) return { fault: "several", ...miss };
+  const isApart = places.every(({ first: line }, at) => line > (places[at - 1]?.last ?? -1));
+  if (candidates.length > 1 && !(replaceAll && isApart)) return { fault: "several", ...miss };
   const repaired = sole(candidates.map((candidate) => repairAt(file, candidate)));
   if (!repaired || !mayRepair) return { fault: "inexact", ...miss };
   if (repaired.oldText === repaired.newText) return { fault: "applied", ...miss };

@@ -71,6 +71,9 @@ test.for([
 // biome-ignore format: a table
 test.for([
   ["a line break in a string", IMPORTS, "import os\\nimport sys", 'import os\\nsay("a\\nb")', "1|import os"],
+  ["a line break in a template", IMPORTS, "import os\\nimport sys", "import os\\nsay(`a\\nb`)", "1|import os"],
+  ["four spaces for two", "f {\n  a()\n}\n", "    a()", "    if b {\n        a()\n    }", "2|  a()"],
+  ["a deletion that is misquoted, and not made", PYTHON, "    if y:\n        one()\n        two()", "    if x:\n        one()", "is not in the file.\n"],
   ["a regular expression", IMPORTS, "import os\\nimport sys", "import os\\nsplit(/\\n/)", "2|import sys"],
   ["a lone backslash", IMPORTS, "import os\\nimport sys", "import os\\nx = \\d", "1|import os"],
   ["a doubled backslash", IMPORTS, "import os\\nimport sys", "import os\\nx = 'a\\\\b'", "1|import os"],
