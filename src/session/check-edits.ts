@@ -28,8 +28,8 @@ export function judgeInOrder(
   if (current !== text && all.some(({ status }) => status !== "valid")) {
     // An earlier call may be denied, or be of an attempt that was dropped. Then this one must work as it would have.
     const alone = judgeAll(text, replacements, judging);
-    if (!hasStatus(alone, "rejected") && (hasStatus(all, "rejected") || !hasStatus(alone, "repaired")))
-      if (textAfter(text, alone) !== undefined) return undefined;
+    const worksAlone = !hasStatus(alone, "rejected") && textAfter(text, alone) !== undefined;
+    if (worksAlone && (hasStatus(all, "rejected") || !hasStatus(alone, "repaired"))) return undefined;
   }
   return { all, next: () => textAfter(current, all) };
 }

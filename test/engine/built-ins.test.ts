@@ -49,3 +49,16 @@ test.for([
 ])("%s leaves %s %j %s", ([name, tool, sent, status]) => {
   expect(checkOn(name, tool, sent).status).toBe(status);
 });
+
+test.for([
+  ["Claude Code", claudeTools, claudeSchemas],
+  ["DSH", dshTools, dshSchemas],
+  ["OpenCode", openCodeTools, openCodeSchemas],
+])("the file tools of %s name fields that their schemas have", ([, builtIns, schemas]) => {
+  const rows = Object.entries(builtIns).flatMap(([tool, { files = [] }]) => files.map((row) => ({ tool, ...row })));
+  expect(new Set(rows.map(({ action }) => action))).toEqual(new Set(["read", "write", "edit"]));
+  for (const { tool, path, content, oldText, newText, replaceAll } of rows) {
+    const fields = [path, content, oldText, newText, replaceAll].filter(Boolean);
+    expect(Object.keys(schemas[tool].properties)).toEqual(expect.arrayContaining(fields));
+  }
+});

@@ -55,10 +55,14 @@ function candidatesOf(file: FileLines, readings: readonly Reading[]): Candidate[
 }
 
 /** The candidates of the closest kind that has any, one for each place. */
-function closest(file: FileLines, candidates: readonly Candidate[]): Candidate[] {
+function closest(file: FileLines, candidates: readonly Candidate[], sent: string): Candidate[] {
+  // With line feeds in the file, such a match would have been exact.
+  const differsInLineEnds = ({ alignment }: Candidate): boolean =>
+    alignment !== undefined && withLineFeeds(alignment.own).endsWith(withLineFeeds(sent));
   const isUniform = ({ alignment, reindents }: Candidate): boolean =>
     reindents.length > 0 && alignment?.pairs.every(isSameLine) === true;
-  const kinds = [candidates.filter(isUniform), candidates.filter(({ match }) => !file.cutsWord(match)), candidates];
+  const isWhole = ({ match }: Candidate): boolean => !file.cutsWord(match);
+  const kinds = [...[differsInLineEnds, isUniform, isWhole].map((kind) => candidates.filter(kind)), candidates];
   const byPlace = Map.groupBy(
     kinds.find(({ length }) => length > 0) ?? [],
     ({ match }) => `${match.first} ${match.before}`,
@@ -113,7 +117,7 @@ function judge(file: FileLines, sent: Texts, { replaceAll, mayRepair = true }: E
   const isEqual = quoted === sent.newText;
   if (exact.length > 0) return { fault: isEqual ? "equal" : "several", places: exact, quoted };
   const readings = readingsOf(sent);
-  const candidates = closest(file, candidatesOf(file, readings));
+  const candidates = closest(file, candidatesOf(file, readings), quoted);
   const places = candidates.map(({ match }) => match);
   if (isEqual)
     return { fault: "equal", quoted, places: places[0] ? places : (misquoted(file, readings)?.places ?? []) };

@@ -29,6 +29,7 @@ const IMPORTS = "import os\nimport sys\n";
 // biome-ignore format: a table
 test.for([
   ["CRLF, with the first line's indentation left out", "\tif x:\r\n\t\ta()\r\n", "if x:\n\t\ta()", "if x:\n\t\ta()\n\t\tb()", "\tif x:\r\n\t\ta()\r\n\t\tb()\r\n"],
+  ["CRLF, with a twin that is indented", "a\r\nb\r\n  a\r\n  b\r\n", "a\nb", "a\nc", "a\r\nc\r\n  a\r\n  b\r\n"],
   ["CRLF sent for LF", "a\nb\n", "a\r\nb", "a\r\nc\r\nd", "a\nc\nd\n"],
   ["mixed line ends", "a\r\nb\nc\r\n", "a\nb\nc", "a\nb\nd", "a\r\nb\nd\r\n"],
   ["a BOM before the first line", "\ufeffa\r\nb\r\n", "a\nb", "c\nb", "\ufeffc\r\nb\r\n"],
