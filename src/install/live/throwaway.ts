@@ -39,6 +39,16 @@ function environmentOf({ root, home, url }: Throwaway): Record<string, string | 
   ]);
 }
 
+/** A process that is still ending may write there, or on Windows hold it open. */
+async function remove(folder: string): Promise<void> {
+  const giveUp = Date.now() + GRACE_MILLISECONDS;
+  for (;;) {
+    unlessThrown(() => rmSync(folder, { recursive: true, force: true }));
+    if (!existsSync(folder) || Date.now() > giveUp) return;
+    await Bun.sleep(100);
+  }
+}
+
 export async function inThrowaway<T>(
   script: Parameters<typeof startScriptedModel>[0],
   work: (place: Throwaway, model: ScriptedModel) => Promise<T>,
@@ -53,7 +63,7 @@ export async function inThrowaway<T>(
     return await work({ root, home, workspace, url: model.url }, model);
   } finally {
     await model.stop();
-    rmSync(root, { recursive: true, force: true, maxRetries: 5 });
+    await remove(root);
   }
 }
 
