@@ -2,8 +2,9 @@
 import { routeOf, toolboxFor } from "../config/profiles.ts";
 import { checkCall, type SentCall } from "../engine/check-call.ts";
 import { namesKnownFamily } from "../engine/families/index.ts";
-import { PREFIX } from "../engine/messages.ts";
+import { didNotRun, RETRY, UNNAMED } from "../engine/fates.ts";
 import { ANYTHING, type Validators } from "../engine/schema/validators.ts";
+import { bareName } from "../engine/tool-names/match.ts";
 import type { Toolbox } from "../engine/toolbox.ts";
 import { isFault, type JsonSchema, type Outcome } from "../engine/types.ts";
 import type { FoundSchema, SchemaLookup } from "../schemas/lookup.ts";
@@ -41,16 +42,12 @@ interface TurnTools {
   isCurrent: boolean;
 }
 
-const UNSEEN: Readonly<Record<NonNullable<SeenCall["lacks"]>, Outcome>> = {
-  withheld: { status: "unchecked", arguments: "", repairs: [] },
-  abridged: {
-    status: "rejected",
-    arguments: "",
-    repairs: [],
-    problems: [{ kind: "syntax", path: "" }],
-    message: `${PREFIX} The call's arguments are not valid JSON. Send one object in strict JSON; if it is long, send less at once, in several smaller calls.`,
-  },
-};
+/** For a call whose arguments the host has not passed on whole. */
+function outcomeUnseen({ tool, lacks }: SeenCall): Outcome {
+  if (lacks === "withheld") return { status: "unchecked", arguments: "", repairs: [] };
+  const message = `${didNotRun(bareName(tool).name || UNNAMED)} Its arguments are not valid JSON.\n${RETRY["cut-off"]}`;
+  return { status: "rejected", arguments: "", repairs: [], problems: [{ kind: "syntax", path: "" }], message };
+}
 
 /** Numbers that parsing would round, so that two of them could become one. */
 const LONG_NUMBER = /\d[\d.]{15,}|\d[eE][+-]?\d{3,}/g;
@@ -101,7 +98,7 @@ export async function toolsOf(turn: Turn, ports: SchemaPorts, called?: string): 
 }
 
 function checkWith({ toolbox, origin, schemaOf }: TurnTools, call: SeenCall, turn: Turn): CheckedCall {
-  if (call.lacks) return { ...origin, call, outcome: UNSEEN[call.lacks] };
+  if (call.lacks) return { ...origin, call, outcome: outcomeUnseen(call) };
   const withoutSchema = (): Outcome => checkCall(call, { ...toolbox, validatorsOf: () => ANYTHING });
   let outcome = checkCall(call, toolbox);
   // A cut-off call needs no schema to be seen. A hook in the other modes only reports what has none.

@@ -5,6 +5,7 @@ import { describe, expect, test } from "vitest";
 import { listFiles, parseLines, read, write } from "../support/sandbox.ts";
 import { call, oneATurn } from "./support/faults.ts";
 import { addCodexShim, createHostSandbox, HOST_MODULES, runDsh } from "./support/hosts.ts";
+import { chatChunk } from "./support/scripted-model.ts";
 
 const RECORD = "mcp__demo__record";
 const CUT_OFF = '{"file_path":"half.txt","content":"the first ha';
@@ -59,6 +60,14 @@ describe.each(["deepseek", "pi-ai"])("the plugin on the %s adapter", (adapter) =
     });
     expect(reply.content ?? "").toBe("");
   });
+});
+
+test("a call that is only a name does not run, in a stream that ends with no reason", async () => {
+  const piece = { index: 0, id: "c", type: "function", function: { name: RECORD, arguments: "" } };
+  const { mcpCalls, replyTo } = await runDsh(await installed(), {
+    turns: [{ events: [chatChunk({ tool_calls: [piece] })] }],
+  });
+  expect([mcpCalls, replyTo("c")]).toEqual([[], expect.stringContaining("cut off")]);
 });
 
 test("a model that always hits the token limit is stopped, as on the bare host", async () => {

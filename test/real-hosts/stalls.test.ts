@@ -6,6 +6,12 @@ import { guardedSandbox, ROUTES } from "./support/routes.ts";
 import { SUBAGENT_PROMPT } from "./support/scripted-model.ts";
 
 const COLON = { text: "Now let me update the config:" };
+const STALLS = {
+  empty: {},
+  reasoning: { reasoning: "I should go on." },
+  limit: { reasoning: "But wait", cutOff: true },
+  colon: COLON,
+};
 const NUDGE = /\[tool-repair\][^\n]*approves nothing/;
 const heardIn = (request) => (request ? conversation([request]).lastReply : "");
 // Claude Code itself shows the model the reason of a Stop hook twice.
@@ -13,9 +19,9 @@ const nudgesIn = (request) => Number(NUDGE.test(heardIn(request)));
 
 /** The stalls after which the bare host goes on by itself. */
 const RESUMES = {
-  "claude-code": ["empty", "reasoning"],
-  hermes: ["empty", "reasoning"],
-  qwen: ["empty", "reasoning"],
+  "claude-code": ["empty", "reasoning", "limit"],
+  hermes: ["empty", "reasoning", "limit"],
+  qwen: ["empty", "reasoning", "limit"],
   dsh: ["empty"],
 };
 
@@ -38,11 +44,7 @@ describe.each(ROUTES)("$title", (route) => {
         heardOfTwins = heardIn(yield [dryRun("twin_1"), dryRun("twin_2")]);
         yield record("between");
         if (isBridge) return;
-        for (const [kind, stall] of Object.entries({
-          empty: {},
-          reasoning: { reasoning: "I should go on." },
-          colon: COLON,
-        })) {
+        for (const [kind, stall] of Object.entries(STALLS)) {
           nudges[kind] = nudgesIn(yield stall);
           yield record(kind);
         }
@@ -69,10 +71,16 @@ describe.each(ROUTES)("$title", (route) => {
     if (isBridge) return;
 
     test("it goes on through each stall, with one nudge unless the host goes on by itself", () => {
-      for (const kind of ["empty", "reasoning", "colon"]) {
+      for (const kind of Object.keys(STALLS)) {
         expect(run.mcpCalls).toContainEqual({ label: kind });
         expect(nudges[kind], kind).toBe(RESUMES[host]?.includes(kind) ? 0 : 1);
       }
+    });
+
+    test("a nudge follows no empty message, which strict providers refuse", () => {
+      const nudged = run.requests.filter(nudgesIn).map(({ history }) => history);
+      const lastSaid = nudged.map((history) => history.findLast(({ kind }) => kind === "said" || kind === "call"));
+      expect(lastSaid.filter((entry) => entry?.kind === "said" && entry.text.trim() === "")).toEqual([]);
     });
 
     test("it ends at a question to the user", () => {

@@ -14,6 +14,8 @@ export interface ModStep extends Step {
   replyId: string;
   /** Asked for while the model works. A subagent may have a folder of its own, which is not told. */
   cwd: Promise<string | undefined>;
+  /** Whether the stream showed any of its text. */
+  wasStreamed?: boolean;
   /** The decision on a reply that had no call. */
   reply?: ReplyDecision;
 }

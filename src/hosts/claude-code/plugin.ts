@@ -46,7 +46,8 @@ async function checkParsed($: Claude, call: ToolUse): Promise<ToolUse> {
 async function answerStop($: Claude, stop: Stop, answer: HookAnswer): Promise<HookAnswer> {
   const step = steps.get(stop.agent_id);
   steps.delete(stop.agent_id);
-  if (!step) return answer;
+  // A streamed reply with no decision was refused, filtered or broken off.
+  if (!step || (step.wasStreamed && !step.reply)) return answer;
   const content = stop.last_assistant_message ?? "";
   const { action, note } = step.reply ?? (await askAboutReply($, step, { content, shown: true }));
   return action === "blocked" ? { ...answer, block: [answer.block, note].filter(Boolean).join("\n\n") } : answer;
@@ -64,7 +65,7 @@ export function register(on: On): void {
     const cwd = unlessRejected(() => (event.agentId ? undefined : $.session.cwd()));
     const step: ModStep = { ...event, engine, cwd, replyId: crypto.randomUUID() };
     steps.set(event.agentId, step);
-    yield* repairStream(next(event), modCodec(), {
+    const chunks = repairStream(next(event), modCodec(), {
       takenIds,
       model: event.model,
       onError: (...error) => void unlessRejected(async () => engine.reportError(await contextOf($, step), ...error)),
@@ -75,6 +76,10 @@ export function register(on: On): void {
         pending.set(currentSession(), callId, decision);
       },
     });
+    for await (const chunk of chunks) {
+      step.wasStreamed ||= chunk.kind === "text";
+      yield chunk;
+    }
   });
 
   on("tool.call", async ($, call, next) => {

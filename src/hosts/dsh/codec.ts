@@ -77,6 +77,7 @@ function withCallsAdded(replayState: unknown, added: readonly StreamCall[]): obj
 export class ChunkCodec implements Codec<StreamChunk> {
   private readonly sentTexts = new Map<number, string>();
   private nextIndex = 0;
+  private hasUsage = false;
 
   constructor(private readonly isBlocked: (callId: string) => boolean) {}
 
@@ -93,10 +94,15 @@ export class ChunkCodec implements Codec<StreamChunk> {
         return [];
       case "block-end":
         return block?.type === "tool-call" ? [this.callPart(key, block)] : [];
+      case "usage":
+        this.hasUsage = true;
+        return [];
       case "finish": {
         const kind = reason?.kind ?? "stop";
         if (kind === "error" || kind === "aborted") return [{ kind: "abandon" }];
-        return [{ kind: "finish", reason: FINISH_REASONS[kind] ?? "other" }, { kind: "end" }];
+        // DSH says "stop" where the provider gave no reason. A reply that really ended also tells its usage.
+        const brokeOff = kind === "stop" && this.sentTexts.size > 0 && !this.hasUsage;
+        return [{ kind: "finish", reason: brokeOff ? "other" : (FINISH_REASONS[kind] ?? "other") }, { kind: "end" }];
       }
       default:
         return [];
@@ -112,6 +118,17 @@ export class ChunkCodec implements Codec<StreamChunk> {
     }
     const block = chunk.type === "block-end" ? this.changedBlock(chunk, changes()) : undefined;
     return [block ? ({ ...chunk, block: { ...chunk.block, ...block } } as Chunk) : chunk];
+  }
+
+  /** A block of text to add to a reply. The pi-ai adapter needs none, since it leaves an empty reply out. */
+  textBefore(finish: StreamChunk, text: string): StreamChunk[] {
+    if (Array.isArray(dig(finish, "replayState", "blocks"))) return [];
+    const index = this.nextIndex++;
+    return [
+      { type: "block-start", index, blockType: "text" },
+      { type: "text-delta", index, text },
+      { type: "block-end", index, block: { type: "text", text } },
+    ] as Chunk[];
   }
 
   /** By a block's end the pi-ai adapter has turned bad JSON into `{}` and closed cut-off strings. */

@@ -1,5 +1,6 @@
 // A Cordis plugin that runs in DSH's own process, outside the sandbox that its command hooks run in.
 
+import { NO_REPLY } from "../../protocols/formats/format.ts";
 import { engine, isDisabled } from "../../protocols/jsonl/client.ts";
 import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
 import { repairStream } from "../../protocols/stream/relay.ts";
@@ -66,6 +67,7 @@ export function apply(ctx: Context, config?: object): void {
     const agent = ctx.get("agents")?.get(session);
     const context = { ...contextOf(request), host: "dsh", session, config, cwd: agent?.session.header.cwd };
     let endsInBlock = false;
+    let isSentBackEmpty = false;
     const codec = new ChunkCodec((callId) => pending.get(session, callId)?.action === "blocked");
     const chunks = repairStream(stream, codec, {
       model,
@@ -74,6 +76,7 @@ export function apply(ctx: Context, config?: object): void {
       async onReply(reply) {
         const decision = await engine.onReply({ ...context, ...reply, history: historyOf(request) });
         endsInBlock = decision.action === "blocked";
+        isSentBackEmpty = endsInBlock && reply.content.trim() === "";
         if (endsInBlock && agent && decision.note) tellModel(agent, decision.note);
         if (decision.notice) tellPerson(agent, decision.notice);
         return decision;
@@ -83,8 +86,11 @@ export function apply(ctx: Context, config?: object): void {
         endsInBlock = decision.action === "blocked";
       },
     });
-    for await (const chunk of chunks)
+    for await (const chunk of chunks) {
+      // Strict providers refuse a history with an empty message in it.
+      if (chunk.type === "finish" && isSentBackEmpty) yield* codec.textBefore(chunk, NO_REPLY);
       yield chunk.type === "finish" && agent ? finishOf(chunk, agent, endsInBlock) : chunk;
+    }
   }
 
   ctx.on("llm/stream", (request, next) =>
