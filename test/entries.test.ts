@@ -1,118 +1,134 @@
-// One table of faults runs through every way in, and has to get the same outcome from each.
-import { join } from "node:path";
+// Sequences of replies run through every way in, and have to get the same decisions and records from each.
 import { describe, expect, test } from "vitest";
-import { repairToolCall, repairToolCallStream } from "../src/index.ts";
-import { claudeRecords, createSession, RECORD, RECORD_SCHEMA } from "./support/logs.ts";
-import { createSandbox, parseLines, toLines, write } from "./support/sandbox.ts";
+import { ENTRIES, RESTART } from "./session/agents.ts";
 
-const MODEL = "glm-5";
+const calls = (...texts) => ({ calls: texts });
+const leak = (label) =>
+  `<tool_call>\n<function=record>\n<parameter=label>\n${label}\n</parameter>\n</function>\n</tool_call>`;
+const [A, B] = ['{"label":"a"}', '{"label":"b"}'];
+const DRY = '{"label":"a","dry_run":true}';
+const withId = (id) => `{"label":"a","n":${id},"dry_run":true}`;
+const UNLABELLED = '{"tags":["x"]}';
+const FAILS = '{"tags":["fail"]}';
+const COLON = { text: "Next:" };
 
-/** The text that the model sent, its status, and the arguments after a repair. */
-const FAULTS = [
-  ['{"label":"a"}', "valid"],
-  ['{"label":"a","parent":null}', "valid"],
-  ['{"label":"a","limit":null}', "repaired", '{"label":"a"}'],
-  ['{"label":"a","tags":"[\\"x\\"]"}', "repaired", '{"label":"a","tags":["x"]}'],
-  [
-    '{"label":"a","limit":12345678901234567890,"tags":"x"}',
-    "repaired",
-    '{"label":"a","limit":12345678901234567890,"tags":["x"]}',
-  ],
-  ['{"arguments":{"label":"a"}}', "repaired", '{"label":"a"}'],
-  ['"{\\"label\\":\\"a\\"}"', "repaired", '{"label":"a"}'],
-  ["{'label': 'a',}", "repaired", '{"label":"a"}'],
-  ['{"label":"a</arg_value>"}', "repaired", '{"label":"a"}'],
-  ['{"label":"a","file_path":"[f.md](http://f.md)"}', "repaired", '{"label":"a","file_path":"f.md"}'],
-  ['{"Label":"a"}', "repaired", '{"label":"a"}'],
-  ['{"label":"a","limit":"1","limit":"2"}', "rejected"],
-  ['{"label":"a","tags":"x, y"}', "rejected"],
-  ['{"limit":1}', "rejected"],
-  ['{"label":"hal', "rejected"],
+const SEQUENCES = [
+  {
+    name: "a call that is blocked once runs when it comes again",
+    replies: [calls(DRY), calls('{"dry_run":true,"label":"a"}')],
+    ran: ['{"dry_run":true,"label":"a"}'],
+    told: ["blocked", ""],
+    recorded: ["blocked", "passed"],
+  },
+  {
+    name: "its twin in the same reply does not",
+    replies: [calls(DRY, DRY), calls(A)],
+    ran: [A],
+    told: ["blocked", ""],
+  },
+  {
+    name: "nor does a call that differs in the last digit of a long number",
+    replies: [calls(withId("1234567890123456789")), calls(withId("1234567890123456790")), calls(A)],
+    ran: [A],
+    told: ["blocked", "blocked", ""],
+    recorded: ["blocked", "blocked", "passed"],
+  },
+  {
+    name: "a block outlasts a restart",
+    replies: [calls(DRY), RESTART, calls(DRY)],
+    ran: [DRY],
+    told: ["blocked", ""],
+  },
+  {
+    name: "calls that succeeded do not count towards the third time",
+    needs: "results",
+    replies: [calls(UNLABELLED), calls(A), calls(UNLABELLED), calls(B), { ...calls(UNLABELLED), result: "Error: no" }],
+    ran: [UNLABELLED, A, UNLABELLED, B, UNLABELLED],
+    told: ["", "", "", "", "failed"],
+  },
+  {
+    name: "calls that failed do",
+    needs: "results",
+    replies: [calls(FAILS), calls(FAILS), calls(A), calls(FAILS)],
+    ran: [FAILS, FAILS, A, FAILS],
+    told: ["failed", "failed", "", "third"],
+  },
+  {
+    name: "a loop is seen across a restart",
+    needs: "results",
+    replies: [calls(A), calls(A), RESTART, calls(A), calls(A)],
+    ran: [A, A, A, A],
+    told: ["", "", "loop", ""],
+    events: ["loop noted"],
+  },
+  {
+    name: "a repeat whose result changes is no loop",
+    needs: "results",
+    replies: ["1", "2", "3"].map((result) => ({ ...calls(A), result })),
+    ran: [A, A, A],
+    told: ["", "", ""],
+    events: [],
+  },
+  {
+    name: "a call after prose runs once it is sent again",
+    needs: "recovers",
+    replies: [{ text: `Now.\n\n${leak("a")}` }, RESTART, { text: leak("a") }],
+    ran: [A],
+    told: ["asked", ""],
+    recorded: ["blocked", "rewritten"],
+  },
+  {
+    name: "another call after prose is no answer to the question, and there is no third",
+    needs: "asks",
+    replies: [..."abc"].map((label) => ({ text: `Now.\n\n${leak(label)}` })),
+    ran: [],
+    told: ["asked", "asked"],
+    recorded: ["blocked", "blocked", "passed"],
+  },
+  {
+    name: "an echo is text",
+    needs: "asks",
+    replies: [{ ...calls(A), result: `1\tA page.\n${leak("b").replace(/^/gm, "2\t")}` }, { text: leak("b") }],
+    ran: [A],
+    told: [""],
+    recorded: ["passed"],
+  },
+  {
+    name: "a stall is nudged, but not after calls that were all repeats",
+    needs: "asks",
+    replies: [calls(A), COLON, calls(B), COLON, calls(A), COLON],
+    ran: [A, B, A],
+    told: ["", "nudged", "", "nudged", ""],
+    events: ["stall nudged", "after-nudge true", "stall nudged", "after-nudge true", "stall passed"],
+  },
+  {
+    name: "questions and nudges share their limit",
+    needs: "asks",
+    replies: [{ text: `Now.\n\n${leak("a")}` }, COLON, { text: `Now.\n\n${leak("a")}` }],
+    ran: [],
+    told: ["asked", "nudged"],
+  },
 ];
 
-function parsed(text) {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+/** A hook records a call at each stage, and tells apart the ones that it gave a note on. */
+function actionsIn(records) {
+  const lastStages = records.filter(({ stage }) => stage !== "before");
+  return lastStages.map(({ action }) => action.replace("guided", "passed"));
 }
 
-/** What each host makes of the text, as JSON source. */
-const INPUTS = {
-  dsh: (text) => (parsed(text) === undefined ? JSON.stringify(text) : text),
-  "claude-code"(text) {
-    if (parsed(text) === undefined) return JSON.stringify({ __unparsedToolInput: { raw: text, len: text.length } });
-    return typeof parsed(text) === "string" ? JSON.stringify({ ...parsed(text) }) : text;
-  },
-};
-const withSource = (document, source) => JSON.stringify(document).replace('"SOURCE"', () => source);
-const summary = ({ status, arguments: text }) => (status === "repaired" ? [status, text] : [status]);
+describe.each(ENTRIES)("$name", ({ play, abilities }) => {
+  const playable = SEQUENCES.filter(({ needs }) => !needs || abilities.includes(needs));
 
-async function throughRepair(line) {
-  return summary(parseLines((await createSandbox().cli(["repair"], { input: `${line}\n` })).stdout)[0]);
-}
-
-const throughHook = (host) => async (text) => {
-  const box = createSandbox();
-  const payload = createSession(box.root, host).before(RECORD, "SOURCE", { model: MODEL });
-  const { stderr } = await box.cli(["check", "--explain"], { input: withSource(payload, INPUTS[host](text)) });
-  const row = (label) => new RegExp(`^${label} +(.*)$`, "m").exec(stderr)?.[1];
-  return summary({ status: row("verdict"), arguments: row("after") });
-};
-
-async function streamed(text, config) {
-  const block = { type: "tool-call", id: "c", name: RECORD, arguments: text };
-  const chunks = [
-    { type: "block-start", index: 0, blockType: "tool-call" },
-    { type: "tool-call-delta", index: 0, id: "c", name: RECORD, argumentsDelta: text },
-    { type: "block-end", index: 0, block },
-    { type: "finish", reason: { kind: "tool-calls" } },
-  ];
-  const outcomes = [];
-  const options = { tools: [{ name: RECORD, parameters: RECORD_SCHEMA }], model: MODEL, config };
-  const stream = repairToolCallStream(ReadableStream.from(chunks), {
-    ...options,
-    onOutcome: (each) => outcomes.push(each),
-  });
-  const ran = (await Array.fromAsync(stream)).find(({ type }) => type === "block-end").block.arguments;
-  return { ...outcomes[0], arguments: ran };
-}
-
-const request = (sent) => ({ tool: RECORD, arguments: sent, schema: RECORD_SCHEMA, model: MODEL });
-
-const ENTRIES = {
-  "the library": (text) => summary(repairToolCall(request(text))),
-  "the library's stream": async (text) => summary(await streamed(text)),
-  "repair, as text": (text) => throughRepair(JSON.stringify(request(text))),
-  "repair, as JSON": (text) =>
-    throughRepair(withSource(request("SOURCE"), typeof parsed(text) === "object" ? text : JSON.stringify(text))),
-  "a plugin": (text) =>
-    throughRepair(JSON.stringify({ ...request(text), host: "dsh", session: "s", defaultMode: "assist" })),
-  "Claude Code's hook": throughHook("claude-code"),
-  "DSH's hook": throughHook("dsh"),
-};
-
-describe.each(Object.entries(ENTRIES))("%s", (_entry, outcomeOf) => {
-  test.each(FAULTS)("%s is %s", async (text, ...expected) => {
-    expect(await outcomeOf(text)).toEqual(expected);
+  test.each(playable)("$name", async ({ replies, ran, told, recorded, events }) => {
+    const { box, ...played } = await play(replies);
+    expect(played).toEqual({ ran, told });
+    if (box && recorded) expect(actionsIn(box.telemetry())).toEqual(recorded);
+    if (box && events)
+      expect(
+        box
+          .events()
+          .filter(({ event }) => event !== "retry")
+          .map(({ event, action, hadCall }) => `${event} ${action ?? hadCall}`),
+      ).toEqual(events);
   });
 });
-
-// A transcript holds the parsed input, and so never a key twice.
-test.each(FAULTS.filter(([text]) => !text.includes('"limit":"2"')))("scan finds %s %s", async (text, status) => {
-  const box = createSandbox();
-  const use = { type: "tool_use", id: "c", name: RECORD, input: "SOURCE" };
-  const reply = { type: "assistant", sessionId: "s", message: { model: MODEL, content: [use] } };
-  const tools = toLines([{ ...claudeRecords.tools({ [RECORD]: RECORD_SCHEMA }), sessionId: "s" }]);
-  const log = write(join(box.root, "s.jsonl"), `${tools}${withSource(reply, INPUTS["claude-code"](text))}\n`);
-  await box.cli(["scan", "--import", log]);
-  expect(box.telemetry()).toMatchObject([{ status }]);
-});
-
-test.each(FAULTS.filter(([, status]) => status !== "valid"))(
-  "in block mode the library's stream has %s denied",
-  async (text) => {
-    expect(await streamed(text, { mode: "block" })).toMatchObject({ status: "rejected", arguments: text });
-  },
-);
