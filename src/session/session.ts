@@ -5,7 +5,7 @@ import { RecentMap } from "../util/recent-map.ts";
 import { type CheckedCall, check, identityOf } from "./checker.ts";
 import { decide } from "./decide.ts";
 import type { CallDecision, ReplyDecision } from "./decision.ts";
-import { checkAgainstFiles, followFiles } from "./edits.ts";
+import { checkAgainstFiles, checkFailedCall, followFiles } from "./edits.ts";
 import { joinNotes } from "./notes.ts";
 import type { Ports } from "./ports.ts";
 import { followLoop, handOver, isRepeat, noteOnResult, reviewSighting, takeOver } from "./results.ts";
@@ -71,9 +71,11 @@ export class Session {
     const { call, turn } = finished;
     const { stage, model, provider, servedBy } = turn;
     if (!stage) return { note: await this.follow({ call, model, provider: servedBy ?? provider }, result, turn) };
-    const checked = await this.check(call, turn);
+    const bySchema = await this.check(call, turn);
+    const byFiles = await checkFailedCall(bySchema, result, turn, this.ports);
+    const [checked, ending] = byFiles ? [byFiles, { ...result, failed: true, tolerated: false }] : [bySchema, result];
     const isReviewed = recorder && !isIgnored(turn.settings, call.tool);
-    const note = isReviewed ? await reviewSighting(checked, result, { ...turn, stage }, store, recorder) : undefined;
+    const note = isReviewed ? await reviewSighting(checked, ending, { ...turn, stage }, store, recorder) : undefined;
     this.endAsking(checked, turn);
     return { note: joinNotes(note, await this.follow(checked, result, turn)), checked };
   }

@@ -12,7 +12,7 @@ export interface ModStep extends Step {
   engine: ResidentEngine;
   /** A retry after a dropped connection arrives in the same step, and so has the same. */
   replyId: string;
-  /** Asked for while the model works. A subagent may have a folder of its own, which is not told. */
+  /** Asked for while the model works. A subagent may have a folder of its own, which is not told, so it gets `.`. */
   cwd: Promise<string | undefined>;
   /** Whether the stream showed any of its text. */
   wasStreamed?: boolean;

@@ -62,7 +62,7 @@ export function register(on: On): void {
   on("turn.step", async function* ($, event, next) {
     const engine = await engineOf($);
     if (!engine) return yield* next(event);
-    const cwd = unlessRejected(() => (event.agentId ? undefined : $.session.cwd()));
+    const cwd = unlessRejected(() => (event.agentId ? "." : $.session.cwd()));
     const step: ModStep = { ...event, engine, cwd, replyId: crypto.randomUUID() };
     steps.set(event.agentId, step);
     const chunks = repairStream(next(event), modCodec(), {
