@@ -4,7 +4,8 @@ import { expect, test } from "vitest";
 import * as z from "zod";
 import * as mini from "zod/mini";
 import * as z3 from "zod/v3";
-import { repairEdit, repairReply, repairToolCall } from "../src/index.ts";
+import { repairEdit, repairReply, repairToolCall, repairToolCallStream } from "../src/index.ts";
+import { createSandbox, ROOT, run } from "./support/sandbox.ts";
 
 const SCHEMA = { type: "object", properties: { files: { type: "array", items: { type: "string" } } } };
 const SHAPE = { files: z.array(z.string()) };
@@ -70,6 +71,7 @@ test.each([
   ["Zod inside properties", { type: "object", properties: SHAPE }, /z\.object\(shape\)/],
   ["a converter that throws", z.object({ when: z.date() }), /zod could not convert it.*Date/],
   ["a converter that gives nothing", standard(() => {}), /of type Undefined/],
+  ["Zod printed as JSON", JSON.parse(JSON.stringify(z.object(SHAPE))), /toJSONSchema/],
   ["a string", JSON.stringify(SCHEMA), /of type String/],
   ["a list", [SCHEMA], /of type Array/],
   ["a promise", Promise.resolve(SCHEMA), /of type Promise/],
@@ -136,4 +138,43 @@ test("an edit is repaired", () => {
     newText: "if (a) {\n  c();",
   });
   expect(outcome).toEqual({ status: "repaired", oldText: "if (a) {\n\tb();", newText: "if (a) {\n\tc();" });
+});
+
+const CHAT_TOOLS = [{ type: "web_search" }, { type: "function", function: { name: "stage", parameters: SCHEMA } }];
+
+test("the repair command reads the same shapes", async () => {
+  const given = [
+    { tools: CHAT_TOOLS },
+    { tools: [{ name: "stage", inputSchema: SCHEMA }] },
+    { schema: CHAT_TOOLS[1] },
+    { tools: {} },
+  ];
+  const input = given
+    .map((each) => `${JSON.stringify({ tool: "stage", arguments: { files: "a.ts" }, ...each })}\n`)
+    .join("");
+  const { stdout } = await run(`${ROOT}/dist/tool-repair`, ["repair"], { input, env: createSandbox().env });
+  expect(
+    stdout
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line)),
+  ).toMatchObject([
+    { status: "repaired" },
+    { status: "repaired" },
+    { status: "unchecked", reason: expect.stringContaining("whole tool") },
+    { error: expect.stringContaining('"tools" must be a list') },
+  ]);
+});
+
+test("so does repairToolCallStream", async () => {
+  async function* stream() {
+    yield {
+      type: "block-end",
+      index: 0,
+      block: { type: "tool-call", id: "c", name: "stage", arguments: '{"files":"a.ts"}' },
+    };
+    yield { type: "finish", reason: { kind: "tool-calls" } };
+  }
+  const [{ block }] = await Array.fromAsync(repairToolCallStream(stream(), { tools: CHAT_TOOLS }));
+  expect(block.arguments).toBe(REPAIRED.arguments);
 });

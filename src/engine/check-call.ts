@@ -18,7 +18,8 @@ export interface SentCall {
 const MAY_BE_UNLISTED = /^mcp__[\w-]+$/;
 
 function checkUnderName({ tool, arguments: text, cutOff }: SentCall, toolbox: Toolbox): Outcome {
-  if (toolbox.isIgnored(tool)) return { status: "unchecked", arguments: text, repairs: [] };
+  if (toolbox.isIgnored(tool) || toolbox.isFreeForm?.(tool))
+    return { status: "unchecked", arguments: text, repairs: [] };
   return checkArguments({ tool, text, cutOff, validators: toolbox.validatorsOf(tool), policy: toolbox.policyOf(tool) });
 }
 

@@ -57,6 +57,8 @@ function faultOf(given: unknown): string | undefined {
   if (typeof given === "boolean") return undefined;
   const kind = Object.prototype.toString.call(given).slice("[object ".length, -1);
   if (kind !== "Object" || !isRecord(given)) return `it is of type ${kind}, and a JSON Schema is an object`;
+  if (isRecord(given.def) && given.def.type === given.type && "shape" in given.def)
+    return "it is a Zod object that was copied or printed as JSON. Pass z.toJSONSchema(schema)";
   const keys = Object.keys(given);
   const isConstrained = keys.some(
     (key) => OBJECT_KEYWORD.test(key) || (PLAIN_KEYWORD.test(key) && !isRecord(given[key])),

@@ -1,8 +1,9 @@
 import { checkConfig, type Settings } from "../../config/settings.ts";
 import type { JsonSchema } from "../../engine/types.ts";
-import type { OfferedTool } from "../../session/turn.ts";
+import { readSchema } from "../../schemas/given-schema.ts";
+import { readTools } from "../../schemas/tool-lists.ts";
 import { sourceAt } from "../../util/json-source.ts";
-import { dig, isRecord, textOf, tryParse } from "../../util/values.ts";
+import { isRecord, textOf, tryParse } from "../../util/values.ts";
 import type { Request, RequestContext } from "./messages.ts";
 
 /** A request whose settings and schema have been checked. */
@@ -26,21 +27,9 @@ function configOf(value: unknown): Partial<Settings> {
   }
 }
 
-function schemaOf(value: unknown, where: string): JsonSchema | undefined {
-  if (value === undefined || value === null) return undefined;
-  if (isRecord(value) || typeof value === "boolean") return value;
-  throw new Error(`${where} must be a JSON Schema`);
-}
-
-function toolsOf(value: unknown): OfferedTool[] | undefined {
-  if (value === undefined || value === null) return undefined;
-  if (!Array.isArray(value) || !value.every((tool) => textOf(dig(tool, "name"))))
-    throw new Error('"tools" must be a list of {name, schema}');
-  return value.map(({ name, schema, freeForm }) => ({
-    name,
-    schema: schemaOf(schema, 'each "schema" in "tools"'),
-    freeForm,
-  }));
+function schemaOf(value: unknown): JsonSchema | undefined {
+  if (isRecord(value) || typeof value === "boolean" || value === undefined || value === null) return readSchema(value);
+  throw new Error('"schema" must be a JSON Schema');
 }
 
 const textsOf = (value: unknown): string[] | undefined => (Array.isArray(value) ? value.map(String) : undefined);
@@ -61,8 +50,8 @@ const TEXT_FIELDS = [
 function contextOf(fields: Record<string, unknown>): RequestContext & { config: Partial<Settings> } {
   return {
     ...Object.fromEntries(TEXT_FIELDS.map((field) => [field, textOf(fields[field])])),
-    tools: toolsOf(fields.tools),
-    unlistedTools: toolsOf(fields.unlistedTools),
+    tools: readTools(fields.tools),
+    unlistedTools: readTools(fields.unlistedTools),
     allowedTools: textsOf(fields.allowedTools),
     singleCall: fields.singleCall === true,
     structuredOutput: fields.structuredOutput === true,
@@ -113,7 +102,7 @@ export function parseRequest(line: string): CheckedRequest {
     arguments: typeof sent === "string" ? sent : (sourceAt(line, "arguments") as string),
     cutOff,
     callId: textOf(fields.callId),
-    schema: schemaOf(fields.schema, '"schema"'),
+    schema: schemaOf(fields.schema),
     knownTools: textsOf(fields.knownTools),
   };
 }
