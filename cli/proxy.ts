@@ -1,3 +1,6 @@
+import { statSync } from "node:fs";
+import { isIP } from "node:net";
+import { resolve } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { loadConfig } from "../src/config/load.ts";
 import { MODES, type Mode, mergeSettings } from "../src/config/settings.ts";
@@ -10,7 +13,9 @@ import { withExamples } from "./usage.ts";
 
 interface Options {
   upstream: string;
+  listen?: string;
   port?: number;
+  workspace?: string;
   host?: string;
   mode?: Mode;
   config?: string;
@@ -19,6 +24,24 @@ interface Options {
 function parsePort(text: string): number {
   if (/^\d+$/.test(text) && Number(text) <= 65535) return Number(text);
   throw new InvalidArgumentError("A port is a number from 0 to 65535.");
+}
+
+function parseUpstreamOnce(text: string, earlier: string | undefined): string {
+  // Commander's own error would repeat the URL, which may hold a key.
+  if (earlier !== undefined)
+    throw new Error("--upstream is given twice; a proxy has one upstream, so start one for each");
+  return text;
+}
+
+function parseAddress(text: string): string {
+  const address = text.replace(/^\[(.*)\]$/, "$1");
+  if (isIP(address) || /^[a-z][\w.-]*$/i.test(address)) return address;
+  throw new InvalidArgumentError("Give an address such as 0.0.0.0, and the port with --port.");
+}
+
+function parseWorkspace(text: string): string {
+  if (statSync(text, { throwIfNoEntry: false })?.isDirectory()) return resolve(text);
+  throw new InvalidArgumentError("There is no such folder.");
 }
 
 async function hostOf(name: string | undefined, command: string[]): Promise<Host | undefined> {
@@ -48,6 +71,7 @@ function instructions(url: string, upstream: string, examples: string[]): string
 async function proxy(command: string[], options: Options): Promise<void> {
   const { nameOf, parseUpstream } = await import("../src/protocols/proxy/upstream.ts");
   const { startProxy } = await import("../src/protocols/proxy/proxy.ts");
+  const { DEFAULT_ADDRESS } = await import("../src/protocols/proxy/server.ts");
   const { runCommand } = await import("../src/protocols/proxy/command.ts");
   const upstream = parseUpstream(options.upstream);
   const { given } = loadConfig(options.config);
@@ -61,15 +85,22 @@ async function proxy(command: string[], options: Options): Promise<void> {
     // The command owns the terminal, and a line of ours would tear its screen.
     runsCommand ? { quiet: true, debug: false } : undefined,
   );
-  const showNotice = (notice: string): void => void printErrorLine(notice);
-  const server = await startProxy({ upstream, port: options.port ?? 0, settings, host, proxied, showNotice });
+  const waiting: string[] = [];
+  const showNotice = (notice: string): void => void (runsCommand ? waiting.push(notice) : printErrorLine(notice));
+  const { listen: address = DEFAULT_ADDRESS, port = 0, workspace = runsCommand ? process.cwd() : undefined } = options;
+  const server = await startProxy({ upstream, address, port, workspace, settings, host, proxied, showNotice });
+  if (server.isShared)
+    await printErrorLine(
+      `tool-repair: warning: listening on ${address}. Anyone who can reach it can use ${nameOf(upstream)} through it, and keys and prompts cross the network unencrypted.`,
+    );
   if (!runsCommand) {
     const signalled = new Promise((stop) => process.once("SIGINT", stop).once("SIGTERM", stop));
     await printLine(instructions(server.url, nameOf(upstream), await examplesFor(server.url, proxied)));
     await signalled;
     return;
   }
-  process.exitCode = await runCommand(server.url, command, proxied);
+  process.exitCode = await runCommand({ url: server.url, upstream }, command, proxied);
+  for (const notice of waiting) await printErrorLine(notice);
   if (host && process.exitCode === 0 && !server.wasUsed())
     await printErrorLine(`tool-repair: ${host.name} sent nothing through the proxy; its settings may name another URL`);
 }
@@ -81,8 +112,14 @@ export function addProxyCommand(program: Command): void {
     .description("repair any agent's calls on their way from the model")
     .usage("--upstream <url> [options] [-- command...]")
     .argument("[command...]", "an agent to run, pointed at the proxy for this run only")
-    .requiredOption("--upstream <url>", "the base URL that the agent would use without the proxy")
-    .option("--port <n>", "the port on 127.0.0.1 (default: a free one)", parsePort)
+    .requiredOption("--upstream <url>", "the base URL that the agent would use without the proxy", parseUpstreamOnce)
+    .option("--listen <address>", "the address to listen on (default: 127.0.0.1)", parseAddress)
+    .option("--port <n>", "the port (default: a free one)", parsePort)
+    .option(
+      "--workspace <dir>",
+      "check edits against the files in this folder (default: a command's own)",
+      parseWorkspace,
+    )
     .addOption(
       new Option("--host <host>", "whose built-in tools and label to use (default: by the command)").choices(hosts),
     )

@@ -1,5 +1,4 @@
 // What each mode does with a call that has not run yet.
-import type { Mode } from "../config/settings.ts";
 import { asksForDryRun } from "../engine/dry-run.ts";
 import { pointerKeys } from "../engine/json/pointer.ts";
 import { ruleNamed } from "../engine/rules/index.ts";
@@ -28,17 +27,25 @@ export function problemsLeft(outcome: Outcome, isRepairApplied: boolean): Proble
   return [...(outcome.problems ?? []), ...(outcome.warnings ?? []), ...unapplied.map(asProblem)];
 }
 
+/** A client that we do not know may well coerce a value, but a dry run must not rest on that. */
+function mayBeCoerced({ kind, path }: Problem): boolean {
+  return kind === "type" && path !== "" && !pointerKeys(path).some((key) => asksForDryRun(key));
+}
+
 /**
  * How many times this same call is blocked before it may run. Servers often accept what their schema calls missing,
  * unknown or out of range, and their own error costs no more than our block, so `assist` lets them decide.
  */
 export function blocksDue(
-  { outcome, restsOnUnconfirmedSchema }: CheckedCall,
-  mode: Mode,
+  { call, outcome, restsOnUnconfirmedSchema }: CheckedCall,
+  { settings: { mode }, requestId, isUnknownClient }: Turn,
   isRepairApplied: boolean,
 ): number {
+  // SDKs raise on a tool that they did not offer, and providers refuse a history in which a call has no name.
+  const mustBeOffered = isUnknownClient || (requestId !== undefined && call.tool === "");
+  if (mustBeOffered && outcome.problems?.some(({ kind }) => kind === "tool")) return Number.POSITIVE_INFINITY;
   if (mode === "assist") {
-    const problems = problemsLeft(outcome, isRepairApplied);
+    const problems = problemsLeft(outcome, isRepairApplied).filter((each) => !(isUnknownClient && mayBeCoerced(each)));
     if (problems.some(({ kind }) => ALWAYS_BLOCKED.includes(kind))) return Number.POSITIVE_INFINITY;
     return problems.some(({ kind, dryRun }) => dryRun || BLOCKED_ONCE.includes(kind)) ? 1 : 0;
   }
@@ -85,7 +92,7 @@ export async function decide(checked: CheckedCall, turn: Turn, store: Store): Pr
     canRewrite &&
     // A hook can give back only an object.
     (canRewriteText || (repaired.startsWith("{") && !repairs.some(({ rule }) => ruleNamed(rule).editsText)));
-  const due = blocksDue(checked, mode, applies);
+  const due = blocksDue(checked, turn, applies);
   if (due > 0 && !canBlock) return passed;
   const seen = due > 0 ? await countBlock(call, due, turn, store) : 0;
   if (seen < due)

@@ -32,7 +32,7 @@ export async function noteOnResult(
     turn.stage !== undefined &&
     !isRepairApplied &&
     (mode === "assist"
-      ? !failed && blocksDue(checked, mode, false) > 0 && (await countBlock(call, 1, turn, store)) === 0
+      ? !failed && blocksDue(checked, turn, false) > 0 && (await countBlock(call, 1, turn, store)) === 0
       : isFault(outcome.status));
   if (slippedThrough || failed) return noteOnFault(checked, store, slippedThrough ? "unrepaired" : "failed");
   return store.forgets() ? undefined : noteOnSuccess(checked, problemsLeft(outcome, isRepairApplied), store);

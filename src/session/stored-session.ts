@@ -5,7 +5,7 @@ import { SchemaLookup } from "../schemas/lookup.ts";
 import { RecentMap } from "../util/recent-map.ts";
 import { printErrorLine } from "../util/terminal.ts";
 import { unlessThrown } from "../util/values.ts";
-import { LOCAL_FILES } from "./files.ts";
+import { type Files, LOCAL_FILES } from "./files.ts";
 import { FolderStore } from "./folder-store.ts";
 import { TelemetryRecorder } from "./recorder.ts";
 import { Session } from "./session.ts";
@@ -20,6 +20,10 @@ export interface SessionOptions {
   validatorsFor(schema: JsonSchema): Validators;
   /** The process ends after one payload. */
   isOneEvent?: boolean;
+  /** Its id is only recorded, since no other process will know it. */
+  isInMemory?: boolean;
+  /** All of this machine's by default, and none for `null`. */
+  files?: Files | null;
 }
 
 /** Without an `id` it keeps no state on disk. */
@@ -28,11 +32,12 @@ export class StoredSession extends Session {
   private readonly lookup: SchemaLookup;
   private readonly folder: FolderStore | undefined;
 
-  constructor({ host, schemaFolder, validatorsFor, isOneEvent = false }: SessionOptions, id?: string) {
-    const folder = id === undefined ? undefined : new FolderStore(id, isOneEvent);
+  constructor(options: SessionOptions, id?: string) {
+    const { host, schemaFolder, validatorsFor, isOneEvent = false, isInMemory, files = LOCAL_FILES } = options;
+    const folder = id === undefined || isInMemory ? undefined : new FolderStore(id, isOneEvent);
     const lookup = new SchemaLookup(host, schemaFolder, folder?.path);
     const recorder = new TelemetryRecorder(host?.name ?? "", id);
-    super({ host, validatorsFor, lookup, recorder, store: folder ?? new MemoryStore(), files: LOCAL_FILES });
+    super({ host, validatorsFor, lookup, recorder, store: folder ?? new MemoryStore(), files: files ?? undefined });
     [this.recorder, this.lookup, this.folder] = [recorder, lookup, folder];
   }
 

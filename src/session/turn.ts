@@ -84,6 +84,8 @@ export interface Turn extends ReplyLimits {
   replyId?: string | undefined;
   /** Set where the model forgets a block or a question at the end of the client's request, as behind the proxy. */
   requestId?: string | undefined;
+  /** Set behind the proxy where no host is named. */
+  isUnknownClient?: boolean | undefined;
   /** In place of `replyId`: whether the host's log shows that the model has read the result of this call. */
   hasSeenResult?: ((callId: string) => Promise<boolean>) | undefined;
   /** For a store that forgets: how often the host's log shows that the model saw this same call blocked. */

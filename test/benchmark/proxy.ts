@@ -1,7 +1,6 @@
 // Alone: bun test/benchmark/proxy.ts
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { disguise } from "../../src/protocols/proxy/stopped-call.ts";
 import { BINARY, createSandbox, removeSandboxes } from "../support/sandbox.ts";
 import { against, printTable } from "./markdown.ts";
 import { alternate, median } from "./measure.ts";
@@ -28,7 +27,8 @@ function requestOf(kilobytes, { withStoppedCall = false } = {}) {
   ];
   const sent = { tool: "tool_0", arguments: '{"label":"a"}' };
   const messages = [{ role: "user", content: "go" }];
-  if (withStoppedCall) messages.push(...turn("stopped", disguise({ guidance: "Send a string.", sent })));
+  const stopped = JSON.stringify({ ...sent, guidance: "Send a string." });
+  if (withStoppedCall) messages.push(...turn("stopped", { tool: "tool_repair_stopped", arguments: stopped }));
   const turns = (kilobytes * 1000 - JSON.stringify(tools).length) / JSON.stringify(turn("call_100", sent)).length;
   for (let at = 0; at < turns; at++) messages.push(...turn(`call_${at}`, sent));
   return Buffer.from(JSON.stringify({ model: "deepseek-v4", stream: true, tools, messages }));

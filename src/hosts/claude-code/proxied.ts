@@ -10,8 +10,8 @@ export const proxiedClaudeCode: ProxiedHost = {
     // `env` in the user's settings overrules the environment, and this flag overrules that.
     return { args: ["--settings", JSON.stringify({ env })], env };
   },
-  unlistedTools(conversation) {
-    const lists = conversation.userTexts().flatMap((text) => [...text.matchAll(DEFERRED_LIST)]);
+  unlistedTools(history) {
+    const lists = history.userTexts().flatMap((text) => [...text.matchAll(DEFERRED_LIST)]);
     const names = new Set(lists.flatMap(([, list = ""]) => list.trim().split("\n")));
     return [...names].map((name) => ({ name }));
   },

@@ -1,13 +1,13 @@
-import type { Conversation, ProxiedHost } from "../../protocols/proxy/proxied-host.ts";
+import type { HistoryTexts, ProxiedHost } from "../../protocols/proxy/proxied-host.ts";
 import type { OfferedTool } from "../../session/turn.ts";
 import { dig, textOf, tryParse } from "../../util/values.ts";
 
 /** Reminders name the deferred tools, and only the results of `tool_search` hold their schemas. */
-function deferredTools(conversation: Conversation): OfferedTool[] {
-  const reminders = conversation.userTexts().filter((text) => text.includes("`tool_search`"));
+function deferredTools(history: HistoryTexts): OfferedTool[] {
+  const reminders = history.userTexts().filter((text) => text.includes("`tool_search`"));
   const names = reminders.flatMap((text) => [...text.matchAll(/^- "([\w.-]+)"/gm)].map(([, name = ""]) => name));
   const schemas = new Map<string, unknown>(names.map((name) => [name, undefined]));
-  for (const line of conversation.resultsOf("tool_search").flatMap((result) => result.split("\n"))) {
+  for (const line of history.resultsOf("tool_search").flatMap((result) => result.split("\n"))) {
     const found = tryParse(/^<function>(.*)<\/function>$/s.exec(line)?.[1] ?? "");
     const name = textOf(dig(found, "name"));
     if (name) schemas.set(name, dig(found, "parametersJsonSchema"));

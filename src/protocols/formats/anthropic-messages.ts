@@ -2,6 +2,7 @@ import type { OfferedTool } from "../../session/turn.ts";
 import { dig, listOf, textOf } from "../../util/values.ts";
 import { messagesBodyCodec, messagesStreamCodec } from "../stream/anthropic-messages.ts";
 import type { EventData } from "../stream/json-body.ts";
+import { messagesReplies } from "./anthropic-messages-replies.ts";
 import {
   allowedBy,
   argumentText,
@@ -10,6 +11,7 @@ import {
   NO_REPLY,
   objectsIn,
   type PastEntry,
+  type RequestParts,
   saysNothing,
   textIn,
 } from "./format.ts";
@@ -69,9 +71,12 @@ function toolsOf({ tools, messages }: EventData): OfferedTool[] {
   });
 }
 
+const codecFor: RequestParts["codecFor"] = (isStreamed) => (isStreamed ? messagesStreamCodec() : messagesBodyCodec());
+
 export const anthropicMessages: Format = {
   route: "/messages",
   textType: "text",
+  replies: messagesReplies,
   read: (request) => ({
     tools: toolsOf(request),
     limits: {
@@ -80,6 +85,6 @@ export const anthropicMessages: Format = {
       structuredOutput: isStructured(dig(request, "output_config", "format") ?? request.output_format),
     },
     history: objectsIn(request.messages).flatMap(([at, message]) => entriesOf(message, ["messages", at, "content"])),
-    codecFor: (isStreamed) => (isStreamed ? messagesStreamCodec() : messagesBodyCodec()),
+    codecFor,
   }),
 };

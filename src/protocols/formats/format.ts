@@ -5,6 +5,7 @@ import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
 import type { EventData } from "../stream/json-body.ts";
 import type { Codec } from "../stream/parts.ts";
 import type { JsonEdit } from "./json-edits.ts";
+import type { ReplyFormat } from "./replies.ts";
 
 export interface PastCall extends SentCall {
   kind: "call";
@@ -51,16 +52,25 @@ export interface RequestParts {
   tools: OfferedTool[];
   limits: ReplyLimits;
   history: PastEntry[];
+  /** Where `stream` alone does not tell. */
+  wantsStream?: boolean;
+  /** It asks for several alternative replies, so none of them can be sent back. */
+  hasChoices?: boolean | undefined;
+  /** The provider keeps the response, and a later request may only name it. */
+  isStored?: boolean | undefined;
+  /** The id of the response or conversation that the provider keeps, and that this request goes on from. */
+  continues?: string | undefined;
   /** For one reply. `stoppedTool` is the name under which a plugin hands on a blocked call. */
   codecFor(isStreamed: boolean, stoppedTool?: string): Codec<EventData>;
 }
 
-/** The requests of one API. Its replies are the business of a codec. */
+/** One API. The events of its replies are the business of a codec. */
 export interface Format {
   /** How the path of a request for a reply ends. */
   route: string;
   /** The `type` of a part of a result that holds text. */
   textType: string;
+  replies: ReplyFormat;
   read(request: EventData): RequestParts;
 }
 

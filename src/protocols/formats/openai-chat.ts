@@ -10,9 +10,11 @@ import {
   NO_REPLY,
   objectsIn,
   type PastEntry,
+  type RequestParts,
   saysNothing,
 } from "./format.ts";
 import { type Path, setTo } from "./json-edits.ts";
+import { chatReplies } from "./openai-chat-replies.ts";
 
 /** OpenAI's field, then those of vLLM, SGLang and llama.cpp. */
 const OUTPUT_FORMS = [
@@ -43,6 +45,7 @@ function entriesOfReply(message: EventData, path: Path, hasArgumentText: boolean
   const withoutCalls = (): EventData => ({
     ...message,
     ...(isEmpty() && { content: NO_REPLY }),
+    ...(message.reasoning_content === "" && { reasoning_content: undefined }),
     tool_calls: undefined,
   });
   const entries = calls.map(([index, call]): PastEntry => {
@@ -82,9 +85,12 @@ export function chatHistory(messages: unknown, hasArgumentText = true): PastEntr
   });
 }
 
+const codecFor: RequestParts["codecFor"] = (isStreamed) => (isStreamed ? chatStreamCodec() : chatBodyCodec());
+
 export const openAiChat: Format = {
   route: "/chat/completions",
   textType: "text",
+  replies: chatReplies,
   read: (request) => ({
     tools: chatTools(request.tools),
     limits: {
@@ -93,6 +99,7 @@ export const openAiChat: Format = {
       structuredOutput: OUTPUT_FORMS.some((field) => isStructured(request[field])),
     },
     history: chatHistory(request.messages),
-    codecFor: (isStreamed) => (isStreamed ? chatStreamCodec() : chatBodyCodec()),
+    hasChoices: Number(request.n) > 1,
+    codecFor,
   }),
 };

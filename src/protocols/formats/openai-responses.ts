@@ -11,19 +11,16 @@ import {
   NO_REPLY,
   objectsIn,
   type PastEntry,
+  type RequestParts,
   saysNothing,
 } from "./format.ts";
 import { type JsonEdit, type Path, setTo } from "./json-edits.ts";
-
-export function userItem(content: unknown): EventData {
-  const parts = typeof content === "string" ? [{ type: "input_text", text: content }] : content;
-  return { type: "message", role: "user", content: parts };
-}
+import { responsesReplies, userItem } from "./openai-responses-replies.ts";
 
 /** Servers that make chat messages of the items would make an empty one. Before a call it held only the leak. */
 function fillIn(item: EventData, path: Path, next: unknown): JsonEdit[] {
   if (item.role !== "assistant" || !saysNothing(item.content)) return [];
-  if (isClientCall(next)) return [{ path, text: undefined }];
+  if (isClientCall(next) || dig(next, "role") === "assistant") return [{ path, text: undefined }];
   const parts = [{ type: "output_text", text: NO_REPLY, annotations: [] }];
   return [setTo(path, { ...item, content: Array.isArray(item.content) ? parts : NO_REPLY })];
 }
@@ -57,9 +54,15 @@ function entryOf(item: EventData, path: Path, next: unknown, tools: ResponsesToo
   };
 }
 
+/** It stands apart, so that a long stream does not keep the parsed request alive through it. */
+function codecsWith(tools: ResponsesTools): RequestParts["codecFor"] {
+  return (isStreamed, stoppedTool) => (isStreamed ? responsesStreamCodec : responsesBodyCodec)(tools, stoppedTool);
+}
+
 export const openAiResponses: Format = {
   route: "/responses",
   textType: "input_text",
+  replies: responsesReplies,
   read(request) {
     const tools = new ResponsesTools(request);
     const input = objectsIn(typeof request.input === "string" ? [userItem(request.input)] : request.input);
@@ -71,8 +74,9 @@ export const openAiResponses: Format = {
         structuredOutput: isStructured(dig(request, "text", "format")),
       },
       history: input.flatMap(([index, item], at) => entryOf(item, ["input", index], input[at + 1]?.[1], tools)),
-      codecFor: (isStreamed, stoppedTool) =>
-        (isStreamed ? responsesStreamCodec : responsesBodyCodec)(tools, stoppedTool),
+      continues: textOf(request.previous_response_id ?? dig(request, "conversation", "id") ?? request.conversation),
+      isStored: request.store !== false,
+      codecFor: codecsWith(tools),
     };
   },
 };

@@ -3,10 +3,11 @@ import { contentText, dig, listOf, textOf } from "../../util/values.ts";
 import type { EventData } from "../stream/json-body.ts";
 import { anthropicMessages } from "./anthropic-messages.ts";
 import type { Format, PastEntry, RequestParts } from "./format.ts";
+import { ollamaChat } from "./ollama-chat.ts";
 import { openAiChat } from "./openai-chat.ts";
 import { openAiResponses } from "./openai-responses.ts";
 
-const FORMATS = [openAiChat, anthropicMessages, openAiResponses];
+const FORMATS = [openAiChat, anthropicMessages, openAiResponses, ollamaChat];
 
 export interface ModelRequest extends RequestParts {
   format: Format;
@@ -16,6 +17,9 @@ export interface ModelRequest extends RequestParts {
   /** The provider keeps a part of the conversation, and the request only names it. */
   hasHiddenHistory: boolean;
 }
+
+/** All that reading a reply needs of its request. */
+export type ReplyReading = Pick<ModelRequest, "format" | "wantsStream" | "hasChoices" | "codecFor">;
 
 export function formatAt(pathname: string): Format | undefined {
   const path = pathname.replace(/\/$/, "");
@@ -37,13 +41,12 @@ export function textsIn(history: readonly PastEntry[]): string[] {
 
 export function readRequest(format: Format, body: EventData): ModelRequest {
   const parts = format.read(body);
-  const namesEarlier = format === openAiResponses && Boolean(body.previous_response_id ?? body.conversation);
   return {
     ...parts,
     format,
     model: textOf(body.model),
-    wantsStream: body.stream === true,
+    wantsStream: parts.wantsStream ?? body.stream === true,
     pastCallIds: parts.history.flatMap((entry) => (entry.kind === "call" && entry.id) || []),
-    hasHiddenHistory: namesEarlier || parts.history.some(({ kind }) => kind === "reference"),
+    hasHiddenHistory: parts.continues !== undefined || parts.history.some(({ kind }) => kind === "reference"),
   };
 }

@@ -44,6 +44,15 @@ export function forNewBody(headers: Headers): Headers {
   return copy;
 }
 
+/** A request that may have to be sent again, for as long as its reply streams. */
+export class KeptBody {
+  constructor(private readonly bytes: Buffer) {}
+
+  text(): string {
+    return this.bytes.toString();
+  }
+}
+
 /** Reads to the end, or to just past the limit. The source stays open for the rest. */
 export async function readUpToLimit(source: AsyncIterator<Uint8Array>): Promise<Buffer<ArrayBuffer>> {
   const chunks: Uint8Array[] = [];

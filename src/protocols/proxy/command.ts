@@ -5,7 +5,13 @@ import { basename } from "node:path";
 import { isatty } from "node:tty";
 import { userEnvironment } from "../../config/environment.ts";
 import { causeOf } from "../../util/read.ts";
-import type { Pointing, ProxiedHost } from "./proxied-host.ts";
+import type { CommandOverrides, ProxiedHost } from "./proxied-host.ts";
+
+/** The proxy's own base URL, and the one that it stands for. */
+interface Route {
+  url: string;
+  upstream: URL;
+}
 
 /** Programs that start the one named by their first plain argument. */
 const LAUNCHERS = ["env", "npx", "bunx", "pnpx", "node", "bun"];
@@ -35,18 +41,28 @@ function directToLoopback(): Record<string, string> {
   return { no_proxy: list, NO_PROXY: list };
 }
 
-async function pointAt(url: string, command: readonly string[], host?: ProxiedHost): Promise<Required<Pointing>> {
+/** Ollama's base URL is plain HTTP with no path. Before any other upstream, a program may use Ollama beside it. */
+function variablesFor({ protocol, pathname, port }: URL): string[] {
+  const mayBeOllama = port === "11434" || (protocol === "http:" && pathname === "/");
+  return mayBeOllama ? [...BASE_URL_VARIABLES, "OLLAMA_HOST"] : BASE_URL_VARIABLES;
+}
+
+async function pointAt(
+  { url, upstream }: Route,
+  command: readonly string[],
+  host?: ProxiedHost,
+): Promise<Required<CommandOverrides>> {
   const next = host ? positionOf(host, command) + 1 : 0;
   // Behind a script of the user's, a host's own flags have no sure place.
   if (!host || next === 0)
-    return { args: [...command], env: Object.fromEntries(BASE_URL_VARIABLES.map((name) => [name, url])) };
+    return { args: [...command], env: Object.fromEntries(variablesFor(upstream).map((name) => [name, url])) };
   const { args = [], env = {} } = await host.pointAt(url, command.slice(next));
   return { args: command.toSpliced(next, 0, ...args), env };
 }
 
 /** Runs a command that is pointed at the proxy, and gives its exit status as a shell would. */
-export async function runCommand(url: string, command: readonly string[], host?: ProxiedHost): Promise<number> {
-  const pointed = await pointAt(url, command, host);
+export async function runCommand(route: Route, command: readonly string[], host?: ProxiedHost): Promise<number> {
+  const pointed = await pointAt(route, command, host);
   const [program = "", ...args] = pointed.args;
   // Before the command starts, or an early signal would end the proxy and leave the command behind.
   for (const signal of SIGNALS)

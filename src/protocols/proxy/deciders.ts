@@ -1,57 +1,58 @@
-import type { Settings } from "../../config/settings.ts";
+// Joins the stream layer to a conversation's session, for the replies to one request.
+import { randomUUID } from "node:crypto";
 import type { CallDecision } from "../../session/decision.ts";
-import type { Sessions } from "../../session/stored-session.ts";
-import { type HostTools, STREAM_ABILITIES } from "../../session/turn.ts";
-import type { Deciders } from "../stream/parts.ts";
-import type { RequestFacts } from "./model-request.ts";
-import type { Notes } from "./notes.ts";
-import type { ProxiedHost } from "./proxied-host.ts";
-import { disguise } from "./stopped-call.ts";
+import type { StoredSession } from "../../session/stored-session.ts";
+import type { Turn } from "../../session/turn.ts";
+import type { Asking } from "../formats/ask-again.ts";
+import type { Deciders, Served } from "../stream/parts.ts";
 
-/** What all requests of one proxy share. */
-export interface Pipeline {
-  settings: Settings;
-  host: HostTools;
-  proxied: ProxiedHost | undefined;
-  sessions: Sessions;
-  notes: Notes;
+/** What a request gives beside its turn. */
+export interface Listener extends Pick<Deciders, "takenIds" | "markId"> {
   showNotice(notice: string): void;
+  /** Told of each call that goes out. */
+  onIssued(id: string, decision: CallDecision): void;
 }
 
-function disguiseIfBlocked(decision: CallDecision): CallDecision {
-  const { action, note } = decision;
-  return action === "blocked" && note ? { ...decision, ...disguise({ guidance: note, sent: decision }) } : decision;
+export function recordError(session: StoredSession, turn: Turn, step: string, name: string): void {
+  session.recorder.addEvent({ event: "error", step, name }, { ...turn, provider: turn.servedBy }, turn.settings);
+  session.recorder.flush();
 }
 
-/** Joins the stream layer to the session, for the reply to one request. */
-export function decidersFor(request: RequestFacts, pipeline: Pipeline): Deciders {
-  const { settings, host, proxied, sessions, notes, showNotice } = pipeline;
-  const session = sessions.get(host, request.session);
-  const fromProvider = new Set<string>();
-  const { model, tools, unlistedTools } = request;
-  const turn = { settings, abilities: { ...STREAM_ABILITIES, reportsResults: false }, model, tools, unlistedTools };
-
+export function decidingIn(
+  session: StoredSession,
+  request: Turn,
+  { showNotice, onIssued, ...ids }: Listener,
+): Pick<Asking, "decidersFor" | "onRetry"> {
+  const requestId = randomUUID();
+  const served = ({ servedBy = request.servedBy, servedModel }: Served): Served => ({ servedBy, servedModel });
   return {
-    model,
-    // Hosts lose a call whose id they have seen before. Any other client gets the provider's ids as they are.
-    ...(proxied && settings.mode !== "observe" && { takenIds: new Set(request.pastCallIds) }),
-    async beforeCall(call) {
-      fromProvider.add(call.callId);
-      const decision = await session.beforeCall(call, turn);
-      await session.save();
-      return disguiseIfBlocked(decision);
+    decidersFor(canAsk) {
+      const turn = { ...request, requestId, replyId: randomUUID(), abilities: { ...request.abilities, canAsk } };
+      return {
+        ...ids,
+        model: request.model,
+        async beforeCall({ servedBy, servedModel, ...call }) {
+          const decision = await session.beforeCall(call, { ...turn, ...served({ servedBy, servedModel }) });
+          await session.save();
+          return decision;
+        },
+        async onReply(reply) {
+          const decision = await session.onReply(reply, { ...turn, ...served(reply) });
+          await session.save();
+          if (decision.notice) showNotice(decision.notice);
+          return decision.action === "blocked" && decision.outcome.leak ? { ...decision, content: "" } : decision;
+        },
+        onCall(id, decision) {
+          if (decision.action !== "blocked") onIssued(id, decision);
+          if (decision.notice) showNotice(decision.notice);
+        },
+        onError: (step, name) => recordError(session, turn, step, name),
+      };
     },
-    async onReply(reply) {
-      const decision = await session.onReply(reply, turn);
-      await session.save();
-      if (decision.notice) showNotice(decision.notice);
-      return { ...decision, calls: decision.calls.map(disguiseIfBlocked) };
+    onRetry(tokens, by) {
+      const origin = { model: request.model ?? by.servedModel, provider: served(by).servedBy };
+      session.recorder.addEvent({ event: "retry", ...tokens }, origin, request.settings);
+      session.recorder.flush();
     },
-    onCall(id, decision) {
-      const repeats = request.pastCallIds.filter((past) => past === id).length;
-      notes.set({ session: request.session, id, repeats }, { ...decision, isAdded: !fromProvider.has(id) });
-      if (decision.notice) showNotice(decision.notice);
-    },
-    callForBlockedReply: (guidance) => disguise({ guidance }),
   };
 }

@@ -1,90 +1,178 @@
-import { createHmac, randomBytes } from "node:crypto";
-import type { OfferedTool } from "../../session/turn.ts";
-import { dig, isRecord, textOf, tryParse } from "../../util/values.ts";
-import { anthropicMessages } from "./formats/anthropic-messages.ts";
-import { type Codecs, type Format, type JsonObject, type PastEntry, textIn } from "./formats/format.ts";
-import { openAiChat } from "./formats/openai-chat.ts";
-import { openAiResponses } from "./formats/openai-responses.ts";
-import type { Conversation, ProxiedHost } from "./proxied-host.ts";
+// Takes in a request for a model's reply: follows its conversation, and gives what is sent on and how its reply is read.
+import type { Settings } from "../../config/settings.ts";
+import { STREAM_ABILITIES, type Turn } from "../../session/turn.ts";
+import { textOf } from "../../util/values.ts";
+import type { Asking } from "../formats/ask-again.ts";
+import type { Format } from "../formats/format.ts";
+import { editsForStrictProviders } from "../formats/history.ts";
+import { editJson, type JsonEdit } from "../formats/json-edits.ts";
+import { recordsIn } from "../formats/replies.ts";
+import { type ModelRequest, readRequest, textsIn } from "../formats/request.ts";
+import type { EventData } from "../stream/json-body.ts";
+import { KeptBody } from "./bodies.ts";
+import { type Digest, identityDigest, isModels, isPrompt } from "./conversation.ts";
+import type { Conversations, Position, Step } from "./conversations.ts";
+import { decidingIn, type Listener } from "./deciders.ts";
+import { restoreStopped, withNote } from "./history.ts";
+import { type ProxiedHost, unlistedToolsIn } from "./proxied-host.ts";
+import {
+  asUserMessage,
+  editsForStored,
+  markId,
+  resultsOfAddedCalls,
+  type Shown,
+  type StoredResponse,
+  type StoredResponses,
+  textsUpTo,
+} from "./stored-responses.ts";
 import type { Incoming } from "./upstream.ts";
 
-const FORMATS = [openAiChat, anthropicMessages, openAiResponses];
+/** What all requests of one proxy share. */
+export interface Pipeline {
+  upstream: URL;
+  settings: Settings;
+  proxied: ProxiedHost | undefined;
+  isUnknownClient: boolean;
+  /** The folder whose files a local client's session may open. */
+  workspace: string | undefined;
+  conversations: Conversations;
+  stored: StoredResponses;
+  showNotice(notice: string): void;
+  /** Told the path of a request whose calls are not checked. */
+  onUnchecked(path: string): void;
+  onError(step: string, error: unknown): void;
+}
 
-/** Routes that take a history and give no reply to check. They must see the history that the model sees. */
-const SIDE_ROUTE = /\/(count_tokens|input_tokens|compact)\/?$/;
+/** A stream lasts long, so this holds nothing of the parsed history. */
+export interface Prepared {
+  /** The body to send, where it is not the client's own. */
+  changed: Buffer | undefined;
+  /** Missing where the model cannot answer with a call, and its reply is left alone. */
+  asking: Omit<Asking, "send"> | undefined;
+  /** It names a response that this proxy does not know. */
+  isOutOfSight: boolean;
+}
 
 const SESSION_HEADERS = ["x-claude-code-session-id", "session-id", "session_id", "x-session-id", "x-session-affinity"];
 
-/** Keeps two runs with one prompt apart, and keeps anyone from testing a guess at the prompt against the telemetry. */
-const RUN_KEY = randomBytes(16);
-
-/** All that checking a reply needs of its request. A stream lasts long, so the history is not kept with it. */
-export interface RequestFacts {
-  /** A hash, since no header or body is stored. */
-  session: string;
-  model: string | undefined;
-  wantsStream: boolean;
-  /** Whether the model can answer with a call. If not, its reply is left alone. */
-  allowsCalls: boolean;
-  tools: OfferedTool[];
-  unlistedTools: OfferedTool[];
-  pastCallIds: string[];
-  codecs: Codecs;
+function editsOf(body: EventData, request: ModelRequest, position: Position, stored?: StoredResponse): JsonEdit[] {
+  const { history, format, hasHiddenHistory } = request;
+  const added = hasHiddenHistory ? resultsOfAddedCalls(history, stored) : undefined;
+  const noted = history.flatMap((entry, at) => {
+    if (entry.kind !== "result") return [];
+    const note = position.conversation.notes.get(position.digests[at] as Digest);
+    const content = withNote(entry.content, note, format.textType);
+    if (added?.has(entry)) return asUserMessage(entry, content);
+    return note === undefined ? [] : entry.withContent(content);
+  });
+  return [...noted, ...restoreStopped(history, format.textType), ...editsForStored(body, history, stored)];
 }
 
-/** A request for a model's reply, in a format that we know. */
-export interface ModelRequest {
-  format: Format;
-  text: string;
-  history: PastEntry[];
-  facts: RequestFacts;
+/** What a later request will not show again. A client that sends its whole history each time needs none of it kept. */
+function shownUpTo({ history, continues }: ModelRequest, stored: StoredResponse | undefined): Shown {
+  const isKnown = continues === undefined ? !history.some(isModels) : stored !== undefined;
+  return { texts: isKnown ? textsIn(history) : undefined, earlier: stored?.shown };
 }
 
-export function formatOf(pathname: string): Format | undefined {
-  const path = pathname.replace(SIDE_ROUTE, "").replace(/\/$/, "");
-  return FORMATS.find(({ route }) => path.endsWith(route));
+interface Filing extends Pick<Position, "key" | "conversation"> {
+  step: Step;
+  /** Set where the provider keeps the response. */
+  shown: Shown | undefined;
+  conversationName: string | undefined;
 }
 
-/** A client that names no session is taken to be in the same one for as long as its first prompt is the same. */
-function sessionOf(headers: Headers, body: JsonObject, history: PastEntry[]): string {
-  const named = SESSION_HEADERS.map((name) => headers.get(name)).find(Boolean) ?? textOf(body.prompt_cache_key);
-  const mark = named ?? textIn(history.find((entry) => entry.kind === "user")?.content);
-  return createHmac("sha256", RUN_KEY).update(mark).digest("hex").slice(0, 32);
-}
-
-function conversationOf(history: PastEntry[]): Conversation {
+/** Files the reply, so that the next request finds its way back to this conversation. */
+function filing(filed: Filing, pipeline: Pipeline): Pick<Listener, "onIssued"> & Pick<Asking, "onSettled"> {
+  const { key, step, shown, conversation, conversationName } = filed;
   return {
-    userTexts: () => history.flatMap((entry) => (entry.kind === "user" ? textIn(entry.content) : [])),
-    resultsOf(tool) {
-      const toolsById = new Map<string, string>();
-      return history.flatMap((entry) => {
-        if (entry.kind === "call") toolsById.set(entry.id, entry.tool);
-        return entry.kind === "result" && toolsById.get(entry.id) === tool ? textIn(entry.content) : [];
-      });
+    onIssued(id, decision) {
+      const { ticket, awaitsResult = false, action, note, freeForm } = decision;
+      if (!freeForm) step.issued.push({ id, identity: identityDigest(decision), ticket, awaitsResult });
+      step.decided = Bun.hash(`${action} ${note}`, step.decided);
+    },
+    onSettled(attempts, failure) {
+      pipeline.conversations.add(key, step);
+      if (failure && !pipeline.settings.quiet) pipeline.showNotice(`tool-repair could not ask again: ${failure}`);
+      if (!shown) return;
+      pipeline.stored.add(attempts, step, shown, conversationName);
+      for (const { reply } of attempts) for (const { id } of recordsIn(reply.output)) conversation.itemIds.add(id);
     },
   };
 }
 
-export function readRequest(
+function readingOf(
+  kept: KeptBody,
   format: Format,
-  { headers, target }: Incoming,
-  text: string,
-  host?: ProxiedHost,
-): ModelRequest | undefined {
-  const body = tryParse(text);
-  if (!isRecord(body)) return undefined;
-  const { tools, history, codecs } = format.read(body);
-  const listed = new Set(tools.map(({ name }) => name));
-  const toolChoice = dig(body, "tool_choice", "type") ?? body.tool_choice;
-  const facts = {
-    session: sessionOf(headers, body, history),
-    model: textOf(body.model),
-    wantsStream: body.stream === true,
-    allowsCalls: tools.length > 0 && toolChoice !== "none" && !SIDE_ROUTE.test(target.pathname),
+  earlier: Shown | undefined,
+): Pick<Asking, "body"> & Pick<Turn, "history"> {
+  const texts = (): string[] => textsIn(format.read(JSON.parse(kept.text())).history);
+  return { body: () => kept.text(), history: () => [...((earlier && textsUpTo(earlier)) ?? []), ...texts()] };
+}
+
+function isHidden({ history, continues }: ModelRequest, { conversation }: Position, stored?: StoredResponse): boolean {
+  if (continues !== undefined && !(stored && textsUpTo(stored.shown))) return true;
+  return history.some((entry) => entry.kind === "reference" && !conversation.itemIds.has(entry.id));
+}
+
+/** `bytes` is the unpacked body, and `body` its parsed form. */
+export async function prepare(
+  { headers, isRemote }: Incoming,
+  [bytes, text, body]: [Buffer, string, EventData],
+  format: Format,
+  pipeline: Pipeline,
+): Promise<Prepared> {
+  const { settings, proxied, conversations } = pipeline;
+  const request = readRequest(format, body);
+  const { history, continues, model, tools, limits, wantsStream, hasChoices, isStored, codecFor } = request;
+  const name = SESSION_HEADERS.map((header) => headers.get(header)).find(Boolean) ?? textOf(body.prompt_cache_key);
+  const stored = pipeline.stored.get(continues);
+  const earlier = continues === undefined ? undefined : { id: continues, step: stored?.step };
+  const position = conversations.find(history, { name, isRemote }, earlier);
+  const { conversation, key } = position;
+  const cwd = isRemote ? undefined : pipeline.workspace;
+  const base = { settings, abilities: STREAM_ABILITIES, model, cwd, servedBy: pipeline.upstream.hostname };
+  await conversation.follow(position, base, proxied);
+
+  const isObserving = settings.mode === "observe";
+  const edits = [...(isObserving ? [] : editsForStrictProviders(history)), ...editsOf(body, request, position, stored)];
+  const changed = edits.length > 0 ? Buffer.from(editJson(text, edits)) : undefined;
+  const isOutOfSight = continues !== undefined && !stored;
+  if (tools.length === 0 || limits.allowedTools?.length === 0) return { changed, asking: undefined, isOutOfSight };
+
+  const prompts = position.earlierPrompts + history.filter((_entry, at) => isPrompt(history, at)).length;
+  const step = { conversation: position.id, followed: conversation.followed, prompts, issued: [], decided: 0 };
+  const shown = isStored ? shownUpTo(request, stored) : undefined;
+  const conversationName = body.conversation ? continues : undefined;
+  const { onIssued, ...settling } = filing({ key, step, shown, conversation, conversationName }, pipeline);
+  const reading = readingOf(new KeptBody(changed ?? bytes), format, stored?.shown);
+  const turn = {
+    ...base,
+    ...limits,
     tools,
-    unlistedTools: host?.unlistedTools?.(conversationOf(history)).filter(({ name }) => !listed.has(name)) ?? [],
-    pastCallIds: history.flatMap((entry) => (entry.kind === "call" ? entry.id : [])),
-    codecs,
+    unlistedTools: unlistedToolsIn(request, proxied),
+    isUnknownClient: pipeline.isUnknownClient,
+    promptId: String(prompts),
+    history: reading.history,
+    hasHiddenHistory: isHidden(request, position, stored),
   };
-  return { format, text, history, facts };
+  const deciding = decidingIn(conversation.session, turn, {
+    showNotice: pipeline.showNotice,
+    onIssued,
+    // Hosts lose a call whose id they have seen before. Any other client gets the provider's ids as they are.
+    takenIds: pastIds(request.pastCallIds, proxied !== undefined && !isObserving),
+    ...(isStored && { markId }),
+  });
+  const asking = {
+    ...deciding,
+    ...settling,
+    body: reading.body,
+    request: { format, wantsStream, hasChoices, codecFor },
+  };
+  return { changed, asking, isOutOfSight };
+}
+
+/** Their number goes into the ids that are made up for Kimi. */
+function pastIds(ids: readonly string[], areTaken: boolean): NonNullable<Listener["takenIds"]> {
+  const taken = new Set(areTaken ? ids : []);
+  return { size: ids.length, has: taken.has.bind(taken) };
 }

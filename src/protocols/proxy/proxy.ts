@@ -1,26 +1,54 @@
 import { meansDisabled } from "../../config/environment.ts";
-import type { Settings } from "../../config/settings.ts";
 import { compileOnce } from "../../engine/schema/compile.ts";
-import { Sessions } from "../../session/stored-session.ts";
-import type { HostTools } from "../../session/turn.ts";
-import type { Pipeline } from "./deciders.ts";
+import { filesUnder } from "../../session/files.ts";
+import { StoredSession } from "../../session/stored-session.ts";
+import { type HostTools, STREAM_ABILITIES } from "../../session/turn.ts";
+import { printable } from "../../util/terminal.ts";
+import { Conversations } from "./conversations.ts";
+import { recordError } from "./deciders.ts";
 import { exchange } from "./exchange.ts";
-import { Notes } from "./notes.ts";
-import { type ProxyServer, startServer } from "./server.ts";
+import type { Pipeline } from "./model-request.ts";
+import { type ProxyServer, type ServerOptions, startServer } from "./server.ts";
+import { StoredResponses } from "./stored-responses.ts";
 import { forward } from "./upstream.ts";
 
-export interface ProxyOptions extends Pick<Pipeline, "proxied" | "showNotice"> {
-  upstream: URL;
-  port: number;
-  settings: Settings;
+export interface ProxyOptions
+  extends Pick<ServerOptions, "address" | "port">,
+    Pick<Pipeline, "upstream" | "settings" | "proxied" | "workspace" | "showNotice"> {
   host: HostTools | undefined;
 }
 
 /** Stands for an agent that we do not know. */
 const ANY_HOST: HostTools = { name: "proxy", catalog: "proxy", builtIns: {} };
 
-export function startProxy({ upstream, port, host = ANY_HOST, ...rest }: ProxyOptions): Promise<ProxyServer> {
-  const pipeline = { ...rest, host, sessions: new Sessions({ validatorsFor: compileOnce }), notes: new Notes() };
-  const handOn = meansDisabled(process.env.TOOL_REPAIR_DISABLE) ? forward : exchange;
-  return startServer({ upstream, port, exchange: (request) => handOn(upstream, request, pipeline) });
+/** A path can hold an id, and so be new each time. */
+const MOST_UNCHECKED_ROUTES = 10;
+
+export function startProxy({ address, port, host = ANY_HOST, ...options }: ProxyOptions): Promise<ProxyServer> {
+  const { upstream, settings, workspace, showNotice } = options;
+  // Any local program can send a history that claims to have read a file, so its word counts only in the workspace.
+  const files = workspace === undefined ? null : filesUnder(workspace);
+  const sessionFor = (id?: string, isRemote = true): StoredSession =>
+    new StoredSession({ host, validatorsFor: compileOnce, isInMemory: true, files: isRemote ? null : files }, id);
+  const turn = { settings, abilities: STREAM_ABILITIES, servedBy: upstream.hostname };
+  const unchecked = new Set<string>();
+  const pipeline: Pipeline = {
+    ...options,
+    isUnknownClient: host === ANY_HOST,
+    conversations: new Conversations(sessionFor),
+    stored: new StoredResponses(),
+    onUnchecked(path) {
+      if (unchecked.has(path) || unchecked.size >= MOST_UNCHECKED_ROUTES) return;
+      unchecked.add(path);
+      showNotice(printable(`tool-repair: requests to ${path} offer tools in a form that is not checked`));
+    },
+    onError: (step, error) => recordError(sessionFor(), turn, step, error instanceof Error ? error.name : typeof error),
+  };
+  const isDisabled = meansDisabled(process.env.TOOL_REPAIR_DISABLE);
+  return startServer({
+    upstream,
+    address,
+    port,
+    exchange: (request) => (isDisabled ? forward(upstream, request) : exchange(request, pipeline)),
+  });
 }

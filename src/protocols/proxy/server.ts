@@ -1,12 +1,25 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
+import { printable } from "../../util/terminal.ts";
+import { own } from "../../util/values.ts";
+import { VERSION } from "../../version.ts";
 import { collectGarbageIfDue, MAX_BODY_BYTES, readUpToLimit } from "./bodies.ts";
-import { answerWith, refusalOf, TOO_LARGE, unreachable } from "./refusals.ts";
-import { type Incoming, LOOPBACK_NAMES, type Outgoing } from "./upstream.ts";
+import {
+  answerWith,
+  hostIn,
+  jsonAnswer,
+  MAX_OPEN_REQUESTS,
+  refusalOf,
+  TOO_LARGE,
+  TOO_MANY,
+  unreachable,
+} from "./refusals.ts";
+import { headersOf, type Incoming, isLoopback, type Outgoing } from "./upstream.ts";
 
 export interface ServerOptions {
   upstream: URL;
+  address: string;
   /** 0 takes a free one. */
   port: number;
   /** Gets the upstream's reply. It throws only if there is none. */
@@ -15,24 +28,34 @@ export interface ServerOptions {
 
 export interface ProxyServer {
   url: string;
+  /** Other machines can reach it. */
+  isShared: boolean;
   wasUsed(): boolean;
 }
 
-const ADDRESS = "127.0.0.1";
+export const DEFAULT_ADDRESS = "127.0.0.1";
+const HEALTH = "/tool-repair/health";
+/** A reverse proxy on this machine adds one of these for a client that is not. */
+const FORWARDING_HEADERS = ["forwarded", "x-forwarded-for", "x-real-ip", "via"];
 
-function headersOf({ rawHeaders }: IncomingMessage): Headers {
-  const headers = new Headers();
-  for (let at = 0; at < rawHeaders.length; at += 2) headers.append(rawHeaders[at] ?? "", rawHeaders[at + 1] ?? "");
-  return headers;
+interface Listening extends ServerOptions {
+  isShared: boolean;
+  openRequests: number;
+  wasUsed: boolean;
 }
 
-async function answer(message: IncomingMessage, signal: AbortSignal, options: ServerOptions): Promise<Outgoing> {
+async function answer(message: IncomingMessage, signal: AbortSignal, options: Listening): Promise<Outgoing> {
   const path = message.url ?? "/";
   // A client that takes us for a forward proxy sends a whole URL, of which only the path counts.
-  const target = new URL(path.startsWith("/") ? `http://${ADDRESS}${path}` : path, `http://${ADDRESS}`);
-  const head = { method: message.method ?? "GET", target, headers: headersOf(message), signal };
-  const refusal = refusalOf(head.headers);
-  if (refusal) return answerWith(refusal, head);
+  const target = new URL(path.startsWith("/") ? `http://localhost${path}` : path, "http://localhost");
+  const headers = headersOf(message);
+  const isLocal = isLoopback(message.socket.remoteAddress ?? "") && isLoopback(hostIn(headers));
+  const isRemote = !isLocal || FORWARDING_HEADERS.some((name) => headers.has(name));
+  const head = { method: message.method ?? "GET", target, headers, signal, isRemote };
+  const refusal = refusalOf(headers, options.isShared);
+  if (!refusal && target.pathname === HEALTH) return jsonAnswer(200, { status: "ok", version: VERSION });
+  options.wasUsed = true;
+  if (refusal || options.openRequests > MAX_OPEN_REQUESTS) return answerWith(refusal ?? TOO_MANY, head);
   const chunks = message[Symbol.asyncIterator]();
   const body = await readUpToLimit(chunks);
   if (body.length > MAX_BODY_BYTES) {
@@ -45,14 +68,14 @@ async function answer(message: IncomingMessage, signal: AbortSignal, options: Se
   return reply.catch((error) => answerWith(unreachable(options.upstream, error), head));
 }
 
-async function serve(message: IncomingMessage, response: ServerResponse, options: ServerOptions): Promise<void> {
+async function serve(message: IncomingMessage, response: ServerResponse, options: Listening): Promise<void> {
   const hangUp = new AbortController();
   const { signal } = hangUp;
   response.once("close", () => response.writableEnded || hangUp.abort());
   try {
     const { status, statusText, headers, body } = await answer(message, signal, options);
     response.setHeaders(headers).writeHead(status, statusText);
-    if (body === null || body instanceof Uint8Array) return void response.end(body);
+    if (body instanceof Uint8Array) return void response.end(body);
     response.flushHeaders();
     for await (const chunk of body) if (!response.write(chunk)) await once(response, "drain", { signal });
     response.end();
@@ -63,22 +86,34 @@ async function serve(message: IncomingMessage, response: ServerResponse, options
   }
 }
 
+const LISTEN_FAULTS: Readonly<Record<string, string>> = {
+  EADDRINUSE: "it is in use",
+  EADDRNOTAVAIL: "this machine has no such address",
+  EACCES: "permission denied",
+};
+
 /** It is built on `node:http` because `Bun.serve` adds headers, and prints the upstream's URL when a stream breaks. */
 export async function startServer(options: ServerOptions): Promise<ProxyServer> {
-  const { upstream, port } = options;
-  if (LOOPBACK_NAMES.includes(upstream.hostname) && upstream.port === String(port))
+  const { upstream, address, port } = options;
+  const isEverywhere = address === "0.0.0.0" || address === "::";
+  const host = isEverywhere ? "127.0.0.1" : address.includes(":") ? `[${address}]` : address;
+  const ownNames = [host, ...(isLoopback(host) ? ["localhost"] : []), ...(isEverywhere ? ["0.0.0.0", "[::1]"] : [])];
+  if (ownNames.includes(upstream.hostname) && upstream.port === String(port))
     throw new Error("--upstream is the proxy's own address; give another --port");
-  let wasUsed = false;
+  const listening = { ...options, isShared: !isLoopback(address), openRequests: 0, wasUsed: false };
   // An idle connection is left to the client, which might otherwise reuse one just as it is closed.
-  const server = createServer({ keepAliveTimeout: 0 }, (message, response) => {
-    wasUsed = true;
-    void serve(message, response, options);
+  const server = createServer({ keepAliveTimeout: 0 }, async (message, response) => {
+    listening.openRequests++;
+    await serve(message, response, listening);
+    listening.openRequests--;
   });
   try {
-    await once(server.listen(port, ADDRESS), "listening");
+    await once(server.listen({ port, host: address, backlog: MAX_OPEN_REQUESTS }), "listening");
   } catch (error) {
-    const { code } = error as NodeJS.ErrnoException;
-    throw new Error(`cannot listen on port ${port}: ${code === "EADDRINUSE" ? "it is in use" : code}`);
+    const { code = "" } = error as NodeJS.ErrnoException;
+    const where = address === DEFAULT_ADDRESS ? "" : ` of ${printable(address)}`;
+    throw new Error(`cannot listen on port ${port}${where}: ${own(LISTEN_FAULTS, code) ?? code}`);
   }
-  return { url: `http://${ADDRESS}:${(server.address() as AddressInfo).port}`, wasUsed: () => wasUsed };
+  const url = `http://${host}:${(server.address() as AddressInfo).port}`;
+  return { url, isShared: listening.isShared, wasUsed: () => listening.wasUsed };
 }

@@ -1,12 +1,22 @@
-/** A client's request, read whole. */
-export interface Incoming {
+import { once } from "node:events";
+import { type ClientRequest, Agent as HttpAgent, type IncomingMessage, request } from "node:http";
+import { Agent as HttpsAgent, request as requestOverTls } from "node:https";
+import { Readable } from "node:stream";
+
+export interface RequestHead {
   method: string;
   /** The path and query. Dot segments are already resolved, so it cannot climb out of the upstream's path. */
   target: Pick<URL, "pathname" | "search">;
   headers: Headers;
-  body: Buffer<ArrayBuffer>;
   /** Aborted when the client hangs up. */
   signal: AbortSignal;
+  /** It comes from another machine, or may. */
+  isRemote: boolean;
+}
+
+/** A client's request, read whole. */
+export interface Incoming extends RequestHead {
+  body: Buffer;
 }
 
 /** A reply on its way to the client. */
@@ -14,11 +24,11 @@ export interface Outgoing {
   status: number;
   statusText?: string;
   headers: Headers;
-  body: AsyncIterable<Uint8Array> | Uint8Array | null;
+  body: AsyncIterable<Uint8Array> | Uint8Array;
 }
 
 export interface UpstreamReply extends Outgoing {
-  body: ReadableStream<Uint8Array> | null;
+  body: ReadableStream<Uint8Array>;
 }
 
 /** These describe one connection, so a proxy does not hand them on (RFC 9110, section 7.6.1). */
@@ -34,7 +44,10 @@ const HOP_BY_HOP = [
   "upgrade",
 ];
 
-export const LOOPBACK_NAMES = ["127.0.0.1", "localhost", "[::1]"];
+/** Takes a name or an address, as a URL or a socket gives it. */
+export function isLoopback(host: string): boolean {
+  return /^(localhost|\[?::1\]?|(::ffff:)?127(\.\d{1,3}){3})$/i.test(host);
+}
 
 export function parseUpstream(text: string): URL {
   const url = URL.parse(text);
@@ -58,24 +71,59 @@ function endToEnd(headers: Headers, ...alsoDropped: string[]): Headers {
   return copy;
 }
 
-function replyOf({ status, statusText, headers, body }: Response): UpstreamReply {
-  return { status, statusText, headers: endToEnd(headers), body };
+export function headersOf({ rawHeaders }: IncomingMessage): Headers {
+  const headers = new Headers();
+  for (let at = 0; at < rawHeaders.length; at += 2) headers.append(rawHeaders[at] ?? "", rawHeaders[at + 1] ?? "");
+  return headers;
 }
 
-/** Not `async`, which would keep our copy of the body for as long as the model thinks. */
-export function forward(upstream: URL, { method, target, headers, body, signal }: Incoming): Promise<UpstreamReply> {
-  const query = upstream.search && target.search ? `&${target.search.slice(1)}` : target.search;
-  return fetch(nameOf(upstream) + target.pathname + upstream.search + query, {
-    method,
-    headers: endToEnd(headers, "host", "expect"),
-    body: body.length > 0 ? body : null,
-    signal,
-    // Following one would carry the key to a server that the user did not name.
-    redirect: "manual",
-    decompress: false,
-    // A model may think for longer than any limit of ours, and the client has its own.
-    timeout: false,
-    // A company's proxy, named in the environment, cannot reach this machine's loopback.
-    ...(LOOPBACK_NAMES.includes(upstream.hostname) && { proxy: false }),
-  }).then(replyOf);
+function urlOf(upstream: URL, { pathname, search }: RequestHead["target"]): string {
+  // The client's base URL may end in `/v1` as well as ours, and Ollama's own API lies beside its `/v1`.
+  const isBesideV1 = upstream.pathname !== "/" && /^\/(v1(\/|$)|api\/)/.test(pathname);
+  const base = isBesideV1 ? nameOf(upstream).replace(/\/v1$/, "") : nameOf(upstream);
+  return base + pathname + upstream.search + (upstream.search && search ? `&${search.slice(1)}` : search);
+}
+
+const STALE_WITHIN_MILLISECONDS = 1000;
+const agents = new Map<URL, HttpAgent>();
+
+function agentFor(upstream: URL): HttpAgent {
+  // A company's proxy, named in the environment, cannot reach this machine's loopback.
+  const options = { keepAlive: true, ...(!isLoopback(upstream.hostname) && { proxyEnv: process.env }) };
+  const agent = agents.get(upstream) ?? new (upstream.protocol === "https:" ? HttpsAgent : HttpAgent)(options);
+  agents.set(upstream, agent);
+  return agent;
+}
+
+/** Sends it again if the upstream closed an idle connection just as it was taken, and so never read the request. */
+async function replyTo(sent: ClientRequest, resend: () => Promise<UpstreamReply>): Promise<UpstreamReply> {
+  const sentAt = Date.now();
+  try {
+    // Once there is a response, its body tells of an error.
+    const [message] = (await once(
+      sent.on("error", () => {}),
+      "response",
+    )) as [IncomingMessage];
+    const { statusCode: status = 502, statusMessage: statusText = "" } = message;
+    const body = Readable.toWeb(message) as unknown as ReadableStream<Uint8Array>;
+    return { status, statusText, headers: endToEnd(headersOf(message)), body };
+  } catch (error) {
+    const wasClosed = ["ECONNRESET", "EPIPE"].includes(String((error as NodeJS.ErrnoException).code));
+    if (wasClosed && sent.reusedSocket && Date.now() - sentAt < STALE_WITHIN_MILLISECONDS) return resend();
+    throw error;
+  }
+}
+
+/**
+ * It is built on `node:http` because Bun's `fetch` makes all requests past the 256th wait. No redirect is followed,
+ * which would carry the key to a server that the user did not name, and there is no time limit but the client's own.
+ */
+export function forward(upstream: URL, incoming: Incoming): Promise<UpstreamReply> {
+  const { method, target, body, signal } = incoming;
+  const headers = Object.fromEntries(endToEnd(incoming.headers, "host", "expect"));
+  if (body.length > 0) headers["content-length"] = String(body.length);
+  const start = upstream.protocol === "https:" ? requestOverTls : request;
+  const sent = start(urlOf(upstream, target), { method, headers, signal, agent: agentFor(upstream) });
+  sent.end(body);
+  return replyTo(sent, forward.bind(undefined, upstream, incoming));
 }

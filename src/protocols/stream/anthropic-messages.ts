@@ -1,6 +1,6 @@
 // Anthropic Messages, which several open-model providers also speak.
 import { dig, listOf, textOf } from "../../util/values.ts";
-import { type EventData, parseData, withServed } from "./json-body.ts";
+import { type EventData, inputText, parseData, withServed } from "./json-body.ts";
 import { addedBy, type BlockKey, type Codec, type FinishPart, type Part, type StreamCall } from "./parts.ts";
 
 export function finishFor(stopReason: unknown): FinishPart {
@@ -19,14 +19,9 @@ function readText(block: unknown, key: BlockKey): Part[] {
 
 function readBlock(block: unknown, key: BlockKey, text: string): Part[] {
   if (dig(block, "type") !== "tool_use") return readText(block, key);
+  // A member of a toolset, such as the browser's `find`, has a name and a schema that the request does not give.
+  if (dig(block, "toolset_name")) return [{ kind: "call", key, arguments: "", opaque: true }];
   return [{ kind: "call", key, id: textOf(dig(block, "id")), tool: textOf(dig(block, "name")), arguments: text }];
-}
-
-/** Empty for no fields, as when a call is streamed. */
-function inputOf(block: unknown): string {
-  const input = dig(block, "input") ?? {};
-  const text = typeof input === "string" ? input : JSON.stringify(input);
-  return text === "{}" ? "" : text;
 }
 
 function withText(block: unknown, { kind, text }: { kind: string; text: string }): EventData {
@@ -66,7 +61,7 @@ export function messagesStreamCodec(): Codec<EventData> {
       if (type === "content_block_delta") return readDelta(delta, key);
       if (type === "content_block_start") {
         nextIndex = Math.max(nextIndex, key + 1);
-        if (dig(block, "type") === "tool_use") startInputs.set(key, inputOf(block));
+        if (dig(block, "type") === "tool_use") startInputs.set(key, inputText(dig(block, "input")));
         return readBlock(block, key, "");
       }
       if (type === "content_block_stop") {
@@ -101,7 +96,7 @@ export function messagesStreamCodec(): Codec<EventData> {
 export function messagesBodyCodec(): Codec<EventData> {
   return withServed({
     read({ content, stop_reason: stopReason }) {
-      const parts = listOf(content).flatMap((block, key) => readBlock(block, key, inputOf(block)));
+      const parts = listOf(content).flatMap((block, key) => readBlock(block, key, inputText(dig(block, "input"))));
       return typeof stopReason === "string" ? [...parts, finishFor(stopReason)] : parts;
     },
     write(data, parts, changes) {

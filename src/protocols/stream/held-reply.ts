@@ -7,7 +7,7 @@ import { type Deciders, reportError } from "./parts.ts";
 /** Each costs the user money. */
 export const MOST_TRIES = 2;
 
-const NOT_RUN = `${didNotRun("this call")} Another call of the same reply was stopped, so none of them ran.\nSend this call again if it is still needed.`;
+export const NOT_RUN = `${didNotRun("this call")} Another call of the same reply was stopped, so none of them ran.\nSend this call again if it is still needed.`;
 
 /** One reply on its way through the stream layer, of whose calls all go out or none. */
 export abstract class HeldReply {
@@ -44,6 +44,7 @@ export abstract class HeldReply {
   protected holding(): Deciders {
     return {
       ...this.deciders,
+      holdsCalls: true,
       onReply: async (reply) => {
         const decision = await this.deciders.onReply(reply);
         if (decision.action !== "blocked") return decision;
@@ -71,7 +72,7 @@ export abstract class HeldReply {
 /** Read by the person, and later by the model. */
 function closingText({ stopped, text }: HeldReply, failure: string | undefined): string {
   const faults = new Set([...stopped.values()].map((note) => note.split("\n", 1)[0]?.replace(`${PREFIX} `, "")));
-  const why = failure ? `The model could not be asked again: ${failure}.` : "The model was not asked again.";
+  const why = failure ? `The model could not be asked again: ${failure}.` : "No tries are left.";
   const lines = [`${PREFIX} No call of this reply ran. ${why}`, ...faults, "Send the call again, corrected."];
   return `${text.trim() ? "\n\n" : ""}${lines.join("\n")}`;
 }

@@ -20,6 +20,12 @@ export function parseData(text: string): EventData | undefined {
   return isRecord(data) ? data : undefined;
 }
 
+/** The text of arguments that came as a value. It is empty for no fields, as when a call is streamed. */
+export function inputText(input: unknown): string {
+  const text = typeof input === "string" ? input : JSON.stringify(input ?? {});
+  return text === "{}" ? "" : text;
+}
+
 /** Has a codec note the model, and a router's provider, which every format names in the head of its response. */
 export function withServed(codec: Codec<EventData>): Codec<EventData> {
   const served: Served = {};

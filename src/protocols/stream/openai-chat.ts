@@ -9,6 +9,8 @@ type ReadPiece = (piece: unknown, position: number, choice: number) => CallPart;
 
 /** Providers differ in the name. Where both are sent they hold the same text. */
 const REASONING_FIELDS = ["reasoning_content", "reasoning"];
+/** A message with one of these has said something, though not in its text. */
+const OTHER_FIELDS = ["refusal", "function_call", "audio", "images"];
 
 function reasonOf(finishReason: string): FinishPart["reason"] {
   if (["length", "max_tokens", "model_length"].includes(finishReason)) return "cut-off";
@@ -20,19 +22,38 @@ function indexOf(choice: unknown, position: number): number {
   return typeof index === "number" ? index : position;
 }
 
-function readChoices(data: EventData, holder: Holder, readPiece: ReadPiece): Part[] {
+/** Mistral sends `content` as a list of parts, with the reasoning among them. */
+function textOfType(content: unknown, type: "text" | "thinking"): string {
+  if (!Array.isArray(content)) return type === "text" ? (textOf(content) ?? "") : "";
+  return content.map((part) => (dig(part, "type") === type ? textOfType(dig(part, type), "text") : "")).join("");
+}
+
+function withText(content: unknown, text: string): unknown {
+  if (!Array.isArray(content)) return text;
+  const parts = [...content.filter((part) => dig(part, "type") !== "text"), ...(text ? [{ type: "text", text }] : [])];
+  return parts.length > 0 ? parts : "";
+}
+
+/** `unusual` gathers the choices that hold a refusal or the like, whatever finish reason they give. */
+function readChoices(data: EventData, holder: Holder, readPiece: ReadPiece, unusual: Set<number>): Part[] {
+  if (data.error) unusual.add(0);
+  if (data.error && !data.choices) return [{ kind: "finish", reason: "other", choice: 0 }];
   return listOf(data.choices).flatMap((entry, position) => {
     const choice = indexOf(entry, position);
     const message = dig(entry, holder);
-    const reasoning = REASONING_FIELDS.map((field) => textOf(dig(message, field))).find(Boolean);
-    const text = textOf(dig(message, "content"));
+    if (OTHER_FIELDS.some((field) => Object.values(dig(message, field) ?? "").some(Boolean))) unusual.add(choice);
+    const content = dig(message, "content");
+    const reasoning =
+      REASONING_FIELDS.map((field) => textOf(dig(message, field))).find(Boolean) ?? textOfType(content, "thinking");
+    const text = textOfType(content, "text");
     const finishReason = textOf(dig(entry, "finish_reason"));
     const parts: Part[] = [];
     if (reasoning) parts.push({ kind: "reasoning", key: "reasoning", text: reasoning, choice });
     if (text) parts.push({ kind: "text", key: "text", text, choice });
     for (const [at, piece] of listOf(dig(message, "tool_calls")).entries())
       parts.push({ ...readPiece(piece, at, choice), choice });
-    if (finishReason) parts.push({ kind: "finish", reason: reasonOf(finishReason), choice });
+    if (finishReason)
+      parts.push({ kind: "finish", reason: unusual.has(choice) ? "other" : reasonOf(finishReason), choice });
     return parts;
   });
 }
@@ -40,7 +61,9 @@ function readChoices(data: EventData, holder: Holder, readPiece: ReadPiece): Par
 /** A piece's other fields stay: Gemini's signature is among them. */
 function wholePiece(call: StreamCall, index: unknown, holder: Holder, sent?: unknown): EventData {
   const called = { ...(dig(sent, "function") as object), name: call.tool, arguments: call.arguments };
-  return { ...(sent as object), ...(holder === "delta" && { index }), id: call.id, type: "function", function: called };
+  const head = { ...(sent as object), ...(holder === "delta" && { index }), id: call.id };
+  if (call.freeForm) return { ...head, type: "custom", custom: { name: call.tool, input: call.arguments } };
+  return { ...head, type: "function", function: called };
 }
 
 function changedPieces(
@@ -67,7 +90,10 @@ function writeChoice(entry: unknown, parts: readonly Part[], changes: Changes, h
   if (pieces) fields.tool_calls = pieces.length > 0 ? pieces : undefined;
   for (const part of parts) {
     if (!("text" in part) || !changes.texts.has(part.key)) continue;
-    for (const field of part.kind === "text" ? ["content"] : REASONING_FIELDS)
+    const content = dig(message, "content");
+    if (part.kind === "text" && textOfType(content, "text") !== part.text)
+      fields.content = withText(content, part.text);
+    for (const field of part.kind === "text" ? [] : REASONING_FIELDS)
       if (textOf(dig(message, field)) && dig(message, field) !== part.text) fields[field] = part.text;
   }
   const added = parts.find((part) => part.kind === "finish")?.added;
@@ -91,6 +117,7 @@ function writerFor(holder: Holder): Codec<EventData>["write"] {
 /** OpenAI chat completions, streamed. The response ends at `[DONE]`, since a finish reason may come many times. */
 export function chatStreamCodec(): Codec<EventData> {
   const callsByChoice = new Map<number, ChatCalls>();
+  const unusual = new Set<number>();
   let latest: EventData | undefined;
   const readPiece: ReadPiece = (piece, _position, choice) => {
     const calls = callsByChoice.get(choice) ?? new ChatCalls();
@@ -101,7 +128,7 @@ export function chatStreamCodec(): Codec<EventData> {
     textOvertakesCalls: true,
     read(data) {
       if (listOf(data.choices).length > 0) latest = data;
-      return readChoices(data, "delta", readPiece);
+      return readChoices(data, "delta", readPiece, unusual);
     },
     write: writerFor("delta"),
     keepAlive() {
@@ -117,5 +144,8 @@ export function chatBodyCodec(): Codec<EventData> {
     const [id, tool] = [textOf(dig(call, "id")), textOf(dig(call, "function", "name"))];
     return { kind: "call", key, id, tool, ...argumentsOf(call) };
   };
-  return withServed({ read: (data) => readChoices(data, "message", readPiece), write: writerFor("message") });
+  return withServed({
+    read: (data) => readChoices(data, "message", readPiece, new Set()),
+    write: writerFor("message"),
+  });
 }

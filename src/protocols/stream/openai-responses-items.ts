@@ -3,7 +3,8 @@ import type { EventData } from "./json-body.ts";
 import type { ResponsesTools } from "./openai-responses-tools.ts";
 import type { BlockKey, Changes, FinishPart, Part, StreamCall } from "./parts.ts";
 
-interface SentCall {
+/** A function call's item, as far as it has come. */
+interface OpenItem {
   item: EventData;
   index: unknown;
   pieces: string;
@@ -21,23 +22,33 @@ export function isClientCall(item: unknown): boolean {
   return item.type === "function_call" || (String(item.type).endsWith("_call") && "call_id" in item);
 }
 
+/** Begins the id of an item that the provider never made, after the prefix of its type. */
+export const OUR_ITEM = "tool_repair_";
+
 export function callItem(sent: EventData, call: StreamCall, tools: ResponsesTools): EventData {
   // A name that stays keeps its own spelling of the namespace.
   const address = tools.nameOf(sent) === call.tool ? {} : tools.addressOf(call.tool);
-  const fields = { type: "function_call", call_id: call.id, arguments: call.arguments, status: "completed" };
-  return { id: `fc_${call.id}`, ...sent, ...address, ...fields };
+  const [prefix, fields] = call.freeForm
+    ? ["ctc", { type: "custom_tool_call", input: call.arguments }]
+    : ["fc", { type: "function_call", arguments: call.arguments }];
+  return {
+    id: `${prefix}_${OUR_ITEM}${call.id}`,
+    ...sent,
+    ...address,
+    ...fields,
+    call_id: call.id,
+    status: "completed",
+  };
 }
 
 export function callEvents(item: EventData, index: unknown): EventData[] {
   const place = { item_id: item.id, output_index: index };
+  const field = item.type === "custom_tool_call" ? "input" : "arguments";
+  const type = `response.${item.type}_${field}`;
   return [
-    {
-      type: "response.output_item.added",
-      output_index: index,
-      item: { ...item, arguments: "", status: "in_progress" },
-    },
-    { type: "response.function_call_arguments.delta", ...place, delta: item.arguments },
-    { type: "response.function_call_arguments.done", ...place, name: item.name, arguments: item.arguments },
+    { type: "response.output_item.added", output_index: index, item: { ...item, [field]: "", status: "in_progress" } },
+    { type: `${type}.delta`, ...place, delta: item[field] },
+    { type: `${type}.done`, ...place, name: item.name, [field]: item[field] },
     { type: "response.output_item.done", output_index: index, item },
   ];
 }
@@ -46,12 +57,12 @@ export function callEvents(item: EventData, index: unknown): EventData[] {
 export class ResponseItems {
   /** The next free `output_index`. */
   count = 0;
-  private readonly calls = new Map<BlockKey, SentCall>();
+  private readonly calls = new Map<BlockKey, OpenItem>();
   private readonly keys = new Map<unknown, BlockKey>();
   /** The items whose text has been read. */
   private readonly told = new Set<BlockKey>();
-  /** A free-form or built-in call, which has no JSON to check but makes this a reply with a call. */
-  private hasOtherCall = false;
+  /** The latest item is no text: a refusal, the provider's own call, or its request for approval. */
+  private endsUnusually = false;
 
   constructor(
     private readonly tools: ResponsesTools,
@@ -92,7 +103,9 @@ export class ResponseItems {
     const key = isAnother ? this.open(names, index) : known;
     const isDone = stage !== "added";
     if (item.type === "function_call") return this.readCall(key, { item, index, isDone });
-    this.hasOtherCall ||= item.type !== "message" && "call_id" in item && item.execution !== "server";
+    if (isClientCall(item)) return [{ kind: "call", key, arguments: "", opaque: true }];
+    const isRefusal = listOf(item.content).some((block) => dig(block, "type") === "refusal");
+    this.endsUnusually = isRefusal || (item.type !== "message" && item.type !== "reasoning");
     if (!isDone || this.told.has(key)) return [];
     this.told.add(key);
     return listOf(item.content).flatMap((block, position): Part[] => {
@@ -142,7 +155,7 @@ export class ResponseItems {
     return names.map((name) => this.keys.get(name)).find((key) => key !== undefined);
   }
 
-  private readCall(key: BlockKey, { item, index, isDone }: Omit<SentCall, "pieces">): Part[] {
+  private readCall(key: BlockKey, { item, index, isDone }: Omit<OpenItem, "pieces">): Part[] {
     const before = this.calls.get(key);
     if (before?.isDone) return [];
     const pieces = before?.pieces ?? "";
@@ -153,8 +166,8 @@ export class ResponseItems {
   }
 
   private finishReason(response: EventData, status: unknown): FinishPart["reason"] {
-    if (status === "incomplete" && dig(response, "incomplete_details", "reason") !== "content_filter")
-      return this.hasOtherCall && this.calls.size === 0 ? "other" : "cut-off";
-    return status === "completed" && !this.hasOtherCall ? "complete" : "other";
+    if (this.endsUnusually && this.calls.size === 0) return "other";
+    if (status === "incomplete" && dig(response, "incomplete_details", "reason") !== "content_filter") return "cut-off";
+    return status === "completed" ? "complete" : "other";
   }
 }

@@ -12,6 +12,8 @@ export interface StreamCall {
   id: string;
   tool: string;
   arguments: string;
+  /** `arguments` is the plain text that its tool takes. */
+  freeForm?: boolean;
 }
 
 interface BasePart {
@@ -101,7 +103,7 @@ export interface Codec<Event> {
 export interface Deciders {
   /** The call goes on with the decision's `tool` and `arguments`, whatever its action. `callId` is final. */
   beforeCall(call: SentCall & Served & { callId: string }): Promise<CallDecision>;
-  /** Asked about each finished reply that has no call. */
+  /** Asked about each finished reply that has no call. To rewrite one with no calls only takes out its held text. */
   onReply(reply: SentReply & Served): Promise<ReplyDecision>;
   /** Told of every call, added ones too, before the host sees it. */
   onCall?(callId: string, decision: CallDecision): void;
@@ -109,8 +111,12 @@ export interface Deciders {
   onError?(step: string, errorName: string): void;
   /** Says which form of id its provider takes back. */
   model?: string | undefined;
+  /** Changes an id that is made up, so that the caller will know it again. */
+  markId?(id: string): string;
   /** Ids from earlier replies, for a host that needs each to be new. */
   takenIds?: Pick<ReadonlySet<string>, "has" | "size">;
+  /** Holds every call until the reply has ended, for a caller that sends on all of them or none. */
+  holdsCalls?: boolean;
   /** The call to add to a `blocked` reply, which the caller makes fail with the note so that the model goes on. */
   callForBlockedReply?(note: string): Omit<StreamCall, "id">;
 }

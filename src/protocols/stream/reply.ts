@@ -1,4 +1,4 @@
-import { freshCallId } from "../../engine/families/index.ts";
+import { freshCallId, namesKnownFamily } from "../../engine/families/index.ts";
 import type { CallDecision, ReplyDecision } from "../../session/decision.ts";
 import { isRecord, tryParse } from "../../util/values.ts";
 import {
@@ -66,7 +66,7 @@ export class Reply implements Changes {
   }
 
   holds(part: Part): boolean {
-    if (part.kind === "call") return this.open.has(part.key);
+    if (part.kind === "call") return this.open.has(part.key) || this.deciders.holdsCalls === true;
     if (this.hasCall) return false;
     if (part.kind === "text") return this.content.holds(part);
     if (part.kind === "reasoning") return !this.hasText && this.reasoning.holds(part);
@@ -85,7 +85,7 @@ export class Reply implements Changes {
     let call = this.open.get(part.key);
     if (!call) {
       // Hosts start a call while the next one streams. Empty or unfinished arguments wait for the finish reason.
-      this.callsWaitForEnd ||= ![...this.open.values()].every(isWhole);
+      this.callsWaitForEnd ||= this.deciders.holdsCalls || ![...this.open.values()].every(isWhole);
       if (!this.callsWaitForEnd) await this.settleCalls("complete");
       call = { id: "", tool: "", arguments: "", irregular: false };
       this.open.set(part.key, call);
@@ -123,13 +123,19 @@ export class Reply implements Changes {
       this.deciders.onReply({ content, reasoning, cutOff, ...this.served() }),
     );
     const calls = decision && (await this.failingOpen("onReply", () => this.callsFor(decision)));
-    if (!calls?.length) return;
-    finish.added = [];
-    for (const call of calls) finish.added.push(await this.announce(this.ownId("", call.tool), call));
-    this.isChanged = true;
-    if (decision?.action !== "rewritten") return;
-    const shortened = this.hasText ? this.content.cut(decision.content.length) : this.reasoning.cut();
-    for (const [key, text] of shortened) this.texts.set(key, text);
+    for (const call of calls ?? []) {
+      finish.added ??= [];
+      finish.added.push(await this.announce(this.ownId("", call.tool), call));
+    }
+    if (calls && decision?.action === "rewritten")
+      for (const [key, text] of this.cut(decision)) this.texts.set(key, text);
+    this.isChanged = finish.added !== undefined || this.texts.size > 0;
+  }
+
+  private cut({ content, calls }: ReplyDecision): Map<BlockKey, string> {
+    if (this.hasText) return this.content.cut(content.length);
+    // Some providers refuse a call that comes back with empty reasoning, and others one that comes with none.
+    return calls.length > 0 && this.reasoning.hasShownText ? this.reasoning.cut() : new Map();
   }
 
   private callsFor({ action, calls, note }: ReplyDecision): CallDecision[] {
@@ -139,14 +145,15 @@ export class Reply implements Changes {
   }
 
   private ownId(sent: string, tool: string): string {
-    const { takenIds, model } = this.deciders;
+    const { takenIds, model, markId = (id: string): string => id } = this.deciders;
+    const named = namesKnownFamily(model) ? model : (this.served()?.servedModel ?? model);
     let id = sent;
     for (
       let index = (takenIds?.size ?? 0) + this.usedIds.size;
       !id || this.usedIds.has(id) || takenIds?.has(id);
       index++
     )
-      id = freshCallId(model, tool, index);
+      id = markId(freshCallId(named, tool, index));
     this.usedIds.add(id);
     return id;
   }
@@ -161,6 +168,6 @@ export class Reply implements Changes {
 
   private async announce(id: string, decision: CallDecision): Promise<StreamCall> {
     await this.failingOpen("onCall", () => this.deciders.onCall?.(id, decision));
-    return { id, tool: decision.tool, arguments: decision.arguments };
+    return { id, tool: decision.tool, arguments: decision.arguments, ...(decision.freeForm && { freeForm: true }) };
   }
 }

@@ -21,6 +21,10 @@ export class StreamedText {
     }
   }
 
+  get hasShownText(): boolean {
+    return this.whole.slice(0, this.shown).trim() !== "";
+  }
+
   holds(part: TextPart): boolean {
     return this.held.has(part);
   }

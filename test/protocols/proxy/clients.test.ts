@@ -1,11 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { createSandbox } from "../../support/sandbox.ts";
-import { APIS, call, startConversation, startProxy } from "./support.ts";
+import { APIS, call, startConversation, WAYS } from "./support.ts";
 
-const ATTEMPT = "<tool_call>\n<function=record>\n<parameter=label>\na\n</parameter>\n";
-const LEAK = `${ATTEMPT}</function>\n</tool_call>`;
-const NO_SUCH_TOOL = "Error: no such tool";
-const WAYS = Object.keys(APIS).flatMap((api) => [true, false].map((streamed) => ({ api, streamed })));
+const LEAK = "<tool_call>\n<function=record>\n<parameter=label>\na\n</parameter>\n</function>\n</tool_call>";
 
 describe.each(WAYS)("$api, streamed: $streamed", ({ api, streamed }) => {
   const start = (...turns) => startConversation(api, turns, { streamed });
@@ -19,62 +16,33 @@ describe.each(WAYS)("$api, streamed: $streamed", ({ api, streamed }) => {
         { id: "call_1", name: "record", text: '{"label":"a","tags":["x"]}' },
         { id: "call_2", name: "record", text: '{"label":"b"}' },
         { id: "call_3", name: "record", text: '{"label":"c"}' },
-      ],
+      ].map(({ id, ...rest }) => (api === "ollama" ? rest : { id, ...rest })),
     });
     expect(talk.proxy.sandbox.telemetry()).toMatchObject(
-      ["rewritten", "rewritten", "passed"].map((action) => ({ host: "proxy", model: "qwen3-coder", action })),
+      ["rewritten", "rewritten", "passed"].map((action) => ({
+        host: "proxy",
+        model: "qwen3-coder",
+        provider: "127.0.0.1",
+        action,
+      })),
     );
   });
 
-  test("runs a call that was sent as text", async () => {
-    const reply = await (await start({ text: LEAK, pieceSize: 4 })).ask();
-    expect([reply.text.trim(), reply.calls]).toMatchObject(["", [{ name: "record", text: '{"label":"a"}' }]]);
-  });
-
-  test("stops a call, and a later proxy shows the model that call with the guidance", async () => {
-    const text = '{"label":["a","b"]}';
-    const talk = await start([call(text)]);
-    const reply = await talk.ask();
-    expect(reply.calls).toMatchObject([{ id: "call_1", name: "tool_repair_stopped" }]);
-    talk.answer(reply, NO_SUCH_TOOL, true);
-    await talk.ask();
-    const seen = talk.seen();
-    expect(seen.slice(-2)).toMatchObject([
-      { kind: "call", name: "record", arguments: text },
-      { kind: "result", text: expect.stringMatching(/^\[tool-repair\] Error: record did not run\. label/) },
-    ]);
-    expect(JSON.stringify(talk.requests.at(-1))).not.toMatch(/tool_repair_stopped|no such tool/);
-
-    talk.proxy = await startProxy(talk.upstream);
-    await talk.ask();
-    expect(talk.seen()).toEqual(seen);
-  });
-
-  test("asks again after a broken attempt, at most twice, and the model never sees our own call", async () => {
-    const talk = await start(...Array(3).fill({ text: ATTEMPT }));
-    for (const _time of [1, 2]) talk.answer(await talk.ask(), NO_SUCH_TOOL, true);
-    expect(await talk.ask()).toMatchObject({ text: ATTEMPT, calls: [] });
-    const round = [
-      { kind: "said", text: ATTEMPT },
-      { kind: "heard", text: expect.stringContaining("[tool-repair]") },
-    ];
-    expect(talk.seen()).toMatchObject([...round, ...round]);
+  test("runs a call that was sent as text or in the reasoning, and the provider takes both back", async () => {
+    const talk = await start({ text: LEAK, pieceSize: 4 }, { reasoning: LEAK, pieceSize: 4 });
+    for (const _time of [1, 2]) {
+      const reply = await talk.ask();
+      expect([reply.text.trim(), reply.calls]).toMatchObject(["", [{ name: "record", text: '{"label":"a"}' }]]);
+      talk.answer(reply, "stored");
+    }
+    expect([(await talk.ask()).text, talk.refusals]).toEqual(["Done.", []]);
   });
 });
 
 describe.each(Object.keys(APIS))("%s", (api) => {
-  test("repairs JSON syntax, and stops a call that is cut off", async () => {
-    const talk = await startConversation(api, [
-      [call("{'label': 'a',}")],
-      { calls: [call('{"label":"rm -')], cutOff: true },
-    ]);
+  test("repairs JSON syntax", async () => {
+    const talk = await startConversation(api, [[call("{'label': 'a',}")]]);
     expect(JSON.parse((await talk.ask()).calls[0].text)).toEqual({ label: "a" });
-    talk.answer(await talk.ask(), NO_SUCH_TOOL, true);
-    await talk.ask();
-    expect(talk.seen().slice(-2)).toMatchObject([
-      { name: "record", arguments: "{}" },
-      { text: expect.stringMatching(/cut off/) },
-    ]);
   });
 
   test.each([
@@ -97,28 +65,16 @@ describe.each(Object.keys(APIS))("%s", (api) => {
   });
 });
 
-test("a call that was stopped once runs when the model insists", async () => {
-  const talk = await startConversation("chat", [
-    [call('{"label":[1,2]}')],
-    [call('{"label":[1,2]}', "record", "call_2")],
-  ]);
-  talk.answer(await talk.ask(), NO_SUCH_TOOL);
-  expect((await talk.ask()).calls).toMatchObject([{ name: "record", text: '{"label":[1,2]}' }]);
-});
-
 test.each([
-  [[], {}, "record", '"tags":["x"]'],
-  [[], { mode: "block" }, "tool_repair_stopped", "guidance"],
-  [["--mode", "observe"], { mode: "block" }, "record", '"tags":"x"'],
-])(
-  "the mode comes from the flags %j, then the config %j, and is otherwise assist",
-  async (flags, config, name, text) => {
-    const sandbox = createSandbox();
-    sandbox.configure(config);
-    const talk = await startConversation("chat", [[call('{"label":"a","tags":"x"}')]], { flags, sandbox });
-    expect((await talk.ask()).calls).toMatchObject([{ name, text: expect.stringContaining(text) }]);
-  },
-);
+  [[], {}, ['{"label":"a","tags":["x"]}']],
+  [[], { mode: "block" }, []],
+  [["--mode", "observe"], { mode: "block" }, ['{"label":"a","tags":"x"}']],
+])("the mode comes from the flags %j, then the config %j, and is otherwise assist", async (flags, config, texts) => {
+  const sandbox = createSandbox();
+  sandbox.configure(config);
+  const talk = await startConversation("chat", [[call('{"label":"a","tags":"x"}')]], { flags, sandbox });
+  expect((await talk.ask()).calls.map(({ text }) => text)).toEqual(texts);
+});
 
 test("streams that overlap are not mixed, though their calls have one id", async () => {
   const labels = Array.from({ length: 30 }, (_, at) => `stream ${at}`);

@@ -2,7 +2,7 @@ import { zstdCompressSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { editJson, setTo } from "../../../src/protocols/formats/json-edits.ts";
-import { SCHEMA, send, startProxy, startUpstream } from "./support.ts";
+import { send, startProxy, startUpstream } from "./support.ts";
 
 const STOPPED = { tool: "record", guidance: "Send a string.", arguments: '{"n": 12345678901234567890}' };
 
@@ -49,29 +49,48 @@ test("text that only mentions the stopped tool is left alone", async () => {
   expect((await forwarded("/v1/messages", sent)).body.toString()).toBe(sent);
 });
 
-const LEAK = '<tool_call>\n{"name":"record","arguments":{"label":"a"}}\n</tool_call>';
+test("a chat result gets its real name back, and a call that carried a note leaves no empty message", async () => {
+  const stopped = (id, fields) => [
+    {
+      role: "assistant",
+      content: "",
+      reasoning_content: fields.tool ? "thought" : "",
+      tool_calls: [{ id, function: { name: "tool_repair_stopped", arguments: JSON.stringify(fields) } }],
+    },
+    { role: "tool", tool_call_id: id, name: "tool_repair_stopped", content: "no such tool" },
+  ];
+  const messages = [...stopped("a", STOPPED), ...stopped("b", { guidance: "Send it again." })];
+  const { body } = await forwarded("/chat/completions", JSON.stringify({ messages }));
+  expect(JSON.parse(body).messages).toEqual([
+    { ...messages[0], tool_calls: [{ id: "a", function: { name: "record", arguments: STOPPED.arguments } }] },
+    { ...messages[1], name: "record", content: "Send a string." },
+    { role: "assistant", content: "(no reply)" },
+    { role: "user", content: "Send it again." },
+  ]);
+});
 
-test.each([
-  [
-    "a stopped call's result holds the guidance",
-    { type: "function_call", call_id: "c", name: "record", arguments: '{"label":[1,2]}' },
-    { type: "function_call_output", call_id: "c", output: expect.stringMatching(/^\[tool-repair\]/) },
-  ],
-  [
-    "the result of a call that it never made comes from the user",
-    { type: "message", role: "assistant", content: [{ type: "output_text", text: LEAK }] },
-    { type: "message", role: "user", content: [{ type: "input_text", text: expect.stringContaining("the result") }] },
-  ],
-])("where the provider keeps the history, %s", async (_title, item, expected) => {
-  const upstream = await startUpstream((response) =>
-    response.end(JSON.stringify({ status: "completed", output: [item] })),
-  );
-  const { url } = await startProxy(upstream.url);
-  const tools = [{ type: "function", name: "record", parameters: SCHEMA }];
-  const ask = (fields) => send(`${url}/responses`, { body: JSON.stringify({ model: "qwen3", tools, ...fields }) });
-  const { call_id } = JSON.parse((await ask({ input: "go" })).text).output.at(-1);
-  await ask({ previous_response_id: "r", input: [{ type: "function_call_output", call_id, output: "the result" }] });
-  expect(JSON.parse(upstream.requests[1].body).input).toEqual([expected]);
+test("what a strict provider would refuse for ever is corrected, but not the start of the reply that is asked for", async () => {
+  const called = (name, text) => ({
+    role: "assistant",
+    tool_calls: [{ id: "c", function: { name, arguments: text } }],
+  });
+  const [empty, user] = [
+    { role: "assistant", content: "" },
+    { role: "user", content: "go" },
+  ];
+  // DeepSeek wants the field on every message that has a call, so clients add an empty one.
+  const kept = { ...called("record", '{ "n": 1.0 }'), reasoning_content: "" };
+  const messages = [called("", "{}"), called("record", '{"a":'), kept, empty, user, empty];
+  const { body } = await forwarded("/chat/completions", JSON.stringify({ messages }));
+  const filled = { ...empty, content: "(no reply)" };
+  expect(JSON.parse(body).messages).toEqual([
+    called("unnamed_tool", "{}"),
+    called("record", "{}"),
+    kept,
+    filled,
+    user,
+    empty,
+  ]);
 });
 
 test("edits change their own values and no other, in any JSON", () => {

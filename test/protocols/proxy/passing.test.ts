@@ -157,7 +157,7 @@ test.each([
   });
   const client = request(url + path, { method: "POST" }).on("error", () => {});
   const started = opening && once(client, "response");
-  client.end(REQUEST);
+  client.end(path === "/audio/speech" ? "{}" : REQUEST);
   const closed = once(await heard.promise, "close");
   await started;
   client.destroy();

@@ -4,7 +4,7 @@ import { createServer, request } from "node:http";
 import { buffer } from "node:stream/consumers";
 import Anthropic from "@anthropic-ai/sdk";
 import OpenAI from "openai";
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { startScriptedModel } from "../../real-hosts/support/scripted-model.ts";
 import { BINARY, createSandbox } from "../../support/sandbox.ts";
 
@@ -55,37 +55,39 @@ export const SCHEMA = {
 
 const openAi = (baseURL) => new OpenAI({ baseURL, apiKey: "dummy", maxRetries: 0 });
 const model = "qwen3-coder";
+const CHAT_TOOLS = [{ type: "function", function: { name: "record", parameters: SCHEMA } }];
 
 /**
- * Each API through its official client. `ask` gives the reply's text and calls, and `answer` adds that reply and a
- * result for each of its calls to a history.
+ * Each API through its official client. `ask` gives the reply's text, calls and tokens, and what the client would keep
+ * of it. `results` gives the messages that answer its calls.
  */
 export const APIS = {
   chat: {
-    async ask(url, messages, streamed) {
+    async ask(url, messages, streamed, more) {
       const { completions } = openAi(url).chat;
-      const params = {
-        model,
-        messages,
-        tools: [{ type: "function", function: { name: "record", parameters: SCHEMA } }],
-      };
-      const { choices } = await (streamed
+      const params = { model, messages, tools: CHAT_TOOLS, ...more };
+      const { choices, usage } = await (streamed
         ? completions.stream(params).finalChatCompletion()
         : completions.create(params));
-      const { content, tool_calls } = choices[0].message;
+      const { content, tool_calls, reasoning_content } = choices[0].message;
       const calls = (tool_calls ?? []).map(({ id, function: { name, arguments: text } }) => ({ id, name, text }));
-      return { text: content ?? "", calls, said: [{ role: "assistant", content, tool_calls }] };
+      const said = [{ role: "assistant", content, tool_calls, ...(!streamed && { reasoning_content }) }];
+      return { text: content ?? "", calls, said, choices, tokens: [usage?.prompt_tokens, usage?.completion_tokens] };
     },
     results: (calls, content) => calls.map(({ id }) => ({ role: "tool", tool_call_id: id, content })),
   },
   messages: {
-    async ask(baseURL, messages, streamed) {
+    async ask(baseURL, messages, streamed, more) {
       const client = new Anthropic({ baseURL, apiKey: "dummy", maxRetries: 0 }).messages;
-      const params = { model, messages, max_tokens: 100, tools: [{ name: "record", input_schema: SCHEMA }] };
-      const { content } = await (streamed ? client.stream(params).finalMessage() : client.create(params));
+      const params = { model, messages, max_tokens: 100, tools: [{ name: "record", input_schema: SCHEMA }], ...more };
+      const { content, usage } = await (streamed ? client.stream(params).finalMessage() : client.create(params));
       const uses = content.filter(({ type }) => type === "tool_use");
-      const calls = uses.map(({ id, name, input }) => ({ id, name, text: JSON.stringify(input) }));
-      return { text: content.map(({ text }) => text).join(""), calls, said: [{ role: "assistant", content }] };
+      return {
+        text: content.map(({ text }) => text).join(""),
+        calls: uses.map(({ id, name, input }) => ({ id, name, text: JSON.stringify(input) })),
+        said: [{ role: "assistant", content }],
+        tokens: [usage.input_tokens, usage.output_tokens],
+      };
     },
     results: (calls, content, failed) => [
       {
@@ -95,36 +97,74 @@ export const APIS = {
     ],
   },
   responses: {
-    async ask(url, input, streamed) {
+    async ask(url, input, streamed, more) {
       const { responses } = openAi(url);
-      const params = { model, input, tools: [{ type: "function", name: "record", parameters: SCHEMA }] };
-      const { output } = await (streamed ? responses.stream(params).finalResponse() : responses.create(params));
-      const items = output.filter(({ type }) => type === "function_call");
-      const calls = items.map(({ call_id, name, arguments: text }) => ({ id: call_id, name, text }));
+      const params = { model, input, tools: [{ type: "function", name: "record", parameters: SCHEMA }], ...more };
+      const { id, output, usage } = await (streamed
+        ? responses.stream(params).finalResponse()
+        : responses.create(params));
+      const ofType = (wanted) => output.filter(({ type }) => type === wanted);
       return {
-        text: output.flatMap(({ content = [] }) => content.map(({ text }) => text)).join(""),
-        calls,
+        id,
+        text: ofType("message")
+          .map(({ content }) => content[0].text)
+          .join(""),
+        calls: ofType("function_call").map(({ call_id, name, arguments: text }) => ({ id: call_id, name, text })),
         said: output,
+        tokens: [usage.input_tokens, usage.output_tokens],
       };
     },
     results: (calls, output) => calls.map(({ id }) => ({ type: "function_call_output", call_id: id, output })),
   },
+  /** The real client is Python's, and runs among the real hosts. */
+  ollama: {
+    async ask(url, messages, stream, more) {
+      const body = JSON.stringify({ model, messages, tools: CHAT_TOOLS, ...(!stream && { stream }), ...more });
+      const lines = (await send(`${url}/api/chat`, { body })).text
+        .trim()
+        .split("\n")
+        .map((line) => JSON.parse(line));
+      expect(lines.map(({ done }) => done)).toEqual(lines.map((_line, at) => at === lines.length - 1));
+      const content = lines.map(({ message }) => message.content).join("");
+      const sent = lines.flatMap(({ message }) => message.tool_calls ?? []).map((call) => call.function);
+      return {
+        text: content,
+        calls: sent.map(({ name, arguments: value }) => ({ name, text: JSON.stringify(value) })),
+        said: [
+          { role: "assistant", content, ...(sent[0] && { tool_calls: sent.map((each) => ({ function: each })) }) },
+        ],
+        tokens: [lines.at(-1).prompt_eval_count, lines.at(-1).eval_count],
+      };
+    },
+    results: (calls, content) => calls.map(({ name }) => ({ role: "tool", tool_name: name, content })),
+  },
 };
 
-/** A conversation of an official client with the scripted model, through the proxy. */
+export const WAYS = Object.keys(APIS).flatMap((api) => [true, false].map((streamed) => ({ api, streamed })));
+
+/** A conversation of an official client with a strict scripted model, through the proxy. */
 export async function startConversation(api, turns, { streamed = true, flags, ...options } = {}) {
-  const scripted = await startScriptedModel({ turns });
+  const scripted = await startScriptedModel({ turns, strict: true });
   onTestFinished(scripted.stop);
   const history = [{ role: "user", content: "go" }];
   const talk = {
     upstream: scripted.url,
     requests: scripted.requests,
+    refusals: scripted.refusals,
+    history,
     proxy: await startProxy(scripted.url, flags, options),
-    ask: () => APIS[api].ask(talk.proxy.url, history, streamed),
+    ask: (more) => APIS[api].ask(talk.proxy.url, history, streamed, more),
     answer: ({ said, calls }, result, failed = false) =>
-      history.push(...said, ...APIS[api].results(calls, result, failed)),
+      history.push(
+        ...said,
+        ...(calls.length > 0 ? APIS[api].results(calls, result, failed) : [{ role: "user", content: result }]),
+      ),
     /** The history of the model's latest request, after its prompt. */
-    seen: () => scripted.requests.at(-1).history.slice(1),
+    seen: () =>
+      scripted.requests
+        .at(-1)
+        .history.slice(1)
+        .filter(({ kind, text }) => kind !== "said" || text),
   };
   return talk;
 }

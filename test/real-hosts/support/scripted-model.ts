@@ -2,16 +2,18 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { anthropicMessages } from "./wire/anthropic-messages.ts";
+import { ollamaChat } from "./wire/ollama-chat.ts";
 import { openAiChat } from "./wire/openai-chat.ts";
 import { openAiResponses } from "./wire/openai-responses.ts";
 import { END_OF_CONTENT, Pause, pieces } from "./wire/reply.ts";
+import { ResponseStore, refusalOf } from "./wire/strict.ts";
 
 export { chatChunk } from "./wire/openai-chat.ts";
 
 /** The prompt that sends a subagent to the `subagent` script. */
 export const SUBAGENT_PROMPT = "SUBAGENT-TASK";
 
-const WIRES = [anthropicMessages, openAiChat, openAiResponses];
+const WIRES = [anthropicMessages, openAiChat, openAiResponses, ollamaChat];
 
 function replyOf(turn, textBesideCalls) {
   const given = Array.isArray(turn) ? { calls: turn, text: turn.length ? textBesideCalls : "Done." } : turn;
@@ -20,7 +22,7 @@ function replyOf(turn, textBesideCalls) {
 }
 
 async function stream(response, wire, reply) {
-  response.writeHead(200, { "content-type": "text/event-stream" });
+  response.writeHead(200, { "content-type": wire.contentType ?? "text/event-stream" });
   let position = 0;
   for (const event of reply.events ?? wire.events(reply)) {
     if (event instanceof Pause) await sleep(event.milliseconds);
@@ -36,15 +38,17 @@ async function stream(response, wire, reply) {
 }
 
 /**
- * Serves Anthropic Messages, OpenAI chat and OpenAI Responses on loopback, streamed or not. Each request that offers
- * tools gets the next turn, and "Done." once they are used up. A turn is one of:
+ * Serves Anthropic Messages, OpenAI chat and Responses, and Ollama's chat on loopback, streamed or not. Each request
+ * that offers tools gets the next turn, and "Done." once they are used up. A turn is one of:
  * - a list of calls, `{id, name, arguments, pieceSize?, pauseMs?}`, with raw argument text;
  * - `{calls?, text?, reasoning?, pieceSize?, cutOff?, drop?}`. Text is a string or a list of pieces, `cutOff` reports
  *   the token limit, and `drop` breaks the connection after the last piece;
  * - `{events}`: the stream's own events, as objects or as raw text;
+ * - `{status}`: an error;
  * - a function from the request to one of these.
  * `turns` may be a generator, whose `yield` then gives the request that follows that turn.
  * `readResult` turns a tool's result into plain text, for a host that encodes it.
+ * `strict`, the default behind the proxy, refuses what strict providers do, and keeps Responses as OpenAI does.
  */
 export async function startScriptedModel({
   turns,
@@ -52,9 +56,13 @@ export async function startScriptedModel({
   text = "Working.",
   replyDelayMs = 0,
   readResult = (result) => result,
+  proxy,
+  strict = Boolean(proxy),
 }) {
   const requests = [];
   const remaining = { main: turns[Symbol.iterator](), subagent: subagent[Symbol.iterator]() };
+  const refusals = [];
+  const store = new ResponseStore();
   let serial = 0;
 
   async function nextTurn(request) {
@@ -72,14 +80,25 @@ export async function startScriptedModel({
     const receivedAt = performance.now();
     const wire = WIRES.find(({ path }) => incoming.url.split("?")[0].endsWith(path));
     if (!wire || incoming.method !== "POST") return response.writeHead(404).end("{}");
-    const body = await json(incoming);
+    const fail = (status, message) =>
+      response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify({ error: { message } }));
+    const sent = await json(incoming);
+    const isStored = strict && wire === openAiResponses && sent.store !== false;
+    const { body = sent, unknown } = isStored ? store.expand(sent) : {};
+    const refusal = unknown ?? (strict && refusalOf(body, wire.history(body)));
+    if (refusal) {
+      refusals.push(refusal);
+      return fail(400, refusal);
+    }
     const { headers } = incoming;
     const history = wire
       .history(body)
       .map((entry) => (entry.kind === "result" ? { ...entry, text: readResult(entry.text) } : entry));
     const request = { ...body, headers, receivedAt, offered: wire.tools(body), history };
     const reply = { ...replyOf(await nextTurn(request), text), serial: ++serial, model: body.model, tools: body.tools };
-    if (body.stream) await stream(response, wire, reply);
+    if (reply.status) return fail(reply.status, "the model is overloaded");
+    if (isStored) store.add(body, wire.whole(reply));
+    if (body.stream ?? wire.streamsByDefault) await stream(response, wire, reply);
     else response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(wire.whole(reply)));
     request.answeredAt = performance.now();
   });
@@ -88,6 +107,8 @@ export async function startScriptedModel({
     url: `http://127.0.0.1:${server.address().port}`,
     /** Each body that offered tools, with its `headers`, and its `offered` tools and `history` in one neutral form. */
     requests,
+    /** Why each request was refused that `strict` did not take. */
+    refusals,
     stop() {
       server.closeAllConnections();
       server.close();

@@ -13,9 +13,12 @@ function splitName(name, tools = []) {
 /** Each output item: as it starts, as it ends, and the events between. */
 function* items({ serial, reasoning, text, calls, tools }) {
   if (reasoning.length) {
-    const start = { type: "reasoning", id: `rs_${serial}`, summary: [] };
+    const start = { type: "reasoning", id: `rs_${serial}`, summary: [], content: [] };
     const part = { type: "reasoning_text", text: reasoning.join("") };
-    const between = reasoning.map((delta) => ({ type: "response.reasoning_text.delta", content_index: 0, delta }));
+    const between = [
+      { type: "response.content_part.added", part: { ...part, text: "" } },
+      ...reasoning.map((delta) => ({ type: "response.reasoning_text.delta", delta })),
+    ].map((event) => ({ ...event, content_index: 0 }));
     yield { start, end: { ...start, content: [part] }, between };
   }
   if (text.length) {
