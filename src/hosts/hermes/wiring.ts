@@ -11,6 +11,8 @@ import { hermesProgram } from "./program.ts";
 
 const NAME = "tool-repair";
 const ENABLED = ["plugins", "enabled"];
+/** An upgrade or an uninstall removes those of them that this version does not have. */
+const FILES_OF_0_2 = ["decisions.py", "tool_search.py"];
 const REMEDY = installRemedy("hermes");
 
 const inPlugin = (home: string, name: string): string => join(home, "plugins", NAME, name);
@@ -77,7 +79,9 @@ export const hermesWiring: Wiring = {
     const home = profile === undefined ? activeHome() : profileHome(profile);
     return {
       folder: home,
-      ownFiles: Object.keys(pluginFiles(home, {})),
+      ownFiles: [
+        ...new Set([...Object.keys(pluginFiles(home, {})), ...FILES_OF_0_2.map((name) => inPlugin(home, name))]),
+      ],
       caches: [inPlugin(home, "__pycache__")],
       settings: { path: configPath(home), strip, ours: (text) => enabledIn(text).filter((name) => name === NAME) },
     };

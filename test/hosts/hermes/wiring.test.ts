@@ -82,3 +82,12 @@ test("doctor sees what else keeps Hermes from loading the plugin", async () => {
     expect(await complaints(sandbox, { HERMES_MANAGED_DIR: sandbox.root })).toEqual(wanted);
   }
 });
+
+test("uninstall also removes the files that only version 0.2 wrote", async () => {
+  const sandbox = createSandbox();
+  await sandbox.cli(["install", "hermes"]);
+  for (const name of ["decisions.py", "tool_search.py"])
+    write(join(sandbox.home, ".hermes/plugins/tool-repair", name), "");
+  await sandbox.cli(["uninstall", "hermes"]);
+  expect(existsSync(join(sandbox.home, ".hermes"))).toBe(false);
+});
