@@ -88,7 +88,7 @@ export class Conversations {
     const digests = digestsOf(history, seed, isNamed);
     const [step, start] = stored ? [stored.step, 0] : this.latestStep(history, [seed, ...digests], isNamed);
     const known = this.open.get(step?.conversation ?? "");
-    const reached = known?.followed === undefined ? 0 : digests.lastIndexOf(known.followed) + 1;
+    const reached = known?.followed === undefined ? 0 : digests.indexOf(known.followed) + 1;
     const goesOn = step && known && (known.followed === step.followed || reached > 0);
     const id = goesOn ? step.conversation : randomUUID();
     const sessionId = (): string =>

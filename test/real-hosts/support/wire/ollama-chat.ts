@@ -1,9 +1,11 @@
 import { END_OF_CONTENT } from "./reply.ts";
 
+const keepDigits = (_key, value, { source }) => (typeof value === "number" ? JSON.rawJSON(source) : value);
+
 /** The server parses a call itself, so text that is not JSON can only come as a string. It gives no ids. */
 function toolCall({ name, arguments: text }, index) {
   try {
-    return { function: { index, name, arguments: JSON.parse(text) } };
+    return { function: { index, name, arguments: JSON.parse(text, keepDigits) } };
   } catch {
     return { function: { index, name, arguments: text } };
   }
