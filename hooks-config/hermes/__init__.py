@@ -23,7 +23,7 @@ def on_llm_execution(request: dict[str, Any], next_call: Callable[[Any], Any], *
         request = with_notes_as_messages(request)
     response = next_call(request)
     with engine.reporting_errors(origin, "reply"):
-        if seen and seen.schemas and (reply := read_reply(response)):
+        if seen and seen.schemas and (reply := read_reply(response)) and not reply.has_failed:
             ReplyCheck(seen, reply, response).run()
     return response
 

@@ -23,12 +23,9 @@ def expect(session: str | None, call_id: str, decision: dict[str, Any]) -> None:
             del _pending[next(iter(_pending))]
 
 
-def _take(session: str | None, call_id: str) -> dict[str, Any]:
+def _report(session: str | None, call_id: str, text: str, failed: bool) -> str | None:
     with _lock:
-        return _pending.pop((session, call_id), {})
-
-
-def _report(session: str | None, decision: dict[str, Any], text: str, failed: bool) -> str | None:
+        decision = _pending.pop((session, call_id), {})
     if "ticket" not in decision:
         return None
     # Hermes runs a call of an unknown name only under one that it has guessed, so "no such tool" would be false.
@@ -42,7 +39,7 @@ def report_unrun(session: str | None, results: dict[str, Any]) -> None:
     with _lock:
         unrun = [call_id for owner, call_id in _pending if owner == session and call_id in results]
     for call_id in unrun:
-        _report(session, _take(session, call_id) | {"awaitsResult": False}, text_of(results[call_id]), failed=True)
+        _report(session, call_id, text_of(results[call_id]), failed=True)
 
 
 def on_pre_tool_call(session_id: str = "", tool_call_id: str = "", **_: Any) -> dict[str, Any] | None:
@@ -53,7 +50,7 @@ def on_pre_tool_call(session_id: str = "", tool_call_id: str = "", **_: Any) -> 
 def on_tool_execution(
     args: Any, next_call: Callable[[Any], Any], session_id: str = "", tool_call_id: str = "", **_: Any
 ) -> Any:
-    decision = _take(session_id, tool_call_id)
+    decision = _pending.get((session_id, tool_call_id), {})
     # Hermes obeys only the first hook that answers, which may have been another plugin's.
     if decision.get("action") == "blocked":
         return json.dumps({"error": decision["note"]}, ensure_ascii=False)
@@ -61,13 +58,14 @@ def on_tool_execution(
     with engine.reporting_errors({"session": session_id}, "result"):
         fields = parse_object(result) if isinstance(result, str) else None
         failed = bool(fields and (fields.get("error") or fields.get("exit_code") or fields.get("success") is False))
-        note = _report(session_id, decision, result if isinstance(result, str) else json.dumps(result), failed)
-        if note and fields is not None:
+        note = _report(session_id, tool_call_id, result if isinstance(result, str) else json.dumps(result), failed)
+        if not note:
+            return result
+        if fields is not None:
             # Hermes reads most results as JSON, so one that is must stay so. Its text is kept as it is.
             field = f'"tool_repair": {json.dumps(note, ensure_ascii=False)}'
             return f"{result.rstrip()[:-1]}{', ' if fields else ''}{field}}}"
-        if note and isinstance(result, dict) and isinstance(result.get("content"), list):
+        if isinstance(result, dict) and isinstance(result.get("content"), list):
             return {**result, "content": [*result["content"], {"type": "text", "text": note}]}
-        if note and isinstance(result, str):
-            return f"{result}\n\n{note}"
+        return f"{result}\n\n{note}" if isinstance(result, str) else result
     return result

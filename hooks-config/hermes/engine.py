@@ -29,7 +29,7 @@ class Connection:
         # Answers come in the order of the requests.
         self._waiting: deque[SimpleQueue[bytes]] = deque()
         # Any line gets an answer, which shows that the process works.
-        self.send(b"{}\n")
+        self.ask(b"{}\n", waits=False)
         # Writing has a thread too, because a hung process lets the pipe fill.
         for work, pipe in ((self._write, self._process.stdin), (self._read, self._process.stdout)):
             threading.Thread(target=work, args=(pipe,), name="tool-repair", daemon=True).start()
@@ -41,23 +41,19 @@ class Connection:
             self._end("hung")
         return self.state in ("ended", "hung")
 
-    def ask(self, line: bytes) -> bytes:
+    def ask(self, line: bytes, waits: bool) -> bytes:
         """The answer's line, which is empty if there is none in time."""
-        try:
-            return self.send(line).get(timeout=TIMEOUT_SECONDS)
-        except Empty:
-            self._end("hung")
-            return b""
-
-    def send(self, line: bytes) -> SimpleQueue[bytes]:
         answer: SimpleQueue[bytes] = SimpleQueue()
         with self._lock:
             if self.state in ("ended", "hung"):
-                answer.put(b"")
-            else:
-                self._waiting.append(answer)
-                self._unsent.put(line)
-        return answer
+                return b""
+            self._waiting.append(answer)
+            self._unsent.put(line)
+        try:
+            return answer.get(timeout=TIMEOUT_SECONDS) if waits else b""
+        except Empty:
+            self._end("hung")
+            return b""
 
     def _write(self, pipe: IO[bytes]) -> None:
         with suppress(OSError), pipe:
@@ -113,10 +109,7 @@ class ResidentEngine:
         connection = self.start()
         if connection is None:
             return {}
-        if not waits:
-            connection.send(request_line(self._fields | request))
-            return {}
-        line = connection.ask(request_line(self._fields | request))
+        line = connection.ask(request_line(self._fields | request), waits)
         if connection.state == "hung":
             self.start()
         return parse_object(line) or {}

@@ -1,16 +1,17 @@
-"""Reads and changes a model's reply in place, in each form that Hermes holds one."""
+"""Reads and changes a model's reply in place, in each form that Hermes holds one.
+
+A reply `has_failed` if it was refused or broke off, which is Hermes's to deal with, and `has_finished` unless it ended
+for no reason or an unusual one.
+"""
 
 import json
-from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 from .sent_text import sent_input, sent_text
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(NamedTuple):
     id: str | None
     tool: str
     arguments: str
@@ -18,34 +19,9 @@ class Call:
     """The object in the response that holds it."""
 
 
-class Reply(ABC):
-    calls: list[Call]
-    content: str
-    reasoning: str
-    cut_off = False
-    is_settled: bool
-    """False for a reply that was refused or broke off, which is Hermes's to deal with."""
-    has_finished = True
-    """False where it ended for no reason or an unusual one."""
+class ChatReply:
+    id_field = "id"
 
-    def set_id(self, item: Any, call_id: str) -> None:
-        item.id = call_id
-
-    @abstractmethod
-    def set_call(self, item: Any, tool: str, arguments: str) -> None: ...
-
-    @abstractmethod
-    def add_item(self) -> Any:
-        """Makes room for one more call."""
-
-    @abstractmethod
-    def set_text(self, content: str, reasoning: str | None) -> None: ...
-
-    @abstractmethod
-    def end_in_calls(self) -> None: ...
-
-
-class ChatReply(Reply):
     def __init__(self, response: Any) -> None:
         self._choice = response.choices[0]
         self._message = message = self._choice.message
@@ -56,11 +32,11 @@ class ChatReply(Reply):
         ]
         self.content = message.content if isinstance(message.content, str) else ""
         self.reasoning = next((getattr(message, name) for name in self._reasoning_fields), "")
-        # Hermes also says "length" of a streamed reply whose arguments it could not parse.
-        self.cut_off = self._choice.finish_reason == "length"
         broke_off = getattr(response, "id", None) == "partial-stream-stub"
         reason = self._choice.finish_reason
-        self.is_settled = not (broke_off or reason == "content_filter" or getattr(message, "refusal", None))
+        # Hermes also says "length" of a streamed reply whose arguments it could not parse.
+        self.cut_off = reason == "length"
+        self.has_failed = broke_off or reason == "content_filter" or bool(getattr(message, "refusal", None))
         # Hermes says "stop" of calls that a stream ended with no reason. Such a stream gives no usage either.
         may_be_made_up = reason == "stop" and self.calls and getattr(response, "usage", None) is None
         self.has_finished = reason in ("stop", "tool_calls", "function_call", "length") and not may_be_made_up
@@ -82,7 +58,9 @@ class ChatReply(Reply):
         self._choice.finish_reason = "tool_calls"
 
 
-class MessagesReply(Reply):
+class MessagesReply:
+    id_field = "id"
+
     def __init__(self, response: Any) -> None:
         self._response = response
         blocks = response.content
@@ -90,7 +68,7 @@ class MessagesReply(Reply):
         self.content = "".join(block.text for block in blocks if block.type == "text")
         self.reasoning = "".join(block.thinking for block in blocks if block.type == "thinking")
         self.cut_off = response.stop_reason == "max_tokens"
-        self.is_settled = response.stop_reason != "refusal"
+        self.has_failed = response.stop_reason == "refusal"
         self.has_finished = response.stop_reason in ("end_turn", "tool_use", "stop_sequence", "max_tokens")
 
     def set_call(self, item: Any, tool: str, arguments: str) -> None:
@@ -109,7 +87,9 @@ class MessagesReply(Reply):
         self._response.stop_reason = "tool_use"
 
 
-class ResponsesReply(Reply):
+class ResponsesReply:
+    id_field, cut_off, has_finished = "call_id", False, True
+
     def __init__(self, response: Any) -> None:
         self._response = response
         self.calls = [
@@ -119,16 +99,13 @@ class ResponsesReply(Reply):
         self.content = "".join(getattr(part, "text", "") for part in self._parts("message", "content"))
         thoughts = self._parts("reasoning", "content") or self._parts("reasoning", "summary")
         self.reasoning = "".join(part.text for part in thoughts)
-        self.is_settled = response.status == "completed" and not self._items("custom_tool_call")
+        self.has_failed = response.status != "completed"
 
     def _items(self, kind: str) -> list[Any]:
         return [item for item in self._response.output if item.type == kind]
 
     def _parts(self, kind: str, field: str) -> list[Any]:
         return [part for item in self._items(kind) for part in getattr(item, field, None) or []]
-
-    def set_id(self, item: Any, call_id: str) -> None:
-        item.call_id = call_id
 
     def set_call(self, item: Any, tool: str, arguments: str) -> None:
         item.name, item.arguments = tool, arguments
@@ -150,8 +127,12 @@ class ResponsesReply(Reply):
         """This form has no reason for its end."""
 
 
+Reply = ChatReply | MessagesReply | ResponsesReply
+
+
 def read_reply(response: Any) -> Reply | None:
-    for field, form in (("choices", ChatReply), ("output", ResponsesReply)):
-        if getattr(response, field, None):
-            return form(response)
+    if getattr(response, "choices", None):
+        return ChatReply(response)
+    if output := getattr(response, "output", None):
+        return None if any(item.type == "custom_tool_call" for item in output) else ResponsesReply(response)
     return MessagesReply(response) if isinstance(getattr(response, "content", None), list) else None

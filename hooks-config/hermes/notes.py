@@ -41,7 +41,8 @@ def with_notes_as_messages(body: dict[str, Any]) -> dict[str, Any]:
         note = _carried_note(entries[-1]) if result and entries else None
         # What follows our block is the user's, such as a `/steer`. After an interrupt there is no block.
         block, _, rest = text_of(entry).partition("\n") if note else ("", "", "")
-        if block.startswith('{"error"'):
+        # Only our own block repeats the note, so the model cannot put words of its own in the user's mouth.
+        if note and (parse_object(block) or {}).get("error") == note:
             entries.append(_without_call(entries.pop(), entries))
             entry = {"role": "user", "content": f"{note}\n{rest}".rstrip()}
         entries.append(entry)

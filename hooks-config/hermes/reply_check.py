@@ -27,9 +27,9 @@ class ReplyCheck:
         self._used_ids = set(request.results)
 
     def run(self) -> None:
-        if self._reply.calls and self._reply.is_settled:
+        if self._reply.calls:
             self._check_calls()
-        elif self._reply.is_settled and self._reply.has_finished:
+        elif self._reply.has_finished:
             self._check_text()
 
     def _ask(self, **fields: Any) -> Decision:
@@ -61,9 +61,8 @@ class ReplyCheck:
         # Hermes leaves a call and its result out of later requests if the id was used before.
         used_ids = None if call.id and call.id not in self._used_ids else list(self._used_ids)
         sent = {"callId": call.id, "tool": call.tool, "arguments": call.arguments}
-        answer = self._ask(
-            **sent, **self._request.tools_for(call.tool, call.arguments), cutOff=cut_off, usedIds=used_ids
-        )
+        tools = self._request.tools_for(call.tool, call.arguments)
+        answer = self._ask(**sent, **tools, cutOff=cut_off, usedIds=used_ids)
         decision = sent | answer if "action" in answer else sent | {"action": "passed"}
         self._used_ids.add(decision["callId"] or "")
         return decision
@@ -107,10 +106,11 @@ class ReplyCheck:
             tool, arguments = self._stand_in(WRAPPER), json.dumps({"name": tool, "arguments": arguments})
         elif action == "blocked" and parse_object(arguments) is None:
             arguments = json.dumps({"unreadable": arguments})
-        self._reply.set_id(item, decision["callId"])
+        call_id = decision.get("callId", "")
+        setattr(item, self._reply.id_field, call_id)
         if action != "passed":
             self._reply.set_call(item, tool, arguments)
-        expect(self._request.fields["session"], decision["callId"], decision)
+        expect(self._request.fields["session"], call_id, decision)
 
     def _stand_in(self, best: str) -> str:
         offered = self._request.schemas

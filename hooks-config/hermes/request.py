@@ -11,7 +11,7 @@ WRAPPER = "tool_call"
 
 def text_of(content: Any) -> str:
     if isinstance(content, dict):
-        return text_of(content.get("text") or content.get("content") or content.get("output"))
+        return text_of(next(filter(None, map(content.get, ("text", "content", "output", "toolResult"))), ""))
     return "\n".join(map(text_of, content)) if isinstance(content, list) else str(content or "")
 
 
@@ -43,7 +43,7 @@ def _deferred_schemas(names: set[str] | None) -> dict[str, Any]:
     return dict(_schemas(sanitize_tool_schemas(registry.get_definitions(set(deferred), quiet=True))))
 
 
-def _limits(body: dict[str, Any]) -> dict[str, Any]:
+def limits_of(body: dict[str, Any]) -> dict[str, Any]:
     choice = body.get("tool_choice") or {}
     choice = {"type": choice} if isinstance(choice, str) else choice
     allowed = [name for name, _ in _schemas((choice.get("allowed_tools") or choice).get("tools") or [choice])]
@@ -79,11 +79,11 @@ class Request:
             # A child agent has a session of its own, but the review of memory and skills shares its parent's.
             "agent": "review" if threading.current_thread().name == "bg-review" else None,
             "promptId": context.get("turn_id"),
-            "replyId": f"{context.get('turn_id')} {next(reversed(self.results), '')}",
+            "replyId": f"{context.get('turn_id')} {len(self._entries)} {next(reversed(self.results), '')}",
             "cwd": _cwd(context.get("task_id")),
             "provider": context.get("provider"),
             "model": context.get("model"),
-            **_limits(body | (body.get("extra_body") or {})),
+            **limits_of(body | (body.get("extra_body") or {})),
         }
 
     def history(self) -> list[str]:

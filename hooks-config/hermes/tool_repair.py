@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import subprocess
+from operator import methodcaller
 from typing import Any, List, Tuple
 
 TIMEOUT_SECONDS = 4.0
@@ -27,7 +28,9 @@ def engine_process(binary: str | None = None) -> dict[str, Any]:
 
 
 def request_line(request: dict[str, Any]) -> bytes:
-    return json.dumps(request, allow_nan=False).encode() + b"\n"
+    # The MCP SDK gives its tools as Pydantic models.
+    as_json = methodcaller("model_dump", mode="json", by_alias=True, exclude_none=True)
+    return json.dumps(request, allow_nan=False, default=as_json).encode() + b"\n"
 
 
 def parse_object(text: str | bytes) -> dict[str, Any] | None:
@@ -45,7 +48,7 @@ def ask_engine(request: dict[str, Any], binary: str | None = None, timeout: floa
         return {}
     try:
         done = subprocess.run(**engine_process(binary), input=request_line(request), timeout=timeout, check=False)
-    except (OSError, ValueError, TypeError, RecursionError, subprocess.SubprocessError):
+    except (OSError, ValueError, TypeError, AttributeError, RecursionError, subprocess.SubprocessError):
         return {}
     return parse_object(done.stdout) or {}
 
@@ -72,6 +75,7 @@ def repair_function_args(
 
     `args` is the parsed arguments, or the raw text. It comes back as the same object unless the call was repaired; a
     repaired call comes back parsed. `context` adds fields to the request, such as `model`, `tools` and `cutOff`.
+    `tools` may be in OpenAI's, Anthropic's or MCP's shape, or `{name, schema}`.
     """
     outcome = ask_engine({**context, "tool": name, "arguments": args, "schema": schema}, binary, timeout)
     # With a `host`, the engine has also decided what to do and what to say.
@@ -86,7 +90,7 @@ def repair_function_args(
 
 def repair_reply(
     content: str | None,
-    tools: list[dict[str, Any]],
+    tools: list[Any],
     *,
     binary: str | None = None,
     timeout: float = TIMEOUT_SECONDS,
@@ -96,6 +100,9 @@ def repair_reply(
 
     Each of `calls` is `{tool, arguments}`, with the arguments parsed. `context` adds fields to the request: `model`,
     whose grammar is the one that may run, and `reasoning` and `cutOff`.
+
+    With `confirm`, the calls follow prose, and the model may only have shown them: ask it or the user before you run
+    one that does more than read. With `stalled`, the reply is no answer: send the model `message`, once in a row.
     """
     outcome = ask_engine({**context, "content": content or "", "tools": tools}, binary, timeout)
     calls = [{**call, "arguments": json.loads(call["arguments"])} for call in outcome.get("calls", [])]

@@ -3,8 +3,10 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { listFiles, read, write } from "../support/sandbox.ts";
-import { call, oneATurn } from "./support/faults.ts";
+import { call, OURS, oneATurn } from "./support/faults.ts";
+import { DSML } from "./support/grammars.ts";
 import { createHostSandbox, runPi } from "./support/hosts.ts";
+import { chatChunk } from "./support/scripted-model.ts";
 
 async function installed(...args) {
   const sandbox = createHostSandbox();
@@ -67,4 +69,46 @@ test("on Anthropic Messages a malformed call is repaired, and one that is cut of
   });
   expect(listFiles(sandbox.workspace)).toEqual(["a"]);
   expect(replyTo("cut")).toMatch(/^\[tool-repair\].*cut off/);
+});
+
+test("stalls, a call with only a name, a router's fields and a refusal", async () => {
+  const sandbox = await installed();
+  const routed = (delta, finish) => ({ ...chatChunk(delta, finish, { model: "kimi-k2" }), provider: "Novita" });
+  const writing = (id, path) => ({
+    index: 0,
+    id,
+    function: { name: "write", arguments: `{"path":"${path}","content":""}` },
+  });
+  const turns = [
+    { events: [routed({ tool_calls: [writing("whole", "a")] })] },
+    { events: [routed({ tool_calls: [{ index: 0, id: "bare", function: { name: "bash" } }] })] },
+    {},
+    { events: [routed({ content: DSML.print("write", { path: "b", content: "" }) }, "stop")] },
+    { events: [routed({ content: DSML.print("write", { path: "b", content: "" }) }, "stop")] },
+    { reasoning: "Hmm.", cutOff: true },
+    [call("last", "write", { path: "c", content: "" })],
+    { events: [routed({ refusal: "I cannot." }, "stop")] },
+  ];
+  const run = await runPi(sandbox, { turns, model: "auto", compat: { supportsFinishReason: false } });
+  expect(listFiles(sandbox.workspace)).toEqual(["a", "b", "c"]);
+  expect(run.replyTo("bare")).toContain("cut off");
+  expect(run.calls.map(({ id }) => id)).toEqual(["whole", "bare", "functions.write:2", "last"]);
+  expect(sandbox.telemetry()[0]).toMatchObject({ callId: "whole", provider: "Novita" });
+  // Strict providers take a note only after a reply, and a reply only with text.
+  const noted = run.history.flatMap(({ kind, text }, at) => (kind === "heard" && text.includes(OURS) ? at : []));
+  expect(noted.map((at) => run.history[at - 1].text)).toEqual([
+    "(no reply)",
+    expect.stringContaining("DSML"),
+    "(no reply)",
+  ]);
+  expect(run.history[noted[2]].text).toContain("be brief");
+  expect(run.requests).toHaveLength(turns.length);
+});
+
+test("a call sent as text stays text where the request forbids calls", async () => {
+  const sandbox = await installed();
+  const forbid = `export default (pi) => pi.on("before_provider_request", ({ payload }) => ({ ...payload, tool_choice: "none" }));`;
+  write(join(sandbox.home, ".pi/agent/extensions/a-forbid.js"), forbid);
+  const run = await runPi(sandbox, { turns: [{ text: DSML.print("write", { path: "a", content: "" }) }] });
+  expect([run.requests.length, listFiles(sandbox.workspace)]).toEqual([1, []]);
 });

@@ -5,6 +5,7 @@ import { formatByTools } from "../../protocols/formats/request.ts";
 import { engine, isDisabled } from "../../protocols/jsonl/client.ts";
 import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
 import { Relay } from "../../protocols/stream/relay.ts";
+import type { ReplyLimits } from "../../session/turn.ts";
 import { contentText, dig, isRecord } from "../../util/values.ts";
 import { type AssistantMessage, messageCodec } from "./codec.ts";
 import { SentCalls } from "./sent-calls.ts";
@@ -61,6 +62,10 @@ function historyOf(messages: readonly Message[]): string[] {
   return messages.flatMap((each) => (each.role === "assistant" ? [] : contentText(dig(each, "output") ?? each)));
 }
 
+function limitsOf(request: unknown): ReplyLimits | undefined {
+  return isRecord(request) ? formatByTools(request)?.read({ ...request, messages: [], input: [] }).limits : undefined;
+}
+
 function countCalls(messages: readonly Message[]): number {
   return messages.filter(({ role }) => role === "toolResult").length;
 }
@@ -77,7 +82,7 @@ export default function toolRepair(pi: Pi): void {
   let sent = new SentCalls();
   let [promptId, replyId] = [crypto.randomUUID(), crypto.randomUUID()];
   let messages: Message[] = [];
-  let payload: unknown;
+  let limits: ReplyLimits | undefined;
 
   async function repaired(message: AssistantMessage, ctx: Context): Promise<AssistantMessage | undefined> {
     const active = new Set(pi.getActiveTools());
@@ -85,9 +90,8 @@ export default function toolRepair(pi: Pi): void {
       .getAllTools()
       .flatMap(({ name, parameters }) => (active.has(name) ? { name, schema: parameters } : []));
     const session = ctx.sessionManager.getSessionId();
-    const request = isRecord(payload) ? formatByTools(payload)?.read(payload) : undefined;
     const context = {
-      ...request?.limits,
+      ...limits,
       ...sent.served(),
       host: "pi",
       session,
@@ -141,8 +145,8 @@ export default function toolRepair(pi: Pi): void {
     messages = event.messages;
   });
 
-  pi.on("before_provider_request", (event) => {
-    payload = event.payload;
+  pi.on("before_provider_request", ({ payload }) => {
+    limits = limitsOf(payload);
   });
 
   pi.on("provider_stream_event", ({ api, data }) => {

@@ -97,6 +97,50 @@ print(json.dumps([
     ]);
   });
 
+  test("repair_reply says when calls need confirming, and when a reply has stalled", async () => {
+    const program = `${PRELUDE}
+replies = [repair_reply(text, tools, model="glm-5") for text in (leak, leak[6:], "Now the config:")]
+print(json.dumps([[each.get("confirm"), each.get("stalled"), "message" in each] for each in replies[1:]] + [replies[0]["confirm"]]))`;
+    expect(await python(["-c", program])).toEqual([[null, null, false], [null, true, true], true]);
+  });
+
+  test("`tools` may have OpenAI's, Anthropic's or MCP's shape", async () => {
+    const program = `${PRELUDE}
+schema = tools[0]["schema"]
+class Model:
+    def model_dump(self, **_): return {"name": "read", "inputSchema": schema}
+shapes = [
+    {"type": "function", "function": {"name": "read", "parameters": schema}},
+    {"type": "function", "name": "read", "parameters": schema},
+    {"name": "read", "input_schema": schema},
+    {"name": "read", "inputSchema": schema},
+    Model(),
+]
+print(json.dumps([
+    [repair("read", {"path": "a", "limit": "1"}, tools=[tool])[0], repair_reply(leak, [tool], model="glm-5")["calls"][0]["arguments"]]
+    for tool in shapes
+]))`;
+    expect(await python(["-c", program])).toEqual(Array(5).fill([{ path: "a", limit: 1 }, { path: "7" }]));
+  });
+
+  test.each([
+    [{ tool_choice: "auto", response_format: { type: "text" }, text: { verbosity: "low" } }, {}],
+    [{ tool_choice: "none" }, { allowedTools: [] }],
+    [{ tool_choice: { type: "function", function: { name: "a" } } }, { allowedTools: ["a"] }],
+    [{ tool_choice: { type: "allowed_tools", tools: [{ type: "function", name: "a" }] } }, { allowedTools: ["a"] }],
+    [{ tool_choice: { type: "any", disable_parallel_tool_use: true } }, { singleCall: true }],
+    [{ parallel_tool_calls: false }, { singleCall: true }],
+    [{ response_format: { type: "json_object" } }, { structuredOutput: true }],
+    [{ text: { format: { type: "json_schema" } } }, { structuredOutput: true }],
+    [{ guided_json: { type: "object" } }, { structuredOutput: true }],
+  ])("the plugin reads the limits of %j", async (body, limits) => {
+    const program = `
+import json, sys
+from hermes.request import limits_of
+print(json.dumps({key: value for key, value in limits_of(json.loads(sys.argv[1])).items() if value or value == []}))`;
+    expect(await python(["-c", program, JSON.stringify(body)])).toEqual(limits);
+  });
+
   test("TOOL_REPAIR_DISABLE turns the helper off", async () => {
     const program = `${PRELUDE}print(json.dumps(repair("READ", {}, tools=tools).outcome))`;
     expect(await python(["-c", program], createSandbox(), { TOOL_REPAIR_DISABLE: "1" })).toEqual({});
