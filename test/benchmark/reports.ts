@@ -10,7 +10,7 @@ import { median, runWithPeak } from "./measure.ts";
 const MB = 1e6;
 const RECORDS = 1_000_000;
 const CALLS_PER_LOG = 2500;
-/** Peak memory depends on when the garbage collector happens to run. */
+/** The memory target is for every run, so the highest peak counts. */
 const RUNS = 9;
 
 async function row(name, args, env, expectedCalls, maxMegabytes) {
@@ -29,7 +29,7 @@ async function row(name, args, env, expectedCalls, maxMegabytes) {
 }
 
 /** Every record is a call of its own, which is the most that `stats` has to remember. */
-function statsRow({ state, env }) {
+async function statsRows({ state, env }) {
   const folder = join(state, "telemetry");
   mkdirSync(folder, { recursive: true });
   let [lines, bytes] = ["", 0];
@@ -42,7 +42,10 @@ function statsRow({ state, env }) {
     if (lines.length > MB) flush();
   }
   flush();
-  return row("`stats`, a million records", ["stats"], env, RECORDS, 256);
+  return [
+    await row("`stats`, a million records", ["stats"], env, RECORDS, 256),
+    await row("`stats FOLDER`, the same", ["stats", folder], env, RECORDS, 256),
+  ];
 }
 
 function scanRow({ workspace, env }, megabytes) {
@@ -61,7 +64,7 @@ function scanRow({ workspace, env }, megabytes) {
 
 export async function benchmark() {
   const rows = [
-    await statsRow(createSandbox()),
+    ...(await statsRows(createSandbox())),
     await scanRow(createSandbox(), 100),
     await scanRow(createSandbox(), 1000),
   ];

@@ -146,6 +146,51 @@ test.each(routes("Claude Code plugin", "Claude Code hooks", "DSH plugin DeepSeek
   },
 );
 
+const shellCall = ({ dialect }, id) => [{ id, name: dialect.bash, arguments: JSON.stringify(dialect.shell("echo a")) }];
+const loopOf = (route) => ["a", "b", "c"].map((id) => shellCall(route, id));
+
+test.each(routes("pi plugin", "Hermes plugin", "OpenCode 2 plugin"))(
+  "scan finds the faults, loop and stall in the history of a bare $title",
+  async (route) => {
+    const sandbox = createHostSandbox();
+    const { write: tool, path } = route.dialect;
+    const faults = turnsOf("f", [
+      [tool, { [path]: "a.txt" }],
+      ["nonesuch", {}],
+    ]);
+    await route.playBare(sandbox, { model: DSML.model, turns: [...faults, ...loopOf(route), { text: "Now this:" }] });
+
+    const before = listFiles(sandbox.home);
+    const { total, events, kinds, models, providers, scan } = await report(sandbox, "scan");
+    expect(listFiles(sandbox.home)).toEqual(before);
+    expect(total).toMatchObject({ calls: 5, faults: 1, hostRefused: 2, unchecked: 1 });
+    expect([kinds, models]).toMatchObject([[{ name: "(missing)" }], [{ name: DSML.model }]]);
+    expect(providers).toMatchObject([{ name: expect.stringMatching(/^\w+$/) }]);
+    expect(events).toMatchObject({ loops: 1, stalls: 1, nudges: 0 });
+    expect(scan).toMatchObject({ sessions: 1, endedOnStall: 1, unreadHosts: [] });
+  },
+);
+
+test.each(
+  routes(
+    "Claude Code plugin",
+    "DSH plugin DeepSeek adapter",
+    "OpenCode plugin chat",
+    "OpenCode 2 plugin",
+    "pi plugin",
+    "Hermes plugin",
+  ),
+)("with $title, scan finds the stall and loop that were recorded", async (route) => {
+  const sandbox = await guardedSandbox(route);
+  await route.play(sandbox, { turns: [{ text: "Now this:" }, ...loopOf(route)] });
+  const expected = { total: { calls: 3, faults: 0 }, events: { stalls: 1, nudges: 1, callsAfterNudge: 1, loops: 1 } };
+  expect(await report(sandbox, "stats")).toMatchObject(expected);
+  expect(await report(sandbox, "scan", "--import")).toMatchObject({
+    ...expected,
+    scan: { endedOnStall: 0, imported: 0 },
+  });
+});
+
 test("scan leaves out what a forked OpenCode session inherited", async () => {
   const sandbox = createHostSandbox();
   const turns = (id) => turnsOf(id, [["demo_record", { label: id }]]);

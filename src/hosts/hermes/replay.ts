@@ -38,6 +38,14 @@ const COPY_SECONDS = 0.05;
 
 const callsIn = ({ tool_calls }: MessageRow): unknown[] => listOf(tryParse(tool_calls ?? "[]"));
 
+/** The plugin adds such a call to a reply that it sends back, so that the model gets another turn. */
+function carriedNote(call: unknown): string | undefined {
+  return textOf(dig(tryParse(textOf(dig(call, "function", "arguments")) ?? "{}"), "tool_repair"));
+}
+
+/** The plugin adds a note to a result in JSON as its last field. */
+const withoutNote = (result: string): string => result.replace(/(?:, )?"tool_repair": "(?:[^"\\]|\\.)*"\}$/, "}");
+
 /** Compaction may shorten a call's arguments, so only its id stands for it. */
 const identityOf = (row: MessageRow): string =>
   fingerprint(JSON.stringify(row.tool_calls ? callsIn(row).map((call) => dig(call, "id")) : row.content));
@@ -71,19 +79,28 @@ class HistoryReplay implements Replay {
     const stored = textOf(row.content) ?? "";
     const content = stored.startsWith(BLOCKS) ? contentText(tryParse(stored.slice(BLOCKS.length))) : stored;
     if (row.role === "user") this.timeline.addMessage(session.id, content, true);
-    if (row.role === "tool") this.timeline.answer(row.tool_call_id, content, isError(content));
+    if (row.role === "tool") this.timeline.answer(row.tool_call_id, withoutNote(content), isError(content));
     if (row.role !== "assistant") return;
     const [model, provider, id] = [textOf(session.model), textOf(session.billing_provider), String(row.id)];
     const origin = { session: session.id, model, provider, time: timeOf(row.timestamp * 1000) };
-    const calls = callsIn(row);
+    const response = carriedNote(callsIn(row).at(-1));
+    const calls = response === undefined ? callsIn(row) : [];
     for (const call of calls) {
       const [tool = "", text = "{}"] = ["name", "arguments"].map((key) => textOf(dig(call, "function", key)));
       this.timeline.addCall({ ...origin, id: textOf(dig(call, "id")), tool, text, schema: undefined, reply: id });
     }
     if (calls.length > 0) return;
     const [reasoning, cutOff] = [textOf(row.reasoning), row.finish_reason === "length"];
-    const isBroken = !cutOff && row.finish_reason !== "stop";
-    this.timeline.addReply({ ...origin, id, content: content === EMPTY ? "" : content, reasoning, cutOff, isBroken });
+    const isBroken = !cutOff && response === undefined && row.finish_reason !== "stop";
+    this.timeline.addReply({
+      ...origin,
+      id,
+      content: content === EMPTY ? "" : content,
+      reasoning,
+      cutOff,
+      isBroken,
+      response,
+    });
   }
 }
 

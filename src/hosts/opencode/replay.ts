@@ -1,52 +1,31 @@
-import type { Database } from "bun:sqlite";
 import { join } from "node:path";
 import { userHome } from "../../config/home.ts";
-import { joinText, type LogFormat, ofType, type Replay, timeOf } from "../../reports/scan/log-format.ts";
+import {
+  joinText,
+  type LogFormat,
+  type LoggingHost,
+  ofType,
+  type Replay,
+  timeOf,
+} from "../../reports/scan/log-format.ts";
 import type { LoggedCall, Timeline } from "../../reports/scan/timeline.ts";
 import type { LogFacts } from "../../schemas/session-log.ts";
 import type { HostTools } from "../../session/turn.ts";
-import { dig, textOf, tryParse } from "../../util/values.ts";
-
-interface MessageRow {
-  id: string;
-  session: string;
-  sessionStart: number;
-  data: string;
-}
-
-/** One message, with its parts. */
-interface Message {
-  id: string;
-  session: string;
-  info: unknown;
-  parts: unknown[];
-}
-
-const MESSAGES = `SELECT message.id, session_id AS session, session.time_created AS sessionStart, message.data
-  FROM message JOIN session ON session.id = session_id ORDER BY session_id, message.time_created, message.id`;
-const PARTS = "SELECT data FROM part WHERE message_id = ? ORDER BY id";
-
-function* messagesIn(database: Database): Generator<Message | undefined> {
-  const partsOf = database.query<{ data: string }, [string]>(PARTS);
-  for (const { id, session, sessionStart, data } of database.query<MessageRow, []>(MESSAGES).iterate()) {
-    const info = tryParse(data);
-    if (info === undefined) yield undefined;
-    // A forked session starts with copies of its parent's messages, which keep their times.
-    else if (!(Number(dig(info, "time", "created")) < sessionStart))
-      yield { id, session, info, parts: partsOf.all(id).map((part) => tryParse(part.data)) };
-  }
-}
+import { dig, textOf } from "../../util/values.ts";
+import { messagesIn, type StoredMessage } from "./stored-messages.ts";
 
 const UNUSABLE_CALL = /^(?:Invalid input for tool |Model tried to call unavailable tool )/;
 const REFUSAL = /^The (?:\S+ tool was called with invalid arguments|arguments provided to the tool are invalid)/;
+const REFUSAL_2 = /^(?:Invalid arguments for tool "|No tool named "|The tool input could not be parsed as JSON)/;
+const EXCERPT = /^The tool input could not be parsed.*?\(first (\d+) of (\d+) characters\):\n(.*)/s;
 
 const stateOf = (part: unknown, ...keys: string[]): unknown => dig(part, "state", ...keys);
 const resultOf = (part: unknown): string | undefined => textOf(stateOf(part, "error") ?? stateOf(part, "output"));
 const isInvalid = (part: unknown): boolean => dig(part, "tool") === "invalid";
 
-/** The plugin adds such a call to a reply that ended in one sent as text, so that the model gets another turn. */
+/** The plugin adds such a call to a reply that it sends back, so that the model gets another turn. */
 function isStandIn(part: unknown): boolean {
-  return isInvalid(part) && stateOf(part, "input", "tool") === "unknown";
+  return stateOf(part, "input", "tool") === "unknown" && stateOf(part, "input", "error") !== undefined;
 }
 
 /**
@@ -59,15 +38,23 @@ function asSent(part: unknown): Pick<LoggedCall, "tool" | "text" | "lacks"> {
   const error = textOf(isInvalid(part) ? dig(input, "error") : stateOf(part, "error")) ?? "";
   const [, text] = /^Invalid input for tool \S+ JSON parsing failed: Text: (.*)\.\nError message: /s.exec(error) ?? [];
   if (text !== undefined) return { tool, text };
+  const [, kept, length, excerpt] = EXCERPT.exec(error) ?? [];
+  if (excerpt !== undefined) return { tool, text: excerpt, lacks: kept === length ? undefined : "abridged" };
   return isInvalid(part) ? { tool, text: "", lacks: "withheld" } : { tool, text: JSON.stringify(input) };
 }
 
 class HistoryReplay implements Replay {
   readonly facts: LogFacts = { tools: new Map() };
 
-  constructor(private readonly timeline: Timeline) {}
+  host: LoggingHost | undefined;
 
-  read({ id, session, info, parts }: Message): void {
+  constructor(
+    private readonly timeline: Timeline,
+    private readonly secondVersion: LoggingHost | undefined,
+  ) {}
+
+  read({ id, session, major, info, parts }: StoredMessage): void {
+    this.host = major === 2 ? this.secondVersion : undefined;
     const role = dig(info, "role");
     const isFromUser = parts.some((part) => dig(part, "synthetic") !== true);
     if (role === "user") this.timeline.addMessage(session, joinText(parts, "text"), isFromUser);
@@ -92,11 +79,13 @@ class HistoryReplay implements Replay {
 }
 
 /** OpenCode and Kilo keep the same tables, each in a database of its own name. They hold no schemas. */
-export function openCodeHistory(host: HostTools): LogFormat {
+export function openCodeHistory(host: HostTools & { majors?: Readonly<Record<number, HostTools>> }): LogFormat {
+  const second = host.majors?.[2];
   return {
     host: { ...host, isRefusal: (result) => REFUSAL.test(result) || UNUSABLE_CALL.test(result) },
     usualFolders: () => [join(process.env.XDG_DATA_HOME || join(userHome(), ".local", "share"), host.name)],
     database: { fileName: new RegExp(`^${host.name}.*\\.db$`), records: messagesIn },
-    start: (timeline) => new HistoryReplay(timeline),
+    start: (timeline) =>
+      new HistoryReplay(timeline, second && { ...second, isRefusal: (result) => REFUSAL_2.test(result) }),
   };
 }

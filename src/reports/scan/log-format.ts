@@ -7,6 +7,8 @@ import type { Timeline } from "./timeline.ts";
 /** Reads one log, record by record, into the timeline that it was started with. */
 export interface Replay {
   facts: LogFacts;
+  /** Set while the records are from another major version of the host. */
+  host?: LoggingHost | undefined;
   read(record: unknown): void;
   /** Adds a reply that only the end of the log shows to be finished. */
   end?(): void;

@@ -78,6 +78,7 @@ export class LogReplay {
   private *finished(hasEnded: boolean): Generator<[LogEntry, LogContext]> {
     const { format, replay } = this;
     if (!format || !replay) return;
-    for (const entry of this.timeline.takeFinished(hasEnded)) yield [entry, { host: format.host, facts: replay.facts }];
+    for (const entry of this.timeline.takeFinished(hasEnded))
+      yield [entry, { host: replay.host ?? format.host, facts: replay.facts }];
   }
 }
