@@ -6,7 +6,7 @@ import { SCAN_TABLES, type ScanFindings } from "../src/reports/report.ts";
 import type { LogFormat } from "../src/reports/scan/log-format.ts";
 import { requireFolder } from "../src/schemas/directory.ts";
 import { listFolder } from "../src/util/files.ts";
-import { ProgressBar } from "./progress-bar.ts";
+import { isTerminal } from "../src/util/stdin.ts";
 import { filtersOf, type ReportOptions, withReportOptions } from "./report-options.ts";
 import { withExamples } from "./usage.ts";
 
@@ -14,6 +14,32 @@ interface ScanOptions extends ReportOptions {
   import?: boolean;
   schemas?: string;
   config?: string;
+}
+
+const LONG_RUN_BYTES = 4 * 2 ** 20;
+const BAR_WIDTH = 24;
+const CLEAR_LINE = "\r\x1b[K";
+
+/** A bar on stderr, which a short run never shows. */
+class ProgressBar {
+  private shownPercent: number | undefined;
+
+  static onTerminal(): ProgressBar | undefined {
+    return process.env.TERM !== "dumb" && isTerminal(2) ? new ProgressBar() : undefined;
+  }
+
+  show(doneBytes: number, totalBytes: number): void {
+    const share = doneBytes / totalBytes;
+    const percent = Math.floor(share * 100);
+    if (totalBytes < LONG_RUN_BYTES || percent === this.shownPercent) return;
+    this.shownPercent = percent;
+    const bar = "█".repeat(Math.round(share * BAR_WIDTH)).padEnd(BAR_WIDTH, "░");
+    process.stderr.write(`${CLEAR_LINE}${bar} ${percent}% of ${Math.ceil(totalBytes / 2 ** 20)} MB`);
+  }
+
+  clear(): void {
+    if (this.shownPercent !== undefined) process.stderr.write(CLEAR_LINE);
+  }
 }
 
 /** The hosts that have left a history on this machine, in a form that `scan` cannot read. */

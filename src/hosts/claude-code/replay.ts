@@ -6,7 +6,7 @@ import {
   type Replay,
   timeOf,
 } from "../../reports/scan/log-format.ts";
-import { contentText, type LoggedReply, type Origin, type Timeline } from "../../reports/scan/timeline.ts";
+import { contentText, type LoggedReply, type LogOrigin, type Timeline } from "../../reports/scan/timeline.ts";
 import type { LogFacts } from "../../schemas/session-log.ts";
 import { fingerprint } from "../../util/read.ts";
 import { dig, isRecord, textOf, tryParse } from "../../util/values.ts";
@@ -40,7 +40,7 @@ function unwrapProgress(record: unknown): unknown {
   return { sessionId: dig(record, "sessionId"), timestamp: dig(record, "timestamp"), ...inner, isSidechain: true };
 }
 
-function originOf(record: unknown): Origin {
+function originOf(record: unknown): LogOrigin {
   return {
     session: textOf(dig(record, "sessionId")),
     time: timeOf(dig(record, "timestamp")),

@@ -6,7 +6,7 @@ import {
   type Replay,
   timeOf,
 } from "../../reports/scan/log-format.ts";
-import { contentText, type Origin, type Timeline } from "../../reports/scan/timeline.ts";
+import { contentText, type LogOrigin, type Timeline } from "../../reports/scan/timeline.ts";
 import type { LogFacts } from "../../schemas/session-log.ts";
 import { dig, textOf } from "../../util/values.ts";
 import { olderVersions, sessionsFolder } from "./log-files.ts";
@@ -75,7 +75,7 @@ class SessionReplay implements Replay {
       this.stream.add(dig(chunk, "type"), chunk);
   }
 
-  private originOf(event: unknown): Origin {
+  private originOf(event: unknown): LogOrigin {
     const { model, provider } = this.facts;
     return { session: textOf(dig(this.header, "id")), time: timeOf(dig(event, "time")), model, provider };
   }

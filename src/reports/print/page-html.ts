@@ -23,7 +23,7 @@ export const section = (title: string, body: string): string => `<section><h3>${
 export const sentence = (line: string): string =>
   `<p${line.startsWith("- ") ? ' class="item"' : ""}>${text(line.replace(/^- /, "")).replace(/`([^`]+)`/g, "<code>$1</code>")}</p>`;
 
-export const notice = (lines: readonly string[], title?: string): string =>
+export const callout = (lines: readonly string[], title?: string): string =>
   lines.length > 0 ? `<div role="note">${title ? `<h3>${text(title)}</h3>` : ""}${each(lines, sentence)}</div>` : "";
 
 /** The part of the page's address that selects a model. */

@@ -6,7 +6,7 @@ import styles from "./page.css" with { type: "text" };
 import { answer, details, eventFigures } from "./page-answer.ts";
 import { axisOf, chartSection, FIRST_LINES, kindLines, rateLines } from "./page-chart.ts";
 import { runCharts } from "./page-draw.ts";
-import { addressOf, breakable, each, notice, section, text } from "./page-html.ts";
+import { addressOf, breakable, callout, each, section, text } from "./page-html.ts";
 import { runPanels, runTables } from "./page-script.ts";
 import { kindGrid, type TableStyle, table } from "./page-tables.ts";
 import { caveats, missingFigures, NONE_CHECKED, SUGGESTION, summary, worstModel } from "./sentences.ts";
@@ -86,7 +86,7 @@ ${each(this.ranked, (model) => panel(model.name, this.modelPanel(model), true))}
     const providers = model.providers.toSorted(byRate(RATE));
     const isCompared = providers.length > 1;
     return [
-      hasRate ? answer(model, undefined) : notice(model.total.calls > 0 ? NONE_CHECKED : []),
+      hasRate ? answer(model, undefined) : callout(model.total.calls > 0 ? NONE_CHECKED : []),
       this.findings([model]),
       this.providers(model),
       chartSection("Fault rate by day (UTC)", "providers", rateLines(isCompared ? providers : [model]), this.all),
@@ -106,7 +106,7 @@ ${each(this.ranked, (model) => panel(model.name, this.modelPanel(model), true))}
   private findings(models: readonly ModelBreakdown[]): string {
     const changes = this.changesOf(models);
     return (
-      notice(changes.map(changeSentence), "What changed") + notice(leakAdvice(models, changes), "Check the server")
+      callout(changes.map(changeSentence), "What changed") + callout(leakAdvice(models, changes), "Check the server")
     );
   }
 
@@ -159,7 +159,7 @@ export function toPage(report: Report, advice: readonly string[], all: boolean):
 <body>
 <h1>What the models got wrong</h1>
 ${each([summary(report), ...caveats(report)], (line) => `<p>${text(line)}</p>`)}
-${notice([...missingFigures(report), ...advice])}
+${callout([...missingFigures(report), ...advice])}
 ${page.panels()}
 ${each(scripts, (script) => `<script>${script}</script>`)}
 </body>

@@ -9,7 +9,7 @@ import type { LoggingHost } from "./log-format.ts";
 import type { LoggedCall } from "./timeline.ts";
 
 /** A logged call's outcome, and what the log shows was done about it. */
-export interface Finding extends CheckedCall {
+export interface LoggedOutcome extends CheckedCall {
   action: Action;
   leak?: true;
 }
@@ -38,7 +38,7 @@ export async function checkLogged(
   session: Session,
   turn: Turn,
   tools: () => Promise<OfferedTool[]>,
-): Promise<Finding> {
+): Promise<LoggedOutcome> {
   const call = { tool: logged.tool, arguments: logged.text, lacks: logged.lacks };
   const { checked } = await session.beforeCall(call, turn);
   const action = actionOf(logged, host, checked.outcome);

@@ -11,9 +11,9 @@ import { type OfferedTool, STREAM_ABILITIES, type Turn } from "../../session/tur
 import type { SessionEvent } from "../../telemetry/event.ts";
 import { privateToolName } from "../../telemetry/private-names.ts";
 import { createRecord } from "../../telemetry/record.ts";
-import { checkLogged, type Finding } from "./check-logged.ts";
+import { checkLogged, type LoggedOutcome } from "./check-logged.ts";
 import type { LogContext } from "./replay-log.ts";
-import type { LoggedCall, LoggedMessage, LoggedReply, Origin } from "./timeline.ts";
+import type { LoggedCall, LoggedMessage, LoggedReply, LogOrigin } from "./timeline.ts";
 
 const LOOKS_ON = { ...STREAM_ABILITIES, canRewrite: false, canBlock: false, canAsk: false };
 /** How far back a leak is looked for as an echo, in characters. */
@@ -62,24 +62,24 @@ export class PastSession {
     this.remember(text);
   }
 
-  async call(logged: LoggedCall): Promise<Finding[]> {
+  async call(logged: LoggedCall): Promise<LoggedOutcome[]> {
     const { tool, text, lacks, schema, result, copyKey } = logged;
     const loggedSchema = (name: string): JsonSchema | undefined =>
       (name === tool ? schema : undefined) ?? this.log.facts.tools.get(name);
     const turn = { ...this.turnOf(logged), loggedSchema, agent: copyKey && "subagent" };
-    const finding = await checkLogged(logged, this.log.host, this.session, turn, () => this.tools());
+    const checked = await checkLogged(logged, this.log.host, this.session, turn, () => this.tools());
     this.answerNudge(true);
     this.ending = undefined;
-    if (!result) return [finding];
+    if (!result) return [checked];
     if (!result.isError) this.called.add(tool);
     const call = { tool, arguments: logged.ranWith ?? text, lacks };
     await this.session.afterCall({ call, turn }, { text: withoutNotes(result.text), failed: result.isError });
     this.remember(result.text);
-    return [finding];
+    return [checked];
   }
 
   /** The calls that a reply holds as text. None of them ran, or the log would have it as a call. */
-  async reply(logged: LoggedReply): Promise<Finding[]> {
+  async reply(logged: LoggedReply): Promise<LoggedOutcome[]> {
     const { outcome } = await this.session.onReply(logged, { ...this.turnOf(logged), tools: await this.tools() });
     const { status, stall, leak } = outcome;
     const wasSentBack = logged.response?.includes(PREFIX) === true;
@@ -128,7 +128,7 @@ export class PastSession {
     return [...new Set(names)].map((name) => ({ name }));
   }
 
-  private turnOf({ provider, model }: Origin): Turn {
+  private turnOf({ provider, model }: LogOrigin): Turn {
     return {
       ...{ settings: this.settings, abilities: LOOKS_ON, provider, model, promptId: String(this.prompts) },
       history: () => this.history,

@@ -7,7 +7,7 @@ import { fateOf, type RecordedCall, TraitsPool, threadKey } from "../call.ts";
 import { type Filters, passes } from "../filters.ts";
 import type { Report, ScanFindings } from "../report.ts";
 import { Tally } from "../tally.ts";
-import type { Finding } from "./check-logged.ts";
+import type { LoggedOutcome } from "./check-logged.ts";
 import type { LogFile } from "./find-logs.ts";
 import type { Importer } from "./importer.ts";
 import { PastSession } from "./past-session.ts";
@@ -51,11 +51,11 @@ export class ScanTally {
       if (this.copies.has(entry.copyKey)) return;
       this.copies.add(entry.copyKey);
     }
-    const findings = await (entry.type === "call" ? past.call(entry) : past.reply(entry));
+    const outcomes = await (entry.type === "call" ? past.call(entry) : past.reply(entry));
     const { model = null, provider, time = file.modified } = entry;
     const origin = { host: log.host.name, model, provider };
     for (const event of past.takeEvents()) this.tally.addEvent({ ...origin, ...event }, time);
-    for (const finding of findings) this.count(finding, entry, origin.host, file);
+    for (const checked of outcomes) this.count(checked, entry, origin.host, file);
     this.current.isWanted = passes(filters, origin, time);
   }
 
@@ -75,9 +75,9 @@ export class ScanTally {
     return { ...this.tally.report({ skippedLines }), scan };
   }
 
-  private count(finding: Finding, logged: LoggedCall | LoggedReply, host: string, file: LogFile): void {
-    const { outcome, action, found, leak } = finding;
-    const { tool } = finding.call;
+  private count(checked: LoggedOutcome, logged: LoggedCall | LoggedReply, host: string, file: LogFile): void {
+    const { outcome, action, found, leak } = checked;
+    const { tool } = checked.call;
     if (isIgnored(this.request.settings, tool)) return;
     const { model, provider, time = file.modified } = logged;
     // An import knows a call again by its session and id, so it needs both.

@@ -4,14 +4,14 @@ import { fingerprint } from "../../util/read.ts";
 import { dig, listOf, textOf } from "../../util/values.ts";
 
 /** Where and when a call or reply was made. */
-export interface Origin {
+export interface LogOrigin {
   session: string | undefined;
   time: number | undefined;
   model: string | undefined;
   provider?: string | undefined;
 }
 
-export interface LoggedCall extends Origin {
+export interface LoggedCall extends LogOrigin {
   type: "call";
   id: string | undefined;
   tool: string;
@@ -29,7 +29,7 @@ export interface LoggedCall extends Origin {
 }
 
 /** A reply that has no call. It may be a stall, or end in a call that was sent as text. */
-export interface LoggedReply extends Origin {
+export interface LoggedReply extends LogOrigin {
   type: "reply";
   id: string | undefined;
   content: string;
@@ -43,7 +43,7 @@ export interface LoggedReply extends Origin {
 }
 
 /** What the model was told, apart from a call's result. */
-export interface LoggedMessage extends Pick<Origin, "session"> {
+export interface LoggedMessage extends Pick<LogOrigin, "session"> {
   type: "message";
   text: string;
   /** It is not from the host or a plugin. */
