@@ -3,7 +3,7 @@ import { checkConfig, mergeSettings } from "../config/settings.ts";
 import { compileOnce } from "../engine/schema/compile.ts";
 import { type CheckedDecision, type CheckedReplyDecision, Session } from "../session/session.ts";
 import { MemoryStore } from "../session/store.ts";
-import { type HostTools, STREAM_ABILITIES, type Turn } from "../session/turn.ts";
+import { STREAM_ABILITIES, type Turn } from "../session/turn.ts";
 import { unlessRejected } from "../util/values.ts";
 import type { AdapterOptions } from "./types.ts";
 
@@ -14,8 +14,8 @@ class PlainStore extends MemoryStore {
   }
 }
 
-export function memorySession(host?: HostTools): Session {
-  return new Session({ host, validatorsFor: compileOnce, store: new PlainStore() });
+export function memorySession(): Session {
+  return new Session({ validatorsFor: compileOnce, store: new PlainStore() });
 }
 
 /** What the options say of every turn. Throws for an invalid `config`. */

@@ -4,8 +4,8 @@ import { expect, test } from "vitest";
 import * as z from "zod";
 import * as mini from "zod/mini";
 import * as z3 from "zod/v3";
-import { repairEdit, repairReply, repairToolCall, repairToolCallStream } from "../src/index.ts";
-import { createSandbox, ROOT, run } from "./support/sandbox.ts";
+import { repairEdit, repairReply, repairToolCall, repairToolCallStream } from "../../src/index.ts";
+import { createSandbox, ROOT, run } from "../support/sandbox.ts";
 
 const SCHEMA = { type: "object", properties: { files: { type: "array", items: { type: "string" } } } };
 const SHAPE = { files: z.array(z.string()) };

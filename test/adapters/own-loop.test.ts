@@ -1,7 +1,7 @@
 // `createSession`, as a program with its own loop uses it.
 import { expect, test } from "vitest";
 import * as z from "zod";
-import { createSession } from "../src/index.ts";
+import { createSession } from "../../src/index.ts";
 
 const schema = z.object({ files: z.array(z.string()), depth: z.number().optional() });
 const start = (options = {}) => createSession({ tools: [{ name: "stage", schema }], model: "qwen3", ...options });
