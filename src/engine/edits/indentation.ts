@@ -68,7 +68,9 @@ function swapsTabs(indents: readonly Indents[], written: readonly string[]): boo
 function usualStep(lines: readonly string[]): number | undefined {
   const depths = lines.filter((line) => !isBlank(line)).map((line) => indentOf(line).length);
   const steps = depths.map((depth, at) => depth - (depths[at - 1] ?? depth)).filter((step) => step > 1);
-  return [...Map.groupBy(steps, (step) => step)].sort(([, a], [, b]) => b.length - a.length)[0]?.[0];
+  const counts = new Map<number, number>();
+  for (const step of steps) counts.set(step, (counts.get(step) ?? 0) + 1);
+  return [...counts].sort(([, a], [, b]) => b - a)[0]?.[0];
 }
 
 /** Four spaces for two look like a shift where all old lines are equally deep, until the new text goes deeper. */

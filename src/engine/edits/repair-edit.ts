@@ -63,11 +63,9 @@ function closest(file: FileLines, candidates: readonly Candidate[], sent: string
     reindents.length > 0 && alignment?.pairs.every(isSameLine) === true;
   const isWhole = ({ match }: Candidate): boolean => !file.cutsWord(match);
   const kinds = [...[differsInLineEnds, isUniform, isWhole].map((kind) => candidates.filter(kind)), candidates];
-  const byPlace = Map.groupBy(
-    kinds.find(({ length }) => length > 0) ?? [],
-    ({ match }) => `${match.first} ${match.before}`,
-  );
-  return [...byPlace.values()].map(([first]) => first as Candidate);
+  const found = kinds.find(({ length }) => length > 0) ?? [];
+  const places = found.map(({ match }) => `${match.first} ${match.before}`);
+  return found.filter((_, at) => places.indexOf(places[at] as string) === at);
 }
 
 function sole(results: readonly (Texts | undefined)[]): Texts | undefined {
