@@ -27,6 +27,8 @@ export interface HostTools extends SchemaHost {
   historyIn?(logPaths: readonly string[]): Promise<string[]>;
   /** Set where the plugin of version 0.1 only repairs, and leaves blocking and notes to the hooks beside it. */
   firstPluginOnlyRepairs?: boolean;
+  /** Later major versions whose tools differ. Their plugin names its host `NAME@MAJOR`. */
+  majors?: Readonly<Record<string, HostTools>>;
 }
 
 export interface OfferedTool {

@@ -32,7 +32,7 @@ describe.each(ROUTES)("$title", (route) => {
   }
 
   beforeAll(async () => {
-    run = await route.play(await guardedSandbox(route), { turns: turns() });
+    run = await route.play(await guardedSandbox(route), { turns: turns(), mayFail: route.dialect.failsAfterDrop });
   });
 
   test("a reused id draws no stale note or block", () => {

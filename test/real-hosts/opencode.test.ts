@@ -1,12 +1,14 @@
-// What is particular to OpenCode and its fork Kilo. The shared suites cover the rest.
+// What is particular to both versions of OpenCode, and to its fork Kilo. The shared suites cover the rest.
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
-import { readLines, write } from "../support/sandbox.ts";
-import { call, oneATurn } from "./support/faults.ts";
+import { read, readLines, write } from "../support/sandbox.ts";
+import { conversation } from "./support/conversation.ts";
+import { call, OURS, oneATurn } from "./support/faults.ts";
 import { kilo } from "./support/hosts/kilo.ts";
 import { openCode } from "./support/hosts/opencode.ts";
+import { openCode2 } from "./support/hosts/opencode-2.ts";
 import { createHostSandbox, play } from "./support/launch.ts";
-import { chatChunk } from "./support/scripted-model.ts";
+import { chatChunk, SUBAGENT_PROMPT } from "./support/scripted-model.ts";
 
 const RECORD = "demo_record";
 
@@ -45,54 +47,59 @@ async function installed(host, ...scopes) {
   return { ...sandbox, addPlugin };
 }
 
-const resumed = (launcher) => ({
-  ...launcher,
-  launch(...given) {
-    const launch = launcher.launch(...given);
-    return { ...launch, command: [...launch.command, "--continue"] };
-  },
-});
+const NUDGE = /^\[tool-repair\].*approves nothing/;
 
 test("bare OpenCode runs the odd streams", async () => {
   expect(oddCallsIn(await play(openCode, createHostSandbox(), { turns: oddTurns(["t"]) }))).toEqual(ODD_CALLS);
 });
 
-describe.each([openCode, kilo])("$name, with the plugin in both scopes", (launcher) => {
+describe.each([
+  ["OpenCode 1", openCode],
+  ["Kilo", kilo],
+  ["OpenCode 2", openCode2],
+])("%s, with the plugin in both scopes", (_title, launcher) => {
+  const { path, agent, agentExtras } = launcher.dialect;
+  const hasToasts = launcher !== openCode2;
+  // Version 2 fails on content after a finish reason.
+  const odd = (list) => list.slice(launcher === openCode2 ? 2 : 0);
   let sandbox, run, later, toasts;
 
   beforeAll(async () => {
     sandbox = await installed(launcher.name, "user", "project");
     const toastLog = join(sandbox.root, "toasts.jsonl");
-    sandbox.addPlugin(
-      "toasts.js",
-      `import { appendFileSync } from "node:fs";
+    if (hasToasts)
+      sandbox.addPlugin(
+        "toasts.js",
+        `import { appendFileSync } from "node:fs";
       export const Toasts = async () => ({
         async event({ event: { type, properties } }) {
           if (type === "tui.toast.show") appendFileSync(${JSON.stringify(toastLog)}, JSON.stringify(properties) + "\\n");
         },
       });`,
-    );
+      );
     const absent = join(sandbox.workspace, "absent.txt");
     const turns = [
-      ...oddTurns(["t"]),
-      ...oddTurns("t"),
+      ...odd(oddTurns(["t"])),
+      ...odd(oddTurns("t")),
       { events: [piece(0, "object", { label: "object" }), FINISH] },
       { events: [piece(0, "one", '{"label":"index 1"}'), piece(0, "two", '{"label":"index 2"}'), FINISH] },
       ...oneATurn([
         call("extra", RECORD, { label: "extra", colour: "red" }),
-        call("reused", "write", { filePath: absent }),
-        call("reused", "read", { filePath: absent }),
+        call("reused", "write", { [path]: absent }),
+        call("reused", "read", { [path]: absent }),
         call("unknown", "fetch_weather", {}),
         call("blocked", RECORD, { label: "blocked", limit: "2k" }),
       ]),
+      { reasoning: "I should explore." },
+      [call("explore", agent, { description: "d", prompt: SUBAGENT_PROMPT, [Object.keys(agentExtras)[0]]: "explore" })],
     ];
-    run = await play(launcher, sandbox, { turns });
-    later = await play(resumed(launcher), sandbox, { turns: [] });
+    run = await play(launcher, sandbox, { turns, subagent: [{}] });
+    later = await play(launcher, sandbox, { turns: [], flags: ["--continue"] });
     toasts = readLines(toastLog);
   });
 
   test("the odd streams run, and are repaired", () => {
-    expect(oddCallsIn(run)).toEqual([...ODD_CALLS, ...ODD_CALLS]);
+    expect(oddCallsIn(run)).toEqual([...odd(ODD_CALLS), ...odd(ODD_CALLS)]);
   });
 
   test("arguments sent as an object run, and so do two calls under one index", () => {
@@ -100,7 +107,8 @@ describe.each([openCode, kilo])("$name, with the plugin in both scopes", (launch
   });
 
   test("an MCP call is not held to the `additionalProperties` that the host adds", () => {
-    expect(run.mcpCalls).toContainEqual({ label: "extra", colour: "red" });
+    // Version 2 itself drops the field.
+    expect(run.mcpCalls).toContainEqual({ label: "extra", ...(launcher !== openCode2 && { colour: "red" }) });
     expect(run.replyTo("extra")).toBe("recorded");
   });
 
@@ -114,49 +122,121 @@ describe.each([openCode, kilo])("$name, with the plugin in both scopes", (launch
 
   test("the guidance is the same in every later request, also once the session is resumed", () => {
     const heard = [...run.requests, ...later.requests].flatMap((request) => resultsOf(request, "reused").slice(0, 1));
-    expect([heard.length, new Set(heard).size]).toEqual([5, 1]);
+    expect([heard.length, new Set(heard).size]).toEqual([7, 1]);
   });
 
-  test("a repair and a block each show a toast", () => {
+  test("a nudge is one line after the reply as it came, also once the session is resumed", () => {
+    for (const { messages, history } of [run.requests.at(-1), later.requests[0]]) {
+      const at = messages.findIndex(({ reasoning_content }) => reasoning_content === "I should explore.");
+      expect(messages[at]).toEqual({
+        role: "assistant",
+        content: "(no reply)",
+        reasoning_content: "I should explore.",
+      });
+      expect(messages[at + 1].role).toBe("user");
+      expect(history.filter(({ text }) => NUDGE.test(text))).toMatchObject([{ kind: "heard" }]);
+      expect(JSON.stringify(messages.slice(1))).not.toContain("sent the reply back");
+    }
+  });
+
+  test("so it is in a child agent that is denied every tool but a few", () => {
+    const requests = run.requests.filter(({ script }) => script === "subagent");
+    expect(requests).toHaveLength(2);
+    expect(conversation(requests).lastReply).toMatch(NUDGE);
+  });
+
+  test("the person is told of the nudge, and the model is sent no notice", () => {
+    expect(run.stderr).toContain("approves nothing");
+    expect(later.heard).not.toMatch(/tool-repair (?:stopped|repaired|asked)|shown a notice/);
+  });
+
+  test.runIf(hasToasts)("a repair and a block each show a toast, and a line in `run`", () => {
+    expect(run.stderr).toMatch(/^tool-repair stopped .*limit/m);
     const toast = (variant, field) => expect.objectContaining({ variant, message: expect.stringContaining(field) });
     expect(toasts).toEqual(expect.arrayContaining([toast("info", RECORD), toast("warning", "limit")]));
   });
 
   test("a call is recorded once, under this host's name", () => {
     const records = sandbox.telemetry().filter(({ callId }) => callId === "blocked");
-    expect(records).toMatchObject([{ host: launcher.name, model: "deepseek-v4", action: "blocked" }]);
+    expect(records).toMatchObject([
+      { host: launcher.name, model: "deepseek-v4", provider: "scripted", action: "blocked" },
+    ]);
   });
 });
 
-test("a provider that speaks OpenAI Responses is read too", async () => {
+test.each([
+  [1, openCode],
+  [2, openCode2],
+])("OpenCode %i: a provider that speaks OpenAI Responses is read too", async (_version, launcher) => {
   const sandbox = await installed("opencode", "user");
   const leak = `<tool_call>\n{"name": "${RECORD}", "arguments": {"label": "leaked"}}\n</tool_call>`;
   const turns = [
     [call("name", `functions.${RECORD}`, "{'label': 'renamed'}", { pieceSize: 4 })],
-    { text: `Now.\n${leak}`, pieceSize: 5 },
+    { text: leak, pieceSize: 5 },
     { calls: [call("cut", RECORD, '{"label": "ha')], cutOff: true },
     { text: leak.replace(RECORD, "fetch_weather") },
   ];
-  const run = await play(openCode, sandbox, { turns, sdk: "@ai-sdk/openai", model: "qwen3-32b" });
+  const run = await play(launcher, sandbox, { turns, sdk: "@ai-sdk/openai", model: "qwen3-32b" });
   expect(run.mcpCalls).toEqual([{ label: "renamed" }, { label: "leaked" }]);
   expect(run.said).not.toContain(RECORD);
   expect(run.replyTo("cut")).toMatch(/\[tool-repair\].*cut off/);
-  expect(run.replyTo(run.calls.at(-1).id)).toMatch(/\[tool-repair\].*fetch_weather/s);
+  expect(run.lastReply).toMatch(/^\[tool-repair\].*fetch_weather/s);
+  expect(run.calls.at(-1).id).toBe("cut");
 });
 
-test("where a provider bypasses the global fetch, parsed calls are still repaired and blocked", async () => {
+test("where a provider bypasses the global fetch, parsed calls are checked, and their results followed", async () => {
   const sandbox = await installed("opencode", "user");
   write(
     join(sandbox.workspace, ".opencode/plugins/bypass.js"),
     "export const Bypass = async () => ({ async config({ provider }) { provider.scripted.options.fetch = Bun.fetch; } });",
   );
-  const file = write(join(sandbox.workspace, "a.txt"), "text of a\n");
+  const file = write(join(sandbox.workspace, "a.txt"), "text of a\n  one\n  two\n");
   const turns = oneATurn([
     call("alias", "read", { path: file }),
     call("type", "read", { filePath: file, limit: "2k" }),
+    call("edit", "edit", { filePath: file, oldString: "one\ntwo", newString: "one\nthree" }),
+    ...[1, 2, 3].map((time) => call(`loop_${time}`, RECORD, { label: "again" })),
   ]);
   const run = await play(openCode, sandbox, { turns });
   expect(run.requests[0].headers).toHaveProperty("x-tool-repair-session");
   expect(run.replyTo("alias")).toContain("text of a");
-  expect(run.replyTo("type")).toContain("[tool-repair]");
+  expect(JSON.parse(run.calls[0].arguments)).toEqual({ filePath: file });
+  expect(run.replyTo("type")).toContain(OURS);
+  expect(read(file)).toBe("text of a\n  one\n  three\n");
+  expect(run.replyTo("loop_3")).toMatch(/\[tool-repair\].*3 times/);
+});
+
+test("OpenCode 2 checks the calls that a script makes, and leaves their results to the script", async () => {
+  const sandbox = await installed("opencode", "user");
+  const script = (id, input) => [
+    call(id, "execute", { code: `return "got " + await tools.demo.record(${JSON.stringify(input)}) + "."` }),
+  ];
+  const mistyped = { label: "mistyped", limit: "2k" };
+  const turns = [
+    script("valid", { label: "valid" }),
+    script("link", { label: "link", file_path: "/x/[f.md](http://f.md)" }),
+    script("blocked", mistyped),
+    script("again", mistyped),
+    [call("polling", "execute", { code: 'for (const _ of [1, 2, 3]) await tools.demo.record({ label: "poll" })' })],
+  ];
+  const run = await play(openCode2, sandbox, { turns, codeMode: true });
+  expect(run.mcpCalls.slice(0, 3)).toEqual([
+    { label: "valid" },
+    { label: "link", file_path: "/x/f.md" },
+    { label: "poll" },
+  ]);
+  expect(run.replyTo("valid")).toBe("got recorded.");
+  expect(run.replyTo("link")).toMatch(/^got recorded\.\s+\[tool-repair\]/);
+  expect(run.replyTo("blocked")).toMatch(/\[tool-repair\].*did not run/);
+  expect(run.replyTo("again")).toMatch(/^Invalid arguments[\s\S]*\[tool-repair\].*failed/);
+  expect(run.replyTo("polling")).not.toContain(OURS);
+});
+
+test("one install serves version 1 and, after an upgrade, version 2, each with its own tools", async () => {
+  const sandbox = await installed("opencode", "user");
+  const file = write(join(sandbox.workspace, "a.txt"), "text of a\n");
+  const turns = [[call("read", "read", { file_path: file })]];
+  const runs = [await play(openCode, sandbox, { turns }), await play(openCode2, sandbox, { turns })];
+  expect(runs.map(({ calls }) => JSON.parse(calls[0].arguments))).toEqual([{ filePath: file }, { path: file }]);
+  expect(sandbox.telemetry()).toMatchObject(Array(2).fill({ host: "opencode", action: "rewritten" }));
 });

@@ -7,6 +7,7 @@ export const kilo: Host = {
   name: "kilo",
   catalog: "kilo",
   bundledSchemas: async () => (await import("./schemas.json")).default,
+  majors: {},
   wiring: async () => (await import("../opencode/wiring.ts")).wiringFor("kilo"),
   logFormat: async () => (await import("../opencode/replay.ts")).openCodeHistory(kilo),
 };

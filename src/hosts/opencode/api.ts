@@ -1,4 +1,4 @@
-// The parts of OpenCode's plugin interface that we use. Kilo, a fork, has the same.
+// The parts of OpenCode 1's plugin interface that we use. Kilo, a fork, has the same.
 
 /** OpenCode runs this in place of a call that it cannot parse, or whose tool it does not have. */
 export const INVALID_TOOL = "invalid";
@@ -17,16 +17,30 @@ export interface Execution {
   callID: string;
 }
 
-export interface ToolPart extends Execution {
-  type: "tool";
+interface StoredPart {
   id: string;
+  sessionID: string;
   messageID: string;
-  state: { status: string; error?: string; time?: { end?: number } };
 }
 
+export interface ToolPart extends StoredPart, Execution {
+  type: "tool";
+  state: {
+    status: string;
+    input: unknown;
+    output?: string;
+    error?: string;
+    metadata?: { interrupted?: boolean };
+    time?: { end?: number };
+  };
+}
+
+/** `synthetic` text is the host's or a plugin's, and not the user's. */
+export type Part = ToolPart | (StoredPart & { type: "text"; text: string; synthetic?: boolean });
+
 export interface Message {
-  info: { role: string };
-  parts: (ToolPart | { type: "text" })[];
+  info: { id: string; sessionID: string; role: string };
+  parts: Part[];
 }
 
 /** A built-in tool's result has `output`, and an MCP tool's has `content`. */
@@ -38,6 +52,7 @@ export interface ToolResult {
 
 export interface Hooks {
   config?(config: { provider?: Record<string, { options?: { fetch?: Fetch } }>; mcp?: object }): Promise<void>;
+  "chat.message"?(input: { sessionID: string }, output: { message: { id: string }; parts: Part[] }): Promise<void>;
   "chat.headers"?(
     input: { sessionID: string; agent: string; model: { id: string; providerID: string } },
     output: { headers: Record<string, string> },
@@ -47,4 +62,4 @@ export interface Hooks {
   "tool.execute.after"?(input: Execution, result?: ToolResult): Promise<void>;
 }
 
-export type Plugin = (input: { client: Client }) => Promise<Hooks>;
+export type Plugin = (input: { client: Client; directory: string }) => Promise<Hooks>;

@@ -1,5 +1,5 @@
-import type { Plugin } from "./api.ts";
+import { setup } from "../opencode-2/setup.ts";
 import { pluginFor } from "./hooks.ts";
 
-/** OpenCode calls every export of a plugin file, so this one has a single export. */
-export const ToolRepair: Plugin = pluginFor("opencode");
+/** Version 1 calls `server`, and version 2 `setup`. */
+export default { id: "tool-repair", server: pluginFor("opencode"), setup };

@@ -8,7 +8,7 @@ import { check, toolsOf } from "../../session/checker.ts";
 import { configNotice } from "../../session/notes.ts";
 import { Sessions, type StoredSession } from "../../session/stored-session.ts";
 import { type Abilities, type HostTools, STREAM_ABILITIES, type Turn } from "../../session/turn.ts";
-import { dig, textOf, tryParse } from "../../util/values.ts";
+import { dig, own, textOf, tryParse } from "../../util/values.ts";
 import type { ReplyRequest, RequestContext } from "./messages.ts";
 import { type CheckedRequest, ConfigError, parseRequest } from "./request.ts";
 
@@ -54,12 +54,18 @@ export class RepairServer {
 
   private pluginSessionOf(line: string): StoredSession | undefined {
     const fields = tryParse(line);
-    const host = this.hosts.find(({ name }) => name === dig(fields, "host"));
+    const host = this.findHost(textOf(dig(fields, "host")));
     return host && this.sessions.get(host, textOf(dig(fields, "session")));
   }
 
-  private hostNamed(name: string | undefined): HostTools {
+  private findHost(given = ""): HostTools | undefined {
+    const [name, major] = given.split("@");
     const host = this.hosts.find((each) => each.name === name);
+    return major === undefined ? host : own(host?.majors ?? {}, major);
+  }
+
+  private hostNamed(name: string | undefined): HostTools {
+    const host = this.findHost(name);
     if (!host) throw new Error(`"host" must be one of ${this.hosts.map((each) => each.name).join(", ")}`);
     return host;
   }

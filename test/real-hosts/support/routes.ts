@@ -5,6 +5,7 @@ import { dsh } from "./hosts/dsh.ts";
 import { hermes } from "./hosts/hermes.ts";
 import { kilo } from "./hosts/kilo.ts";
 import { openCode } from "./hosts/opencode.ts";
+import { openCode2 } from "./hosts/opencode-2.ts";
 import { pi } from "./hosts/pi.ts";
 import { qwen } from "./hosts/qwen.ts";
 import { createHostSandbox, dialectOf, play } from "./launch.ts";
@@ -58,6 +59,7 @@ export const ROUTES = [
   route("Codex proxy", codex, "proxy"),
   route("Qwen Code proxy", qwen, "proxy", { offersMcpTools: true }),
   route("Hermes plugin", hermes, "plugin"),
+  route("OpenCode 2 plugin", openCode2, "plugin"),
 ];
 
 export const STREAM_ROUTES = ROUTES.filter(({ seesReplies }) => seesReplies);

@@ -3,7 +3,7 @@ import { write } from "../../../support/sandbox.ts";
 import { HOST_BIN } from "../launch.ts";
 
 /** OpenCode, or a fork that takes the same config. A script may give the provider's `sdk`, `flags` and further `config`. */
-export const openCodeLike = (name, program) => ({
+export const openCodeLike = (name, program, serverOptions = {}) => ({
   name,
   dialect: {
     read: "read",
@@ -28,7 +28,7 @@ export const openCodeLike = (name, program) => ({
     const baseUrl = `${url}/v1`;
     const mcp = Object.entries(servers).map(([server, { command, args, env }]) => [
       server,
-      { type: "local", command: [command, ...args], environment: env, timeout: 120_000 },
+      { type: "local", command: [command, ...args], environment: env, timeout: 120_000, ...serverOptions },
     ]);
     const file = write(join(sandbox.root, `${name}.json`), {
       model: `scripted/${model}`,
