@@ -1,4 +1,4 @@
-import { createReadStream, readdirSync, statSync } from "node:fs";
+import { closeSync, openSync, readdirSync, readSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { Column, Numbering } from "../util/columns.ts";
 import { lineBatches } from "../util/lines.ts";
@@ -42,6 +42,21 @@ function filesIn(folder: string): string[] {
   return files.map(({ parentPath, name }) => join(parentPath, name)).sort();
 }
 
+/** Unlike a stream it never reads ahead. The path may be a pipe. */
+async function* piecesOf(path: string): AsyncGenerator<Uint8Array> {
+  const descriptor = openSync(path, "r");
+  try {
+    for (;;) {
+      const piece = Buffer.allocUnsafe(2 ** 16);
+      const length = readSync(descriptor, piece);
+      if (length === 0) return;
+      yield piece.subarray(0, length);
+    }
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
 async function naming<T>(path: string, step: () => T | Promise<T>): Promise<T> {
   try {
     return await step();
@@ -83,7 +98,7 @@ export class PooledTelemetry implements TelemetrySource {
     const counts = { ours: 0, foreign: 0 };
     const isImported = isImportedFile(path);
     this.copies.startFile();
-    for await (const lines of lineBatches(createReadStream(path))) {
+    for await (const lines of lineBatches(piecesOf(path))) {
       for (const line of lines) {
         const text = typeof line === "string" ? line.trim() : undefined;
         if (text === "") continue;

@@ -11,6 +11,7 @@ import { type OfferedTool, STREAM_ABILITIES, type Turn } from "../../session/tur
 import type { SessionEvent } from "../../telemetry/event.ts";
 import { privateToolName } from "../../telemetry/private-names.ts";
 import { createRecord } from "../../telemetry/record.ts";
+import { fingerprint } from "../../util/read.ts";
 import { checkLogged, type LoggedOutcome } from "./check-logged.ts";
 import type { LogContext } from "./replay-log.ts";
 import type { LoggedCall, LoggedMessage, LoggedReply, LogOrigin } from "./timeline.ts";
@@ -24,6 +25,13 @@ const NOTES_LENGTH = 2000;
 function withoutNotes(result: string): string {
   const start = result.indexOf(PREFIX, result.length - NOTES_LENGTH);
   return (start < 0 || wasBlockedByUs(result) ? result : result.slice(0, start)).trimEnd();
+}
+
+/** Nothing is stored or decided by these digests, so a quick hash will do. */
+class QuickStore extends MemoryStore {
+  override digest(text: string): string {
+    return fingerprint(text);
+  }
 }
 
 /** Plays one logged session through a session that only observes, and writes nothing. */
@@ -53,7 +61,7 @@ export class PastSession {
       addEvent: (event) => this.events.push("tool" in event ? { ...event, tool: privateToolName(event.tool) } : event),
     };
     const lookup = new SchemaLookup(host, schemaFolder, undefined);
-    this.session = new Session({ host, lookup, recorder, validatorsFor: compileOnce, store: new MemoryStore() });
+    this.session = new Session({ host, lookup, recorder, validatorsFor: compileOnce, store: new QuickStore() });
     this.settings = { ...settings, mode: "observe" };
   }
 
