@@ -9,13 +9,13 @@ import { Tally } from "./tally.ts";
  * Left to itself, the collector lets garbage grow to several times the table's size, at times that differ from run to
  * run. A collection is quick, since it has only the table's distinct objects to visit.
  */
-const CALLS_PER_COLLECTION = 4000;
+const STEPS_PER_COLLECTION = 4000;
 
 export async function reportOnTelemetry(source: TelemetrySource, filters: Filters): Promise<Report> {
   const [table, tally] = [new CallTable(), new Tally(filters)];
   let steps = 0;
   const step = (): void => {
-    if (++steps < CALLS_PER_COLLECTION + table.objects) return;
+    if (++steps < STEPS_PER_COLLECTION + table.objects) return;
     steps = 0;
     Bun.gc(true);
   };
@@ -24,7 +24,11 @@ export async function reportOnTelemetry(source: TelemetrySource, filters: Filter
       table.add(line);
       step();
     },
-    onEvent: (event, time) => tally.addEvent(event, time),
+    onEvent(event, time) {
+      tally.addEvent(event, time);
+      step();
+    },
+    onCopy: step,
   });
   for (const { calls, isNamed } of table.bySession()) {
     const previous = new Map<string, RecordedCall>();

@@ -105,8 +105,10 @@ export class PooledTelemetry implements TelemetrySource {
         const parsed = text && parseLine(text);
         counts[parsed ? "ours" : "foreign"]++;
         if (!parsed) continue;
-        if (this.copies.isCopy(parsed)) this.repeatedLines++;
-        else deliver(parsed, isImported, listener);
+        if (this.copies.isCopy(parsed)) {
+          this.repeatedLines++;
+          listener.onCopy?.();
+        } else deliver(parsed, isImported, listener);
       }
     }
     return counts;

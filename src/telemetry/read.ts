@@ -19,6 +19,8 @@ export interface TelemetryLine {
 export interface Listener {
   onCall(line: TelemetryLine): void;
   onEvent?(record: EventRecord, time: number): void;
+  /** A line was given before, and is left out. */
+  onCopy?(): void;
 }
 
 export interface TelemetrySource {
