@@ -82,11 +82,14 @@ async function proxy(command: string[], options: Options): Promise<void> {
     { mode: "assist" },
     given,
     { mode: options.mode },
-    // The command owns the terminal, and a line of ours would tear its screen.
-    runsCommand ? { quiet: true, debug: false } : undefined,
+    runsCommand ? { debug: false } : undefined,
   );
-  const waiting: string[] = [];
-  const showNotice = (notice: string): void => void (runsCommand ? waiting.push(notice) : printErrorLine(notice));
+  // The command owns the terminal, and a line of ours would tear its screen. Those on single calls are in the log.
+  const waiting = new Set<string>();
+  const showNotice = (notice: string, isOnCall = false): void => {
+    if (!runsCommand) void printErrorLine(notice);
+    else if (!isOnCall) waiting.add(notice);
+  };
   const { listen: address = DEFAULT_ADDRESS, port = 0, workspace = runsCommand ? process.cwd() : undefined } = options;
   const server = await startProxy({ upstream, address, port, workspace, settings, host, proxied, showNotice });
   if (server.isShared)

@@ -1,11 +1,14 @@
-// Makes .venv, with the pinned Hermes, Ruff and mypy. Hermes needs Python 3.11, 3.12 or 3.13.
+// Makes .venv, with the pinned Hermes, Ruff and mypy, and .venv-clients, with the proxy's clients, whose pins clash
+// with those of Hermes. Hermes needs Python 3.11, 3.12 or 3.13.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { $ } from "bun";
 import { ROOT } from "./bundle.ts";
 
-const VENV = join(ROOT, ".venv");
-const LOCK = join(ROOT, "test/real-hosts/packages/requirements.txt");
+const LOCKS = { ".venv": "requirements.txt", ".venv-clients": "clients.txt" };
 
-if (!existsSync(join(VENV, "bin/pip"))) await $`python3 -m venv ${VENV}`;
-await $`${VENV}/bin/python -m pip install --quiet --no-deps --requirement ${LOCK}`;
+for (const [name, file] of Object.entries(LOCKS)) {
+  const [venv, lock] = [join(ROOT, name), join(ROOT, "test/real-hosts/packages", file)];
+  if (!existsSync(join(venv, "bin/pip"))) await $`python3 -m venv ${venv}`;
+  await $`${venv}/bin/python -m pip install --quiet --no-deps --requirement ${lock}`;
+}

@@ -2,12 +2,20 @@
 const TEXT_PIECES = 50;
 const PIECE_INTERVAL_MS = 20;
 
+export const STREAMS = 1000;
+const allOpen = Promise.withResolvers();
+let opened = 0;
+
 const event = (delta, finish = null) =>
   `data: ${JSON.stringify({ choices: [{ index: 0, delta, finish_reason: finish }] })}\n\n`;
 
 /** Text and a faulty call that both carry the stream's mark. With no mark, it is one piece of text. */
 async function* reply(mark) {
   if (!mark) return yield `${event({ content: "first" })}${event({}, "stop")}data: [DONE]\n\n`;
+  // No stream ends before the last has begun, so all of them are open at once.
+  if (++opened === STREAMS) allOpen.resolve();
+  yield event({ role: "assistant" });
+  await allOpen.promise;
   for (let piece = 0; piece < TEXT_PIECES; piece++) {
     yield event({ content: `${mark}.${piece} ` });
     await Bun.sleep(PIECE_INTERVAL_MS);

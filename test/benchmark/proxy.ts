@@ -1,12 +1,14 @@
 // Alone: bun test/benchmark/proxy.ts
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { request } from "node:http";
 import { join } from "node:path";
+import { text as readText } from "node:stream/consumers";
 import { BINARY, createSandbox, removeSandboxes } from "../support/sandbox.ts";
 import { against, printTable } from "./markdown.ts";
 import { alternate, median } from "./measure.ts";
-import { expectedFor } from "./proxy-upstream.ts";
+import { expectedFor, STREAMS } from "./proxy-upstream.ts";
 
-const STREAMS = 200;
 const PAIRS = 200;
 const CODE = 'export function greet(name) {\n  return "Hello, " + name;\n}\n';
 
@@ -46,7 +48,7 @@ async function withServer(command, use) {
 }
 
 const withProxy = (upstream, use) => withServer([BINARY, "proxy", "--upstream", upstream], use);
-const post = (url, body, headers) => fetch(`${url}/chat/completions`, { method: "POST", body, headers });
+const post = (url, body) => fetch(`${url}/chat/completions`, { method: "POST", body });
 
 async function timeToFirstText(url, body) {
   const start = performance.now();
@@ -73,7 +75,9 @@ async function delayRows(upstream, proxy, history, options) {
 }
 
 async function arrivesWhole(proxy, body, mark) {
-  const events = await (await post(proxy, body, { "x-mark": mark, "x-session-id": mark })).text();
+  // Bun's `fetch` would open only 256.
+  const sent = request(`${proxy}/chat/completions`, { method: "POST", headers: { "x-mark": mark } }).end(body);
+  const events = await readText((await once(sent, "response"))[0]);
   const deltas = [...events.matchAll(/^data: (\{.*)/gm)].map(([, data]) => JSON.parse(data).choices[0].delta);
   const text = deltas.map(({ content }) => content).join("");
   const call = deltas.map(({ tool_calls }) => tool_calls?.[0].function.arguments).join("");
@@ -93,7 +97,7 @@ async function streamsRow(proxy, pid) {
   const body = requestOf(200);
   const whole = await Promise.all(Array.from({ length: STREAMS }, (_, at) => arrivesWhole(proxy, body, `s${at}`)));
   const megabytes = megabytesOf(pid);
-  return [STREAMS, whole.filter((is) => !is).length, megabytes.toFixed(0), against(megabytes, 200, "MB")];
+  return [STREAMS, whole.filter((is) => !is).length, megabytes.toFixed(0), against(megabytes, 400, "MB")];
 }
 
 export async function benchmark(): Promise<void> {

@@ -7,6 +7,7 @@ import { guardedSandbox, ROUTES } from "./support/routes.ts";
 describe.each(ROUTES)("$title", (route) => {
   const { mcp } = route.dialect;
   const { seesReplies } = route;
+  const isAllOrNone = route.via === "proxy";
   const replies = {};
   let run;
 
@@ -27,8 +28,10 @@ describe.each(ROUTES)("$title", (route) => {
     yield { calls: [cutOff("dropped")], drop: true };
     yield [faulty("retried", "retried")];
     yield* send("shared", [valid("shared", "before a cut"), cutOff("shared")]);
+    if (isAllOrNone) yield [valid("shared", "first"), faulty("shared", "second")];
     yield [cutOff("also_shared"), faulty("also_shared", "after a cut")];
     yield* send("none", [faulty("", "no id"), cutOff("")]);
+    if (isAllOrNone) yield [faulty("", "third"), valid("", "fourth")];
   }
 
   beforeAll(async () => {
@@ -50,6 +53,12 @@ describe.each(ROUTES)("$title", (route) => {
   test("the retry after a dropped connection is repaired", () => {
     expect(run.mcpCalls).toContainEqual({ label: "retried", tags: ["t"] });
   });
+
+  if (isAllOrNone)
+    return test("calls under one id, or none, all run, unless one of them is stopped", () => {
+      expect(labels().slice(-5)).toEqual(["retried", "first", "second", "third", "fourth"]);
+      for (const reply of [replies.shared, replies.none]) expect(reply).toMatch(/none of them ran.*cut off/s);
+    });
 
   test("of two calls under one id, the whole one runs and the cut-off one draws guidance", () => {
     expect(run.mcpCalls).toContainEqual({ label: "before a cut" });

@@ -53,6 +53,8 @@ describe.each(STREAM_ROUTES)("$title", (route) => {
       ...oneATurn([
         ...(dialect.agent ? [call("delegate", dialect.agent, delegation)] : []),
         ...cutOffCalls("cut", dialect, inWorkspace("cut.txt")),
+        // The proxy asks again at most twice in a row.
+        call("between", dialect.mcp, { label: "between" }),
         call("marked", ...marked),
         call("hopeless", dialect.mcp, { label: "hopeless", limit: "2k" }),
         call("forbidden", forbidden.sent[0], { arguments: forbidden.sent[1] }),

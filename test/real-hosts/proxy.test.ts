@@ -2,7 +2,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { BINARY, read, write } from "../support/sandbox.ts";
+import { BINARY, listFiles, read, write } from "../support/sandbox.ts";
+import { DSML } from "./support/grammars.ts";
 import { createHostSandbox, DIALECTS, runClaudeCode, runCodex, runQwen } from "./support/hosts.ts";
 import { startScriptedModel } from "./support/scripted-model.ts";
 import { anthropicMessages } from "./support/wire/anthropic-messages.ts";
@@ -42,25 +43,38 @@ describe.each(HOSTS)("$name", ({ name, run, wire, impatient }) => {
     expect([read(join(sandbox.workspace, "slow.txt")), requests.length]).toEqual([`${"x".repeat(100)}\n`, 2]);
   });
 
-  test("a cut-off call does not run, whatever the finish reason, and the model hears why", async () => {
+  test("a task goes through a repair, cut-off calls, a leak and a stall, and the host sees only its own tools", async () => {
     const sandbox = createHostSandbox();
+    const touch = (id) => shell(`touch ${id}.txt`);
     const cut = (id) => ({ id, name: bash, arguments: JSON.stringify(shell(`touch ${id}.txt;&`)).split(";&")[0] });
     const turns = [
-      { calls: [cut("limit")], cutOff: true },
+      [call("repaired", bash, { arguments: touch("repaired") })],
+      { calls: [call("beside", bash, touch("beside")), cut("limit")], cutOff: true },
       [cut("plain")],
-      [call("whole", bash, shell("touch whole.txt"))],
+      { text: DSML.print(bash, touch("leaked")), pieceSize: 5 },
+      { text: "Now the last file:" },
+      [call("whole", bash, touch("whole"))],
     ];
-    const { requests, calls, replyTo } = await run(sandbox, { turns, proxy: [] });
+    const { requests, calls, replyTo } = await run(sandbox, { turns, model: DSML.model, proxy: [] });
 
-    const exists = (id) => existsSync(join(sandbox.workspace, `${id}.txt`));
-    expect(["limit", "plain", "whole"].filter(exists)).toEqual(["whole"]);
-    expect(calls.map((each) => each.name)).toEqual([bash, bash, bash]);
-    for (const id of ["limit", "plain"]) expect(replyTo(id)).toMatch(/^\[tool-repair\].*cut off/);
-    expect(JSON.stringify(requests)).not.toContain("tool_repair_stopped");
-    // The provider's prompt cache holds if each history begins with the one before.
-    const [before, last] = requests.slice(-2).map(({ history }) => history.filter(({ kind }) => kind !== "heard"));
+    const made = listFiles(sandbox.workspace).filter((file) => file.endsWith(".txt"));
+    expect(made.sort()).toEqual(["leaked.txt", "repaired.txt", "whole.txt"]);
+    expect([calls.map((each) => each.name), requests.length]).toEqual([[bash, bash, bash], 7]);
+    for (const id of ["limit", "plain"]) expect(replyTo(id)).toMatch(/\[tool-repair\].*cut off/);
+    // The provider's prompt cache holds if each of the host's histories begins with the one before, notes and all.
+    const [before, last] = [4, 6].map((at) => requests[at].history.filter(({ kind }) => kind !== "heard"));
     expect(last.slice(0, before.length)).toEqual(before);
+    expect(replyTo("repaired")).toContain("[tool-repair]");
   });
+});
+
+test("Codex: a leaked patch comes back as a call of its free-form tool", async () => {
+  const sandbox = createHostSandbox();
+  const patch = "*** Begin Patch\n*** Add File: patched.txt\n+text\n*** End Patch";
+  const turns = [{ text: DSML.print("apply_patch", { input: patch }) }];
+  const { requests } = await runCodex(sandbox, { turns, model: "gpt-5.5", proxy: [] });
+  expect(requests[0].tools).toContainEqual(expect.objectContaining({ type: "custom", name: "apply_patch" }));
+  expect(read(join(sandbox.workspace, "patched.txt"))).toBe("text\n");
 });
 
 test("Qwen Code: a call inside `tool_call` is checked against the schema that `tool_search` gave", async () => {
@@ -76,8 +90,8 @@ test("Qwen Code: a call inside `tool_call` is checked against the schema that `t
       wrapped("name", "mcp__demo__Record", { label: "name" }),
       call("bare", record, { label: "bare", limit: null }),
       wrapped("listed", "run_shell_command", DIALECTS.qwen.shell("echo unwrapped")),
-      wrapped("stopped", record, { label: "stopped", limit: "many" }),
     ],
+    [wrapped("stopped", record, { label: "stopped", limit: "many" })],
   ];
   const { mcpCalls, replyTo, calls, requests } = await runQwen(sandbox, { turns, proxy: [] });
 
@@ -88,8 +102,9 @@ test("Qwen Code: a call inside `tool_call` is checked against the schema that `t
     { label: "inner", tags: ["a"] },
     ...plain("quoted", "name", "bare"),
   ]);
-  expect(replyTo("listed")).toMatch(/Output: unwrapped.*\[tool-repair\] .*mcp__demo__record.* limit/s);
-  expect(calls.at(-1)).toMatchObject(turns[2].at(-1));
+  expect(replyTo("listed")).toContain("Output: unwrapped");
+  expect(replyTo("stopped")).toContain("mcp__demo__record did not run. limit");
+  expect(calls.at(-1)).toMatchObject(turns[3][0]);
   expect(sandbox.telemetry().slice(0, 4)).toMatchObject(
     [record, record, "tool_search", record].map((tool, at) => ({
       host: "qwen",

@@ -8,7 +8,7 @@ import type { Deciders, Served } from "../stream/parts.ts";
 
 /** What a request gives beside its turn. */
 export interface Listener extends Pick<Deciders, "takenIds" | "markId"> {
-  showNotice(notice: string): void;
+  showNotice(notice: string, isOnCall?: boolean): void;
   /** Told of each call that goes out. */
   onIssued(id: string, decision: CallDecision): void;
 }
@@ -44,7 +44,7 @@ export function decidingIn(
         },
         onCall(id, decision) {
           if (decision.action !== "blocked") onIssued(id, decision);
-          if (decision.notice) showNotice(decision.notice);
+          if (decision.notice) showNotice(decision.notice, true);
         },
         onError: (step, name) => recordError(session, turn, step, name),
       };

@@ -37,7 +37,7 @@ export interface Pipeline {
   workspace: string | undefined;
   conversations: Conversations;
   stored: StoredResponses;
-  showNotice(notice: string): void;
+  showNotice: Listener["showNotice"];
   /** Told the path of a request whose calls are not checked. */
   onUnchecked(path: string): void;
   onError(step: string, error: unknown): void;

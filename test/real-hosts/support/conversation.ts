@@ -25,9 +25,11 @@ export function conversation(requests) {
     lastReply: textsOf(history.slice(history.findLastIndex(({ kind }) => FROM_MODEL.includes(kind)) + 1)),
     /** Everything between the turn that holds this call and the model's next turn. */
     replyTo(id) {
-      const at = history.findIndex((entry) => entry.kind === "call" && entry.id === id);
-      if (at < 0) throw new Error(`the model never saw call ${id} again`);
-      return answerIn(history.slice(at));
+      const isIt = (entry) => entry.kind === "call" && entry.id === id;
+      // A call that the proxy stopped is only in the proxy's own requests.
+      const seen = [history, ...requests.map((request) => request.history)].find((each) => each.some(isIt));
+      if (!seen) throw new Error(`the model never saw call ${id} again`);
+      return answerIn(seen.slice(seen.findIndex(isIt)));
     },
   };
 }

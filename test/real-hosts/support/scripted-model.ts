@@ -13,6 +13,9 @@ export { chatChunk } from "./wire/openai-chat.ts";
 /** The prompt that sends a subagent to the `subagent` script. */
 export const SUBAGENT_PROMPT = "SUBAGENT-TASK";
 
+/** Qwen Code starts this agent by itself after some tasks. */
+const SIDE_AGENT = "managed memory extraction subagent";
+
 const WIRES = [anthropicMessages, openAiChat, openAiResponses, ollamaChat];
 
 function replyOf(turn, textBesideCalls) {
@@ -66,7 +69,7 @@ export async function startScriptedModel({
   let serial = 0;
 
   async function nextTurn(request) {
-    if (request.offered.length === 0) return [];
+    if (request.offered.length === 0 || request.history[0]?.text?.includes(SIDE_AGENT)) return [];
     const firstReply = request.history.findIndex(({ kind }) => kind !== "heard");
     const opening = firstReply < 0 ? request.history : request.history.slice(0, firstReply);
     request.script = opening.some((entry) => entry.text.includes(SUBAGENT_PROMPT)) ? "subagent" : "main";
@@ -85,7 +88,7 @@ export async function startScriptedModel({
     const sent = await json(incoming);
     const isStored = strict && wire === openAiResponses && sent.store !== false;
     const { body = sent, unknown } = isStored ? store.expand(sent) : {};
-    const refusal = unknown ?? (strict && refusalOf(body, wire.history(body)));
+    const refusal = unknown ?? (strict && refusalOf(sent, wire.history(sent), wire.history(body)));
     if (refusal) {
       refusals.push(refusal);
       return fail(400, refusal);

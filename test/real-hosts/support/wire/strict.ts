@@ -9,23 +9,29 @@ function isObjectText(text) {
   }
 }
 
-function* faultsInMessages({ messages, input }) {
+function* faultsInMessages({ messages, input, model }) {
   for (const message of [messages ?? input].flat().filter((each) => each?.role === "assistant")) {
     const blocks = [message.content].flat();
     const hasCall = message.tool_calls?.length || blocks.some((block) => block?.type === "tool_use");
     if (!hasCall && textOf(message).trim() === "") yield "an assistant message is empty";
     if (blocks.some((block) => block?.type === "text" && block.text.trim() === "")) yield "a text block is empty";
-    if (message.reasoning_content === "") yield "reasoning_content is empty";
+    // DeepSeek wants the field on every message, so Qwen Code itself adds an empty one.
+    if (message.reasoning_content === "" && !/deepseek/.test(model)) yield "reasoning_content is empty";
     if (message.tool_calls?.length === 0) yield "tool_calls is empty";
   }
 }
 
-/** The last two are in the words of OpenAI's Responses API. */
 function* faultsInCalls(history) {
+  for (const { name, arguments: text } of history.filter(({ kind }) => kind === "call")) {
+    if (!name) yield "a call has no name";
+    if (!isObjectText(text)) yield "a call's arguments are not a JSON object";
+  }
+}
+
+/** In the words of OpenAI's Responses API. */
+function* faultsInPairs(history) {
   const open = [];
-  for (const { kind, id, name, arguments: text } of history) {
-    if (kind === "call" && !name) yield "a call has no name";
-    if (kind === "call" && !isObjectText(text)) yield "a call's arguments are not a JSON object";
+  for (const { kind, id } of history) {
     if (kind === "call") open.push(id);
     if (kind !== "result") continue;
     if (open.includes(id)) open.splice(open.indexOf(id), 1);
@@ -34,8 +40,9 @@ function* faultsInCalls(history) {
   for (const id of open) yield `No tool output found for function call ${id}.`;
 }
 
-export function refusalOf(body, history) {
-  return [...faultsInMessages(body), ...faultsInCalls(history)][0];
+/** `whole` also holds what the provider has kept. */
+export function refusalOf(body, history, whole) {
+  return [...faultsInMessages(body), ...faultsInCalls(history), ...faultsInPairs(whole)][0];
 }
 
 /** The responses that a provider of the Responses API keeps, as the model wrote them. */
