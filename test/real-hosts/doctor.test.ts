@@ -76,3 +76,17 @@ test("a plugin that a host skips, or that stops it from starting, fails", async 
     [expect.stringMatching(/^fail claude .* does not load/), expect.stringMatching(/^fail pi .* works bare.*broken/)],
   ]);
 });
+
+test("OpenCode 2 passes with this plugin, and fails with one for version 1 alone", async () => {
+  const sandbox = await installed(["opencode"]);
+  sandbox.env.PATH = `${join(HOST_MODULES, "@opencode/cli-linux-x64/bin")}:${sandbox.env.PATH}`;
+  const current = await doctor(sandbox, "--live");
+  expect([current.status, current.said("live")]).toEqual([0, [expect.stringMatching(/^ok opencode 2\..* repaired/)]]);
+
+  // Version 0.2 exported only the function that version 1 calls.
+  const path = join(sandbox.home, ".config/opencode/plugins/tool-repair.js");
+  write(path, read(path).replace(/export \{\s*(\w+) as default\s*\};/, "export const ToolRepair = $1.server;"));
+  const { status, said } = await doctor(sandbox, "--live");
+  const notLoaded = expect.stringMatching(/^fail opencode 2\.\S+ does not load/i);
+  expect([status, said("plugin"), said("live")]).toEqual([1, expect.arrayContaining([notLoaded]), [notLoaded]]);
+});
