@@ -191,6 +191,7 @@ test.each([
   ["claude", "2.1.358", (sandbox) => Object.assign(sandbox.env, { CLAUDE_CODE_SAFE_MODE: "1" }), "SAFE_MODE"],
   ["opencode", "1.19.5", (sandbox) => Object.assign(sandbox.env, { OPENCODE_PURE: "1" }), "PURE"],
   ["opencode", "2.2.5", put(".config/opencode/opencode.jsonc", '{"plugins": ["-tool-repair",]}'), "turns"],
+  ["opencode", "2.2.5", (sandbox) => Object.assign(sandbox.env, { OPENCODE_CONFIG_DIR: sandbox.root }), "CONFIG_DIR"],
   ["pi", "1.10.0", put(".pi/agent/settings.json", { extensions: ["-extensions/tool-repair.js"] }), "turns"],
   ["pi", "1.10.0", put(".pi/agent/settings.json", { extensions: ["!tool-*"] }), "turns"],
 ])("fails where %s %s is known not to load us", async (host, version, arrange, cause) => {

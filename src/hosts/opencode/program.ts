@@ -1,4 +1,5 @@
-import { join } from "node:path";
+import { existsSync } from "node:fs";
+import { basename, join } from "node:path";
 import { DUMMY_KEY, MODEL } from "../../install/live/scripted-model.ts";
 import { checkUnset, installRemedy } from "../../install/plugin-check.ts";
 import { peekText } from "../../install/user-files.ts";
@@ -28,6 +29,16 @@ function checkNotTurnedOff(userFolder: string): Check[] {
   return [{ name: "disabled", status: "fail", detail, remedy: "Remove that entry." }];
 }
 
+/** Version 1 reads this folder beside the usual one, and version 2 in place of it. */
+function checkConfigFolder({ path, options }: Registration): Check[] {
+  const folder = process.env.OPENCODE_CONFIG_DIR;
+  if (!folder || options.scope === "project") return [];
+  const wanted = join(folder, "plugins", basename(path));
+  if (existsSync(wanted)) return [];
+  const detail = `OPENCODE_CONFIG_DIR is set, so OpenCode 2 does not load ${path}`;
+  return [{ name: "disabled", status: "fail", detail, remedy: `Make ${wanted} a link to it, or unset the variable.` }];
+}
+
 function checkInterface({ path, options }: Registration, version: string | undefined): Check[] {
   if (/\bas default\b|^export default\b/m.test(peekText(path) ?? "")) return [];
   const detail = `OpenCode ${version} does not load ${path}, which was written for version 1`;
@@ -40,7 +51,11 @@ export function programOf(host: string, userFolder: () => string): HostProgram {
     testedVersions: TESTED_VERSIONS[host] ?? [],
     checkLoads: (registration, version) =>
       isVersion2(host, version)
-        ? [...checkInterface(registration, version), ...checkNotTurnedOff(userFolder())]
+        ? [
+            ...checkInterface(registration, version),
+            ...checkConfigFolder(registration),
+            ...checkNotTurnedOff(process.env.OPENCODE_CONFIG_DIR || userFolder()),
+          ]
         : checkUnset(`${host.toUpperCase()}_PURE`),
     launch({ home, workspace, url }, version, registration) {
       const folder = join(home, ".config", host);
