@@ -14,6 +14,7 @@ const EDITING = {
   "DSH plugin DeepSeek adapter": (...edit) => ["edit", snake(...edit)],
   "OpenCode plugin chat": camel,
   "Kilo plugin": camel,
+  "OpenCode 2 plugin": (path, oldString, newString) => ["edit", { path, oldString, newString }],
   "pi plugin": (path, oldText, newText) => ["edit", { path, edits: [{ oldText, newText }] }],
   "Qwen Code proxy": (...edit) => ["edit", snake(...edit)],
   "Hermes plugin": (path, old_string, new_string) => ["patch", { mode: "replace", path, old_string, new_string }],
