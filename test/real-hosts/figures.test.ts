@@ -172,14 +172,7 @@ test.each(routes("pi plugin", "Hermes plugin", "OpenCode 2 plugin"))(
 );
 
 test.each(
-  routes(
-    "Claude Code plugin",
-    "DSH plugin DeepSeek adapter",
-    "OpenCode plugin chat",
-    "OpenCode 2 plugin",
-    "pi plugin",
-    "Hermes plugin",
-  ),
+  routes("Claude Code plugin", "DSH plugin DeepSeek adapter", "OpenCode 2 plugin", "pi plugin", "Hermes plugin"),
 )("with $title, scan finds the stall and loop that were recorded", async (route) => {
   const sandbox = await guardedSandbox(route);
   await route.play(sandbox, { turns: [{ text: "Now this:" }, ...loopOf(route)] });

@@ -48,6 +48,9 @@ export const MEANINGS = {
 
 const KINDS: Readonly<Record<string, string>> = {
   [LEAK]: "the call came as text in the reply",
+  "json-syntax": "the arguments came as faulty JSON",
+  "glm-pairs": "the arguments came as template tags",
+  envelope: "the arguments came inside a wrapper",
   [NO_RULE]: "the kind of problem was not recorded",
   "(cut-off)": "the arguments broke off before their end",
   "(syntax)": "the arguments could not be read as JSON",
