@@ -38,7 +38,7 @@ function mayBeCoerced({ kind, path }: Problem): boolean {
  */
 export function blocksDue(
   { call, outcome, restsOnUnconfirmedSchema }: CheckedCall,
-  { settings: { mode }, requestId, isUnknownClient }: Turn,
+  { settings: { mode }, requestId, isUnknownClient, abilities }: Turn,
   isRepairApplied: boolean,
 ): number {
   // SDKs raise on a tool that they did not offer, and providers refuse a history in which a call has no name.
@@ -47,6 +47,9 @@ export function blocksDue(
   if (mode === "assist") {
     const problems = problemsLeft(outcome, isRepairApplied).filter((each) => !(isUnknownClient && mayBeCoerced(each)));
     if (problems.some(({ kind }) => ALWAYS_BLOCKED.includes(kind))) return Number.POSITIVE_INFINITY;
+    // A block on the last try would end the turn, where the tool's own error on an edit lets it go on.
+    const isLastTry = requestId !== undefined && !abilities.canAsk;
+    if (isLastTry && problems.every(({ kind }) => kind === "edit")) return 0;
     return problems.some(({ kind, dryRun }) => dryRun || BLOCKED_ONCE.includes(kind)) ? 1 : 0;
   }
   // Hosts run some names that they do not list, and refuse the others themselves.

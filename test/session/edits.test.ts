@@ -122,6 +122,15 @@ describe("an edit that misses", () => {
     for (const texts of [DEDENTED, MISQUOTED]) expect((await edit(texts)).action).toBe("passed");
   });
 
+  test("goes to the host on the proxy's last try, and gets the real lines with its error", async () => {
+    const { session, edit } = await afterRead();
+    const decision = await edit(MISQUOTED, { requestId: "r", abilities: { ...STREAM_ABILITIES, canAsk: false } });
+    expect(decision.action).toBe("passed");
+    expect((await session.afterCall(decision, { text: "not found", failed: true })).note).toContain(
+      "3|    check_fraud",
+    );
+  });
+
   test("keeps the repairs of its fields", async () => {
     const { send, path } = await afterRead();
     const schema = { properties: { file_path: {}, old_string: {}, new_string: {} }, required: ["file_path"] };
