@@ -1,6 +1,15 @@
 // The real AI SDK and its OpenAI-compatible provider, against the scripted model.
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
-import { generateText, Output, stepCountIs, streamText, tool, wrapLanguageModel } from "ai";
+import {
+  convertToModelMessages,
+  generateText,
+  Output,
+  readUIMessageStream,
+  stepCountIs,
+  streamText,
+  tool,
+  wrapLanguageModel,
+} from "ai";
 import { convertArrayToReadableStream, MockLanguageModelV3 } from "ai/test";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import * as z from "zod";
@@ -239,4 +248,21 @@ test("text goes out while the model still writes, and cancelling reaches the mod
   expect((await reader.read()).value.delta).toBe("Hello there");
   await reader.cancel();
   expect(cancel).toHaveBeenCalledOnce();
+});
+
+test("a chat's UI sees only whole, repaired calls, and its stored messages carry the note", async () => {
+  let message;
+  const asChat = async (settings) => {
+    const stream = streamText(settings).toUIMessageStream();
+    message = (await Array.fromAsync(readUIMessageStream({ stream, terminateOnError: true }))).at(-1);
+    return {};
+  };
+  await play(asChat, [{ ...CUT_OFF, text: "First." }, [call("{files: 'a'}", "Stage")]], { stopWhen: stepCountIs(1) });
+  expect(message.parts.slice(1)).toMatchObject([
+    { type: "text", text: "First.", state: "done" },
+    { type: "tool-stage", input: RAN[0], state: "output-available" },
+  ]);
+  const stored = await convertToModelMessages(JSON.parse(JSON.stringify([message])));
+  const { requests } = await play(generateText, [], { prompt: [{ role: "user", content: "Go." }, ...stored] });
+  expect(lastHeard(requests[0])).toContain("[tool-repair]");
 });

@@ -1,9 +1,10 @@
 // Installs the package outside the checkout, with nothing but Node and npm on the PATH.
 import { execFileSync, spawnSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, realpathSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { createSandbox, listFiles, ROOT, read, run, write } from "../support/sandbox.ts";
+import { nodeAndNpmIn } from "./npm.ts";
 
 const PAYLOAD = read(join(ROOT, "examples/payload.json"));
 const USE_LIBRARY = `
@@ -23,29 +24,8 @@ repairToolCall({ tool: "t", arguments: {}, config: { mode: "allow" } });
 const box = createSandbox();
 const repository = join(box.root, "repository");
 const tools = join(box.root, "tools");
-const PATH = `${tools}:/usr/bin:/bin`;
+const { PATH, npm } = nodeAndNpmIn(tools);
 let tarball: string;
-
-/** `bun --bun` puts itself on the PATH as `node`. */
-function realTool(name) {
-  const found = process.env.PATH.split(":").map((folder) => join(folder, name));
-  return realpathSync(found.find((path) => existsSync(path) && realpathSync(path) !== realpathSync(process.execPath)));
-}
-
-/** npm keeps the user's own settings, for the registry and its cache. */
-async function npm(cwd, ...args) {
-  const inherited = Object.entries(process.env).filter(
-    ([name]) => !/^npm_(package|lifecycle|config_(local_)?prefix)/.test(name),
-  );
-  const env = { ...Object.fromEntries(inherited), PATH };
-  const result = await run(join(tools, "npm"), [...args, "--no-audit", "--no-fund", "--prefer-offline"], {
-    cwd,
-    env,
-    timeout: 280_000,
-  });
-  expect(result.status, result.stderr).toBe(0);
-  return result.stdout;
-}
 
 async function installInto(name, ...args) {
   const project = dirname(write(join(box.root, name, "package.json"), { private: true, type: "module" }));
@@ -69,8 +49,6 @@ async function expectLibrary(project, runtime = join(tools, "node")) {
 }
 
 beforeAll(async () => {
-  mkdirSync(tools);
-  for (const name of ["node", "npm"]) symlinkSync(realTool(name), join(tools, name));
   // A copy of the working tree, so that uncommitted changes are tested and nothing built comes along.
   const listed = execFileSync("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], { cwd: ROOT });
   for (const file of listed.toString().split("\0"))

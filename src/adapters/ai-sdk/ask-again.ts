@@ -1,13 +1,21 @@
 // A reply that is blocked goes back to the model within the step, and the SDK gets all the replies as one.
 import { endingOf, MOST_TRIES, sumOfCounts } from "../../protocols/stream/held-reply.ts";
+import { KEEP_ALIVE_MILLISECONDS } from "../../protocols/stream/relay.ts";
 import { type ModelReply, type Parts, textIn } from "./model-reply.ts";
 import type { OfType, Prompt, ReplyPart } from "./sdk-types.ts";
 import type { Step } from "./step.ts";
 
 type Finish = OfType<ReplyPart, "finish">;
 
-/** The SDK drops it unless the caller asked for raw chunks, and in version 6 it restarts the timer between chunks. */
-const KEEP_ALIVE: ReplyPart = { type: "raw", rawValue: undefined };
+/** Gives an empty raw chunk now and then. The SDK drops it, and in version 6 it restarts the timer between chunks. */
+function keepingAlive(isWanted: boolean): () => ReplyPart[] {
+  let lastSent = Date.now();
+  return () => {
+    if (!isWanted || Date.now() - lastSent < KEEP_ALIVE_MILLISECONDS) return [];
+    lastSent = Date.now();
+    return [{ type: "raw", rawValue: undefined }];
+  };
+}
 
 /** Output tokens are summed. Input tokens are the last request's, since agents read them as the size of their context. */
 function finishOf(replies: readonly ModelReply[]): Finish {
@@ -56,10 +64,10 @@ export async function* settleStep(
   ask: (prompt: Prompt) => Promise<Parts>,
   { isStreamed, signal }: { isStreamed: boolean; signal: AbortSignal | undefined },
 ): AsyncGenerator<ReplyPart> {
-  const whileHolding = isStreamed && !step.params.includeRawChunks ? [KEEP_ALIVE] : [];
+  const keepAlive = keepingAlive(isStreamed && !step.params.includeRawChunks);
   let last = step.nextReply(true);
   for await (const parts of last.read(first))
-    yield* parts[0] || last.finish ? parts.map((part) => step.annotate(part)) : whileHolding;
+    yield* parts[0] || last.finish ? parts.map((part) => step.annotate(part)) : keepAlive();
   if (!last.isSentBack) return;
 
   const replies = new Map<ModelReply, ReplyPart[]>([[last, []]]);
@@ -73,7 +81,7 @@ export async function* settleStep(
       signal?.throwIfAborted();
       for await (const parts of next.read(await ask(prompt))) {
         for (const part of parts) if (part.type !== "finish" && part.type !== "stream-start") kept.push(part);
-        yield* whileHolding;
+        yield* keepAlive();
       }
       if (next.hasFailed || !next.finish) failure = "the server's reply broke off";
     } catch (error) {

@@ -48,7 +48,7 @@ function withoutNotes(parts: PromptPart[]): PromptPart[] {
 
 function textOfResult({ output }: Result): string {
   if (output.type === "execution-denied") return output.reason ?? "";
-  return output.type.endsWith("json") ? JSON.stringify(output.value) : contentText(output.value);
+  return output.type.endsWith("json") ? JSON.stringify(output.value ?? null) : contentText(output.value);
 }
 
 function withNote(result: Result, note: string): Result {
