@@ -12,7 +12,7 @@ import type { RepairSession, RequestOptions, SessionCallDecision, SessionOptions
 /** Starts a conversation's session, in memory. Throws for invalid `config` or `tools`. */
 export function createSession(options: SessionOptions): RepairSession {
   const session = memorySession();
-  const base = turnOf(options);
+  const base = { ...turnOf(options), runsOnlyListed: true };
   if (!readTools(options.tools)) throw new TypeError('"tools" is missing: list every tool that the model is offered');
   const history: string[] = [];
   const counts = { prompts: 0, replies: 0, calls: 0 };

@@ -103,7 +103,9 @@ function checkWith({ toolbox, origin, schemaOf }: TurnTools, call: SeenCall, tur
   let outcome = checkCall(call, toolbox);
   // A cut-off call needs no schema to be seen. A hook in the other modes only reports what has none.
   const stopsCutOff = turn.settings.mode === "assist" || (turn.stage === undefined && turn.abilities.canBlock);
-  if (stopsCutOff && outcome.status === "unchecked" && outcome.reason === undefined) {
+  // A call past a limit has a reason and no message, and is not read again.
+  const wasRead = outcome.reason === undefined || outcome.message !== undefined;
+  if (stopsCutOff && outcome.status === "unchecked" && wasRead) {
     const bare = withoutSchema();
     if (bare.problems?.some(({ kind }) => kind === "cut-off")) outcome = bare;
   }

@@ -38,11 +38,11 @@ function mayBeCoerced({ kind, path }: Problem): boolean {
  */
 export function blocksDue(
   { call, outcome, restsOnUnconfirmedSchema }: CheckedCall,
-  { settings: { mode }, requestId, isUnknownClient, abilities }: Turn,
+  { settings: { mode }, requestId, isUnknownClient, runsOnlyListed, abilities }: Turn,
   isRepairApplied: boolean,
 ): number {
   // SDKs raise on a tool that they did not offer, and providers refuse a history in which a call has no name.
-  const mustBeOffered = isUnknownClient || (requestId !== undefined && call.tool === "");
+  const mustBeOffered = isUnknownClient || runsOnlyListed || (requestId !== undefined && call.tool === "");
   if (mustBeOffered && outcome.problems?.some(({ kind }) => kind === "tool")) return Number.POSITIVE_INFINITY;
   if (mode === "assist") {
     const problems = problemsLeft(outcome, isRepairApplied).filter((each) => !(isUnknownClient && mayBeCoerced(each)));

@@ -112,6 +112,8 @@ export interface Turn extends ReplyLimits {
   servedModel?: string | undefined;
   /** Every tool on offer. Without this list no name is changed or refused. */
   tools?: readonly OfferedTool[] | undefined;
+  /** Set where nothing but `tools` can run, and nobody else would refuse another name. */
+  runsOnlyListed?: boolean | undefined;
   /** Tools that the host runs although the request does not list them. */
   unlistedTools?: readonly OfferedTool[] | undefined;
   servers?: readonly string[] | undefined;

@@ -47,6 +47,13 @@ test("a call that was cut off is always blocked", async () => {
   }
 });
 
+test("so is one whose schema cannot be read, and a call of a tool that is not on offer", async () => {
+  const session = start({ tools: [{ name: "stage", schema: schema.shape }] });
+  const calls = [{ tool: "stage", arguments: '{"files": ["a' }, { ...GOOD, tool: "deploy" }, MISTYPED];
+  for (const _reply of [1, 2])
+    expect(actions(await session.onReply({ calls }))).toEqual(["blocked", "blocked", "passed"]);
+});
+
 test("a leak alone runs, and one after prose runs when it comes again", async () => {
   const session = start();
   expect(await session.onReply({ content: LEAK })).toMatchObject({ content: "", calls: [{ input: { files: ["a"] } }] });
