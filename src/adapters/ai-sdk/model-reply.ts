@@ -1,4 +1,3 @@
-import { NO_REPLY } from "../../protocols/formats/format.ts";
 import { HeldReply } from "../../protocols/stream/held-reply.ts";
 import type { Deciders } from "../../protocols/stream/parts.ts";
 import { Relay } from "../../protocols/stream/relay.ts";
@@ -120,7 +119,8 @@ export class ModelReply extends HeldReply {
         output: { type: "error-text", value: this.answerTo(toolCallId) },
       } as const;
     });
-    if (said.every(({ type }) => type === "reasoning")) said.push({ type: "text", text: NO_REPLY });
+    // Strict providers refuse a message that says nothing.
+    if (said.every(({ type }) => type === "reasoning")) said.push({ type: "text", text: "(no reply)" });
     // A call that was cut off may never have got its last part, and then has no result to carry its note.
     const text = this.note ?? [...this.stopped.values()].join("\n");
     const answer = results[0]
