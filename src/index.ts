@@ -12,8 +12,8 @@ export type {
 export type { Config, Mode, Profile } from "./config/settings.ts";
 export { type Edit, type EditOutcome, repairEdit } from "./engine/edits/repair-edit.ts";
 export type { JsonSchema, Outcome, Problem, Repair, RuleName, Status } from "./engine/types.ts";
-export type { StreamChunk, StreamedCall, StreamTool } from "./hosts/dsh/codec.ts";
 export { repairToolCallStream, type StreamOptions } from "./hosts/dsh/repair-stream.ts";
+export type { StreamChunk, StreamedCall, StreamTool } from "./hosts/dsh/stream-types.ts";
 export {
   type RepairedReply,
   type Reply,

@@ -6,7 +6,8 @@ import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
 import { repairStream } from "../../protocols/stream/relay.ts";
 import { dig } from "../../util/values.ts";
 import { type Agent, tellModel, tellPerson } from "./agent.ts";
-import { ChunkCodec, contextOf, historyOf, type StreamChunk, type StreamRequest } from "./codec.ts";
+import { ChunkCodec, contextOf, historyOf } from "./codec.ts";
+import type { StreamChunk, StreamRequest } from "./stream-types.ts";
 
 interface Request extends StreamRequest {
   /** Set on a side request, such as for a summary, whose calls never run. */

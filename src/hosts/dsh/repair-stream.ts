@@ -8,15 +8,8 @@ import { type CheckedDecision, Session } from "../../session/session.ts";
 import { MemoryStore } from "../../session/store.ts";
 import { STREAM_ABILITIES } from "../../session/turn.ts";
 import { RecentMap } from "../../util/recent-map.ts";
-import {
-  ChunkCodec,
-  contextOf,
-  historyOf,
-  type StreamChunk,
-  type StreamedCall,
-  type StreamRequest,
-  type StreamTool,
-} from "./codec.ts";
+import { ChunkCodec, contextOf, historyOf } from "./codec.ts";
+import type { StreamChunk, StreamedCall, StreamRequest, StreamTool } from "./stream-types.ts";
 import { BUILT_INS } from "./tools.ts";
 
 /** DSH's own request options fit as they are. */

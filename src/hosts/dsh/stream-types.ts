@@ -1,0 +1,29 @@
+// The library exports these, so their declarations must not lead to ones that need Node's types.
+
+/** A chunk of DSH's `llm/stream`. Those that say nothing of text, calls or the finish pass as they are. */
+export interface StreamChunk {
+  type: string;
+}
+
+export interface StreamedCall {
+  id: string;
+  name: string;
+  /** The raw text that the model sent. */
+  arguments: string;
+}
+
+export interface StreamTool {
+  name: string;
+  parameters: object;
+}
+
+/** What we read of DSH's request to the model. */
+export interface StreamRequest {
+  tools?: readonly StreamTool[] | undefined;
+  provider?: string | undefined;
+  model?: string | undefined;
+  /** Says among which calls the `assist` mode looks for a repeat. */
+  sessionId?: string | undefined;
+  /** The conversation so far. Without it, a call that the model only echoes cannot be told from its own. */
+  messages?: readonly object[] | undefined;
+}
