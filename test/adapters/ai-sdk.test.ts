@@ -124,6 +124,23 @@ describe.each([
     expect([ran, text, requests.length]).toEqual([[], json, 1]);
   });
 
+  test("prose is never put before structured output: the SDK refuses the call itself", async () => {
+    const turns = [{ text: "Staging.", calls: [call('{"files":["a')] }, { text: '{"ok":false}' }];
+    const { ran, text } = await play(run, turns, { output: Output.json() });
+    expect([ran, text]).toEqual([[], '{"ok":false}']);
+  });
+
+  test("an echo of a tool's result stays text", async () => {
+    const tools = { stage: tool({ inputSchema: z.object({ files: z.array(z.string()) }), execute: () => ({ LEAK }) }) };
+    const { text, requests } = await play(run, [[GOOD], { text: LEAK }], { tools });
+    expect([text, requests.length]).toEqual([LEAK, 2]);
+  });
+
+  test("a tool that is not on offer is asked about within the step", async () => {
+    const { ran, requests } = await play(run, [[call("{}", "deploy")], [GOOD]], { stopWhen: stepCountIs(1) });
+    expect([ran, lastHeard(requests[1])]).toEqual([RAN, expect.stringContaining("deploy did not run")]);
+  });
+
   test("a stall is nudged within its step, with no empty message, and the output is counted twice", async () => {
     const { ran, steps, requests } = await play(run, [{ reasoning: "Hm." }, [GOOD]]);
     expect([ran, steps.length]).toEqual([RAN, 2]);
@@ -215,6 +232,44 @@ describe.each([
     });
     expect(steps[0].toolCalls).toMatchObject([{ toolName: "Stage", input: { files: "a" } }]);
     expect(inner.doGenerateCalls.length + inner.doStreamCalls.length).toBe(1);
+  });
+
+  test("a reply that is sent back keeps the provider's own call, its result and the reasoning's signature", async () => {
+    const ids = { toolCallId: "p", toolName: "search", providerExecuted: true, dynamic: true };
+    const providerMetadata = { any: { signature: "s" } };
+    const calls = [
+      { type: "tool-call", ...ids, input: "{}" },
+      { type: "tool-result", ...ids, result: "found" },
+      { type: "tool-call", toolCallId: "c", toolName: "stage", input: '{"files":["a' },
+    ];
+    const thought = [
+      { type: "reasoning-start", id: "r" },
+      { type: "reasoning-delta", id: "r", delta: "Hm." },
+      { type: "reasoning-end", id: "r", providerMetadata },
+    ];
+    const prompts = [];
+    const finish = { finishReason: { unified: "stop" }, usage: { inputTokens: {}, outputTokens: {} } };
+    const reply = ({ prompt }, first) => (prompts.push(prompt) === 1 ? [...first, ...calls] : calls.slice(0, 2));
+    const inner = new MockLanguageModelV3({
+      doGenerate: async (params) => ({
+        content: reply(params, [{ type: "reasoning", text: "Hm.", providerMetadata }]),
+        ...finish,
+        warnings: [],
+      }),
+      doStream: async (params) => ({
+        stream: convertArrayToReadableStream([...reply(params, thought), { type: "finish", ...finish }]),
+      }),
+    });
+    await play(run, [], { model: wrapLanguageModel({ model: inner, middleware: toolRepairMiddleware() }) });
+    expect(prompts[1].slice(1).map(({ content }) => content)).toMatchObject([
+      [
+        { text: "Hm.", providerOptions: providerMetadata },
+        { providerExecuted: true },
+        { output: { value: "found" } },
+        { toolCallId: "c" },
+      ],
+      [{ toolCallId: "c", output: { type: "error-text" } }],
+    ]);
   });
 
   test("repairToolCall repairs what it safely can, and leaves the rest to the SDK", async () => {
