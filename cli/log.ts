@@ -24,7 +24,7 @@ function count(text: string): number {
 async function log(paths: string[], options: LogOptions): Promise<void> {
   if (options.follow && paths.length > 0)
     throw new Error("--follow reads only this machine's telemetry, so name no file");
-  const { entryOf, IncidentLog, providerOf } = await import("../src/reports/log.ts");
+  const { entryOf, IncidentLog, providerOf, withCallKeys } = await import("../src/reports/log.ts");
   const { counted } = await import("../src/reports/print/wording.ts");
   const { eventSentences } = await import("../src/reports/print/findings.ts");
   const { adviceOn, openTelemetry } = await import("./stats-advice.ts");
@@ -42,7 +42,9 @@ async function log(paths: string[], options: LogOptions): Promise<void> {
   const print = async (listed: readonly Incident[]): Promise<void> => {
     if (listed.length === 0) return;
     const entries = listed.map(entryOf);
-    const text = options.json ? entries.map((entry) => printable(JSON.stringify(entry))) : lines.print(entries);
+    const text = options.json
+      ? entries.map((entry) => printable(JSON.stringify(withCallKeys(entry))))
+      : lines.print(entries);
     await printLine(text.join("\n"));
   };
   await print(latest);

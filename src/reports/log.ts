@@ -96,6 +96,13 @@ export function providerOf(incident: Incident): string | null {
   return ("event" in incident ? incident.event : incident.traits).provider ?? null;
 }
 
+/** A program that reads `log --json` takes every line for a call, so an event has a call's keys too. */
+export function withCallKeys(entry: FaultEntry | EventEntry): object {
+  if (!("event" in entry)) return entry;
+  const empty = { callId: null, tool: "", status: "valid", paths: [], problems: [], leak: false, sentAs: null };
+  return { ...empty, rules: [entry.event], fate: null, action: "passed", ...entry };
+}
+
 export function entryOf(incident: Incident): FaultEntry | EventEntry {
   if ("event" in incident) return incident.event;
   const { traits, action, record } = incident;

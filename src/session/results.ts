@@ -1,13 +1,12 @@
-// What is said and recorded once a call has its result.
+// What follows from a call's result: a note on its fault, and its place in a loop.
 import { isIgnored, policyFor, routeOf } from "../config/profiles.ts";
 import { loopIn, steadyResult, withStep } from "../engine/rules/loop.ts";
 import { isFault } from "../engine/types.ts";
-import { type Action, STAGES, type Stage, type TelemetryRecord } from "../telemetry/record.ts";
 import { own } from "../util/values.ts";
 import { type CheckedCall, identityOf, type Origin } from "./checker.ts";
 import { blocksDue, countBlock, problemsLeft } from "./decide.ts";
 import { loopNote, noteOnFault, noteOnSuccess, wasBlockedByUs } from "./notes.ts";
-import type { Ports, Recorder } from "./ports.ts";
+import type { Ports } from "./ports.ts";
 import type { Store } from "./store.ts";
 import { readThread, writeThread } from "./thread.ts";
 import type { SeenCall, ToolResult, Turn } from "./turn.ts";
@@ -36,61 +35,6 @@ export async function noteOnResult(
       : isFault(outcome.status));
   if (slippedThrough || failed) return noteOnFault(checked, store, slippedThrough ? "unrepaired" : "failed");
   return store.forgets() ? undefined : noteOnSuccess(checked, problemsLeft(outcome, isRepairApplied), store);
-}
-
-/** What one hook tells the next of a faulty call. It holds no argument. */
-interface Handover {
-  record: TelemetryRecord;
-  /** A note on its repair that the model has not been given yet. */
-  unsaid?: string | undefined;
-  /** Whether the note that depends on its result has been given. */
-  isAnswered?: boolean;
-}
-
-const handoverKey = ({ tool, callId }: SeenCall): string => `call ${tool}\n${callId}`;
-
-export function handOver(store: Store, call: SeenCall, handover: Handover): void {
-  if (call.callId) store.write(handoverKey(call), handover);
-}
-
-/** Providers reuse ids, so what was handed over at this stage or later is another call's. */
-export function takeOver(store: Store, call: SeenCall, stage: Stage): Handover | undefined {
-  const handover = store.read<Handover>(handoverKey(call));
-  if (!handover) return undefined;
-  store.write(handoverKey(call), undefined);
-  return STAGES.indexOf(handover.record.stage ?? stage) < STAGES.indexOf(stage) ? handover : undefined;
-}
-
-/** For a hook, which sees a call anew at each stage: records it, and gives the note that no earlier stage gave. */
-export async function reviewSighting(
-  checked: CheckedCall,
-  result: ToolResult,
-  turn: Turn & { stage: Stage },
-  store: Store,
-  recorder: Recorder,
-): Promise<string | undefined> {
-  const { call, outcome } = checked;
-  const { stage, settings } = turn;
-  const earlier = takeOver(store, call, stage);
-  const hasFinding = outcome.status !== "valid" || outcome.message !== undefined;
-  const isBlocked = wasBlockedByUs(result.text) && (hasFinding || earlier !== undefined);
-  const isRewritten = earlier?.record.action === "rewritten";
-  const isSettled = isRewritten || (hasFinding && earlier !== undefined && earlier.record.action !== "passed");
-  const isAnswered =
-    isBlocked || (isRewritten ? earlier.isAnswered || earlier.record.status === "repaired" : isSettled);
-  const note = isAnswered ? undefined : await noteOnResult(checked, result, isRewritten, turn, store);
-  const isGuided = note !== undefined && hasFinding && outcome.status !== "unchecked";
-  const action: Action = isBlocked ? "blocked" : result.refused ? "host-refused" : isGuided ? "guided" : "passed";
-  // This stage may see the repaired input, but the record is of the call as it was sent.
-  const record =
-    earlier && (isSettled || earlier.record.action === action)
-      ? { ...earlier.record, stage, time: new Date().toISOString() }
-      : recorder.describe(checked, { action, stage }, settings);
-  recorder.add(record, settings);
-  if (stage === "batch") return note ?? (isRewritten ? earlier.unsaid : undefined);
-  if (!isBlocked && (isSettled || isGuided))
-    handOver(store, call, { record, unsaid: earlier?.unsaid, isAnswered: true });
-  return note;
 }
 
 export function isRepeat(digest: string, turn: Turn, store: Store): boolean {
