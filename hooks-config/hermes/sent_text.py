@@ -4,7 +4,7 @@ import json
 import sys
 from typing import Any
 
-MENDER = "_repair_tool_call_arguments"
+REPAIR_FUNCTION = "_repair_tool_call_arguments"
 
 
 class Mended(str):
@@ -16,7 +16,7 @@ class Mended(str):
 def watch_mending() -> None:
     """Hermes has no seam before it mends a chat stream's arguments. This wrapper changes none of its results."""
     module = sys.modules.get("agent.chat_completion_helpers")
-    mend = getattr(module, MENDER, None)
+    mend = getattr(module, REPAIR_FUNCTION, None)
     if mend is None or mend.__module__ == __name__:
         return
 
@@ -27,7 +27,7 @@ def watch_mending() -> None:
             result.sent = sent
         return result
 
-    setattr(module, MENDER, mend_and_keep)
+    setattr(module, REPAIR_FUNCTION, mend_and_keep)
 
 
 def sent_text(arguments: Any) -> str:

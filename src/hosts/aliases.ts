@@ -63,30 +63,30 @@ const SAME_TOOL = {
 const COMMENTARY = ["explanation", "reason", "reasoning", "rationale", "thought", "description"];
 
 /** What a file tool does that most do not. */
-export type FileHabits = Partial<BuiltInFileTool>;
+export type FileBehaviour = Partial<BuiltInFileTool>;
 
 /** `fields` are the path, and then the content, or the old text, the new text and replace-all. */
 export function fileTool(
   action: BuiltInFileTool["action"],
   fields: readonly string[],
-  habits?: FileHabits,
+  behaviour?: FileBehaviour,
 ): BuiltInFileTool {
   const [path, text, newText, replaceAll] = fields;
   const texts = action === "edit" ? { oldText: text, newText, replaceAll, evensLineEnds: true } : { content: text };
-  return { action, path, ...texts, pathForms: ["relative"], ...habits };
+  return { action, path, ...texts, pathForms: ["relative"], ...behaviour };
 }
 
 /** One row of a host's table: what kind of tool it is, the fields that have aliases, and anything of its own. */
 export function builtIn(
   kind: keyof typeof SAME_TOOL,
   fields: readonly string[],
-  { habits, ...own }: BuiltIn & { habits?: FileHabits } = {},
+  { behaviour, ...own }: BuiltIn & { behaviour?: FileBehaviour } = {},
 ): BuiltIn {
   return {
     names: SAME_TOOL[kind],
     commentary: COMMENTARY,
     ...((kind === "read" || kind === "glob" || kind === "grep") && { readsOnly: true }),
-    ...((kind === "read" || kind === "write" || kind === "edit") && { files: [fileTool(kind, fields, habits)] }),
+    ...((kind === "read" || kind === "write" || kind === "edit") && { files: [fileTool(kind, fields, behaviour)] }),
     ...((kind === "shell" || kind === "agent") && { runsCommands: true }),
     ...own,
     aliases: { ...aliasesOf(...fields), ...own.aliases },

@@ -5,7 +5,7 @@ import { RecentMap } from "../util/recent-map.ts";
 import { type CheckedCall, check, identityOf } from "./checker.ts";
 import { decide } from "./decide.ts";
 import type { CallDecision, ReplyDecision } from "./decision.ts";
-import { checkAgainstFiles, checkFailedCall, followFiles } from "./edits.ts";
+import { checkAgainstFiles, checkFailedCall, followFiles } from "./edits/index.ts";
 import { joinNotes } from "./notes.ts";
 import type { Ports } from "./ports.ts";
 import { followLoop, isRepeat, noteOnResult } from "./results.ts";

@@ -131,7 +131,7 @@ describe("stalls, loops and extra requests", () => {
     ]);
     expect(stderr).toContain("Stalls: 3; 2 nudged");
     expect(parseLines((await sandbox.cli(["log", "--json", "--session", "t"])).stdout)).toMatchObject([
-      { event: "stall", hadCall: false },
+      { event: "stall", hadCall: false, status: "valid", rules: ["stall"], paths: [], fate: null },
       { event: "stall", action: "passed" },
     ]);
   });

@@ -1,14 +1,18 @@
 import type { BuiltIns } from "../../engine/built-in.ts";
-import { builtIn, type FileHabits, GLOB_ALIASES, GREP_ALIASES } from "../aliases.ts";
+import { builtIn, type FileBehaviour, GLOB_ALIASES, GREP_ALIASES } from "../aliases.ts";
 
-const habits: FileHabits = { pathForms: ["relative", "home"], refusesCarriageReturns: true, straightens: "quotes" };
-const reading: FileHabits = { ...habits, success: /^ *\d+[\t→]/m };
-const writing: FileHabits = { ...habits, success: /^(?:File created successfully|The file .* has been updated)/ };
+const behaviour: FileBehaviour = {
+  pathForms: ["relative", "home"],
+  refusesCarriageReturns: true,
+  straightens: "quotes",
+};
+const reading: FileBehaviour = { ...behaviour, success: /^ *\d+[\t→]/m };
+const writing: FileBehaviour = { ...behaviour, success: /^(?:File created successfully|The file .* has been updated)/ };
 
 export const BUILT_INS: BuiltIns = {
-  Read: builtIn("read", ["file_path"], { habits: reading, blanks: ["pages"] }),
-  Write: builtIn("write", ["file_path", "content"], { habits: writing }),
-  Edit: builtIn("edit", ["file_path", "old_string", "new_string", "replace_all"], { habits: writing }),
+  Read: builtIn("read", ["file_path"], { behaviour: reading, blanks: ["pages"] }),
+  Write: builtIn("write", ["file_path", "content"], { behaviour: writing }),
+  Edit: builtIn("edit", ["file_path", "old_string", "new_string", "replace_all"], { behaviour: writing }),
   NotebookEdit: builtIn("other", ["notebook_path"]),
   Bash: builtIn("shell", ["command", "run_in_background"]),
   Glob: builtIn("glob", [], { aliases: GLOB_ALIASES }),

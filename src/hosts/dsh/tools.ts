@@ -1,9 +1,9 @@
 import type { BuiltIns } from "../../engine/built-in.ts";
-import { builtIn, type FileHabits, fileTool, GLOB_ALIASES, GREP_ALIASES } from "../aliases.ts";
+import { builtIn, type FileBehaviour, fileTool, GLOB_ALIASES, GREP_ALIASES } from "../aliases.ts";
 
 const SHELL_FIELDS = ["command", "workdir", "run_in_background"];
 
-const EDITOR: FileHabits = { pathForms: [], evensLineEnds: false };
+const EDITOR: FileBehaviour = { pathForms: [], evensLineEnds: false };
 
 export const BUILT_INS: BuiltIns = {
   read: builtIn("read", ["file_path"]),

@@ -1,13 +1,13 @@
 import type { BuiltIns } from "../../engine/built-in.ts";
-import { builtIn, type FileHabits, GREP_ALIASES } from "../aliases.ts";
+import { builtIn, type FileBehaviour, GREP_ALIASES } from "../aliases.ts";
 
 // An edit in LF matches a CRLF file only loosely, and the loose match also shifts the new text.
-const habits: FileHabits = { pathForms: ["relative", "home"], evensLineEnds: false, straightens: "quotes" };
+const behaviour: FileBehaviour = { pathForms: ["relative", "home"], evensLineEnds: false, straightens: "quotes" };
 
 export const BUILT_INS: BuiltIns = {
-  read_file: builtIn("read", ["path"], { habits }),
-  write_file: builtIn("write", ["path", "content"], { habits }),
-  patch: builtIn("edit", ["path", "old_string", "new_string", "replace_all"], { habits }),
+  read_file: builtIn("read", ["path"], { behaviour }),
+  write_file: builtIn("write", ["path", "content"], { behaviour }),
+  patch: builtIn("edit", ["path", "old_string", "new_string", "replace_all"], { behaviour }),
   search_files: builtIn("grep", ["pattern", "file_glob"], { aliases: GREP_ALIASES }),
   terminal: builtIn("shell", ["command", "workdir", "background"]),
   todo: builtIn("todos", ["todos"]),

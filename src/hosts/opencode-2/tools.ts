@@ -4,10 +4,10 @@ import { builtIn, GLOB_ALIASES, GREP_ALIASES } from "../aliases.ts";
 const pathForms = ["relative", "home"] as const;
 
 export const BUILT_INS: BuiltIns = {
-  read: builtIn("read", ["path"], { habits: { pathForms } }),
-  write: builtIn("write", ["path", "content"], { habits: { pathForms } }),
+  read: builtIn("read", ["path"], { behaviour: { pathForms } }),
+  write: builtIn("write", ["path", "content"], { behaviour: { pathForms } }),
   edit: builtIn("edit", ["path", "oldString", "newString", "replaceAll"], {
-    habits: { pathForms, straightens: "punctuation" },
+    behaviour: { pathForms, straightens: "punctuation" },
   }),
   shell: builtIn("shell", ["command", "workdir", "background"]),
   glob: builtIn("glob", [], { aliases: GLOB_ALIASES }),

@@ -1,14 +1,16 @@
 import type { BuiltIns } from "../../engine/built-in.ts";
 import type { JsonSchema } from "../../engine/types.ts";
 import { dig, isRecord } from "../../util/values.ts";
-import { builtIn, type FileHabits, GLOB_ALIASES } from "../aliases.ts";
+import { builtIn, type FileBehaviour, GLOB_ALIASES } from "../aliases.ts";
 
-const habits: FileHabits = { pathForms: ["relative", "home", "mention"], straightens: "punctuation" };
+const behaviour: FileBehaviour = { pathForms: ["relative", "home", "mention"], straightens: "punctuation" };
 
 export const BUILT_INS: BuiltIns = {
-  read: builtIn("read", ["path"], { habits }),
-  write: builtIn("write", ["path", "content"], { habits }),
-  edit: builtIn("edit", ["path", "oldText", "newText"], { habits: { ...habits, edits: "edits", editsAtOnce: true } }),
+  read: builtIn("read", ["path"], { behaviour }),
+  write: builtIn("write", ["path", "content"], { behaviour }),
+  edit: builtIn("edit", ["path", "oldText", "newText"], {
+    behaviour: { ...behaviour, edits: "edits", editsAtOnce: true },
+  }),
   bash: builtIn("shell", ["command"]),
   powershell: builtIn("other", ["command"], { runsCommands: true }),
   find: builtIn("glob", [], { aliases: GLOB_ALIASES }),

@@ -1,12 +1,12 @@
 // Reads from a call which file it uses and how, by the host's table or the user's config.
-import type { Settings } from "../config/settings.ts";
-import type { BuiltInFileTool, BuiltIns } from "../engine/built-in.ts";
-import type { SentCall } from "../engine/check-call.ts";
-import { childPointer } from "../engine/json/pointer.ts";
-import { dig, isRecord, listOf, own, textOf, tryParse } from "../util/values.ts";
-import type { Files } from "./files.ts";
-import { wasBlockedByUs } from "./notes.ts";
-import type { ToolResult, Turn } from "./turn.ts";
+import type { Settings } from "../../config/settings.ts";
+import type { BuiltInFileTool, BuiltIns } from "../../engine/built-in.ts";
+import type { SentCall } from "../../engine/check-call.ts";
+import { childPointer } from "../../engine/json/pointer.ts";
+import { dig, isRecord, listOf, own, textOf, tryParse } from "../../util/values.ts";
+import type { Files } from "../files.ts";
+import { wasBlockedByUs } from "../notes.ts";
+import type { ToolResult, Turn } from "../turn.ts";
 
 /** One replacement of a call, with the pointers to its two texts. */
 export interface Replacement {

@@ -1,7 +1,7 @@
 // What the calls of one reply will have done to files. An entry that sees the reply decides them all before they run.
-import { RecentMap } from "../util/recent-map.ts";
-import type { Store } from "./store.ts";
-import type { Turn } from "./turn.ts";
+import { RecentMap } from "../../util/recent-map.ts";
+import type { Store } from "../store.ts";
+import type { Turn } from "../turn.ts";
 
 /** A file as it will be once the earlier calls have run, or `undefined` if that is not known. */
 export type Foreseen = () => string | undefined;

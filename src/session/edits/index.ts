@@ -1,19 +1,19 @@
 // The session's dealings with files: the spelling of a path, edits that miss, and what the model has been shown.
-import { isIgnored, policyFor, routeOf } from "../config/profiles.ts";
-import type { BuiltIn } from "../engine/built-in.ts";
-import { respeltPath } from "../engine/rules/path-spelling.ts";
-import { isFault, type Outcome, type RuleName } from "../engine/types.ts";
-import { own } from "../util/values.ts";
-import type { CheckedCall } from "./checker.ts";
-import { withStrings } from "./file-outcome.ts";
+import { isIgnored, policyFor, routeOf } from "../../config/profiles.ts";
+import type { BuiltIn } from "../../engine/built-in.ts";
+import { respeltPath } from "../../engine/rules/path-spelling.ts";
+import { isFault, type Outcome, type RuleName } from "../../engine/types.ts";
+import { own } from "../../util/values.ts";
+import type { CheckedCall } from "../checker.ts";
+import type { Files } from "../files.ts";
+import { wasBlockedByUs } from "../notes.ts";
+import type { Ports } from "../ports.ts";
+import type { Store } from "../store.ts";
+import type { SeenCall, ToolResult, Turn } from "../turn.ts";
 import { type FileUse, fileUseOf, hasSucceeded, resolverOf } from "./file-use.ts";
-import type { Files } from "./files.ts";
 import { KnownFile } from "./known-file.ts";
-import { wasBlockedByUs } from "./notes.ts";
 import { pendingFilesOf } from "./pending-files.ts";
-import type { Ports } from "./ports.ts";
-import type { Store } from "./store.ts";
-import type { SeenCall, ToolResult, Turn } from "./turn.ts";
+import { withStrings } from "./with-strings.ts";
 
 /** For a call whose file, if it has one, is not known. */
 function mayChangeFiles(use: FileUse | undefined, builtIn: BuiltIn | undefined): boolean {
@@ -78,7 +78,7 @@ async function outcomeByFiles(
   if (text === undefined) return outcome;
 
   // Most hook runs have no edit, and need not load its rules.
-  const { judgeInOrder, outcomeOf } = await import("./check-edits.ts");
+  const { judgeInOrder, outcomeOf } = await import("./edit-outcome.ts");
   const mayShow = (line: string): boolean => known.hasSeen(line);
   const judging = { tool: use.tool, name, mayShow, canRewriteText: turn.abilities.canRewriteText };
   const found = judgeInOrder(text, foreseen, use.replacements, judging);

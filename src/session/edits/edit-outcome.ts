@@ -1,11 +1,11 @@
 // Turns what is found of a call's replacements into its outcome.
-import { repairEdit } from "../engine/edits/repair-edit.ts";
-import { occurrences } from "../engine/edits/search.ts";
-import type { Outcome } from "../engine/types.ts";
-import { withStrings } from "./file-outcome.ts";
+import { repairEdit } from "../../engine/edits/repair-edit.ts";
+import { occurrences } from "../../engine/edits/search.ts";
+import type { Outcome } from "../../engine/types.ts";
 import type { Replacement } from "./file-use.ts";
-import { type Judged, type Judging, judgeAll, MAX_REPLACEMENTS, textAfter } from "./judge-edits.ts";
+import { type Judged, type Judging, judgeAll, MAX_REPLACEMENTS, textAfter } from "./judge-in-order.ts";
 import type { Foreseen } from "./pending-files.ts";
+import { withStrings } from "./with-strings.ts";
 
 interface Finding {
   all: Judged[];

@@ -1,9 +1,9 @@
 // Judges the replacements of one call as its tool will apply them.
-import type { BuiltInFileTool } from "../engine/built-in.ts";
-import { withLineFeeds } from "../engine/edits/lines.ts";
-import { type Edit, type EditOutcome, isExact, repairEdit } from "../engine/edits/repair-edit.ts";
-import { straightPunctuation, straightQuotes } from "../engine/edits/typography.ts";
-import { dottedPath } from "../engine/messages.ts";
+import type { BuiltInFileTool } from "../../engine/built-in.ts";
+import { withLineFeeds } from "../../engine/edits/lines.ts";
+import { type Edit, type EditOutcome, isExact, repairEdit } from "../../engine/edits/repair-edit.ts";
+import { straightPunctuation, straightQuotes } from "../../engine/edits/typography.ts";
+import { dottedPath } from "../../engine/messages.ts";
 import type { Replacement } from "./file-use.ts";
 
 export interface Judged extends EditOutcome {

@@ -1,8 +1,8 @@
 // What one agent has been shown of a file. Only digests are kept, of the path and of each line.
-import { occurrences } from "../engine/edits/search.ts";
-import { tryParse } from "../util/values.ts";
+import { occurrences } from "../../engine/edits/search.ts";
+import { tryParse } from "../../util/values.ts";
+import type { Store } from "../store.ts";
 import type { FileUse, Replacement } from "./file-use.ts";
-import type { Store } from "./store.ts";
 
 interface Sighting {
   /** It is sure that a call reached this machine's file of that name. */

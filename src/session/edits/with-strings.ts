@@ -1,11 +1,11 @@
-import { parseStrict } from "../engine/json/parse.ts";
-import { type JsonNode, print } from "../engine/json/tree.ts";
-import { resetLimits } from "../engine/limits.ts";
-import { mapText, type TextMapper } from "../engine/map-tree.ts";
-import { repairedMessage } from "../engine/messages.ts";
-import { ruleNamed } from "../engine/rules/index.ts";
-import type { Change, Outcome } from "../engine/types.ts";
-import { unlessThrown } from "../util/values.ts";
+import { parseStrict } from "../../engine/json/parse.ts";
+import { type JsonNode, print } from "../../engine/json/tree.ts";
+import { resetLimits } from "../../engine/limits.ts";
+import { mapText, type TextMapper } from "../../engine/map-tree.ts";
+import { repairedMessage } from "../../engine/messages.ts";
+import { ruleNamed } from "../../engine/rules/index.ts";
+import type { Change, Outcome } from "../../engine/types.ts";
+import { unlessThrown } from "../../util/values.ts";
 
 /** An outcome with further repairs, which put new strings at these pointers. Every other value keeps its spelling. */
 export function withStrings(
