@@ -22,7 +22,7 @@ export function checkedHosts(): Promise<CheckedHost[]> {
   return Promise.all(
     HOSTS.map(async (host): Promise<CheckedHost> => {
       const wiring = await host.wiring?.();
-      const program = wiring?.program;
+      const program = wiring?.program ?? (await host.program?.());
       return { name: host.name, wiring, program, bundledSchemas: host.bundledSchemas };
     }),
   );

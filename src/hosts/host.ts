@@ -1,4 +1,4 @@
-import type { Wiring } from "../install/wiring.ts";
+import type { HostProgram, Wiring } from "../install/wiring.ts";
 import type { HookDialect } from "../protocols/hook/dialect.ts";
 import type { ProxiedHost } from "../protocols/proxy/proxied-host.ts";
 import type { LogFormat } from "../reports/scan/log-format.ts";
@@ -10,6 +10,8 @@ export interface Host extends HostTools {
   hooks?: () => readonly HookDialect[];
   /** Absent for a host that only the proxy reaches. */
   wiring?(): Promise<Wiring>;
+  /** How `doctor` starts a host that has no wiring. */
+  program?(): Promise<HostProgram>;
   /** How the proxy starts it, and reads its requests. */
   proxied?(): Promise<ProxiedHost>;
   logFormat?(): Promise<LogFormat>;

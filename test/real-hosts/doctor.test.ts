@@ -90,3 +90,9 @@ test("OpenCode 2 passes with this plugin, and fails with one for version 1 alone
   const notLoaded = expect.stringMatching(/^fail opencode 2\.\S+ does not load/i);
   expect([status, said("plugin"), said("live")]).toEqual([1, expect.arrayContaining([notLoaded]), [notLoaded]]);
 });
+
+test("with nothing wired, Codex and Qwen Code are played through the proxy", async () => {
+  const { status, said } = await doctor(await installed(), "--live", "codex", "qwen");
+  const repaired = (host) => expect.stringMatching(`^ok ${host} \\d.* the proxy, which repaired`);
+  expect([status, said("live")]).toEqual([0, [repaired("codex"), repaired("qwen")]]);
+});
