@@ -9,7 +9,7 @@ import { type Files, LOCAL_FILES } from "./files.ts";
 import { FolderStore } from "./folder-store.ts";
 import { TelemetryRecorder } from "./recorder.ts";
 import { Session } from "./session.ts";
-import { MemoryStore } from "./store.ts";
+import { MemoryStore, type Store } from "./store.ts";
 import type { HostTools } from "./turn.ts";
 
 export interface SessionOptions {
@@ -20,10 +20,28 @@ export interface SessionOptions {
   validatorsFor(schema: JsonSchema): Validators;
   /** The process ends after one payload. */
   isOneEvent?: boolean;
-  /** Its id is only recorded, since no other process will know it. */
-  isInMemory?: boolean;
+  /** In place of its folder, where no other process will know its id. */
+  store?: Store;
   /** All of this machine's by default, and none for `null`. */
   files?: Files | null;
+}
+
+const REMOVED = {};
+
+/** Begins as another store, which it leaves as it is. */
+export class LayeredStore extends MemoryStore {
+  constructor(private readonly base: Store) {
+    super();
+  }
+
+  override read<Value>(key: string): Value | undefined {
+    const own = super.read<Value>(key);
+    return own === REMOVED ? undefined : (own ?? this.base.read(key));
+  }
+
+  override write(key: string, value: object | undefined): void {
+    super.write(key, value ?? REMOVED);
+  }
 }
 
 /** Without an `id` it keeps no state on disk. */
@@ -33,11 +51,18 @@ export class StoredSession extends Session {
   private readonly folder: FolderStore | undefined;
 
   constructor(options: SessionOptions, id?: string) {
-    const { host, schemaFolder, validatorsFor, isOneEvent = false, isInMemory, files = LOCAL_FILES } = options;
-    const folder = id === undefined || isInMemory ? undefined : new FolderStore(id, isOneEvent);
+    const { host, schemaFolder, validatorsFor, isOneEvent = false, store, files = LOCAL_FILES } = options;
+    const folder = id === undefined || store ? undefined : new FolderStore(id, isOneEvent);
     const lookup = new SchemaLookup(host, schemaFolder, folder?.path);
     const recorder = new TelemetryRecorder(host?.name ?? "", id);
-    super({ host, validatorsFor, lookup, recorder, store: folder ?? new MemoryStore(), files: files ?? undefined });
+    super({
+      host,
+      validatorsFor,
+      lookup,
+      recorder,
+      store: store ?? folder ?? new MemoryStore(),
+      files: files ?? undefined,
+    });
     [this.recorder, this.lookup, this.folder] = [recorder, lookup, folder];
   }
 

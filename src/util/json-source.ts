@@ -10,8 +10,15 @@ export interface Member {
   end: number;
 }
 
-/** Those of the object or array that opens next after `from`. */
-export function membersOf(document: string, from = 0): Member[] {
+/**
+ * Those of the object or array that opens next after `from`. `enter` is told where each object or array among them
+ * opens, and may read it and give the place where it closes, so that it is not read twice.
+ */
+export function membersOf(
+  document: string,
+  from = 0,
+  enter?: (key: Member["key"], opening: number) => number | undefined,
+): Member[] {
   const members: Member[] = [];
   let key: string | undefined;
   let [start, valueStart, depth] = [from, from, 0];
@@ -19,7 +26,9 @@ export function membersOf(document: string, from = 0): Member[] {
     const character = document[at];
     if (character === '"') at = closingQuote(document, at);
     else if (character === "{" || character === "[") {
-      if (++depth === 1) start = valueStart = at + 1;
+      const closing = depth === 1 ? enter?.(key ?? members.length, at) : undefined;
+      if (closing !== undefined) at = closing;
+      else if (++depth === 1) start = valueStart = at + 1;
     } else if (depth === 1 && character === ":") [key, valueStart] = [JSON.parse(document.slice(start, at)), at + 1];
     else if (character === "," ? depth === 1 : (character === "}" || character === "]") && depth-- === 1) {
       const isEmpty = depth === 0 && members.length === 0 && document.slice(start, at).trim() === "";

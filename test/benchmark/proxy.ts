@@ -13,7 +13,7 @@ const PAIRS = 200;
 const CODE = 'export function greet(name) {\n  return "Hello, " + name;\n}\n';
 
 /** An agent's request: 30 tools, and turns that each read 2 KB of code. */
-function requestOf(kilobytes, { withStoppedCall = false } = {}) {
+function requestOf(kilobytes, { withLoop = false } = {}) {
   const properties = { label: { type: "string" }, tags: { type: "array", items: { type: "string" } } };
   const tools = Array.from({ length: 30 }, (_, at) => ({
     type: "function",
@@ -27,12 +27,10 @@ function requestOf(kilobytes, { withStoppedCall = false } = {}) {
     { role: "assistant", tool_calls: [{ id, type: "function", function: { name: tool, arguments: text } }] },
     { role: "tool", tool_call_id: id, content: CODE.repeat(32) },
   ];
-  const sent = { tool: "tool_0", arguments: '{"label":"a"}' };
+  const sent = (at) => ({ tool: "tool_0", arguments: `{"label":"${withLoop ? 100 : at}"}` });
   const messages = [{ role: "user", content: "go" }];
-  const stopped = JSON.stringify({ ...sent, guidance: "Send a string." });
-  if (withStoppedCall) messages.push(...turn("stopped", { tool: "tool_repair_stopped", arguments: stopped }));
-  const turns = (kilobytes * 1000 - JSON.stringify(tools).length) / JSON.stringify(turn("call_100", sent)).length;
-  for (let at = 0; at < turns; at++) messages.push(...turn(`call_${at}`, sent));
+  const turns = (kilobytes * 1000 - JSON.stringify(tools).length) / JSON.stringify(turn("call_100", sent(100))).length;
+  for (let at = 0; at < turns; at++) messages.push(...turn(`call_${at}`, sent(at)));
   return Buffer.from(JSON.stringify({ model: "deepseek-v4", stream: true, tools, messages }));
 }
 
@@ -104,7 +102,7 @@ export async function benchmark(): Promise<void> {
   await withServer([process.execPath, join(import.meta.dirname, "proxy-upstream.ts")], async (upstream) => {
     const rows = await withProxy(upstream, async (proxy) => [
       ...(await delayRows(upstream, proxy, "unchanged")),
-      ...(await delayRows(upstream, proxy, "has a stopped call", { withStoppedCall: true })),
+      ...(await delayRows(upstream, proxy, "gets notes", { withLoop: true })),
     ]);
     console.log(`Time to the first text byte, from a model that answers at once. Medians of ${PAIRS} pairs.\n`);
     printTable(["request", "history", "direct, ms", "proxy, ms", "added, ms", "target"], rows);

@@ -2,13 +2,13 @@ import { HeldReply } from "../stream/held-reply.ts";
 import { type EventData, parseData, repairJsonBody } from "../stream/json-body.ts";
 import { type Codec, type Deciders, type Part, reportError, type Served } from "../stream/parts.ts";
 import { MAX_HELD_BYTES, Relay } from "../stream/relay.ts";
-import { onBytes, relayEvents } from "../stream/sse.ts";
+import { type ByteSource, onBytes, relayEvents } from "../stream/sse.ts";
 import type { Assembly } from "./replies.ts";
 import type { ReplyReading } from "./request.ts";
 
 /** One upstream reply on its way through the stream layer. */
 export class Attempt extends HeldReply {
-  /** The provider has reported an error within it. */
+  /** The provider has reported an error within it, or its connection broke. */
   hasFailed = false;
   /** Its stream has said that no more follows. */
   hasEnded = false;
@@ -17,6 +17,7 @@ export class Attempt extends HeldReply {
   private codec: Codec<EventData> | undefined;
   private relay: Relay<Uint8Array> | undefined;
   private hasFinished = false;
+  private hasBegunCall = false;
   private bytes = 0;
 
   constructor(
@@ -25,6 +26,11 @@ export class Attempt extends HeldReply {
   ) {
     super(deciders);
     this.assembly = request.format.replies.assemble();
+  }
+
+  /** The calls of a reply that failed were never checked, and some clients would run them all the same. */
+  get losesCalls(): boolean {
+    return this.isSentBack || (this.hasFailed && this.hasBegunCall);
   }
 
   get isWhole(): boolean {
@@ -63,10 +69,15 @@ export class Attempt extends HeldReply {
   }
 
   /** Gives the events that the stream layer lets go, a batch at a time. */
-  async *readStream(source: ReadableStreamDefaultReader<Uint8Array>): AsyncGenerator<Uint8Array[]> {
+  async *readStream(source: ByteSource): AsyncGenerator<Uint8Array[]> {
     const { framing } = this.request.format.replies;
     this.relay = new Relay(onBytes(this.watched(true), framing), this.holding());
-    for await (const batch of relayEvents(source, this.relay, framing)) {
+    const read: ByteSource["read"] = () =>
+      source.read().catch((error) => {
+        this.hasFailed ||= !this.hasEnded;
+        throw error;
+      });
+    for await (const batch of relayEvents({ read }, this.relay, framing)) {
       for (const event of batch) this.assemble(event);
       this.announce();
       yield batch;
@@ -104,6 +115,7 @@ export class Attempt extends HeldReply {
       this.hasFailed ||= Boolean(data.error) || data.type === "error" || has("abandon");
       this.hasFinished ||= has("finish") || (!isStreamed && parts.length > 0);
       this.hasEnded ||= has("end");
+      this.hasBegunCall ||= has("call");
       return parts;
     };
     return { ...codec, read };

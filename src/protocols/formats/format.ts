@@ -56,6 +56,8 @@ export interface RequestParts {
   wantsStream?: boolean;
   /** It asks for several alternative replies, so none of them can be sent back. */
   hasChoices?: boolean | undefined;
+  /** The provider may know tools that this request does not list. */
+  hasHiddenTools?: boolean;
   /** The provider keeps the response, and a later request may only name it. */
   isStored?: boolean | undefined;
   /** The id of the response or conversation that the provider keeps, and that this request goes on from. */
@@ -79,7 +81,9 @@ export const NO_REPLY = "(no reply)";
 
 /** The objects of a list, each with its index. */
 export function objectsIn(list: unknown): [number, EventData][] {
-  return [...listOf(list).entries()].filter((entry): entry is [number, EventData] => isRecord(entry[1]));
+  return listOf(list)
+    .map((item, index): [number, unknown] => [index, item])
+    .filter((entry): entry is [number, EventData] => isRecord(entry[1]));
 }
 
 export function textIn(content: unknown): string {

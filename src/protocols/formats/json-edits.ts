@@ -18,24 +18,44 @@ export function insert(side: "before" | "after", path: Path, items: readonly unk
   return items.map((item) => ({ ...setTo(path, item), side }));
 }
 
-/** Of a value's own edits the last counts, and it overrules those inside the value. */
-function editValue(value: string, edits: readonly JsonEdit[], depth: number): string | undefined {
-  const own = edits.findLast(({ path, side }) => path.length === depth && !side);
-  if (own) return own.text;
-  const inner = edits.filter(({ path }) => path.length > depth);
-  if (inner.length === 0) return value;
-  const members = /^\s*[[{]/.test(value) ? membersOf(value) : [];
-  if (members.length === 0) throw new Error("an edit's path leads to no value");
-  const editsByKey = Map.groupBy(inner, ({ path }) => path[depth]);
-  const texts = members.flatMap(({ key, start, valueStart, end }) => {
-    const its = editsByKey.get(key);
-    if (!its) return value.slice(start, end);
-    const on = (side: JsonEdit["side"]): string[] =>
-      its.flatMap((edit) => (edit.side === side && edit.path.length === depth + 1 && edit.text) || []);
-    const text = editValue(value.slice(valueStart, end), its, depth + 1);
-    return [...on("before"), ...(text === undefined ? [] : [value.slice(start, valueStart) + text]), ...on("after")];
+interface Splice {
+  start: number;
+  end: number;
+  text: string;
+}
+
+/** Walks once through the object or array that opens next, adding to `splices`. Gives the place where it closes. */
+function walk(
+  document: string,
+  from: number,
+  edits: readonly JsonEdit[],
+  depth: number,
+  splices: Splice[],
+): number | undefined {
+  const editsByKey = Map.groupBy(edits, ({ path }) => path[depth]);
+  const ownOf = (key: Path[number], side?: JsonEdit["side"]): JsonEdit[] =>
+    editsByKey.get(key)?.filter((edit) => edit.path.length === depth + 1 && edit.side === side) ?? [];
+  // Of a value's own edits the last counts, and it overrules those inside the value.
+  const members = membersOf(document, from, (key, opening) => {
+    const inner = editsByKey.get(key)?.filter(({ path }) => path.length > depth + 1);
+    return inner?.length && ownOf(key).length === 0 ? walk(document, opening, inner, depth + 1, splices) : undefined;
   });
-  return value.slice(0, members[0]?.start) + texts.join(",") + value.slice(members.at(-1)?.end);
+  let hasEarlier = false;
+  for (const [at, { key, start, valueStart, end }] of members.entries()) {
+    if (hasEarlier && !editsByKey.has(key)) continue;
+    const own = ownOf(key).at(-1);
+    const stays = !own || own.text !== undefined;
+    const [before = [], after = []] = (["before", "after"] as const).map((side) =>
+      ownOf(key, side).map(({ text }) => text),
+    );
+    // The comma before a member is written anew, since it depends on what is left.
+    const leading: unknown[] = [...(hasEarlier ? [""] : []), ...before, ...(stays ? [""] : after)];
+    splices.push({ start: at > 0 ? start - 1 : start, end: stays ? start : end, text: leading.join(",") });
+    if (own?.text !== undefined) splices.push({ start: valueStart, end, text: own.text });
+    if (stays) splices.push({ start: end, end, text: ["", ...after].join(",") });
+    hasEarlier ||= leading.length > 0;
+  }
+  return members.at(-1)?.end;
 }
 
 /**
@@ -43,5 +63,10 @@ function editValue(value: string, edits: readonly JsonEdit[], depth: number): st
  * again would round long numbers and reorder numeric keys, and the provider's prompt cache would miss.
  */
 export function editJson(document: string, edits: readonly JsonEdit[]): string {
-  return editValue(document, edits, 0) ?? "";
+  if (edits.length === 0) return document;
+  const splices: Splice[] = [];
+  walk(document, 0, edits, 0, splices);
+  splices.sort((one, other) => one.start - other.start);
+  const pieces = splices.map(({ start, text }, at) => document.slice(splices[at - 1]?.end ?? 0, start) + text);
+  return [...pieces, document.slice(splices.at(-1)?.end ?? 0)].join("");
 }

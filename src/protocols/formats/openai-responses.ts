@@ -1,4 +1,4 @@
-import { dig, textOf } from "../../util/values.ts";
+import { dig, listOf, textOf } from "../../util/values.ts";
 import type { EventData } from "../stream/json-body.ts";
 import { responsesBodyCodec, responsesStreamCodec } from "../stream/openai-responses.ts";
 import { isClientCall } from "../stream/openai-responses-items.ts";
@@ -75,6 +75,8 @@ export const openAiResponses: Format = {
       },
       history: input.flatMap(([index, item], at) => entryOf(item, ["input", index], input[at + 1]?.[1], tools)),
       continues: textOf(request.previous_response_id ?? dig(request, "conversation", "id") ?? request.conversation),
+      hasHiddenTools:
+        Boolean(request.prompt) || listOf(request.tools).some((tool) => dig(tool, "type") === "tool_search"),
       isStored: request.store !== false,
       codecFor: codecsWith(tools),
     };

@@ -1,7 +1,7 @@
 // Settles a reply before the client sees its calls, so that the client gets one ordinary response.
 import { type EventData, parseData } from "../stream/json-body.ts";
 import { KEEP_ALIVE_MILLISECONDS } from "../stream/relay.ts";
-import { streamOf } from "../stream/sse.ts";
+import { type ByteSource, streamOf } from "../stream/sse.ts";
 import { type Asking, askAgain, startAttempt } from "./ask-again.ts";
 import type { Attempt } from "./attempt.ts";
 
@@ -17,7 +17,7 @@ export async function settleBody(text: string, asking: Asking, hangUp: AbortSign
 const tick = (): Promise<undefined> => new Promise((resolve) => setTimeout(resolve, KEEP_ALIVE_MILLISECONDS));
 
 async function* settleEvents(
-  source: ReadableStreamDefaultReader<Uint8Array>,
+  source: ByteSource,
   first: Attempt,
   asking: Asking,
   hangUp: AbortSignal,
@@ -33,11 +33,11 @@ async function* settleEvents(
     for await (const batch of first.readStream(source)) {
       if (first.hasEnded && !first.isSentBack && !isSettled) asking.onSettled?.([first]);
       isSettled = first.hasEnded;
-      yield first.isSentBack ? batch.flatMap(withoutEnding).map(print) : batch;
+      yield first.losesCalls ? batch.flatMap(withoutEnding).map(print) : batch;
     }
   } catch (error) {
     // The connection may break after the reply's last word, which changes nothing.
-    if (!first.isSentBack) throw error;
+    if (!first.isSentBack || first.hasFailed) throw error;
   }
   if (!first.isSentBack && !isSettled) asking.onSettled?.([first]);
   // The client has been told of the provider's error, and deals with it as it would without us.

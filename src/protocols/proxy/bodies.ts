@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { brotliDecompressSync, gunzipSync, inflateSync, zstdDecompressSync } from "node:zlib";
 import { unlessThrown } from "../../util/values.ts";
 
@@ -46,15 +47,23 @@ export function forNewBody(headers: Headers): Headers {
 
 /** A request that may have to be sent again, for as long as its reply streams. */
 export class KeptBody {
-  constructor(private readonly bytes: Buffer) {}
+  private readonly bytes: Buffer;
+
+  /** Packing takes time, which is worth it only where many are kept at once. */
+  constructor(
+    bytes: Buffer,
+    private readonly isPacked: boolean,
+  ) {
+    this.bytes = isPacked ? Buffer.from(Bun.zstdCompressSync(bytes, { level: 1 })) : bytes;
+  }
 
   text(): string {
-    return this.bytes.toString();
+    return (this.isPacked ? Bun.zstdDecompressSync(this.bytes) : this.bytes).toString();
   }
 }
 
 /** Reads to the end, or to just past the limit. The source stays open for the rest. */
-export async function readUpToLimit(source: AsyncIterator<Uint8Array>): Promise<Buffer<ArrayBuffer>> {
+export async function readUpToLimit(source: AsyncIterator<Uint8Array>): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   for (let size = 0; size <= MAX_BODY_BYTES; ) {
     const { done, value } = await source.next();
@@ -62,7 +71,15 @@ export async function readUpToLimit(source: AsyncIterator<Uint8Array>): Promise<
     chunks.push(value);
     size += value.length;
   }
-  return Buffer.concat(chunks);
+  return chunks.length === 1 && Buffer.isBuffer(chunks[0]) ? chunks[0] : Buffer.concat(chunks);
+}
+
+let lastTurn: Promise<unknown> = Promise.resolve();
+
+/** Lets in one request to each turn of the event loop. In a burst, all would be read before the first is sent on. */
+export function takeTurn(): Promise<unknown> {
+  lastTurn = lastTurn.then(() => setImmediate());
+  return lastTurn;
 }
 
 const COLLECT_EVERY_BYTES = 8 * 1024 * 1024;

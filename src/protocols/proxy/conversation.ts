@@ -1,13 +1,10 @@
-import { identityOf } from "../../session/checker.ts";
 import type { StoredSession } from "../../session/stored-session.ts";
 import type { Turn } from "../../session/turn.ts";
 import { contentText } from "../../util/values.ts";
 import type { PastCall, PastEntry, PastResult } from "../formats/format.ts";
 import { STOPPED_TOOL } from "./history.ts";
 import type { ProxiedHost } from "./proxied-host.ts";
-
-/** Stands for a history up to one of its entries. */
-export type Digest = bigint | number;
+import { callsByResult, type Digest, identityDigest, isModels, isPrompt } from "./turns.ts";
 
 /** What is kept of a call that went out, until its result comes. */
 export interface Issued {
@@ -24,35 +21,6 @@ const FAILURE_OPENING = /^\W*(error|failed|could not|file not found)\b/i;
 const FAILURE_WORDS =
   /error|\b(err|fail(s|ed|ure)?|invalid|must|required|missing|unknown|unsupported|unrecognized|not found|cannot)\b/i;
 const FAILURE_WORDS_WITHIN = 300;
-
-export const isModels = (entry: PastEntry | undefined): boolean =>
-  entry?.kind === "reply" || entry?.kind === "call" || entry?.kind === "reference";
-
-/** Providers stream nothing for a call without arguments, and clients keep that as `{}`. */
-export function identityDigest({ tool, arguments: text }: Pick<PastCall, "tool" | "arguments">): Digest {
-  return Bun.hash(identityOf({ tool, arguments: text || "{}" }));
-}
-
-/** The call that each result answers. Providers reuse ids, and Ollama has none, so the order counts too. */
-export function callsByResult(history: readonly PastEntry[]): Map<PastEntry, PastCall> {
-  const pairs = new Map<PastEntry, PastCall>();
-  const latest = new Map<string, PastCall>();
-  let [reply, answered]: [PastCall[], number] = [[], 0];
-  for (const [at, entry] of history.entries()) {
-    if (isModels(entry) && !isModels(history[at - 1])) [reply, answered] = [[], 0];
-    if (entry.kind === "call") latest.set(entry.id, entry) && reply.push(entry);
-    if (entry.kind !== "result") continue;
-    const inOrder = reply[answered++];
-    const call = entry.id === "" || inOrder?.id === entry.id ? inOrder : latest.get(entry.id);
-    if (call) pairs.set(entry, call);
-  }
-  return pairs;
-}
-
-/** Hosts put reminders and images into user messages too, but only the person speaks after a reply that has no call. */
-export function isPrompt(history: readonly PastEntry[], at: number): boolean {
-  return history[at]?.kind === "user" && (at === 0 || isModels(history[at - 1]));
-}
 
 /** The part of a request's history that a conversation has yet to take in. */
 export interface NewResults {
@@ -77,12 +45,14 @@ export class Conversation {
    */
   readonly notes: Map<Digest, string>;
 
+  /** It begins where the first of its sources stands, with the notes of all. */
   constructor(
     readonly session: StoredSession,
-    forkedFrom?: Conversation,
+    ...sources: (Conversation | undefined)[]
   ) {
-    this.itemIds = new Set(forkedFrom?.itemIds);
-    this.notes = new Map(forkedFrom?.notes);
+    this.followed = sources[0]?.followed;
+    this.itemIds = new Set(sources.flatMap((source) => [...(source?.itemIds ?? [])]));
+    this.notes = new Map(sources.flatMap((source) => [...(source?.notes ?? [])]));
   }
 
   /** Hands the session each new result: by its ticket if this proxy decided the call, and else with the call. */

@@ -1,11 +1,14 @@
 // Tells which conversation a request goes on with. A header cannot: many clients send none, and child agents share one.
 // So each reply is filed under the history that led to it, and is found again where a later history holds both.
 import { createHmac, randomBytes, randomUUID } from "node:crypto";
-import type { StoredSession } from "../../session/stored-session.ts";
+import { MemoryStore, type Store } from "../../session/store.ts";
+import { LayeredStore, type StoredSession } from "../../session/stored-session.ts";
+import type { Turn } from "../../session/turn.ts";
 import { RecentMap } from "../../util/recent-map.ts";
-import { contentText } from "../../util/values.ts";
 import type { PastEntry } from "../formats/format.ts";
-import { Conversation, type Digest, type Issued, identityDigest, isModels, type NewResults } from "./conversation.ts";
+import { Conversation, type Issued, type NewResults } from "./conversation.ts";
+import type { ProxiedHost } from "./proxied-host.ts";
+import { type Digest, digestsOf, identityDigest, isModels } from "./turns.ts";
 
 /** A reply that went out. */
 export interface Step {
@@ -21,7 +24,7 @@ export interface Step {
 }
 
 /** Where a request stands. */
-export interface Position extends NewResults {
+export interface Position extends Pick<NewResults, "digests" | "earlierPrompts"> {
   id: string;
   conversation: Conversation;
   /** What the reply to it is filed under. */
@@ -32,30 +35,16 @@ export interface Client {
   /** The client's own name for its session. */
   name: string | undefined;
   isRemote: boolean;
+  /** The response that the request names in place of its earlier turns, and its step if that is known. */
+  earlier: { id: string; step: Step | undefined } | undefined;
 }
 
 const KEPT_CONVERSATIONS = 2000;
+const KEPT_REPLAYS = 64;
 const KEPT_HISTORIES = 20_000;
 
 /** Keeps anyone from testing a guess at a session's name against the telemetry. */
 const RUN_KEY = randomBytes(16);
-
-/** Agents that name their session also shorten old results and move their reminders, so less of theirs counts. */
-function textFor(entry: PastEntry, isFirst: boolean, isNamed: boolean): string | undefined {
-  if (entry.kind === "reply") return undefined;
-  if (entry.kind === "user") return isNamed && !isFirst ? undefined : contentText(entry.content);
-  if (entry.kind === "call") return `${entry.id}\n${entry.tool}\n${entry.arguments}`;
-  return entry.kind === "result" && !isNamed ? contentText(entry.content) : entry.id;
-}
-
-function digestsOf(history: readonly PastEntry[], seed: Digest, isNamed: boolean): Digest[] {
-  let digest = seed;
-  return history.map((entry, at) => {
-    const text = textFor(entry, at === 0, isNamed);
-    if (text !== undefined) digest = Bun.hash(text, digest);
-    return digest;
-  });
-}
 
 /** Tells whether a step is the reply that begins at `start`. */
 function matcherFor(history: readonly PastEntry[], start: number, isNamed: boolean): (step: Step) => boolean {
@@ -79,40 +68,59 @@ export class Conversations {
   private readonly open = new RecentMap<string, Conversation>(KEPT_CONVERSATIONS);
   private readonly steps = new RecentMap<Digest, Step[]>(KEPT_HISTORIES);
 
-  constructor(private readonly sessionFor: (id: string, isRemote: boolean) => StoredSession) {}
+  /** Histories that came with no reply of ours in them, as a resent request or a batch with one prefix does many times. */
+  private readonly replays = new RecentMap<Digest, Promise<[Conversation, Store]>>(KEPT_REPLAYS);
 
-  /** `stored` is for a request that names an earlier response, whose step may be known. */
-  find(history: readonly PastEntry[], client: Client, stored?: { id: string; step: Step | undefined }): Position {
-    const isNamed = client.name !== undefined;
-    const seed = Bun.hash(JSON.stringify([client.name, client.isRemote, stored?.id]));
-    const digests = digestsOf(history, seed, isNamed);
-    const [step, start] = stored ? [stored.step, 0] : this.latestStep(history, [seed, ...digests], isNamed);
+  constructor(
+    private readonly sessionFor: (id: string, isRemote: boolean, store: Store) => StoredSession,
+    private readonly host: ProxiedHost | undefined,
+  ) {}
+
+  /** Finds or opens a request's conversation, and has it take in the new results. */
+  async enter(history: readonly PastEntry[], client: Client, turn: Turn): Promise<Position> {
+    const { name, isRemote, earlier } = client;
+    const seed = Bun.hash(JSON.stringify([name, isRemote, earlier?.id]));
+    const digests = digestsOf(history, seed, name !== undefined);
+    const [step, start] = earlier
+      ? [earlier.step, 0]
+      : this.latestStep(history, [seed, ...digests], name !== undefined);
+    if (step) step.isTaken = true;
     const known = this.open.get(step?.conversation ?? "");
     const reached = known?.followed === undefined ? 0 : digests.indexOf(known.followed) + 1;
-    const goesOn = step && known && (known.followed === step.followed || reached > 0);
-    const id = goesOn ? step.conversation : randomUUID();
-    const sessionId = (): string =>
-      createHmac("sha256", RUN_KEY)
-        .update(client.name ?? id)
-        .digest("hex")
-        .slice(0, 32);
-    const conversation = goesOn ? known : new Conversation(this.sessionFor(sessionId(), client.isRemote), known);
+    const results = { history, digests, from: 0, issued: [], earlierPrompts: earlier?.step?.prompts ?? 0 };
+    const position = { digests, key: digests.at(-1) ?? seed, earlierPrompts: results.earlierPrompts };
+    if (step && known && (known.followed === step.followed || reached > 0)) {
+      this.open.set(step.conversation, known);
+      const issued = reached <= start ? step.issued : [];
+      await known.follow({ ...results, from: Math.max(start, reached), issued }, turn, this.host);
+      return { ...position, id: step.conversation, conversation: known };
+    }
+
+    const id = randomUUID();
+    const session = createHmac("sha256", RUN_KEY)
+      .update(name ?? id)
+      .digest("hex")
+      .slice(0, 32);
+    const exact = Bun.hash(`${turn.model}`, (name === undefined ? digests : digestsOf(history, seed, false)).at(-1));
+    const replay = this.replays.get(exact) ?? this.replay(results, session, isRemote, turn);
+    this.replays.set(exact, replay);
+    const [replayed, store] = await replay;
+    const conversation = new Conversation(this.sessionFor(session, isRemote, new LayeredStore(store)), replayed, known);
     this.open.set(id, conversation);
-    if (step) step.isTaken = true;
-    return {
-      id,
-      conversation,
-      key: digests.at(-1) ?? seed,
-      history,
-      digests,
-      from: goesOn ? Math.max(start, reached) : 0,
-      issued: goesOn && reached <= start ? step.issued : [],
-      earlierPrompts: stored?.step?.prompts ?? 0,
-    };
+    return { ...position, id, conversation };
   }
 
   add(key: Digest, step: Step): void {
-    this.steps.set(key, [...(this.steps.get(key) ?? []).slice(1 - KEPT_CONVERSATIONS), step]);
+    const steps = this.steps.get(key) ?? [];
+    if (steps.push(step) > KEPT_CONVERSATIONS) steps.shift();
+    this.steps.set(key, steps);
+  }
+
+  private async replay(results: NewResults, id: string, isRemote: boolean, turn: Turn): Promise<[Conversation, Store]> {
+    const store = new MemoryStore();
+    const conversation = new Conversation(this.sessionFor(id, isRemote, store));
+    await conversation.follow(results, turn, this.host);
+    return [conversation, store];
   }
 
   /** `before` holds the digest of the history before each entry. */

@@ -1,10 +1,32 @@
 // Joins the stream layer to a conversation's session, for the replies to one request.
 import { randomUUID } from "node:crypto";
+import type { Settings } from "../../config/settings.ts";
 import type { CallDecision } from "../../session/decision.ts";
 import type { StoredSession } from "../../session/stored-session.ts";
 import type { Turn } from "../../session/turn.ts";
 import type { Asking } from "../formats/ask-again.ts";
+import { recordsIn } from "../formats/replies.ts";
 import type { Deciders, Served } from "../stream/parts.ts";
+import type { Conversations, Position, Step } from "./conversations.ts";
+import type { ProxiedHost } from "./proxied-host.ts";
+import type { Shown, StoredResponses } from "./stored-responses.ts";
+import { identityDigest } from "./turns.ts";
+
+/** What all requests of one proxy share. */
+export interface Pipeline {
+  upstream: URL;
+  settings: Settings;
+  proxied: ProxiedHost | undefined;
+  isUnknownClient: boolean;
+  /** The folder whose files a local client's session may open. */
+  workspace: string | undefined;
+  conversations: Conversations;
+  stored: StoredResponses;
+  showNotice: Listener["showNotice"];
+  /** Told the path of a request whose calls are not checked. */
+  onUnchecked(path: string): void;
+  onError(step: string, error: unknown): void;
+}
 
 /** What a request gives beside its turn. */
 export interface Listener extends Pick<Deciders, "takenIds" | "markId"> {
@@ -53,6 +75,32 @@ export function decidingIn(
       const origin = { model: request.model ?? by.servedModel, provider: served(by).servedBy };
       session.recorder.addEvent({ event: "retry", ...tokens }, origin, request.settings);
       session.recorder.flush();
+    },
+  };
+}
+
+interface Filing extends Pick<Position, "key" | "conversation"> {
+  step: Step;
+  /** Set where the provider keeps the response. */
+  shown: Shown | undefined;
+  conversationName: string | undefined;
+}
+
+/** Files the reply, so that the next request finds its way back to this conversation. */
+export function filing(filed: Filing, pipeline: Pipeline): Pick<Listener, "onIssued"> & Pick<Asking, "onSettled"> {
+  const { key, step, shown, conversation, conversationName } = filed;
+  return {
+    onIssued(id, decision) {
+      const { ticket, awaitsResult = false, action, note, freeForm } = decision;
+      if (!freeForm) step.issued.push({ id, identity: identityDigest(decision), ticket, awaitsResult });
+      step.decided = Bun.hash(`${action} ${note}`, step.decided);
+    },
+    onSettled(attempts, failure) {
+      pipeline.conversations.add(key, step);
+      if (failure && !pipeline.settings.quiet) pipeline.showNotice(`tool-repair could not ask again: ${failure}`);
+      if (!shown) return;
+      pipeline.stored.add(attempts, step, shown, conversationName);
+      for (const { reply } of attempts) for (const { id } of recordsIn(reply.output)) conversation.itemIds.add(id);
     },
   };
 }

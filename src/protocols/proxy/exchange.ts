@@ -7,7 +7,8 @@ import { openAiResponses } from "../formats/openai-responses.ts";
 import { formatAt } from "../formats/request.ts";
 import { settleBody, settleStream } from "../formats/settle.ts";
 import { forNewBody, MAX_BODY_BYTES, readUpToLimit, unpack, unpackStream } from "./bodies.ts";
-import { type Pipeline, type Prepared, prepare } from "./model-request.ts";
+import type { Pipeline } from "./deciders.ts";
+import { type Prepared, prepare } from "./model-request.ts";
 import { editsAfterRefusal } from "./stored-responses.ts";
 import { forward, type Incoming, type Outgoing, type RequestHead, type UpstreamReply } from "./upstream.ts";
 

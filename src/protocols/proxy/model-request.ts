@@ -1,20 +1,16 @@
 // Takes in a request for a model's reply: follows its conversation, and gives what is sent on and how its reply is read.
-import type { Settings } from "../../config/settings.ts";
 import { STREAM_ABILITIES, type Turn } from "../../session/turn.ts";
-import { textOf } from "../../util/values.ts";
 import type { Asking } from "../formats/ask-again.ts";
 import type { Format } from "../formats/format.ts";
 import { editsForStrictProviders } from "../formats/history.ts";
 import { editJson, type JsonEdit } from "../formats/json-edits.ts";
-import { recordsIn } from "../formats/replies.ts";
 import { type ModelRequest, readRequest, textsIn } from "../formats/request.ts";
 import type { EventData } from "../stream/json-body.ts";
 import { KeptBody } from "./bodies.ts";
-import { type Digest, identityDigest, isModels, isPrompt } from "./conversation.ts";
-import type { Conversations, Position, Step } from "./conversations.ts";
-import { decidingIn, type Listener } from "./deciders.ts";
+import type { Position } from "./conversations.ts";
+import { decidingIn, filing, type Listener, type Pipeline } from "./deciders.ts";
 import { restoreStopped, withNote } from "./history.ts";
-import { type ProxiedHost, unlistedToolsIn } from "./proxied-host.ts";
+import { unlistedToolsIn } from "./proxied-host.ts";
 import {
   asUserMessage,
   editsForStored,
@@ -22,26 +18,10 @@ import {
   resultsOfAddedCalls,
   type Shown,
   type StoredResponse,
-  type StoredResponses,
   textsUpTo,
 } from "./stored-responses.ts";
+import { type Digest, isModels, isPrompt } from "./turns.ts";
 import type { Incoming } from "./upstream.ts";
-
-/** What all requests of one proxy share. */
-export interface Pipeline {
-  upstream: URL;
-  settings: Settings;
-  proxied: ProxiedHost | undefined;
-  isUnknownClient: boolean;
-  /** The folder whose files a local client's session may open. */
-  workspace: string | undefined;
-  conversations: Conversations;
-  stored: StoredResponses;
-  showNotice: Listener["showNotice"];
-  /** Told the path of a request whose calls are not checked. */
-  onUnchecked(path: string): void;
-  onError(step: string, error: unknown): void;
-}
 
 /** A stream lasts long, so this holds nothing of the parsed history. */
 export interface Prepared {
@@ -74,32 +54,6 @@ function shownUpTo({ history, continues }: ModelRequest, stored: StoredResponse 
   return { texts: isKnown ? textsIn(history) : undefined, earlier: stored?.shown };
 }
 
-interface Filing extends Pick<Position, "key" | "conversation"> {
-  step: Step;
-  /** Set where the provider keeps the response. */
-  shown: Shown | undefined;
-  conversationName: string | undefined;
-}
-
-/** Files the reply, so that the next request finds its way back to this conversation. */
-function filing(filed: Filing, pipeline: Pipeline): Pick<Listener, "onIssued"> & Pick<Asking, "onSettled"> {
-  const { key, step, shown, conversation, conversationName } = filed;
-  return {
-    onIssued(id, decision) {
-      const { ticket, awaitsResult = false, action, note, freeForm } = decision;
-      if (!freeForm) step.issued.push({ id, identity: identityDigest(decision), ticket, awaitsResult });
-      step.decided = Bun.hash(`${action} ${note}`, step.decided);
-    },
-    onSettled(attempts, failure) {
-      pipeline.conversations.add(key, step);
-      if (failure && !pipeline.settings.quiet) pipeline.showNotice(`tool-repair could not ask again: ${failure}`);
-      if (!shown) return;
-      pipeline.stored.add(attempts, step, shown, conversationName);
-      for (const { reply } of attempts) for (const { id } of recordsIn(reply.output)) conversation.itemIds.add(id);
-    },
-  };
-}
-
 function readingOf(
   kept: KeptBody,
   format: Format,
@@ -116,7 +70,7 @@ function isHidden({ history, continues }: ModelRequest, { conversation }: Positi
 
 /** `bytes` is the unpacked body, and `body` its parsed form. */
 export async function prepare(
-  { headers, isRemote }: Incoming,
+  { headers, isRemote, isCrowded }: Incoming,
   [bytes, text, body]: [Buffer, string, EventData],
   format: Format,
   pipeline: Pipeline,
@@ -124,14 +78,13 @@ export async function prepare(
   const { settings, proxied, conversations } = pipeline;
   const request = readRequest(format, body);
   const { history, continues, model, tools, limits, wantsStream, hasChoices, isStored, codecFor } = request;
-  const name = SESSION_HEADERS.map((header) => headers.get(header)).find(Boolean) ?? textOf(body.prompt_cache_key);
+  const name = SESSION_HEADERS.map((header) => headers.get(header)).find(Boolean) ?? undefined;
   const stored = pipeline.stored.get(continues);
   const earlier = continues === undefined ? undefined : { id: continues, step: stored?.step };
-  const position = conversations.find(history, { name, isRemote }, earlier);
-  const { conversation, key } = position;
   const cwd = isRemote ? undefined : pipeline.workspace;
   const base = { settings, abilities: STREAM_ABILITIES, model, cwd, servedBy: pipeline.upstream.hostname };
-  await conversation.follow(position, base, proxied);
+  const position = await conversations.enter(history, { name, isRemote, earlier }, base);
+  const { conversation, key } = position;
 
   const isObserving = settings.mode === "observe";
   const edits = [...(isObserving ? [] : editsForStrictProviders(history)), ...editsOf(body, request, position, stored)];
@@ -144,13 +97,13 @@ export async function prepare(
   const shown = isStored ? shownUpTo(request, stored) : undefined;
   const conversationName = body.conversation ? continues : undefined;
   const { onIssued, ...settling } = filing({ key, step, shown, conversation, conversationName }, pipeline);
-  const reading = readingOf(new KeptBody(changed ?? bytes), format, stored?.shown);
+  const reading = readingOf(new KeptBody(changed ?? bytes, isCrowded), format, stored?.shown);
   const turn = {
     ...base,
     ...limits,
     tools,
     unlistedTools: unlistedToolsIn(request, proxied),
-    isUnknownClient: pipeline.isUnknownClient,
+    isUnknownClient: pipeline.isUnknownClient && !request.hasHiddenTools,
     promptId: String(prompts),
     history: reading.history,
     hasHiddenHistory: isHidden(request, position, stored),

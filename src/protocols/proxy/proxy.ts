@@ -1,13 +1,13 @@
 import { meansDisabled } from "../../config/environment.ts";
 import { compileOnce } from "../../engine/schema/compile.ts";
 import { filesUnder } from "../../session/files.ts";
+import { MemoryStore, type Store } from "../../session/store.ts";
 import { StoredSession } from "../../session/stored-session.ts";
 import { type HostTools, STREAM_ABILITIES } from "../../session/turn.ts";
 import { printable } from "../../util/terminal.ts";
 import { Conversations } from "./conversations.ts";
-import { recordError } from "./deciders.ts";
+import { type Pipeline, recordError } from "./deciders.ts";
 import { exchange } from "./exchange.ts";
-import type { Pipeline } from "./model-request.ts";
 import { type ProxyServer, type ServerOptions, startServer } from "./server.ts";
 import { StoredResponses } from "./stored-responses.ts";
 import { forward } from "./upstream.ts";
@@ -28,14 +28,14 @@ export function startProxy({ address, port, host = ANY_HOST, ...options }: Proxy
   const { upstream, settings, workspace, showNotice } = options;
   // Any local program can send a history that claims to have read a file, so its word counts only in the workspace.
   const files = workspace === undefined ? null : filesUnder(workspace);
-  const sessionFor = (id?: string, isRemote = true): StoredSession =>
-    new StoredSession({ host, validatorsFor: compileOnce, isInMemory: true, files: isRemote ? null : files }, id);
+  const sessionFor = (id?: string, isRemote = true, store: Store = new MemoryStore()): StoredSession =>
+    new StoredSession({ host, validatorsFor: compileOnce, store, files: isRemote ? null : files }, id);
   const turn = { settings, abilities: STREAM_ABILITIES, servedBy: upstream.hostname };
   const unchecked = new Set<string>();
   const pipeline: Pipeline = {
     ...options,
     isUnknownClient: host === ANY_HOST,
-    conversations: new Conversations(sessionFor),
+    conversations: new Conversations(sessionFor, options.proxied),
     stored: new StoredResponses(),
     onUnchecked(path) {
       if (unchecked.has(path) || unchecked.size >= MOST_UNCHECKED_ROUTES) return;

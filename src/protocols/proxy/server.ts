@@ -4,7 +4,7 @@ import type { AddressInfo } from "node:net";
 import { printable } from "../../util/terminal.ts";
 import { own } from "../../util/values.ts";
 import { VERSION } from "../../version.ts";
-import { collectGarbageIfDue, MAX_BODY_BYTES, readUpToLimit } from "./bodies.ts";
+import { collectGarbageIfDue, MAX_BODY_BYTES, readUpToLimit, takeTurn } from "./bodies.ts";
 import {
   answerWith,
   hostIn,
@@ -15,7 +15,7 @@ import {
   TOO_MANY,
   unreachable,
 } from "./refusals.ts";
-import { headersOf, type Incoming, isLoopback, type Outgoing } from "./upstream.ts";
+import { headersOf, type Incoming, isLoopback, type Outgoing, type RequestHead } from "./upstream.ts";
 
 export interface ServerOptions {
   upstream: URL;
@@ -34,6 +34,7 @@ export interface ProxyServer {
 }
 
 export const DEFAULT_ADDRESS = "127.0.0.1";
+const CROWD = 32;
 const HEALTH = "/tool-repair/health";
 /** A reverse proxy on this machine adds one of these for a client that is not. */
 const FORWARDING_HEADERS = ["forwarded", "x-forwarded-for", "x-real-ip", "via"];
@@ -44,6 +45,11 @@ interface Listening extends ServerOptions {
   wasUsed: boolean;
 }
 
+/** A closure within `answer` would keep the request's body for as long as the model thinks. */
+function orBadGateway(reply: Promise<Outgoing>, upstream: URL, head: RequestHead): Promise<Outgoing> {
+  return reply.catch((error) => answerWith(unreachable(upstream, error), head));
+}
+
 async function answer(message: IncomingMessage, signal: AbortSignal, options: Listening): Promise<Outgoing> {
   const path = message.url ?? "/";
   // A client that takes us for a forward proxy sends a whole URL, of which only the path counts.
@@ -51,11 +57,19 @@ async function answer(message: IncomingMessage, signal: AbortSignal, options: Li
   const headers = headersOf(message);
   const isLocal = isLoopback(message.socket.remoteAddress ?? "") && isLoopback(hostIn(headers));
   const isRemote = !isLocal || FORWARDING_HEADERS.some((name) => headers.has(name));
-  const head = { method: message.method ?? "GET", target, headers, signal, isRemote };
+  const head = {
+    method: message.method ?? "GET",
+    target,
+    headers,
+    signal,
+    isRemote,
+    isCrowded: options.openRequests > CROWD,
+  };
   const refusal = refusalOf(headers, options.isShared);
   if (!refusal && target.pathname === HEALTH) return jsonAnswer(200, { status: "ok", version: VERSION });
   options.wasUsed = true;
   if (refusal || options.openRequests > MAX_OPEN_REQUESTS) return answerWith(refusal ?? TOO_MANY, head);
+  if (head.isCrowded) await takeTurn();
   const chunks = message[Symbol.asyncIterator]();
   const body = await readUpToLimit(chunks);
   if (body.length > MAX_BODY_BYTES) {
@@ -64,8 +78,8 @@ async function answer(message: IncomingMessage, signal: AbortSignal, options: Li
     return answerWith(TOO_LARGE, head);
   }
   const reply = options.exchange({ ...head, body });
-  collectGarbageIfDue(body.length);
-  return reply.catch((error) => answerWith(unreachable(options.upstream, error), head));
+  if (head.isCrowded) collectGarbageIfDue(body.length);
+  return orBadGateway(reply, options.upstream, head);
 }
 
 async function serve(message: IncomingMessage, response: ServerResponse, options: Listening): Promise<void> {

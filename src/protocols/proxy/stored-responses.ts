@@ -11,8 +11,8 @@ import { recordsIn } from "../formats/replies.ts";
 import { NOT_RUN } from "../stream/held-reply.ts";
 import type { EventData } from "../stream/json-body.ts";
 import { isClientCall, OUR_ITEM } from "../stream/openai-responses-items.ts";
-import { callsByResult } from "./conversation.ts";
 import type { Step } from "./conversations.ts";
+import { callsByResult } from "./turns.ts";
 
 /** What a request that names a response has to know of it. */
 export interface StoredResponse {

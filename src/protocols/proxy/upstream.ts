@@ -12,6 +12,8 @@ export interface RequestHead {
   signal: AbortSignal;
   /** It comes from another machine, or may. */
   isRemote: boolean;
+  /** Many other requests are open, so memory counts for more than time. */
+  isCrowded: boolean;
 }
 
 /** A client's request, read whole. */
@@ -95,21 +97,23 @@ function agentFor(upstream: URL): HttpAgent {
   return agent;
 }
 
+/** Once there is a response, its body tells of an error. A closure in its place would keep the request's body. */
+function ignore(): void {}
+
 /** Sends it again if the upstream closed an idle connection just as it was taken, and so never read the request. */
-async function replyTo(sent: ClientRequest, resend: () => Promise<UpstreamReply>): Promise<UpstreamReply> {
+async function replyTo(
+  sent: ClientRequest,
+  resend: (() => Promise<UpstreamReply>) | undefined,
+): Promise<UpstreamReply> {
   const sentAt = Date.now();
   try {
-    // Once there is a response, its body tells of an error.
-    const [message] = (await once(
-      sent.on("error", () => {}),
-      "response",
-    )) as [IncomingMessage];
+    const [message] = (await once(sent.on("error", ignore), "response")) as [IncomingMessage];
     const { statusCode: status = 502, statusMessage: statusText = "" } = message;
     const body = Readable.toWeb(message) as unknown as ReadableStream<Uint8Array>;
     return { status, statusText, headers: endToEnd(headersOf(message)), body };
   } catch (error) {
     const wasClosed = ["ECONNRESET", "EPIPE"].includes(String((error as NodeJS.ErrnoException).code));
-    if (wasClosed && sent.reusedSocket && Date.now() - sentAt < STALE_WITHIN_MILLISECONDS) return resend();
+    if (wasClosed && resend && Date.now() - sentAt < STALE_WITHIN_MILLISECONDS) return resend();
     throw error;
   }
 }
@@ -125,5 +129,5 @@ export function forward(upstream: URL, incoming: Incoming): Promise<UpstreamRepl
   const start = upstream.protocol === "https:" ? requestOverTls : request;
   const sent = start(urlOf(upstream, target), { method, headers, signal, agent: agentFor(upstream) });
   sent.end(body);
-  return replyTo(sent, forward.bind(undefined, upstream, incoming));
+  return replyTo(sent, sent.reusedSocket ? forward.bind(undefined, upstream, incoming) : undefined);
 }

@@ -24,7 +24,7 @@ class Nesting {
   }
 }
 
-interface ChatCall {
+interface JoinedPieces {
   /** Its index in what we send, which is the one it came with unless that is missing or taken. */
   key: number;
   id: string | undefined;
@@ -42,12 +42,12 @@ interface Piece {
 }
 
 /** Some gateways follow whole arguments with `{}`, or with the same arguments again. */
-function isPadding(call: ChatCall, text: string): boolean {
+function isPadding(call: JoinedPieces, text: string): boolean {
   return call.nesting.isClosed && (text.trim() === "{}" || (text.startsWith("{") && text === call.text));
 }
 
 /** Some gateways give all calls one index, or none. Others give each piece of one call a new id and the name again. */
-function opensAnother(call: ChatCall, { id, tool, text }: Piece, hasIndex: boolean): boolean {
+function opensAnother(call: JoinedPieces, { id, tool, text }: Piece, hasIndex: boolean): boolean {
   const hasNewId = id !== undefined && call.id !== undefined && id !== call.id;
   if (tool !== undefined && call.tool !== undefined && tool !== call.tool) return hasNewId || call.nesting.isClosed;
   if (hasNewId && tool !== undefined && !hasIndex) return true;
@@ -65,11 +65,11 @@ export function argumentsOf(piece: unknown): Pick<CallPart, "arguments" | "irreg
 
 /** Tells which call each `tool_calls` piece of one chat choice belongs to. */
 export class ChatCalls {
-  private readonly byIndex = new Map<number, ChatCall>();
-  private readonly byId = new Map<string, ChatCall>();
+  private readonly byIndex = new Map<number, JoinedPieces>();
+  private readonly byId = new Map<string, JoinedPieces>();
   private readonly keys = new Set<BlockKey>();
   private nextKey = 0;
-  private last: ChatCall | undefined;
+  private last: JoinedPieces | undefined;
 
   read(raw: unknown): CallPart {
     const { arguments: text, irregular, opaque } = argumentsOf(raw);
@@ -93,7 +93,7 @@ export class ChatCalls {
     return { kind: "call", key: call.key, id: call.id, tool: call.tool, arguments: kept, irregular: isOdd, opaque };
   }
 
-  private open({ id, tool }: Piece, index: number | undefined, before: ChatCall | undefined): ChatCall {
+  private open({ id, tool }: Piece, index: number | undefined, before: JoinedPieces | undefined): JoinedPieces {
     const key = index === undefined || this.keys.has(index) ? this.nextKey : index;
     const call = { key, id: before?.nextId ?? id, tool: tool ?? before?.tool, text: "", nesting: new Nesting() };
     this.keys.add(key);

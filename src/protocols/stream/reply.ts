@@ -14,10 +14,6 @@ import {
 } from "./parts.ts";
 import { StreamedText } from "./streamed-text.ts";
 
-interface OpenCall extends StreamCall {
-  irregular: boolean;
-}
-
 function isWhole(call: StreamCall): boolean {
   const parsed = tryParse(call.arguments);
   return call.tool !== "" && isRecord(parsed) && Object.keys(parsed).length > 0;
@@ -30,7 +26,7 @@ export class Reply implements Changes {
   isChanged = false;
   private readonly content = new StreamedText();
   private readonly reasoning = new StreamedText();
-  private readonly open = new Map<BlockKey, OpenCall>();
+  private readonly open = new Map<BlockKey, StreamCall & { irregular: boolean }>();
   private readonly settled = new Set<BlockKey>();
   private finish: FinishPart | undefined;
   /** False once more of the reply has followed its finish, which some gateways send with every piece. */

@@ -26,9 +26,13 @@ export function onBytes(codec: Codec<EventData>, { dataOf, print }: Framing): Co
   };
 }
 
+export interface ByteSource {
+  read(): Promise<{ done: true } | { done: false; value: Uint8Array }>;
+}
+
 /** Gives the events that may go on after each chunk. */
 export async function* relayEvents(
-  source: ReadableStreamDefaultReader<Uint8Array>,
+  source: ByteSource,
   relay: Relay<Uint8Array>,
   framing: Framing,
 ): AsyncGenerator<Uint8Array[]> {

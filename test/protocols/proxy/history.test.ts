@@ -1,7 +1,7 @@
 import { zstdCompressSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { editJson, setTo } from "../../../src/protocols/formats/json-edits.ts";
+import { editJson, insert, setTo } from "../../../src/protocols/formats/json-edits.ts";
 import { send, startProxy, startUpstream } from "./support.ts";
 
 const STOPPED = { tool: "record", guidance: "Send a string.", arguments: '{"n": 12345678901234567890}' };
@@ -94,14 +94,26 @@ test("what a strict provider would refuse for ever is corrected, but not the sta
 });
 
 test("edits change their own values and no other, in any JSON", () => {
-  const fates = fc.array(fc.constantFrom("keep", "set", "remove"), { minLength: 1 });
+  const fates = fc.array(fc.constantFrom("keep", "set", "remove", "before", "after", "instead"), { minLength: 1 });
   const property = fc.property(fc.jsonValue(), fc.string(), fates, fc.nat(2), (other, key, items, indent) => {
     const print = (list) => JSON.stringify([other, { other, [`${key}.`]: list, last: other }], null, indent);
     const edits = items.flatMap((fate, at) => {
       const path = [1, `${key}.`, at];
-      return { keep: [], set: setTo(path, at), remove: { path, text: undefined } }[fate];
+      const remove = { path, text: undefined };
+      const [before, after] = ["before", "after"].map((side) => insert(side, path, [at, side]));
+      return { keep: [], set: setTo(path, at), remove, before, after, instead: [...before, remove, ...after] }[fate];
     });
-    const wanted = items.flatMap((fate, at) => ({ keep: [other], set: at, remove: [] })[fate]);
+    const wanted = items.flatMap(
+      (fate, at) =>
+        ({
+          keep: [other],
+          set: at,
+          remove: [],
+          before: [at, fate, other],
+          after: [other, at, fate],
+          instead: [at, "before", at, "after"],
+        })[fate],
+    );
     expect(JSON.parse(editJson(print(items.map(() => other)), edits))).toEqual(JSON.parse(print(wanted)));
   });
   fc.assert(property, { seed: 1, numRuns: 500 });
