@@ -240,3 +240,26 @@ test("one install serves version 1 and, after an upgrade, version 2, each with i
   expect(runs.map(({ calls }) => JSON.parse(calls[0].arguments))).toEqual([{ filePath: file }, { path: file }]);
   expect(sandbox.telemetry()).toMatchObject(Array(2).fill({ host: "opencode", action: "rewritten" }));
 });
+
+/** Stops the turn, as the user would, just as the call that carries a nudge is about to run. */
+const INTERRUPTER = `const never = () => new Promise(() => {});
+export default {
+  id: "interrupter",
+  server: async ({ client }) => ({
+    "tool.execute.before": ({ sessionID: id }) => never(client.session.abort({ path: { id } })),
+  }),
+  setup: ({ tool, session }) => void tool.hook("execute.before", ({ sessionID }) => never(session.interrupt({ sessionID }))),
+};`;
+
+test.each([
+  [1, openCode],
+  [2, openCode2],
+])("OpenCode %i: a nudge that the user interrupts never reaches the model", async (_version, launcher) => {
+  const sandbox = await installed("opencode", "project");
+  sandbox.addPlugin("interrupter.js", INTERRUPTER);
+  const run = await play(launcher, sandbox, { turns: [{ text: "Now this:" }], servers: {}, mayFail: true });
+  const later = await play(launcher, sandbox, { turns: [], servers: {}, flags: ["--continue"] });
+  expect([run.requests.length, sandbox.events()[0].action]).toEqual([1, "nudged"]);
+  expect([later.said, later.calls]).toEqual(["Now this:", []]);
+  expect(later.heard).not.toContain(OURS);
+});

@@ -44,7 +44,11 @@ export class LastReply {
   }
 }
 
-const isStandInPart = (part: Part): part is ToolPart => part.type === "tool" && isStandIn(part.state.input);
+function isStandInPart(part: Part): part is ToolPart {
+  if (part.type !== "tool") return false;
+  // The input of a call that was interrupted may not have been stored.
+  return isStandIn(part.state.input) || (part.tool === INVALID_TOOL && part.state.metadata?.interrupted === true);
+}
 
 /** Gives the messages with each stand-in call turned into its note. */
 export function withNotesAsMessages(messages: readonly Message[]): Message[] {
