@@ -29,6 +29,8 @@ export const openCode2 = {
     agentExtras: { agent: "general" },
     folder: "opencode-2",
     validatesMcpCalls: true,
+    /** The stalls after which it goes on by itself. */
+    resumes: ["limit"],
     /** Bare too, `run` exits with 1 once a connection has dropped, although it goes on to the end. */
     failsAfterDrop: true,
   },
