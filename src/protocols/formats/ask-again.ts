@@ -5,10 +5,9 @@ import { endingOf, MOST_TRIES } from "../stream/held-reply.ts";
 import { type EventData, parseData } from "../stream/json-body.ts";
 import { type Deciders, reportError, type Served } from "../stream/parts.ts";
 import { Attempt } from "./attempt.ts";
-import { editsForStrictProviders } from "./history.ts";
 import { editJson } from "./json-edits.ts";
 import { joinReplies, type Tokens, tokensOf } from "./replies.ts";
-import type { ReplyReading } from "./request.ts";
+import { editsForStrictProviders, type ReplyReading } from "./request.ts";
 
 /** The client's own timer is kept quiet meanwhile, so there has to be one here. */
 const MINUTES_FOR_A_TRY = 30;

@@ -1,8 +1,9 @@
-// Reads a request for a model's reply, in any format that we know.
-import { contentText, dig, listOf, textOf } from "../../util/values.ts";
+// Reads a request for a model's reply, in any format that we know, and finds what a strict provider would refuse in it.
+import { contentText, dig, isRecord, listOf, textOf, tryParse } from "../../util/values.ts";
 import type { EventData } from "../stream/json-body.ts";
 import { anthropicMessages } from "./anthropic-messages.ts";
-import type { Format, PastEntry, RequestParts } from "./format.ts";
+import type { Format, PastCall, PastEntry, RequestParts } from "./format.ts";
+import type { JsonEdit } from "./json-edits.ts";
 import { ollamaChat } from "./ollama-chat.ts";
 import { openAiChat } from "./openai-chat.ts";
 import { openAiResponses } from "./openai-responses.ts";
@@ -49,4 +50,26 @@ export function readRequest(format: Format, body: EventData): ModelRequest {
     pastCallIds: parts.history.flatMap((entry) => (entry.kind === "call" && entry.id) || []),
     hasHiddenHistory: parts.continues !== undefined || parts.history.some(({ kind }) => kind === "reference"),
   };
+}
+
+const NO_NAME = "unnamed_tool";
+
+/** Providers parse the arguments of past calls for their chat template. */
+export function asObjectText(text: string): string {
+  return isRecord(tryParse(text)) ? text : "{}";
+}
+
+function correct(call: PastCall): JsonEdit[] {
+  if (call.opaque) return [];
+  const text = asObjectText(call.arguments);
+  return call.tool && text === call.arguments ? [] : call.replaceWith({ tool: call.tool || NO_NAME, arguments: text });
+}
+
+/** Gives a name to a call that has none, an object for arguments that are none, and words to an empty reply. */
+export function editsForStrictProviders(history: readonly PastEntry[]): JsonEdit[] {
+  return history.flatMap((entry, at) => {
+    if (entry.kind === "call") return correct(entry);
+    // A last message of the model's is the start of the reply that is asked for.
+    return entry.kind === "reply" && at < history.length - 1 ? entry.fillIn() : [];
+  });
 }

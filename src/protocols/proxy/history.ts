@@ -2,8 +2,8 @@
 import type { SentCall } from "../../engine/check-call.ts";
 import { dig, listOf, textOf, tryParse } from "../../util/values.ts";
 import { type PastEntry, type PastResult, textIn } from "../formats/format.ts";
-import { asObjectText } from "../formats/history.ts";
 import type { JsonEdit } from "../formats/json-edits.ts";
+import { asObjectText } from "../formats/request.ts";
 
 /** Version 0.2 gave this name to a call that it stopped, and put the real call and the note in its arguments. */
 export const STOPPED_TOOL = "tool_repair_stopped";

@@ -2,9 +2,8 @@
 import { STREAM_ABILITIES, type Turn } from "../../session/turn.ts";
 import type { Asking } from "../formats/ask-again.ts";
 import type { Format } from "../formats/format.ts";
-import { editsForStrictProviders } from "../formats/history.ts";
 import { editJson, type JsonEdit } from "../formats/json-edits.ts";
-import { type ModelRequest, readRequest, textsIn } from "../formats/request.ts";
+import { editsForStrictProviders, type ModelRequest, readRequest, textsIn } from "../formats/request.ts";
 import type { EventData } from "../stream/json-body.ts";
 import { KeptBody } from "./bodies.ts";
 import type { Position } from "./conversations.ts";

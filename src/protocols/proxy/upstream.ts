@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { type ClientRequest, Agent as HttpAgent, type IncomingMessage, request } from "node:http";
+import { type AgentOptions, type ClientRequest, Agent as HttpAgent, type IncomingMessage, request } from "node:http";
 import { Agent as HttpsAgent, request as requestOverTls } from "node:https";
 import { Readable } from "node:stream";
 
@@ -89,9 +89,19 @@ function urlOf(upstream: URL, { pathname, search }: RequestHead["target"]): stri
 const STALE_WITHIN_MILLISECONDS = 1000;
 const agents = new Map<URL, HttpAgent>();
 
+/** A container's hosts file may give `localhost` only one of its addresses. */
+const BOTH_LOOPBACKS: AgentOptions = {
+  autoSelectFamily: true,
+  lookup: (_name, _options, done) =>
+    done(null, [
+      { address: "127.0.0.1", family: 4 },
+      { address: "::1", family: 6 },
+    ]),
+};
+
 function agentFor(upstream: URL): HttpAgent {
   // A company's proxy, named in the environment, cannot reach this machine's loopback.
-  const options = { keepAlive: true, ...(!isLoopback(upstream.hostname) && { proxyEnv: process.env }) };
+  const options = { keepAlive: true, ...(isLoopback(upstream.hostname) ? BOTH_LOOPBACKS : { proxyEnv: process.env }) };
   const agent = agents.get(upstream) ?? new (upstream.protocol === "https:" ? HttpsAgent : HttpAgent)(options);
   agents.set(upstream, agent);
   return agent;

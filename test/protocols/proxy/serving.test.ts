@@ -22,6 +22,11 @@ test("a /v1 on both sides is sent once, and Ollama's own API lies beside it", as
   ]);
 });
 
+test("finds an upstream that is named localhost", async () => {
+  const { url } = await startProxy((await startUpstream()).url.replace("127.0.0.1", "localhost"));
+  expect((await send(url)).text).toBe("ok");
+});
+
 test("says once that a route with tools is not checked", async () => {
   const { url, stop } = await startProxy((await startUpstream()).url);
   const body = JSON.stringify({ tools: [{ functionDeclarations: [] }] });
