@@ -73,7 +73,7 @@ describe.each(ROUTES)("$title", (route) => {
     test("it goes on through each stall, with one nudge unless the host goes on by itself", () => {
       for (const kind of Object.keys(STALLS)) {
         expect(run.mcpCalls).toContainEqual({ label: kind });
-        expect(nudges[kind], kind).toBe(RESUMES[host]?.includes(kind) ? 0 : 1);
+        expect(nudges[kind], kind).toBe((dialect.resumes ?? RESUMES[host])?.includes(kind) ? 0 : 1);
       }
     });
 
