@@ -1,6 +1,5 @@
 import type { Argument, Command } from "commander";
-import { meansDisabled } from "../src/config/environment.ts";
-import { statePath } from "../src/config/home.ts";
+import { meansDisabled, statePath } from "../src/config/environment.ts";
 import { loadConfig } from "../src/config/load.ts";
 import { DEFAULT_SETTINGS, mergeSettings } from "../src/config/settings.ts";
 import { tableLines } from "../src/util/table.ts";

@@ -1,4 +1,4 @@
-import { statePath } from "../src/config/home.ts";
+import { statePath } from "../src/config/environment.ts";
 import { loadConfig } from "../src/config/load.ts";
 import { HOSTS } from "../src/hosts/index.ts";
 import type { LogFormat } from "../src/reports/scan/log-format.ts";

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { readUserJson } from "../util/user-json.ts";
-import { statePath } from "./home.ts";
+import { statePath } from "./environment.ts";
 import { checkConfig, type Settings } from "./settings.ts";
 
 export interface ConfigFile {

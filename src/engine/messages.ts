@@ -6,8 +6,6 @@ import { minimalShape } from "./schema/shape.ts";
 import type { Validators } from "./schema/validators.ts";
 import type { Change, Finding, Problem, ProblemKind, Repair } from "./types.ts";
 
-export { PREFIX };
-
 /** Leaves room under 1,500 characters for `withFate`. */
 const MAX_LENGTH = 1350;
 const MAX_SHOWN_CALL = 900;

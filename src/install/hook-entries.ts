@@ -1,5 +1,5 @@
 // The `hooks` object in which several hosts list their command hooks.
-import { userHome } from "../config/home.ts";
+import { userHome } from "../config/environment.ts";
 import { dig, isRecord, listOf, textOf } from "../util/values.ts";
 import { isOurCommand, shellQuote } from "./hook-command.ts";
 import { peekText } from "./user-files.ts";

@@ -1,7 +1,7 @@
 // What has to change in each kind of file: our own, the user's settings and the binary.
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
-import { statePath } from "../config/home.ts";
+import { statePath } from "../config/environment.ts";
 import { canonicalText } from "../util/values.ts";
 import { isExecutable, isThisBuild } from "./binary.ts";
 import type { Change } from "./changes.ts";

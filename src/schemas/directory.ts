@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import { statePath } from "../config/home.ts";
+import { statePath } from "../config/environment.ts";
 import type { JsonSchema } from "../engine/types.ts";
 import { fingerprint, readBytes } from "../util/read.ts";
 import { readUserJson } from "../util/user-json.ts";

@@ -1,6 +1,6 @@
 // Reads what a program gives as a schema. Ajv ignores keys that it does not know, so any object would pass for one
 // that allows everything.
-import { unreadableSchema } from "../engine/schema/unreadable.ts";
+import { unreadableSchema } from "../engine/schema/validators.ts";
 import type { JsonSchema } from "../engine/types.ts";
 import { isRecord } from "../util/values.ts";
 

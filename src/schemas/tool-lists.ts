@@ -1,4 +1,4 @@
-import { unreadableSchema } from "../engine/schema/unreadable.ts";
+import { unreadableSchema } from "../engine/schema/validators.ts";
 import type { JsonSchema } from "../engine/types.ts";
 import { isRecord, listOf, textOf } from "../util/values.ts";
 import { readSchema } from "./given-schema.ts";

@@ -1,7 +1,7 @@
 // Validators for a process that checks one payload and ends, which cannot afford to load Ajv's compiler every time.
 import { statSync } from "node:fs";
 import { isAbsolute } from "node:path";
-import { statePath } from "../config/home.ts";
+import { statePath } from "../config/environment.ts";
 import type { CompiledSchema } from "../engine/schema/compile.ts";
 import { reviveValidator } from "../engine/schema/runtime.ts";
 import type { Validate, Validators } from "../engine/schema/validators.ts";

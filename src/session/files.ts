@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { isAbsolute, resolve, sep } from "node:path";
-import { expandHome } from "../config/home.ts";
+import { expandHome } from "../config/environment.ts";
 import type { PathForm } from "../engine/built-in.ts";
 import { listFolder } from "../util/files.ts";
 import { bytesIn } from "../util/read.ts";

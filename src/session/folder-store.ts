@@ -1,5 +1,5 @@
 import { accessSync, constants, existsSync, rmSync } from "node:fs";
-import { statePath } from "../config/home.ts";
+import { statePath } from "../config/environment.ts";
 import { expireKeptArguments } from "../telemetry/kept-arguments.ts";
 import { claim, removeOlderThan, saveState } from "../util/files.ts";
 import { fingerprint, readState } from "../util/read.ts";

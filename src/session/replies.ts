@@ -1,7 +1,7 @@
 // What is done about a reply that has no call: a leak is run or asked about, and a stall is nudged.
 import { checkReply, type Leak, type ReplyOutcome, type SentReply } from "../engine/check-reply.ts";
 import { isEcho } from "../engine/replies/echo.ts";
-import { questionOn } from "../engine/replies/question.ts";
+import { questionOn } from "../engine/replies/outcome.ts";
 import type { Toolbox } from "../engine/toolbox.ts";
 import { type CheckedCall, identityOf, toolsOf } from "./checker.ts";
 import type { Decision, ReplyDecision } from "./decision.ts";

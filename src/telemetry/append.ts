@@ -1,5 +1,5 @@
 import { closeSync, fstatSync, openSync, readSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { statePath } from "../config/home.ts";
+import { statePath } from "../config/environment.ts";
 import { inFolderOf, listFolder, PRIVATE_FILE } from "../util/files.ts";
 import type { EventRecord } from "./event.ts";
 import type { TelemetryRecord } from "./record.ts";

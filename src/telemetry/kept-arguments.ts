@@ -1,5 +1,5 @@
 import { rmSync } from "node:fs";
-import { statePath } from "../config/home.ts";
+import { statePath } from "../config/environment.ts";
 import { listFolder, removeOlderThan, writeAtomically } from "../util/files.ts";
 import { readState } from "../util/read.ts";
 import { dig, tryParse } from "../util/values.ts";

@@ -1,6 +1,5 @@
 // The JSON text of a value inside a document that is known to be JSON. Parsing the value and printing it again would
 // round its numbers and choose between its duplicate keys. Nothing here builds a tree or recurses.
-import { closingQuote } from "./quotes.ts";
 
 /** Where a member or item lies. It runs from just after a comma or bracket up to the next one. */
 export interface Member {
@@ -67,4 +66,14 @@ export function sourceAt(object: string, key: string): string | undefined {
 /** The text of each item of the list under `key`. */
 export function itemSources(object: string, key: string): string[] {
   return [...childrenOf(childrenOf(object).get(key) ?? "").values()];
+}
+
+/** Where the string that opens at `start` closes, or -1 if it never does. */
+export function closingQuote(text: string, start: number, quote = '"'): number {
+  for (let end = text.indexOf(quote, start + 1); end >= 0; end = text.indexOf(quote, end + 1)) {
+    let backslashes = 0;
+    while (text[end - 1 - backslashes] === "\\") backslashes++;
+    if (backslashes % 2 === 0) return end;
+  }
+  return -1;
 }

@@ -1,5 +1,5 @@
 import type { ToolCallRepairFunction, ToolSet } from "ai";
-import { unreadableSchema } from "../../engine/schema/unreadable.ts";
+import { unreadableSchema } from "../../engine/schema/validators.ts";
 import { readSchema } from "../../schemas/given-schema.ts";
 import { unlessRejected } from "../../util/values.ts";
 import { memorySession, reportCall, turnOf } from "../memory-session.ts";

@@ -1,4 +1,4 @@
-import { closingQuote } from "../../util/quotes.ts";
+import { closingQuote } from "../../util/json-source.ts";
 import { tick } from "../limits.ts";
 import { refuse, refuseCutOff } from "../refusal.ts";
 

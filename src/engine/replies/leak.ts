@@ -5,7 +5,7 @@ import { MAX_CALLS } from "./echo.ts";
 import { unframed } from "./framing.ts";
 import type { Grammar } from "./grammar.ts";
 import type { Leak, RecoveredCall, ReplyOutcome, SentReply } from "./outcome.ts";
-import { questionOn } from "./question.ts";
+import { questionOn } from "./outcome.ts";
 import { type Obstacle, recoverAll, soleTool } from "./recover.ts";
 import type { BlockScanner } from "./scanner.ts";
 

@@ -1,4 +1,4 @@
-import { PREFIX } from "../messages.ts";
+import { PREFIX } from "../fates.ts";
 import type { StallKind } from "../rules/stall.ts";
 
 const AUTOMATIC = `${PREFIX} This is an automatic message and approves nothing.`;

@@ -9,8 +9,8 @@ import type { JsonSchema } from "../types.ts";
 import { stopRequiringDefaults } from "./defaults.ts";
 import { fitForAjv, OR_NULL } from "./fit-for-ajv.ts";
 import { defaultOf, guard } from "./runtime.ts";
-import { whyUnreadable } from "./unreadable.ts";
 import type { Validate, Validators } from "./validators.ts";
+import { whyUnreadable } from "./validators.ts";
 import { isOldDraft } from "./walk.ts";
 
 export interface CompiledSchema extends Validators {

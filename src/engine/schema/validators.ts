@@ -1,3 +1,4 @@
+import { dig, textOf } from "../../util/values.ts";
 import type { JsonSchema } from "../types.ts";
 
 export interface Validate {
@@ -14,3 +15,14 @@ export interface Validators {
 
 /** Leaves only the checks that do not depend on a schema: syntax, markers and autolinks. */
 export const ANYTHING: Validators = { schema: true, at: () => () => true };
+
+const KEYWORD = "x-tool-repair-unreadable";
+
+/** Stands for what was given as a schema and is none. It never compiles, so its calls are `unchecked` with this reason. */
+export function unreadableSchema(reason: string): JsonSchema {
+  return { [KEYWORD]: reason };
+}
+
+export function whyUnreadable(schema: JsonSchema): string | undefined {
+  return textOf(dig(schema, KEYWORD));
+}

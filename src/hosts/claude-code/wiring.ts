@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { userHome } from "../../config/home.ts";
+import { userHome } from "../../config/environment.ts";
 import { installedBinary } from "../../install/binary.ts";
 import { twoShellHookCommand } from "../../install/hook-command.ts";
 import { hooksObject, inspectHooks } from "../../install/hook-entries.ts";

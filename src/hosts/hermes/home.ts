@@ -1,4 +1,4 @@
-import { expandHome, userHome } from "../../config/home.ts";
+import { expandHome, userHome } from "../../config/environment.ts";
 
 export function platformHome(platform = process.platform): string {
   if (platform !== "win32") return `${userHome()}/.hermes`;

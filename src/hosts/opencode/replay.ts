@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { userHome } from "../../config/home.ts";
+import { userHome } from "../../config/environment.ts";
 import {
   joinText,
   type LogFormat,

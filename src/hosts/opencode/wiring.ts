@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { userHome } from "../../config/home.ts";
+import { userHome } from "../../config/environment.ts";
 import { singleFileWiring } from "../../install/single-file.ts";
 import type { Wiring } from "../../install/wiring.ts";
 import { programOf } from "./program.ts";

@@ -1,4 +1,4 @@
-import { expandHome, userHome } from "../../config/home.ts";
+import { expandHome, userHome } from "../../config/environment.ts";
 import type { HookDialect } from "../../protocols/hook/dialect.ts";
 import { textOf } from "../../util/values.ts";
 import type { Host } from "../host.ts";

@@ -1,4 +1,4 @@
-import { statePath } from "../../config/home.ts";
+import { statePath } from "../../config/environment.ts";
 import { appendRecords } from "../../telemetry/append.ts";
 import { type TelemetryLine, TelemetryReader } from "../../telemetry/read.ts";
 import type { TelemetryRecord } from "../../telemetry/record.ts";

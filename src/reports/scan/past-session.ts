@@ -1,5 +1,5 @@
 import type { Settings } from "../../config/settings.ts";
-import { PREFIX } from "../../engine/messages.ts";
+import { PREFIX } from "../../engine/fates.ts";
 import { compileOnce } from "../../engine/schema/compile.ts";
 import type { JsonSchema } from "../../engine/types.ts";
 import { SchemaLookup } from "../../schemas/lookup.ts";

@@ -3,7 +3,7 @@ import { toolboxFor } from "../../../src/config/profiles.ts";
 import { DEFAULT_SETTINGS } from "../../../src/config/settings.ts";
 import { checkReply } from "../../../src/engine/check-reply.ts";
 import { isEcho, MAX_CALLS } from "../../../src/engine/replies/echo.ts";
-import { questionOn } from "../../../src/engine/replies/question.ts";
+import { questionOn } from "../../../src/engine/replies/outcome.ts";
 import { compileOnce } from "../../../src/engine/schema/compile.ts";
 import { object, string } from "../tables.ts";
 import { BARE, TEMPLATES } from "./templates.ts";
