@@ -27,6 +27,10 @@ export async function benchmark() {
   const engine = spawn(BINARY, ["repair"], { env: createSandbox().env, stdio: ["pipe", "pipe", "inherit"] });
   const answers = createInterface({ input: engine.stdout })[Symbol.asyncIterator]();
   const common = { host: "dsh", model: "deepseek-v4", tool: RECORD, tools: [{ name: RECORD, schema: RECORD_SCHEMA }] };
+  async function ask(request) {
+    engine.stdin.write(requestLine(request));
+    return JSON.parse((await answers.next()).value ?? "{}");
+  }
   const rows = [];
   let firstMegabytes;
   try {
@@ -35,11 +39,11 @@ export async function benchmark() {
       for (const end = done + CALLS_PER_ROW; done < end; done++) {
         const [input, action] = sample(done);
         const session = `session-${Math.floor(done / CALLS_PER_SESSION)}`;
-        engine.stdin.write(
-          requestLine({ ...common, session, callId: `call-${done}`, arguments: JSON.stringify(input) }),
-        );
-        const { value = "{}" } = await answers.next();
-        if (JSON.parse(value).action !== action) throw new Error(`call ${done} was not ${action}: ${value}`);
+        const callId = `call-${done}`;
+        const decision = await ask({ ...common, session, callId, replyId: callId, arguments: JSON.stringify(input) });
+        if (decision.action !== action) throw new Error(`call ${done} was ${decision.action}, not ${action}`);
+        if (decision.ticket)
+          await ask({ host: "dsh", session, ticket: decision.ticket, result: callId, failed: false });
       }
       const perCall = (performance.now() - start) / CALLS_PER_ROW;
       const megabytes = residentMegabytes(engine.pid);
