@@ -9,7 +9,7 @@ import {
   rmdirSync,
   statSync,
 } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { basename, dirname, resolve } from "node:path";
 import { decodeText } from "../util/encoding.ts";
 import { PRIVATE_FOLDER } from "../util/files.ts";
 import { causeOf } from "../util/read.ts";
@@ -61,9 +61,11 @@ export function keepingBom(text: string, edit: (text: string) => string): string
 
 /** Where a write must land for a symlink to stay one, even if it points at nothing yet. */
 export function behindLinks(path: string): string {
-  if (existsSync(path)) return realpathSync(path);
-  const isLink = lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
-  return isLink ? behindLinks(resolve(realpathSync(dirname(path)), readlinkSync(path))) : path;
+  const entry = existsSync(dirname(path)) ? lstatSync(path, { throwIfNoEntry: false }) : undefined;
+  if (!entry) return path;
+  // `realpath` of the file itself fails if another command replaces it just then.
+  const folder = realpathSync(dirname(path));
+  return entry.isSymbolicLink() ? behindLinks(resolve(folder, readlinkSync(path))) : resolve(folder, basename(path));
 }
 
 /** Gives `path` the owner and group of `model`, and says whether that was allowed. */
