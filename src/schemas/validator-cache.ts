@@ -15,8 +15,9 @@ const WRITABLE_BY_OTHERS = 0o022;
 
 /** Stands for this binary. Another build of the same version may generate other code. */
 function buildStamp(): string {
-  const { size, mtimeMs } = statSync(process.execPath);
-  return `${size} ${mtimeMs}`;
+  // A binary that was replaced as it started has no path any more, and so shares no code with another.
+  const stats = statSync(process.execPath, { throwIfNoEntry: false });
+  return stats ? `${stats.size} ${stats.mtimeMs}` : `replaced ${Math.random()}`;
 }
 
 /** The file is code, so it counts only if nobody but this user could have written it. */
