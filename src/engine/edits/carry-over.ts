@@ -3,6 +3,7 @@ import { type Alignment, isSameLine, type Pair } from "./align.ts";
 import { type Reindent, unchanged } from "./indentation.ts";
 import { keptLines } from "./kept-lines.ts";
 import { indentOf, isBlank } from "./lines.ts";
+import { pinnedLines } from "./literals.ts";
 
 export interface Texts {
   oldText: string;
@@ -102,12 +103,13 @@ export function carryOver(alignment: Alignment, written: readonly string[], unif
       .flatMap((pair) => (isSameLine(pair) && trailOf(pair.own[0] as string) === "" ? pair.sent : []))
       .map((line) => (isBlank(line) ? "" : trailOf(line))),
   );
+  const pinned = pinnedLines(written);
   const results: string[][] = [];
   for (const [index, line] of written.entries()) {
     const trimmed = !isBlank(line) && strayTrails.has(trailOf(line)) ? line.trimEnd() : line;
     const isAsSent = line === "" || targets.has(index) || (index === 0 && reindent.skipsFirst);
     const result = isAsSent ? trimmed : (reindent.apply(trimmed) ?? (isBlank(line) ? "" : undefined));
-    if (result === undefined) return undefined;
+    if (result === undefined || (pinned.has(index) && result !== trimmed)) return undefined;
     results.push(targets.has(index) ? [] : [result + carriageReturn]);
   }
 

@@ -62,6 +62,10 @@ test.for([
   ["a misquoted line between two changes", "a\nx  = 1\nb\n", "a\nx = 1\nb", "c\nx = 1\nd", "c\nx  = 1\nd\n"],
   ["a new text that is elsewhere too", "  a()\n  b()\nreturn\n", "a()\nb()", "return", "  return\nreturn\n"],
   ["a deletion whose rest is there", PYTHON, "one()\ntwo()", "one()", PYTHON.replace("        two()\n", "")],
+  ["a docstring that is shifted with its code", PYTHON, "one()\ntwo()", 'def g():\n    """a\n    b\n    """\ntwo()', PYTHON.replace("one()", 'def g():\n            """a\n            b\n            """')],
+  ["a string that opens at the margin", PYTHON, "one()\ntwo()", '"""\na\n"""\ntwo()', PYTHON.replace("one()", '"""\n        a\n        """')],
+  ["a here-document that needs no shift", "a  \nb\n", "a\nb", "a\ncat <<EOF\nx\nEOF", "a  \ncat <<EOF\nx\nEOF\n"],
+  ["a shift operator", PYTHON, "one()\ntwo()", "one(1 << n)\nn += 1", PYTHON.replace("one()", "one(1 << n)").replace("two()", "n += 1")],
   ["a change of quotes alone", "  a('x')\n  b\n", "a('x')\nb", 'a("x")\nb', '  a("x")\n  b\n'],
 ])("repairs %s", ([, text, oldText, newText, result]) => {
   const outcome = repairEdit({ text, oldText, newText });
@@ -73,6 +77,9 @@ test.for([
 test.for([
   ["a line break in a string", IMPORTS, "import os\\nimport sys", 'import os\\nsay("a\\nb")', "1|import os"],
   ["a line break in a template", IMPORTS, "import os\\nimport sys", "import os\\nsay(`a\\nb`)", "1|import os"],
+  ["a here-document that a shift would leave open", "f() {\n  a\n  b\n}\n", "a\nb", "a\ncat <<'EOF'\nx\nEOF", "2|  a"],
+  ["a string that is put at the margin", PYTHON, "if x:\n    one()", 'if x:\n    one("""\na\n""")', "3|        one()"],
+  ["a template that is put at the margin", GO, "if x {\n\tone()", "if x {\n\tone(`a\nb`)", "3|\t\tone()"],
   ["four spaces for two", "f {\n  a()\n}\n", "    a()", "    if b {\n        a()\n    }", "2|  a()"],
   ["a deletion that is misquoted, and not made", PYTHON, "    if y:\n        one()\n        two()", "    if x:\n        one()", "is not in the file.\n"],
   ["a regular expression", IMPORTS, "import os\\nimport sys", "import os\\nsplit(/\\n/)", "2|import sys"],
