@@ -85,7 +85,7 @@ test("OpenCode 2 passes with this plugin, and fails with one for version 1 alone
 
   // Version 0.2 exported only the function that version 1 calls.
   const path = join(sandbox.home, ".config/opencode/plugins/tool-repair.js");
-  write(path, read(path).replace(/export \{\s*(\w+) as default\s*\};/, "export const ToolRepair = $1.server;"));
+  write(path, read(path).replace(/,\s*\w+ as default\b/, ""));
   const { status, said } = await doctor(sandbox, "--live");
   const notLoaded = expect.stringMatching(/^fail opencode 2\.\S+ does not load/i);
   expect([status, said("plugin"), said("live")]).toEqual([1, expect.arrayContaining([notLoaded]), [notLoaded]]);
