@@ -47,10 +47,13 @@ export function noteOnSuccess(
   return unnoted.length > 0 ? shortNote(tool, unnoted) : undefined;
 }
 
-/** Tells of the first repair by each rule in the session. */
+/**
+ * Tells of the first repair by each rule in the session. That a call came as text is never told: the server is at
+ * fault, and the model cannot do otherwise.
+ */
 export function noteOnRepairs(tool: string, repairs: readonly Repair[], store: Store): string | undefined {
   const firsts = repairs.filter(({ rule }, index) => repairs.findIndex((repair) => repair.rule === rule) === index);
-  const unnoted = firsts.filter(({ rule }) => store.claim(`noted rule ${rule}`));
+  const unnoted = firsts.filter(({ rule }) => rule !== "leaked-call" && store.claim(`noted rule ${rule}`));
   return unnoted.length > 0 ? repairNote(tool, unnoted) : undefined;
 }
 

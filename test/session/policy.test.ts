@@ -82,6 +82,13 @@ describe("a leak", () => {
     expect((await reply(`Yes.\n\n${SHELL}`, more)).action).toBe(action);
   });
 
+  test("that runs is told to the person, and not to the model", async () => {
+    const { ask, reply } = start();
+    const [call] = (await reply(SHELL)).calls;
+    expect([call.note, call.notice]).toEqual([undefined, expect.stringContaining("came as text")]);
+    expect((await ask({ ticket: call.ticket, result: "ok" })).note).toBeUndefined();
+  });
+
   test("that keeps drawing questions has the person told once what to set", async () => {
     const { reply } = start();
     const notices = [];

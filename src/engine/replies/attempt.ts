@@ -1,5 +1,5 @@
 import { toolAtStart } from "./bare.ts";
-import { endsInDamage, endsInOpener, holdsDebris, isMention, isTalk } from "./damage.ts";
+import { endsInDamage, endsInOpener, holdsDebris, isEmptyList, isMention, isTalk } from "./damage.ts";
 import type { Grammar, Role, Token, WrittenCall } from "./grammar.ts";
 import { type Placement, placementAfter } from "./placement.ts";
 import { type Block, type BlockScanner, GRAMMARS } from "./scanner.ts";
@@ -77,9 +77,12 @@ function finalRole({ tokens }: Block, { body, unread }: BlockScanner, text: stri
 /** `scanner` has read `text`, less the white space at its end. */
 export function findAttempt(text: string, scanner: BlockScanner, reading: Reading): Attempt | undefined {
   const { block } = scanner;
+  if (block && isEmptyList(block, text)) return undefined;
   const { answerStart } = scanner.thought;
   const role = block && finalRole(block, scanner, text);
-  const earlier = scanner.earlier.filter((each) => (each.grammar.isBare ? toolIn(each, reading) : !isMention(each)));
+  const earlier = scanner.earlier.filter((each) =>
+    each.grammar.isBare ? toolIn(each, reading) : !isMention(each) && !isEmptyList(each, text),
+  );
   const blocks = block ? [...earlier, block] : earlier;
   const found = {
     start: blocks[0]?.start ?? Math.max(answerStart, text.trimEnd().lastIndexOf("\n\n")),

@@ -20,6 +20,13 @@ const INNER_CLOSER = anyOf([closersOf("end"), closersOf("field")]);
 const CLOSER = anyOf([BLOCK_CLOSER, INNER_CLOSER]);
 const TRACE = anyOf(GRAMMARS.map(({ trace }) => trace));
 
+const LIST_OPENER = anyOf(
+  TAGS.filter(({ roles, pattern }) => roles.includes("open") && !/\(\?<tool>|^\(\?=/.test(pattern.source)).map(
+    ({ pattern }) => pattern.source,
+  ),
+);
+
+const EMPTY_LIST = new RegExp(String.raw`${LIST_OPENER}\s*(?:\[\s*\](?:\s*${BLOCK_CLOSER})?|${BLOCK_CLOSER})`, "y");
 const HAS_BLOCK_CLOSER = new RegExp(BLOCK_CLOSER);
 const HAS_TRACE = new RegExp(TRACE, "g");
 /** A closing tag that a sentence mentions has words after it. */
@@ -49,6 +56,12 @@ function findUnquoted(text: string, pattern: RegExp): number | undefined {
 /** Whether the text before a block holds the rest of a call that has lost its start. */
 export function holdsDebris(text: string): boolean {
   return findUnquoted(text, DEBRIS) !== undefined;
+}
+
+/** Whether a block of `text` is a list with no calls in it, such as `<tool_call>[]</tool_call>`. That says "no call". */
+export function isEmptyList({ start, tokens }: Block, text: string): boolean {
+  EMPTY_LIST.lastIndex = start;
+  return EMPTY_LIST.test(text) && tokens.every((token) => token.start < EMPTY_LIST.lastIndex);
 }
 
 /** Whether a block is one tag that a sentence names. */

@@ -50,6 +50,23 @@ test.for([
   );
 });
 
+test.for([
+  "<tool_call>[]</tool_call>",
+  "<tool_call>\n[ ]\n</tool_call>",
+  "<tool_call>[]",
+  "[TOOL_CALLS][]",
+  "<|python_start|>[]<|python_end|>",
+  "<|tool_calls_section_begin|>[]<|tool_calls_section_end|>",
+  "<minimax:tool_call>\n</minimax:tool_call>",
+  "<｜DSML｜tool_calls>\n</｜DSML｜tool_calls>",
+  '{"tool_calls": []}',
+])("the empty list of calls %j is no leak", (list) => {
+  for (const content of [list, `Done.\n${list}`, `${list}\nDone.`]) {
+    const { status, leak } = check(content);
+    expect([status, leak], content).toEqual(["valid", undefined]);
+  }
+});
+
 test("a profile with no markers trusts no grammar", () => {
   expect(check(LS, "local", { profiles: [{ match: ["local"], markers: "none" }] }).leak.doubt).toBe("other");
 });
