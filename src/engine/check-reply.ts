@@ -1,4 +1,5 @@
 import { resetLimits } from "./limits.ts";
+import { saysNothing } from "./replies/damage.ts";
 import { unframed } from "./replies/framing.ts";
 import { MAX_REPLY_LENGTH } from "./replies/holdback.ts";
 import { checkLeak, type ScannedText } from "./replies/leak.ts";
@@ -22,8 +23,9 @@ function findFault(reply: SentReply, toolbox: Toolbox): ReplyOutcome | undefined
   const { disabledRules } = toolbox.policyOf("");
   resetLimits();
   const scanned = scan("content", content);
-  const isEmpty = unframed(content) === "" && reasoning.length <= MAX_REPLY_LENGTH;
-  const leaked = checkLeak(reply, isEmpty ? scan("reasoning", reasoning) : scanned, toolbox);
+  const isEmpty = saysNothing(content);
+  const searched = isEmpty ? scan("reasoning", reasoning.length <= MAX_REPLY_LENGTH ? reasoning : "") : scanned;
+  const leaked = checkLeak(reply, searched, toolbox);
   // An attempt at a call is no stall, even where it is not recovered.
   if (leaked) return disabledRules.has("leaked-call") ? undefined : leaked;
   if (disabledRules.has("stall")) return undefined;

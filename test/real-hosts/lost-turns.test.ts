@@ -58,10 +58,11 @@ describe.each(withGrammars)("$route.title, $grammar.model", ({ route, grammar })
         call("near", dialect.mcp.replace("record", "recard"), { label: "near" }),
         ...SPELLINGS.map(([sent], index) => call(`spelling_${index}`, dialect.mcp, sent)),
       ]),
-      // A call after prose draws a question first.
-      ...Array(2).fill({ text: `Let me note that.\n\n${print(dialect.mcp, { label: "7", limit: 7 })}`, pieceSize: 1 }),
+      // A call after prose or in the reasoning draws a question first.
+      { text: `Let me note that.\n\n${print(dialect.mcp, { label: "7", limit: 7 })}`, pieceSize: 1 },
+      { text: print(dialect.mcp, { label: "7", limit: 7 }), pieceSize: 1 },
       { text: print(...writing(dialect, inWorkspace("leaked.txt"), CODE)), pieceSize: 3 },
-      { reasoning: `I should note it.\n${print(dialect.mcp, { label: "thought" })}`, pieceSize: 2 },
+      ...Array(2).fill({ reasoning: `I should note it.\n${print(dialect.mcp, { label: "thought" })}`, pieceSize: 2 }),
       { text: print(...forbidden.sent) },
       { text: quotation, pieceSize: 2 },
     ];
@@ -85,7 +86,7 @@ describe.each(withGrammars)("$route.title, $grammar.model", ({ route, grammar })
     expect(read(inWorkspace("leaked.txt"))).toBe(CODE);
   });
 
-  test("a call that ends the reasoning of an empty reply runs", () => {
+  test("a call that ends the reasoning of an empty reply runs when it comes again", () => {
     expect(run.mcpCalls).toContainEqual({ label: "thought" });
   });
 
@@ -120,8 +121,8 @@ describe.each(ROUTES.filter(({ via }) => via !== "bridge"))("$title", (route) =>
       { text: DSML.print("no_such_tool", { label: "attempt" }) },
       { text: GLM_PAIRS.print(mcp, { label: "attempt" }), pieceSize: 4 },
       [call("real", mcp, { label: "real" })],
-      { text: JSON.stringify({ name: mcp, arguments: { label: "attempt" } }) },
       { text: whole.slice(0, whole.indexOf("attempt") + 3) },
+      { text: JSON.stringify({ name: mcp, arguments: { label: "attempt" } }) },
       { text: DSML.print("no_such_tool", { label: "third in a row" }) },
     ];
     const run = await route.play(await guardedSandbox(route), { model: DSML.model, turns });

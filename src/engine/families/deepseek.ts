@@ -60,6 +60,7 @@ export const deepseek: Family = {
   markers: `</?(?:[｜|] ?){1,2}(?:DSML ?[｜|]|tool▁)${REST_OF_TAG}`,
   clues: ["DSML", "tool▁"],
   closers: ["parameter", "invoke"],
+  callMarkup: ["DSML", "tool▁call"],
   grammars: [dsml, v3],
   framing: "<｜end▁of▁sentence｜>",
 };

@@ -20,6 +20,8 @@ export interface Family {
   clues: readonly string[];
   /** The names of its closing tags that are ordinary XML too. */
   closers?: readonly string[];
+  /** Pieces of its calls' tags. A text that holds one of them and a tool's name may hold a call of that tool. */
+  callMarkup: readonly string[];
   /** Tried in order. */
   grammars: readonly Grammar[];
   /** The tokens around a message, which say nothing themselves. */

@@ -14,14 +14,23 @@ function quoteWords(text: string): string {
 
 /** `call:NAME{key:value}`. A string stands between two delimiters, and nothing in it is escaped. */
 function callsBetween(open: string, close: string, delimiter: string): Grammar {
+  const asJson = (body: string): string | undefined => {
+    const pieces = body.split(delimiter);
+    const text = pieces.map((piece, index) => (index % 2 ? JSON.stringify(piece) : quoteWords(piece))).join("");
+    return pieces.length % 2 === 0 || tryParse(text) === undefined ? undefined : text;
+  };
+  const body = { until: close, quotes: [delimiter], isComplete: (text: string) => asJson(text) !== undefined };
+  const head = `call:(?<tool>${WORD}) ?`;
   return {
     tags: () => [
-      tag(WHOLE_CALL, String.raw`${open}call:(?<tool>${WORD}) ?(?=\{)`, { until: close, quotes: [delimiter] }),
+      tag(WHOLE_CALL, String.raw`(?:${open})?${open}${head}(?=\{)`, body),
+      // Where the opener is lost, only the delimiter of a string shows that this is a call.
+      tag(WHOLE_CALL, String.raw`${head}(?=\{[^<>\n]{1,200}${delimiter.replaceAll("|", "\\|")})`, body),
+      tag(["close"], close),
     ],
-    read({ groups, body }) {
-      const pieces = body.split(delimiter);
-      const text = pieces.map((piece, index) => (index % 2 ? JSON.stringify(piece) : quoteWords(piece))).join("");
-      return tryParse(text) === undefined ? undefined : [{ tool: groups.tool ?? "", arguments: text }];
+    read({ groups, body: written }) {
+      const text = asJson(written.trim());
+      return text === undefined ? undefined : [{ tool: groups.tool ?? "", arguments: text }];
     },
     trace: String.raw`${open}(?=\w)|(?<![^\n])call:${WORD}\{`,
   };
@@ -31,6 +40,7 @@ const GEMMA_4 = callsBetween(String.raw`<\|tool_call>`, String.raw`<tool_call\|>
 const FUNCTION_GEMMA = callsBetween("<start_function_call>", "<end_function_call>", "<escape>");
 
 const TEMPLATE = {
+  callMarkup: ["|tool_call>", "tool_call|", "function_call>", "<escape>"],
   grammars: [GEMMA_4, FUNCTION_GEMMA],
   framing: String.raw`<\|tool_response>|<turn\|>|<start_function_response>|<end_of_turn>|<eos>`,
   thought: { open: String.raw`<\|channel>`, close: String.raw`<channel\|>` },

@@ -12,7 +12,7 @@ const CALL_END = token("call");
 const messages: Grammar = {
   tags: () => [
     tag(WHOLE_CALL, String.raw`${HEADER}${GAP}(?=\{)`, bracketed("json", CALL_END)),
-    tag(WHOLE_CALL, HEADER, { until: CALL_END, orEndsIn: /\n\*\*\* End Patch\s*$/ }),
+    tag(WHOLE_CALL, HEADER, { until: CALL_END, isComplete: (text) => /\n\*\*\* End Patch\s*$/.test(text) }),
     tag([], CALL_END),
   ],
   read: ({ groups, body }) => [{ tool: groups.tool ?? "", arguments: body, isRaw: !body.startsWith("{") }],
@@ -24,6 +24,7 @@ export const harmony: Family = {
   models: ["gpt-oss", "gpt_oss", "gpt oss", "gptoss"],
   markers: token("start", "channel", "constrain", "message", "call", "end", "return"),
   clues: ["<|"],
+  callMarkup: ["to=functions", "|channel|"],
   grammars: [messages],
   framing: `${token("end", "return")}|(?:${START})?${token("channel")}(?:final|commentary)${token("message")}`,
   thought: {

@@ -1,4 +1,5 @@
-import { callOfPairs, GAP, type Grammar, json, NAME, type Token, tag } from "../replies/grammar.ts";
+import { bracketed, callOfPairs, GAP, type Grammar, json, NAME, type Token, tag } from "../replies/grammar.ts";
+import { readJsonCalls } from "../replies/json-calls.ts";
 import { type Family, REST_OF_TAG, token } from "./family.ts";
 
 /** `functions.NAME:INDEX`. Where a client has changed its punctuation, only the names on offer can tell the tool. */
@@ -12,11 +13,14 @@ const k2: Grammar = {
       `${token("tool_call_begin")}${GAP}${ID}${GAP}${token("tool_call_argument_begin")}`,
       json(token("tool_call_end")),
     ),
+    // K2.5 sometimes fills the section with a JSON list of calls.
+    { ...tag(["call", "end"], String.raw`(?=\[${GAP}\{)`, bracketed("json")), onlyContinues: true },
     tag(["close"], token("tool_calls?_section_end")),
   ],
-  read: ({ groups: { id = "" }, body }) => [
-    { tool: id.replace(/^(?:functions\.)?(.+):\d+$/, "$1"), arguments: body.trim() },
-  ],
+  read: ({ groups: { id }, body }) =>
+    id === undefined
+      ? readJsonCalls(body)
+      : [{ tool: id.replace(/^(?:functions\.)?(.+):\d+$/, "$1"), arguments: body.trim() }],
 };
 
 const opening = (inside: string): string => String.raw`<\|open\|>${inside}<\|sep\|>`;
@@ -56,6 +60,7 @@ export const kimi: Family = {
   models: ["kimi", "moonshot"],
   markers: String.raw`<\|tool_call${REST_OF_TAG}|${token("open", "close")}(?:[^<>\n]{0,120}<\|sep\|>|\w{0,16})|<\|sep\|>`,
   clues: ["<|tool_call", "<|open|>", "<|close|>", "<|sep|>"],
+  callMarkup: ["tool_call_begin", "section_begin|", "|sep|"],
   grammars: [k2, k3],
   framing: `${token("im_end", "end_of_msg")}|${opening("response")}|${closing("(?:response|message)")}`,
   thought: { open: opening("think"), close: closing("think") },

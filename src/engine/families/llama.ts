@@ -40,6 +40,7 @@ export const llama: Family = {
   markers: `${OPENER}|${CLOSER}|<function=${REST_OF_TAG}`,
   clues: ["<|python_", "<|eo", "<function="],
   closers: ["function"],
+  callMarkup: ["python_tag", "python_start", "<function="],
   grammars: [python, taggedJson, functionTag],
   framing: CLOSER,
 };

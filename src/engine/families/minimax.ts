@@ -60,6 +60,7 @@ export const minimax: Family = {
   markers: String.raw`</?minimax:tool_call>|\]?<\]minimax\[>\[?(?:<[^<>\n]{0,120}>)?`,
   clues: ["minimax:tool_call>", "<]minimax[>"],
   closers: ["parameter", "invoke"],
+  callMarkup: ["minimax:tool_call", "<invoke"],
   grammars: [m2, m3],
   framing: String.raw`\[e~\[`,
   thought: { open: "<mm:think>", close: "</mm:think>" },

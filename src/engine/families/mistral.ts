@@ -23,6 +23,7 @@ export const mistral: Family = {
   // A usage line has `[ARGS]` too.
   markers: String.raw`${OPENER}|\[ARGS\](?=\{)`,
   clues: ["[TOOL_CALLS]", "[ARGS]{"],
+  callMarkup: ["[TOOL_CALLS]", "[ARGS]"],
   grammars: [toolCalls],
   framing: "</s>",
   thought: { open: String.raw`\[THINK\]`, close: String.raw`\[/THINK\]` },

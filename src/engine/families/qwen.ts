@@ -1,3 +1,4 @@
+import { tryParse } from "../../util/values.ts";
 import { callOfPairs, GAP, type Grammar, json, NAME, tag, WHOLE_CALL } from "../replies/grammar.ts";
 import { readJsonCalls } from "../replies/json-calls.ts";
 import { type Family, REST_OF_TAG, token } from "./family.ts";
@@ -10,7 +11,13 @@ function withoutOwnLines(text: string): string {
 }
 
 export const qwenJson: Grammar = {
-  tags: () => [tag(WHOLE_CALL, `<tool_call>${GAP}(?=[{[])`, json("</tool_call>"))],
+  tags: () => [
+    tag(WHOLE_CALL, `<tool_call>${GAP}(?=[{[])`, {
+      ...json("</tool_call>"),
+      isComplete: (text) => tryParse(text) !== undefined,
+    }),
+    tag(["close"], "</tool_call>"),
+  ],
   read: ({ body }) => readJsonCalls(body),
 };
 
@@ -21,9 +28,14 @@ export const qwenXml: Grammar = {
     tag(["field"], `<parameter=(?<key>${NAME})>`, { until: "</parameter>" }),
     tag(["end"], "</function>"),
     tag(["close"], "</tool_call>"),
+    // It is not in the template, but newer models write it after a whole call.
+    tag([], "</function_invocation>"),
   ],
   read: (call, fields) => callOfPairs(call, fields, ({ body }) => ({ kind: "untyped", text: withoutOwnLines(body) })),
 };
+
+/** The template has `think`. Models of many families also write the other spellings. */
+const THINK = "(?:think|thinking|thought|seed:think)";
 
 export const qwen: Family = {
   name: "qwen",
@@ -33,7 +45,8 @@ export const qwen: Family = {
   clues: ["<function=", "<parameter=", "</function", "</parameter"],
   // The last two are not in the template, but newer models write them.
   closers: ["parameter", "function", "tool_call", "invoke", "function_invocation"],
+  callMarkup: ["tool_call>", "<function="],
   grammars: [qwenJson, qwenXml],
   framing: token("im_end", "endoftext", "end_of_text"),
-  thought: { open: "<think>", close: "</think>" },
+  thought: { open: `<${THINK}>`, close: `</${THINK}>` },
 };

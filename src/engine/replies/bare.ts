@@ -19,6 +19,8 @@ export const bare: Grammar = {
     tag(WHOLE_CALL, String.raw`(?=(?:\[${GAP})?\{${GAP}"(?:${FIRST_KEY})" ?:)`, bracketed("json")),
     tag(WHOLE_CALL, `(?=${PYTHON_LIST})`, bracketed("python")),
     tag([], "[;,]"),
+    // What is left of Qwen's JSON when its opener is lost.
+    tag(["close"], "</tool_call>"),
   ],
   read({ body }) {
     const calls = readJsonCalls(body, true) ?? readPythonCalls(body);

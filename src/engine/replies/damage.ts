@@ -1,10 +1,9 @@
+// Recognises what is left of a call that no grammar can read, and tells that from prose about tags.
 import { unframed } from "./framing.ts";
 import type { Role } from "./grammar.ts";
 import { MarkdownPosition } from "./markdown.ts";
 import { anyOf } from "./pattern.ts";
 import { type Block, type BlockScanner, GRAMMARS, OPENER } from "./scanner.ts";
-
-// What is left of a call that no grammar can read, and how to tell that from talk about tags.
 
 const TAGS = GRAMMARS.flatMap(({ tags }) => tags());
 const closersOf = (role: Role): string =>
@@ -36,21 +35,31 @@ const ENDS_WITH_CLOSER = new RegExp(`(?<![A-Za-z,] )${CLOSER}$`);
 /** `</function>` closes Llama's block, but after another XML tag it is only XML. */
 const ENDS_LIKE_BLOCK = new RegExp(String.raw`(?:${INNER_CLOSER}(?!\s*</function>$)|\})\s*${BLOCK_CLOSER}$`);
 const ENDS_LIKE_JSON = /\}\s*\]?$/;
+/** Closing tags, special tokens, and characters that show nothing. */
+const NO_CONTENT = new RegExp(
+  String.raw`${CLOSER}|<[|｜][\w▁]{1,40}[|｜]>|[\s\p{Cc}\p{Default_Ignorable_Code_Point}\u2800]`,
+  "gu",
+);
 const LONGEST_ENDING = 200;
 /** As much of a tag as shows that it is one: `<tool_`. */
 const SHORTEST_CLUE = 6;
 
 const endingOf = (text: string): string => unframed(text.trimEnd().slice(-LONGEST_ENDING));
 
-/** Where `pattern` first matches outside code and quotes. */
-function findUnquoted(text: string, pattern: RegExp): number | undefined {
+/** The first match of `pattern` outside code and quotes. */
+export function findUnquoted(text: string, pattern: RegExp): RegExpExecArray | undefined {
   const position = new MarkdownPosition();
   let at = 0;
-  for (const { index } of text.matchAll(pattern)) {
-    while (at < index) position.advance(text.charAt(at++));
-    if (!position.isQuoted()) return index;
+  for (const match of text.matchAll(pattern)) {
+    while (at < match.index) position.advance(text.charAt(at++));
+    if (!position.isQuoted()) return match;
   }
   return undefined;
+}
+
+/** Whether a text holds nothing but stray template tags and invisible characters. */
+export function saysNothing(text: string): boolean {
+  return unframed(text).replace(NO_CONTENT, "") === "";
 }
 
 /** Whether the text before a block holds the rest of a call that has lost its start. */

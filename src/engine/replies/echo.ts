@@ -1,3 +1,4 @@
+// Tells whether a call that came as text may only repeat something that the model was shown.
 import type { Leak } from "./outcome.ts";
 
 /** No more calls than this are recovered from one reply, which keeps the search for their echoes linear. */
@@ -26,10 +27,34 @@ function readings(text: string): string[] {
   return [lines.join(""), plain].map((reading) => reading.replace(INVISIBLE, ""));
 }
 
-/** Whether any of a leak's calls repeats a block that one of `texts`, the user's messages and tools' results, holds. */
-export function isEcho(leak: Leak, texts: readonly string[]): boolean {
-  const calls = [...new Set([leak.written, ...(leak.writtenCalls ?? []).slice(0, MAX_CALLS)].flatMap(readings))].filter(
-    Boolean,
-  );
+/** Whether any of a leak's calls repeats a block that one of `texts` holds. */
+export function isEcho({ written, writtenCalls }: Leak, texts: readonly string[]): boolean {
+  const calls = [...new Set([written, ...writtenCalls.slice(0, MAX_CALLS)].flatMap(readings))].filter(Boolean);
   return texts.some((text) => readings(text).some((reading) => calls.some((call) => reading.includes(call))));
+}
+
+/** Whatever an escape, an entity, a colour code or a look-alike character may have put in a punctuation mark's place. */
+const ANY_ESCAPE = String.raw`(?:\\{1,8}(?![\\nrt])|[&%\x1b]|[^\x00-\x7f\s])\S{0,40}?`;
+
+/** Every way to escape a text keeps its letters and digits, so only those must be there as they are. */
+function howeverEscaped(text: string): string {
+  return text.replace(/[^A-Za-z\d]+/g, (marks) => {
+    const literal = marks.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+    return `(?:${literal}|${marks.length > 1 ? String.raw`\S?` : ""}${ANY_ESCAPE})`;
+  });
+}
+
+/**
+ * Whether one of `texts` holds both the markup of a leak's family and the name of a tool that it calls. The model may
+ * then have copied the call from a log, a table or a web page, in a form that `isEcho` cannot match.
+ */
+export function mayBeEcho({ markup, toolNames }: Leak, texts: readonly string[]): boolean {
+  if (markup.length === 0) return false;
+  const names = new Set(toolNames);
+  const anyName = [...names].map((name) => name.split(/[^A-Za-z\d]+/).join(`(?:[_.-]|${ANY_ESCAPE})?`)).join("|");
+  const [hasMarkup, hasName] = [
+    new RegExp(markup.map(howeverEscaped).join("|")),
+    new RegExp(`(?:${anyName})(?![a-z])`, "i"),
+  ];
+  return texts.map((text) => text.replace(/\p{Cf}/gu, "")).some((text) => hasMarkup.test(text) && hasName.test(text));
 }

@@ -22,8 +22,8 @@ export interface Body {
   quotes?: readonly string[];
   /** Whether a backslash in a string escapes the next character. */
   hasEscapes?: true;
-  /** An ending that shows it to be whole, where the reply ends with no closing tag. */
-  orEndsIn?: RegExp;
+  /** Whether the body is complete by itself, where the reply ends with no closing tag. */
+  isComplete?(text: string): boolean;
 }
 
 /** A tag as it was found. */

@@ -1,10 +1,11 @@
-import { familiesNamed } from "../families/index.ts";
+// Decides what a call that came as text is worth: whether it is valid, and how far it may be trusted.
+import { FAMILIES, familiesNamed } from "../families/index.ts";
 import type { Toolbox } from "../toolbox.ts";
 import { type Attempt, findAttempt } from "./attempt.ts";
 import { MAX_CALLS } from "./echo.ts";
 import { unframed } from "./framing.ts";
 import type { Grammar } from "./grammar.ts";
-import type { Leak, RecoveredCall, ReplyOutcome, SentReply } from "./outcome.ts";
+import type { Doubt, Leak, RecoveredCall, ReplyOutcome, SentReply } from "./outcome.ts";
 import { questionOn } from "./outcome.ts";
 import { type Obstacle, recoverAll, soleTool } from "./recover.ts";
 import type { BlockScanner } from "./scanner.ts";
@@ -20,6 +21,8 @@ const FAULTS = {
   unfinished: "It was cut off before its end. A long call has to be split into several smaller ones.",
   split: "Other text or a damaged call stood among the calls, so none of them ran.",
   malformed: undefined,
+  followed: undefined,
+  whole: undefined,
   tooMany: `It held more than ${MAX_CALLS} calls, which is too many for one reply.`,
 };
 /** A fault can quote a key or a value, and a model that reads a leaked tag tends to write it again. */
@@ -30,27 +33,41 @@ function grammarsOf(toolbox: Toolbox): Grammar[] | undefined {
   return names && familiesNamed(names).flatMap(({ grammars }) => grammars);
 }
 
-/** Whether what came before a lone `</think>` may be addressed to the user: it leads up to something, or is no reasoning. */
+/** The markup of the families that write this grammar, and of the model's own. */
+function markupOf({ grammar }: Attempt, ownGrammars: readonly Grammar[] = []): string[] {
+  const families = FAMILIES.filter(({ grammars }) =>
+    grammars.some((each) => each === grammar || (grammar?.isBare && ownGrammars.includes(each))),
+  );
+  return [...new Set(families.flatMap(({ callMarkup }) => callMarkup))];
+}
+
+/** Text before a lone `</think>` is reasoning, unless it leads up to something or the reply has its reasoning elsewhere. */
 function mayLeadWithProse({ text, scanner: { thought } }: ScannedText, { reasoning }: SentReply): boolean {
   const lead = thought.wasUnopened ? unframed(text.slice(0, thought.answerStart)) : "";
   return lead !== "" && (!!reasoning?.trim() || /[:：]$/.test(lead));
 }
 
-function doubtOn(attempt: Attempt, scanned: ScannedText, reply: SentReply, own: Grammar[] | undefined): Leak["doubt"] {
-  if (attempt.form !== "whole" || attempt.placement === "inline") return "other";
-  const isAlone = attempt.placement === "alone" && !mayLeadWithProse(scanned, reply);
-  if (attempt.grammar.isBare) return isAlone ? "bare" : "other";
-  if (own && !own.includes(attempt.grammar)) return "other";
-  // Reasoning is not addressed to the user, so a call at its end is not being shown.
-  return isAlone || scanned.field === "reasoning" || scanned.scanner.thought.isOpen ? undefined : "prose";
+/** How far the place and the grammar of an attempt show that it was meant to run. */
+function judge(
+  { form, grammar, placement }: Attempt,
+  scanned: ScannedText,
+  reply: SentReply,
+  ownGrammars: Grammar[] | undefined,
+): Pick<Leak, "isAlone"> & { doubt: Doubt | undefined } {
+  const isInReasoning = scanned.field === "reasoning" || scanned.scanner.thought.isOpen;
+  const isWholeAnswer = !isInReasoning && placement === "alone" && !mayLeadWithProse(scanned, reply);
+  const isAlone = isWholeAnswer || (isInReasoning && (placement === "alone" || placement === "after-prose"));
+  if (form !== "whole" || placement === "inline" || !grammar) return { isAlone, doubt: "other" };
+  if (grammar.isBare) return { isAlone, doubt: isWholeAnswer ? "bare" : "other" };
+  if (ownGrammars && !ownGrammars.includes(grammar)) return { isAlone, doubt: "other" };
+  return { isAlone, doubt: isWholeAnswer ? undefined : "prose" };
 }
 
-function callsOf(attempt: Attempt, toolbox: Toolbox, cutOff: boolean): RecoveredCall[] | Obstacle {
-  const tool = soleTool(attempt.form === "whole" ? attempt.calls[0]?.tool : attempt.tool, toolbox);
+function validate({ calls, tool: named }: Attempt, toolbox: Toolbox, cutOff: boolean): RecoveredCall[] | Obstacle {
+  const tool = soleTool(named, toolbox);
   if (cutOff) return { tool, fault: FAULTS.unfinished };
-  if (attempt.form !== "whole") return { tool, fault: FAULTS[attempt.form] };
-  if (attempt.calls.length > MAX_CALLS) return { tool, fault: FAULTS.tooMany };
-  return toolbox.offered ? recoverAll(attempt.calls, toolbox) : { tool };
+  if (calls && calls.length > MAX_CALLS) return { tool, fault: FAULTS.tooMany };
+  return calls && toolbox.offered ? recoverAll(calls, toolbox) : { tool };
 }
 
 function rejected(leak: Leak, content: string, tool: string | undefined): ReplyOutcome {
@@ -58,25 +75,31 @@ function rejected(leak: Leak, content: string, tool: string | undefined): ReplyO
   return { status: "rejected", calls: [], content, message, leak, ...(tool !== undefined && { tool }) };
 }
 
-/** The outcome of a reply that ends in an attempt at a call, or `undefined` if it has none. */
+/** The outcome of a reply that holds an attempt at a call, or `undefined` if it has none. */
 export function checkLeak(reply: SentReply, scanned: ScannedText, toolbox: Toolbox): ReplyOutcome | undefined {
   const { content, cutOff = false } = reply;
   const { field, text, scanner } = scanned;
   const ownGrammars = grammarsOf(toolbox);
   const isTool = (name: string | undefined): boolean => soleTool(name, toolbox) !== undefined;
   const attempt = findAttempt(text, scanner, { ownGrammars, isTool, cutOff });
-  if (!attempt) return undefined;
+  // Reasoning that goes on after a call has only considered it.
+  if (!attempt || (attempt.form === "followed" && (field === "reasoning" || scanner.thought.isOpen))) return undefined;
 
-  const doubt = doubtOn(attempt, scanned, reply, ownGrammars);
+  const { doubt, isAlone } = judge(attempt, scanned, reply, ownGrammars);
   const leak: Leak = {
     written: text.slice(attempt.start),
     writtenCalls: attempt.writtenCalls,
+    markup: markupOf(attempt, ownGrammars),
+    toolNames: (attempt.calls ?? []).slice(0, MAX_CALLS).flatMap(({ tool }) => [tool, soleTool(tool, toolbox) ?? tool]),
+    isAlone,
     ...(doubt && { doubt }),
   };
-  const calls = callsOf(attempt, toolbox, cutOff);
-  if (!Array.isArray(calls)) {
-    const { tool, fault } = calls;
-    return rejected(fault && !MAY_HOLD_TAG.test(fault) ? { ...leak, fault } : leak, content, tool);
+  const calls = validate(attempt, toolbox, cutOff);
+  if (Array.isArray(calls)) leak.validCalls = calls;
+  if (!Array.isArray(calls) || attempt.form !== "whole") {
+    const obstacle = Array.isArray(calls) ? { tool: calls[0]?.tool } : calls;
+    const fault = obstacle.fault ?? FAULTS[attempt.form];
+    return rejected(fault && !MAY_HOLD_TAG.test(fault) ? { ...leak, fault } : leak, content, obstacle.tool);
   }
   leak.recovered = { calls, content, [field]: text.slice(0, attempt.start) };
   const isTrusted = !doubt || (doubt !== "other" && toolbox.policyOf("").trustsTextCalls);

@@ -18,18 +18,31 @@ export interface RecoveredCall {
   repairs: Repair[];
 }
 
+/**
+ * Why calls that came as text may not have been meant to run.
+ * - `prose`: they follow prose, or end the reasoning.
+ * - `bare`: the reply is only JSON or a Python list, with no tags.
+ * - `other`: any graver doubt. Unlike the first two, `trustTextCalls` does not overrule it.
+ */
+export type Doubt = "prose" | "bare" | "other";
+
 /** Calls that were sent as text. */
 export interface Leak {
   /** Their text, as the model wrote it. */
   written: string;
   /** The text of each call that could be read, without the block's outer tags. */
-  writtenCalls?: string[];
-  /**
-   * Absent when the reply is only complete calls in a trusted grammar. `bare`: it is only bare JSON or a Python list.
-   * `trustTextCalls` lets `prose` and `bare` run.
-   */
-  doubt?: "prose" | "bare" | "other";
-  /** Set if all the calls may run, now or when the model sends them again. The texts are what is left without them. */
+  writtenCalls: string[];
+  /** Pieces of the tags that calls of this family are written with. */
+  markup: string[];
+  /** The tools that they call, both as written and as offered. */
+  toolNames: string[];
+  /** Absent when the reply is only complete calls in a trusted grammar. */
+  doubt?: Doubt;
+  /** Whether the reply shows the user nothing but the calls. */
+  isAlone: boolean;
+  /** Set if all the calls are valid, even where they may not run from this reply because prose stands among them. */
+  validCalls?: RecoveredCall[];
+  /** Set if all the calls may run from this reply. The texts are what is left without them. */
   recovered?: { calls: RecoveredCall[]; content: string; reasoning?: string };
   /** For the model: why the calls may not run as they are. */
   fault?: string;
@@ -46,7 +59,7 @@ export interface ReplyOutcome {
   message?: string;
   /** The tool that a rejected attempt named, if it is one of the session's. */
   tool?: string;
-  /** The calls follow prose, so the model may only have shown them. */
+  /** The calls follow prose or end the reasoning, so the model may only have shown them. */
   confirm?: true;
   /** The reply ended with no answer and no call. `message` is the nudge. */
   stalled?: true;

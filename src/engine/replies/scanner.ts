@@ -32,6 +32,7 @@ export const OPENER = new Pattern(
   anyOf(OPENINGS.map(({ grammar, tag }) => (grammar.isBare ? undefined : tag.pattern.source))),
 );
 const BARE_OPENINGS = OPENINGS.filter(({ grammar }) => grammar.isBare);
+const OUTER_OPENINGS = OPENINGS.filter(({ grammar, tag }) => !grammar.isBare && tag.roles.includes("open"));
 const TAG_STARTS = "<[]{";
 const SPACE = /\s/;
 /** To the Markdown around it, a tag with its body is one plain character. */
@@ -131,6 +132,13 @@ export class BlockScanner {
   }
 
   private continueBlock(block: Block, text: string, at: number): number | undefined {
+    // `<tool_call>` opens several grammars, so where it is doubled, only the second one shows which this is.
+    const isLoneOpener = block.tokens.length === 1 && block.tokens[0]?.tag.roles.join() === "open";
+    for (const { grammar, tags, tag } of isLoneOpener && this.thoughtEnd === undefined ? OUTER_OPENINGS : []) {
+      const match = tag.pattern.matchAt(text, at);
+      if (match === "unfinished") return undefined;
+      if (match) return this.take(Object.assign(block, { grammar, tags }), tag, match);
+    }
     for (const tag of this.thoughtEnd === undefined ? block.tags : []) {
       const match = tag.pattern.matchAt(text, at);
       if (match === "unfinished") return undefined;

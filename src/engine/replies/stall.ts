@@ -1,5 +1,8 @@
+// Recognises a reply that stops with no answer and no call, and words the nudge.
 import { PREFIX } from "../fates.ts";
 import type { StallKind } from "../rules/stall.ts";
+import { asksUser } from "./asks-user.ts";
+import { saysNothing } from "./damage.ts";
 
 const AUTOMATIC = `${PREFIX} This is an automatic message and approves nothing.`;
 const CHOICE = "Stop if the task is done or waits for the user; otherwise go on with it";
@@ -14,10 +17,15 @@ export function nudgeOn(kind: StallKind): string {
   return `${AUTOMATIC} Your last reply ${ENDINGS[kind]}. ${CHOICE}${kind === "limit" ? ", and be brief" : ""}.`;
 }
 
-const ENDS_IN_COLON = /[:：][\s*_]*$/;
-/** After a word or a colon, as in `npm run test:unit:`, it is no emoji. */
-const ENDS_IN_EMOJI = /(?<![A-Za-z\d:])(?::[\w+-]+:)+[\s*_]*$/;
-const LONGEST_ENDING = 200;
+/** The marks after the colon are those that may close emphasis. */
+const LAST_COLON = /[:：]([*_]{0,3})$/;
+/** Endings where the colon is part of a value: `fe80::`, `C:`, `https:`, `:tada:`. In `test:unit:` there is no emoji. */
+const VALUE = /(?:::|(?<![\w'’.-])(?:[A-Za-z]|https?):|(?<![A-Za-z\d:])(?::[\w+-]+:)+)$/;
+/** A line of one word is a label, such as `Password:`, unless that word leads on to a step. */
+const LABEL = /^[\s*_#>-]*(?!(?:next|now|first|then|finally|\w+ing)\b)[A-Za-z]+[*_]*:$/i;
+/** A line of a form, with its value left blank. */
+const BLANK_FIELD = /^[^:]{1,40}:\s*(?:_{2,}|\.{3,})\s*$/;
+const LONGEST_PARAGRAPH = 2000;
 /** Repetition is degenerate when a text ends in this many copies of one unit, which fill this many characters. */
 const REPETITION = { copies: 6, characters: 160, longestUnit: 1000 };
 
@@ -30,10 +38,26 @@ function endsInRepetition(text: string): boolean {
   return false;
 }
 
+/** Whether an answer ends in a colon that announces a step, and not in one that prompts the user or belongs to a value. */
+function endsInAnnouncement(answer: string): boolean {
+  const paragraph =
+    answer
+      .slice(-LONGEST_PARAGRAPH)
+      .split(/\n\s*\n/)
+      .at(-1) ?? "";
+  const emphasis = LAST_COLON.exec(paragraph)?.[1];
+  if (emphasis === undefined) return false;
+  const lines = paragraph.slice(0, paragraph.length - emphasis.length).split("\n");
+  const line = lines.pop() ?? "";
+  // Marks that close no emphasis are the value, as in `origins:*`.
+  if (!line.includes(emphasis) || VALUE.test(line.slice(-200)) || LABEL.test(line)) return false;
+  return !lines.some((each) => BLANK_FIELD.test(each)) && !asksUser(paragraph);
+}
+
 /** For a reply with no call and no attempt at one. `answer` is its text, less any reasoning and framing. */
 export function findStall(answer: string, hasReasoning: boolean, cutOff: boolean): StallKind | undefined {
-  if (cutOff) return answer === "" || endsInRepetition(answer) ? "limit" : undefined;
-  if (answer === "") return hasReasoning ? "reasoning" : "empty";
-  const ending = answer.slice(-LONGEST_ENDING);
-  return ENDS_IN_COLON.test(ending) && !ENDS_IN_EMOJI.test(ending) ? "colon" : undefined;
+  const isEmpty = saysNothing(answer);
+  if (cutOff) return isEmpty || endsInRepetition(answer) ? "limit" : undefined;
+  if (isEmpty) return hasReasoning ? "reasoning" : "empty";
+  return endsInAnnouncement(answer) ? "colon" : undefined;
 }

@@ -16,7 +16,7 @@ const cases = ["replies", "field"].flatMap((file) => readLines(join(ROOT, `test/
 test.for(cases.filter((each) => "content" in each))("$id is $expect", (reply) => {
   const outcome = repairReply(reply);
   expect(outcome.status).toBe(reply.expect);
-  expect(valuesOf(outcome)).toEqual(reply.calls);
+  expect(valuesOf(outcome)).toEqual(reply.calls ?? []);
   if (reply.confirm) expect(outcome.confirm).toBe(true);
   expect(repairReply({ ...reply, config: { disabledRules: ["leaked-call"] } }).status).toBe("valid");
 
@@ -74,6 +74,12 @@ test.for([
     tagged('{"name":"bash","arguments":{"command":"a </tool_call> b"}}'),
     '{"command":"a </tool_call> b"}',
   ],
+  ["a stray closer after a call", `${LS}\n</function_invocation>`, '{"command":"ls"}'],
+  ["a call with neither opener nor closer", "<function=status>\n</function>", "{}"],
+  ["a call in doubled wrappers", tagged(LS), '{"command":"ls"}'],
+  ["JSON in doubled wrappers", tagged(tagged('{"name":"status"}')), "{}"],
+  ["whole JSON with no closer", '<tool_call>\n{"name":"status"}\n', "{}"],
+  ["a last value with no closer", LS.replace("</parameter>\n", ""), '{"command":"ls"}'],
   ["arguments before the name", tagged('{"arguments":{"command":"ls"},"name":"bash"}'), '{"command":"ls"}'],
   ["arguments in a string", tagged('{"name":"bash","arguments":"{\\"command\\":\\"ls\\"}"}'), '{"command":"ls"}'],
   ["a slip of syntax", tagged(`{"name": "bash", "arguments": {'command': 'ls',}}`), '{"command":"ls"}'],
@@ -89,14 +95,24 @@ test.for([
   ["a whole call before a damaged one", `${LS}\n<name>bash\n<parameter=command>\nls\n</parameter>\n</function>`],
   ["a call after one that lost its opener", `{"arguments": {}}\n</tool_call>\n${LS}`],
   ["a call after a bare one", `{"name": "status", "arguments": {}}\n${LS}`],
-  ["a stray closer after a call", `${LS}\n</function_invocation>`],
   ["two grammars in a row", `${TEMPLATES["MiniMax M2"][1]([{ name: "status", value: {} }])}\n${LS}`],
   ["a second call that only began", `${LS}\n<tool_c`],
   ["a value that may be text or a number", xml("set", { value: 3 })],
   ["an undeclared value of unknown type", xml("set", { other: 3 })],
   ["a key given twice", LS.replace("</function>", "<parameter=command>\nrm a\n</parameter>\n</function>")],
   ["a value that swallows the next field", xml("bash", { command: "ls\n<parameter=timeout>\n5" })],
-  ["a value that is never closed", LS.replace("</parameter>", "")],
+  ["an unclosed value that may end in a line break", LS.replace("</parameter>", "")],
+  ["an unclosed value that ends in a damaged tag", LS.replace("</parameter>", "</param>")],
+  ["an unclosed value that holds another call", `${LS.replace("</parameter>\n", "")}\n${xml("status", {})}`],
+  ["an unclosed value with only the call's closer", "<function=bash>\n<parameter=command>\nls\n</function>"],
+  ["a surplus closer of a value", LS.replace("</function>", "</function>\n</parameter>\n</function>")],
+  ["JSON with no closer that lacks a brace", '<tool_call>{"name":"bash","arguments":{"command":"ls"}'],
+  ["a call and its made-up result", `${LS}\n<tool_response>\na.txt\n</tool_response>\nThere is one file.`],
+  ["a call and its made-up output in a fence", `${LS}\n\`\`\`\na.txt\n\`\`\``],
+  ["an element named after the tool", "I will list them.\n\n<bash>\n<command>ls</command>\n</bash>"],
+  ["unknown tags around JSON", '[TOOL_REQUEST]{"name": "bash", "arguments": {"command": "ls"}}[END_TOOL_REQUEST]'],
+  ["unknown tokens around a Python list", '<|tool_call_start|>[bash(command="ls")]<|tool_call_end|>'],
+  ["an unknown tag that names the tool", '<use_tool name="bash">ls</use_tool>'],
   ["a value that holds its own closing tag", xml("bash", { command: "a </parameter> b" })],
   [
     "a whole block in a value that is cut off",
@@ -105,7 +121,6 @@ test.for([
   ["a key beside the arguments", tagged('{"name":"status","arguments":{},"force":true}')],
   ["JSON that lacks a brace", tagged('{"name":"bash","arguments":{"command":"ls"}')],
   ["a block whose opener is in unclosed inline code", `Like \`${LS}`],
-  ["a call with neither opener nor closer", "<function=status>\n</function>"],
   ["a block whose opener is in a block quote", `> ${LS}`],
   ["a tag where a number is wanted", xml("bash", { command: "ls", timeout: "<tool_call>" })],
   ["only the end of a block", "ls\n</parameter>\n</function>\n</tool_call>"],
@@ -146,6 +161,12 @@ test.for([
   "<tool_call>\n<function=NAME>\n<parameter=KEY>\n...\n</function>\n</tool_call>\nThat is the shape.",
   "<function>\n<parameter>x</parameter>\n</function>",
   "All tests pass.\n</tool_call>",
+  `${LS}\nLet me know if I should run it.`,
+  `${xml("deploy", {})}\nThat is the shape.`,
+  "<status>green</status>",
+  "<|use_tool|>deploy<|done|>",
+  "```\n<|use_tool|>bash<|done|>",
+  "<tool_call> is what comes before bash, and then </tool_call>",
   "Mistral starts with [TOOL_CALLS] and then {}",
 ])("leaves the answer %j", (content) => {
   expect(check(content)).toEqual({ status: "valid", calls: [], content });
@@ -153,7 +174,12 @@ test.for([
 
 test("reasoning counts only when the reply has no text", () => {
   const reasoning = `Look first.\n${LS}`;
-  expect(check("\n", { reasoning })).toMatchObject({ status: "repaired", content: "\n", reasoning: "Look first.\n" });
+  expect(check("\n", { reasoning })).toMatchObject({
+    status: "repaired",
+    confirm: true,
+    content: "\n",
+    reasoning: "Look first.\n",
+  });
   expect(check(null, { reasoning }).status).toBe("repaired");
   expect(check("Done.", { reasoning }).status).toBe("valid");
 });
@@ -171,6 +197,7 @@ test("a rejection names the tool, and says what else is wrong", () => {
     message: expect.stringContaining("command is missing"),
   });
   expect(check(LS.slice(0, -30)).message).toContain("cut off");
+  expect(check(LS.replace("</parameter>", "")).message).not.toContain("cut off");
   expect(check('{"name": "bash", "arguments": {"comm', { cutOff: true })).toMatchObject({
     status: "rejected",
     tool: "bash",

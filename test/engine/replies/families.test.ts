@@ -35,7 +35,7 @@ test.for([
   ["kimi-k3", `Look.<|close|>think<|sep|><|open|>response<|sep|><|close|>response<|sep|>${k3("a")}`, '{"a":"&amp;"}'],
   ["ling-3.0", "<tool_call>run\n<arg_key>a</arg_key>\n<arg_value>b</arg_value>\n</tool_call><|role_end|>", '{"a":"b"}'],
   ["laguna", "Look.\n</think>\n<tool_call>run\n</tool_call>\n</assistant>", "{}"],
-  ["qwen3.5", "<think>Look.\n<tool_call>\n<function=run>\n</function>\n</tool_call>", "{}"],
+  ["gemma-4", '<|tool_call>call:run{a:<|"|>}<|"|>}', '{"a":"}"}'],
   ["mimo-v2", compact, '{"text":"\\na\\n"}'],
   ["qwen3", compact, '{"text":"a"}'],
   ["local-model", compact, '{"text":"\\na\\n"}'],
@@ -64,6 +64,14 @@ test.for([
   ]),
 ])("%s is asked about %j", ([model, content]) => {
   expect(check(model, content)).toMatchObject({ status: "rejected", calls: [] });
+});
+
+test.for([
+  ["qwen3.5", "<think>Look.\n<tool_call>\n<function=run>\n</function>\n</tool_call>"],
+  ["qwen3.5", '<think>I must not.\n<tool_call>{"name":"run"}</tool_call></think>'],
+  ["devstral", "Let me run it[TOOL_CALLS]run[ARGS]{}"],
+])("%s has to confirm the call in %j", ([model, content]) => {
+  expect(check(model, content)).toMatchObject({ status: "repaired", confirm: true });
 });
 
 test("what Harmony says to the user before a call is prose", () => {

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { toolboxFor } from "../../../src/config/profiles.ts";
 import { DEFAULT_SETTINGS } from "../../../src/config/settings.ts";
 import { checkReply } from "../../../src/engine/check-reply.ts";
-import { isEcho, MAX_CALLS } from "../../../src/engine/replies/echo.ts";
+import { isEcho, MAX_CALLS, mayBeEcho } from "../../../src/engine/replies/echo.ts";
 import { questionOn } from "../../../src/engine/replies/outcome.ts";
 import { compileOnce } from "../../../src/engine/schema/compile.ts";
 import { object, string } from "../tables.ts";
@@ -168,4 +168,33 @@ test.for([
 
 test("a call is no echo of the words that asked for it", () => {
   expect(isEcho(check(LS).leak, ["Run ls", "bash command ls", '{"command":"ls"}', ""])).toBe(false);
+});
+
+const WRAPPINGS = {
+  "a log": numbered((line) => `2026-01-05T10:00:${line}Z [agent] INFO `),
+  "a comment": numbered(() => " * "),
+  "a CSV file": (text) => `7,"${text.replaceAll('"', '""')}"`,
+  "numbered entities": (text) => text.replace(/[^\sA-Za-z\d]/g, (mark) => `&#${mark.charCodeAt(0)};`),
+  "coloured output": (text) => text.replace(/[^\s\w]+/g, "\x1b[1;34m$&\x1b[0m"),
+  "a URL": encodeURIComponent,
+  Markdown: (text) => text.replace(/[_<>|[\]]/g, "\\$&"),
+};
+
+test.for(Object.entries(TEMPLATES))("a call in %s may be an echo however it was wrapped", ([, [model, print]]) => {
+  const { leak } = check(print([bash("rm a")]), model);
+  for (const [name, wrap] of Object.entries(WRAPPINGS)) {
+    for (const encode of ENCODINGS) {
+      const [same, other] = ["bash", "grep"].map((tool) => encode(wrap(print([{ name: tool, value: { a: 1 } }]))));
+      expect([mayBeEcho(leak, [same]), mayBeEcho(leak, [other, "Use bash."])], name + same).toEqual([true, false]);
+    }
+  }
+});
+
+test("words about calls, and another family's markup, are no sign of an echo", () => {
+  const texts = [
+    "Make a tool call to bash.",
+    '{"tool_calls": [], "tool_call_id": "bash", "text": "def tool_call\\nfunction\\n"}',
+    TEMPLATES["DSML of V4"][1]([bash("ls")]),
+  ];
+  expect(mayBeEcho(check(LS, "qwen3").leak, texts)).toBe(false);
 });

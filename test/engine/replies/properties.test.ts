@@ -81,6 +81,7 @@ function stream(text, sizes) {
   return { shown, held: holdback.flush() };
 }
 
+const OUTER_CLOSER = /^\n?(?:\]<\]minimax\[>\[)?(?:<[^<>]*(?:call|tools)[^<>]*>|<\|close\|>tools<\|sep\|>)$/;
 const valuesOf = (outcome) =>
   outcome.calls.map(({ tool, arguments: text }) => ({ name: tool, value: JSON.parse(text) }));
 
@@ -108,13 +109,17 @@ describe.for(Object.entries(TEMPLATES))("%s", ([, [model, print]]) => {
     });
   });
 
-  test("no proper prefix runs, and none with a whole tag passes in silence", () => {
+  test("no prefix runs that lacks a part of the call, and none with a whole tag passes in silence", () => {
     holds(3, call, (sent) => {
       const block = print([sent]);
       for (let length = 1; length < block.length; length++) {
-        const { status, stalled } = check(block.slice(0, length));
-        expect(status, block.slice(0, length)).not.toBe("repaired");
-        if (length > 10 && !stalled) expect(status, block.slice(0, length)).toBe("rejected");
+        const prefix = block.slice(0, length);
+        const outcome = check(prefix);
+        if (outcome.status === "repaired") {
+          expect(block.slice(length), "only the outer closer is missing").toMatch(OUTER_CLOSER);
+          expect(valuesOf(outcome)).toEqual([sent]);
+          expect(check(prefix, { cutOff: true }).status).toBe("rejected");
+        } else if (length > 10 && !outcome.stalled) expect(outcome.status, prefix).toBe("rejected");
       }
     });
   });
@@ -156,6 +161,7 @@ describe.for(Object.entries(TEMPLATES))("%s", ([, [model, print]]) => {
     ["in a table's cell", `| a | b |\n|---|---|\n| bad: | ${block}`],
     ["straight after a quoted line", `> It printed\n${block}`],
     ["in the rest of a quotation's paragraph", `> It\nprinted:\n${block}`],
+    ["before a made-up result", `${block}\nThe file is saved.`],
     ["after prose that follows a call", `${block}\nThen:\n${block}`],
     ["after a call that lost its start", `${block.slice(block.indexOf("write")).replaceAll("```", "")}${block}`],
   ])("the model is asked about a block %s", ([, content]) => {

@@ -29,7 +29,8 @@ describe.each(WAYS)("$api, streamed: $streamed", ({ api, streamed }) => {
   });
 
   test("runs a call that was sent as text or in the reasoning, and the provider takes both back", async () => {
-    const talk = await start({ text: LEAK, pieceSize: 4 }, { reasoning: LEAK, pieceSize: 4 });
+    // A call in the reasoning draws a question first.
+    const talk = await start({ text: LEAK, pieceSize: 4 }, ...Array(2).fill({ reasoning: LEAK, pieceSize: 4 }));
     for (const _time of [1, 2]) {
       const reply = await talk.ask();
       expect([reply.text.trim(), reply.calls]).toMatchObject(["", [{ name: "record", text: '{"label":"a"}' }]]);
