@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { createRecord } from "../../src/telemetry/record.ts";
+import { anyOf, closed, integer, list, object, string } from "../engine/tables.ts";
 
 const recordOf = (sighting) =>
   createRecord({ host: "h", tool: "Bash", action: "passed", outcome: { status: "valid", repairs: [] }, ...sighting });
@@ -31,6 +32,7 @@ test.each([
 });
 
 test("a partial repair is recorded only if it was applied, under the name that the call went on with", () => {
+  const schema = object({ command: string, timeout: integer });
   const outcome = {
     status: "rejected",
     tool: "Bash",
@@ -38,16 +40,51 @@ test("a partial repair is recorded only if it was applied, under the name that t
     problems: [{ kind: "missing", path: "/command" }],
     partial: { arguments: "{}", repairs: [{ rule: "optional-null", path: "/timeout" }] },
   };
-  expect(recordOf({ tool: "bash", outcome, action: "rewritten" })).toMatchObject({
+  expect(recordOf({ tool: "bash", outcome, schema, action: "rewritten" })).toMatchObject({
     tool: "Bash",
     sentAs: "bash",
     rules: ["optional-null"],
     paths: ["/timeout", "/command"],
     problems: ["missing"],
   });
-  expect(recordOf({ tool: "bash", outcome, action: "blocked" })).toMatchObject({
+  expect(recordOf({ tool: "bash", outcome, schema, action: "blocked" })).toMatchObject({
     tool: "bash",
     rules: [],
     paths: ["/command"],
   });
+});
+
+const mapOf = (values) => ({ type: "object", additionalProperties: values });
+const PEOPLE = {
+  ...closed({
+    name: string,
+    salaries: mapOf(integer),
+    staff: anyOf(mapOf({ $ref: "#/$defs/person" }), { type: "null" }),
+    team: anyOf(list({ $ref: "#/$defs/person" }), { type: "null" }),
+    labels: { type: "object", patternProperties: { "^[a-z]+$": string }, additionalProperties: false },
+    extras: object({ colour: string }),
+  }),
+  $defs: { person: closed({ salary: integer }) },
+};
+
+test.each([
+  ["/salaries/Tr0ub4dor", "/salaries/*"],
+  ["/salaries/alice", "/salaries/*"],
+  ["/salaries/name", "/salaries/*"],
+  ["/salaries/42", "/salaries/*"],
+  ["/staff/alice/salary", "/staff/*/salary"],
+  ["/team/12/salary", "/team/12/salary"],
+  ["/team/0/salery", "/team/0/salery"],
+  ["/team/0/alice", "/team/0/*"],
+  ["/labels/secret", "/labels/*"],
+  ["/labels/Secret", "/labels/*"],
+  ["/extras/alice/bob", "/extras/*/*"],
+])("the path %s is stored as %s", (path, stored) => {
+  const outcome = { status: "rejected", repairs: [], problems: [{ kind: "type", path }] };
+  expect(recordOf({ outcome, schema: PEOPLE }).paths).toEqual([stored]);
+});
+
+test("without a schema, any key may be data", () => {
+  const outcome = { status: "repaired", repairs: [{ rule: "autolink", path: "/alice/path" }] };
+  expect(recordOf({ outcome }).paths).toEqual(["/*/*"]);
 });
