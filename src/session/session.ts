@@ -64,7 +64,13 @@ export class Session {
       const running = this.running.get(finished.ticket);
       if (!running) return {};
       this.running.delete(finished.ticket);
-      const { checked, decision, turn } = running;
+      const { decision, turn } = running;
+      const { found, outcome } = running.checked;
+      const needsSchema = found !== undefined && outcome.message !== undefined;
+      const checked = {
+        ...running.checked,
+        validators: needsSchema ? this.ports.validatorsFor(found.schema) : undefined,
+      };
       const onFault = await noteOnResult(checked, result, decision.action === "rewritten", turn, store);
       const note = result.failed && onFault ? onFault : joinNotes(decision.note, onFault);
       return { note: joinNotes(note, await this.follow({ ...checked, call: decision }, result, turn)), checked };
@@ -138,7 +144,13 @@ export class Session {
     }
     const [ticket, digest] = [Math.random().toString(36).slice(2), store.digest(identityOf(decision))];
     const mayLoop = [...this.running.values()].some((each) => each.digest === digest) || isRepeat(digest, turn, store);
-    this.running.set(ticket, { checked, decision, digest, turn: { ...turn, history: undefined } });
+    // A result may never come, so what is large is not kept: the conversation, the tool list and the compiled schema.
+    this.running.set(ticket, {
+      checked: { ...checked, validators: undefined },
+      decision,
+      digest,
+      turn: { ...turn, history: undefined, tools: undefined, unlistedTools: undefined },
+    });
     return { ticket, awaitsResult: mayLoop || checked.outcome.message !== undefined || decision.note !== undefined };
   }
 

@@ -2,7 +2,6 @@ import { _, Ajv, type CodeKeywordDefinition, type KeywordCxt, type Options, type
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import standalone from "ajv/dist/standalone/index.js";
-import { RecentMap } from "../../util/recent-map.ts";
 import { dig } from "../../util/values.ts";
 import { Declined } from "../limits.ts";
 import type { JsonSchema } from "../types.ts";
@@ -138,8 +137,21 @@ export function compileSchema(schema: JsonSchema): CompiledSchema {
   };
 }
 
-const KEPT_SCHEMAS = 2048;
-const recent = new RecentMap<string, CompiledSchema>(KEPT_SCHEMAS);
+/** A compiled schema takes about 100 KB for its Ajv, and many times its text for its code, so both are bounded. */
+const KEPT_SCHEMAS = 256;
+const KEPT_CHARACTERS = 512 * 1024;
+/** By the schema's text, the least recently used first. */
+const recent = new Map<string, CompiledSchema>();
+let keptCharacters = 0;
+
+function makeRoomFor(key: string): void {
+  keptCharacters += key.length;
+  for (const oldest of recent.keys()) {
+    if (recent.size < KEPT_SCHEMAS && keptCharacters <= KEPT_CHARACTERS) return;
+    recent.delete(oldest);
+    keptCharacters -= oldest.length;
+  }
+}
 
 /** For a long-lived process that meets the same schemas again and again. */
 export function compileOnce(schema: JsonSchema): CompiledSchema {
@@ -150,11 +162,9 @@ export function compileOnce(schema: JsonSchema): CompiledSchema {
     // Cyclic or too deep: it declines when it is used.
     return compileSchema(schema);
   }
-  let compiled = recent.get(key);
-  if (!compiled) {
-    // From the text, so that a caller who edits its schema later cannot change this entry.
-    compiled = compileSchema(JSON.parse(key));
-    recent.set(key, compiled);
-  }
+  // From the text, so that a caller who edits its schema later cannot change this entry.
+  const compiled = recent.get(key) ?? compileSchema(JSON.parse(key));
+  if (!recent.delete(key)) makeRoomFor(key);
+  recent.set(key, compiled);
   return compiled;
 }
