@@ -47,8 +47,11 @@ function nudge({ message }: ReplyOutcome, mayAsk: boolean, turn: Turn, store: St
   const thread = readThread(store, turn);
   // With no new call since the last nudge, another would only bring the same again.
   const mayHelp = thread.nudges === 0 || (thread.hasProgressed && thread.nudges < MOST_NUDGES);
+  if (store.forgets()) return { action: "passed" };
   if (!mayAsk || !mayHelp) return { action: "passed", notice: NOTICES.gaveUp };
   writeThread(store, turn, { ...thread, nudges: thread.nudges + 1, hasProgressed: false });
+  const isCounted = readThread(store, turn).nudges > thread.nudges;
+  if (!isCounted) return { action: "passed" };
   return { action: "blocked", note: message, notice: NOTICES.nudged };
 }
 
@@ -70,7 +73,7 @@ export async function decideReply(
   const asking = takeAsking(store, turn);
   if (asking?.wasNudge) recorder?.addEvent({ event: "after-nudge", hadCall: leak !== undefined }, origin, settings);
   const times = asking?.times ?? 0;
-  const mayAsk = abilities.canAsk && times < MOST_IN_A_ROW && !(turn.wasSentBack && store.forgets());
+  const mayAsk = abilities.canAsk && times < MOST_IN_A_ROW && !store.forgets();
   const isLeftToHost = stall !== undefined && (turn.resumes ?? host?.resumes)?.includes(stall) === true;
   const leaked = (leak?.recovered?.calls ?? []).map(({ tool, arguments: text, repairs }): CheckedCall => {
     const call = { tool, arguments: text };
@@ -85,11 +88,14 @@ export async function decideReply(
   let decision: Decision = { action: "passed" };
   if (leak && mayAsk && mode !== "observe") decision = askAbout(outcome, store);
   if (stall && !isLeftToHost && mode === "assist") decision = nudge(outcome, mayAsk, turn, store);
-  const { action } = decision;
-  if (action === "blocked") writeAsking(store, turn, { times: times + 1, question, wasNudge: stall !== undefined });
-  else if (isLeftToHost && asking) writeAsking(store, turn, { times, wasNudge: false });
+  if (decision.action === "blocked") {
+    const isCounted = writeAsking(store, turn, { times: times + 1, question, wasNudge: stall !== undefined });
+    // Without the count, nothing would stop the next reply from being sent back too.
+    if (!isCounted) decision = { action: "passed" };
+  } else if (isLeftToHost && asking) writeAsking(store, turn, { times, wasNudge: false });
   // The turn ends here, so what comes next follows a user message.
   else if (!isLeftToHost) writeThread(store, turn, undefined);
+  const { action } = decision;
 
   if (stall)
     recorder?.addEvent(

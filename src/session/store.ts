@@ -42,6 +42,12 @@ export class MemoryStore implements Store {
   }
 }
 
+/** Writes a value, and returns whether it can be read back. A write to a full disk is lost without an error. */
+export function writeAndVerify(store: Store, key: string, value: object): boolean {
+  store.write(key, value);
+  return JSON.stringify(store.read(key)) === JSON.stringify(value);
+}
+
 /** Counts this time, and tells whether it is at least the third. */
 export function isThirdTime(store: Store, key: string): boolean {
   return !store.claim(`1 ${key}`) && !store.claim(`2 ${key}`);

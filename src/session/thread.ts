@@ -1,6 +1,6 @@
 // What a session remembers of one agent's work since the last user message. It is of a fixed size, and holds no text.
 import type { RecentCalls } from "../engine/rules/loop.ts";
-import type { Store } from "./store.ts";
+import { type Store, writeAndVerify } from "./store.ts";
 import type { Turn } from "./turn.ts";
 
 export interface Thread extends RecentCalls {
@@ -45,6 +45,7 @@ export function takeAsking(store: Store, turn: Turn): Asking | undefined {
   return asking;
 }
 
-export function writeAsking(store: Store, turn: Turn, asking: Asking): void {
-  store.write(askingKey(turn), { ...asking, promptId: turn.promptId });
+/** Returns whether it was saved. */
+export function writeAsking(store: Store, turn: Turn, asking: Asking): boolean {
+  return writeAndVerify(store, askingKey(turn), { ...asking, promptId: turn.promptId });
 }

@@ -92,8 +92,6 @@ export interface Turn extends ReplyLimits {
   hasSeenResult?: ((callId: string) => Promise<boolean>) | undefined;
   /** For a store that forgets: how often the host's log shows that the model saw this same call blocked. */
   loggedBlocks?: ((call: SentCall) => Promise<number>) | undefined;
-  /** For a store that forgets: this reply follows one that was sent back. */
-  wasSentBack?: boolean | undefined;
   /** The texts of the conversation's user messages and tool results. It is read only for a leak. */
   history?: (() => readonly string[] | Promise<readonly string[]>) | undefined;
   /** The provider keeps a part of the conversation that we have not seen, so any leak may be an echo. */

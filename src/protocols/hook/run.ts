@@ -52,7 +52,6 @@ async function turnOf({ dialect, payload, settings, event, reply }: HookRun): Pr
     stage: event === "PreToolUse" ? "before" : event === "PostToolBatch" ? "batch" : "after",
     agent: textOf(payload.agent_id),
     promptId: textOf(payload.prompt_id ?? payload.turn_id),
-    wasSentBack: payload.stop_hook_active === true,
     cwd: textOf(payload.cwd),
     [dialect.labelsModel ? "modelIfUnlogged" : "model"]: textOf(payload.model),
     logPaths: await dialect.logPaths(payload),

@@ -27,6 +27,7 @@ export const demoServer = (sandbox) => ({ command: NODE, args: [MCP_SERVER, sand
  * - `model`, `env`, and what the host's launcher reads;
  * - `servers`: MCP servers as `{NAME: {command, args, env?}}`; the default is `demo`;
  * - `proxy`: further flags for `tool-repair proxy`, which then runs the host;
+ * - `runUnder`: a command that is given the host's as its further arguments;
  * - `mayFail`: the host's exit status is left to the test.
  */
 export async function play(launcher, sandbox, script) {
@@ -39,7 +40,7 @@ export async function play(launcher, sandbox, script) {
     const servers = script.servers ?? { demo: demoServer(sandbox) };
     const { command, env, baseUrl } = launcher.launch(sandbox, { ...script, servers, url: model.url });
     const proxy = script.proxy && [BINARY, "proxy", "--upstream", baseUrl, "--host", launcher.name, ...script.proxy];
-    const [program, ...args] = proxy ? [...proxy, "--", ...command] : command;
+    const [program, ...args] = [...(script.runUnder ?? []), ...(proxy ? [...proxy, "--"] : []), ...command];
     const result = await run(program, args, {
       cwd: sandbox.workspace,
       env: { ...sandbox.env, ...env, ...script.env },
