@@ -1,4 +1,5 @@
 // The session for a program that has its own loop.
+import { mayBeCutByLimit } from "../engine/cut-off.ts";
 import { freshCallId } from "../engine/families/index.ts";
 import { PREFIX } from "../engine/fates.ts";
 import { readTools } from "../schemas/tool-lists.ts";
@@ -42,12 +43,13 @@ export function createSession(options: SessionOptions): RepairSession {
 
   async function decideCalls(
     calls: SeenCall[],
-    cutOff: boolean | undefined,
+    hitLimit: boolean | undefined,
     turn: Turn,
   ): Promise<SessionCallDecision[]> {
     const decisions: SessionCallDecision[] = [];
     const usedIds = new Set<string | undefined>();
-    for (const call of calls) {
+    for (const [at, call] of calls.entries()) {
+      const cutOff = hitLimit && mayBeCutByLimit(call.arguments, at === calls.length - 1);
       const id = usedIds.has(call.callId) ? undefined : call.callId;
       usedIds.add(id);
       decisions.push(handOut(await session.beforeCall({ ...call, cutOff }, turn), id));

@@ -1,4 +1,6 @@
+import { hasTooManyValues, TOO_MANY_VALUES } from "../util/json-size.ts";
 import { tryParse } from "../util/values.ts";
+import { hasNoArguments } from "./cut-off.ts";
 import { diagnose } from "./diagnose.ts";
 import { buildTree } from "./json/parse.ts";
 import { tokenize } from "./json/tokens.ts";
@@ -27,12 +29,13 @@ export interface ArgumentCheck {
   text: string;
   policy: Policy;
   validators?: Validators | undefined;
-  /** Whether the reply that holds the call hit the token limit. */
+  /** Set on the last call of a reply that hit the token limit. */
   cutOff?: boolean | undefined;
 }
 
 /** One repair can uncover another, such as an envelope whose keys carried tags. */
 const MAX_PASSES = 4;
+const AT_TOKEN_LIMIT = "the reply hit the token limit in this call, so its last value may be unfinished";
 const MIXED_FIELDS =
   "several fields are strings that hold JSON, and they escape backslashes in different ways. Send the JSON itself";
 
@@ -74,12 +77,15 @@ function applyRules(start: Rewrite, context: RuleContext): Rewrite {
 }
 
 function contextFor({ tool, policy }: ArgumentCheck, validators: Validators): RuleContext {
-  return { tool, policy, view: new SchemaView(validators), escapeStyles: new Set() };
+  return { tool, policy, view: new SchemaView(validators), escapeStyles: new Set(), keptNulls: new Set() };
 }
 
 /** What stands in an invalid call's way, with any dry run that an open schema would let the tool ignore. */
-function faultsOf(view: SchemaView, node: JsonNode): Finding[] {
-  const findings = diagnose(view, node);
+function faultsOf({ view, keptNulls }: RuleContext, node: JsonNode): Finding[] {
+  // A `value` problem goes to the tool, which may well take the null although its schema does not say so.
+  const findings = diagnose(view, node).map(
+    (finding): Finding => (keptNulls.has(finding.path) ? { ...finding, kind: "value" } : finding),
+  );
   const flagged = new Set(findings.filter(({ dryRun }) => dryRun).map(({ path }) => path));
   return [...findings, ...findWarnings(view, node.value).filter(({ dryRun, path }) => dryRun && !flagged.has(path))];
 }
@@ -102,7 +108,7 @@ function checkWithSchema(call: ArgumentCheck, sent: unknown, validators: Validat
     const uncoversFault = ({ rule }: Change): boolean =>
       rule === "template-markers" ? findMarker(JSON.stringify(validators.schema), families) < 0 : rule === "envelope";
     if (passesAsSent() && !rewrite.changes.some(uncoversFault)) return valid(call, findWarnings(view, sent));
-    return rejected(call, faultsOf(view, rewrite.node), rewrite);
+    return rejected(call, faultsOf(context, rewrite.node), rewrite);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     // A duplicate key stands in the way of a repair, but is no fault in a call that needs none.
@@ -135,10 +141,19 @@ function checkWithoutSchema(call: ArgumentCheck, sent: unknown): Outcome {
   }
 }
 
-/** Some providers put `{}` in place of the arguments that the token limit cut off. */
-function mayBeCutToNothing(text: string, validators: Validators | undefined): boolean {
-  if (!/^\s*\{\s*\}\s*$/.test(text)) return text.trim() === "";
-  return !validators || declaredAnywhere(validators.schema).size > 0;
+/** The call is cut off whatever its text. Its other faults and safe repairs count if the model sends it again. */
+function checkAtTokenLimit(call: ArgumentCheck): Outcome {
+  const { text, validators } = call;
+  const outcome = checkArguments({ ...call, cutOff: false });
+  if (hasNoArguments(text)) {
+    const takesNoFields = validators !== undefined && declaredAnywhere(validators.schema).size === 0;
+    return takesNoFields && text.trim() !== "" ? outcome : rejected(call, [cutOff()]);
+  }
+  const { status, arguments: repairedText, repairs, problems = [] } = outcome;
+  if (problems.some(({ kind }) => kind === "cut-off")) return outcome;
+  const partial = status === "repaired" ? { arguments: repairedText, repairs } : outcome.partial;
+  const stopped = rejected(call, [{ kind: "cut-off", path: "", detail: AT_TOKEN_LIMIT }]);
+  return { ...stopped, problems: [{ kind: "cut-off", path: "" }, ...problems], ...(partial && { partial }) };
 }
 
 /** Checks one call's arguments. Never throws: a call that cannot be checked is `unchecked`. */
@@ -146,7 +161,8 @@ export function checkArguments(call: ArgumentCheck): Outcome {
   const { text, validators, policy } = call;
   try {
     if (text.length > MAX_PAYLOAD_BYTES) throw new Declined(`the arguments are larger than ${MAX_PAYLOAD_BYTES} bytes`);
-    if (call.cutOff && mayBeCutToNothing(text, validators)) return rejected(call, [cutOff()]);
+    if (hasTooManyValues(text)) throw new Declined(`the arguments hold ${TOO_MANY_VALUES}`);
+    if (call.cutOff) return checkAtTokenLimit(call);
     const sent = tryParse(text);
     resetLimits();
     if (!validators) return checkWithoutSchema(call, sent);

@@ -10,7 +10,7 @@ export interface SentCall {
   tool: string;
   /** The raw text that the model sent. */
   arguments: string;
-  /** Whether the reply that holds the call hit the token limit. */
+  /** Set on the last call of a reply that hit the token limit. Such a call is cut off even if its JSON is whole. */
   cutOff?: boolean | undefined;
 }
 

@@ -1,5 +1,6 @@
 import type { MarkerFamily } from "./families/family.ts";
 import { familiesNamed } from "./families/index.ts";
+import { isPattern, nameEndsIn } from "./fields.ts";
 
 // Closing tags such as `</parameter>` are ordinary XML too. They count as leaked only where they close nothing.
 
@@ -31,6 +32,34 @@ export function endsInClosers(text: string, field: string, families: readonly Ma
   const unopened = closers.map((tag) => tag.slice(2, -1)).filter((name) => !body.includes(`<${name}`));
   const isOwn = (name: string): boolean => familiesNamed(families).some((family) => family.closers?.includes(name));
   return unopened.some(isOwn) || (new Set(unopened).size > 1 && unopened.includes("invoke"));
+}
+
+const THINK_CLOSER = "</think>";
+/** Reasoning tags, code fences, line ends and quote marks, but not escaped quotes or the apostrophes of prose. */
+const THINK_TAG_OR_QUOTE = /<think\b|<\/think>|```|\\["'`]|[\n"`“”]|(?<!\p{L})'|'(?!(?:s|t|m|d|re|ve|ll)\b)/gu;
+/** A search, or an edit's old text, may be looking for a tag that leaked earlier. */
+const SEARCH_FIELD = /(?:^| )(?:query|search|find)$|^old/;
+
+/**
+ * Whether a value holds a `</think>` that closes nothing and is not quoted. A server that ends the model's reasoning at
+ * a budget inserts that tag wherever the model happens to be, also in the middle of a call.
+ */
+export function hasStrayThinkCloser(text: string, field: string, families: readonly MarkerFamily[]): boolean {
+  if (families.length === 0 || !text.includes(THINK_CLOSER)) return false;
+  if (isPattern(field) || nameEndsIn(SEARCH_FIELD, field)) return false;
+  let awaitedQuote: string | undefined;
+  let isInFence = false;
+  let openTags = 0;
+  for (const [token] of text.matchAll(THINK_TAG_OR_QUOTE)) {
+    if (token === "<think") openTags++;
+    else if (token === THINK_CLOSER) {
+      if (openTags === 0 && !awaitedQuote && !isInFence) return true;
+      openTags = Math.max(0, openTags - 1);
+    } else if (token === "```") isInFence = !isInFence;
+    else if (token === "\n" || token === awaitedQuote) awaitedQuote = undefined;
+    else if (token.length === 1) awaitedQuote ??= token === "“" ? "”" : token;
+  }
+  return false;
 }
 
 /** The field, among those that the call lacks, that a value has swallowed along with its tags. */

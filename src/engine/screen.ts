@@ -1,5 +1,5 @@
 import { dig, isRecord } from "../util/values.ts";
-import { endsInClosers, swallowedField } from "./closers.ts";
+import { endsInClosers, hasStrayThinkCloser, swallowedField } from "./closers.ts";
 import type { MarkerFamily } from "./families/family.ts";
 import { isBrokenPath, isContent, isPath } from "./fields.ts";
 import { checkDepth } from "./limits.ts";
@@ -24,7 +24,8 @@ export function isSuspect(
   checkDepth(depth);
   if (typeof value === "string") {
     if (findMarker(value, families) >= 0 && (!isContent(name, value) || leaksIntoContent(value, families))) return true;
-    if (endsInClosers(value, name, families) || isBrokenPath(name, value, isItem)) return true;
+    if (endsInClosers(value, name, families) || hasStrayThinkCloser(value, name, families)) return true;
+    if (isBrokenPath(name, value, isItem)) return true;
     return !value.includes("\n") && value.includes("](") && isPath(name, value) && withoutAutolinks(value) !== value;
   }
   if (Array.isArray(value)) return value.some((item) => isSuspect(item, families, name, depth + 1, true));

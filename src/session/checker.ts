@@ -8,7 +8,7 @@ import { bareName } from "../engine/tool-names/match.ts";
 import type { Toolbox } from "../engine/toolbox.ts";
 import { isFault, type JsonSchema, type Outcome } from "../engine/types.ts";
 import type { FoundSchema, SchemaLookup } from "../schemas/lookup.ts";
-import { canonicalText, unlessThrown } from "../util/values.ts";
+import { canonicalText, tryParse, unlessThrown } from "../util/values.ts";
 import type { HostTools, OfferedTool, SeenCall, Turn } from "./turn.ts";
 
 export interface SchemaPorts {
@@ -54,7 +54,9 @@ const LONG_NUMBER = /\d[\d.]{15,}|\d[eE][+-]?\d{3,}/g;
 
 /** The same text for a call and its repeat, whatever the order of keys or the spacing. */
 export function identityOf({ tool, arguments: text }: SentCall): string {
-  return `${tool}\n${unlessThrown(() => `${canonicalText(JSON.parse(text))} ${text.match(LONG_NUMBER)}`) ?? text}`;
+  const value = tryParse(text);
+  const canonical = value === undefined ? undefined : unlessThrown(() => canonicalText(value));
+  return `${tool}\n${canonical === undefined ? text : `${canonical} ${text.match(LONG_NUMBER)}`}`;
 }
 
 export function safeRepairs(outcome: Outcome): Pick<Outcome, "arguments" | "repairs"> | undefined {

@@ -40,9 +40,9 @@ export class Wrapper<Decided extends CallDecision> {
     private readonly decide: (call: SentCall) => Promise<Decided>,
   ) {}
 
-  /** A wrapper that is in order is not checked itself, so that the call is counted once. */
+  /** A wrapper that is in order is not checked itself, so that the call is counted once, unless it may be cut off. */
   async decideAbout(call: SentCall): Promise<Decided> {
-    const isInOrder = call.tool === this.tool?.name && unwrap(call.arguments).length > 0;
+    const isInOrder = !call.cutOff && call.tool === this.tool?.name && unwrap(call.arguments).length > 0;
     // What this lacks of a decision comes from that on the call inside.
     const passed = { action: "passed", tool: call.tool, arguments: call.arguments } as Decided;
     return this.goOnFrom(isInOrder ? passed : await this.decide(call));

@@ -1,3 +1,5 @@
+import { hasTooManyValues } from "./json-size.ts";
+
 /** `integer` and `fraction` together are JSON Schema's `number`. */
 export type JsonType = "null" | "boolean" | "integer" | "fraction" | "string" | "array" | "object";
 
@@ -28,9 +30,15 @@ export async function unlessRejected<T>(step: () => T | Promise<T>): Promise<T |
   }
 }
 
-/** Gives `undefined`, which no JSON text means, for text that is not JSON. */
+/** Gives `undefined`, which no JSON text means, for text that is not JSON or has too many values to parse. */
 export function tryParse(text: string): unknown {
-  return unlessThrown(() => JSON.parse(text));
+  return hasTooManyValues(text) ? undefined : unlessThrown(() => JSON.parse(text));
+}
+
+/** Whether a text is a whole JSON object with at least one field. */
+export function isObjectWithFields(text: string): boolean {
+  const parsed = tryParse(text);
+  return isRecord(parsed) && Object.keys(parsed).length > 0;
 }
 
 /** Looks up a key that came from outside, where `constructor` or `__proto__` must not find anything inherited. */

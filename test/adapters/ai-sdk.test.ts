@@ -163,6 +163,12 @@ describe.each([
     expect(requests.slice(1).map((request) => lastHeard(request).includes("3 times"))).toEqual([false, false, true]);
   });
 
+  test("a call that a gateway closed at the token limit is sent back", async () => {
+    const { ran, requests } = await play(run, [{ calls: [call('{"files":["ha"]}')], cutOff: true }, [GOOD]]);
+    expect(ran).toEqual(RAN);
+    expect(lastHeard(requests[1])).toContain("token limit");
+  });
+
   test("no call of a reply goes out if one is stopped, and the model is told of each", async () => {
     const both = { calls: [call('{"files":["first"]}', "stage", "c0"), ...CUT_OFF.calls], cutOff: true };
     const { ran, steps, parts = [], requests } = await play(run, [both, [GOOD]]);

@@ -1,7 +1,7 @@
 import { appendFileSync, truncateSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { createSession, logBytes, RECORD } from "../support/logs.ts";
-import { BINARY, createSandbox, run } from "../support/sandbox.ts";
+import { BINARY, createSandbox, parseLines, run } from "../support/sandbox.ts";
 
 const MB = 2 ** 20;
 const CPU_SECONDS = 30;
@@ -9,13 +9,15 @@ const MAX_MEGABYTES = 1024;
 const canCap = process.platform === "linux" && Bun.which("prlimit") && Bun.which("time");
 
 /** The runtime reserves far more address space than it uses, so the cap on memory is on the measured peak. */
-async function checkCapped(box, input) {
-  const args = [`--cpu=${CPU_SECONDS}`, "time", "-qf", "%M", BINARY, "check", "--explain"];
+async function runCapped(box, command, input) {
+  const args = [`--cpu=${CPU_SECONDS}`, "time", "-qf", "%M", BINARY, ...command];
   const result = await run("prlimit", args, { env: box.env, input });
   const [, stderr, kilobytes] = /^([\s\S]*?)(\d+)\n$/.exec(result.stderr);
   expect(kilobytes / 1024).toBeLessThan(MAX_MEGABYTES);
   return { ...result, stderr };
 }
+
+const checkCapped = (box, input) => runCapped(box, ["check", "--explain"], input);
 
 function checkArguments(text) {
   const box = createSandbox();
@@ -52,11 +54,24 @@ describe.skipIf(!canCap)("under a cap on memory and time", () => {
     expect(stderr).toMatch(cause);
   });
 
+  test("30 MB of empty objects are declined before they are parsed", async () => {
+    const sent = `{"label":"a","tags":[${"{},".repeat(10 * MB)}1]}`;
+    const tooMany = expect.stringMatching(/more than the limit of 1000000 JSON values/);
+    expect(await checkArguments(sent)).toMatchObject({ status: 1, stdout: "", stderr: tooMany });
+    const lines = [sent, JSON.stringify(sent), "{}"].map((text) => `{"tool":"t","schema":{},"arguments":${text}}\n`);
+    const { stdout } = await runCapped(createSandbox(), ["repair"], lines.join(""));
+    expect(parseLines(stdout)).toMatchObject([
+      { error: tooMany },
+      { status: "unchecked", reason: tooMany },
+      { status: "valid" },
+    ]);
+  });
+
   test.each([
-    ["a million faulty items", `{"label":"a","tags":[${"1,".repeat(1_000_000)}1]}`],
-    ["millions of fractions", `{"label":"a","tags":[${"1.5,".repeat(7_000_000)}1]}`],
+    ["nearly a million faulty items", `{"label":"a","tags":[${"1,".repeat(990_000)}1]}`],
+    ["nearly a million fractions", `{"label":"a","tags":[${"1.5,".repeat(990_000)}1]}`],
     ["millions of fractions in a string", `{"label":"a","tags":"[${"1.5,".repeat(7_000_000)}1]"}`],
-    ["a million faulty objects", `{"label":"a","tags":[${"{},".repeat(1_000_000)}1]}`],
+    ["half a million faulty objects", `{"label":"a","tags":[${"{},".repeat(499_000)}1]}`],
     ["megabytes of malformed text", JSON.stringify(`{label:[${"a,".repeat(2 * MB)}]}`)],
   ])("%s get a verdict", async (_name, text) => {
     const { status, stderr } = await checkArguments(text);

@@ -76,7 +76,7 @@ describe.each(ROUTES)("$title", (route) => {
       ({ kind, workedBare, worked, workedAgain }) =>
         workedBare && !worked && !(workedAgain && blockedOnce.includes(kind)),
     );
-    expect(described(lost)).toEqual(route.dialect.hidesNullable ? [expect.stringMatching(/^nullable: /)] : []);
+    expect(described(lost)).toEqual([]);
   });
 
   if (route.seesReplies)

@@ -4,6 +4,7 @@ import { optionalIn } from "../schema/defaults.ts";
 import type { Subschemas } from "../schema/subschema.ts";
 import { listTakes, membersSpelt, takesFreeText } from "../schema/takes.ts";
 import type { SchemaView } from "../schema/view.ts";
+import { isEmptyUpdate } from "../updates.ts";
 import type { ObjectRule } from "./rule.ts";
 
 function meansLeftOut(text: string, view: SchemaView, schemas: Subschemas): boolean {
@@ -22,9 +23,11 @@ export const placeholder: ObjectRule<"placeholder"> = {
   lesson: "leave an optional field out instead of sending a placeholder",
   problem: "value",
   stage: "object",
-  apply(node, { path, parts }, { view, policy }) {
+  apply(node, site, context) {
+    const { path, parts } = site;
+    const { view, policy } = context;
     const blanks = path === "" ? policy.builtIn?.blanks : undefined;
-    return dropMembers("placeholder", node, path, (key, value) => {
+    const rewrite = dropMembers("placeholder", node, path, (key, value) => {
       if ((value !== "" && value !== "null") || !optionalIn(view, parts, node.value)(key)) return undefined;
       // Without the field, the tool would act for real.
       if (asksForDryRun(key)) return undefined;
@@ -32,5 +35,6 @@ export const placeholder: ObjectRule<"placeholder"> = {
         (value === "" && blanks?.includes(key)) || meansLeftOut(value, view, view.property(parts, key));
       return isPlaceholder ? `sent "${value}"; the field is optional, so leave it out` : undefined;
     });
+    return rewrite && isEmptyUpdate(rewrite.node, site, context) ? undefined : rewrite;
   },
 };

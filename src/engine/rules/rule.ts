@@ -11,6 +11,8 @@ export interface RuleContext {
   view: SchemaView;
   /** How the strings inside the call's stringified fields were escaped. They must agree. */
   escapeStyles: Set<EscapeStyle>;
+  /** The paths of nulls that were not dropped, because they may be meant to clear a field. */
+  keptNulls: Set<string>;
 }
 
 /** Where in the call a value stands, and what the schema says of it there. */

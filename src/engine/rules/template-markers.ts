@@ -1,4 +1,4 @@
-import { endsInClosers, splitClosers } from "../closers.ts";
+import { endsInClosers, hasStrayThinkCloser, splitClosers } from "../closers.ts";
 import type { MarkerFamily } from "../families/family.ts";
 import { isContent } from "../fields.ts";
 import { childPointer } from "../json/pointer.ts";
@@ -11,6 +11,8 @@ import type { Change, Finding } from "../types.ts";
 import type { CallRule } from "./rule.ts";
 
 const GLM_TAGS = ["<arg_key>", "</arg_key>", "<arg_value>", "</arg_value>"];
+const STRAY_THINK_CLOSER =
+  "holds the tag that ends your reasoning. Send it without the tag, and without any reasoning that came with it";
 
 function withoutEdgeTags(text: string): string {
   let [start, end] = [0, text.length];
@@ -72,6 +74,10 @@ export const templateMarkers: CallRule<"template-markers"> = {
     const node = mapText(root, {
       key: strip,
       value(text, name, path) {
+        if (hasStrayThinkCloser(text, name, families)) {
+          findings.push({ kind: "marker", path, detail: STRAY_THINK_CLOSER });
+          return text;
+        }
         const hasClosers = endsInClosers(text, name, families);
         if (!hasClosers && findMarker(text, families) < 0) return text;
         if (path === childPointer("", name) && isEncodedCollection(text, name, view)) return text;

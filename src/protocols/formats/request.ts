@@ -1,4 +1,5 @@
 // Reads a request for a model's reply, in any format that we know, and finds what a strict provider would refuse in it.
+import { hasTooManyValues } from "../../util/json-size.ts";
 import { contentText, dig, isRecord, listOf, textOf, tryParse } from "../../util/values.ts";
 import type { EventData } from "../stream/json-body.ts";
 import { anthropicMessages } from "./anthropic-messages.ts";
@@ -60,7 +61,7 @@ export function asObjectText(text: string): string {
 }
 
 function correct(call: PastCall): JsonEdit[] {
-  if (call.opaque) return [];
+  if (call.opaque || hasTooManyValues(call.arguments)) return [];
   const text = asObjectText(call.arguments);
   return call.tool && text === call.arguments ? [] : call.replaceWith({ tool: call.tool || NO_NAME, arguments: text });
 }

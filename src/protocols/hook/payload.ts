@@ -1,3 +1,4 @@
+import { hasTooManyValues, TOO_MANY_VALUES } from "../../util/json-size.ts";
 import { itemSources, sourceAt } from "../../util/json-source.ts";
 import { isRecord, listOf, own, textOf, tryParse } from "../../util/values.ts";
 import type { HookCall, HookDialect, Payload } from "./dialect.ts";
@@ -36,6 +37,7 @@ function callOf(entry: unknown, source: string): HookCall {
 export async function parsePayload(text: string): Promise<HookInput> {
   const payload = tryParse(text);
   if (payload === undefined) {
+    if (hasTooManyValues(text)) throw new Error(`it holds ${TOO_MANY_VALUES}`);
     if (text.trim() === "") throw new Error("it is empty");
     throw new Error((await import("../../util/jsonc.ts")).explainStrictFailure(text));
   }

@@ -2,6 +2,7 @@ import { checkConfig, type Settings } from "../../config/settings.ts";
 import type { JsonSchema } from "../../engine/types.ts";
 import { readSchema } from "../../schemas/given-schema.ts";
 import { readTools } from "../../schemas/tool-lists.ts";
+import { hasTooManyValues, TOO_MANY_VALUES } from "../../util/json-size.ts";
 import { sourceAt } from "../../util/json-source.ts";
 import { isRecord, textOf, tryParse } from "../../util/values.ts";
 import type { Request, RequestContext } from "./messages.ts";
@@ -64,6 +65,7 @@ function contextOf(fields: Record<string, unknown>): RequestContext & { config: 
 
 /** An error names the cause and never quotes the line. */
 export function parseRequest(line: string): CheckedRequest {
+  if (hasTooManyValues(line)) throw new Error(TOO_MANY_VALUES);
   const fields = tryParse(line);
   if (!isRecord(fields)) throw new Error(fields === undefined ? "not valid JSON" : "not a JSON object");
   const cutOff = fields.cutOff === true;

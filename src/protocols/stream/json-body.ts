@@ -1,3 +1,4 @@
+import { hasTooManyValues } from "../../util/json-size.ts";
 import { isRecord, textOf, unlessThrown } from "../../util/values.ts";
 import type { Codec, Deciders, Served } from "./parts.ts";
 import { Relay } from "./relay.ts";
@@ -14,6 +15,7 @@ function keepDigits(_key: string, value: unknown, context?: { source?: string })
 
 /** Parses an object such that `JSON.stringify` gives each number back with every digit. */
 export function parseData(text: string): EventData | undefined {
+  if (hasTooManyValues(text)) return undefined;
   const data: unknown = unlessThrown(() =>
     JSON.parse(text, FRACTION_OR_LONG_NUMBER.test(text) ? keepDigits : undefined),
   );

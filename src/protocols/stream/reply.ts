@@ -1,6 +1,7 @@
+import { mayBeCutByLimit } from "../../engine/cut-off.ts";
 import { freshCallId, namesKnownFamily } from "../../engine/families/index.ts";
 import type { CallDecision, ReplyDecision } from "../../session/decision.ts";
-import { isRecord, tryParse } from "../../util/values.ts";
+import { isObjectWithFields } from "../../util/values.ts";
 import {
   type BlockKey,
   type CallPart,
@@ -15,8 +16,7 @@ import {
 import { StreamedText } from "./streamed-text.ts";
 
 function isWhole(call: StreamCall): boolean {
-  const parsed = tryParse(call.arguments);
-  return call.tool !== "" && isRecord(parsed) && Object.keys(parsed).length > 0;
+  return call.tool !== "" && isObjectWithFields(call.arguments);
 }
 
 /** One reply as it streams: which of its parts must wait, and what becomes of them. */
@@ -31,6 +31,7 @@ export class Reply implements Changes {
   private finish: FinishPart | undefined;
   /** False once more of the reply has followed its finish, which some gateways send with every piece. */
   private finishIsLast = false;
+  private lastCallKey: BlockKey | undefined;
   private hasText = false;
   private callsWaitForEnd = false;
 
@@ -76,6 +77,7 @@ export class Reply implements Changes {
   }
 
   private async addPiece(part: CallPart): Promise<void> {
+    if (!this.open.has(part.key) && !this.settled.has(part.key)) this.lastCallKey = part.key;
     if (part.opaque && !this.open.has(part.key)) this.settled.add(part.key);
     if (this.settled.has(part.key)) return;
     let call = this.open.get(part.key);
@@ -94,11 +96,14 @@ export class Reply implements Changes {
   }
 
   private async settleCalls(reason: FinishPart["reason"] | undefined): Promise<void> {
-    const lastKey = [...this.open.keys()].at(-1);
     for (const [key, { id, irregular, ...sent }] of this.open) {
       const callId = this.ownId(id, sent.tool);
+      const isLast = key === this.lastCallKey;
       // Some gateways never send a reason, so without one only a call that has no text at all is in doubt.
-      const cutOff = reason === "cut-off" || (reason !== "complete" && key === lastKey && sent.arguments.trim() === "");
+      const cutOff =
+        reason === "cut-off"
+          ? mayBeCutByLimit(sent.arguments, isLast)
+          : reason !== "complete" && isLast && sent.arguments.trim() === "";
       const decision = await this.failingOpen("beforeCall", () =>
         this.deciders.beforeCall({ ...sent, callId, cutOff, ...this.served() }),
       );

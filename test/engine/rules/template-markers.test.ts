@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { check, each, object, ruleTable, string } from "../tables.ts";
 
 const any = object({});
@@ -113,4 +113,36 @@ test.for([
   ["claude", { content: 'a</parameter>\n<parameter name="other">1' }],
 ])("%s has data in %j", ([model, sent]) => {
   expect(check(note, sent, { model }).status).toBe("valid");
+});
+
+describe("the tag that ends reasoning", () => {
+  const checkValue = (value, { field = "content", ...more } = {}) =>
+    check(object({ [field]: string }), { [field]: value }, { model: "qwen3", ...more });
+
+  test.for([
+    "Move the cache to the Time is up.</think> worker.",
+    "ls -la</think>",
+    "I'm done.</think> It's here.",
+    'print("a")\n</think>\n\nprint("b")',
+    "<think>a</think> b</think>",
+    "```\ncode\n```\nSo.</think>",
+  ])("is a marker in %j", (value) => {
+    expect(checkValue(value).problems).toEqual([{ kind: "marker", path: "/content" }]);
+    expect(checkValue(value).message).not.toContain("</think>");
+  });
+
+  test.for([
+    ['text.split("</think>")'],
+    ["re.sub(r'.*?</think>\\s*', '', text)"],
+    ['end = "\\"</think>"'],
+    ["Cut at `</think>`, or at “</think>”."],
+    ["<think>\nHm.\n</think>\nYes."],
+    ["```\n</think>\n```"],
+    ["</think>", { field: "pattern" }],
+    ["a</think>b", { field: "old_string" }],
+    ["a</think>b", { config: { profiles: [{ match: ["qwen"], markers: "none" }] } }],
+    ["a</think>b", { config: { disabledRules: ["template-markers"] } }],
+  ])("is text in %j, given %j", ([value, more]) => {
+    expect(checkValue(value, more).status).toBe("valid");
+  });
 });

@@ -18,7 +18,8 @@ const kept = { due: null, state: null, rows: [{ owner: null }] };
 const sent = { ...kept, rows: [{ owner: null, note: null }], reason: null, description: null };
 
 test.for([
-  ["an MCP tool keeps a null that its description speaks of", "mcp__demo__update", kept],
+  ["an MCP tool keeps a null that its description speaks of", "mcp__demo__create", kept],
+  ["an MCP tool that updates keeps every null", "mcp__demo__update", sent],
   ["any other tool is taken at its schema's word", "update", { rows: [{}] }],
 ])("on Codex, %s", async ([, name, expected]) => {
   const model = await startScriptedModel({ turns: [[call(JSON.stringify(sent), name)]] });

@@ -177,3 +177,26 @@ test("a reply that breaks off breaks off for the client too", async () => {
   await expect(once(reply, "end")).rejects.toThrow();
   expect((await stop()).stderr).toBe("");
 });
+
+describe("JSON with too many values to parse", () => {
+  const many = `[${"{},".repeat(600_000)}{}]`;
+  const padded = (json) => `{"padding":${many},${json.slice(1)}`;
+
+  test("passes unchecked, in a request and in a reply", async () => {
+    const replies = [wholeReply(FAULTY), padded(wholeReply(FAULTY)), wholeReply(`{"tags":"x","label":${many}}`)];
+    const unsent = [...replies];
+    const { upstream, chat } = await start((response) => response.writeHead(200, JSON_TYPE).end(unsent.shift()));
+    for (const [at, body] of [padded(REQUEST), REQUEST, REQUEST].entries()) {
+      expect((await chat({ body })).text === replies[at]).toBe(true);
+      expect(upstream.requests[at].body.toString() === body).toBe(true);
+    }
+  });
+
+  test("stays as it is in the arguments of a past call", async () => {
+    const { upstream, chat } = await start((response) => response.writeHead(200, JSON_TYPE).end(wholeReply(VALID)));
+    const past = `{"role":"assistant","tool_calls":${callOf(`{"a":${many}}`)}},{"role":"tool","tool_call_id":"c1","content":"ok"}`;
+    const body = REQUEST.replace("}] }", `},${past}] }`);
+    await chat({ body });
+    expect(upstream.requests[0].body.toString() === body).toBe(true);
+  });
+});

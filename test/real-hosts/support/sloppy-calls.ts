@@ -24,7 +24,7 @@ function lenientCalls({ mcpTool }) {
     ticket("nullable", "tolerated", { assignee: null }, "assignee=null "),
     ticket("described_null", "tolerated", { sprint: null }, "sprint=null;"),
     ["partly", "mixed", { id: "partly", labels: "bug" }, /updated id=partly labels=bug;/],
-    ticket("null", "repairable", { note: null }, "updated id=null "),
+    ticket("null", "repairable", { note: null, priority: 1 }, "updated id=null "),
     ticket("type", "doubtful", { priority: "high" }, "priority=high "),
     ticket("marker", "doubtful", { note: "ends in </｜DSML｜parameter> here" }, "note=ends in "),
     ticket("dry_run", "doubtful", { dry_run: true }, "dry_run=true "),

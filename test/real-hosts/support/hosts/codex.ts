@@ -15,8 +15,6 @@ export const codex = {
   dialect: {
     bash: "exec_command",
     shell: (cmd) => ({ login: false, cmd }),
-    // It takes this keyword out of the schemas that it sends, so neither the model nor the proxy can know of it.
-    hidesNullable: true,
     mcpTool: (server, tool) => `mcp__${server}__${tool}`,
   },
   forbidWrite({ home, workspace }) {

@@ -1,0 +1,11 @@
+// Gateways close the JSON of a call that the token limit cut off, or put `{}` in its place, so it can look whole.
+
+/** No text at all, or `{}`. */
+export function hasNoArguments(text: string): boolean {
+  return /^(?:\{\s*\})?$/.test(text.trim());
+}
+
+/** For a call in a reply that hit the token limit. The model had finished each earlier call that has arguments. */
+export function mayBeCutByLimit(text: string, isLastCall: boolean): boolean {
+  return isLastCall || hasNoArguments(text);
+}
