@@ -11,6 +11,15 @@ function profilesFor({ profiles }: Settings, route = ""): Profile[] {
   return profiles.filter(({ match }) => match.some((part) => lowered.includes(part.toLowerCase())));
 }
 
+/** A setting for one `provider/model`. The last profile that gives it overrules the top level. */
+export function flagFor(
+  settings: Settings,
+  route: string | undefined,
+  name: "trustTextCalls" | "repairNotes",
+): boolean {
+  return profilesFor(settings, route).findLast((profile) => name in profile)?.[name] ?? settings[name];
+}
+
 /** A user's choice of markers, "none" included, replaces what the name tells. */
 function familiesFor(settings: Settings, route: string | undefined): MarkerFamily[] | undefined {
   const chosen = profilesFor(settings, route).flatMap(({ markers }) => markers ?? []);
@@ -45,8 +54,7 @@ export function policyFor(settings: Settings, tool: string, route = "", builtIn:
     markerFamilies: familiesFor(settings, route) ?? [],
     aliases: mergeAliases(builtIn.aliases ?? {}, own(settings.aliases, tool)),
     repairWithoutSchema: settings.withoutSchema === "repair",
-    trustsTextCalls:
-      fromUser.findLast((profile) => "trustTextCalls" in profile)?.trustTextCalls ?? settings.trustTextCalls,
+    trustsTextCalls: flagFor(settings, route, "trustTextCalls"),
     builtIn,
   };
 }

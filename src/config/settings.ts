@@ -14,6 +14,7 @@ export interface Profile {
   markers?: MarkerFamily | "none";
   disabledRules?: readonly RuleName[];
   trustTextCalls?: boolean;
+  repairNotes?: boolean;
 }
 
 export interface Settings {
@@ -38,6 +39,8 @@ export interface Settings {
   quiet: boolean;
   /** For a server whose tool-call parser is off: calls after prose, bare JSON and Python lists run unasked. */
   trustTextCalls: boolean;
+  /** Whether the model is told that a call was repaired. */
+  repairNotes: boolean;
 }
 
 /** Settings as a user writes them. */
@@ -61,6 +64,7 @@ export const DEFAULT_SETTINGS: Settings = {
   keepArguments: false,
   quiet: false,
   trustTextCalls: false,
+  repairNotes: true,
 };
 
 /** The one place where settings are merged. A later layer overrules an earlier one, except where it is `undefined`. */
@@ -124,6 +128,7 @@ const profile: Check = (value, where) => {
     markers: oneOf([...MARKER_FAMILIES, "none"]),
     disabledRules: ruleNames,
     trustTextCalls: flag,
+    repairNotes: flag,
   })(value, where);
   list(text)((value as Profile).match, `${where}.match`);
 };
@@ -154,6 +159,7 @@ const CHECKS: Readonly<Record<keyof Config, Check>> = {
   keepArguments: flag,
   quiet: flag,
   trustTextCalls: flag,
+  repairNotes: flag,
   version: expect((value) => value === 1, "1 (a higher one needs a newer tool-repair)"),
   $schema: text,
 };

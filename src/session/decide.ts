@@ -1,4 +1,5 @@
 // What each mode does with a call that has not run yet.
+import { flagFor, routeOf } from "../config/profiles.ts";
 import { asksForDryRun } from "../engine/dry-run.ts";
 import { pointerKeys } from "../engine/json/pointer.ts";
 import { ruleNamed } from "../engine/rules/index.ts";
@@ -107,6 +108,7 @@ export async function decide(checked: CheckedCall, turn: Turn, store: Store): Pr
     };
   if (!applies || repairs.length === 0) return passed;
   const tool = outcome.tool ?? call.tool;
-  const note = noteOnRepairs(tool, repairs, store);
+  const wantsNote = flagFor(turn.settings, routeOf(turn.provider ?? checked.provider, checked.model), "repairNotes");
+  const note = wantsNote ? noteOnRepairs(tool, repairs, store) : undefined;
   return { action: "rewritten", tool, arguments: repaired, note, notice: repairNotice(tool, repairs) };
 }

@@ -183,3 +183,16 @@ test("a plugin's own failure is recorded, and so is the provider", async () => {
   expect(box.events()).toMatchObject([{ event: "error", step: "read", name: "TypeError" }]);
   expect(box.telemetry()).toMatchObject([{ provider: "Some Cloud" }]);
 });
+
+test.each([
+  ["by default", {}, true],
+  ["unless notes are off", { repairNotes: false }, false],
+  ["unless notes are off for its model", { profiles: [{ match: ["qwen"], repairNotes: false }] }, false],
+  ["if notes are off only for another model", { profiles: [{ match: ["glm"], repairNotes: false }] }, true],
+  ["if notes are on for its model", { repairNotes: false, profiles: [{ match: ["qwen"], repairNotes: true }] }, true],
+])("a repaired call gets a note %s", async (_name, config, isNoted) => {
+  const { ask } = start({ config });
+  const { action, ticket } = await ask({ replyId: "1", tool: "read", arguments: "{'path': 'a'}" });
+  expect(action).toBe("rewritten");
+  expect((await ask({ ticket, result: "text" })).note !== undefined).toBe(isNoted);
+});
