@@ -15,6 +15,7 @@ interface Options {
   upstream: string;
   listen?: string;
   port?: number;
+  allowOrigin?: string[];
   workspace?: string;
   host?: string;
   mode?: Mode;
@@ -73,7 +74,9 @@ async function proxy(command: string[], options: Options): Promise<void> {
   const { startProxy } = await import("../src/protocols/proxy/proxy.ts");
   const { DEFAULT_ADDRESS } = await import("../src/protocols/proxy/server.ts");
   const { runCommand } = await import("../src/protocols/proxy/command.ts");
+  const { parseOrigin } = await import("../src/protocols/proxy/web-origins.ts");
   const upstream = parseUpstream(options.upstream);
+  const allowedOrigins = (options.allowOrigin ?? []).map(parseOrigin);
   const { given } = loadConfig(options.config);
   const host = await hostOf(options.host, command);
   const proxied = await host?.proxied?.();
@@ -91,7 +94,17 @@ async function proxy(command: string[], options: Options): Promise<void> {
     else if (!isOnCall) waiting.add(notice);
   };
   const { listen: address = DEFAULT_ADDRESS, port = 0, workspace = runsCommand ? process.cwd() : undefined } = options;
-  const server = await startProxy({ upstream, address, port, workspace, settings, host, proxied, showNotice });
+  const server = await startProxy({
+    upstream,
+    address,
+    port,
+    allowedOrigins,
+    workspace,
+    settings,
+    host,
+    proxied,
+    showNotice,
+  });
   if (server.isShared)
     await printErrorLine(
       `tool-repair: warning: listening on ${address}. Anyone who can reach it can use ${nameOf(upstream)} through it, and keys and prompts cross the network unencrypted.`,
@@ -118,6 +131,11 @@ export function addProxyCommand(program: Command): void {
     .requiredOption("--upstream <url>", "the base URL that the agent would use without the proxy", parseUpstreamOnce)
     .option("--listen <address>", "the address to listen on (default: 127.0.0.1)", parseAddress)
     .option("--port <n>", "the port (default: a free one)", parsePort)
+    .option(
+      "--allow-origin <origin>",
+      "serve the web client at this origin; may be given several times",
+      (origin: string, earlier: string[] = []) => [...earlier, origin],
+    )
     .option(
       "--workspace <dir>",
       "check edits against the files in this folder (default: a command's own)",

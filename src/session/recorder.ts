@@ -9,6 +9,8 @@ import { printable } from "../util/terminal.ts";
 import { type CheckedCall, type Origin, safeRepairs } from "./checker.ts";
 import type { Recorder } from "./ports.ts";
 
+export type WriteTelemetry = typeof tryToAppend;
+
 /** One session's telemetry. The lines of a batch are gathered, and written at once. */
 export class TelemetryRecorder implements Recorder {
   /** They never hold an argument. */
@@ -19,6 +21,7 @@ export class TelemetryRecorder implements Recorder {
   constructor(
     private readonly host: string,
     private readonly session: string | undefined,
+    private readonly write: WriteTelemetry = tryToAppend,
   ) {}
 
   describe(
@@ -62,8 +65,8 @@ export class TelemetryRecorder implements Recorder {
 
   /** Gives the calls' lines that it wrote, or would have written on a disk that allowed it. */
   flush(): TelemetryRecord[] {
-    if (this.events.length > 0) tryToAppend(this.events.splice(0), "events");
-    if (this.waiting.length > 0) tryToAppend(this.waiting);
+    if (this.events.length > 0) this.write(this.events.splice(0), "events");
+    if (this.waiting.length > 0) this.write(this.waiting);
     return this.waiting.splice(0);
   }
 

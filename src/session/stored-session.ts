@@ -7,7 +7,7 @@ import { printErrorLine } from "../util/terminal.ts";
 import { unlessThrown } from "../util/values.ts";
 import { type Files, LOCAL_FILES } from "./files.ts";
 import { FolderStore } from "./folder-store.ts";
-import { TelemetryRecorder } from "./recorder.ts";
+import { TelemetryRecorder, type WriteTelemetry } from "./recorder.ts";
 import { Session } from "./session.ts";
 import { MemoryStore, type Store } from "./store.ts";
 import type { HostTools } from "./turn.ts";
@@ -24,6 +24,8 @@ export interface SessionOptions {
   store?: Store;
   /** All of this machine's by default, and none for `null`. */
   files?: Files | null;
+  /** In place of appending to the telemetry files. */
+  writeTelemetry?: WriteTelemetry | undefined;
 }
 
 const REMOVED = {};
@@ -54,7 +56,7 @@ export class StoredSession extends Session {
     const { host, schemaFolder, validatorsFor, isOneEvent = false, store, files = LOCAL_FILES } = options;
     const folder = id === undefined || store ? undefined : new FolderStore(id, isOneEvent);
     const lookup = new SchemaLookup(host, schemaFolder, folder?.path);
-    const recorder = new TelemetryRecorder(host?.name ?? "", id);
+    const recorder = new TelemetryRecorder(host?.name ?? "", id, options.writeTelemetry);
     super({
       host,
       validatorsFor,

@@ -10,7 +10,7 @@ import { forNewBody, MAX_BODY_BYTES, readUpToLimit, unpack, unpackStream } from 
 import type { Pipeline } from "./deciders.ts";
 import { type Prepared, prepare } from "./model-request.ts";
 import { editsAfterRefusal } from "./stored-responses.ts";
-import { forward, type Incoming, type Outgoing, type RequestHead, type UpstreamReply } from "./upstream.ts";
+import type { Incoming, Outgoing, RequestHead, UpstreamReply } from "./upstream.ts";
 
 /** Routes that take a history and give no reply to check. They must see the history that the model sees. */
 const SIDE_ROUTE = /\/(count_tokens|input_tokens|compact)\/?$/;
@@ -19,8 +19,8 @@ const TOOL_LISTS = [["tools"], ["toolConfig", "tools"], ["functions"]];
 /** A refusal names one call at a time. */
 const MOST_CORRECTIONS = 16;
 
-function send(body: Buffer, head: RequestHead, { upstream }: Pipeline): Promise<UpstreamReply> {
-  return forward(upstream, { ...head, headers: forNewBody(head.headers), body });
+function send(body: Buffer, head: RequestHead, pipeline: Pipeline): Promise<UpstreamReply> {
+  return pipeline.forward({ ...head, headers: forNewBody(head.headers), body });
 }
 
 function senderFor(head: RequestHead, pipeline: Pipeline): Asking["send"] {
@@ -106,7 +106,7 @@ export async function exchange(incoming: Incoming, pipeline: Pipeline): Promise<
   const mayHoldTools = format !== undefined || bytes?.includes('"tools"') || bytes?.includes('"functions"');
   const text = mayHoldTools && bytes && isUtf8(bytes) ? bytes.toString() : "";
   const body = tryParse(text);
-  if (!bytes || !isRecord(body)) return forward(pipeline.upstream, incoming);
+  if (!bytes || !isRecord(body)) return pipeline.forward(incoming);
   for (const keys of format ? [["functions"]] : TOOL_LISTS)
     if (listOf(dig(body, ...keys)).length > 0) pipeline.onUnchecked(pathname);
 
@@ -116,7 +116,7 @@ export async function exchange(incoming: Incoming, pipeline: Pipeline): Promise<
   } catch (error) {
     pipeline.onError("request", error);
   }
-  const sent = prepared?.changed ? send(prepared.changed, head, pipeline) : forward(pipeline.upstream, incoming);
+  const sent = prepared?.changed ? send(prepared.changed, head, pipeline) : pipeline.forward(incoming);
   if (prepared?.isOutOfSight) return correcting(sent, prepared.changed?.toString() ?? text, head, prepared, pipeline);
   return checkReply(sent, head, prepared?.asking, pipeline);
 }

@@ -39,13 +39,17 @@ function isFromOwnPage(headers: Headers): boolean {
 }
 
 /** Why a request is not served, as far as its headers tell. */
-export function refusalOf(headers: Headers, isShared: boolean): Refusal | undefined {
+export function refusalOf(headers: Headers, isShared: boolean, isAllowedPage: boolean): Refusal | undefined {
   // A page on a name that its owner points at loopback has that name here. A shared proxy can have any name.
   if (!isShared && !isLoopback(hostIn(headers)))
     return { status: 403, type: "permission_error", message: "the Host header must be 127.0.0.1 or localhost" };
   // Browsers send one of these, and a page cannot remove them. Node sends `sec-fetch-mode`, so that tells nothing.
-  if (headers.has("origin") || headers.has("sec-fetch-site") || isFromOwnPage(headers))
-    return { status: 403, type: "permission_error", message: "requests from web pages are refused" };
+  if (!isAllowedPage && (headers.has("origin") || headers.has("sec-fetch-site") || isFromOwnPage(headers)))
+    return {
+      status: 403,
+      type: "permission_error",
+      message: "requests from web pages are refused; see --allow-origin",
+    };
   // Codex tries a WebSocket first, and takes this status as the sign to use HTTP.
   if (/websocket/i.test(headers.get("upgrade") ?? ""))
     return { status: 426, type: "invalid_request_error", message: "WebSockets are not served; use HTTP" };

@@ -16,12 +16,14 @@ import {
   unreachable,
 } from "./refusals.ts";
 import { headersOf, type Incoming, isLoopback, type Outgoing, type RequestHead } from "./upstream.ts";
+import { allowedOriginOf, answerPreflight, shareWith } from "./web-origins.ts";
 
 export interface ServerOptions {
   upstream: URL;
   address: string;
   /** 0 takes a free one. */
   port: number;
+  allowedOrigins: readonly string[];
   /** Gets the upstream's reply. It throws only if there is none. */
   exchange(request: Incoming): Promise<Outgoing>;
 }
@@ -50,13 +52,18 @@ function orBadGateway(reply: Promise<Outgoing>, upstream: URL, head: RequestHead
   return reply.catch((error) => answerWith(unreachable(upstream, error), head));
 }
 
-async function answer(message: IncomingMessage, signal: AbortSignal, options: Listening): Promise<Outgoing> {
+async function answer(
+  message: IncomingMessage,
+  headers: Headers,
+  signal: AbortSignal,
+  options: Listening,
+): Promise<Outgoing> {
   const path = message.url ?? "/";
   // A client that takes us for a forward proxy sends a whole URL, of which only the path counts.
   const target = new URL(path.startsWith("/") ? `http://localhost${path}` : path, "http://localhost");
-  const headers = headersOf(message);
+  const isAllowedPage = allowedOriginOf(headers, options.allowedOrigins) !== undefined;
   const isLocal = isLoopback(message.socket.remoteAddress ?? "") && isLoopback(hostIn(headers));
-  const isRemote = !isLocal || FORWARDING_HEADERS.some((name) => headers.has(name));
+  const isRemote = !isLocal || isAllowedPage || FORWARDING_HEADERS.some((name) => headers.has(name));
   const head = {
     method: message.method ?? "GET",
     target,
@@ -65,7 +72,9 @@ async function answer(message: IncomingMessage, signal: AbortSignal, options: Li
     isRemote,
     isCrowded: options.openRequests > CROWD,
   };
-  const refusal = refusalOf(headers, options.isShared);
+  const refusal = refusalOf(headers, options.isShared, isAllowedPage);
+  const preflight = !refusal && isAllowedPage && answerPreflight(head);
+  if (preflight) return preflight;
   if (!refusal && target.pathname === HEALTH) return jsonAnswer(200, { status: "ok", version: VERSION });
   options.wasUsed = true;
   if (refusal || options.openRequests > MAX_OPEN_REQUESTS) return answerWith(refusal ?? TOO_MANY, head);
@@ -87,7 +96,10 @@ async function serve(message: IncomingMessage, response: ServerResponse, options
   const { signal } = hangUp;
   response.once("close", () => response.writableEnded || hangUp.abort());
   try {
-    const { status, statusText, headers, body } = await answer(message, signal, options);
+    const requestHeaders = headersOf(message);
+    const { status, statusText, headers, body } = await answer(message, requestHeaders, signal, options);
+    const origin = allowedOriginOf(requestHeaders, options.allowedOrigins);
+    if (origin) shareWith(origin, headers);
     response.setHeaders(headers).writeHead(status, statusText);
     if (body instanceof Uint8Array) return void response.end(body);
     response.flushHeaders();

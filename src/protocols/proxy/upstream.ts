@@ -79,9 +79,13 @@ export function headersOf({ rawHeaders }: IncomingMessage): Headers {
   return headers;
 }
 
+/** The routes that servers have beside `/v1`, and not under it: Ollama's own API, then those of llama.cpp. */
+const BESIDE_V1 =
+  /^\/(api\/|(props|slots|tokenize|detokenize|apply-template|completion|embedding|infill|lora-adapters|health|metrics|models\/(un)?load)(\/|$))/;
+
 function urlOf(upstream: URL, { pathname, search }: RequestHead["target"]): string {
-  // The client's base URL may end in `/v1` as well as ours, and Ollama's own API lies beside its `/v1`.
-  const isBesideV1 = upstream.pathname !== "/" && /^\/(v1(\/|$)|api\/)/.test(pathname);
+  // The client's base URL may end in `/v1` as well as ours.
+  const isBesideV1 = upstream.pathname !== "/" && (/^\/v1(\/|$)/.test(pathname) || BESIDE_V1.test(pathname));
   const base = isBesideV1 ? nameOf(upstream).replace(/\/v1$/, "") : nameOf(upstream);
   return base + pathname + upstream.search + (upstream.search && search ? `&${search.slice(1)}` : search);
 }

@@ -46,6 +46,54 @@ test("refuses web pages and foreign Host headers before the upstream hears of th
   expect((await send(url, { headers: { "sec-fetch-mode": "cors", host: "LOCALHOST:1" } })).status).toBe(200);
 });
 
+test("serves the web origins that the user names, and no others", async () => {
+  const upstream = await startUpstream((response) =>
+    response.writeHead(200, { "access-control-allow-origin": "*" }).end("ok"),
+  );
+  const named = ["--allow-origin", "HTTP://Localhost:3000/", "--allow-origin", "app://notes"];
+  const { url } = await startProxy(upstream.url, named);
+  for (const origin of ["http://localhost:3000", "app://notes"]) {
+    const asked = { "access-control-request-method": "POST", "access-control-request-headers": "authorization" };
+    const preflight = await send(`${url}/chat/completions`, { method: "OPTIONS", headers: { origin, ...asked } });
+    expect(preflight).toMatchObject({
+      status: 204,
+      headers: { "access-control-allow-origin": origin, "access-control-allow-headers": "authorization" },
+    });
+    const reply = await send(`${url}/models`, { headers: { origin, "sec-fetch-site": "cross-site" } });
+    expect(reply).toMatchObject({ text: "ok", headers: { "access-control-allow-origin": origin, vary: "origin" } });
+  }
+  for (const headers of [
+    { origin: "http://localhost:30000" },
+    { origin: "https://localhost:3000" },
+    { origin: "null" },
+    { "sec-fetch-site": "cross-site" },
+    { origin: "http://localhost:3000", host: "page.example" },
+  ])
+    expect([headers, (await send(url, { headers })).status]).toEqual([headers, 403]);
+  expect(upstream.requests.map(({ method }) => method)).toEqual(["GET", "GET"]);
+});
+
+test.each(["*", "null", "localhost:3000", "https://*.example", "http://localhost/chat"])(
+  "refuses --allow-origin %s",
+  async (origin) => {
+    const done = await createSandbox().cli(["proxy", "--upstream", "http://127.0.0.1:1", "--allow-origin", origin]);
+    expect(done).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining("--allow-origin takes one page's origin"),
+    });
+  },
+);
+
+test("reaches the routes that llama.cpp has beside /v1", async () => {
+  const { url, upstream } = await start(undefined, "/v1");
+  const paths = ["/props", "/tokenize", "/slots/0?action=erase", "/v1/tokenize", "/models", "/completions", "/propsy"];
+  for (const path of paths) await send(url + path);
+  expect(upstream.requests.map((each) => each.url)).toEqual([
+    ...paths.slice(0, 4),
+    ...paths.slice(4).map((path) => `/v1${path}`),
+  ]);
+});
+
 test("no path leads to another server, or out of the upstream's path", async () => {
   const other = await startUpstream();
   const { url, upstream } = await start(undefined, "/api/v1/");
