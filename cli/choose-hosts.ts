@@ -1,3 +1,4 @@
+// Which hosts `install`, `uninstall` and `doctor` act on: those named, those found, or those that the user picks.
 import { existsSync } from "node:fs";
 import { createInterface } from "node:readline/promises";
 import type { Argument } from "commander";
@@ -9,7 +10,8 @@ import { suggesting } from "./usage.ts";
 
 const NAMES = HOSTS.filter(({ wiring }) => wiring).map(({ name }) => name);
 
-const HOST_OPTIONS: readonly [option: keyof InstallOptions, flag: string, unset?: string][] = [
+/** The options that only some hosts take. */
+const HOST_OPTIONS: readonly [option: keyof InstallOptions, flag: string, defaultValue?: string][] = [
   ["scope", "--scope project", "user"],
   ["hooksOnly", "--hooks-only"],
   ["profile", "--profile"],
@@ -28,6 +30,10 @@ export function checkedHosts(): Promise<CheckedHost[]> {
   );
 }
 
+export async function allWirings(): Promise<Wiring[]> {
+  return (await checkedHosts()).flatMap(({ wiring }) => wiring ?? []);
+}
+
 export async function hostsNamed(names: readonly string[]): Promise<CheckedHost[]> {
   const hosts = await checkedHosts();
   const named = names.map((name) => {
@@ -43,16 +49,15 @@ function wiringOf({ name, wiring }: CheckedHost): Wiring {
   return wiring;
 }
 
-/** The flags that were given and mean nothing to this host. */
-function flagsLostOn(wiring: Wiring, options: InstallOptions): string[] {
-  return HOST_OPTIONS.filter(([option, , unset]) => options[option] !== unset && !wiring.options.includes(option)).map(
-    ([, flag]) => flag,
-  );
+function unsupportedFlags(wiring: Wiring, options: InstallOptions): string[] {
+  return HOST_OPTIONS.filter(
+    ([option, , defaultValue]) => options[option] !== defaultValue && !wiring.options.includes(option),
+  ).map(([, flag]) => flag);
 }
 
-/** Where a host shows on this machine: its program on the PATH, or else its folder. */
-export function traceOf(wiring: Wiring): string | undefined {
-  const { folder } = wiring.target({ scope: "user" });
+/** The host's program on the PATH, or else its folder, if either exists. */
+export function findHost(wiring: Wiring): string | undefined {
+  const folder = wiring.folderFor({ scope: "user" });
   return Bun.which(wiring.program.name) ?? (existsSync(folder) ? folder : undefined);
 }
 
@@ -75,9 +80,9 @@ async function ask(found: readonly Wiring[], question: string): Promise<Wiring[]
   }
 }
 
-export interface Search {
+interface HostSearch {
   command: "install" | "uninstall";
-  /** Where the host was found, if it is one to offer. */
+  /** Where the host was found. A host that is not found is not offered. */
   locate(wiring: Wiring): string | undefined;
   noneFound: string;
 }
@@ -86,20 +91,20 @@ export interface Search {
 export async function chooseHosts(
   names: readonly string[],
   options: InstallOptions & { all?: boolean },
-  { command, locate, noneFound }: Search,
+  { command, locate, noneFound }: HostSearch,
 ): Promise<Wiring[]> {
   if (names.length > 0) {
     if (options.all) throw new Error("give hosts or --all, not both");
     const named = (await hostsNamed(names)).map(wiringOf);
     for (const wiring of named) {
-      const [flag] = flagsLostOn(wiring, options);
+      const [flag] = unsupportedFlags(wiring, options);
       if (flag) throw new Error(`${flag} does not apply to ${wiring.host}`);
     }
     return named;
   }
-  const found = (await checkedHosts())
-    .flatMap(({ wiring }) => wiring ?? [])
-    .filter((wiring) => flagsLostOn(wiring, options).length === 0 && locate(wiring));
+  const found = (await allWirings()).filter(
+    (wiring) => unsupportedFlags(wiring, options).length === 0 && locate(wiring),
+  );
   if (found.length === 0) throw new Error(`${noneFound}. The hosts are ${NAMES.join(", ")}`);
   if (options.all) return found;
   const rows = found.map((wiring, index) => [`  ${index + 1}`, wiring.host, locate(wiring) ?? ""]);

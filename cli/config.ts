@@ -28,10 +28,10 @@ async function showConfig(options: FileChoice & { json?: boolean }): Promise<voi
   if (disabled) await printLine("\nTOOL_REPAIR_DISABLE is set, so hooks and plugins do nothing.");
 }
 
-/** Gives the file's path and whether it changed. A fault elsewhere in the file is told, so that several can be mended. */
+/** Returns the file's path and whether it changed. Another error in the file only warns, so each can be fixed in turn. */
 async function editConfig(command: Command, edit: (text: string) => string): Promise<[string, boolean]> {
   const path = command.optsWithGlobals<FileChoice>().config ?? statePath("config.json");
-  const changed = await (await import("../src/install/edit-file.ts")).editFile(path, edit);
+  const changed = await (await import("../src/install/changes.ts")).editFile(path, edit);
   try {
     if (changed) loadConfig(path);
   } catch (error) {

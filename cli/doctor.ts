@@ -4,9 +4,9 @@ import { checkedHosts, hostsArgument, hostsNamed } from "./choose-hosts.ts";
 import { withExamples } from "./usage.ts";
 
 async function doctor(names: string[], { json, live = false }: { json?: boolean; live?: boolean }): Promise<void> {
-  const asked = names.length > 0;
-  const hosts = await (asked ? hostsNamed(names) : checkedHosts());
-  const report = await (await import("../src/install/doctor.ts")).runDoctor(hosts, asked, live);
+  const areHostsNamed = names.length > 0;
+  const hosts = await (areHostsNamed ? hostsNamed(names) : checkedHosts());
+  const report = await (await import("../src/install/doctor.ts")).runDoctor(hosts, areHostsNamed, live);
   const lines = report.checks.flatMap(({ status, host: checked, name, detail, remedy }) => [
     `${(status === "fail" ? "FAIL" : status).padEnd(5)} ${checked ? `${checked} ` : ""}${name}: ${detail}`,
     ...(remedy ? [`      ${remedy}`] : []),

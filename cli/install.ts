@@ -1,64 +1,76 @@
 import { type Command, Option } from "commander";
 import { MODES } from "../src/config/settings.ts";
-import type { HostSteps, Procedure } from "../src/install/installer.ts";
-import type { InstallOptions } from "../src/install/wiring.ts";
+import type { CommandOptions, Job } from "../src/install/installer.ts";
+import { isCheck, isRegistration } from "../src/install/wiring.ts";
 import { printable, printLine } from "../src/util/terminal.ts";
-import { chooseHosts, hostsArgument, traceOf } from "./choose-hosts.ts";
+import { allWirings, chooseHosts, findHost, hostsArgument } from "./choose-hosts.ts";
 import { withExamples } from "./usage.ts";
 
-type Options = InstallOptions & { dryRun?: boolean; all?: boolean };
+type Options = CommandOptions & { all?: boolean };
 
-const DONE = { write: "wrote", update: "updated", remove: "removed" };
+const loadInstaller = (): Promise<typeof import("../src/install/installer.ts")> =>
+  import("../src/install/installer.ts");
 
-async function carryOut(plan: () => Procedure, { dryRun }: Options): Promise<HostSteps[]> {
-  return dryRun ? plan().hosts : (await import("../src/install/installer.ts")).applyProcedure(plan);
+const PAST_TENSE = { write: "wrote", update: "updated", remove: "removed" };
+
+async function printLines(lines: readonly string[]): Promise<void> {
+  if (lines.length > 0) await printLine(lines.map(printable).join("\n"));
 }
 
-function stepLines({ steps, remarks }: HostSteps, { dryRun }: Options, done: string, unchanged: string): string[] {
-  if (steps.length === 0) return [unchanged, ...remarks];
-  if (dryRun) return [...steps.map(({ verb, path }) => `would ${verb} ${path}`), ...remarks];
-  const lines = steps.map(({ verb, path, backup }) => `${DONE[verb]} ${path}${backup ? ` (backup: ${backup})` : ""}`);
-  return [...lines, done, ...remarks];
+/** Prints a line for each changed file and then `done`, or only `unchanged`. */
+async function printJob(job: Job, { dryRun }: Options, done: string, unchanged?: string): Promise<void> {
+  const lines = (await loadInstaller()).visibleChanges(job).map(({ path, content, before, backup }) => {
+    const verb = content === undefined ? "remove" : before === null ? "write" : "update";
+    return dryRun ? `would ${verb} ${path}` : `${PAST_TENSE[verb]} ${path}${backup ? ` (backup: ${backup})` : ""}`;
+  });
+  if (lines.length > 0) await printLines([...lines, ...(dryRun ? [] : [done]), ...job.remarks]);
+  else if (unchanged) await printLines([unchanged, ...job.remarks]);
 }
 
-const printLines = (lines: readonly string[]): Promise<void> => printLine(lines.map(printable).join("\n"));
+/** Prints what `doctor` would find wrong in the host's settings. */
+async function printWarnings({ wiring }: Job, { dryRun }: Options): Promise<void> {
+  const { checkDoubled } = await import("../src/install/registration-checks.ts");
+  const findings = wiring.inspect();
+  const checks = [...findings.filter(isCheck), ...checkDoubled(findings.filter(isRegistration), wiring)];
+  // After a dry run, the other checks would describe the files that the install replaces.
+  const shown = dryRun ? checks.filter(({ name }) => name === "old hook") : checks;
+  await printLines(shown.map(({ detail, remedy }) => `warning: ${detail}. ${remedy}`));
+}
 
 async function install(names: string[], options: Options): Promise<void> {
-  const { planInstall } = await import("../src/install/installer.ts");
-  const { checkDoubled } = await import("../src/install/registration-checks.ts");
   const noneFound = "no host was found on the PATH or in your home folder; name one to install for it all the same";
-  const wirings = await chooseHosts(names, options, { command: "install", locate: traceOf, noneFound });
+  const wirings = await chooseHosts(names, options, { command: "install", locate: findHost, noneFound });
   if (wirings.length === 0) return printLine("Nothing changed.");
-  for (const hostSteps of await carryOut(() => planInstall(wirings, options), options)) {
-    const { host, inspect } = hostSteps.wiring;
+  const installer = await loadInstaller();
+  const { installed, renewed, notRenewed } = await installer.install(wirings, await allWirings(), options);
+  for (const job of installed) {
+    const { host } = job.wiring;
     const done = `Installed for ${host}. It applies from the next session; \`tool-repair doctor\` checks it.`;
-    const { registrations, findings } = inspect();
-    const warnings = [...findings, ...checkDoubled(registrations, hostSteps.wiring)]
-      .filter(({ name, status }) => status !== "ok" && (!options.dryRun || name === "old hook"))
-      .map(({ detail, remedy = "" }) => `warning: ${detail}. ${remedy}`);
-    await printLines([
-      ...stepLines(hostSteps, options, done, `Already installed for ${host}; nothing changed.`),
-      ...warnings,
-    ]);
+    await printJob(job, options, done, `Already installed for ${host}; nothing changed.`);
+    await printWarnings(job, options);
   }
+  for (const job of renewed)
+    await printJob(job, options, `Renewed for ${job.wiring.host} in ${job.folder}, which runs the same binary.`);
+  for (const { receipt, cause } of notRenewed)
+    await printLines([`warning: not renewed for ${receipt.host} in ${receipt.folder}: ${cause}. Install there again.`]);
 }
 
 async function uninstall(names: string[], options: Options): Promise<void> {
-  const { installedIn, planUninstall } = await import("../src/install/installer.ts");
+  const installer = await loadInstaller();
   const wirings = await chooseHosts(names, options, {
     command: "uninstall",
-    locate: (wiring) => installedIn(wiring, options),
+    locate: (wiring) => installer.installedIn(wiring, options),
     noneFound: "it is installed for no host here",
   });
   if (wirings.length === 0) return printLine("Nothing changed.");
-  for (const hostSteps of await carryOut(() => planUninstall(wirings, options), options)) {
-    const { host } = hostSteps.wiring;
+  for (const job of await installer.uninstall(wirings, options)) {
+    const { host } = job.wiring;
     const done = `Uninstalled for ${host}. Your config, schemas and telemetry are kept.`;
-    await printLines(stepLines(hostSteps, options, done, `Not installed for ${host} here; nothing changed.`));
+    await printJob(job, options, done, `Not installed for ${host} here; nothing changed.`);
   }
 }
 
-function withTarget(command: Command): Command {
+function withCommonOptions(command: Command): Command {
   return command
     .addArgument(hostsArgument())
     .option("--all", "every host that is found, without asking")
@@ -72,7 +84,7 @@ function withTarget(command: Command): Command {
 }
 
 export function addInstallCommand(program: Command): void {
-  const command = withTarget(program.command("install"))
+  const command = withCommonOptions(program.command("install"))
     .description("wire tool-repair into hosts; with none named, list those found and ask")
     .addOption(new Option("--mode <mode>", "fix the mode (default: the config's, or else assist)").choices(MODES))
     .option("--hooks-only", "Claude Code: command hooks in settings.json instead of the plugin")
@@ -92,9 +104,9 @@ export function addInstallCommand(program: Command): void {
 }
 
 export function addUninstallCommand(program: Command): void {
-  const command = withTarget(program.command("uninstall"))
+  const command = withCommonOptions(program.command("uninstall"))
     .description("remove what install added")
-    // Taken so that the install line works with one word changed. Every form is removed either way.
+    // Accepted so that an install command can be undone by changing one word. Every form is removed either way.
     .addOption(new Option("--hooks-only").hideHelp())
     .addOption(new Option("--bridge <bridge>").hideHelp())
     .action(uninstall);

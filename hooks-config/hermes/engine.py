@@ -20,7 +20,7 @@ except ImportError:  # Copied by hand, not by `tool-repair install`.
 class Connection:
     """One process. It ends when its input closes, so it cannot outlive Hermes."""
 
-    def __init__(self, binary: str | None) -> None:
+    def __init__(self, binary: str | None, version: str | None) -> None:
         self.state: Literal["starting", "ready", "ended", "hung"] = "starting"
         self._process = subprocess.Popen(**engine_process(binary), stdin=subprocess.PIPE)
         self._ready_by = time.monotonic() + TIMEOUT_SECONDS
@@ -28,8 +28,8 @@ class Connection:
         self._unsent: SimpleQueue[bytes] = SimpleQueue()
         # Answers come in the order of the requests.
         self._waiting: deque[SimpleQueue[bytes]] = deque()
-        # Any line gets an answer, which shows that the process works.
-        self.ask(b"{}\n", waits=False)
+        # The answer shows that the process works. The binary checks no calls for a plugin of another version.
+        self.ask(request_line({"pluginVersion": version}), waits=False)
         # Writing has a thread too, because a hung process lets the pipe fill.
         for work, pipe in ((self._write, self._process.stdin), (self._read, self._process.stdout)):
             threading.Thread(target=work, args=(pipe,), name="tool-repair", daemon=True).start()
@@ -87,6 +87,7 @@ class ResidentEngine:
 
     def __init__(self, wiring: dict[str, str]) -> None:
         self._binary = wiring.get("binary")
+        self._version = wiring.get("version")
         config = {"mode": wiring["mode"]} if "mode" in wiring else {}
         self._fields = {"host": "hermes", "defaultMode": "assist", "config": config}
         self._lock = threading.Lock()
@@ -99,7 +100,7 @@ class ResidentEngine:
             if self._connection is None or self._connection.is_over():
                 self._follows_hang = self._connection is not None and self._connection.state == "hung"
                 try:
-                    self._connection = Connection(self._binary)
+                    self._connection = Connection(self._binary, self._version)
                 except OSError:
                     self._connection = None
                     return None

@@ -8,7 +8,7 @@ import type { TelemetryRecord } from "../telemetry/record.ts";
 import { linesWith, readLogChunks } from "../util/log-chunks.ts";
 import { bytesIn } from "../util/read.ts";
 import { unlessThrown } from "../util/values.ts";
-import type { Check } from "./wiring.ts";
+import { type Check, success, warning } from "./wiring.ts";
 
 const RECENT_BYTES = 16 * 2 ** 20;
 const RECENT_FILES = 2;
@@ -23,7 +23,7 @@ export interface Activity {
 
 export async function recentActivity(host: string): Promise<Activity> {
   const activity: Activity = { last: undefined, checked: new Map() };
-  // Imported lines say nothing of whether the wiring works.
+  // Only live records show that the wiring works, so the files that `scan --import` wrote are left out.
   for (const path of telemetryFiles()
     .filter((file) => /calls[^/]*$/.test(file))
     .slice(-RECENT_FILES)) {
@@ -40,44 +40,35 @@ export async function recentActivity(host: string): Promise<Activity> {
   return activity;
 }
 
-/** By the change time, since a package manager keeps the modification times of an archive. */
+/** Uses the inode's change time, since a package manager keeps the modification times of an archive. */
 export function changedSince(path: string, time: string): boolean {
   return (unlessThrown(() => Math.floor(statSync(path).ctimeMs)) ?? 0) > Date.parse(time);
 }
 
 export function checkSchemas(host: string, bundled: object, { checked }: Activity): Check[] {
-  const name = "schemas";
   const { schemas, damaged } = listCachedSchemas([host]);
   const unchecked = [...checked].filter(([, wasChecked]) => !wasChecked).map(([tool]) => tool);
   const coverage = `${Object.keys(bundled).length} bundled and ${schemas.length} cached; ${checked.size - unchecked.length} of ${checked.size} recently called tools had one`;
+  const without = `Without: ${unchecked.slice(0, NAMED_TOOLS).join(", ")}`;
   return [
     unchecked.length === 0
-      ? { name, status: "ok", detail: coverage }
-      : {
-          name,
-          status: "warn",
-          detail: `${coverage}. Without: ${unchecked.slice(0, NAMED_TOOLS).join(", ")}`,
-          remedy: "See `tool-repair schemas add --help`.",
-        },
-    ...damaged.map(
-      (detail): Check => ({ name, status: "warn", detail, remedy: "Delete the file, or add the schema again." }),
-    ),
+      ? success("schemas", coverage)
+      : warning("schemas", `${coverage}. ${without}`, "See `tool-repair schemas add --help`."),
+    ...damaged.map((detail) => warning("schemas", detail, "Delete the file, or add the schema again.")),
   ];
 }
 
-/** One warning for each host on which a step of ours has failed open. */
+/** One warning for each host on which a reply went unchecked because a step of ours failed. */
 export async function checkErrors(): Promise<(Check & { host: string })[]> {
   const errors = await recentErrors(Date.now() - RECENT_DAYS * 86_400_000);
   return [...new Set(errors.map(({ host }) => host))].map((host) => {
     const own = errors.filter((error) => error.host === host);
     const { step, name, time } = own.at(-1) as ErrorRecord;
     const times = own.length === 1 ? "once" : `${own.length} times`;
+    const detail = `a step of tool-repair failed ${times} in ${RECENT_DAYS} days, and the reply went on unchecked. The last was ${name} in ${step}, at ${time}`;
     return {
       host,
-      name: "errors",
-      status: "warn",
-      detail: `a step of tool-repair failed ${times} in ${RECENT_DAYS} days, and the reply went on unchecked. The last was ${name} in ${step}, at ${time}`,
-      remedy: "If it comes again, report it with this line and the host's version.",
+      ...warning("errors", detail, "If it comes again, report it with this line and the host's version."),
     };
   });
 }

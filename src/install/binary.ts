@@ -3,7 +3,7 @@ import { delimiter, dirname, isAbsolute, join, resolve, sep } from "node:path";
 import { statePath } from "../config/environment.ts";
 import { unlessThrown } from "../util/values.ts";
 
-/** Hosts run a copy, which outlives an npm upgrade, a moved checkout or a deleted download. */
+/** Hosts run this copy, which keeps working after an npm upgrade, a moved checkout or a deleted download. */
 export function installedBinary(): string {
   return resolve(statePath("bin", process.platform === "win32" ? "tool-repair.exe" : "tool-repair"));
 }
@@ -22,7 +22,7 @@ export function isThisBuild(path: string): boolean {
   return Bun.hash(readFileSync(path)) === Bun.hash(readFileSync(process.execPath));
 }
 
-/** Where a project's wiring, which names no binary, finds one: in the state folder, or on the PATH outside the project. */
+/** The binary that a project's wiring would run: the installed one, or else one on the PATH outside the project. */
 export function findBinary(): string | undefined {
   if (isExecutable(installedBinary())) return installedBinary();
   const isOutside = (folder: string): boolean => isAbsolute(folder) && !(folder + sep).startsWith(process.cwd() + sep);
@@ -30,7 +30,7 @@ export function findBinary(): string | undefined {
   return Bun.which("tool-repair", { PATH }) ?? undefined;
 }
 
-/** For a scratch state folder, since a project's wiring looks there. Where links cannot be made, it tries the PATH. */
+/** Lets a project's wiring find the binary in a temporary state folder. Without the link, it searches the PATH. */
 export function linkBinaryInto(state: string): void {
   unlessThrown(() => symlinkSync(dirname(installedBinary()), join(state, "bin"), "junction"));
 }

@@ -1,4 +1,4 @@
-// A set of changes to files is made whole or not at all.
+// Changes a set of files completely or not at all. Each new file is written beside its target, then moved into place.
 import {
   chmodSync,
   constants,
@@ -11,35 +11,47 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import { lock } from "proper-lockfile";
+import { decodeText } from "../util/encoding.ts";
 import { listFolder, PRIVATE_FILE } from "../util/files.ts";
 import { onInterrupt } from "../util/interrupts.ts";
 import { causeOf } from "../util/read.ts";
 import { unlessThrown } from "../util/values.ts";
-import { behindLinks, bytesOf, copyOwner, isInUse, makeFoldersFor, removeIfEmpty } from "./user-files.ts";
+import { bytesOf, copyOwner, followLinks, isInUse, makeFoldersFor, removeIfEmpty } from "./user-files.ts";
 
 export interface Change {
   path: string;
-  /** Text is written through a symlink, which stays one. `undefined` removes the file. */
+  /** `undefined` removes the file. Text is written through a symlink, so the link is kept. */
   content: string | Uint8Array | { copyOf: string } | undefined;
-  /** What the file held when the change was worked out, and `null` if there was none. It is put back on a failure. */
+  /** The file's content when the change was planned, or `null` for no file. Without it the change cannot be undone. */
   before?: Buffer | null;
-  /** For a new file. One that exists keeps its own. */
+  /** The permissions of a new file. An existing file keeps its own. */
   mode?: number;
+  /** Where a copy of `before` is saved first. */
+  backup?: string | undefined;
 }
 
-/** Nothing was changed, and the same work can be planned again. */
+export function changeTo(path: string, content: string | undefined, before = bytesOf(path)): Change {
+  return { path, content, before };
+}
+
+/** A file changed after the plan was made. Nothing was written, so the work can be planned again. */
 class EditedMeanwhile extends Error {}
 
 interface Staged extends Change {
   temporary: string;
-  /** Moving another file over it would lose its owner or its hard links. */
+  /** Overwrite the file, since moving another over it would lose its owner or its hard links. */
   inPlace: boolean;
 }
 
 const STAGING_SUFFIX = /\.tool-repair-(\d+)\.tmp$/;
 const TRIES_IN_USE = 40;
 const PAUSE_MILLISECONDS = 50;
+const PLANNING_ATTEMPTS = 3;
+/** A lock that has not been renewed for this long was left by a process that was killed. */
+const STALE_LOCK_MILLISECONDS = 10_000;
+const LONGEST_WAIT_MILLISECONDS = 120_000;
 
 const stagingPath = (path: string): string => join(dirname(path), `.${basename(path)}.tool-repair-${process.pid}.tmp`);
 
@@ -51,7 +63,7 @@ function isRunning(pid: number): boolean {
   }
 }
 
-/** A process that was killed outright could not remove what it had staged, nor can any remove a program that runs. */
+/** Removes the temporary files of earlier commands that were killed, and old binaries that were still running then. */
 function removeAbandoned(folder: string): void {
   for (const name of listFolder(folder)) {
     const pid = STAGING_SUFFIX.exec(name)?.[1];
@@ -62,7 +74,7 @@ function removeAbandoned(folder: string): void {
 /** Writes the new content beside the file. Each folder and file is listed before it is made, for the clean-up. */
 function stage(change: Change, created: string[], temporaries: string[]): Staged {
   const { content, mode = PRIVATE_FILE } = change;
-  const path = typeof content === "string" ? behindLinks(change.path) : change.path;
+  const path = typeof content === "string" ? followLinks(change.path) : change.path;
   const temporary = stagingPath(path);
   removeAbandoned(dirname(path));
   if (content === undefined) return { ...change, path, temporary, inPlace: false };
@@ -82,8 +94,8 @@ function stage(change: Change, created: string[], temporaries: string[]): Staged
   return { ...change, path, temporary, inPlace: old !== undefined && (!keepsOwner || old.nlink > 1) };
 }
 
-/** On Windows, waits for a reader to close the file. A program that a host is running can at least be moved aside. */
-function whenFree(path: string, change: () => void): void {
+/** On Windows, retries until no other program has the file open. A running binary is moved aside instead. */
+function retryWhileInUse(path: string, change: () => void): void {
   for (let tries = 1; ; tries++) {
     try {
       change();
@@ -100,7 +112,7 @@ function commit({ path, content, before, temporary, inPlace }: Staged): void {
   const now = before === undefined ? undefined : bytesOf(path);
   if (now !== before && !(now && before?.equals(now)))
     throw new EditedMeanwhile(`${path} is being edited by another program, so nothing was changed`);
-  whenFree(path, () => {
+  retryWhileInUse(path, () => {
     if (content === undefined) rmSync(path, { force: true });
     else if (inPlace) writeFileSync(path, readFileSync(temporary));
     else renameSync(temporary, path);
@@ -112,13 +124,25 @@ function undo({ path, before }: Staged): void {
   else if (before) writeFileSync(path, before, { mode: PRIVATE_FILE });
 }
 
-function naming<T>(path: string, work: () => T): T {
+function cannotWrite(path: string, error: unknown): Error {
+  return new Error(`cannot write ${path}: ${causeOf(error)}. Nothing was changed`);
+}
+
+function namingPathOnError<T>(path: string, work: () => T): T {
   try {
     return work();
   } catch (error) {
     if (error instanceof EditedMeanwhile) throw error;
-    throw new Error(`cannot write ${path}: ${causeOf(error)}. Nothing was changed`);
+    throw cannotWrite(path, error);
   }
+}
+
+/** Puts each backup before its change, and the changes that cannot be undone last. */
+function inSafeOrder(changes: readonly Change[]): Change[] {
+  const all = changes.flatMap((change): Change[] =>
+    change.backup && change.before ? [{ path: change.backup, content: change.before, before: null }, change] : [change],
+  );
+  return [...all.filter(({ before }) => before !== undefined), ...all.filter(({ before }) => before === undefined)];
 }
 
 /** Stages every file, then moves them into place in order. A signal that comes before the moves cancels them. */
@@ -130,12 +154,14 @@ export async function applyChanges(changes: readonly Change[]): Promise<void> {
     interrupt = signal;
   });
   try {
-    const staged = changes.map((change) => naming(change.path, () => stage(change, created, temporaries)));
+    const staged = inSafeOrder(changes).map((change) =>
+      namingPathOnError(change.path, () => stage(change, created, temporaries)),
+    );
     // Signal handlers run only between turns of the event loop.
     await nextTurn();
     if (interrupt) throw new Error(`interrupted by ${interrupt}. Nothing was changed`);
     for (const change of staged) {
-      naming(change.path, () => commit(change));
+      namingPathOnError(change.path, () => commit(change));
       committed.unshift(change);
     }
   } catch (error) {
@@ -148,17 +174,59 @@ export async function applyChanges(changes: readonly Change[]): Promise<void> {
   }
 }
 
-const ATTEMPTS = 3;
-
-/** Plans and applies changes, and plans again if a file was edited in between. */
-export async function planAndApply<T extends { changes: readonly Change[] }>(plan: () => T): Promise<T> {
+/** Plans and applies changes, and plans again if another program edited a file in between. */
+export async function planAndApply<T extends { changes: readonly Change[] }>(plan: () => T[]): Promise<T[]> {
   for (let attempt = 1; ; attempt++) {
     const planned = plan();
     try {
-      await applyChanges(planned.changes);
+      await applyChanges(planned.flatMap(({ changes }) => changes));
       return planned;
     } catch (error) {
-      if (!(error instanceof EditedMeanwhile) || attempt === ATTEMPTS) throw error;
+      if (!(error instanceof EditedMeanwhile) || attempt === PLANNING_ATTEMPTS) throw error;
     }
   }
+}
+
+/** The library's own `retries` would also wait out the whole time on a folder that cannot be written. */
+async function waitForLock(path: string, created: string[]): Promise<() => Promise<void>> {
+  for (const giveUp = Date.now() + LONGEST_WAIT_MILLISECONDS; Date.now() < giveUp; await sleep(PAUSE_MILLISECONDS)) {
+    try {
+      makeFoldersFor(path, created);
+      // Losing the lock is not fatal, since each file is still compared just before it is replaced.
+      return await lock(path, { realpath: false, stale: STALE_LOCK_MILLISECONDS, onCompromised: () => {} });
+    } catch (error) {
+      // ENOENT: the last holder has just removed a folder that it made and then did not need.
+      const { code } = error as NodeJS.ErrnoException;
+      if (code !== "ELOCKED" && code !== "ENOENT" && !isInUse(error)) throw cannotWrite(path, error);
+    }
+  }
+  throw new Error(`another command holds ${path}.lock, so nothing was changed. If none is running, delete that folder`);
+}
+
+/** Runs `work` while holding `PATH.lock`, so that commands take turns. Hooks and plugins only read, and never wait. */
+export async function withLock<T>(path: string, work: () => Promise<T>): Promise<T> {
+  const created: string[] = [];
+  try {
+    const release = await waitForLock(path, created);
+    return await work().finally(() => release().catch(() => {}));
+  } finally {
+    removeIfEmpty(created);
+  }
+}
+
+/** Edits one of the user's text files under a lock, and saves it as UTF-8. Returns whether it changed. */
+export async function editFile(path: string, edit: (text: string) => string): Promise<boolean> {
+  const plan = (): { changes: Change[] }[] => {
+    const before = bytesOf(path);
+    try {
+      const text = before ? decodeText(before) : "";
+      const content = edit(text);
+      return content === text ? [] : [{ changes: [changeTo(path, content, before)] }];
+    } catch (error) {
+      throw new Error(`${path} is left untouched: ${(error as Error).message}`);
+    }
+  };
+  // An edit that changes nothing needs no lock, and so no permission to write.
+  if (plan().length === 0) return false;
+  return (await withLock(followLinks(path), () => planAndApply(plan))).length > 0;
 }

@@ -1,22 +1,32 @@
-// What `doctor` says of one host, whether it is wired or runs behind the proxy.
+// `doctor`'s checks of one host, whether it is wired or runs behind the proxy.
 import { existsSync } from "node:fs";
 import type { Settings } from "../config/settings.ts";
 import { type Activity, changedSince, checkSchemas, recentActivity } from "./activity.ts";
-import { checkVersion, findProgram } from "./host-version.ts";
-import { checkLive, type FoundProgram } from "./live/play.ts";
-import { isOutdated } from "./outdated.ts";
-import { installRemedy } from "./plugin-check.ts";
+import { checkLive, type FoundProgram, findProgram } from "./live/play.ts";
+import { installRemedy } from "./plugin-files.ts";
 import { allReceipts, receiptPath, receiptsFolder } from "./receipts.ts";
-import { binariesOf, checkBinary, checkDoubled, checkRegistration } from "./registration-checks.ts";
-import type { Check, CheckedHost, Inspection, Registration, Wiring } from "./wiring.ts";
+import { binariesOf, checkBinary, checkDoubled, checkMode, checkProbes } from "./registration-checks.ts";
+import {
+  type Check,
+  type CheckedHost,
+  type Finding,
+  failure,
+  isCheck,
+  isRegistration,
+  type Registration,
+  success,
+  type Wiring,
+  warning,
+} from "./wiring.ts";
 
-export interface Visit {
+export interface DoctorRun {
   /** The settings that the config file gives. */
   given: Partial<Settings>;
-  /** The user has named the hosts, so each is expected to work. */
-  asked: boolean;
+  /** The user named the hosts, so each of them is expected to work. */
+  areHostsNamed: boolean;
   live: boolean;
-  otherVersion: string | undefined;
+  /** Outdated registrations are reported together, and get no further checks here. */
+  isOutdated(registration: Registration): boolean;
 }
 
 const NOT_LOADED_REMEDY =
@@ -24,15 +34,26 @@ const NOT_LOADED_REMEDY =
 
 function notOnPath({ program }: CheckedHost): Check {
   const detail = `could not tell: \`${program?.name}\` is not on the PATH`;
-  return { name: "live", status: "warn", detail, remedy: "Put it there, and run `doctor --live` again." };
+  return warning("live", detail, "Put it there, and run `doctor --live` again.");
 }
 
-/** A recorded call proves that the host loads us, until the host or its wiring changes. */
-function checkLastCall(host: CheckedHost, { last }: Activity, paths: string[], { given, live }: Visit): Check {
-  const name = "last call";
+/** Before 1.0, the second number is the one that marks a breaking change. */
+const majorOf = (version: string): string | undefined => /^(?:0\.)?\d+/.exec(version)?.[0];
+
+function checkVersion({ name, path, version, testedVersions }: FoundProgram): Check {
+  const remedy = "Run `tool-repair doctor --live` to try it.";
+  if (version === undefined) return warning("version", `could not tell the version of ${path}`, remedy);
+  const detail = `${name} ${version} (${path})`;
+  if (testedVersions.map(majorOf).includes(majorOf(version))) return success("version", detail);
+  const tested = `tool-repair was tested with ${testedVersions.join(" and ")}`;
+  return warning("version", `${detail} is an untested major version: ${tested}`, remedy);
+}
+
+/** A recorded call proves that the host loads us, unless one of `paths`, the host or its wiring, has changed since. */
+function checkLastCall(host: CheckedHost, { last }: Activity, paths: string[], { given, live }: DoctorRun): Check {
   const changed = last && paths.find((path) => changedSince(path, last.time));
   if (last && !changed)
-    return { name, status: "ok", detail: `a call was last seen at ${last.time}, so ${host.name} loads tool-repair` };
+    return success("last call", `a call was last seen at ${last.time}, so ${host.name} loads tool-repair`);
   const seen = last ? `a call was last seen at ${last.time}, before ${changed} changed` : "no call has been seen yet";
   const remedy = [
     given.telemetry === false
@@ -42,76 +63,74 @@ function checkLastCall(host: CheckedHost, { last }: Activity, paths: string[], {
     host.wiring?.noCallAdvice,
   ];
   const detail = live ? seen : `could not tell whether ${host.name} loads tool-repair: ${seen}`;
-  return { name, status: "warn", detail, remedy: remedy.filter(Boolean).join(" ") };
+  return warning("last call", detail, remedy.filter(Boolean).join(" "));
 }
 
-async function checkWired(host: CheckedHost, wiring: Wiring, inspection: Inspection, visit: Visit): Promise<Check[]> {
-  const { registrations, findings } = inspection;
-  const current = registrations.filter((registration) => !isOutdated(registration, visit.otherVersion));
-  const remedyFor = ({ options }: Registration): string => installRemedy(host.name, options);
-  const found = await findProgram(wiring.program);
-  const obstacles = registrations.flatMap((each) => wiring.program.checkLoads?.(each, found?.version) ?? []);
-  // A switch that turns off several registrations is told once.
-  const loading = [...new Map(obstacles.map((check) => [check.detail, check])).values()];
+async function checkWired(host: CheckedHost, wiring: Wiring, findings: Finding[], run: DoctorRun): Promise<Check[]> {
+  const registrations = findings.filter(isRegistration);
+  const current = registrations.filter((registration) => !run.isOutdated(registration));
+  const program = await findProgram(wiring.program);
+  const obstacles = registrations.flatMap((each) => wiring.checkLoads?.(each, program?.version) ?? []);
   const checks = [
-    ...(found ? [checkVersion(found)] : []),
-    ...loading,
-    // A new install also brings the hooks up to date.
-    ...findings.filter(({ name }) => current.length > 0 || name !== "hooks"),
+    ...(program ? [checkVersion(program)] : []),
+    // A switch that turns off several registrations is reported once.
+    ...new Map(obstacles.map((check) => [check.detail, check])).values(),
+    // The install that an outdated registration needs also corrects its hooks.
+    ...findings.filter(isCheck).filter(({ name }) => current.length > 0 || name !== "hooks"),
     ...checkDoubled(registrations, wiring),
   ];
   const [first] = current;
   if (first) {
     const activity = await recentActivity(host.name);
-    // Hooks share their file with settings that change often, so their receipt stands for them.
+    // Hooks share their file with settings that change often, so the time of their receipt is used instead.
     const paths = current.map(({ plugin, path, options }) =>
-      plugin ? path : receiptPath(host.name, wiring.target(options).folder),
+      plugin ? path : receiptPath(host.name, wiring.folderFor(options)),
     );
-    const isOff = loading.length > 0 || findings.some(({ name }) => name === "disabled" || name === "plugin");
+    if (program) paths.push(program.path);
+    const isOff = checks.some(({ name }) => name === "disabled" || name === "plugin");
     checks.push(
-      ...binariesOf(current).map((path) => checkBinary(path, remedyFor(first))),
-      ...current.flatMap((each) => checkRegistration(each, wiring, visit.given, remedyFor(each))),
+      ...binariesOf(current).map((path) => checkBinary(path, installRemedy(host.name, first.options))),
+      ...current.flatMap((each) => [...checkProbes(each, wiring), ...checkMode(each, host.name, run.given.mode)]),
       ...checkSchemas(host.name, (await host.bundledSchemas?.()) ?? {}, activity),
-      ...(isOff ? [] : [checkLastCall(host, activity, [...paths, ...(found ? [found.path] : [])], visit)]),
+      ...(isOff ? [] : [checkLastCall(host, activity, paths, run)]),
     );
   }
-  if (!visit.live) return checks;
-  if (!found) return [...checks, notOnPath(host)];
+  if (!run.live) return checks;
+  if (!program) return [...checks, notOnPath(host)];
   for (const registration of registrations)
-    checks.push(await checkLive(found, { wiring, registration }, NOT_LOADED_REMEDY));
+    checks.push(await checkLive(program, { wiring, registration }, NOT_LOADED_REMEDY));
   return checks;
 }
 
-async function checkProxied(host: CheckedHost, { last }: Activity, { live }: Visit): Promise<Check[]> {
-  const found: FoundProgram | undefined = host.program && (await findProgram(host.program));
-  const checks: Check[] = found ? [checkVersion(found)] : [];
-  const name = "proxy";
+async function checkProxied(host: CheckedHost, { last }: Activity, { live }: DoctorRun): Promise<Check[]> {
+  const program = host.program && (await findProgram(host.program));
+  const checks = program ? [checkVersion(program)] : [];
   const remedy = `Start it as \`tool-repair proxy --upstream URL -- ${host.program?.name}\`.`;
   checks.push(
     last
-      ? { name, status: "ok", detail: `needs no wiring: a call was last seen at ${last.time}` }
-      : { name, status: "warn", detail: "could not tell whether it runs behind the proxy: no call was seen", remedy },
+      ? success("proxy", `needs no wiring: a call was last seen at ${last.time}`)
+      : warning("proxy", "could not tell whether it runs behind the proxy: no call was seen", remedy),
   );
   if (live && host.program)
-    checks.push(found ? await checkLive(found, { proxyFor: host.name }, "Update tool-repair.") : notOnPath(host));
+    checks.push(program ? await checkLive(program, { proxyFor: host.name }, "Update tool-repair.") : notOnPath(host));
   return checks;
 }
 
-/** Nothing is said of a host that is not in use, unless it was asked for. */
-export async function checkHost(host: CheckedHost, inspection: Inspection, visit: Visit): Promise<Check[]> {
+/** A host that is not in use gets no checks, unless the user named it. */
+export async function checkHost(host: CheckedHost, findings: Finding[], run: DoctorRun): Promise<Check[]> {
   const { name, wiring } = host;
-  if (wiring && inspection.registrations.length > 0) return checkWired(host, wiring, inspection, visit);
+  if (wiring && findings.some(isRegistration)) return checkWired(host, wiring, findings, run);
   const activity = await recentActivity(name);
   const { last } = activity;
-  if (!wiring) return last || visit.asked ? checkProxied(host, activity, visit) : [];
+  if (!wiring) return last || run.areHostsNamed ? checkProxied(host, activity, run) : [];
 
   const receipts = allReceipts().filter((receipt) => receipt.host === name && existsSync(receipt.folder));
-  // A plugin's records look like the proxy's, but none of them is newer than its uninstall.
+  // A plugin's records look like the proxy's. A record that is newer than the last uninstall must be the proxy's.
   if (receipts.length === 0 && last?.stage === "stream" && !changedSince(receiptsFolder(), last.time))
-    return checkProxied(host, activity, visit);
-  const userFolder = wiring.target({ scope: "user" }).folder;
-  // Another tool's broken settings are no concern of ours.
-  if (!visit.asked && !receipts.some(({ folder }) => folder.startsWith(userFolder))) return [];
-  const detail = "nothing is wired that would run tool-repair";
-  return [...inspection.findings, { name: "wiring", status: "fail", detail, remedy: installRemedy(name) }];
+    return checkProxied(host, activity, run);
+  const userFolder = wiring.folderFor({ scope: "user" });
+  // The broken settings of a host that we were never installed into are not reported.
+  if (!run.areHostsNamed && !receipts.some(({ folder }) => folder.startsWith(userFolder))) return [];
+  const unwired = failure("wiring", "nothing is wired that would run tool-repair", installRemedy(name));
+  return [...findings.filter(isCheck), unwired];
 }

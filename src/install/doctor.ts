@@ -1,12 +1,23 @@
+// `doctor`: the checks that concern no single host, and the report.
 import { existsSync } from "node:fs";
 import { BUN_VARIABLES, meansDisabled, userEnvironment } from "../config/environment.ts";
 import { loadConfig } from "../config/load.ts";
 import type { Settings } from "../config/settings.ts";
 import { VERSION } from "../version.ts";
 import { checkErrors } from "./activity.ts";
+import { installedBinary, isExecutable, isThisBuild } from "./binary.ts";
 import { checkHost } from "./check-host.ts";
-import { checkOutdated, isOutdated, type Outdated, otherInstalledVersion } from "./outdated.ts";
-import type { Check, CheckedHost } from "./wiring.ts";
+import { installFlags } from "./plugin-files.ts";
+import { binariesOf, versionOf, wiredModeOf } from "./registration-checks.ts";
+import {
+  type Check,
+  type CheckedHost,
+  failure,
+  isRegistration,
+  type Registration,
+  success,
+  warning,
+} from "./wiring.ts";
 
 export interface DoctorReport {
   /** False if any check failed. */
@@ -15,63 +26,99 @@ export interface DoctorReport {
   checks: (Check & { host: string | null })[];
 }
 
-async function checkConfigFile(): Promise<{ check: Check; given: Partial<Settings> }> {
-  const name = "config";
+type HostRegistration = Registration & { host: string };
+
+/** The proxy records calls under this name when it does not know its client. */
+const UNKNOWN_CLIENT: CheckedHost = { name: "proxy" };
+
+function checkConfigFile(): { check: Check; given: Partial<Settings> } {
   try {
     const { path, given } = loadConfig();
     const detail = existsSync(path) ? `${path} is valid` : "no config file; the defaults apply";
-    return { check: { name, status: "ok", detail }, given };
+    return { check: success("config", detail), given };
   } catch (error) {
     const remedy = "Correct the file. Until then every call passes unchecked.";
-    return { check: { name, status: "fail", detail: (error as Error).message, remedy }, given: {} };
+    return { check: failure("config", (error as Error).message, remedy), given: {} };
   }
 }
 
 function checkEnvironment(): Check[] {
   const environment = userEnvironment();
-  const checks = BUN_VARIABLES.filter((name) => environment[name]).map(
-    (name): Check => ({
-      name: "environment",
-      status: "warn",
-      detail: `${name} is set, which can break the binary or make it run another program`,
-      remedy: "What `install` writes blanks it. Unset it for a hook that you wrote yourself.",
-    }),
-  );
+  const checks = BUN_VARIABLES.filter((name) => environment[name]).map((name) => {
+    const detail = `${name} is set, which can break the binary or make it run another program`;
+    return warning(
+      "environment",
+      detail,
+      "What `install` writes blanks it. Unset it for a hook that you wrote yourself.",
+    );
+  });
   if (meansDisabled(environment.TOOL_REPAIR_DISABLE))
-    checks.push({ name: "disabled", status: "fail", detail: "TOOL_REPAIR_DISABLE is set", remedy: "Unset it." });
+    checks.push(failure("disabled", "TOOL_REPAIR_DISABLE is set", "Unset it."));
   return checks;
 }
 
-/** With nothing wired and no call seen, only the proxy can be in use, and it leaves no other trace. */
+/** With nothing wired, only the proxy can be in use, and recorded calls are the only sign of that. */
 function checkNothingWired(hosts: readonly CheckedHost[], { telemetry }: Partial<Settings>): Check {
-  const name = "wiring";
   const remedy = "Run `tool-repair install`, or start your agent behind `tool-repair proxy`.";
   const hasProxiedHost = hosts.some(({ wiring, program }) => !wiring && program && Bun.which(program.name));
   return telemetry === false || hasProxiedHost
-    ? { name, status: "warn", detail: "no host is wired; could not tell whether the proxy is in use", remedy }
-    : { name, status: "fail", detail: "no host is wired, and no call has come through the proxy", remedy };
+    ? warning("wiring", "no host is wired; could not tell whether the proxy is in use", remedy)
+    : failure("wiring", "no host is wired, and no call has come through the proxy", remedy);
 }
 
-/** What the proxy records under when it does not know its client. */
-const ANY_CLIENT: CheckedHost = { name: "proxy" };
+/** The version of the installed binary, if it differs from this one. */
+function otherInstalledVersion(): string | undefined {
+  const path = installedBinary();
+  const version = isExecutable(path) && !isThisBuild(path) ? versionOf(path) : VERSION;
+  return version !== VERSION && /^\d+\.\d+\.\S{1,30}$/.test(version) ? version : undefined;
+}
 
-/** Checks the given hosts: each that is in use, or all of them if the user `asked` for them by name. */
-export async function runDoctor(hosts: readonly CheckedHost[], asked: boolean, live: boolean): Promise<DoctorReport> {
-  const { check, given } = await checkConfigFile();
+/** After an upgrade every host's files differ, so they share one failure, with the commands that write them again. */
+function checkOutdated(outdated: readonly HostRegistration[], otherVersion: string | undefined): Check {
+  const byFlags = Map.groupBy(outdated, (each) => installFlags({ ...each.options, mode: wiredModeOf(each) }));
+  const commands = [...byFlags].map(([flags, registrations]) => {
+    const hosts = new Set(registrations.map(({ host }) => host));
+    return `\`tool-repair install ${[...hosts].join(" ")}${flags}\``;
+  });
+  const remedy = `Run ${commands.join(" and ")} again.`;
+  if (otherVersion)
+    return failure(
+      "binary",
+      `version ${otherVersion} is installed, and this is ${VERSION}: run \`install\` again`,
+      remedy,
+    );
+  const files = outdated.map(({ staleFile }) => staleFile).join(", ");
+  return failure("plugin", `missing, edited or from another version: ${files}: run \`install\` again`, remedy);
+}
+
+/** Checks those of the hosts that are in use, or all of them if the user named them. */
+export async function runDoctor(
+  hosts: readonly CheckedHost[],
+  areHostsNamed: boolean,
+  live: boolean,
+): Promise<DoctorReport> {
+  const { check: configCheck, given } = checkConfigFile();
   const otherVersion = otherInstalledVersion();
-  const byHost: DoctorReport["checks"] = [];
-  const outdated: Outdated[] = [];
-  for (const host of asked ? hosts : [...hosts, ANY_CLIENT]) {
-    const inspection = host.wiring?.inspect() ?? { registrations: [], findings: [] };
-    for (const registration of inspection.registrations)
-      if (isOutdated(registration, otherVersion)) outdated.push({ host: host.name, registration });
-    const own = await checkHost(host, inspection, { given, asked, live, otherVersion });
-    byHost.push(...own.map((one) => ({ host: host === ANY_CLIENT ? null : host.name, ...one })));
+  const isOutdated = (registration: Registration): boolean =>
+    registration.staleFile !== undefined ||
+    (otherVersion !== undefined && binariesOf([registration]).includes(installedBinary()));
+
+  const hostChecks: DoctorReport["checks"] = [];
+  const outdated: HostRegistration[] = [];
+  for (const host of areHostsNamed ? hosts : [...hosts, UNKNOWN_CLIENT]) {
+    const findings = host.wiring?.inspect() ?? [];
+    for (const registration of findings.filter(isRegistration).filter(isOutdated))
+      outdated.push({ ...registration, host: host.name });
+    for (const check of await checkHost(host, findings, { given, areHostsNamed, live, isOutdated }))
+      hostChecks.push({ host: host === UNKNOWN_CLIENT ? null : host.name, ...check });
   }
-  const general = [check, ...checkEnvironment()];
+
+  const general = [configCheck, ...checkEnvironment()];
   if (outdated.length > 0) general.push(checkOutdated(outdated, otherVersion));
-  else if (byHost.length === 0) general.push(checkNothingWired(hosts, given));
-  const errors = (await checkErrors()).filter(({ host }) => !asked || hosts.some(({ name }) => host.startsWith(name)));
-  const checks = [...general.map((one) => ({ host: null, ...one })), ...byHost, ...errors];
+  else if (hostChecks.length === 0) general.push(checkNothingWired(hosts, given));
+  const errors = (await checkErrors()).filter(
+    ({ host }) => !areHostsNamed || hosts.some(({ name }) => host.startsWith(name)),
+  );
+  const checks = [...general.map((check) => ({ host: null, ...check })), ...hostChecks, ...errors];
   return { ok: checks.every(({ status }) => status !== "fail"), version: VERSION, checks };
 }

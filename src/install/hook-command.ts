@@ -19,12 +19,13 @@ export function shellQuote(text: string): string {
 /** PowerShell takes typographic quotes for plain ones. */
 const powerShellQuote = (text: string): string => `'${text.replace(/['\u2018-\u201b]/g, "$&$&")}'`;
 
-/** With no `mode`, config.json decides, and `assist` stands in if it does not. */
+/** With no `mode`, the hook uses the mode in config.json, or else `assist`. */
 function checkArguments(host: string, mode: Mode | undefined): string {
   return `check --host ${host} ${mode ? `--mode ${mode}` : "--default-mode assist"}`;
 }
 
-// Both searches try the state folder, then the PATH without the project's own folders, and say nothing if they fail.
+// A project's hook names no binary. It searches the state folder, then the PATH without the project's own folders, and
+// does nothing if it finds none.
 
 const SH_SEARCH = `run() { [ -f "$1/tool-repair" ] && ${SH_BLANKS}exec "$1/tool-repair"`;
 
@@ -77,6 +78,10 @@ export function isOurCommand(command: string): boolean {
 export function binaryOf(command: string): string | undefined {
   const quoted = /(?:^|BUN_BE_BUN= (?:exec )?)((?:'[^']*'|\\')+) check\b/.exec(command)?.[1];
   return quoted?.replace(/'([^']*)'|\\(')/g, "$1$2");
+}
+
+export function modeOf(command: string): Mode | undefined {
+  return /--mode[ =](\w+)/.exec(command)?.[1] as Mode | undefined;
 }
 
 /** Whether `install` wrote this command. One that the user wrote for another copy of the binary is theirs. */

@@ -1,104 +1,254 @@
-// An install or an uninstall is planned whole before anything is written, so whatever is refused leaves no trace.
+// `install` and `uninstall`. A command is planned in full before anything is written, so a refusal leaves no trace.
 import { existsSync, rmSync } from "node:fs";
-import { dirname } from "node:path";
-import { installedBinary } from "./binary.ts";
-import { type Change, planAndApply } from "./changes.ts";
-import { withLock } from "./lock.ts";
-import { allReceipts, readReceipt, receiptPath, receiptsFolder, receiptText } from "./receipts.ts";
-import { copyOfThisBuild, ownFileSteps, type Step, settingsSteps, stepTo, withBackups } from "./steps.ts";
-import { missingFolders, peekText, removeIfEmpty } from "./user-files.ts";
-import type { InstallOptions, Wiring } from "./wiring.ts";
+import { basename, dirname } from "node:path";
+import { statePath } from "../config/environment.ts";
+import { canonicalText } from "../util/values.ts";
+import { installedBinary, isExecutable, isThisBuild } from "./binary.ts";
+import { type Change, changeTo, planAndApply, withLock } from "./changes.ts";
+import { isOurCommand } from "./hook-command.ts";
+import { pluginWiring, readWiring } from "./plugin-files.ts";
+import {
+  allReceipts,
+  type Receipt,
+  readReceipt,
+  receiptPath,
+  receiptsFolder,
+  receiptText,
+  sha256,
+} from "./receipts.ts";
+import {
+  bytesOf,
+  exactText,
+  followLinks,
+  keepingBom,
+  missingFolders,
+  removeIfEmpty,
+  tryReadText,
+  withoutBom,
+} from "./user-files.ts";
+import type { InstallOptions, Plan, SettingsFile, Wiring } from "./wiring.ts";
 
-export interface HostSteps {
+const SHARED_FILE = 0o644;
+const PROGRAM = 0o755;
+
+/** What a command does in one folder of one host. */
+export interface Job {
   wiring: Wiring;
-  steps: Step[];
-  remarks: string[];
-}
-
-export interface Procedure {
-  hosts: HostSteps[];
-  /** The steps, with the backups and receipts that go with them, in the order in which they are made. */
+  folder: string;
+  /** In order, and with the change to the receipt. */
   changes: Change[];
-  /** Removes the folders that the changes have emptied. */
+  remarks: string[];
+  /** Runs after the changes are made, and removes the folders that are no longer needed. */
   tidy(): void;
 }
 
-function joinProcedures(parts: readonly Procedure[]): Procedure {
+export type CommandOptions = InstallOptions & { dryRun?: boolean | undefined };
+
+/** Our own files are written or removed as a set. A file of the same name that is not ours is never touched. */
+function changeOwnFiles(
+  ownFiles: readonly string[],
+  files: Plan["files"],
+  receipt: Receipt | undefined,
+): { writes: Change[]; removals: Change[] } {
+  const present = ownFiles.filter(existsSync);
+  const areOurs = receipt || present.some((path) => readWiring(path) || isOurCommand(tryReadText(path) ?? ""));
+  const taken = areOurs ? undefined : present.find((path) => path in files);
+  if (taken) throw new Error(`${taken} exists and was not written by tool-repair. Move it away, then install again`);
   return {
-    hosts: parts.flatMap(({ hosts }) => hosts),
-    changes: parts.flatMap(({ changes }) => changes),
-    tidy(): void {
-      for (const { tidy } of parts.toReversed()) tidy();
-    },
+    writes: Object.entries(files)
+      .filter(([path, text]) => tryReadText(path) !== text)
+      .map(([path, text]) => ({ ...changeTo(path, text), mode: SHARED_FILE })),
+    removals: present.filter((path) => areOurs && !(path in files)).map((path) => changeTo(path, undefined)),
   };
 }
 
-function planOneInstall(wiring: Wiring, options: InstallOptions, copy: readonly Step[]): Procedure {
-  const target = wiring.target(options);
+/** Backups stay private and out of the project, since settings can hold keys. */
+function backupPath(path: string): string {
+  return statePath("backups", `${basename(path)}.${new Date().toISOString().replace(/[:.]/g, "-")}.bak`);
+}
+
+function isUneditedSinceInstall(text: string | undefined, receipt: Receipt | undefined): boolean {
+  return text !== undefined && receipt?.settings?.after === sha256(text);
+}
+
+/** Replaces our entries in the user's settings, or without `addEntries` removes them. `record` is for the receipt. */
+function changeSettings(
+  settings: SettingsFile | undefined,
+  addEntries: Plan["addEntries"],
+  receipt: Receipt | undefined,
+): { edits: Change[]; record: Receipt["settings"] } {
+  if (!settings) return { edits: [], record: receipt?.settings };
+  const { path } = settings;
+  const bytes = bytesOf(path);
+  const entriesIn = (text = ""): string => canonicalText(settings.ourEntries(withoutBom(text)));
+  const withoutOurEntries = (text: string | undefined): string | undefined => {
+    // Going back to the saved text also undoes the containers and spacing that our entries needed.
+    if (isUneditedSinceInstall(text, receipt)) return receipt?.settings?.before ?? undefined;
+    return text === undefined || entriesIn(text) === "[]" ? text : keepingBom(text, settings.removeOurEntries);
+  };
+  try {
+    const current = bytes ? exactText(bytes) : undefined;
+    const before = withoutOurEntries(current);
+    const after = addEntries ? keepingBom(before ?? "", addEntries) : before;
+    if (entriesIn(after) === entriesIn(current)) return { edits: [], record: receipt?.settings };
+    const edit = changeTo(after === undefined ? followLinks(path) : path, after, bytes);
+    return {
+      edits: [{ ...edit, backup: bytes ? backupPath(path) : undefined }],
+      record: addEntries && { before: before ?? null, after: sha256(after ?? "") },
+    };
+  } catch (error) {
+    throw new Error(`${path} is left untouched: ${(error as Error).message}`);
+  }
+}
+
+function changeBinary(): Change[] {
+  const path = installedBinary();
+  if (isExecutable(path) && isThisBuild(path)) return [];
+  const copy = { path, content: { copyOf: process.execPath }, mode: PROGRAM };
+  // An older binary is too large to hold in memory, so replacing it cannot be undone.
+  return [existsSync(path) ? copy : { ...copy, before: null }];
+}
+
+function installJob(wiring: Wiring, folder: string, plan: Plan, settings: SettingsFile | undefined): Job {
   const { host } = wiring;
-  const receipt = readReceipt(host, target.folder);
-  const plan = wiring.plan(target, options, installedBinary());
-  const { writes, removals } = ownFileSteps(target, plan.files, receipt);
-  const { edits, record } = settingsSteps(target, plan.addEntries, receipt);
-  const created = [...writes, ...edits].flatMap(({ path }) => missingFolders(path));
-  const createdFolders = [...new Set([...(receipt?.createdFolders ?? []), ...created])];
-  const path = receiptPath(host, target.folder);
-  const text = receiptText({ host, folder: target.folder, createdFolders, settings: record });
-  // In this order, the settings never name a file that is not there, and no file is there without its receipt.
-  const steps = [...copy, ...writes, ...edits, ...removals];
+  const receipt = readReceipt(host, folder);
+  const { writes, removals } = changeOwnFiles(wiring.ownFiles(folder), plan.files, receipt);
+  const { edits, record } = changeSettings(settings, plan.addEntries, receipt);
+  const newFolders = [...writes, ...edits].flatMap(({ path }) => missingFolders(path));
+  const createdFolders = [...new Set([...(receipt?.createdFolders ?? []), ...newFolders])];
+  const path = receiptPath(host, folder);
+  const text = receiptText({ host, folder, createdFolders, settings: record });
+  const receiptChanges = tryReadText(path) === text ? [] : [changeTo(path, text)];
   return {
-    hosts: [{ wiring, steps, remarks: plan.remarks ?? [] }],
-    changes: [...(peekText(path) === text ? [] : [stepTo(path, text)]), ...withBackups(steps)],
+    wiring,
+    folder,
+    // In this order, no file exists without its receipt, and the settings never name a file that is missing.
+    changes: [...receiptChanges, ...writes, ...edits, ...removals],
+    remarks: plan.remarks ?? [],
     tidy: () => removeIfEmpty(createdFolders),
   };
 }
 
-export function planInstall(wirings: readonly Wiring[], options: InstallOptions): Procedure {
-  const copy = copyOfThisBuild(installedBinary());
-  return joinProcedures(wirings.map((wiring, index) => planOneInstall(wiring, options, index === 0 ? copy : [])));
+function planInstall(wirings: readonly Wiring[], options: InstallOptions): Job[] {
+  const jobs = wirings.map((wiring) => {
+    const folder = wiring.folderFor(options);
+    return installJob(wiring, folder, wiring.plan(folder, options), wiring.settings?.(folder));
+  });
+  jobs[0]?.changes.unshift(...changeBinary());
+  return jobs;
+}
+
+/** The options of the install in `folder`, read from its files. Undefined if it is gone, or runs another binary. */
+function installedOptions(wiring: Wiring, folder: string): InstallOptions | undefined {
+  const plugin = wiring.ownFiles(folder).map(readWiring).find(Boolean);
+  if (!plugin) return wiring.installedHookOptions?.(folder);
+  const options: InstallOptions = { scope: plugin.binary === undefined ? "project" : "user", mode: plugin.mode };
+  return plugin.binary === pluginWiring(options).binary ? options : undefined;
+}
+
+/** Writes an earlier install again, with the same options, as this version would. */
+function planRenewal(wiring: Wiring, receipt: Receipt): Job[] {
+  const { folder } = receipt;
+  const options = installedOptions(wiring, folder);
+  if (!options) return [];
+  const plan = wiring.plan(folder, options);
+  const settings = plan.addEntries && wiring.settings?.(folder);
+  // Edited settings are left alone: the user may have narrowed or removed our entries, and old ones keep working.
+  const mayEdit = settings && isUneditedSinceInstall(tryReadText(settings.path), receipt);
+  return [installJob(wiring, folder, plan, mayEdit ? settings : undefined)];
+}
+
+function planUninstall(wirings: readonly Wiring[], options: InstallOptions): Job[] {
+  const installs = wirings.map((wiring) => {
+    const folder = wiring.folderFor(options);
+    return { wiring, folder, receipt: readReceipt(wiring.host, folder) };
+  });
+  const staying = allReceipts().filter(
+    ({ host, folder }) =>
+      existsSync(folder) && !installs.some((each) => each.wiring.host === host && each.folder === folder),
+  );
+  const binary = installedBinary();
+  // Windows does not let a program delete itself.
+  const canRemoveBinary = existsSync(binary) && !(process.platform === "win32" && process.execPath === binary);
+  const removesBinary = staying.length === 0 && canRemoveBinary && installs.findLast(({ receipt }) => receipt);
+  return installs.map((install): Job => {
+    const { wiring, folder, receipt } = install;
+    const elsewhere = staying.filter(({ host }) => host === wiring.host);
+    return {
+      wiring,
+      folder,
+      changes: [
+        ...changeSettings(wiring.settings?.(folder), undefined, receipt).edits,
+        ...changeOwnFiles(wiring.ownFiles(folder), {}, receipt).removals,
+        ...(install === removesBinary ? [{ path: binary, content: undefined }] : []),
+        changeTo(receiptPath(wiring.host, folder), undefined),
+      ],
+      remarks: elsewhere.map((other) => `It is still installed in ${other.folder}.`),
+      tidy(): void {
+        if (wiring.cacheFolder) rmSync(wiring.cacheFolder(folder), { recursive: true, force: true });
+        removeIfEmpty([...(receipt?.createdFolders ?? []), dirname(binary)]);
+      },
+    };
+  });
+}
+
+/** Makes the changes of all the jobs, or of none. */
+async function runJobs(plan: () => Job[], { dryRun }: CommandOptions): Promise<Job[]> {
+  if (dryRun) return plan();
+  const jobs = await planAndApply(plan);
+  for (const job of jobs.toReversed()) job.tidy();
+  return jobs;
+}
+
+/** One lock serves all hosts, because whether the binary stays depends on every receipt. */
+function withInstallLock<T>({ dryRun }: CommandOptions, work: () => Promise<T>): Promise<T> {
+  return dryRun ? work() : withLock(receiptsFolder(), work);
+}
+
+export interface InstallResult {
+  installed: Job[];
+  renewed: Job[];
+  notRenewed: { receipt: Receipt; cause: string }[];
+}
+
+/**
+ * Installs for the `chosen` hosts. All hosts share the binary and a plugin works only with its own version, so a new
+ * binary also renews every other install that has a receipt. One that cannot be renewed does not stop the others.
+ */
+export function install(
+  chosen: readonly Wiring[],
+  all: readonly Wiring[],
+  options: CommandOptions,
+): Promise<InstallResult> {
+  return withInstallLock(options, async () => {
+    const installed = await runJobs(() => planInstall(chosen, options), options);
+    const result: InstallResult = { installed, renewed: [], notRenewed: [] };
+    if (!installed[0]?.changes.some(({ path }) => path === installedBinary())) return result;
+    for (const receipt of allReceipts()) {
+      const wiring = all.find(({ host }) => host === receipt.host);
+      if (!wiring || installed.some((job) => job.wiring.host === receipt.host && job.folder === receipt.folder))
+        continue;
+      try {
+        result.renewed.push(...(await runJobs(() => planRenewal(wiring, receipt), options)));
+      } catch (error) {
+        result.notRenewed.push({ receipt, cause: (error as Error).message });
+      }
+    }
+    return result;
+  });
+}
+
+export function uninstall(wirings: readonly Wiring[], options: CommandOptions): Promise<Job[]> {
+  return withInstallLock(options, () => runJobs(() => planUninstall(wirings, options), options));
 }
 
 /** The host's folder, if an install has left anything there. */
 export function installedIn(wiring: Wiring, options: InstallOptions): string | undefined {
-  const { folder, ownFiles } = wiring.target(options);
-  return readReceipt(wiring.host, folder) || ownFiles.some(existsSync) ? folder : undefined;
+  const folder = wiring.folderFor(options);
+  return readReceipt(wiring.host, folder) || wiring.ownFiles(folder).some(existsSync) ? folder : undefined;
 }
 
-export function planUninstall(wirings: readonly Wiring[], options: InstallOptions): Procedure {
-  const targets = wirings.map((wiring) => {
-    const target = wiring.target(options);
-    return { wiring, target, receipt: readReceipt(wiring.host, target.folder) };
-  });
-  const leaving = targets.map(({ wiring, target }) => receiptPath(wiring.host, target.folder));
-  const staying = allReceipts().filter(
-    ({ host, folder }) => !leaving.includes(receiptPath(host, folder)) && existsSync(folder),
-  );
-  const binary = installedBinary();
-  // Windows does not let a program delete itself.
-  const removable = existsSync(binary) && !(process.platform === "win32" && process.execPath === binary);
-  const lastUser = staying.length === 0 && removable ? targets.findLast(({ receipt }) => receipt)?.wiring : undefined;
-  return joinProcedures(
-    targets.map(({ wiring, target, receipt }): Procedure => {
-      const steps = [...settingsSteps(target, undefined, receipt).edits, ...ownFileSteps(target, {}, receipt).removals];
-      if (wiring === lastUser) steps.push({ verb: "remove", path: binary, content: undefined });
-      const elsewhere = staying.filter(({ host }) => host === wiring.host);
-      return {
-        hosts: [{ wiring, steps, remarks: elsewhere.map(({ folder }) => `It is still installed in ${folder}.`) }],
-        changes: [...withBackups(steps), stepTo(receiptPath(wiring.host, target.folder), undefined)],
-        tidy(): void {
-          for (const cache of target.caches ?? []) rmSync(cache, { recursive: true, force: true });
-          removeIfEmpty([...(receipt?.createdFolders ?? []), dirname(binary)]);
-        },
-      };
-    }),
-  );
-}
-
-/** One lock serves all hosts, because whether the binary stays depends on every receipt. */
-export function applyProcedure(plan: () => Procedure): Promise<HostSteps[]> {
-  return withLock(receiptsFolder(), async () => {
-    const { hosts, tidy } = await planAndApply(plan);
-    tidy();
-    return hosts;
-  });
+/** The changes that are printed. Receipts are only our own bookkeeping. */
+export function visibleChanges({ wiring, folder, changes }: Job): Change[] {
+  return changes.filter(({ path }) => path !== receiptPath(wiring.host, folder));
 }

@@ -1,31 +1,31 @@
 import { statePath } from "../config/environment.ts";
 import { listFolder } from "../util/files.ts";
 import { dig, tryParse } from "../util/values.ts";
-import { peekText } from "./user-files.ts";
+import { tryReadText } from "./user-files.ts";
 
 const RECEIPT_FORMAT = 1;
 
-/** What an install did that cannot be told from the files themselves. */
+/** The record of one install: what `uninstall` must know and cannot learn from the installed files. */
 export interface Receipt {
   host: string;
   folder: string;
   createdFolders: string[];
-  /** The settings text without our entries (`null` for no file), and the digest of the text with them. */
+  /** The settings text without our entries (`null` if there was no file), and the hash of the text with them. */
   settings?: { before: string | null; after: string } | undefined;
 }
 
-export function digest(text: string): string {
+export function sha256(text: string): string {
   return new Bun.CryptoHasher("sha256").update(text).digest("hex");
 }
 
 export const receiptsFolder = (): string => statePath("installs");
 
 export function receiptPath(host: string, folder: string): string {
-  return `${receiptsFolder()}/${host}-${digest(folder).slice(0, 16)}.json`;
+  return `${receiptsFolder()}/${host}-${sha256(folder).slice(0, 16)}.json`;
 }
 
 function readAt(path: string): Receipt | undefined {
-  const stored = tryParse(peekText(path) ?? "");
+  const stored = tryParse(tryReadText(path) ?? "");
   return dig(stored, "version") === RECEIPT_FORMAT ? (stored as Receipt) : undefined;
 }
 

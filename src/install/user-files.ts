@@ -1,3 +1,4 @@
+// Reading the user's own files exactly, and making folders with the right owner.
 import {
   chownSync,
   existsSync,
@@ -24,7 +25,7 @@ export function isInUse(error: unknown): boolean {
   );
 }
 
-/** Gives `null` if there is no such file. */
+/** Returns `null` if there is no such file. */
 export function bytesOf(path: string): Buffer | null {
   try {
     return existsSync(path) ? readFileSync(path) : null;
@@ -33,7 +34,7 @@ export function bytesOf(path: string): Buffer | null {
   }
 }
 
-/** The text that gives the same bytes when it is written, byte order mark included. */
+/** Decodes a file so that writing the text gives the same bytes again, byte order mark included. */
 export function exactText(bytes: Buffer): string {
   if (bytes.includes(0)) throw new Error("it is UTF-16, which the host does not read; save it as UTF-8");
   const text = decodeText(bytes);
@@ -46,8 +47,8 @@ export function readText(path: string): string | undefined {
   return bytes ? exactText(bytes) : undefined;
 }
 
-/** For files that are only looked through, where one that cannot be read says nothing. */
-export function peekText(path: string): string | undefined {
+/** Like `readText`, but a file that cannot be read counts as missing. */
+export function tryReadText(path: string): string | undefined {
   return unlessThrown(() => (statSync(path).isFile() ? readText(path) : undefined));
 }
 
@@ -59,13 +60,13 @@ export function keepingBom(text: string, edit: (text: string) => string): string
   return text.startsWith(BOM) ? BOM + edit(text.slice(1)) : edit(text);
 }
 
-/** Where a write must land for a symlink to stay one, even if it points at nothing yet. */
-export function behindLinks(path: string): string {
+/** The file at the end of any symlinks, even if it does not exist yet. Writing there keeps the links. */
+export function followLinks(path: string): string {
   const entry = existsSync(dirname(path)) ? lstatSync(path, { throwIfNoEntry: false }) : undefined;
   if (!entry) return path;
   // `realpath` of the file itself fails if another command replaces it just then.
   const folder = realpathSync(dirname(path));
-  return entry.isSymbolicLink() ? behindLinks(resolve(folder, readlinkSync(path))) : resolve(folder, basename(path));
+  return entry.isSymbolicLink() ? followLinks(resolve(folder, readlinkSync(path))) : resolve(folder, basename(path));
 }
 
 /** Gives `path` the owner and group of `model`, and says whether that was allowed. */
@@ -85,7 +86,7 @@ export function missingFolders(path: string): string[] {
   return existsSync(folder) ? [] : [folder, ...missingFolders(folder)];
 }
 
-/** Makes them for the owner of the folder above. Each is listed in `created` before it is made, for the clean-up. */
+/** Makes the missing folders above `path`, each owned like its parent, and lists them in `created` for the clean-up. */
 export function makeFoldersFor(path: string, created: string[]): void {
   for (const folder of missingFolders(path).reverse()) {
     created.push(folder);
@@ -99,7 +100,7 @@ export function removeIfEmpty(folders: readonly string[]): void {
     try {
       rmdirSync(folder);
     } catch {
-      // Something has been put there.
+      // It is not empty, or is already gone.
     }
   }
 }

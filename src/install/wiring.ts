@@ -1,3 +1,5 @@
+// What a host's `install.ts` provides to `install`, `uninstall` and `doctor`. A host's "wiring" is whatever makes it
+// run tool-repair: a plugin's files, or hook entries in its settings.
 import type { Mode } from "../config/settings.ts";
 
 export interface InstallOptions {
@@ -8,40 +10,72 @@ export interface InstallOptions {
   bridge?: "claude-code" | "codex" | undefined;
 }
 
-/** What `install` tells a plugin. */
+/** How tool-repair is installed into one host. `folder` is always one that `folderFor` has returned. */
+export interface Wiring {
+  host: string;
+  program: HostProgram;
+  /** The options, besides `mode`, that apply to this host. */
+  options: readonly (keyof InstallOptions)[];
+  /** The host's folder that these options choose. Each folder holds at most one install. */
+  folderFor(options: InstallOptions): string;
+  /** Every file of ours that an install may put there. */
+  ownFiles(folder: string): string[];
+  /** The user's file that our entries go into. */
+  settings?(folder: string): SettingsFile;
+  /** A folder that the host generates from our files, such as Python's cache. `uninstall` removes it too. */
+  cacheFolder?(folder: string): string;
+  /** Throws if the host would not work with the result. Nothing has been written by then. */
+  plan(folder: string, options: InstallOptions): Plan;
+  /** The options of the command hooks that were installed there in place of a plugin, if there are any. */
+  installedHookOptions?(folder: string): InstallOptions | undefined;
+  /** What is wired now, for the user and for the project in the working folder, and what is wrong with it. */
+  inspect(): Finding[];
+  /** The settings and variables that keep this version of the host from loading the registration. */
+  checkLoads?(registration: Registration, version: string | undefined): Check[];
+  /** Added to `doctor`'s remedy when no call has been recorded. */
+  noCallAdvice?: string;
+  /** Turns `doctor`'s test payload into what the host would send to `command`. It may write files in `folder`. */
+  adaptProbe?(payload: Record<string, unknown>, command: string, folder: string): object;
+}
+
+/** What an install should leave in the host's folder. */
+export interface Plan {
+  /** Each file's text, by path. Our other files in the folder are removed. */
+  files: Record<string, string>;
+  /** Adds our entries to a settings text that has none. */
+  addEntries?: ((text: string) => string) | undefined;
+  /** Printed after the install. */
+  remarks?: string[];
+}
+
+export interface SettingsFile {
+  path: string;
+  /** Throws if the text does not parse. */
+  ourEntries(text: string): unknown[];
+  removeOurEntries(text: string): string;
+}
+
+/** The first line of an installed plugin tells it these. */
 export interface PluginWiring {
-  /** A project's wiring names none, so that it can be committed. */
+  /** Absent in a project's wiring, so that it can be committed. */
   binary?: string | undefined;
   mode?: Mode | undefined;
 }
 
-/** A file of the user's that our entries go into. Text is `undefined` for a file that does not exist. */
-export interface SettingsFile {
+/** A plugin, or a file's hook entries, that makes a host run tool-repair. */
+export interface Registration {
   path: string;
-  /** Our entries in it. Throws if the text does not parse. */
-  ours(text: string): unknown[];
-  strip(text: string): string;
+  /** The options with which `install` writes it in this form and place. */
+  options: InstallOptions;
+  plugin?: PluginWiring | undefined;
+  /** The first of a plugin's files that is not as this build would write it. */
+  staleFile?: string | undefined;
+  commands?: [event: string, command: string][];
+  /** Registrations in different profiles are never active together. */
+  profile?: string | undefined;
 }
 
-/** One place where a host can be wired. */
-export interface Target {
-  /** The host's folder, which also identifies the target. */
-  folder: string;
-  /** Every file of our own that an install may put there. */
-  ownFiles: string[];
-  settings?: SettingsFile;
-  /** Folders that the host makes from our files, such as Python's cache. They go when our files do. */
-  caches?: string[];
-}
-
-export interface Plan {
-  /** By path. Our other files at the target are removed. */
-  files: Record<string, string>;
-  /** Adds our entries to a settings text that has none. */
-  addEntries?: ((text: string) => string) | undefined;
-  remarks?: string[];
-}
-
+/** One line of `doctor`'s report. */
 export interface Check {
   name: string;
   status: "ok" | "warn" | "fail";
@@ -49,83 +83,67 @@ export interface Check {
   remedy?: string;
 }
 
-/** Something that makes a host run tool-repair. */
-export interface Registration {
-  path: string;
-  /** What `install` is given to write it in this form and place. */
-  options: InstallOptions;
-  /** The first of a plugin's files that is not as this build would write it. */
-  staleFile?: string | undefined;
-  /** Shell commands by hook event. */
-  commands?: [event: string, command: string][];
-  plugin?: PluginWiring | undefined;
-  /** Registrations with different names here are never active together. */
-  profile?: string | undefined;
+export type Finding = Registration | Check;
+
+export const isCheck = (finding: Finding): finding is Check => "status" in finding;
+export const isRegistration = (finding: Finding): finding is Registration => !isCheck(finding);
+
+export function success(name: string, detail: string): Check {
+  return { name, status: "ok", detail };
 }
 
-export interface Inspection {
-  registrations: Registration[];
-  findings: Check[];
+export function warning(name: string, detail: string, remedy: string): Check {
+  return { name, status: "warn", detail, remedy };
 }
 
-/** A hook's payload for a call with a known fault. */
-export interface ProbePayload {
-  session_id: string;
-  hook_event_name: string;
-  tool_name: string;
-  tool_input: object;
-  tool_use_id: string;
+export function failure(name: string, detail: string, remedy: string): Check {
+  return { name, status: "fail", detail, remedy };
 }
 
-/** The folders of one run of a host, and the scripted model's address. */
-export interface Throwaway {
+export function unreadableSettings(path: string, error: unknown): Check {
+  return failure("settings", `${path}: ${(error as Error).message}`, "Correct the file.");
+}
+
+export function turnedOffBy(setting: string, path: string, remedy: string): Check {
+  return failure("disabled", `${setting} in ${path} turns tool-repair off`, remedy);
+}
+
+/** Fails if a variable is set that makes the host load no plugins. */
+export function checkUnset(variable: string): Check[] {
+  if (!/^\s*(?:1|true|yes|on)\s*$/i.test(process.env[variable] ?? "")) return [];
+  return [failure("disabled", `${variable} is set, so the host does not load tool-repair`, "Unset it.")];
+}
+
+/** The program that starts a host. */
+export interface HostProgram {
+  /** `install` accepts this as a name of the host too. */
+  name: string;
+  testedVersions: readonly string[];
+  /** How `doctor --live` runs it. With no registration, it runs without a plugin or hooks. */
+  launch(sandbox: Sandbox, version: string | undefined, registration: Registration | undefined): Launch;
+}
+
+/** The temporary folders of one run of a host, and the scripted model's address. */
+export interface Sandbox {
   root: string;
   home: string;
   workspace: string;
   url: string;
 }
 
-/** How a host is started on one prompt to the scripted model. */
+/** What makes a host send one prompt to the scripted model. */
 export interface Launch {
   args: string[];
   env: Record<string, string>;
-  /** The model's address as the host has it, for the proxy. */
+  /** The model's address in the form that the host is given it, which the proxy needs too. */
   baseUrl: string;
-  /** By path. */
+  /** Each file's text, by path. */
   files: Record<string, string>;
-  /** The host's folder in the throwaway, if the registration's own files are to be copied there. */
+  /** The host's folder in the sandbox, if the installed plugin is to be copied there. */
   folder?: string | undefined;
 }
 
-/** The program that starts a host. */
-export interface HostProgram {
-  /** `install` takes it as a name of the host too. */
-  name: string;
-  testedVersions: readonly string[];
-  /** What is known, without a run, to keep this version from loading the registration. */
-  checkLoads?(registration: Registration, version: string | undefined): Check[];
-  /** With no registration, the host is not wired. */
-  launch(place: Throwaway, version: string | undefined, registration: Registration | undefined): Launch;
-}
-
-/** How one host is wired. */
-export interface Wiring {
-  host: string;
-  program: HostProgram;
-  /** The options, besides `mode`, that apply to it. */
-  options: readonly (keyof InstallOptions)[];
-  target(options: InstallOptions): Target;
-  /** Throws, before anything is written, if the host would not work with the result. */
-  plan(target: Target, options: InstallOptions, binary: string): Plan;
-  /** What is wired now, for the user and for the project in the working folder. */
-  inspect(): Inspection;
-  /** What else can explain it when `doctor` finds no record of a call. */
-  noCallAdvice?: string;
-  /** Turns `doctor`'s payload into what the host would send to `command`. It may write files in `folder`. */
-  adaptProbe?(payload: ProbePayload, command: string, folder: string): object;
-}
-
-/** What `doctor` is handed of a host. */
+/** What `install` and `doctor` know of a host. */
 export interface CheckedHost {
   name: string;
   /** Absent for a host that only the proxy reaches. */

@@ -1,10 +1,88 @@
-// Edits to a YAML file are cuts and insertions in its text. Printing the document again would round long numbers,
-// respell others and lose comments, so an edit that cannot be spliced is refused.
-import { type Document, isAlias, isCollection, isMap, isScalar, isSeq, type Node, parseDocument } from "yaml";
+// Edits a YAML file by cutting and inserting text. Printing the document again would round long numbers, respell others
+// and lose comments. Each edit is parsed to check that it changed nothing else, and is refused if it did.
+import {
+  type Document,
+  isAlias,
+  isCollection,
+  isMap,
+  isNode,
+  isPair,
+  isScalar,
+  isSeq,
+  type Node,
+  parseDocument,
+  stringify,
+  type YAMLMap,
+  type YAMLSeq,
+} from "yaml";
 import { canonicalText } from "../util/values.ts";
-import { withContents, withEntry, withoutItem, withValue } from "./yaml-splices.ts";
 
-export type YamlPath = (string | number)[];
+type YamlPath = (string | number)[];
+type Collection = YAMLMap | YAMLSeq;
+
+const spanOf = (node: unknown): [start: number, end: number] =>
+  isNode(node) && node.range ? [node.range[0], node.range[1]] : [0, 0];
+const splice = (text: string, start: number, end: number, content = ""): string =>
+  text.slice(0, start) + content + text.slice(end);
+const lineStart = (text: string, offset: number): number => text.slice(0, offset).lastIndexOf("\n") + 1;
+
+function lineEnd(text: string, offset: number): number {
+  const newline = text.indexOf("\n", offset - 1);
+  return newline < 0 ? text.length : newline + 1;
+}
+
+function insertLines(text: string, offset: number, indent: number, value: unknown): string {
+  const eol = text.includes("\r\n") ? "\r\n" : "\n";
+  const lines = stringify(value, { lineWidth: 0 }).trimEnd().split("\n");
+  const lead = offset > 0 && text[offset - 1] !== "\n" ? eol : "";
+  return splice(text, offset, offset, lead + lines.map((line) => " ".repeat(indent) + line + eol).join(""));
+}
+
+const printFlow = (value: unknown): string =>
+  stringify(value, { collectionStyle: "flow", flowCollectionPadding: false, lineWidth: 0 }).trimEnd();
+
+/** Candidate texts in which `holder` has gained the one item or key of `entry`. */
+function withEntry(text: string, holder: Collection, entry: unknown): string[] {
+  const [start, end] = spanOf(holder);
+  if (holder.flow) {
+    const inner = printFlow(entry).slice(1, -1);
+    const last = holder.items.at(-1);
+    const [, after] = spanOf(isPair(last) ? (last.value ?? last.key) : last);
+    return [last ? splice(text, after, after, `, ${inner}`) : splice(text, start + 1, start + 1, inner)];
+  }
+  const indent = start - lineStart(text, start);
+  // A line added after a block scalar can change that scalar, so adding at the start is the second candidate.
+  return [lineEnd(text, end), lineStart(text, start)].map((offset) => insertLines(text, offset, indent, entry));
+}
+
+/** Candidate texts in which a key that has no value, or has `null` or `~`, has `value`. */
+function withValue(text: string, holder: Collection, key: Node, empty: unknown, value: unknown): string[] {
+  const [keyStart, keyEnd] = spanOf(key);
+  if (!empty) return [splice(text, keyEnd, keyEnd, `: ${printFlow(value)}`)];
+  const [start, end] = spanOf(empty);
+  const afterColon = text.indexOf(":", keyEnd) + 1;
+  if (holder.flow) return [splice(splice(text, start, end), afterColon, afterColon, ` ${printFlow(value)}`)];
+  const cut = splice(text, start < end && text[start - 1] === " " ? start - 1 : start, end);
+  return [insertLines(cut, lineEnd(cut, afterColon), keyStart - lineStart(text, keyStart) + 2, value)];
+}
+
+/** Candidate texts in which an empty document holds `value`. It is in block style, since people add to it by hand. */
+function withContents(text: string, contents: unknown, value: unknown): string[] {
+  const [start, end] = spanOf(contents);
+  const wholeLine = start < end && start === lineStart(text, start) && /^[ \t]*\r?\n/.test(text.slice(end));
+  const cut = splice(text, start, wholeLine ? lineEnd(text, end) : end);
+  return [insertLines(cut, /^\.\.\.(?:\s|$)/m.exec(cut)?.index ?? cut.length, 0, value)];
+}
+
+function withoutItem(text: string, list: YAMLSeq, index: number, isNested: boolean): string {
+  const [start, end] = spanOf(list.items[index]);
+  const [head, tail] = [text.slice(0, start), text.slice(end)];
+  if (list.flow) return index > 0 ? head.replace(/,\s*$/, "") + tail : head + tail.replace(/^\s*,[ \t]*/, "");
+  const dash = head.lastIndexOf("-");
+  const from = lineStart(text, dash);
+  const cut = splice(text, from, lineEnd(text, end));
+  return list.items.length > 1 ? cut : insertLines(cut, from, dash - from + (isNested ? 2 : 0), []);
+}
 
 // Unknown tags, such as `!!js`, are only warnings, and are kept.
 const parseLeniently = (text: string): Document => parseDocument(text, { logLevel: "error", merge: true });
@@ -18,8 +96,8 @@ export function parseYaml(text: string): Document {
   return document;
 }
 
-/** The first of the edited texts that differs from the original only as `change` makes the list at `path` differ. */
-function firstFaithful(
+/** The first candidate that parses to the original's value with `change` applied to the list at `path`. */
+function firstCorrect(
   candidates: readonly string[],
   original: Document,
   path: YamlPath,
@@ -68,7 +146,7 @@ export function appendItem(text: string, path: YamlPath, item: unknown): string 
   const document = parseYaml(text);
   const candidates = withItem(text, document.contents, path, 0, item);
   return (
-    firstFaithful(candidates, document, path, (list) => [...list, item]) ??
+    firstCorrect(candidates, document, path, (list) => [...list, item]) ??
     refuse(path, "Write it as a plain list, then install again")
   );
 }
@@ -79,7 +157,7 @@ export function removeItem(text: string, path: YamlPath, index: number): string 
   const list = path.length === 0 ? document.contents : document.getIn(path, true);
   const candidates = isSeq(list) ? [withoutItem(text, list, index, path.length > 0)] : [];
   return (
-    firstFaithful(candidates, document, path, (items) => items.toSpliced(index, 1)) ??
+    firstCorrect(candidates, document, path, (items) => items.toSpliced(index, 1)) ??
     refuse(path, "Remove tool-repair's entry by hand")
   );
 }

@@ -38,7 +38,7 @@ test("`set` and `unset` take turns on a file that some of them reach through a l
 test("they keep all their keys after a process was killed holding the lock", async () => {
   const sandbox = createSandbox();
   const path = sandbox.configure({ toolAliases: { first: ["kept"] } });
-  const holding = `import { withLock } from ${JSON.stringify(join(ROOT, "src/install/lock.ts"))};
+  const holding = `import { withLock } from ${JSON.stringify(join(ROOT, "src/install/changes.ts"))};
     await withLock(${JSON.stringify(path)}, async () => process.kill(process.pid, "SIGKILL"));`;
   await once(spawn(process.execPath, [write(join(sandbox.root, "hold.ts"), holding)], { env: sandbox.env }), "exit");
   // It goes stale in two seconds, when all 20 are waiting for it.

@@ -16,7 +16,7 @@ test("an edit made after planning is kept, and the work is planned again", async
   await planAndApply(() => {
     const before = readFileSync(path);
     if (String(before) === "first") write(path, "edited");
-    return { changes: [{ path, before, content: `${before}, ours` }] };
+    return [{ changes: [{ path, before, content: `${before}, ours` }] }];
   });
   expect(read(path)).toBe("edited, ours");
 });

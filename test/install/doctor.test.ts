@@ -210,7 +210,7 @@ test("a switch for another extension, or one that is overruled, is no failure", 
   expect(failures(await doctor(sandbox))).toEqual([]);
 });
 
-test("after an upgrade one failure stands for all hosts, and its commands put them right", async () => {
+test("after an upgrade one failure stands for all hosts, and any of its commands puts them all right", async () => {
   const sandbox = createSandbox();
   const forms = [["hermes", "opencode"], HOOKS_ONLY, ["dsh", "--profile", "web", "--mode", "block"]];
   for (const form of forms) await sandbox.cli(["install", ...form]);
@@ -227,8 +227,6 @@ test("after an upgrade one failure stands for all hosts, and its commands put th
   ]);
 
   await sandbox.cli(commands[0].split(" "));
-  expect(failures(await doctor(sandbox))).toMatchObject([{ remedy: expect.stringContaining(commands[2]) }]);
-  await sandbox.cli(commands[2].split(" "));
   expect((await doctor(sandbox)).ok).toBe(true);
 });
 

@@ -77,18 +77,11 @@ test("a plugin that a host skips, or that stops it from starting, fails", async 
   ]);
 });
 
-test("OpenCode 2 passes with this plugin, and fails with one for version 1 alone", async () => {
+test("OpenCode 2 loads the same plugin", async () => {
   const sandbox = await installed(["opencode"]);
   sandbox.env.PATH = `${join(HOST_MODULES, "@opencode/cli-linux-x64/bin")}:${sandbox.env.PATH}`;
   const current = await doctor(sandbox, "--live");
   expect([current.status, current.said("live")]).toEqual([0, [expect.stringMatching(/^ok opencode 2\..* repaired/)]]);
-
-  // Version 0.2 exported only the function that version 1 calls.
-  const path = join(sandbox.home, ".config/opencode/plugins/tool-repair.js");
-  write(path, read(path).replace(/,\s*\w+ as default\b/, ""));
-  const { status, said } = await doctor(sandbox, "--live");
-  const notLoaded = expect.stringMatching(/^fail opencode 2\.\S+ does not load/i);
-  expect([status, said("plugin"), said("live")]).toEqual([1, expect.arrayContaining([notLoaded]), [notLoaded]]);
 });
 
 test("with nothing wired, Codex and Qwen Code are played through the proxy", async () => {

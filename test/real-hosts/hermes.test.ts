@@ -1,6 +1,6 @@
 // What is particular to Hermes. The shared suites cover the rest.
 import { cpSync, existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { BINARY, ROOT, read, run as runProgram, write } from "../support/sandbox.ts";
 import { conversation } from "./support/conversation.ts";
@@ -201,25 +201,6 @@ describe("beside what Hermes does by itself", () => {
     expect(afterError).toBeUndefined();
     expect(sandbox.events().filter(({ event }) => event === "error")).toEqual([]);
   });
-});
-
-const RELEASED = Bun.spawnSync(["git", "archive", "cb34a3b:hooks-config/hermes"], { cwd: ROOT });
-
-test.skipIf(!RELEASED.success)("the plugin of version 0.2 works with this binary", async () => {
-  const sandbox = createHostSandbox();
-  const cwd = dirname(write(join(sandbox.home, ".hermes/plugins/tool-repair/plugin.yaml"), ""));
-  await runProgram("tar", ["-x"], { cwd, env: sandbox.env, input: RELEASED.stdout });
-  write(join(sandbox.home, ".hermes/config.yaml"), "plugins:\n  enabled: [tool-repair]\n");
-  const turns = [
-    [call("outer", "tool_call", `{'name': '${RECORD}', 'arguments': {'label': 'outer', 'tags': 't'}}`)],
-    [wrapped("hopeless", RECORD, { label: "hopeless", limit: "2k" })],
-    { text: "Now the rest:" },
-    [faulty("direct")],
-  ];
-  const run = await play(hermes, sandbox, { turns, config: TOOL_SEARCH, env: { TOOL_REPAIR_BIN: BINARY } });
-  expect(run.mcpCalls).toEqual(["outer", "direct"].map((label) => ({ label, tags: ["t"] })));
-  expect(run.replyTo("hopeless")).toContain('limit: sent "2k"');
-  expect(sandbox.telemetry().map(({ tool }) => tool)).toEqual(["tool_call", RECORD, RECORD, RECORD]);
 });
 
 test("observe changes nothing", async () => {

@@ -11,7 +11,7 @@ const isLive = (): boolean => Boolean(process.env.CLAUDECODE && process.env.CLAU
 
 export const claudeCode: Host & HookDialect = {
   hooks: () => [claudeCode],
-  wiring: async () => (await import("./wiring.ts")).claudeCodeWiring,
+  wiring: async () => (await import("./install.ts")).claudeCodeWiring,
   proxied: async () => (await import("./proxied.ts")).proxiedClaudeCode,
   logFormat: async () => (await import("./replay.ts")).claudeCodeTranscripts(claudeCode),
   name: "claude-code",
@@ -22,7 +22,6 @@ export const claudeCode: Host & HookDialect = {
   learn: learnFromTranscript,
   findLogs: async (session, agent) => transcriptsOf((await import("./folders.ts")).findTranscript(session), agent),
   historyIn: async ([transcript]) => (await import("./conversation.ts")).historyIn(transcript),
-  firstPluginOnlyRepairs: true,
   recognises: (payload) =>
     payload.hook_event_name === "PostToolBatch" || "prompt_id" in payload || "permission_mode" in payload,
   // The mod sets this for the session that it guards. A Claude Code started from that session inherits it.

@@ -9,7 +9,7 @@ export const codex: Host & HookDialect = {
   catalog: "codex",
   builtIns: BUILT_INS,
   ownSchema,
-  program: async () => (await import("./program.ts")).codexProgram,
+  program: async () => (await import("./proxied.ts")).codexProgram,
   proxied: async () => (await import("./proxied.ts")).proxiedCodex,
   historyFolder: () => `${codexHome()}/sessions`,
   hooks: () => [codex],

@@ -1,5 +1,9 @@
+// Codex has no plugin: how the proxy starts it and reads its requests, and how `doctor --live` runs it.
+
 import { join } from "node:path";
 import { parseArgs } from "node:util";
+import { DUMMY_KEY, MODEL } from "../../install/live/scripted-model.ts";
+import type { HostProgram } from "../../install/wiring.ts";
 import type { ProxiedHost } from "../../protocols/proxy/proxied-host.ts";
 import { readState } from "../../util/read.ts";
 import { dig, listOf, textOf, unlessThrown } from "../../util/values.ts";
@@ -37,5 +41,32 @@ export const proxiedCodex: ProxiedHost = {
   hasFailed(result) {
     const status = /^Process exited with code (\d+)$/m.exec(result)?.[1];
     return status === undefined ? undefined : status !== "0";
+  },
+};
+
+export const codexProgram: HostProgram = {
+  name: "codex",
+  testedVersions: ["0.177.3"],
+  launch({ home, url }) {
+    const baseUrl = `${url}/v1`;
+    const config = [
+      `model = "${MODEL}"`,
+      'model_provider = "scripted"',
+      // Its sandbox needs kernel features that a container may lack, and the only command is the script's `cat`.
+      'sandbox_mode = "danger-full-access"',
+      "[model_providers.scripted]",
+      'name = "scripted"',
+      `base_url = "${baseUrl}"`,
+      'env_key = "SCRIPTED_KEY"',
+      'wire_api = "responses"',
+    ];
+    const folder = join(home, ".codex");
+    return {
+      args: ["exec", "--skip-git-repo-check", "go"],
+      baseUrl,
+      files: { [join(folder, "config.toml")]: config.join("\n") },
+      // On Windows it does not take the home from the environment.
+      env: { CODEX_HOME: folder, SCRIPTED_KEY: DUMMY_KEY },
+    };
   },
 };

@@ -1,13 +1,18 @@
-import { existsSync, realpathSync } from "node:fs";
-import { dirname, isAbsolute, join } from "node:path";
+// A bridge is a DSH plugin that runs command hooks written for Claude Code or Codex. A bridge that cannot load stops DSH
+// from starting, so `install --bridge` and `doctor` try it first.
+import { existsSync, realpathSync, writeFileSync } from "node:fs";
+import { dirname, isAbsolute, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { embeddedFile } from "../../install/plugin-sources.ts";
-import { peekText } from "../../install/user-files.ts";
+import { shellQuote } from "../../install/hook-command.ts";
+import { embeddedFile } from "../../install/plugin-files.ts";
+import { tryReadText } from "../../install/user-files.ts";
 import { dig, listOf, textOf, tryParse } from "../../util/values.ts";
-import { dshHome, layerFolder, patchPath } from "./folders.ts";
-import { insertedRows, moduleOf, patchesFor } from "./patch-file.ts";
+import { dshHome, layerFolder, patchPath, usualHome } from "./folders.ts";
+import { sessionsFolder } from "./log-files.ts";
+import { insertedRows, moduleOf, patchedRow, patchesFor } from "./patch-file.ts";
 
 const LOAD_MILLISECONDS = 20_000;
+const LOG_ROW = { id: "session-persistence-jsonl" };
 
 function ancestors(path: string): string[] {
   const parent = dirname(path);
@@ -19,7 +24,7 @@ function findPackageEntry(name: string, profile: string | undefined): string | u
   const dsh = Bun.which("dsh");
   const folders = [layerFolder(profile), join(dshHome(), "profiles"), ...(dsh ? ancestors(realpathSync(dsh)) : [])];
   for (const root of folders.map((folder) => join(folder, "node_modules", name))) {
-    const manifest = tryParse(peekText(join(root, "package.json")) ?? "");
+    const manifest = tryParse(tryReadText(join(root, "package.json")) ?? "");
     const exported = dig(manifest, "exports", ".");
     const entry = join(
       root,
@@ -54,7 +59,7 @@ function servicesNeededBy(entry: string): unknown[] {
 export function bashServiceRows(profile: string | undefined): unknown[] {
   return insertedRows(patchesFor(profile)).filter((row) => {
     const entry = entryOf(row, profile);
-    return dig(row, "disabled") !== true && /\bprovide\(\s*["'`]bash["'`]/.test((entry && peekText(entry)) ?? "");
+    return dig(row, "disabled") !== true && /\bprovide\(\s*["'`]bash["'`]/.test((entry && tryReadText(entry)) ?? "");
   });
 }
 
@@ -93,4 +98,40 @@ export function resolveBridge(bridge: string, profile: string | undefined): stri
   }
   checkActivates(entry, profile);
   return entry;
+}
+
+/** What a hook's command must start with, because DSH takes every `DSH_*` variable out of a hook's environment. */
+export function homeAssignment(): string {
+  return dshHome() === usualHome() ? "" : `DSH_HOME=${shellQuote(dshHome())} `;
+}
+
+function isUsualRoot(root: string): boolean {
+  return /^dshHomePath\(['"]sessions['"]\)$/.test(root) || resolve(root) === sessionsFolder();
+}
+
+/**
+ * Throws, with the cause, if the `commands` that the bridge at `entry` runs would not find their session's log. They
+ * need it for schemas, and behind the Codex bridge for the arguments too. Bridges after 0.1.0-rc.8 send no log path.
+ */
+export function checkFindsLog(entry: string, commands: readonly string[], profile: string | undefined): void {
+  const row = patchedRow(LOG_ROW, patchesFor(profile));
+  if (dig(row, "disabled") === true) throw new Error(`the row "${LOG_ROW.id}" is disabled, so no log is written`);
+  const sendsPath = tryReadText(entry)?.includes(".locate(");
+  if (sendsPath) return;
+  const root = textOf(dig(row, "config", "root"));
+  if (root !== undefined && !isUsualRoot(root))
+    throw new Error(`this bridge sends no log path, and the logs are in ${root}, not in ${sessionsFolder()}`);
+  if (dshHome() !== usualHome() && !commands.every((command) => command.includes("DSH_HOME=")))
+    throw new Error(
+      `this bridge sends no log path and DSH hides DSH_HOME from hooks, so each command must start with ${homeAssignment().trim()}`,
+    );
+}
+
+/** `doctor`'s test call as the Codex bridge would send it, with the real arguments in a log file. */
+export function adaptProbe(payload: Record<string, unknown>, command: string, folder: string): object {
+  if (!command.includes("dsh-codex")) return payload;
+  const log = join(folder, "session.jsonl");
+  const data = { callId: payload.tool_use_id, name: payload.tool_name, arguments: JSON.stringify(payload.tool_input) };
+  writeFileSync(log, `${JSON.stringify({ type: "tool/call", data })}\n`);
+  return { ...payload, tool_input: { command: "" }, turn_id: "1", transcript_path: log };
 }

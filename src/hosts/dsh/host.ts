@@ -15,7 +15,7 @@ async function logOf({ transcript_path: path, session_id: id }: Payload): Promis
 
 export const dsh: Host & HookDialect = {
   hooks: () => [dsh, dshCodex],
-  wiring: async () => (await import("./wiring.ts")).dshWiring,
+  wiring: async () => (await import("./install.ts")).dshWiring,
   logFormat: async () => (await import("./replay.ts")).dshSessionLogs(dsh),
   name: "dsh",
   catalog: "dsh",

@@ -1,6 +1,7 @@
+// DSH's `cordis.patch.yml`: a list of patches, each of which inserts rows (one for each plugin) or changes a row by id.
 import { isAbsolute } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { peekText } from "../../install/user-files.ts";
+import { tryReadText } from "../../install/user-files.ts";
 import type { SettingsFile } from "../../install/wiring.ts";
 import { parseYaml, removeItem } from "../../install/yaml-settings.ts";
 import { dig, listOf, textOf } from "../../util/values.ts";
@@ -19,7 +20,7 @@ export function insertedRows(patches: readonly unknown[]): unknown[] {
 /** The patches that apply to a profile, in the order that DSH applies them. */
 export function patchesFor(profile: string | undefined): unknown[] {
   return [...new Set([profile, undefined])].flatMap((layer) =>
-    parsePatches(peekText(patchPath(layerFolder(layer))) ?? ""),
+    parsePatches(tryReadText(patchPath(layerFolder(layer))) ?? ""),
   );
 }
 
@@ -47,19 +48,19 @@ export function moduleOf(row: unknown): string {
 export function patchSettings(path: string, ownFiles: readonly string[]): SettingsFile {
   const isOurs = (row: unknown): boolean =>
     ownFiles.some((file) => file === moduleOf(row) || file === dig(row, "config", "configPath"));
-  const strip = (text: string): string => {
+  const removeOurEntries = (text: string): string => {
     const lists = parsePatches(text).map((patch) => listOf(dig(patch, "insert")));
     const index = lists.findIndex((rows) => rows.some(isOurs));
     const rows = lists[index];
     if (!rows) return text;
-    return strip(
+    return removeOurEntries(
       rows.length === 1 ? removeItem(text, [], index) : removeItem(text, [index, "insert"], rows.findIndex(isOurs)),
     );
   };
   // A row's `config` is the user's to fill in, so it does not count as a difference.
-  const ours = (text: string): unknown[] =>
+  const ourEntries = (text: string): unknown[] =>
     insertedRows(parsePatches(text))
       .filter(isOurs)
       .map((row) => [dig(row, "id"), dig(row, "name")]);
-  return { path, strip, ours };
+  return { path, ourEntries, removeOurEntries };
 }

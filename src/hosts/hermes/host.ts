@@ -16,6 +16,6 @@ export const hermes: Host = {
   wrapperTool: "tool_call",
   wrapsUnlisted: true,
   onRepeat: (tool, { text, failed }) => ({ isSame: REPEATED.test(text), isTold: failed || WATCHED.test(tool) }),
-  wiring: async () => (await import("./wiring.ts")).hermesWiring,
+  wiring: async () => (await import("./install.ts")).hermesWiring,
   logFormat: async () => (await import("./replay.ts")).hermesHistory(hermes),
 };

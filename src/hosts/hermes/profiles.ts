@@ -1,11 +1,22 @@
 // Each Hermes profile is a home of its own, with its own plugins and config.
 import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join, resolve, sep } from "node:path";
-import { peekText } from "../../install/user-files.ts";
-import { namedHome, platformHome } from "./home.ts";
+import { expandHome, userHome } from "../../config/environment.ts";
+import { tryReadText } from "../../install/user-files.ts";
 
 const PROFILE_NAME = /^[a-z0-9][a-z0-9_-]{0,63}$/;
 const DEFAULT_PROFILE = "default";
+
+export function platformHome(platform = process.platform): string {
+  if (platform !== "win32") return `${userHome()}/.hermes`;
+  return `${process.env.LOCALAPPDATA?.trim() || `${userHome()}\\AppData\\Local`}\\hermes`;
+}
+
+/** Hermes's home before any profile is chosen. */
+function namedHome(): string {
+  const named = process.env.HERMES_HOME?.trim().replace(/\$\{?(\w+)\}?/g, (text, name) => process.env[name] ?? text);
+  return expandHome(named) || platformHome();
+}
 
 const isProfileFolder = (folder: string): boolean => basename(dirname(folder)) === "profiles";
 
@@ -27,7 +38,7 @@ export const profileAt = (home: string): string => (home === rootHome() ? DEFAUL
 /** The home that a plain `hermes` uses. `hermes profile use` chooses it, unless HERMES_HOME names a profile. */
 export function activeHome(): string {
   const home = resolve(namedHome());
-  const chosen = peekText(join(rootHome(), "active_profile"))?.trim().toLowerCase() ?? DEFAULT_PROFILE;
+  const chosen = tryReadText(join(rootHome(), "active_profile"))?.trim().toLowerCase() ?? DEFAULT_PROFILE;
   return isProfileFolder(home) || chosen === DEFAULT_PROFILE || !PROFILE_NAME.test(chosen) ? home : profileHome(chosen);
 }
 

@@ -8,6 +8,6 @@ export const kilo: Host = {
   catalog: "kilo",
   bundledSchemas: async () => (await import("./schemas.json")).default,
   majors: {},
-  wiring: async () => (await import("../opencode/wiring.ts")).wiringFor("kilo"),
+  wiring: async () => (await import("../opencode/install.ts")).wiringFor("kilo"),
   logFormat: async () => (await import("../opencode/replay.ts")).openCodeHistory(kilo),
 };

@@ -28,6 +28,6 @@ export const openCode: Host = {
   builtIns: BUILT_INS,
   ownSchema,
   majors: { 2: openCode2 },
-  wiring: async () => (await import("./wiring.ts")).wiringFor("opencode"),
+  wiring: async () => (await import("./install.ts")).wiringFor("opencode"),
   logFormat: async () => (await import("./replay.ts")).openCodeHistory(openCode),
 };

@@ -8,5 +8,5 @@ export const pi: Host = {
   builtIns: BUILT_INS,
   ownSchema,
   logFormat: async () => (await import("./replay.ts")).piSessions(pi, sessionsFolder),
-  wiring: async () => (await import("./wiring.ts")).piWiring,
+  wiring: async () => (await import("./install.ts")).piWiring,
 };

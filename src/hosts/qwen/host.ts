@@ -10,7 +10,7 @@ export const qwen: Host & HookDialect = {
   builtIns: BUILT_INS,
   wrapperTool: "tool_call",
   resumes: ["empty", "reasoning", "limit"],
-  program: async () => (await import("./program.ts")).qwenProgram,
+  program: async () => (await import("./proxied.ts")).qwenProgram,
   proxied: async () => (await import("./proxied.ts")).proxiedQwen,
   historyFolder: () =>
     `${expandHome(process.env.QWEN_RUNTIME_DIR || process.env.QWEN_HOME) || `${userHome()}/.qwen`}/projects`,

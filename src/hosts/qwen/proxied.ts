@@ -1,3 +1,8 @@
+// Qwen Code has no plugin: how the proxy starts it and reads its requests, and how `doctor --live` runs it.
+
+import { join } from "node:path";
+import { DUMMY_KEY, MODEL } from "../../install/live/scripted-model.ts";
+import type { HostProgram } from "../../install/wiring.ts";
 import type { HistoryTexts, ProxiedHost } from "../../protocols/proxy/proxied-host.ts";
 import type { OfferedTool } from "../../session/turn.ts";
 import { dig, textOf, tryParse } from "../../util/values.ts";
@@ -22,5 +27,20 @@ export const proxiedQwen: ProxiedHost = {
   hasFailed(result) {
     const status = /^Exit Code: (.+)$/m.exec(result)?.[1];
     return status === undefined ? undefined : status !== "0";
+  },
+};
+
+export const qwenProgram: HostProgram = {
+  name: "qwen",
+  testedVersions: ["0.24.4"],
+  launch({ home, url }) {
+    const baseUrl = `${url}/v1`;
+    const settings = { privacy: { usageStatisticsEnabled: false } };
+    return {
+      args: ["--auth-type", "openai", "-p", "go"],
+      baseUrl,
+      files: { [join(home, ".qwen", "settings.json")]: JSON.stringify(settings) },
+      env: { OPENAI_BASE_URL: baseUrl, OPENAI_API_KEY: DUMMY_KEY, OPENAI_MODEL: MODEL },
+    };
   },
 };

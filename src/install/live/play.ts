@@ -1,4 +1,4 @@
-// `doctor --live`: one fault, played through the real host.
+// `doctor --live`: runs the real host against a scripted model that sends one faulty call.
 import { mkdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { stripVTControlCharacters } from "node:util";
@@ -7,13 +7,24 @@ import type { TelemetryRecord } from "../../telemetry/record.ts";
 import { writeAtomically } from "../../util/files.ts";
 import { dig, listOf, textOf } from "../../util/values.ts";
 import { linkBinaryInto } from "../binary.ts";
-import { peekText } from "../user-files.ts";
-import type { Check, HostProgram, Launch, Registration, Throwaway, Wiring } from "../wiring.ts";
+import { tryReadText } from "../user-files.ts";
+import {
+  type Check,
+  failure,
+  type HostProgram,
+  type Launch,
+  type Registration,
+  type Sandbox,
+  success,
+  type Wiring,
+  warning,
+} from "../wiring.ts";
+import { inSandbox, runIn } from "./sandbox.ts";
 import type { ListedTool, ScriptedCall } from "./scripted-model.ts";
-import { inThrowaway, runIn } from "./throwaway.ts";
 
 const LONGEST_RUN_SECONDS = 120;
-const SHOWN_OUTPUT = 300;
+const LONGEST_VERSION_SECONDS = 20;
+const SHOWN_CHARACTERS = 300;
 const FILE = "doctor.md";
 const FILE_TEXT = "The repaired call has read this line";
 
@@ -23,14 +34,27 @@ export interface FoundProgram extends HostProgram {
   version: string | undefined;
 }
 
-/** What stands between the host and its model. With none, the host runs bare. */
+/** Asks for the version in a sandbox, because even then some hosts write to their home and look for updates. */
+export async function findProgram(program: HostProgram): Promise<FoundProgram | undefined> {
+  const path = Bun.which(program.name);
+  if (!path) return undefined;
+  const { output, problem } = await inSandbox(
+    () => undefined,
+    (sandbox) => runIn(sandbox, [path, "--version"], LONGEST_VERSION_SECONDS),
+  );
+  // Warnings come before the version, and may name the version of a runtime.
+  const version = /^(?!.*warn).*?(\d+\.\d+\.\d+(?:-[\w.]+)?)/im.exec(output)?.[1];
+  return { ...program, path, version: problem === undefined ? version : undefined };
+}
+
+/** How tool-repair sees the host's calls. With no route, the host runs without tool-repair. */
 type Route = { wiring: Wiring; registration: Registration } | { proxyFor: string };
 
 interface Played {
-  /** What the model heard after its call. Empty if the host never got that far. */
+  /** The requests that the model received after its call. Empty if the host never got that far. */
   heard: string;
   records: TelemetryRecord[];
-  /** How the run ended, with the host's last words. */
+  /** How the run ended, with the host's error or last line of output. */
   ending: string;
 }
 
@@ -44,16 +68,17 @@ function faultyRead(tools: ListedTool[], workspace: string): ScriptedCall | unde
   return shell && { name: shell.name, input: { command: `cat ${FILE}`, login: false } };
 }
 
+/** The installed plugin's files, each with its path in the sandbox. */
 function ownFilesFor({ wiring, registration }: Extract<Route, { wiring: Wiring }>, { folder }: Launch): string[][] {
-  const target = wiring.target(registration.options);
-  return target.ownFiles.flatMap((path) => {
-    const text = peekText(path);
-    return folder === undefined || text === undefined ? [] : [[join(folder, relative(target.folder, path)), text]];
+  const realFolder = wiring.folderFor(registration.options);
+  return wiring.ownFiles(realFolder).flatMap((path) => {
+    const text = tryReadText(path);
+    return folder === undefined || text === undefined ? [] : [[join(folder, relative(realFolder, path)), text]];
   });
 }
 
 function recordsIn(state: string): TelemetryRecord[] {
-  const lines = (peekText(join(state, "telemetry", "calls.jsonl")) ?? "").split("\n");
+  const lines = (tryReadText(join(state, "telemetry", "calls.jsonl")) ?? "").split("\n");
   return lines.flatMap((line) => {
     const record = parseLine(line)?.record;
     return !record || "event" in record ? [] : record;
@@ -61,71 +86,71 @@ function recordsIn(state: string): TelemetryRecord[] {
 }
 
 async function runOn(
-  place: Throwaway,
+  sandbox: Sandbox,
   program: FoundProgram,
   route: Route | undefined,
 ): Promise<Omit<Played, "heard">> {
   const wired = route && "wiring" in route ? route : undefined;
-  const launch = program.launch(place, program.version, wired?.registration);
-  const state = join(place.home, ".tool-repair");
+  const launch = program.launch(sandbox, program.version, wired?.registration);
+  const state = join(sandbox.home, ".tool-repair");
   mkdirSync(state);
   linkBinaryInto(state);
-  const files = [...Object.entries(launch.files ?? {}), ...(wired ? ownFilesFor(wired, launch) : [])];
-  for (const [path = "", text = ""] of [[join(place.workspace, FILE), FILE_TEXT], ...files])
+  const files = [...Object.entries(launch.files), ...(wired ? ownFilesFor(wired, launch) : [])];
+  for (const [path = "", text = ""] of [[join(sandbox.workspace, FILE), FILE_TEXT], ...files])
     writeAtomically(path, text);
   const proxy =
     route && "proxyFor" in route
       ? [process.execPath, "proxy", "--upstream", launch.baseUrl, "--host", route.proxyFor, "--"]
       : [];
-  const { output, failure } = await runIn(
-    place,
+  const { output, problem } = await runIn(
+    sandbox,
     [...proxy, program.path, ...launch.args],
     LONGEST_RUN_SECONDS,
     launch.env,
   );
   const lines = stripVTControlCharacters(output).trim().split("\n");
-  const lastWords = (lines.find((line) => /\berror:/i.test(line)) ?? lines.at(-1))?.trim().slice(0, SHOWN_OUTPUT);
-  return { records: recordsIn(state), ending: [failure ?? "it ended", lastWords].filter(Boolean).join(": ") };
+  const lastLine = (lines.find((line) => /\berror:/i.test(line)) ?? lines.at(-1))?.trim().slice(0, SHOWN_CHARACTERS);
+  return { records: recordsIn(state), ending: [problem ?? "it ended", lastLine].filter(Boolean).join(": ") };
 }
 
 function play(program: FoundProgram, route?: Route): Promise<Played> {
   let workspace = "";
-  return inThrowaway(
+  return inSandbox(
     (tools) => faultyRead(tools, workspace),
-    async (place, model) => {
-      workspace = place.workspace;
-      return { ...(await runOn(place, program, route)), heard: model.heard.join("\n") };
+    async (sandbox, model) => {
+      workspace = sandbox.workspace;
+      return { ...(await runOn(sandbox, program, route)), heard: model.heard.join("\n") };
     },
   );
 }
 
 export async function checkLive(program: FoundProgram, route: Route, remedy: string): Promise<Check> {
-  const name = "live";
   const host = [program.name, program.version].filter(Boolean).join(" ");
   const registration = "wiring" in route ? route.registration : undefined;
   const ours = registration?.path ?? "the proxy";
+  const update = `Update ${program.name}.`;
   const { heard, records, ending } = await play(program, route);
   if (heard === "") {
-    // Only the bare host can show whether we are the cause.
+    // Only a run without tool-repair can show whether we are the cause.
     if ((await play(program)).heard !== "")
-      return { name, status: "fail", detail: `${host} works bare, but not with ${ours}: ${ending}`, remedy };
+      return failure("live", `${host} works bare, but not with ${ours}: ${ending}`, remedy);
     const detail = `could not tell: ${host} does not run against the scripted model here, even bare: ${ending}`;
-    return { name, status: "warn", detail, remedy: "Let it call a tool in a real session, then run `doctor` again." };
+    return warning("live", detail, "Let it call a tool in a real session, then run `doctor` again.");
   }
   const wasTold = heard.includes("[tool-repair]");
   if (records.length === 0 && !wasTold) {
     const cause = registration ? `does not ${registration.plugin ? "load" : "run"} ${ours}` : "goes round the proxy";
-    return { name, status: "fail", detail: `${host} ${cause}: a faulty call went by unseen`, remedy };
+    return failure("live", `${host} ${cause}: a faulty call went by unseen`, remedy);
   }
-  if (registration?.plugin && registration.commands?.length && !records.some(({ stage }) => stage === "stream")) {
-    const detail = `${host} does not load ${ours}, but runs the command hooks beside it, which repair less`;
-    return { name, status: "warn", detail, remedy: `Update ${program.name}.` };
-  }
+  if (registration?.plugin && registration.commands?.length && !records.some(({ stage }) => stage === "stream"))
+    return warning(
+      "live",
+      `${host} does not load ${ours}, but runs the command hooks beside it, which repair less`,
+      update,
+    );
   const wasRepaired = heard.includes(FILE_TEXT);
-  if (!wasRepaired && records.some(({ action }) => action === "rewritten")) {
-    const detail = `${host} runs ${ours}, but the repaired call did not work`;
-    return { name, status: "warn", detail, remedy: `Update ${program.name}.` };
-  }
+  if (!wasRepaired && records.some(({ action }) => action === "rewritten"))
+    return warning("live", `${host} runs ${ours}, but the repaired call did not work`, update);
   const done = wasRepaired ? "repaired" : wasTold ? "told the model of" : "recorded";
-  return { name, status: "ok", detail: `${host} ran with ${ours}, which ${done} a faulty call` };
+  return success("live", `${host} ran with ${ours}, which ${done} a faulty call`);
 }

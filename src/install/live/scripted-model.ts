@@ -1,11 +1,11 @@
-// A model on loopback that sends one faulty call, and keeps what it hears back.
+// A model on loopback that sends one faulty call, and records the requests that follow.
 import { dig, listOf, textOf, unlessRejected } from "../../util/values.ts";
 
 export const MODEL = "deepseek-v4-flash";
 export const DUMMY_KEY = "dummy";
 const CALL_ID = "call_doctor";
 const DONE = "Done.";
-/** Hooks read the host's log, which it flushes late. A real model never answers sooner. */
+/** Replies wait as a real model's do, because hooks read the host's log and the host flushes it late. */
 const REPLY_MILLISECONDS = 300;
 
 export interface ScriptedCall {
@@ -20,7 +20,7 @@ export interface ListedTool {
 }
 
 type StreamEvent = Record<string, unknown>;
-/** The events of a reply that holds `call`, or with none, of a last word. */
+/** The events of a reply that holds `call`, or without one, of a short final answer. */
 type Format = (call: ScriptedCall | undefined) => StreamEvent[];
 
 const anthropicMessages: Format = (call) => {
@@ -93,7 +93,7 @@ export interface ScriptedModel {
   stop(): Promise<void>;
 }
 
-/** Side requests, such as for a title, offer no tool that `callFor` knows, and get only the last word. */
+/** Side requests, such as for a title, offer no tool that `callFor` knows, and get the final answer. */
 export function startScriptedModel(callFor: (tools: ListedTool[]) => ScriptedCall | undefined): ScriptedModel {
   const heard: string[] = [];
   let hasCalled = false;

@@ -52,9 +52,12 @@ export interface ErrorRequest extends RequestContext {
 export type Request = CallRequest | ReplyRequest | ResultRequest | ErrorRequest;
 
 /** `install` writes this as the first line of each plugin. */
-declare const TOOL_REPAIR_WIRING: { binary?: string; mode?: Mode } | undefined;
+declare const TOOL_REPAIR_WIRING: { binary?: string; mode?: Mode; version?: string } | undefined;
 
 export const wiring = typeof TOOL_REPAIR_WIRING === "undefined" ? {} : TOOL_REPAIR_WIRING;
+
+/** A plugin's first line. The binary checks no calls for a plugin of another version. */
+export const GREETING = `${JSON.stringify({ pluginVersion: wiring.version ?? null })}\n`;
 
 export function requestLine(request: Request): string {
   // The other schemas can be megabytes, and matter only when the name is not on offer.
@@ -65,11 +68,9 @@ export function requestLine(request: Request): string {
 }
 
 function callDecisionOf(answer: unknown, sent: SentCall): CallDecision {
-  const keys = ["action", "tool", "arguments", "note", "failureNote", "notice", "ticket"];
-  const [action, tool = sent.tool, text, note, failureNote, notice, ticket] = keys.map((key) =>
-    textOf(dig(answer, key)),
-  );
-  const said = { note, failureNote, notice, ticket, awaitsResult: dig(answer, "awaitsResult") === true };
+  const keys = ["action", "tool", "arguments", "note", "notice", "ticket"];
+  const [action, tool = sent.tool, text, note, notice, ticket] = keys.map((key) => textOf(dig(answer, key)));
+  const said = { note, notice, ticket, awaitsResult: dig(answer, "awaitsResult") === true };
   if (action === "rewritten" && text !== undefined) return { action, tool, arguments: text, ...said };
   const blocked = action === "blocked" && note !== undefined;
   return { action: blocked ? "blocked" : "passed", tool: sent.tool, arguments: sent.arguments, ...said };

@@ -35,9 +35,9 @@ export class PendingDecisions {
     content: unknown,
     failed: boolean,
   ): Promise<string | undefined> {
-    const { ticket, awaitsResult, note, failureNote } = this.get(session, callId) ?? {};
+    const { ticket, awaitsResult, note } = this.get(session, callId) ?? {};
     this.decisions.delete(keyOf(session, callId));
-    if (ticket === undefined) return (failed ? failureNote : undefined) ?? note;
+    if (ticket === undefined) return note;
     const answer = this.engine.afterCall({ host: this.host, session, ticket, result: contentText(content), failed });
     // Lines are answered in order, so the engine has this one before it is asked about the next call.
     return awaitsResult ? answer : undefined;

@@ -3,6 +3,7 @@ import type { CallDecision, ReplyDecision } from "../../session/decision.ts";
 import { dig, textOf, tryParse } from "../../util/values.ts";
 import {
   type CallRequest,
+  GREETING,
   type ReplyRequest,
   type Request,
   type RequestContext,
@@ -37,8 +38,8 @@ class Connection {
       (text) => this.take(text),
       () => this.end("ended"),
     );
-    // Any line gets an answer, which shows that the process works. Nothing waits for it, so the host may exit.
-    this.firstAnswer = this.ask("{}\n", false);
+    // The answer shows that the process works. Nothing waits for it, so the host may exit.
+    this.firstAnswer = this.ask(GREETING, false);
   }
 
   get isOver(): boolean {

@@ -9,6 +9,7 @@ import { configNotice } from "../../session/notes.ts";
 import { Sessions, type StoredSession } from "../../session/stored-session.ts";
 import { type Abilities, type HostTools, STREAM_ABILITIES, type Turn } from "../../session/turn.ts";
 import { dig, own, textOf, tryParse } from "../../util/values.ts";
+import { VERSION } from "../../version.ts";
 import type { ReplyRequest, RequestContext } from "./messages.ts";
 import { type CheckedRequest, ConfigError, parseRequest } from "./request.ts";
 
@@ -24,10 +25,17 @@ function freshIds({ usedIds, model, servedModel }: RequestContext): (tool: strin
   };
 }
 
+/** Whether a process's first line is the greeting of a plugin of another version. Up to 0.3.0 the greeting was `{}`. */
+function isOtherVersion(firstLine: string): boolean {
+  return firstLine === "{}" || (textOf(dig(tryParse(firstLine), "pluginVersion")) ?? VERSION) !== VERSION;
+}
+
 /** Answers the lines of `tool-repair repair`. A plugin keeps one for as long as its host runs. */
 export class RepairServer {
   private readonly sessions: Sessions;
   private readonly namedConfig: Partial<Settings> | undefined;
+  private servesOtherVersion = false;
+  private hasGivenVersionNotice = false;
 
   constructor(
     private readonly hosts: readonly HostTools[],
@@ -41,6 +49,9 @@ export class RepairServer {
   async answer(line: string | Error, number: number): Promise<object> {
     try {
       if (line instanceof Error) throw line;
+      if (number === 1) this.servesOtherVersion = isOtherVersion(line);
+      const pluginHost = this.servesOtherVersion && textOf(dig(tryParse(line), "host"));
+      if (pluginHost) return this.refuseOtherVersion(pluginHost, number);
       const request = parseRequest(line);
       return await (request.host === undefined ? this.answerProgram(request) : this.answerPlugin(request));
     } catch (error) {
@@ -50,6 +61,16 @@ export class RepairServer {
       const notice = session ? configNotice(cause, session.ports.store) : undefined;
       return { error: `line ${number}: ${cause}`, line: number, notice };
     }
+  }
+
+  /** A plugin lets a call through as it was sent when the answer has no decision. */
+  private refuseOtherVersion(host: string, number: number): object {
+    const install = `tool-repair install ${this.findHost(host)?.name ?? ""}`.trim();
+    const notice = this.hasGivenVersionNotice
+      ? undefined
+      : `tool-repair checks nothing, because this plugin is from another version than the binary (${VERSION}). Run \`${install}\` (with --scope project for a project's plugin), then restart the host.`;
+    this.hasGivenVersionNotice = true;
+    return { error: `line ${number}: the plugin is from another version`, line: number, notice };
   }
 
   private pluginSessionOf(line: string): StoredSession | undefined {
@@ -114,10 +135,8 @@ export class RepairServer {
   private async askSession(session: StoredSession, host: HostTools, request: CheckedRequest): Promise<object> {
     if ("ticket" in request)
       return { note: (await session.afterCall(request, { ...request, text: request.result })).note };
-    const { session: id, agent, schema, defaultMode, replyId } = request;
+    const { session: id, agent, schema, replyId } = request;
     const turn = this.turnOf(request, {
-      // Every later plugin names its default mode.
-      canBlock: !(host.firstPluginOnlyRepairs && defaultMode === undefined),
       canRewrite: !("shown" in request && request.shown),
       reportsResults: replyId !== undefined,
     });

@@ -1,7 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { CURRENT_EVENTS } from "../../../src/hosts/claude-code/hook-events.ts";
-import { inspectSettings } from "../../../src/hosts/claude-code/inspect-settings.ts";
+import { inspectSettings } from "../../../src/hosts/claude-code/install.ts";
 import { createSandbox, write } from "../../support/sandbox.ts";
 
 const group = [{ hooks: [{ type: "command", command: "tool-repair", args: ["check"] }] }];
@@ -14,9 +13,7 @@ function failures(form, [first, ...dropIns], user = {}) {
   write(join(root, "managed-settings.json"), first);
   for (const [index, settings] of dropIns.entries()) write(join(root, `managed-settings.d/${index}.json`), settings);
   const path = write(join(root, "settings.json"), { ...(form === "hooks" && HOOKS), ...user });
-  return inspectSettings({ paths: [path], managed: root }, form === "plugin", CURRENT_EVENTS).findings.filter(
-    ({ status }) => status === "fail",
-  );
+  return inspectSettings([path], root, form === "plugin").filter(({ status }) => status === "fail");
 }
 
 test.each([

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
-import { platformHome } from "../../../src/hosts/hermes/home.ts";
+import { platformHome } from "../../../src/hosts/hermes/profiles.ts";
 import { createSandbox, listFiles, write } from "../../support/sandbox.ts";
 
 afterEach(() => vi.unstubAllEnvs());
@@ -83,11 +83,15 @@ test("doctor sees what else keeps Hermes from loading the plugin", async () => {
   }
 });
 
-test("uninstall also removes the files that only version 0.2 wrote", async () => {
+test("the modules of another version's plugin are removed, and the user's own files are not", async () => {
   const sandbox = createSandbox();
+  const folder = join(sandbox.home, ".hermes/plugins/tool-repair");
   await sandbox.cli(["install", "hermes"]);
-  for (const name of ["decisions.py", "tool_search.py"])
-    write(join(sandbox.home, ".hermes/plugins/tool-repair", name), "");
+  const files = { "__init__.py": "from .decisions import a\n", "decisions.py": "from .search import b\n" };
+  for (const [name, text] of Object.entries({ ...files, "search.py": "", "mine.py": "" }))
+    write(join(folder, name), text);
+  await sandbox.cli(["install", "hermes"]);
+  expect(listFiles(folder).filter((name) => /decisions|search/.test(name))).toEqual([]);
   await sandbox.cli(["uninstall", "hermes"]);
-  expect(existsSync(join(sandbox.home, ".hermes"))).toBe(false);
+  expect(listFiles(folder)).toEqual(["mine.py"]);
 });

@@ -1,8 +1,9 @@
+// Installs into Pi, which loads a plugin file from its folder of extensions.
 import { basename, dirname, join } from "node:path";
 import { DUMMY_KEY, MODEL } from "../../install/live/scripted-model.ts";
-import { singleFileWiring } from "../../install/single-file.ts";
-import { peekText, withoutBom } from "../../install/user-files.ts";
-import type { Check, HostProgram, Registration, Wiring } from "../../install/wiring.ts";
+import { singleFileWiring } from "../../install/plugin-files.ts";
+import { tryReadText, withoutBom } from "../../install/user-files.ts";
+import { type Check, type HostProgram, type Registration, turnedOffBy, type Wiring } from "../../install/wiring.ts";
 import { dig, listOf, tryParse } from "../../util/values.ts";
 import { agentFolder } from "./folders.ts";
 
@@ -11,7 +12,7 @@ const FILE = "extensions/tool-repair.js";
 /** In `extensions`, `!GLOB` turns files off, `+PATH` turns one on again, and `-PATH`, from `pi config`, overrules both. */
 function checkLoads({ path }: Registration): Check[] {
   const settings = join(dirname(dirname(path)), "settings.json");
-  const entries = listOf(dig(tryParse(withoutBom(peekText(settings) ?? "")), "extensions")).map(String);
+  const entries = listOf(dig(tryParse(withoutBom(tryReadText(settings) ?? "")), "extensions")).map(String);
   const exact = (sign: string): string | undefined =>
     entries.find((entry) => [FILE, `./${FILE}`, path].some((name) => entry === sign + name));
   const excluding = entries.find(
@@ -20,14 +21,12 @@ function checkLoads({ path }: Registration): Check[] {
   );
   const entry = exact("-") ?? (exact("+") ? undefined : excluding);
   if (entry === undefined) return [];
-  const detail = `"${entry}" under "extensions" in ${settings} turns tool-repair off`;
-  return [{ name: "disabled", status: "fail", detail, remedy: "Remove that entry, or use `pi config`." }];
+  return [turnedOffBy(`"${entry}" under "extensions"`, settings, "Remove that entry, or use `pi config`.")];
 }
 
 const program: HostProgram = {
   name: "pi",
   testedVersions: ["1.10.0"],
-  checkLoads,
   launch({ home, workspace, url }, _version, registration) {
     const folder = join(home, ".pi", "agent");
     const inProject = registration?.options.scope === "project";
@@ -43,10 +42,8 @@ const program: HostProgram = {
   },
 };
 
-export const piWiring: Wiring = singleFileWiring({
-  host: "pi",
+export const piWiring: Wiring = {
+  ...singleFileWiring("pi", { userFolder: agentFolder, projectFolder: ".pi", file: FILE }),
   program,
-  userFolder: agentFolder,
-  projectFolder: ".pi",
-  file: FILE,
-});
+  checkLoads,
+};

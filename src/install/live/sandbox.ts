@@ -5,13 +5,13 @@ import { join } from "node:path";
 import { userHome } from "../../config/environment.ts";
 import { onInterrupt } from "../../util/interrupts.ts";
 import { unlessThrown } from "../../util/values.ts";
-import type { Throwaway } from "../wiring.ts";
+import type { Sandbox } from "../wiring.ts";
 import { type ScriptedModel, startScriptedModel } from "./scripted-model.ts";
 
 const GRACE_MILLISECONDS = 3000;
 /** What a program needs in order to start at all. */
 const KEPT_VARIABLES = /^(?:PATH|PATHEXT|SYSTEMROOT|WINDIR|COMSPEC|PROGRAMFILES|LANG|LD_LIBRARY_PATH|ASDF_DIR)$/i;
-/** Where version managers keep the programs behind their shims. They would look in the throwaway home. */
+/** Where version managers keep the programs behind their shims. They would look in the sandbox's home. */
 const MANAGER_FOLDERS = {
   VOLTA_HOME: ".volta",
   ASDF_DATA_DIR: ".asdf",
@@ -21,7 +21,7 @@ const MANAGER_FOLDERS = {
   MISE_CONFIG_DIR: ".config/mise",
 };
 
-function environmentOf({ root, home, url }: Throwaway): Record<string, string | undefined> {
+function environmentOf({ root, home, url }: Sandbox): Record<string, string | undefined> {
   const managers = Object.entries(MANAGER_FOLDERS)
     .map(([name, usual]): [string, string] => [name, process.env[name] || join(userHome(), usual)])
     .filter(([, folder]) => existsSync(folder));
@@ -39,7 +39,7 @@ function environmentOf({ root, home, url }: Throwaway): Record<string, string | 
   ]);
 }
 
-/** A process that is still ending may write there, or on Windows hold it open. */
+/** Retries, since a process that is still ending may write to the folder, or on Windows hold it open. */
 async function remove(folder: string): Promise<void> {
   const giveUp = Date.now() + GRACE_MILLISECONDS;
   for (;;) {
@@ -49,9 +49,9 @@ async function remove(folder: string): Promise<void> {
   }
 }
 
-export async function inThrowaway<T>(
+export async function inSandbox<T>(
   script: Parameters<typeof startScriptedModel>[0],
-  work: (place: Throwaway, model: ScriptedModel) => Promise<T>,
+  work: (sandbox: Sandbox, model: ScriptedModel) => Promise<T>,
 ): Promise<T> {
   const model = startScriptedModel(script);
   const root = realpathSync(mkdtempSync(join(tmpdir(), "tool-repair-doctor-")));
@@ -67,7 +67,7 @@ export async function inThrowaway<T>(
   }
 }
 
-function signalAll(pid: number, signal: NodeJS.Signals): void {
+function signalGroup(pid: number, signal: NodeJS.Signals): void {
   unlessThrown(() =>
     process.platform === "win32"
       ? Bun.spawnSync(["taskkill", "/pid", String(pid), "/t", "/f"], { windowsHide: true })
@@ -75,16 +75,16 @@ function signalAll(pid: number, signal: NodeJS.Signals): void {
   );
 }
 
-export interface Ending {
+interface Ending {
   output: string;
-  /** Why it did not run to a clean end. */
-  failure: string | undefined;
+  /** Why it did not exit with status 0. */
+  problem: string | undefined;
 }
 
 /** Runs a command in a process group of its own, and ends whatever is left of that group. */
-export async function runIn(place: Throwaway, command: string[], seconds: number, env: object = {}): Promise<Ending> {
+export async function runIn(sandbox: Sandbox, command: string[], seconds: number, env: object = {}): Promise<Ending> {
   // A pipe would stay open for as long as any process that the host has left behind.
-  const outputPath = join(place.root, "output");
+  const outputPath = join(sandbox.root, "output");
   const output = openSync(outputPath, "w");
   const { promise: stopped, resolve: stop } = Promise.withResolvers<NodeJS.Signals | "timeout">();
   const stopListening = onInterrupt(stop);
@@ -92,8 +92,8 @@ export async function runIn(place: Throwaway, command: string[], seconds: number
   let ending: number | string;
   try {
     const child = Bun.spawn(command, {
-      cwd: place.workspace,
-      env: { ...environmentOf(place), ...env },
+      cwd: sandbox.workspace,
+      env: { ...environmentOf(sandbox), ...env },
       stdio: ["ignore", output, output],
       detached: process.platform !== "win32",
       windowsHide: true,
@@ -101,20 +101,20 @@ export async function runIn(place: Throwaway, command: string[], seconds: number
     ending = await Promise.race([child.exited, stopped]);
     if (typeof ending === "string") {
       // A host that is asked to stop also ends what it has started in other groups.
-      signalAll(child.pid, "SIGTERM");
+      signalGroup(child.pid, "SIGTERM");
       await Promise.race([child.exited, Bun.sleep(GRACE_MILLISECONDS)]);
     }
     // On Windows, the id of a process that has ended may be another's by now.
-    if (process.platform !== "win32") signalAll(child.pid, "SIGKILL");
+    if (process.platform !== "win32") signalGroup(child.pid, "SIGKILL");
     await child.exited;
   } catch (error) {
-    return { output: "", failure: `it cannot be started: ${(error as Error).message}` };
+    return { output: "", problem: `it cannot be started: ${(error as Error).message}` };
   } finally {
     clearTimeout(timer);
     stopListening();
     closeSync(output);
   }
   if (typeof ending === "string" && ending !== "timeout") throw new Error(`interrupted by ${ending}`);
-  const failure = ending === "timeout" ? `it had not ended after ${seconds} s` : `it exited with ${ending}`;
-  return { output: readFileSync(outputPath, "utf8"), failure: ending === 0 ? undefined : failure };
+  const problem = ending === "timeout" ? `it had not ended after ${seconds} s` : `it exited with ${ending}`;
+  return { output: readFileSync(outputPath, "utf8"), problem: ending === 0 ? undefined : problem };
 }

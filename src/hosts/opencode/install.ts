@@ -1,9 +1,19 @@
+// Installs into OpenCode and its fork Kilo, which load a plugin file from a folder that is named after the host.
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
+import { userHome } from "../../config/environment.ts";
 import { DUMMY_KEY, MODEL } from "../../install/live/scripted-model.ts";
-import { checkUnset, installRemedy } from "../../install/plugin-check.ts";
-import { peekText } from "../../install/user-files.ts";
-import type { Check, HostProgram, Registration } from "../../install/wiring.ts";
+import { singleFileWiring } from "../../install/plugin-files.ts";
+import { tryReadText } from "../../install/user-files.ts";
+import {
+  type Check,
+  checkUnset,
+  failure,
+  type HostProgram,
+  type Registration,
+  turnedOffBy,
+  type Wiring,
+} from "../../install/wiring.ts";
 import { parseJsonc } from "../../util/jsonc.ts";
 import { dig, listOf, unlessThrown } from "../../util/values.ts";
 
@@ -13,50 +23,31 @@ const isVersion2 = (host: string, version = "1"): boolean => host === "opencode"
 
 /** Version 2 reads `plugins` in order: `-ID` turns a plugin off, `ID` turns it on again, and `*` stands for all. */
 function checkNotTurnedOff(userFolder: string): Check[] {
-  const switches = [userFolder, ".", ".opencode"]
+  const entries = [userFolder, ".", ".opencode"]
     .flatMap((folder) => ["opencode.json", "opencode.jsonc"].map((name) => join(folder, name)))
-    .flatMap((path) =>
-      listOf(
-        dig(
-          unlessThrown(() => parseJsonc(peekText(path) ?? "")),
-          "plugins",
-        ),
-      ).map((entry) => [path, String(entry)]),
-    );
-  const [path, entry] = switches.findLast(([, each = ""]) => /^-?(?:tool-repair|\*)$/.test(each)) ?? [];
-  if (!entry?.startsWith("-")) return [];
-  const detail = `"${entry}" under "plugins" in ${path} turns tool-repair off`;
-  return [{ name: "disabled", status: "fail", detail, remedy: "Remove that entry." }];
+    .flatMap((path) => {
+      const config = unlessThrown(() => parseJsonc(tryReadText(path) ?? ""));
+      return listOf(dig(config, "plugins")).map((entry) => ({ path, entry: String(entry) }));
+    });
+  const last = entries.findLast(({ entry }) => /^-?(?:tool-repair|\*)$/.test(entry));
+  if (!last?.entry.startsWith("-")) return [];
+  return [turnedOffBy(`"${last.entry}" under "plugins"`, last.path, "Remove that entry.")];
 }
 
-/** Version 1 reads this folder beside the usual one, and version 2 in place of it. */
+/** Version 1 reads OPENCODE_CONFIG_DIR beside the usual folder, and version 2 in place of it. */
 function checkConfigFolder({ path, options }: Registration): Check[] {
   const folder = process.env.OPENCODE_CONFIG_DIR;
   if (!folder || options.scope === "project") return [];
   const wanted = join(folder, "plugins", basename(path));
   if (existsSync(wanted)) return [];
   const detail = `OPENCODE_CONFIG_DIR is set, so OpenCode 2 does not load ${path}`;
-  return [{ name: "disabled", status: "fail", detail, remedy: `Make ${wanted} a link to it, or unset the variable.` }];
+  return [failure("disabled", detail, `Make ${wanted} a link to it, or unset the variable.`)];
 }
 
-function checkInterface({ path, options }: Registration, version: string | undefined): Check[] {
-  if (/\bas default\b|^export default\b/m.test(peekText(path) ?? "")) return [];
-  const detail = `OpenCode ${version} does not load ${path}, which was written for version 1`;
-  return [{ name: "plugin", status: "fail", detail, remedy: installRemedy("opencode", options) }];
-}
-
-export function programOf(host: string, userFolder: () => string): HostProgram {
+function programOf(host: string): HostProgram {
   return {
     name: host,
     testedVersions: TESTED_VERSIONS[host] ?? [],
-    checkLoads: (registration, version) =>
-      isVersion2(host, version)
-        ? [
-            ...checkInterface(registration, version),
-            ...checkConfigFolder(registration),
-            ...checkNotTurnedOff(process.env.OPENCODE_CONFIG_DIR || userFolder()),
-          ]
-        : checkUnset(`${host.toUpperCase()}_PURE`),
     launch({ home, workspace, url }, version, registration) {
       const folder = join(home, ".config", host);
       const baseUrl = `${url}/v1`;
@@ -72,5 +63,18 @@ export function programOf(host: string, userFolder: () => string): HostProgram {
         env: { [`${host.toUpperCase()}_DISABLE_MODELS_FETCH`]: "1", KILO_NO_DAEMON: "1" },
       };
     },
+  };
+}
+
+export function wiringFor(host: string): Wiring {
+  const userFolder = (): string => join(process.env.XDG_CONFIG_HOME || join(userHome(), ".config"), host);
+  return {
+    // These hosts ignore a plugin that ends in `.mjs`.
+    ...singleFileWiring(host, { userFolder, projectFolder: `.${host}`, file: "plugins/tool-repair.js" }),
+    program: programOf(host),
+    checkLoads: (registration, version) =>
+      isVersion2(host, version)
+        ? [...checkConfigFolder(registration), ...checkNotTurnedOff(process.env.OPENCODE_CONFIG_DIR || userFolder())]
+        : checkUnset(`${host.toUpperCase()}_PURE`),
   };
 }
