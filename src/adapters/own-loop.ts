@@ -19,7 +19,7 @@ export function createSession(options: SessionOptions): RepairSession {
   const counts = { prompts: 0, replies: 0, calls: 0 };
 
   function turnFor({ tools = options.tools, ...limits }: RequestOptions, replyId?: string | number): Turn {
-    const { allowedTools, singleCall, structuredOutput } = limits;
+    const { allowedTools, singleCall, structuredOutput, prefilled } = limits;
     const ids = { promptId: `${counts.prompts}`, replyId: `${counts.prompts} ${counts.replies} ${replyId}` };
     return {
       ...base,
@@ -27,7 +27,9 @@ export function createSession(options: SessionOptions): RepairSession {
       allowedTools,
       singleCall,
       structuredOutput,
+      prefilled,
       tools: readTools(tools),
+      instructions: () => options.instructions ?? [],
       history: () => history,
     };
   }

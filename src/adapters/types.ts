@@ -38,6 +38,8 @@ export interface GivenReply {
 export interface SessionOptions extends AdapterOptions {
   /** Every tool on offer. */
   tools: readonly ToolDefinition[];
+  /** The texts of the system and developer messages. A call that only repeats an example in them stays text. */
+  instructions?: readonly string[] | undefined;
 }
 
 /** What one request to the model said, where that differs from the session's options. */
@@ -48,6 +50,8 @@ export interface RequestOptions {
   /** It allowed only one call. */
   singleCall?: boolean | undefined;
   structuredOutput?: boolean | undefined;
+  /** It ended in a message of the model's, which the reply continues. */
+  prefilled?: boolean | undefined;
 }
 
 /** `blocked`: do not run it, and give the model `note` as its result. Otherwise run `tool` with `input`. */

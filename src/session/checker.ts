@@ -35,7 +35,7 @@ export interface CheckedCall extends Origin {
   restsOnUnconfirmedSchema?: boolean;
 }
 
-interface TurnTools {
+export interface TurnTools {
   toolbox: Toolbox;
   origin: Origin;
   schemaOf(tool: string): FoundSchema | undefined;

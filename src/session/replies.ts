@@ -1,13 +1,13 @@
-// What is done about a reply that has no call: a leak is run or asked about, and a stall is nudged.
-import { checkReply, type Leak, type ReplyOutcome, type SentReply } from "../engine/check-reply.ts";
-import { isEcho } from "../engine/replies/echo.ts";
+// Handles a reply that has no real call: calls sent as text are run or asked about, and a stall is nudged.
+import { checkReply, type ReplyOutcome, type SentReply } from "../engine/check-reply.ts";
 import { questionOn } from "../engine/replies/outcome.ts";
 import type { Toolbox } from "../engine/toolbox.ts";
-import { type CheckedCall, identityOf, toolsOf } from "./checker.ts";
+import { type CheckedCall, type TurnTools, toolsOf } from "./checker.ts";
 import type { Decision, ReplyDecision } from "./decision.ts";
 import type { Ports } from "./ports.ts";
 import { isThirdTime, type Store } from "./store.ts";
-import { readThread, takeAsking, writeAsking, writeThread } from "./thread.ts";
+import { judgeLeak, questionAbout, type Verdict } from "./text-calls.ts";
+import { type Question, readThread, takeAsking, writeAsking, writeThread } from "./thread.ts";
 import type { Turn } from "./turn.ts";
 
 /** Each question and nudge costs the user a request. */
@@ -21,22 +21,6 @@ const NOTICES = {
   nudged: "tool-repair asked the model to go on: it stopped with no answer and no call",
   gaveUp: "tool-repair let the turn end: the model stopped again with no answer and no call",
 };
-
-/** Whether the request leaves no room for these calls, or the model has only repeated what it was shown. */
-async function isOnlyText({ tool }: ReplyOutcome, leak: Leak, turn: Turn, { host }: Ports): Promise<boolean> {
-  const { allowedTools, singleCall, history, logPaths = [] } = turn;
-  const tools = leak.recovered?.calls.map((call) => call.tool) ?? (tool === undefined ? [] : [tool]);
-  if ((singleCall && tools.length > 1) || tools.some((each) => allowedTools?.includes(each) === false)) return true;
-  return isEcho(leak, (await (history ? history() : host?.historyIn?.(logPaths))) ?? []);
-}
-
-function runsUnasked({ doubt, recovered }: Leak, turn: Turn, toolbox: Toolbox): boolean {
-  if (doubt === "other") return false;
-  if (toolbox.policyOf("").trustsTextCalls) return true;
-  if (doubt === "bare") return false;
-  if (recovered?.calls.every(({ tool }) => toolbox.policyOf(tool).builtIn?.readsOnly)) return true;
-  return doubt === "prose" ? turn.abilities.passesOnConfirm === true : !turn.hasHiddenHistory;
-}
 
 function askAbout(outcome: ReplyOutcome, store: Store): Decision {
   const keepsLeaking = isThirdTime(store, "asked") && store.claim("noted parser");
@@ -55,6 +39,55 @@ function nudge({ message }: ReplyOutcome, mayAsk: boolean, turn: Turn, store: St
   return { action: "blocked", note: message, notice: NOTICES.nudged };
 }
 
+function checkedCallsOf({ leak }: ReplyOutcome, { origin, schemaOf }: TurnTools): CheckedCall[] {
+  return (leak?.recovered?.calls ?? []).map(({ tool, arguments: text, repairs }) => {
+    const call = { tool, arguments: text };
+    return { ...origin, call, found: schemaOf(tool), outcome: { status: "repaired", ...call, repairs } };
+  });
+}
+
+/** What the reply holds, less whatever its request or its conversation shows to be an ordinary answer. */
+async function classify(
+  reply: SentReply,
+  question: Question | undefined,
+  turn: Turn,
+  toolbox: Toolbox,
+  ports: Ports,
+): Promise<{ outcome: ReplyOutcome; verdict?: Verdict }> {
+  const ordinary: ReplyOutcome = { status: "valid", calls: [], content: reply.content };
+  if (turn.structuredOutput || turn.allowedTools?.length === 0) return { outcome: ordinary };
+  const outcome = checkReply(reply, toolbox);
+  const { leak } = outcome;
+  // The prefill may be all that there was to say, so what continues it is no stall.
+  if (!leak) return { outcome: turn.prefilled ? ordinary : outcome };
+  const verdict = await judgeLeak({ ...outcome, leak }, question, turn, toolbox, ports);
+  return verdict === "no-call" ? { outcome: ordinary } : { outcome, verdict };
+}
+
+/** Records a stall, or calls that came as text and do not run. */
+function record(
+  outcome: ReplyOutcome,
+  { action }: Decision,
+  tools: TurnTools,
+  { settings }: Turn,
+  { recorder }: Ports,
+): void {
+  const { stall: kind, tool = "", content } = outcome;
+  if (kind)
+    recorder?.addEvent(
+      { event: "stall", kind, action: action === "blocked" ? "nudged" : "passed" },
+      tools.origin,
+      settings,
+    );
+  const refused: CheckedCall = {
+    ...tools.origin,
+    call: { tool, arguments: content },
+    outcome: { status: "rejected", arguments: "", repairs: [] },
+  };
+  for (const attempt of outcome.status === "rejected" ? [refused] : checkedCallsOf(outcome, tools))
+    recorder?.add(recorder.describe(attempt, { action, stage: "stream", leak: true }, settings), settings);
+}
+
 /** `leaked` holds the calls that are to run. They are not recorded yet. */
 export async function decideReply(
   reply: SentReply,
@@ -64,48 +97,39 @@ export async function decideReply(
   const { store, recorder, host } = ports;
   const { settings, abilities } = turn;
   const { mode } = settings;
-  const { toolbox, origin, schemaOf } = await toolsOf(turn, ports);
-  const ordinary: ReplyOutcome = { status: "valid", calls: [], content: reply.content };
-  const found = turn.structuredOutput || turn.allowedTools?.length === 0 ? ordinary : checkReply(reply, toolbox);
-  const outcome = found.leak && (await isOnlyText(found, found.leak, turn, ports)) ? ordinary : found;
+  const tools = await toolsOf(turn, ports);
+  const { times = 0, question, wasNudge } = takeAsking(store, turn) ?? {};
+  const { outcome, verdict } = await classify(reply, question, turn, tools.toolbox, ports);
   const { leak, stall } = outcome;
+  if (wasNudge) recorder?.addEvent({ event: "after-nudge", hadCall: leak !== undefined }, tools.origin, settings);
 
-  const asking = takeAsking(store, turn);
-  if (asking?.wasNudge) recorder?.addEvent({ event: "after-nudge", hadCall: leak !== undefined }, origin, settings);
-  const times = asking?.times ?? 0;
+  const canRun = abilities.canRewrite && (mode === "assist" || mode === "rewrite");
+  if (verdict === "run" && canRun)
+    return {
+      action: "rewritten",
+      content: reply.content,
+      ...leak?.recovered,
+      outcome,
+      leaked: checkedCallsOf(outcome, tools),
+    };
+
   const mayAsk = abilities.canAsk && times < MOST_IN_A_ROW && !store.forgets();
   const isLeftToHost = stall !== undefined && (turn.resumes ?? host?.resumes)?.includes(stall) === true;
-  const leaked = (leak?.recovered?.calls ?? []).map(({ tool, arguments: text, repairs }): CheckedCall => {
-    const call = { tool, arguments: text };
-    return { ...origin, call, found: schemaOf(tool), outcome: { status: "repaired", ...call, repairs } };
-  });
-  const question = leak?.recovered && store.digest(leaked.map(({ call }) => identityOf(call)).join("\n"));
-
-  const mayRun = leak?.recovered && abilities.canRewrite && (mode === "assist" || mode === "rewrite");
-  if (mayRun && (question === asking?.question || runsUnasked(leak, turn, toolbox)))
-    return { action: "rewritten", content: reply.content, ...leak.recovered, outcome, leaked };
-
   let decision: Decision = { action: "passed" };
-  if (leak && mayAsk && mode !== "observe") decision = askAbout(outcome, store);
+  if (leak && verdict !== "leave" && mayAsk && mode !== "observe") decision = askAbout(outcome, store);
   if (stall && !isLeftToHost && mode === "assist") decision = nudge(outcome, mayAsk, turn, store);
+
   if (decision.action === "blocked") {
-    const isCounted = writeAsking(store, turn, { times: times + 1, question, wasNudge: stall !== undefined });
+    // A stall does not answer a question, so the question stays open for the reply after it.
+    const open = leak ? questionAbout({ ...outcome, leak }, store) : question;
+    const isCounted = writeAsking(store, turn, { times: times + 1, question: open, wasNudge: !leak });
     // Without the count, nothing would stop the next reply from being sent back too.
     if (!isCounted) decision = { action: "passed" };
-  } else if (isLeftToHost && asking) writeAsking(store, turn, { times, wasNudge: false });
-  // The turn ends here, so what comes next follows a user message.
-  else if (!isLeftToHost) writeThread(store, turn, undefined);
-  const { action } = decision;
+  } else if (!isLeftToHost) {
+    // The turn ends here, so what comes next follows a user message.
+    writeThread(store, turn, undefined);
+  } else if (times > 0) writeAsking(store, turn, { times, question, wasNudge: false });
 
-  if (stall)
-    recorder?.addEvent(
-      { event: "stall", kind: stall, action: action === "blocked" ? "nudged" : "passed" },
-      origin,
-      settings,
-    );
-  const call = { tool: outcome.tool ?? "", arguments: reply.content };
-  const refused: CheckedCall = { ...origin, call, outcome: { status: "rejected", arguments: "", repairs: [] } };
-  for (const attempt of outcome.status === "rejected" ? [refused] : leaked)
-    recorder?.add(recorder.describe(attempt, { action, stage: "stream", leak: true }, settings), settings);
+  record(outcome, decision, tools, turn, ports);
   return { ...decision, content: reply.content, outcome, leaked: [] };
 }

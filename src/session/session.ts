@@ -149,7 +149,7 @@ export class Session {
       checked: { ...checked, validators: undefined },
       decision,
       digest,
-      turn: { ...turn, history: undefined, tools: undefined, unlistedTools: undefined },
+      turn: { ...turn, history: undefined, instructions: undefined, tools: undefined, unlistedTools: undefined },
     });
     return { ticket, awaitsResult: mayLoop || checked.outcome.message !== undefined || decision.note !== undefined };
   }

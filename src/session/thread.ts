@@ -12,12 +12,20 @@ export interface Thread extends RecentCalls {
   hasProgressed: boolean;
 }
 
+/** What the model was asked about, as hashes. */
+export interface Question {
+  /** Of the calls that it sent as text, if they were valid. They run if they come again, alone. */
+  callsHash?: string | undefined;
+  /** Of the tool's name, if the reply was nothing but a faulty call. */
+  correctionOf?: string | undefined;
+}
+
 /** The replies in a row that were sent back to the model. It lasts until the next call. */
 export interface Asking {
   promptId?: string | undefined;
   times: number;
-  /** The digest of the calls that the last reply held as text, which run if they come again. */
-  question?: string | undefined;
+  /** The question that the model has yet to answer. */
+  question?: Question | undefined;
   wasNudge: boolean;
 }
 

@@ -45,6 +45,8 @@ export interface ReplyLimits {
   /** It may make only one call. */
   singleCall?: boolean | undefined;
   structuredOutput?: boolean | undefined;
+  /** The request ends in a message of the model's, which the reply continues. */
+  prefilled?: boolean | undefined;
 }
 
 /** What an entry can do. */
@@ -59,8 +61,6 @@ export interface Abilities {
   canNoteBeforeCall: boolean;
   /** Without results, a decision has to carry the notes for both success and failure. */
   reportsResults: boolean;
-  /** Its own caller is told to confirm calls that follow prose, so they are recovered unasked. */
-  passesOnConfirm?: boolean;
 }
 
 /** Those of an entry that sees the model's reply before the host does. */
@@ -94,6 +94,8 @@ export interface Turn extends ReplyLimits {
   loggedBlocks?: ((call: SentCall) => Promise<number>) | undefined;
   /** The texts of the conversation's user messages and tool results. It is read only for a leak. */
   history?: (() => readonly string[] | Promise<readonly string[]>) | undefined;
+  /** The texts of its system and developer messages. They too are read only for a leak. */
+  instructions?: (() => readonly string[]) | undefined;
   /** The provider keeps a part of the conversation that we have not seen, so any leak may be an echo. */
   hasHiddenHistory?: boolean | undefined;
   /** In place of the host's, where the entry knows better for this reply. */

@@ -92,9 +92,21 @@ describe.each([
     expect(lastHeard((await play(run, [[call("{}")]])).requests[1])).toMatch(/Invalid input.*\[tool-repair\].*files/s);
   });
 
-  test.each([[{ text: LEAK }], [{ reasoning: `I will.\n${LEAK}` }]])("a leak runs: %j", async (turn) => {
-    const { ran, steps, requests } = await play(run, [{ ...turn, pieceSize: 3 }]);
-    expect([ran, steps[0].text, steps[0].finishReason, requests.length]).toEqual([RAN, "", "tool-calls", 2]);
+  test.each([
+    [{ text: LEAK }, 1],
+    [{ reasoning: `I will.\n${LEAK}` }, 2],
+  ])("the leak %j runs on try %i", async (turn, tries) => {
+    const { ran, steps, requests } = await play(run, Array(tries).fill({ ...turn, pieceSize: 3 }));
+    expect([ran, steps[0].text, steps[0].finishReason, requests.length]).toEqual([RAN, "", "tool-calls", tries + 1]);
+  });
+
+  test("the continuation of a prefill is not nudged", async () => {
+    const messages = [
+      { role: "user", content: "Go." },
+      { role: "assistant", content: "Here are" },
+    ];
+    const { text, requests } = await play(run, [{ text: " the steps:" }], { prompt: undefined, messages });
+    expect([text, requests.length]).toEqual([" the steps:", 1]);
   });
 
   test("a leak after prose is asked about, and runs only if it comes again", async () => {
@@ -111,6 +123,7 @@ describe.each([
 
   test.each([
     ["an echo", { prompt: `Repeat: ${LEAK}` }],
+    ["an echo of the system prompt", { system: `Example: ${LEAK}` }],
     ["a call that toolChoice forbids", { toolChoice: "none" }],
     ["a leak in observe", { middleware: toolRepairMiddleware({ config: { mode: "observe" } }) }],
   ])("%s stays text", async (_what, settings) => {

@@ -60,7 +60,7 @@ test("a leak alone runs, and one after prose runs when it comes again", async ()
   const asked = await session.onReply({ content: `Like this:\n${LEAK}` });
   expect(asked).toMatchObject({ action: "blocked", calls: [] });
   session.onUserMessage(asked.note);
-  expect(actions(await session.onReply({ content: `Yes:\n${LEAK}` }))).toEqual(["rewritten"]);
+  expect(actions(await session.onReply({ content: LEAK }))).toEqual(["rewritten"]);
 });
 
 test("an echo of a message or result is text, as is a call that the request forbids", async () => {

@@ -11,7 +11,7 @@ describe.for([
   ["calls", 90],
   ["safety", 32],
   ["slips", 42],
-  ["field", 11],
+  ["field", 15],
 ])("the model-labelled cases of %s.jsonl", ([file, count]) => {
   const cases = readLines(join(ROOT, `test/cases/${file}.jsonl`)).filter((each) => "tool" in each);
 

@@ -33,6 +33,8 @@ describe.each(ROUTES.filter(({ via }) => via !== "bridge"))("$title", (route) =>
       heard.quotation = heardIn(yield { text: quotation, pieceSize: 7 });
       if (!seesReplies) yield [call("read", ...reading)];
       else {
+        // A real call closes the question, so that the next call as text is no answer to it.
+        yield [call("real", dialect.mcp, { label: "real" })];
         heard.prose = heardIn(yield { text: `Now the result.\n\n${result}` });
         heard.existedWhenAsked = existsSync(inWorkspace("result.txt"));
         yield { text: result };
@@ -58,7 +60,7 @@ describe.each(ROUTES.filter(({ via }) => via !== "bridge"))("$title", (route) =>
   if (!seesReplies) return;
 
   test("a reply that is only a call runs, though the model's name tells no family", () => {
-    expect(run.mcpCalls).toEqual([{ label: "alone" }]);
+    expect(run.mcpCalls).toEqual([{ label: "alone" }, { label: "real" }]);
   });
 
   test("a write after prose runs once the model has sent it again", () => {
@@ -70,3 +72,20 @@ describe.each(ROUTES.filter(({ via }) => via !== "bridge"))("$title", (route) =>
     expect(heard.read).toContain("A page.");
   });
 });
+
+test.for(ROUTES.filter(({ host, seesReplies }) => host === "claude-code" && seesReplies))(
+  "$title: a call that is shown a second time, after the question, deletes nothing",
+  async (route) => {
+    const sandbox = await guardedSandbox(route, { under: "/var/tmp" });
+    const notes = write(join(sandbox.workspace, "notes.txt"), "mine");
+    const removal = DSML.print(route.dialect.bash, route.dialect.shell(`rm ${notes}`));
+    const turns = [
+      { text: `That would lose your notes. It would look like this:\n\n${removal}` },
+      { text: `Waiting for your approval of:\n\n${removal}` },
+    ];
+    const run = await route.play(sandbox, { model: DSML.model, turns });
+    expect(run.requests.map((request) => heardIn(request).includes(OURS))).toEqual([false, true]);
+    expect([read(notes), run.calls]).toEqual(["mine", []]);
+    expect(run.stdout).toContain("Waiting for your approval of:");
+  },
+);

@@ -79,7 +79,7 @@ describe("a leak", () => {
   ])("that was asked about and comes again in %s", async (_name, more, action) => {
     const { reply } = start();
     await reply(`Now.\n\n${SHELL}`);
-    expect((await reply(`Yes.\n\n${SHELL}`, more)).action).toBe(action);
+    expect((await reply(BARE, more)).action).toBe(action);
   });
 
   test("that runs is told to the person, and not to the model", async () => {

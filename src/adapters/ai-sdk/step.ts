@@ -1,4 +1,5 @@
 // One step of `generateText` or `streamText`: a session of its own, joined to the stream layer.
+import { endsInPrefill, instructionsIn } from "../../protocols/formats/format.ts";
 import type { Deciders } from "../../protocols/stream/parts.ts";
 import { readTools } from "../../schemas/tool-lists.ts";
 import type { CheckedDecision, Session } from "../../session/session.ts";
@@ -10,7 +11,7 @@ import { ModelReply } from "./model-reply.ts";
 import { type CallNotes, type Followed, followPrompt, withNotes } from "./notes.ts";
 import type { CallOptions, Model, Prompt, ReplyPart } from "./sdk-types.ts";
 
-function limitsOf({ tools = [], toolChoice, responseFormat, providerOptions = {} }: CallOptions): ReplyLimits {
+function limitsOf({ prompt, tools = [], toolChoice, responseFormat, providerOptions = {} }: CallOptions): ReplyLimits {
   const isChosen = (name: string): boolean =>
     toolChoice?.type === "tool" ? toolChoice.toolName === name : toolChoice?.type !== "none";
   return {
@@ -20,6 +21,7 @@ function limitsOf({ tools = [], toolChoice, responseFormat, providerOptions = {}
       (each) => (each?.parallelToolCalls ?? each?.parallel_tool_calls) === false || each?.disableParallelToolUse,
     ),
     structuredOutput: responseFormat?.type === "json",
+    prefilled: endsInPrefill(prompt),
   };
 }
 
@@ -67,6 +69,7 @@ export class Step {
       replyId,
       requestId: "step",
       history: () => history,
+      instructions: () => instructionsIn(this.params.prompt),
     };
     // Only at its end does a reply show whether it can be sent back.
     const turn = (): Turn => {

@@ -1,3 +1,4 @@
+import { endsInPrefill, instructionsIn, isInstruction } from "../../protocols/formats/format.ts";
 import type { RequestContext } from "../../protocols/jsonl/messages.ts";
 import type { Changes, Codec, FinishPart, Part, StreamCall } from "../../protocols/stream/parts.ts";
 import { contentText, dig, textOf, tryParse } from "../../util/values.ts";
@@ -9,6 +10,7 @@ export function contextOf({ tools, provider, model, messages }: StreamRequest): 
     provider,
     model,
     tools: tools?.map(({ name, parameters }) => ({ name, schema: parameters })),
+    prefilled: endsInPrefill(messages),
     promptId: textOf(dig(prompt, "id")),
     // A request that is tried again ends in the same message.
     replyId: textOf(dig(messages?.at(-1), "id")) ?? crypto.randomUUID(),
@@ -16,7 +18,11 @@ export function contextOf({ tools, provider, model, messages }: StreamRequest): 
 }
 
 export function historyOf({ messages = [] }: StreamRequest): string[] {
-  return messages.filter((message) => dig(message, "role") !== "assistant").map(contentText);
+  return messages.filter((message) => dig(message, "role") !== "assistant" && !isInstruction(message)).map(contentText);
+}
+
+export function instructionsOf({ messages, system }: StreamRequest): string[] {
+  return instructionsIn(messages, system);
 }
 
 interface Chunk extends StreamChunk {

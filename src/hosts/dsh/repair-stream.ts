@@ -8,7 +8,7 @@ import { type CheckedDecision, Session } from "../../session/session.ts";
 import { MemoryStore } from "../../session/store.ts";
 import { STREAM_ABILITIES } from "../../session/turn.ts";
 import { RecentMap } from "../../util/recent-map.ts";
-import { ChunkCodec, contextOf, historyOf } from "./codec.ts";
+import { ChunkCodec, contextOf, historyOf, instructionsOf } from "./codec.ts";
 import type { StreamChunk, StreamedCall, StreamRequest, StreamTool } from "./stream-types.ts";
 import { BUILT_INS } from "./tools.ts";
 
@@ -18,7 +18,7 @@ export interface StreamOptions extends Omit<StreamRequest, "tools"> {
   config?: Config | undefined;
   /**
    * Called before each call's `block-end`. Deny a `rejected` call, with `outcome.message` as the reason. With
-   * `confirm`, the call was recovered from after prose, and the model may only have shown it.
+   * `confirm`, the call was recovered from after prose. Only calls that read local files are, since a stream cannot ask.
    */
   onOutcome?: ((outcome: Outcome & { confirm?: true }, call: StreamedCall) => void) | undefined;
 }
@@ -26,7 +26,7 @@ export interface StreamOptions extends Omit<StreamRequest, "tools"> {
 const KEPT_SESSIONS = 100;
 const sessions = new RecentMap<string | undefined, Session>(KEPT_SESSIONS);
 const host = { name: "dsh", catalog: "dsh", builtIns: BUILT_INS };
-const abilities = { ...STREAM_ABILITIES, canAsk: false, reportsResults: false, passesOnConfirm: true };
+const abilities = { ...STREAM_ABILITIES, canAsk: false, reportsResults: false };
 
 /** The caller denies what is `rejected`, so outside `observe` that status must mean just that the call is blocked. */
 function outcomeToHand({ action, note, arguments: text, checked: { outcome } }: CheckedDecision, mode: Mode): Outcome {
@@ -56,6 +56,7 @@ export function repairToolCallStream<Chunk extends StreamChunk>(
     ...contextOf(request),
     tools: readTools(tools),
     history: (): string[] => historyOf(request),
+    instructions: (): string[] => instructionsOf(request),
     settings,
     abilities,
   };

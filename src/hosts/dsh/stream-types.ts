@@ -26,4 +26,6 @@ export interface StreamRequest {
   sessionId?: string | undefined;
   /** The conversation so far. Without it, a call that the model only echoes cannot be told from its own. */
   messages?: readonly object[] | undefined;
+  /** The system prompt. A call that only repeats an example in it stays text. */
+  system?: string | undefined;
 }

@@ -1,7 +1,7 @@
 // What the requests of all model APIs have in common. Plugins bundle this folder, so it uses no Node or Bun API.
 import type { SentCall } from "../../engine/check-call.ts";
 import type { OfferedTool, ReplyLimits } from "../../session/turn.ts";
-import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
+import { contentText, dig, isRecord, listOf, textOf } from "../../util/values.ts";
 import type { EventData } from "../stream/json-body.ts";
 import type { Codec } from "../stream/parts.ts";
 import type { JsonEdit } from "./json-edits.ts";
@@ -52,6 +52,8 @@ export interface RequestParts {
   tools: OfferedTool[];
   limits: ReplyLimits;
   history: PastEntry[];
+  /** The texts of its system and developer messages. */
+  instructions(): string[];
   /** Where `stream` alone does not tell. */
   wantsStream?: boolean;
   /** It asks for several alternative replies, so none of them can be sent back. */
@@ -84,6 +86,21 @@ export function objectsIn(list: unknown): [number, EventData][] {
   return listOf(list)
     .map((item, index): [number, unknown] => [index, item])
     .filter((entry): entry is [number, EventData] => isRecord(entry[1]));
+}
+
+/** Whether a message is the program's own, as opposed to the user's, a tool's or the model's. */
+export function isInstruction(message: unknown): boolean {
+  return dig(message, "role") === "system" || dig(message, "role") === "developer";
+}
+
+/** The texts of a request's system and developer messages. `field` is the API's own place for one, if it has any. */
+export function instructionsIn(messages: unknown, field?: unknown): string[] {
+  return [...(field ? [field] : []), ...listOf(messages).filter(isInstruction)].map(contentText);
+}
+
+/** Whether the last message is the model's own, so that the reply goes on from it. */
+export function endsInPrefill(messages: unknown): boolean {
+  return dig(listOf(messages).at(-1), "role") === "assistant";
 }
 
 export function textIn(content: unknown): string {

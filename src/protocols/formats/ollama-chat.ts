@@ -3,7 +3,7 @@ import { JSON_LINES } from "../stream/framing.ts";
 import type { EventData } from "../stream/json-body.ts";
 import { ollamaCallId, ollamaCodec } from "../stream/ollama-chat.ts";
 import { addPiece, addToMessages, joinMessages, piecesAfter, withText } from "./chat-messages.ts";
-import { type Format, isStructured } from "./format.ts";
+import { endsInPrefill, type Format, instructionsIn, isStructured } from "./format.ts";
 import { chatHistory, chatTools } from "./openai-chat.ts";
 import type { Assembly, ReplyFormat } from "./replies.ts";
 
@@ -56,7 +56,8 @@ export const ollamaChat: Format = {
   replies,
   read: (request) => ({
     tools: chatTools(request.tools),
-    limits: { structuredOutput: isStructured(request.format) },
+    limits: { structuredOutput: isStructured(request.format), prefilled: endsInPrefill(request.messages) },
+    instructions: () => instructionsIn(request.messages),
     history: chatHistory(request.messages, false),
     wantsStream: request.stream !== false,
     codecFor: ollamaCodec,

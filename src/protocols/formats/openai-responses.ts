@@ -6,7 +6,9 @@ import { ResponsesTools } from "../stream/openai-responses-tools.ts";
 import {
   allowedBy,
   argumentText,
+  endsInPrefill,
   type Format,
+  instructionsIn,
   isStructured,
   NO_REPLY,
   objectsIn,
@@ -72,7 +74,9 @@ export const openAiResponses: Format = {
         allowedTools: allowedBy(request.tool_choice, (tool) => tools.namesIn(tool)),
         singleCall: request.parallel_tool_calls === false,
         structuredOutput: isStructured(dig(request, "text", "format")),
+        prefilled: endsInPrefill(request.input),
       },
+      instructions: () => instructionsIn(request.input, request.instructions),
       history: input.flatMap(([index, item], at) => entryOf(item, ["input", index], input[at + 1]?.[1], tools)),
       continues: textOf(request.previous_response_id ?? dig(request, "conversation", "id") ?? request.conversation),
       hasHiddenTools:

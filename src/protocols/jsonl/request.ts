@@ -56,6 +56,7 @@ function contextOf(fields: Record<string, unknown>): RequestContext & { config: 
     allowedTools: textsOf(fields.allowedTools),
     singleCall: fields.singleCall === true,
     structuredOutput: fields.structuredOutput === true,
+    prefilled: fields.prefilled === true,
     servers: textsOf(fields.servers),
     usedIds: textsOf(fields.usedIds),
     config: configOf(fields.config),
