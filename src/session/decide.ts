@@ -4,15 +4,16 @@ import { asksForDryRun } from "../engine/dry-run.ts";
 import { pointerKeys } from "../engine/json/pointer.ts";
 import { ruleNamed } from "../engine/rules/index.ts";
 import { isFault, type Outcome, type Problem, type ProblemKind, type Repair } from "../engine/types.ts";
+import { isObjectWithFields } from "../util/values.ts";
 import { type CheckedCall, identityOf, safeRepairs } from "./checker.ts";
 import type { CallDecision } from "./decision.ts";
 import { blockNote, blockNotice, noteOnRepairs, repairNotice } from "./notes.ts";
-import type { Store } from "./store.ts";
+import { type Store, writeAndVerify } from "./store.ts";
 import { readThread } from "./thread.ts";
 import type { SeenCall, Turn } from "./turn.ts";
 
-const ALWAYS_BLOCKED: readonly ProblemKind[] = ["cut-off", "syntax"];
-const BLOCKED_ONCE: readonly ProblemKind[] = ["type", "marker", "line-break", "edit"];
+/** `cut-off` is here for whole JSON at the token limit, which may be all that the model meant to send. */
+const BLOCKED_ONCE: readonly ProblemKind[] = ["cut-off", "type", "marker", "line-break", "edit"];
 /** A model that insists may know the tool better than a stale schema does. */
 const BLOCKS_ON_UNCONFIRMED_SCHEMA = 2;
 
@@ -45,14 +46,17 @@ export function blocksDue(
   // SDKs raise on a tool that they did not offer, and providers refuse a history in which a call has no name.
   const mustBeOffered = isUnknownClient || runsOnlyListed || (requestId !== undefined && call.tool === "");
   if (mustBeOffered && outcome.problems?.some(({ kind }) => kind === "tool")) return Number.POSITIVE_INFINITY;
+  const mayBeWhole = call.cutOff === true && isObjectWithFields(call.arguments);
   if (mode === "assist") {
     const problems = problemsLeft(outcome, isRepairApplied).filter((each) => !(isUnknownClient && mayBeCoerced(each)));
-    if (problems.some(({ kind }) => ALWAYS_BLOCKED.includes(kind))) return Number.POSITIVE_INFINITY;
+    if (problems.some(({ kind }) => kind === "syntax" || (kind === "cut-off" && !mayBeWhole)))
+      return Number.POSITIVE_INFINITY;
     // A block on the last try would end the turn, where the tool's own error on an edit lets it go on.
     const isLastTry = requestId !== undefined && !abilities.canAsk;
     if (isLastTry && problems.every(({ kind }) => kind === "edit")) return 0;
     return problems.some(({ kind, dryRun }) => dryRun || BLOCKED_ONCE.includes(kind)) ? 1 : 0;
   }
+  if (mayBeWhole && !outcome.partial && outcome.problems?.every(({ kind }) => kind === "cut-off")) return 1;
   // Hosts run some names that they do not list, and refuse the others themselves.
   const hasProblem = outcome.problems?.some(({ kind }) => kind !== "tool");
   if (!hasProblem && (isRepairApplied || outcome.status !== "repaired")) return 0;
@@ -77,8 +81,10 @@ export async function countBlock(call: SeenCall, due: number, turn: Turn, store:
   const isUnseen =
     last?.reply === reply && (turn.replyId !== undefined || (await turn.hasSeenResult?.(last.callId ?? "")) === false);
   const seen = (last?.times ?? 0) - (isUnseen ? 1 : 0);
-  if (seen < due) store.write(key, { times: seen + 1, callId: call.callId, reply } satisfies Blocks);
-  return seen;
+  if (seen >= due) return seen;
+  const isSaved = writeAndVerify(store, key, { times: seen + 1, callId: call.callId, reply } satisfies Blocks);
+  // A block that was not counted would never be lifted, so the call is treated as if it had had all its blocks.
+  return isSaved || due === Number.POSITIVE_INFINITY ? seen : due;
 }
 
 export async function decide(checked: CheckedCall, turn: Turn, store: Store): Promise<CallDecision> {
