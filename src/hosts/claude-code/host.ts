@@ -3,6 +3,7 @@ import type { HookDialect } from "../../protocols/hook/dialect.ts";
 import { textOf } from "../../util/values.ts";
 import type { Host } from "../host.ts";
 import { sentArguments } from "./sent-input.ts";
+import { isLastAtTokenLimit, isWorthWaitingFor } from "./token-limit.ts";
 import { BUILT_INS } from "./tools.ts";
 import { learnFromTranscript, transcriptsOf } from "./transcript.ts";
 
@@ -33,7 +34,13 @@ export const claudeCode: Host & HookDialect = {
   canRewrite: true,
   hearsNotesBeforeCall: true,
   logPaths: (payload) => transcriptsOf(textOf(payload.transcript_path), textOf(payload.agent_id)),
-  restore: (call) => ({ ...call, ...sentArguments(call.input) }),
+  async restore(sent, payload, event) {
+    const call = { ...sent, ...sentArguments(sent.input) };
+    const [transcript] = await claudeCode.logPaths(payload);
+    if (event !== "PreToolUse" || transcript === undefined) return call;
+    const mayWait = isLive() && isWorthWaitingFor(call);
+    return { ...call, cutOff: await isLastAtTokenLimit(call, transcript, mayWait).catch(() => false) };
+  },
   validatesItself(tool, payload) {
     const transcript = textOf(payload.transcript_path);
     if (tool.startsWith("mcp__") || transcript === undefined) return false;
