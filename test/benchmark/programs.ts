@@ -62,7 +62,6 @@ export async function hook(scene: Scene): Promise<Program> {
     // A path below a file refuses every write, even root's.
     HOME: state === "read-only" ? write(join(box.root, "file"), "") : box.home,
     CLAUDE_PROJECT_DIR: box.workspace,
-    ...(host === "claude-code" && { CLAUDECODE: "1" }),
   };
   const program = { command: [BINARY, "check", "--host", host, "--mode", "assist"], input: nextPayload, env, prints };
   await runOnce(program);
