@@ -15,7 +15,10 @@ export interface FileTool {
   evensLineEnds?: boolean;
 }
 
-/** Paths that a tool takes beside absolute ones: from the working folder, from `~`, and with `@` before them. */
+/**
+ * Paths that a tool takes beside absolute ones: from the working folder, and from `~`. With `mention`, some versions of
+ * the host drop a leading `@`: pi did until 1.11.
+ */
 export type PathForm = "relative" | "home" | "mention";
 
 /** What is known of a host's own file tool beyond that. */

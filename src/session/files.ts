@@ -8,6 +8,8 @@ import { unlessThrown } from "../util/values.ts";
 
 /** A session's access to the workspace. One that has none checks nothing against files. */
 export interface Files {
+  /** Where the agent was started, for an entry that is not told its working folder. */
+  startFolder?: string;
   /** The absolute path that a tool makes of `sent`, if that is known. */
   resolve(sent: string, forms: readonly PathForm[], cwd: string | undefined): string | undefined;
   /** Only of a regular file in UTF-8, up to `MAX_FILE_BYTES`. */
@@ -20,8 +22,10 @@ const MAX_FILE_BYTES = 4 * 1024 * 1024;
 
 export const LOCAL_FILES: Files = {
   resolve(sent, forms, cwd) {
-    const bare = forms.includes("mention") ? sent.replace(/^@/, "") : sent;
-    const path = (forms.includes("home") && expandHome(bare)) || bare;
+    // The host's version decides whether `@a.py` names `a.py`, so the path is clear only if there is no such file.
+    const mention = forms.includes("mention") && sent.startsWith("@") && LOCAL_FILES.resolve(sent.slice(1), forms, cwd);
+    if (mention && existsSync(mention)) return undefined;
+    const path = (forms.includes("home") && expandHome(sent)) || sent;
     if (isAbsolute(path)) return resolve(path);
     return forms.includes("relative") && cwd && isAbsolute(cwd) ? resolve(cwd, path) : undefined;
   },
@@ -43,6 +47,7 @@ export function filesUnder(root: string): Files {
   const inside = realOf(root);
   const exists = (path: string): boolean => inside !== undefined && realOf(path)?.startsWith(inside) === true;
   return {
+    startFolder: root,
     resolve: LOCAL_FILES.resolve,
     read: (path) => (exists(path) ? LOCAL_FILES.read(path) : undefined),
     exists,

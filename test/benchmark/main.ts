@@ -8,6 +8,7 @@ const SECTIONS = {
   growth: ["Growth with the input", () => import("./growth.ts")],
   engine: ["The resident engine", () => import("./resident-engine.ts")],
   edits: ["Edits", () => import("./edits.ts")],
+  "edit-accuracy": ["Edits that miss, repaired right and wrong", () => import("./edit-accuracy.ts")],
   proxy: ["The proxy", () => import("./proxy.ts")],
   reports: ["`stats` and `scan`", () => import("./reports.ts")],
 };

@@ -11,6 +11,7 @@ const camel = (filePath, oldString, newString) => ["edit", { filePath, oldString
 const EDITING = {
   "Claude Code plugin": (...edit) => ["Edit", snake(...edit)],
   "Claude Code hooks": (...edit) => ["Edit", snake(...edit)],
+  "Claude Code proxy": (...edit) => ["Edit", snake(...edit)],
   "DSH plugin DeepSeek adapter": (...edit) => ["edit", snake(...edit)],
   "OpenCode plugin chat": camel,
   "Kilo plugin": camel,
@@ -22,15 +23,18 @@ const EDITING = {
 
 const CART = "def total(cart):\n    if cart:\n        net = sum(cart)\n        return net\n";
 const ORDER = "def pay(u):\n    log(u)\n    check_fraud(u)\n    charge(u)\n";
+const SERVICES = "services:\n  db:\n    replicas: 1\nweb:\n  replicas: 1\n";
+const LOCKS =
+  "def a():\n    if x:\n        go()\n        flush()\n        lock.release()\n\ndef b():\n    flush()\n    lock.release()\n";
 const KEY = "sk-abcdefghijklmnopqrstuvwxyz123456";
 
 // Each is a file's text, an old and a new text, and the file that must result.
 // biome-ignore format: a table
 const REPAIRED = {
-  dedented: [CART, "net = sum(cart)\nreturn net", "net = sum(cart)\nif net < 0:\n    net = 0\nreturn net", CART.replace("return", "if net < 0:\n            net = 0\n        return")],
+  dedented: [CART, "net = sum(cart)\nreturn net", "net = sum(cart)\nreturn max(net, 0)", CART.replace("return net", "return max(net, 0)")],
   tabs: ["f {\n\tif a {\n\t\tgo(1)\n\t}\n}\n", "    if a {\n        go(1)", "    if a {\n        go(2)\n        end()", "f {\n\tif a {\n\t\tgo(2)\n\t\tend()\n\t}\n}\n"],
   escapes: ["import os\nimport sys\n", "import os\\nimport sys", "import re\\nimport sys", "import re\nimport sys\n"],
-  dedentedCrlf: ["if a:\r\n    b\r\n    c\r\n", "b\nc", "b\nd\ne", "if a:\r\n    b\r\n    d\r\n    e\r\n"],
+  dedentedCrlf: ["if a:\r\n    b\r\n    c\r\n", "b\nc", "b\nd", "if a:\r\n    b\r\n    d\r\n"],
 };
 const OTHERS = {
   exact: [CART, "sum(cart)", "max(cart)"],
@@ -40,6 +44,9 @@ const OTHERS = {
   twice: ["  go()\nx = go()\n", "go()", "stop()"],
   partlyRead: [ORDER, "    log(u)\n    check_stock(u)\n    charge(u)", "    log(u)"],
   masked: [`HOST=example\nOPENAI_API_KEY=${KEY}\nPORT=80\n`, "HOST=example\nOPENAI_API_KEY=none\nPORT=80", "PORT=1"],
+  stale: [SERVICES, "    replicas: 1", "    replicas: 0"],
+  deletedTwice: [LOCKS, "        flush()\n        lock.release()\n", ""],
+  empty: [ORDER, "", "def refund(u):\n"],
   inOrder: ["if a:\n    one()\n    two()\n", "one()", "first()"],
 };
 const CASES = { ...REPAIRED, ...OTHERS };
@@ -78,6 +85,18 @@ describe.each(ROUTES.filter(({ title }) => title in EDITING))("$title", (route) 
     }
     for (const name of ["misquoted", "ambiguous", "twice", "partlyRead", "masked"]) yield* send(editing(name, name));
     yield* send(editing("inOrder", "inOrder"), editing("second", "inOrder", ["    first()\n    two()", "    both()"]));
+    const shell = (id, command) => call(id, dialect.bash, dialect.shell(command));
+    yield [shell("scale", `sed -i 's/    replicas: 1/    replicas: 3/' ${pathOf("stale")}`)];
+    yield* send(editing("stale", "stale"));
+    for (const id of ["deleted", "deletedTwice"]) yield* send(editing(id, "deletedTwice"));
+    yield* send(editing("empty", "empty"));
+    if (route.host === "claude-code") {
+      // The edit is exact for sub/moved.txt, and would be repaired for the moved.txt of the start folder.
+      yield [reading("read_outer", pathOf("moved"))];
+      yield [shell("cd", "cd sub")];
+      yield [reading("read_inner", "moved.txt")];
+      yield* send(call("moved", ...EDITING[route.title]("moved.txt", "a = 1\nb = 2", "a = 1\nb = 3")));
+    }
     if (!hasServer) return;
     const [path, [, oldText, newText]] = [pathOf("served"), REPAIRED.dedented];
     yield [call("served_read", dialect.mcpTool("fs", "read_text_file"), { path })];
@@ -88,6 +107,8 @@ describe.each(ROUTES.filter(({ title }) => title in EDITING))("$title", (route) 
     const sandbox = await guardedSandbox(route);
     pathOf = (name) => join(sandbox.workspace, `${name}.txt`);
     for (const [name, [text]] of Object.entries(CASES)) write(pathOf(name), text);
+    write(pathOf("moved"), "if x:\n    a = 1\n    b = 2\n");
+    write(pathOf("sub/moved"), "a = 1\nb = 2\n");
     write(pathOf("served"), CART);
     write(pathOf("测试1文件"), "the right file\n");
     run = await route.play(sandbox, { turns: turns(), servers: hasServer ? { fs: lightServers(sandbox).fs } : {} });
@@ -127,6 +148,22 @@ describe.each(ROUTES.filter(({ title }) => title in EDITING))("$title", (route) 
     expect(answers.inOrder).not.toContain(OURS);
     expect(read(pathOf("inOrder"))).toBe("if a:\n    both()\n");
   });
+
+  test("an edit of lines that are gone does not go to their twin", () => {
+    expect(read(pathOf("stale"))).toBe(SERVICES.replace("1", "3"));
+    expect(read(pathOf("deletedTwice"))).toBe(LOCKS.replace(CASES.deletedTwice[1], ""));
+    for (const name of ["stale", "deletedTwice"]) expect(answers[name]).toContain("the file has changed");
+  });
+
+  test("an empty old text does not replace the file", () => {
+    expect(read(pathOf("empty"))).toBe(ORDER);
+  });
+
+  if (route.host === "claude-code")
+    test("after cd, an exact edit by a relative path is untouched", () => {
+      expect(answers.moved).not.toContain(OURS);
+      expect(read(pathOf("sub/moved"))).toBe("a = 1\nb = 3\n");
+    });
 
   if (hasServer)
     test("the filesystem server's edit is repaired too", () => {

@@ -160,6 +160,104 @@ describe("an edit that misses", () => {
   });
 });
 
+describe("an old text that was shown, and is gone", () => {
+  const TWINS = "a:\n  b:\n    size: 1\n    port: 80 # http\nc:\n  size: 1\n  port: 80 # http\n";
+  const CHANGED = TWINS.replace("size: 1", "size: 3");
+
+  async function afterChange(show) {
+    const scene = start({ text: TWINS });
+    await show(scene);
+    write(scene.path, CHANGED);
+    return scene;
+  }
+  const byRead = (result) => (scene) => scene.run("read", { file_path: scene.path }, result);
+
+  test.for([
+    ["a numbered read", byRead(numbered(TWINS))],
+    ["a plain read", byRead(TWINS)],
+    ["a read with CRLF", byRead(numbered(TWINS).replaceAll("\n", "\r\n"))],
+    ["a read in JSON", byRead(JSON.stringify({ content: numbered(TWINS).replace(/^(\d+): /gm, "$1|") }))],
+    ["a write", ({ run, path }) => run("write", { file_path: path, content: TWINS }, "ok")],
+  ])("is not repaired onto its twin after %s", async ([, show]) => {
+    const { edit } = await afterChange(show);
+    for (const old of [
+      "    size: 1",
+      "    size: 1\n    port: 80 # http",
+      "size: 1\n    port: 80",
+      "size: 1\nport: 80",
+    ]) {
+      const { action, note } = await edit([old, old.replace("1", "0")]);
+      expect(action).toBe("blocked");
+      expect(note).toContain("the file has changed");
+      expect(note).not.toContain("size: 1");
+    }
+  });
+
+  test("counts the lines that an edit wrote, with their neighbours", async () => {
+    const { session, edit, run, path } = start({ text: TWINS });
+    await run("read", { file_path: path }, numbered(CHANGED));
+    write(path, CHANGED);
+    const decision = await edit(["3", "1"]);
+    write(path, TWINS);
+    await session.afterCall(decision, { text: "ok", failed: false });
+    write(path, CHANGED);
+    const { note } = await edit(["    size: 1\n    port: 80 # http", "    size: 0\n    port: 80 # http"]);
+    expect(note).toContain("the file has changed");
+  });
+
+  test("is told from a text that was never shown so", async () => {
+    const { edit } = await afterChange(byRead(numbered(TWINS)));
+    expect((await edit(["c:\n\tsize: 1", "c:\n\tsize: 0"])).action).toBe("rewritten");
+    expect((await edit(["  b:\n    size: 3 ", "  b:\n    size: 4 "])).action).toBe("rewritten");
+  });
+
+  test("is remembered through many partial reads", async () => {
+    const { edit } = await afterChange(async (scene) => {
+      await byRead(numbered(TWINS))(scene);
+      for (let part = 0; part < 100; part++)
+        await byRead(Array.from({ length: 100 }, (_, at) => `${at}: line ${part} ${at}`).join("\n"))(scene);
+    });
+    expect((await edit(["    size: 1", "    size: 0"])).note).toContain("the file has changed");
+  });
+});
+
+test("an empty old text is blocked once, unless the file is new", async () => {
+  const { edit } = await afterRead();
+  expect((await edit(["", "x"], {}, "new.py")).action).toBe("passed");
+  expect([(await edit(["", "x"])).action, (await edit(["", "x"])).action]).toEqual(["blocked", "passed"]);
+});
+
+describe("a relative path", () => {
+  const behindProxy = { filesOf: (sandbox) => filesUnder(sandbox.workspace) };
+
+  test("is followed from the start folder only until a command has run", async () => {
+    const { read, run, edit } = start(behindProxy);
+    const turn = { cwd: undefined };
+    await read(turn, "a.py");
+    expect((await edit(DEDENTED, turn, "a.py")).action).toBe("rewritten");
+    await run("bash", { command: "cd sub; false" }, "", { ...turn, failed: true });
+    expect((await edit(DEDENTED, turn, "a.py")).action).toBe("passed");
+    expect((await edit(DEDENTED, turn)).action).toBe("rewritten");
+  });
+
+  test("is followed after a command where the host gives its folder", async () => {
+    const { run, edit } = await afterRead();
+    await run("bash", { command: "ls" }, "a.py");
+    expect((await edit(DEDENTED, {}, "a.py")).action).toBe("rewritten");
+  });
+
+  test.for([
+    ["@b.py", "rewritten"],
+    ["@a.py", "passed"],
+  ])("%s, whose @ only some versions of pi drop, is %s", async ([path, action]) => {
+    const { run, send, workspace } = start({ builtIns: pi });
+    write(join(workspace, path), TEXT);
+    await run("read", { path }, TEXT);
+    const [oldText, newText] = DEDENTED;
+    expect((await send("edit", { path, edits: [{ oldText, newText }] })).action).toBe(action);
+  });
+});
+
 describe("a line is shown", () => {
   test("if a result in JSON held it, but not if it was masked there", async () => {
     const { run, send, path } = start({ builtIns: hermes });
@@ -232,7 +330,7 @@ describe("a list of edits", () => {
     expect(JSON.parse((await send("mcp__fs__edit_file", { path, edits })).arguments).edits[1].newText).toBe(
       "    both(u)",
     );
-    expect((await send("edit", { path: "@a.py", edits })).note).toContain("edits[1].oldText is not in the file");
+    expect((await send("edit", { path: "a.py", edits })).note).toContain("edits[1].oldText is not in the file");
   });
 
   test("is left alone where the server's file is not this machine's", async () => {

@@ -1,3 +1,4 @@
+// Pairs each line of an old text with the line of the file that it quotes.
 import { columnOf, type FileLines, indentOf, isBlank, type Match, skeletonOf } from "./lines.ts";
 
 /** Lines of the old text, and the file's lines that they stand for. Only blank lines have none on one side. */
@@ -9,16 +10,14 @@ export interface Pair {
   own: string[];
 }
 
-/** An old text laid against one of its matches. */
+/** An old text beside one place in the file that it fits. */
 export interface Alignment {
   /** The file's own text. */
   own: string;
   pairs: Pair[];
-  /** The indentation of the line that the match starts in. */
-  margin: string;
-  /** Whether text of the file precedes the match on that line. */
-  startsInLine: boolean;
-  /** What the file has before a line feed here. */
+  /** What the file has before the match on its first line. */
+  before: string;
+  /** `"\r"` where the file's lines end in CRLF, and otherwise empty. */
   carriageReturn: string;
 }
 
@@ -29,6 +28,7 @@ function isSameKind(file: FileLines, index: number, sent: string): boolean {
   return file.skeletons[index] === "" && isBlank(file.line(index)) === isBlank(sent);
 }
 
+/** The offset in the file at which the old text starts. */
 function startOf(file: FileLines, match: Match, sent: readonly string[]): number | undefined {
   const leading = sent.slice(0, sent.findIndex(hasSkeleton));
   if (leading.length === 0) {
@@ -49,6 +49,7 @@ function startOf(file: FileLines, match: Match, sent: readonly string[]): number
   return startsWithBreak ? file.endOf(first - 1) : file.startOf(first);
 }
 
+/** The offset in the file at which the old text ends. */
 function endOf(file: FileLines, match: Match, sent: readonly string[]): number | undefined {
   const trailing = sent.slice(sent.findLastIndex(hasSkeleton) + 1);
   if (trailing.length === 0) {
@@ -94,14 +95,13 @@ export function align(file: FileLines, match: Match, sent: readonly string[]): A
   const own = file.text.slice(start, end);
   const pairs = pairUp(sent, own.split("\n"));
   const { first } = file.placeAt(start, 1);
-  const ended = Math.max(0, Math.min(match.first, file.lines.length - 2));
+  const lineWithBreak = Math.max(0, Math.min(match.first, file.lines.length - 2));
   return (
     pairs && {
       own,
       pairs,
-      margin: indentOf(file.line(first)),
-      startsInLine: start > file.startOf(first),
-      carriageReturn: file.text[file.endOf(ended)] === "\r" ? "\r" : "",
+      before: file.text.slice(file.startOf(first), start),
+      carriageReturn: file.text[file.endOf(lineWithBreak)] === "\r" ? "\r" : "",
     }
   );
 }

@@ -1,10 +1,10 @@
+// Undoes escapes that a model has doubled, as when it sends `\n` for a line break.
+import type { Texts } from "./diff.ts";
 import { linesOf } from "./lines.ts";
 
-/** An old text as it may have been meant, and the new text that goes with it. */
-export interface Reading {
-  oldText: string;
-  newText: string;
-  /** Some backslash of the new text may be meant as one. */
+/** An edit as it may have been meant. */
+export interface Reading extends Texts {
+  /** A backslash in the new text may be meant as it stands, so this reading finds a place but is never applied. */
   isDoubtful?: boolean;
 }
 
@@ -65,18 +65,25 @@ function readingWith(doubled: ReadonlySet<Kind>, sent: Reading): Reading {
     kinds.has(kind) || (hasRealLines && kind !== "backslash" && !kinds.has("backslash"));
   const oldLines = new Set(linesOf(oldText));
   const written = linesOf(newText).filter((line) => !oldLines.has(line));
+  // That the old text is escaped does not prove that the new one is. Each escape must look doubled where it stands.
   const isDoubtful =
     ![...used].every(isKnown) ||
+    (kinds.has("break") && sent.newText.includes("\n") && newText !== sent.newText) ||
+    (isDecoded("backslash") && !isDecoded("break") && !isDecoded("quote")) ||
     (isDecoded("quote") && hasBareQuote(sent.newText)) ||
-    (isDecoded("break") && (sent.newText.includes("\n") || written.some(endsInString))) ||
+    (isDecoded("break") && written.some(endsInString)) ||
     (isDecoded("tab") && written.some((line) => line.trimStart().includes("\t"))) ||
     ((isDecoded("break") || isDecoded("tab")) && MEANT_AS_WRITTEN.test(sent.newText));
   return { oldText, newText, isDoubtful };
 }
 
-/** The edit as sent, then with all of its escapes undone, then with each kind alone. */
+/**
+ * The edit as sent, then with all of its escapes undone, then with each kind alone. Doubled backslashes alone prove
+ * nothing: they are how most languages write one.
+ */
 export function readingsOf(sent: Reading): Reading[] {
   const kinds = [...kindsIn(sent.oldText)].filter((kind) => kind !== "other");
-  const choices = [...(kinds.length > 1 ? [kinds] : []), ...kinds.map((kind) => [kind])];
+  const alone = kinds.filter((kind) => kind !== "backslash").map((kind) => [kind]);
+  const choices = kinds.length > 1 ? [kinds, ...alone] : alone;
   return [sent, ...choices.map((doubled) => readingWith(new Set(doubled), sent))];
 }

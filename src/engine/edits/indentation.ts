@@ -1,117 +1,131 @@
+// Gives the lines that an edit adds the file's indentation, where the old text shows what that is.
 import type { Alignment } from "./align.ts";
-import { type FileLines, indentOf, isBlank } from "./lines.ts";
+import { addedLines, type Hunk, type LineDiff, removedLines } from "./diff.ts";
+import { indentOf, isBlank } from "./lines.ts";
 
-/** A line's indentation as it was sent, and as the file has it. */
-type Indents = readonly [sent: string, own: string];
-
-/** One change of indentation that turns every line of the old text into the file's. */
-export interface Reindent {
-  /** Gives `undefined` for a line to which the change cannot be made. */
-  apply(line: string): string | undefined;
-  /** The old text starts after its first line's indentation, so that line takes no part. */
-  skipsFirst: boolean;
+/** The indentation of line `at` of the old text, as it was sent and as the file has it. */
+interface Indent {
+  at: number;
+  sent: string;
+  own: string;
 }
 
-/** The usual one comes first. */
-const TAB_WIDTHS = [4, 2, 8, 3];
-/** The single space that lines up the stars of a block comment. */
-const COMMENT_LINE = /^\s* \*/;
+/** The start of a here-document or of a string of several lines, whose lines may have to stay at the margin. */
+const OPENS_LITERAL = /<<[-~]? ?["'\\]?[A-Z_a-z]|"""|'''|^[^`]*`[^`]*$/;
 
-export const unchanged = (line: string): string => line;
+const MARGINS = [...Array(41).keys()].flatMap((depth) => [" ".repeat(depth), "\t".repeat(depth)]);
 
-function byPrefix(indents: readonly Indents[]): Reindent["apply"] | undefined {
-  const [sent = "", own = ""] = indents[0] ?? [];
-  const added = own.slice(0, Math.max(0, own.length - sent.length));
-  const removed = sent.slice(0, Math.max(0, sent.length - own.length));
-  const apply = (line: string): string | undefined =>
-    line.startsWith(removed) ? added + line.slice(removed.length) : undefined;
-  return indents.every(([from, to]) => apply(from) === to) ? apply : undefined;
+const isWrong = ({ sent, own }: Indent): boolean => sent !== own;
+const isAtMargin = (line: string | undefined): boolean => line !== undefined && !isBlank(line) && indentOf(line) === "";
+const widthOf = (indent: string): number => indent.replaceAll("\t", "    ").length;
+
+function indentsOf({ pairs, before }: Alignment): Indent[] {
+  return pairs.flatMap(({ at, sent: [sent = ""], own: [own = ""] }) =>
+    isBlank(sent) || (at === 0 && before !== "") ? [] : { at, sent: indentOf(sent), own: indentOf(own) },
+  );
 }
 
-function columnsOf(indent: string, width: number): number {
-  return [...indent].reduce((columns, space) => columns + (space === "\t" ? width - (columns % width) : 1), 0);
-}
-
-function shiftAt(indents: readonly Indents[], width: number): number | undefined {
-  const shifts = new Set(indents.map(([sent, own]) => columnsOf(own, width) - columnsOf(sent, width)));
-  const [shift] = shifts;
-  return shifts.size === 1 && (shift as number) % width === 0 ? shift : undefined;
-}
-
-function byTabs(indents: readonly Indents[], width: number, shift: number): Reindent["apply"] {
-  const known = new Map(indents);
-  const usesTabs = indents.some(([, own]) => own.includes("\t"));
-  return (line) => {
-    const indent = indentOf(line);
-    const rest = line.slice(indent.length);
-    if (known.has(indent)) return known.get(indent) + rest;
-    const columns = columnsOf(indent, width) + shift;
-    if (columns < 0) return undefined;
-    if (!usesTabs) return " ".repeat(columns) + rest;
-    const spaces = columns % width;
-    const isWhole = spaces === 0 || (spaces === 1 && COMMENT_LINE.test(line));
-    return isWhole ? "\t".repeat(Math.floor(columns / width)) + " ".repeat(spaces) + rest : undefined;
-  };
-}
-
-/** Whether one side indents with tabs and the other with spaces. An old text with no indentation cannot tell. */
-function swapsTabs(indents: readonly Indents[], written: readonly string[]): boolean {
-  const own = indents.map(([, indent]) => indent).join("");
-  const sent =
-    indents.map(([indent]) => indent).join("") ||
-    written.flatMap((line) => (isBlank(line) || /^ \*/.test(line) ? [] : indentOf(line))).join("");
-  if (own === "" || sent === "") return false;
-  return own.includes("\t") ? !sent.includes("\t") : !sent.includes(" ");
-}
-
-/** The step by which lines most often go deeper. */
-function usualStep(lines: readonly string[]): number | undefined {
-  const depths = lines.filter((line) => !isBlank(line)).map((line) => indentOf(line).length);
-  const steps = depths.map((depth, at) => depth - (depths[at - 1] ?? depth)).filter((step) => step > 1);
-  const counts = new Map<number, number>();
-  for (const step of steps) counts.set(step, (counts.get(step) ?? 0) + 1);
-  return [...counts].sort(([, a], [, b]) => b - a)[0]?.[0];
-}
-
-/** Four spaces for two look like a shift where all old lines are equally deep, until the new text goes deeper. */
-function isRescaled(indents: readonly Indents[], written: readonly string[], file: FileLines): boolean {
-  const scales = new Set(indents.map(([sent, own]) => sent.length / own.length));
-  const [scale] = scales;
-  const step = scales.size === 1 && (scale === 2 || scale === 0.5) && usualStep(written);
-  return step ? step === (usualStep(file.lines) ?? 0) * (scale as number) : false;
+/** Whether lines are nested alike on both sides: equally deep in the old text if and only if they are in the file. */
+function keepsNesting(indents: readonly Indent[]): boolean {
+  const sorted = indents.toSorted((a, b) => widthOf(a.sent) - widthOf(b.sent));
+  return sorted.every(({ sent, own }, at) => {
+    const previous = sorted[at - 1];
+    if (!previous) return true;
+    return sent === previous.sent ? own === previous.own : widthOf(own) > widthOf(previous.own);
+  });
 }
 
 /**
- * The uniform changes that fit, of the simplest kind that has any. There are several only where the width of a tab is
- * not known. `written` is the new text.
+ * For an old text that was moved to the margin: whether an added line may be meant at the depth that it has. That is so
+ * of a line at the margin, unless it takes the place of one, and of a block after a blank line, such as a new method.
  */
-export function reindentsOf(
-  { pairs, margin, startsInLine }: Alignment,
-  written: readonly string[],
-  file: FileLines,
-): Reindent[] {
-  const lines = pairs.filter(({ sent: [line = ""] }) => !isBlank(line));
-  const all = lines.map(({ at, sent, own }): Indents => {
-    return [indentOf(sent[0] as string), at === 0 ? margin : indentOf(own[0] as string)];
+function mayMeanOwnDepth(diff: LineDiff): boolean {
+  const { oldLines, newLines, hunks } = diff;
+  const isInPlace = ({ removed, added }: Hunk): boolean =>
+    added.every((at, offset) => !isAtMargin(newLines[at]) || isAtMargin(oldLines[removed[offset] ?? -1]));
+  const added = addedLines(diff);
+  const opening = added.findIndex((line) => OPENS_LITERAL.test(line));
+  const startsBlock = ({ added }: Hunk): boolean =>
+    added.some((at) => at !== added.at(-1) && isBlank(newLines[at] as string) && !isBlank(newLines[at + 1] as string));
+  return (
+    !hunks.every(isInPlace) || hunks.some(startsBlock) || (opening >= 0 && added.slice(opening + 1).some(isAtMargin))
+  );
+}
+
+/** An edit that moves or re-indents a line may be giving it the very depth that it should have in the file. */
+function movesLines(diff: LineDiff): boolean {
+  const removed = new Set(removedLines(diff).map((line) => line.trim()));
+  return addedLines(diff).some((line) => !isBlank(line) && removed.has(line.trim()));
+}
+
+/**
+ * A model may misquote the old text and still write the new text at the file's depth. It has not done so if it keeps a
+ * wrongly indented line, or if each change starts at the depth of the lines that it replaces.
+ */
+function repeatsMistake(indents: readonly Indent[], { oldLines, newLines, kept, hunks }: LineDiff): boolean {
+  if (indents.some((indent) => isWrong(indent) && kept.has(indent.at) && (indent.at > 0 || indent.sent !== "")))
+    return true;
+  const firstText = (lines: readonly string[], indexes: readonly number[]): string | undefined =>
+    indexes.map((at) => lines[at] as string).find((line) => !isBlank(line));
+  return hunks.every(({ removed, added }) => {
+    const [oldLine, newLine] = [firstText(oldLines, removed), firstText(newLines, added)];
+    return newLine === undefined || (oldLine !== undefined && indentOf(oldLine) === indentOf(newLine));
   });
-  const maySkipFirst = lines[0]?.at === 0 && all[0]?.[0] === "";
-  const rest = maySkipFirst ? all.slice(1) : all;
-  if (rest.every(([sent, own]) => sent === own)) return [{ apply: unchanged, skipsFirst: maySkipFirst }];
+}
 
-  const skipsFirst = startsInLine && maySkipFirst;
-  const shifted = byPrefix(all);
-  const isShiftEnough = !swapsTabs(all, written) || all.some(([sent]) => sent !== "");
-  if (shifted && isShiftEnough) return isRescaled(all, written, file) ? [] : [{ apply: shifted, skipsFirst }];
-  if (!swapsTabs(all, written)) return [];
+/** What each depth of the new text stands for in the file. Gives nothing if the old text is no guide to that. */
+function depthsShownBy(indents: readonly Indent[], diff: LineDiff): Map<string, string> | undefined {
+  if (movesLines(diff) || !repeatsMistake(indents, diff)) return undefined;
+  const depths = new Map(indents.map(({ sent, own }) => [sent, own]));
+  if (keepsNesting(indents)) return depths.get("") && mayMeanOwnDepth(diff) ? undefined : depths;
+  // The model has the structure wrong. The edit is still clear if it only keeps those lines, and adds none beside them.
+  const wrong = indents.filter(isWrong);
+  for (const { sent } of wrong) depths.delete(sent);
+  return wrong.every(({ at }) => diff.kept.has(at)) ? depths : undefined;
+}
 
-  const unshifted = TAB_WIDTHS.find((width) => shiftAt(all, width) === 0);
-  if (unshifted) return [{ apply: byTabs(all, unshifted, 0), skipsFirst }];
-  const fitting = (width: number): Reindent[] => {
-    const shift = shiftAt(all, width);
-    if (shift !== undefined) return [{ apply: byTabs(all, width, shift), skipsFirst }];
-    return maySkipFirst && shiftAt(rest, width) === 0 ? [{ apply: byTabs(rest, width, 0), skipsFirst: true }] : [];
-  };
-  const usual = fitting(TAB_WIDTHS[0] as number);
-  const isUsual = usual.some(({ apply }) => written.every((line) => isBlank(line) || apply(line) !== undefined));
-  return isUsual ? usual : TAB_WIDTHS.flatMap(fitting);
+/** For an old text that is indented as the file is, except that it may start after its first line's indentation. */
+function withFirstIndent(indents: readonly Indent[], diff: LineDiff): readonly string[] | undefined {
+  const [first] = indents;
+  const [firstNew = "", ...rest] = diff.newLines;
+  if (!first || !isWrong(first)) return diff.newLines;
+  // One line alone may as well have been moved to the margin, along with the new text.
+  if (indents.length === 1 && mayMeanOwnDepth(diff)) return undefined;
+  if ((diff.kept.get(0) ?? 0) > 0 || indentOf(firstNew) !== "") return undefined;
+  return [firstNew && first.own + firstNew, ...rest];
+}
+
+/** Whether every line is indented as in the file. An old text may start after its first line's indentation. */
+export function isIndentedAsFile(alignment: Alignment): boolean {
+  return indentsOf(alignment).every(({ at, sent, own }) => sent === own || (at === 0 && sent === ""));
+}
+
+/** The new text's lines, with the added ones at the file's indentation. Gives nothing if that is in doubt. */
+export function reindent(alignment: Alignment, diff: LineDiff): readonly string[] | undefined {
+  const indents = indentsOf(alignment);
+  if (isIndentedAsFile(alignment)) return withFirstIndent(indents, diff);
+  // One line at another depth is too often another line: the same statement, in the next function.
+  if (diff.oldLines.filter((line) => !isBlank(line)).length < 2) return undefined;
+  const depths = depthsShownBy(indents, diff);
+  if (!depths) return undefined;
+
+  const lines = [...diff.newLines];
+  for (const at of diff.hunks.flatMap(({ added }) => added)) {
+    const line = lines[at] as string;
+    if (line === "" || (at === 0 && alignment.before !== "")) continue;
+    const own = depths.get(indentOf(line));
+    if (own === undefined && !isBlank(line)) return undefined;
+    lines[at] = (own ?? "") + line.trimStart();
+  }
+  return lines;
+}
+
+/** Whole lines as a text, once for each depth at which they might stand. */
+export function* atEveryDepth(lines: readonly string[]): Generator<string> {
+  const margin = lines.reduce(
+    (least, line) => (isBlank(line) ? least : Math.min(least, indentOf(line).length)),
+    Infinity,
+  );
+  for (const other of MARGINS)
+    yield lines.map((line) => `${isBlank(line) ? line : other + line.slice(margin)}\n`).join("");
 }

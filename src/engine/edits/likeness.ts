@@ -1,13 +1,12 @@
 // Finds the places that a misquoted text resembles. They are only ever shown, never edited.
-import { type FileLines, linesOf, type Place, skeletonOf } from "./lines.ts";
+import { type FileLines, hasWord, linesOf, type Place, skeletonOf } from "./lines.ts";
 
 /** A part of a name, a number, or any other character that is not white space, a backslash or a quote mark. */
 const TOKEN = /[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\s\\'"`‘’‚“”„]/g;
-const WORD = /[\p{L}\p{N}]/u;
 /** The share of a text's words and pairs of tokens that a place must have. */
 const LEAST_SHARE = 0.5;
 /** A line with a shorter skeleton is too common to show a place by itself. */
-const TELLING_LENGTH = 5;
+const MIN_UNIQUE_LENGTH = 5;
 const MAX_PLACES = 20;
 const NEARBY = [0, 1, -1, 2, -2];
 
@@ -28,7 +27,7 @@ function featuresOf(text: string): Features {
   const own = tokensOf(text);
   const known = new Set(own);
   const pairAt = (tokens: readonly string[], at: number): string => `${tokens[at - 1]} ${tokens[at]}`;
-  const all = [...own.filter((token) => WORD.test(token)), ...own.slice(1).map((_, at) => pairAt(own, at + 1))];
+  const all = [...own.filter((token) => hasWord(token)), ...own.slice(1).map((_, at) => pairAt(own, at + 1))];
   const numbers = new Map([...new Set(all)].map((feature, index) => [feature, index + 1]));
   const counts = new Array<number>(numbers.size + 1).fill(0);
   for (const feature of all) (counts[numbers.get(feature) as number] as number)++;
@@ -86,13 +85,13 @@ function bestWindows(file: FileLines, quoted: string): Place[] {
 }
 
 /** The place around the text's longest line that the file has exactly once. */
-function byTellingLine(file: FileLines, skeletons: readonly string[]): Place[] {
+function byUniqueLine(file: FileLines, skeletons: readonly string[]): Place[] {
   const found = new Map<string, number[]>();
-  for (const line of skeletons) if (line.length >= TELLING_LENGTH && WORD.test(line)) found.set(line, []);
+  for (const line of skeletons) if (line.length >= MIN_UNIQUE_LENGTH && hasWord(line)) found.set(line, []);
   for (const [index, line] of file.skeletons.entries()) found.get(line)?.push(index);
-  const [telling] = [...found].filter(([, lines]) => lines.length === 1).sort(([a], [b]) => b.length - a.length);
-  if (!telling) return [];
-  const first = (telling[1][0] as number) - skeletons.indexOf(telling[0]);
+  const [longest] = [...found].filter(([, lines]) => lines.length === 1).sort(([a], [b]) => b.length - a.length);
+  if (!longest) return [];
+  const first = (longest[1][0] as number) - skeletons.indexOf(longest[0]);
   return [{ first: Math.max(0, first), last: Math.min(file.lines.length, first + skeletons.length) - 1 }];
 }
 
@@ -123,7 +122,6 @@ function withOwnEnds(file: FileLines, place: Place, skeletons: readonly string[]
     return from;
   };
   // A line such as `}` is everywhere, so the outermost lines with a word are looked for.
-  const hasWord = (line: string): boolean => WORD.test(line);
   const [head, tail] = [skeletons.findIndex(hasWord), skeletons.findLastIndex(hasWord)];
   const after = skeletons.length - 1 - tail;
   const first = Math.max(0, nearest(head, place.first + head, -1) - head);
@@ -132,11 +130,11 @@ function withOwnEnds(file: FileLines, place: Place, skeletons: readonly string[]
 }
 
 export function likelyPlaces(file: FileLines, quoted: string): Place[] {
-  if (!WORD.test(quoted)) return [];
+  if (!hasWord(quoted)) return [];
   const lines = linesOf(quoted.trim());
   const [skeletons, tokens] = [lines.map(skeletonOf), lines.map(tokensOf)];
   const windows = bestWindows(file, quoted).map((window) => lineByLine(file, window, tokens) ?? window);
   if (lines.length === 1) return windows;
-  const places = windows.length > 0 ? windows : byTellingLine(file, skeletons);
+  const places = windows.length > 0 ? windows : byUniqueLine(file, skeletons);
   return places.map((place) => withOwnEnds(file, place, skeletons));
 }

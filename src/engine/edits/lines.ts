@@ -1,7 +1,8 @@
+// A file's lines, and the search for a text in them that ignores white space, backslashes and quote marks.
 import { occurrences } from "./search.ts";
 
 /** White space, backslashes and quote marks: what a model gets wrong without getting a word wrong. */
-const SLIGHT = /[\s\u200b\\'"`‘’‚“”„]+/g;
+const IGNORED = /[\s\u200b\\'"`‘’‚“”„]+/g;
 const TWO_WORD_CHARACTERS = /^\w\w$/;
 /** A text with more matches is ambiguous, whatever a closer look at each would show. */
 export const MAX_MATCHES = 50;
@@ -10,20 +11,23 @@ export const linesOf = (text: string): string[] => text.split(/\r?\n/);
 export const withLineFeeds = (text: string): string => text.replaceAll("\r\n", "\n");
 export const isBlank = (line: string): boolean => line.trim() === "";
 export const indentOf = (line: string): string => line.slice(0, line.length - line.trimStart().length);
-export const withoutSpace = (text: string): string => text.replace(/\s+/g, "");
+export const hasWord = (line: string): boolean => /[\p{L}\p{N}]/u.test(line);
+
+/** The number that a host's read tool, or one of our messages, puts before a line. */
+export const LINE_NUMBER = /^ *\d+(?:[\t→|]|: ?| {2})/;
 
 /** What is left of a text without its white space, backslashes and quote marks. */
-export const skeletonOf = (text: string): string => text.replace(SLIGHT, "");
+export const skeletonOf = (text: string): string => text.replace(IGNORED, "");
 
 /** By ASCII code, since a line can be a whole minified file. */
-const IS_SOLID = Array.from({ length: 128 }, (_, code) => skeletonOf(String.fromCharCode(code)) !== "");
+const IS_IN_SKELETON = Array.from({ length: 128 }, (_, code) => skeletonOf(String.fromCharCode(code)) !== "");
 
 /** Where in a line the character stands that has this index in its skeleton. */
 export function columnOf(line: string, index: number): number {
   let column = -1;
   for (let left = index; left >= 0 && column < line.length; ) {
     const code = line.charCodeAt(++column);
-    if (IS_SOLID[code] ?? skeletonOf(line.charAt(column)) !== "") left--;
+    if (IS_IN_SKELETON[code] ?? skeletonOf(line.charAt(column)) !== "") left--;
   }
   return column;
 }

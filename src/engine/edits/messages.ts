@@ -4,10 +4,11 @@ import { didNotRun } from "../fates.ts";
 import { canShow } from "../markers.ts";
 import { type FileLines, isBlank, linesOf, MAX_MATCHES, type Place, skeletonOf } from "./lines.ts";
 
-export type Fault = "inexact" | "misquoted" | "numbered" | "several" | "applied" | "equal";
+export type Fault = "empty" | "changed" | "applied" | "inexact" | "misquoted" | "numbered" | "several" | "equal";
 
 export interface Miss {
   fault: Fault;
+  /** The lines to show. */
   places: readonly Place[];
   /** The text that was found, or nearly found, at the places. */
   quoted: string;
@@ -33,8 +34,13 @@ const READ = "Read those lines, and send the edit again with the old text copied
 const WIDEN = "Send the edit again with enough of the lines around the one place that you mean, copied exactly.";
 const MOVE_ON = "If the file is as you want it, go on to the next step; otherwise edit its present text.";
 const CHANGE = "If a change is still needed, send an edit whose new text differs; otherwise go on to the next step.";
+const READ_AGAIN = "Read the file again, and edit its present text if the change is still needed.";
+const ANCHOR =
+  "To add text, send a line of the file as the old text, and that line with your addition as the new text.";
 
 const WORDS: Readonly<Record<Fault, { cause: string; action?: string }>> = {
+  empty: { cause: "is empty, but the file is not", action: ANCHOR },
+  changed: { cause: "is no longer in the file: the file has changed since you saw that text", action: READ_AGAIN },
   inexact: { cause: "differs from the file in white space, backslashes or quote marks" },
   misquoted: { cause: "is not in the file" },
   numbered: { cause: "holds line numbers, which are not part of the file" },
@@ -123,8 +129,7 @@ function printRows(rows: readonly [number, string?][]): string[] {
 }
 
 function whereOf({ fault, places }: Miss, difference: Difference | undefined): string {
-  const [place] = places;
-  if (!place) return "Nothing like it is in the file.";
+  const place = places[0] as Place;
   if (places.length > 1) {
     const starts = [...new Set(places.map(({ first }) => first + 1))];
     const more = starts.length > NAMED_PLACES || places.length > MAX_MATCHES ? " and more" : "";
@@ -138,6 +143,10 @@ function whereOf({ fault, places }: Miss, difference: Difference | undefined): s
 
 export function missMessage(file: FileLines, miss: Miss, wording: Wording): string {
   const { tool = "the edit", field = "The old text" } = wording;
+  const { cause, action: ownAction } = WORDS[miss.fault];
+  const headline = `${didNotRun(tool)} ${field} ${cause}.`;
+  if (miss.places.length === 0) return `${headline}\n${ownAction}`;
+
   const shown = miss.places.slice(0, SHOWN_PLACES).filter(({ first }, at) => first !== miss.places[at - 1]?.first);
   const differences = shown.map((place) => firstDifference(file, place, miss.quoted));
   // The lines around a place are what tells it from the others.
@@ -152,11 +161,11 @@ export function missMessage(file: FileLines, miss: Miss, wording: Wording): stri
     .sort(([a], [b]) => a - b);
   const isPartial = rows.some(([, text]) => text === undefined);
   const isCut = shown.some(({ first, last }, at) => (blocks[at]?.length ?? 0) <= last - first);
-  const { cause, action = isPartial ? READ : COPY } = WORDS[miss.fault];
+  const action = ownAction ?? (isPartial ? READ : COPY);
   const hasText = rows.some(([, text = ""]) => !isBlank(text));
   const where = whereOf(miss, differences[0]);
   return [
-    `${didNotRun(tool)} ${field} ${cause}.`,
+    headline,
     ...(hasText ? [where, ...printRows(rows)] : [where.replace(/:$/, ".")]),
     ...(hasText && isCut ? ["(the rest is left out)"] : []),
     isPartial && action !== READ ? `Read those lines first. ${action}` : action,

@@ -1,12 +1,24 @@
+// Checks one edit against a file's text. A wrong repair corrupts the file, while a block costs only the turn that the
+// tool's own refusal would cost, so every doubt ends in a block.
 import { type Alignment, align, isSameLine } from "./align.ts";
-import { appliedPlace } from "./applied.ts";
-import { carryOver, type Texts } from "./carry-over.ts";
+import type { Texts } from "./diff.ts";
 import { type Reading, readingsOf } from "./escapes.ts";
-import { type Reindent, reindentsOf } from "./indentation.ts";
+import { atEveryDepth, isIndentedAsFile } from "./indentation.ts";
 import { likelyPlaces } from "./likeness.ts";
-import { FileLines, isBlank, linesOf, MAX_MATCHES, type Match, type Place, withLineFeeds } from "./lines.ts";
+import {
+  FileLines,
+  isBlank,
+  LINE_NUMBER,
+  linesOf,
+  MAX_MATCHES,
+  type Match,
+  type Place,
+  withLineFeeds,
+} from "./lines.ts";
 import { type Miss, missMessage, type Wording } from "./messages.ts";
+import { rewriteEdit } from "./rewrite.ts";
 import { occurrences } from "./search.ts";
+import { appliedPlace, placesOfNewText, wasRemoved } from "./stale.ts";
 
 export interface Edit extends Wording {
   /** The whole file. */
@@ -19,6 +31,8 @@ export interface Edit extends Wording {
   evensLineEnds?: boolean | undefined;
   /** With `false`, an edit that could be repaired is rejected with the file's lines. */
   mayRepair?: boolean | undefined;
+  /** Whether the model has read or written exactly this text in the file. If it is gone now, the file has changed. */
+  wasShown?: ((text: string) => boolean) | undefined;
 }
 
 export interface EditOutcome {
@@ -31,63 +45,64 @@ export interface EditOutcome {
   message?: string;
 }
 
-/** A place that has one reading of the old text, but for white space, backslashes and quote marks. */
-interface Candidate {
+/** A place that holds one reading of the old text, but for white space, backslashes and quote marks. */
+interface Fit {
   match: Match;
   reading: Reading;
   alignment: Alignment | undefined;
-  reindents: Reindent[];
 }
 
 const BYTE_ORDER_MARK = /^\ufeff/;
-/** As the hosts' read tools number lines, and as our own messages do. */
-const LINE_NUMBER = /^ *\d+(?:[\t→]|: ?|\|)/;
 
-function candidatesOf(file: FileLines, readings: readonly Reading[]): Candidate[] {
-  return readings.flatMap((reading) => {
+const hasSameLines = ({ alignment }: Fit): boolean => alignment?.pairs.every(isSameLine) === true;
+const hasSameDepth = ({ alignment }: Fit): boolean => alignment !== undefined && isIndentedAsFile(alignment);
+
+/** The places that the old text fits, each with its best reading. One that is indented as sent rules out the others. */
+function fitsOf(file: FileLines, readings: readonly Reading[]): Fit[] {
+  const byPlace = new Map<string, Fit>();
+  for (const reading of readings) {
     const matches = file.matchesOf(reading.oldText);
-    const [sent, written] = [linesOf(reading.oldText), linesOf(reading.newText)];
-    return matches.map((match) => {
-      const alignment = matches.length > MAX_MATCHES ? undefined : align(file, match, sent);
-      return { match, reading, alignment, reindents: alignment ? reindentsOf(alignment, written, file) : [] };
-    });
-  });
+    const lines = linesOf(reading.oldText);
+    for (const match of matches) {
+      const fit = { match, reading, alignment: matches.length > MAX_MATCHES ? undefined : align(file, match, lines) };
+      const place = `${match.first} ${match.before}`;
+      const earlier = byPlace.get(place);
+      if (!earlier || (hasSameLines(fit) && !hasSameLines(earlier))) byPlace.set(place, fit);
+    }
+  }
+  const all = [...byPlace.values()];
+  const wholeWords = all.filter(({ match }) => !file.cutsWord(match));
+  const sameDepth = wholeWords.filter((fit) => hasSameLines(fit) && hasSameDepth(fit));
+  return [sameDepth, wholeWords].find(({ length }) => length > 0) ?? all;
 }
 
-/** The candidates of the closest kind that has any, one for each place. */
-function closest(file: FileLines, candidates: readonly Candidate[], sent: string): Candidate[] {
-  // With line feeds in the file, such a match would have been exact.
-  const differsInLineEnds = ({ alignment }: Candidate): boolean =>
-    alignment !== undefined && withLineFeeds(alignment.own).endsWith(withLineFeeds(sent));
-  const isUniform = ({ alignment, reindents }: Candidate): boolean =>
-    reindents.length > 0 && alignment?.pairs.every(isSameLine) === true;
-  const isWhole = ({ match }: Candidate): boolean => !file.cutsWord(match);
-  const kinds = [...[differsInLineEnds, isUniform, isWhole].map((kind) => candidates.filter(kind)), candidates];
-  const found = kinds.find(({ length }) => length > 0) ?? [];
-  const places = found.map(({ match }) => `${match.first} ${match.before}`);
-  return found.filter((_, at) => places.indexOf(places[at] as string) === at);
-}
-
-function sole(results: readonly (Texts | undefined)[]): Texts | undefined {
-  const [first] = results;
-  return results.every((each) => each?.oldText === first?.oldText && each?.newText === first?.newText)
-    ? first
-    : undefined;
-}
-
-function repairAt(file: FileLines, { match, reading, alignment, reindents }: Candidate): Texts | undefined {
+function repairAt(file: FileLines, fit: Fit): Texts | undefined {
+  const { match, reading, alignment } = fit;
   if (!alignment || reading.isDoubtful || file.cutsWord(match)) return undefined;
-  const written = linesOf(reading.newText);
-  if (reindents.length === 0) return carryOver(alignment, written);
-  return sole(reindents.flatMap((reindent) => carryOver(alignment, written, reindent) ?? []));
+  // The edit may have been made already: here, if it only adds text, or at a twin of this place at another depth.
+  const overlaps = ({ first, last }: Place): boolean => first <= match.last && last >= match.first;
+  const made = placesOfNewText(file, reading.newText, match);
+  if (hasSameDepth(fit) ? made.some(overlaps) : made.length > 0) return undefined;
+  const repaired = rewriteEdit(alignment, reading);
+  return repaired?.oldText === repaired?.newText ? undefined : repaired;
 }
 
 function exactPlaces(file: FileLines, part: string): Place[] {
   return occurrences(file.text, part, MAX_MATCHES + 1).map((start) => file.placeAt(start, part.length));
 }
 
+/** Whether the model is quoting the file as it once was, so that any place that fits now is only a twin. */
+function isOutdated(file: FileLines, oldText: string, fits: readonly Fit[], { wasShown }: Edit): boolean {
+  if (!wasShown) return false;
+  if (wasRemoved(file, new Set([oldText, ...fits.map(({ reading }) => reading.oldText)]), wasShown)) return true;
+  // An old text with wrong indentation does not say which twin it means, so a copy at any depth may be the one.
+  const [fit, another] = fits;
+  if (!fit || another || hasSameDepth(fit)) return false;
+  return wasRemoved(file, atEveryDepth(file.lines.slice(fit.match.first, fit.match.last + 1)), wasShown);
+}
+
 /** The old text with no line numbers, if every line has one. */
-function unnumbered(oldText: string): string | undefined {
+function withoutLineNumbers(oldText: string): string | undefined {
   const lines = linesOf(oldText.trimEnd());
   const isNumbered = lines.every(
     (line, at) => LINE_NUMBER.test(line) || (lines.length > 1 && (at === 0 || isBlank(line))),
@@ -95,43 +110,44 @@ function unnumbered(oldText: string): string | undefined {
   return isNumbered ? lines.map((line) => line.replace(LINE_NUMBER, "")).join("\n") : undefined;
 }
 
-/** For an old text that has no match, whatever its white space, backslashes and quote marks. */
-function misquoted(file: FileLines, readings: readonly Reading[]): Miss | undefined {
+/** For an old text that fits nowhere. Gives nothing if it does not even resemble a place. */
+function explainMiss(file: FileLines, readings: readonly Reading[]): Miss | undefined {
   const [sent, unescaped = sent] = readings as [Reading, Reading?];
-  const bare = unnumbered(sent.oldText);
+  const bare = withoutLineNumbers(sent.oldText);
   const matches = bare === undefined ? [] : file.matchesOf(bare);
   if (bare !== undefined && matches.length > 0) return { fault: "numbered", places: matches, quoted: bare };
-  const quoted = bare ?? (sent.oldText.includes("\n") ? sent : unescaped).oldText;
+  const reading = sent.oldText.includes("\n") ? sent : unescaped;
+  const applied = appliedPlace(file, reading);
+  if (applied) return { fault: "applied", places: [applied], quoted: reading.newText };
+  const quoted = bare ?? reading.oldText;
   const places = likelyPlaces(file, quoted);
-  return (
-    appliedPlace(file, readings, places) ?? (places.length > 0 ? { fault: "misquoted", places, quoted } : undefined)
-  );
+  return places.length > 0 ? { fault: "misquoted", places, quoted } : undefined;
 }
 
-/** For an old text that is not there exactly once, or is the same as the new text. */
-function judge(file: FileLines, sent: Texts, { replaceAll, mayRepair = true }: Edit): Texts | Miss | undefined {
-  const { oldText: quoted } = sent;
-  const exact = exactPlaces(file, quoted);
-  const isEqual = quoted === sent.newText;
-  if (exact.length > 0) return { fault: isEqual ? "equal" : "several", places: exact, quoted };
-  const readings = readingsOf(sent);
-  const candidates = closest(file, candidatesOf(file, readings), quoted);
-  const places = candidates.map(({ match }) => match);
-  if (isEqual)
-    return { fault: "equal", quoted, places: places[0] ? places : (misquoted(file, readings)?.places ?? []) };
-  const [first] = candidates;
-  if (!first) return misquoted(file, readings);
+/** For an old text that is not there exactly once. The steps follow the table in docs/edits.md. */
+function judge(file: FileLines, sent: Texts, edit: Edit): Texts | Miss | undefined {
+  const { oldText } = sent;
+  if (oldText === "") return isBlank(file.text) ? undefined : { fault: "empty", places: [], quoted: "" };
+  const exact = exactPlaces(file, oldText);
+  if (oldText === sent.newText) return { fault: "equal", places: exact, quoted: oldText };
+  if (exact.length > 0) return { fault: "several", places: exact, quoted: oldText };
 
+  const readings = readingsOf(sent);
+  const fits = fitsOf(file, readings);
+  // No lines are shown, since the closest ones may be a twin that the model would then edit.
+  if (isOutdated(file, oldText, fits, edit)) return { fault: "changed", places: [], quoted: oldText };
+  const [first] = fits;
+  if (!first) return explainMiss(file, readings);
+
+  const places = fits.map(({ match }) => match);
   const miss = { places, quoted: first.reading.oldText };
-  const applied = appliedPlace(file, readings, places);
-  if (applied) return applied;
-  const isApart = places.every(({ first: line }, at) => line > (places[at - 1]?.last ?? -1));
-  if (candidates.length > 1 && !(replaceAll && isApart)) return { fault: "several", ...miss };
-  const repaired = sole(candidates.map((candidate) => repairAt(file, candidate)));
-  if (!repaired || !mayRepair) return { fault: "inexact", ...miss };
-  if (repaired.oldText === repaired.newText) return { fault: "applied", ...miss };
+  const areApart = places.every(({ first: line }, at) => line > (places[at - 1]?.last ?? -1));
+  if (fits.length > 1 && !(edit.replaceAll && areApart)) return { fault: "several", ...miss };
+  const [repaired, ...others] = fits.map((fit) => repairAt(file, fit));
+  const agree = others.every((other) => other?.oldText === repaired?.oldText && other?.newText === repaired?.newText);
+  if (!repaired || !agree || edit.mayRepair === false) return { fault: "inexact", ...miss };
   const repairedPlaces = exactPlaces(file, repaired.oldText);
-  return repairedPlaces.length === candidates.length ? repaired : { fault: "several", ...miss, places: repairedPlaces };
+  return repairedPlaces.length === fits.length ? repaired : { fault: "several", ...miss, places: repairedPlaces };
 }
 
 /** Most edits are exact, so this does not index the file, or even copy it. */
@@ -147,7 +163,7 @@ export function isExact({ text, oldText, replaceAll, evensLineEnds }: Edit): boo
 export function repairEdit(edit: Edit): EditOutcome {
   const { text, oldText, newText, replaceAll, evensLineEnds } = edit;
   const asSent: EditOutcome = { status: "valid", oldText, newText };
-  if (oldText === "" || (oldText !== newText && isExact(edit))) return asSent;
+  if (oldText !== newText && isExact(edit)) return asSent;
 
   const even = evensLineEnds ? withLineFeeds : (part: string): string => part;
   const file = new FileLines(even(text.replace(BYTE_ORDER_MARK, "")));

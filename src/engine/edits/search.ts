@@ -32,5 +32,3 @@ export function occurrences(text: string, part: string, most: number): number[] 
   }
   return found;
 }
-
-export const holds = (text: string, part: string): boolean => occurrences(text, part, 1).length > 0;

@@ -22,6 +22,10 @@ export const BUILT_INS: BuiltIns = {
   TodoWrite: builtIn("todos", ["todos"]),
   Agent: builtIn("agent", ["subagent_type"]),
   Skill: builtIn("skill", ["skill"]),
+  PowerShell: { runsCommands: true },
+  // These run git, and change the working folder.
+  EnterWorktree: { runsCommands: true },
+  ExitWorktree: { runsCommands: true },
   TaskOutput: { waits: true },
   Monitor: { waits: true },
   ScheduleWakeup: { waits: true },

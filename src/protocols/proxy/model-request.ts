@@ -80,8 +80,7 @@ export async function prepare(
   const name = SESSION_HEADERS.map((header) => headers.get(header)).find(Boolean) ?? undefined;
   const stored = pipeline.stored.get(continues);
   const earlier = continues === undefined ? undefined : { id: continues, step: stored?.step };
-  const cwd = isRemote ? undefined : pipeline.workspace;
-  const base = { settings, abilities: STREAM_ABILITIES, model, cwd, servedBy: pipeline.upstream.hostname };
+  const base = { settings, abilities: STREAM_ABILITIES, model, servedBy: pipeline.upstream.hostname };
   const position = await conversations.enter(history, { name, isRemote, earlier }, base);
   const { conversation, key } = position;
 

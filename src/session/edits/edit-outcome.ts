@@ -1,38 +1,9 @@
-// Turns what is found of a call's replacements into its outcome.
+// Turns the verdicts on a call's replacements into the call's outcome.
 import { repairEdit } from "../../engine/edits/repair-edit.ts";
 import { occurrences } from "../../engine/edits/search.ts";
 import type { Outcome } from "../../engine/types.ts";
-import type { Replacement } from "./file-use.ts";
-import { type Judged, type Judging, judgeAll, MAX_REPLACEMENTS, textAfter } from "./judge-in-order.ts";
-import type { Foreseen } from "./pending-files.ts";
+import type { Judged, Judging } from "./judge-in-order.ts";
 import { withStrings } from "./with-strings.ts";
-
-interface Finding {
-  all: Judged[];
-  next: Foreseen;
-}
-
-const hasStatus = (all: readonly Judged[], wanted: Judged["status"]): boolean =>
-  all.some(({ status }) => status === wanted);
-
-/** Judges a call against the file as the reply's earlier calls leave it, if there were any. */
-export function judgeInOrder(
-  text: string,
-  foreseen: Foreseen | undefined,
-  replacements: readonly Replacement[],
-  judging: Judging,
-): Finding | undefined {
-  const current = foreseen ? foreseen() : text;
-  if (current === undefined || replacements.length > MAX_REPLACEMENTS) return undefined;
-  const all = judgeAll(current, replacements, judging);
-  if (current !== text && all.some(({ status }) => status !== "valid")) {
-    // An earlier call may be denied, or be of an attempt that was dropped. Then this one must work as it would have.
-    const alone = judgeAll(text, replacements, judging);
-    const worksAlone = !hasStatus(alone, "rejected") && textAfter(text, alone) !== undefined;
-    if (worksAlone && (hasStatus(all, "rejected") || !hasStatus(alone, "repaired"))) return undefined;
-  }
-  return { all, next: () => textAfter(current, all) };
-}
 
 /** Whether the model has seen each line of the file that the repaired old text touches. */
 function isSeen({ oldText, edit: { text, mayShow } }: Judged): boolean {
@@ -69,7 +40,8 @@ export function outcomeOf(before: Outcome, all: readonly Judged[], { name, canRe
     detail: "the file has other white space, backslashes or quote marks there",
   }));
   const outcome = withStrings(before, name, strings, changes);
-  // Where the repair is applied, the message is heard only for a warning.
+  // Where the repair is applied, the message is needed only for a warning. A command hook shows the corrected call
+  // instead, unless that holds lines which the model has not seen.
   if (canRewriteText) return { ...outcome, message: before.message };
   const isShown = outcome.message?.includes(outcome.arguments) && repaired.every(isSeen);
   return isShown ? outcome : { ...outcome, message: repairEdit({ ...first.edit, mayRepair: false }).message };

@@ -4,7 +4,6 @@ import type { BuiltInFileTool, BuiltIns } from "../../engine/built-in.ts";
 import type { SentCall } from "../../engine/check-call.ts";
 import { childPointer } from "../../engine/json/pointer.ts";
 import { dig, isRecord, listOf, own, textOf, tryParse } from "../../util/values.ts";
-import type { Files } from "../files.ts";
 import { wasBlockedByUs } from "../notes.ts";
 import type { ToolResult, Turn } from "../turn.ts";
 
@@ -20,8 +19,6 @@ export interface Replacement {
 
 export interface FileUse {
   tool: BuiltInFileTool;
-  /** An MCP server's paths may be those of another machine. */
-  isBuiltIn: boolean;
   /** As it was sent. */
   path: string;
   pathPointer: string;
@@ -69,27 +66,16 @@ export function fileUseOf(call: SentCall, { fileTools }: Settings, builtIns: Bui
   const { path: pathField = "path", content = "content" } = tool ?? {};
   const path = textOf(dig(value, pathField));
   if (!tool || path === undefined) return undefined;
-  const isBuiltIn = builtIn !== undefined;
   return {
     tool,
-    isBuiltIn,
     path,
     pathPointer: childPointer("", pathField),
     content: textOf(dig(value, content)),
-    replacements: tool.action === "edit" ? replacementsIn(value, tool, isBuiltIn) : [],
+    replacements: tool.action === "edit" ? replacementsIn(value, tool, builtIn !== undefined) : [],
   };
 }
 
 export function hasSucceeded({ tool }: FileUse, { text, failed, refused }: ToolResult, { stage }: Turn): boolean {
   // The hook after a single call is told of failure, and is given the result in another form.
   return !failed && !refused && !wasBlockedByUs(text) && (stage === "after" || (tool.success?.test(text) ?? true));
-}
-
-/** Makes absolute a path that is written like the call's own. Tools with no working folder may run on another machine. */
-export function resolverOf(
-  { tool }: FileUse,
-  { cwd, stage }: Turn,
-  files: Files,
-): (sent: string) => string | undefined {
-  return (sent) => (cwd || stage ? files.resolve(sent, tool.pathForms ?? [], cwd) : undefined);
 }

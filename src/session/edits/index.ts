@@ -1,17 +1,16 @@
-// The session's dealings with files: the spelling of a path, edits that miss, and what the model has been shown.
+// Checks a call against the file that it names, before it runs, and remembers afterwards what it showed the model.
 import { isIgnored, policyFor, routeOf } from "../../config/profiles.ts";
 import type { BuiltIn } from "../../engine/built-in.ts";
-import { respeltPath } from "../../engine/rules/path-spelling.ts";
 import { isFault, type Outcome, type RuleName } from "../../engine/types.ts";
 import { own } from "../../util/values.ts";
 import type { CheckedCall } from "../checker.ts";
 import type { Files } from "../files.ts";
 import { wasBlockedByUs } from "../notes.ts";
 import type { Ports } from "../ports.ts";
-import type { Store } from "../store.ts";
 import type { SeenCall, ToolResult, Turn } from "../turn.ts";
-import { type FileUse, fileUseOf, hasSucceeded, resolverOf } from "./file-use.ts";
+import { type FileUse, fileUseOf, hasSucceeded } from "./file-use.ts";
 import { KnownFile } from "./known-file.ts";
+import { followWorkingFolder, realSpelling, resolverFor } from "./paths.ts";
 import { pendingFilesOf } from "./pending-files.ts";
 import { withStrings } from "./with-strings.ts";
 
@@ -21,20 +20,7 @@ function mayChangeFiles(use: FileUse | undefined, builtIn: BuiltIn | undefined):
   return !builtIn || (builtIn.runsCommands ?? builtIn.files?.some(({ action }) => action !== "read") ?? false);
 }
 
-/** An edit with no old text creates a file, so its path is as new as a write's. */
-function respelt(use: FileUse, turn: Turn, files: Files, store: Store): string | undefined {
-  const isRead = use.tool.action === "read";
-  const isEdit = use.replacements.length > 0 && use.replacements.every(({ oldText }) => oldText !== "");
-  if (!isRead && !isEdit) return undefined;
-  const resolve = (sent: string): string => resolverOf(use, turn, files)(sent) ?? "";
-  const path = respeltPath(use.path, {
-    exists: (sent) => files.exists(resolve(sent)),
-    list: (sent) => files.list(resolve(sent)),
-  });
-  return path && (isRead || new KnownFile(store, turn.agent, resolve(path)).isKnown) ? path : undefined;
-}
-
-/** The rules that may act on a call. One with another grave fault is told of that alone. */
+/** The rules that may act on a call. A call that is rejected for another reason is told only that reason. */
 function rulesFor({ outcome, model }: CheckedCall, tool: string, { settings, provider }: Turn): RuleName[] {
   const isSound = outcome.status !== "rejected" && !outcome.reason && !outcome.warnings?.some(({ dryRun }) => dryRun);
   if (!isSound || isIgnored(settings, tool)) return [];
@@ -52,13 +38,15 @@ async function outcomeByFiles(
   const { tool: name = checked.call.tool, partial = outcome } = outcome;
   const use = fileUseOf({ tool: name, arguments: partial.arguments }, turn.settings, host?.builtIns);
   const pending = pendingFilesOf(turn, store);
-  let path = use && resolverOf(use, turn, files)(use.path);
+  const resolve = use && resolverFor(use, turn, files, store);
+  let path = use && resolve?.(use.path);
   if (!use || path === undefined) pending.mayChangeAnyFile ||= mayChangeFiles(use, own(host?.builtIns ?? {}, name));
-  if (!use || path === undefined || pending.mayChangeAnyFile) return outcome;
+  if (!use || !resolve || path === undefined || pending.mayChangeAnyFile) return outcome;
 
   const rules = rulesFor(checked, name, turn);
-  const spelt = rules.includes("path-spelling") && !pending.texts.has(path) && respelt(use, turn, files, store);
-  if (spelt) {
+  const spelt = rules.includes("path-spelling") && !pending.texts.has(path) && realSpelling(use, resolve, files);
+  const speltPath = spelt && resolve(spelt);
+  if (spelt && speltPath && (use.tool.action === "read" || new KnownFile(store, turn.agent, speltPath).isKnown)) {
     const detail = "the file's name has other spaces or quote marks";
     outcome = withStrings(
       outcome,
@@ -66,11 +54,11 @@ async function outcomeByFiles(
       [[use.pathPointer, spelt]],
       [{ rule: "path-spelling", path: use.pathPointer, detail }],
     );
-    path = resolverOf(use, turn, files)(spelt) ?? path;
+    path = speltPath;
   }
   if (use.tool.action === "read") return outcome;
 
-  const foreseen = pending.texts.get(path);
+  const predicted = pending.texts.get(path);
   pending.texts.set(path, () => undefined);
   if (!rules.includes("edit") || use.replacements.length === 0) return outcome;
   const known = new KnownFile(store, turn.agent, path);
@@ -78,11 +66,11 @@ async function outcomeByFiles(
   if (text === undefined) return outcome;
 
   // Most hook runs have no edit, and need not load its rules.
-  const { judgeInOrder, outcomeOf } = await import("./edit-outcome.ts");
-  const mayShow = (line: string): boolean => known.hasSeen(line);
-  const judging = { tool: use.tool, name, mayShow, canRewriteText: turn.abilities.canRewriteText };
-  const found = judgeInOrder(text, foreseen, use.replacements, judging);
-  if (!found || (found.all.some(({ status }) => status !== "valid") && !known.isThis(text))) return outcome;
+  const { judgeCall } = await import("./judge-in-order.ts");
+  const { outcomeOf } = await import("./edit-outcome.ts");
+  const judging = { tool: use.tool, name, known, canRewriteText: turn.abilities.canRewriteText };
+  const found = judgeCall(text, predicted, use.replacements, judging);
+  if (!found || (found.all.some(({ status }) => status !== "valid") && !known.hasSeenAnyOf(text))) return outcome;
   pending.texts.set(path, found.next);
   return outcomeOf(outcome, found.all, judging);
 }
@@ -111,7 +99,9 @@ export async function checkFailedCall(
 /** Takes in what a call, as it ran, has shown the model of a file. */
 export async function followFiles(call: SeenCall, result: ToolResult, turn: Turn, ports: Ports): Promise<void> {
   const { files, store, host } = ports;
-  const use = files && fileUseOf(call, turn.settings, host?.builtIns);
-  const path = files && use && hasSucceeded(use, result, turn) && resolverOf(use, turn, files)(use.path);
+  if (!files) return;
+  followWorkingFolder(own(host?.builtIns ?? {}, call.tool)?.runsCommands ?? false, files, store);
+  const use = fileUseOf(call, turn.settings, host?.builtIns);
+  const path = use && hasSucceeded(use, result, turn) && resolverFor(use, turn, files, store)(use.path);
   if (path) new KnownFile(store, turn.agent, path).follow(use, result.text, () => files.read(path));
 }

@@ -5,6 +5,8 @@ import { type Edit, type EditOutcome, isExact, repairEdit } from "../../engine/e
 import { straightPunctuation, straightQuotes } from "../../engine/edits/typography.ts";
 import { dottedPath } from "../../engine/messages.ts";
 import type { Replacement } from "./file-use.ts";
+import type { KnownFile } from "./known-file.ts";
+import type { PredictedText } from "./pending-files.ts";
 
 export interface Judged extends EditOutcome {
   sent: Replacement;
@@ -15,16 +17,25 @@ export interface Judged extends EditOutcome {
 export interface Judging {
   tool: BuiltInFileTool;
   name: string;
-  mayShow(line: string): boolean;
+  known: KnownFile;
   canRewriteText: boolean;
 }
 
 /** Each replacement that misses costs a pass over the file, and each of a sequence a copy. */
-export const MAX_REPLACEMENTS = 100;
+const MAX_REPLACEMENTS = 100;
 
-function editOf(text: string, sent: Replacement, { tool, name, mayShow }: Judging): Edit {
+function editOf(text: string, sent: Replacement, { tool, name, known }: Judging): Edit {
   const { oldText, newText, replaceAll } = sent;
-  const edit = { text, oldText, newText, replaceAll, mayShow, tool: name, field: dottedPath(sent.oldPointer) };
+  const edit = {
+    text,
+    oldText,
+    newText,
+    replaceAll,
+    tool: name,
+    field: dottedPath(sent.oldPointer),
+    mayShow: (line: string) => known.hasSeenLine(line),
+    wasShown: (quote: string) => known.hasSeenText(quote),
+  };
   if (tool.refusesCarriageReturns && oldText.includes("\r\n")) return { ...edit, text: withLineFeeds(text) };
   return { ...edit, evensLineEnds: tool.evensLineEnds };
 }
@@ -53,7 +64,7 @@ function applied(text: string, { oldText, newText, edit }: Judged): string | und
 }
 
 /** Ends at the first replacement that is rejected, or whose effect on the next is not known. */
-export function judgeAll(text: string, replacements: readonly Replacement[], judging: Judging): Judged[] {
+function judgeAll(text: string, replacements: readonly Replacement[], judging: Judging): Judged[] {
   const all: Judged[] = [];
   for (const sent of replacements) {
     const last = all.at(-1);
@@ -65,7 +76,35 @@ export function judgeAll(text: string, replacements: readonly Replacement[], jud
 }
 
 /** The file after a whole call, where that is known. A call with a rejected replacement changes nothing. */
-export function textAfter(text: string, all: readonly Judged[]): string | undefined {
+function textAfter(text: string, all: readonly Judged[]): string | undefined {
   if (all.some(({ status }) => status === "rejected")) return text;
   return all.reduce<string | undefined>((current, judged) => current && applied(current, judged), text);
+}
+
+interface JudgedCall {
+  all: Judged[];
+  /** The file after this call. */
+  next: PredictedText;
+}
+
+const hasStatus = (all: readonly Judged[], wanted: Judged["status"]): boolean =>
+  all.some(({ status }) => status === wanted);
+
+/** Judges a call against the file as the reply's earlier calls leave it, if there were any. */
+export function judgeCall(
+  text: string,
+  predicted: PredictedText | undefined,
+  replacements: readonly Replacement[],
+  judging: Judging,
+): JudgedCall | undefined {
+  const current = predicted ? predicted() : text;
+  if (current === undefined || replacements.length > MAX_REPLACEMENTS) return undefined;
+  const all = judgeAll(current, replacements, judging);
+  if (current !== text && all.some(({ status }) => status !== "valid")) {
+    // An earlier call may be denied, or be of an attempt that was dropped. Then this one must work as it would have.
+    const alone = judgeAll(text, replacements, judging);
+    const worksAlone = !hasStatus(alone, "rejected") && textAfter(text, alone) !== undefined;
+    if (worksAlone && (hasStatus(all, "rejected") || !hasStatus(alone, "repaired"))) return undefined;
+  }
+  return { all, next: () => textAfter(current, all) };
 }

@@ -1,41 +1,53 @@
-// What one agent has been shown of a file. Only digests are kept, of the path and of each line.
+// What one agent has been shown of a file, or has written to it. Only hashes are stored, of the path and of the lines.
+import { hasWord, isBlank, LINE_NUMBER, linesOf, withLineFeeds } from "../../engine/edits/lines.ts";
 import { occurrences } from "../../engine/edits/search.ts";
 import { tryParse } from "../../util/values.ts";
 import type { Store } from "../store.ts";
 import type { FileUse, Replacement } from "./file-use.ts";
 
-interface Sighting {
-  /** It is sure that a call reached this machine's file of that name. */
-  isSure: boolean;
-  /** The lines that edits wrote. Those of reads and writes are many, and lie under another key. */
-  edited: string[];
-}
-
-const KEPT_LINES = 40_000;
-const KEPT_EDITED_LINES = 2000;
+/**
+ * The hashes lie in pages, so that each read costs the same however many came before it. A page is one string of hashes
+ * between spaces, and when the last page is full the oldest is used again.
+ */
+const PAGE_LENGTH = 64 * 1024;
+const KEPT_PAGES = 32;
+/** Most edits ask about a few lines, and searching the pages for those is cheaper than building an index. */
+const LOOKUPS_WITHOUT_INDEX = 50;
+/** Of one result. Hosts show far fewer at a time. */
+const KEPT_LINES = 20_000;
+/** Of one edit that replaces every match. */
 const FOLLOWED_PLACES = 20;
-/** What the hosts' read tools put before a line. */
-const LINE_NUMBER = /^\d+[\s→:|]/;
-const NUMBERED = /(?:^|") *\d+[\t→:|]/m;
+
+const withoutByteOrderMark = (text: string): string => text.replace(/^\ufeff/, "");
+
+/** Each line with the one before it, which shows their order. A quotation may leave out its first indentation. */
+const linePairs = (lines: readonly string[]): string[] =>
+  lines.slice(1).map((line, at) => `${lines[at]?.trimStart()}\n${line}`);
 
 function stringsIn(value: unknown): string[] {
   if (typeof value === "string") return [value];
   return typeof value === "object" && value !== null ? Object.values(value).flatMap(stringsIn) : [];
 }
 
-/** Each line of a read's result, with and without a number. Some hosts give the result as one line of JSON. */
-function linesShownIn(result: string, depth = 2): string[] {
-  return result.split("\n").flatMap((whole) => {
-    const line = whole.trim();
-    const inner = depth > 0 && /^[{[].*\\n|^\{"/.test(line) ? stringsIn(tryParse(line)) : [];
-    return [line, line.replace(LINE_NUMBER, ""), ...inner.flatMap((text) => linesShownIn(text, depth - 1))];
-  });
+/** The file's text in a read's result. Hosts number its lines or do not, and some wrap it in JSON. */
+function textsShownIn(result: string, depth = 2): string[] {
+  const lines = linesOf(result);
+  const jsonLines = depth > 0 ? lines.filter((line) => /^\s*(?:[{[].*\\n|\{")/.test(line)) : [];
+  const wrapped = jsonLines.flatMap((line) => stringsIn(tryParse(line)));
+  const numbered = lines.filter((line) => LINE_NUMBER.test(line)).length;
+  return [
+    // A few numbers at the start of lines may be the file's own.
+    ...(numbered > lines.length / 2 ? [] : [result]),
+    ...(numbered > 0 ? [lines.map((line) => withoutByteOrderMark(line.replace(LINE_NUMBER, ""))).join("\n")] : []),
+    ...wrapped.flatMap((text) => textsShownIn(text, depth - 1)),
+  ];
 }
 
 export class KnownFile {
   private readonly key: string;
-  private readonly sighting: Sighting | undefined;
-  private seen: Set<string> | undefined;
+  private pages: string[] | undefined;
+  private index: Set<string> | undefined;
+  private lookups = 0;
 
   constructor(
     private readonly store: Store,
@@ -43,63 +55,98 @@ export class KnownFile {
     path: string,
   ) {
     this.key = `file ${agent ?? ""} ${path}`;
-    this.sighting = store.read<Sighting>(this.key);
   }
 
   /** Whether the agent has read or written it with success. No other file may be opened. */
   get isKnown(): boolean {
-    return this.sighting !== undefined;
+    return this.store.read(this.key) !== undefined;
   }
 
-  /** Where it is not sure, the call may have failed or gone to another machine, unless a line of the text was seen. */
-  isThis(text: string): boolean {
-    return this.sighting?.isSure === true || text.split("\n").some((line) => /\w/.test(line) && this.hasSeen(line));
+  /** If the agent has seen no line of the file, its call may have failed, or have reached another machine's file. */
+  hasSeenAnyOf(text: string): boolean {
+    return linesOf(withoutByteOrderMark(text)).some((line) => hasWord(line) && this.has(line));
   }
 
-  /** A line that the host masked or cut short has another digest, and so is not seen. */
-  hasSeen(line: string): boolean {
-    this.seen ??= new Set([...this.wholeLines(), ...(this.sighting?.edited ?? [])]);
-    return line.trim() === "" || this.seen.has(this.store.digest(line.trim()));
+  /** A line that the host masked or cut short has another hash, and so was not seen. */
+  hasSeenLine(line: string): boolean {
+    return isBlank(line) || this.has(line);
+  }
+
+  /** Whether the agent has seen exactly these lines, in this order. */
+  hasSeenText(text: string): boolean {
+    const lines = linesOf(text.replace(/\n$/, ""));
+    const [first = ""] = lines;
+    const mayLackIndent = lines.length > 1 && first === first.trimStart();
+    return (mayLackIndent || this.has(first)) && linePairs(lines).every((pair) => this.has(pair));
   }
 
   /** Takes in a call that succeeded. `readText` gives the file as it is now. */
-  follow(
-    { tool, isBuiltIn, content = "", replacements }: FileUse,
-    result: string,
-    readText: () => string | undefined,
-  ): void {
-    let { edited = [], isSure = false } = this.sighting ?? {};
-    // A read without line numbers cannot be told from an error's text.
-    isSure ||= isBuiltIn && (tool.action !== "read" || NUMBERED.test(result));
-    if (tool.action === "edit") {
-      const text = (this.isKnown && readText()) || "";
-      const lines = replacements.flatMap((each) => [...each.newText.split("\n"), ...this.linesAround(each, text)]);
-      edited = this.joined(edited, lines, KEPT_EDITED_LINES);
-    } else {
-      const lines = tool.action === "read" ? linesShownIn(result) : content.split("\n");
-      this.store.write(`lines ${this.key}`, this.joined(this.wholeLines(), lines, KEPT_LINES));
+  follow({ tool, content = "", replacements }: FileUse, result: string, readText: () => string | undefined): void {
+    if (tool.action === "read") this.remember(textsShownIn(result));
+    else if (tool.action === "write") this.remember([content]);
+    else {
+      const text = withLineFeeds((this.isKnown && readText()) || "");
+      this.remember(replacements.flatMap((each) => [each.newText, ...this.surroundings(each, text)]));
     }
-    this.store.write(this.key, { isSure, edited } satisfies Sighting);
   }
 
-  /** An edit of part of a line leaves a line that is as well known as the one before it. */
-  private linesAround({ oldText, newText }: Replacement, text: string): string[] {
-    const part = newText.includes("\n") && text.includes("\r\n") ? newText.replace(/\r?\n/g, "\r\n") : newText;
+  /** The new text within its whole lines, and with a line more on each side, where the agent had seen those. */
+  private surroundings({ oldText, newText }: Replacement, text: string): string[] {
+    const part = withLineFeeds(newText);
+    const startOfLine = (at: number): number => (at <= 0 ? 0 : text.lastIndexOf("\n", at - 1) + 1);
+    const endOfLine = (at: number): number => (text.includes("\n", at) ? text.indexOf("\n", at) : text.length);
     return occurrences(text, part, FOLLOWED_PLACES).flatMap((start) => {
-      const before = text.slice(start === 0 ? 0 : text.lastIndexOf("\n", start - 1) + 1, start);
-      const [after = ""] = part.endsWith("\n") ? [] : text.slice(start + part.length).split("\n", 1);
-      if ((before + after).trim() === "") return [];
-      const wasSeen = (before + oldText + after).split("\n").every((line) => this.hasSeen(line));
-      return wasSeen ? (before + newText + after).split("\n") : [];
+      const end = start + part.length;
+      const [from, to] = [startOfLine(start), part.endsWith("\n") ? end : endOfLine(end)];
+      const ranges = [
+        [from, to],
+        [startOfLine(from - 1), endOfLine(to + 1)],
+      ];
+      return ranges.flatMap(([rangeStart, rangeEnd]) => {
+        const [before, after] = [text.slice(rangeStart, start), text.slice(end, rangeEnd)];
+        return linesOf(before + oldText + after).every((line) => this.hasSeenLine(line)) ? before + part + after : [];
+      });
     });
   }
 
-  private wholeLines(): string[] {
-    return this.store.read<string[]>(`lines ${this.key}`) ?? [];
+  private remember(texts: readonly string[]): void {
+    const entries = texts.flatMap((text) => {
+      const lines = linesOf(withoutByteOrderMark(text)).slice(0, KEPT_LINES);
+      return [...lines, ...linePairs(lines)];
+    });
+    const added = [...new Set(entries)].map((entry) => `${this.store.digest(entry)} `).join("");
+    const last = this.lastPage();
+    const isFull = this.page(last).length >= PAGE_LENGTH;
+    const lastPage = isFull ? last + 1 : last;
+    this.store.write(this.pageKey(lastPage), { hashes: (isFull ? " " : this.page(last)) + added });
+    this.store.write(this.key, { lastPage });
+    [this.pages, this.index] = [undefined, undefined];
   }
 
-  private joined(digests: readonly string[], lines: readonly string[], most: number): string[] {
-    const added = [...new Set(lines.map((line) => line.trim()))].slice(-most).map((line) => this.store.digest(line));
-    return [...new Set([...added, ...digests])].slice(0, most);
+  private has(entry: string): boolean {
+    const hash = this.store.digest(entry);
+    if (++this.lookups <= LOOKUPS_WITHOUT_INDEX) return this.allPages().some((page) => page.includes(` ${hash} `));
+    this.index ??= new Set(this.allPages().join("").split(" "));
+    return this.index.has(hash);
+  }
+
+  /** The newest first. */
+  private allPages(): string[] {
+    if (this.pages) return this.pages;
+    const last = this.lastPage();
+    this.pages = Array.from({ length: Math.min(last + 1, KEPT_PAGES) }, (_, age) => this.page(last - age));
+    return this.pages;
+  }
+
+  private lastPage(): number {
+    return this.store.read<{ lastPage?: number }>(this.key)?.lastPage ?? 0;
+  }
+
+  private page(number: number): string {
+    return this.store.read<{ hashes: string }>(this.pageKey(number))?.hashes ?? " ";
+  }
+
+  private pageKey(number: number): string {
+    return `page ${number % KEPT_PAGES} ${this.key}`;
   }
 }

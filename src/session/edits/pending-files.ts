@@ -4,11 +4,11 @@ import type { Store } from "../store.ts";
 import type { Turn } from "../turn.ts";
 
 /** A file as it will be once the earlier calls have run, or `undefined` if that is not known. */
-export type Foreseen = () => string | undefined;
+export type PredictedText = () => string | undefined;
 
 export interface PendingFiles {
   replyId: string | undefined;
-  texts: Map<string, Foreseen>;
+  texts: Map<string, PredictedText>;
   mayChangeAnyFile: boolean;
 }
 

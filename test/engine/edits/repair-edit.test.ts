@@ -14,12 +14,14 @@ function applied(text, { oldText, newText }) {
   return parts.join(newText);
 }
 
-test.for(CASES)("case $id", ({ text, oldText, newText, expect: status, result, shows }) => {
+test.for(CASES)("case $id", ({ text, oldText, newText, expect: status, result, or, shows, lacks }) => {
   const outcome = repairEdit({ text, oldText, newText });
-  expect(outcome.status).toBe(status);
-  if (status === "repaired") expect(applied(text, outcome)).toBe(result);
-  else expect(outcome).toMatchObject({ oldText, newText });
+  const isRepaired = outcome.status === "repaired";
+  if (status) expect(outcome.status).toBe(isRepaired && or ? "repaired" : status);
+  if (!isRepaired) expect(outcome).toMatchObject({ oldText, newText });
+  else if (status) expect(applied(text, outcome)).toBe(result ?? or);
   if (shows) expect(outcome.message).toContain(shows);
+  if (lacks) expect(outcome.message ?? "").not.toContain(lacks);
 });
 
 const PYTHON = "def f(x):\n    if x:\n        one()\n        two()\n    return x\n";
@@ -42,16 +44,11 @@ test.for([
   ["a deletion of whole lines", PYTHON, "one()\ntwo()\n", "", "def f(x):\n    if x:\n    return x\n"],
   ["a final break that the file lacks", "a\nb", "b\n", "b\n\nc\n", "a\nb\n\nc"],
   ["a tab left from a line number", "a\n  b\n", "\ta\n\t  b", "\ta\n\t  c", "a\n  c\n"],
-  ["a deeper line in spaces for tabs", GO, "        one()", "        if y {\n            one()\n        }", GO.replace("\t\tone()", "\t\tif y {\n\t\t\tone()\n\t\t}")],
   ["two spaces for a tab", GO, "  if x {\n    one()", "  if x {\n    zero()", GO.replace("one", "zero")],
-  ["tabs for spaces", PYTHON, "\t\tone()", "\t\tif y:\n\t\t\tone()", PYTHON.replace("one()", "if y:\n            one()")],
   ["spaces for tabs after a bare first line", GO, "if x {\n        one()", "if y {\n        one()\n        more()", GO.replace("x {", "y {").replace("one()", "one()\n\t\tmore()")],
-  ["spaces for tabs, dedented", GO, "one()\ntwo()", "if y {\n    one()\n}", GO.replace("one()\n\t\ttwo()", "if y {\n\t\t\tone()\n\t\t}")],
-  ["a block comment in spaces for tabs", "\ta()\n", "    a()", "    /**\n     * b\n     */\n    a()", "\t/**\n\t * b\n\t */\n\ta()\n"],
   ["escaped quotes", 'say("a")\n', 'say(\\"a\\")', 'say(\\"b\\")', 'say("b")\n'],
   ["escaped quotes beside a real escape", 'x\nsay("a\\n")\n', 'x\nsay(\\"a\\n\\")', 'x\nsay(\\"b\\n\\")', 'x\nsay("b\\n")\n'],
   ["a JSON string's escapes", IMPORTS, "import os\\nimport sys", 'import os\\nsay(\\"a\\\\n\\")', 'import os\nsay("a\\n")\n'],
-  ["doubled escapes and a shift", GO, "one()\\ntwo()", "if y {\\n\\tone()\\n}", GO.replace("one()\n\t\ttwo()", "if y {\n\t\t\tone()\n\t\t}")],
   ["doubled escapes in the old text alone", IMPORTS, "import os\\nimport sys", "import re\nimport sys", "import re\nimport sys\n"],
   ["a Unicode escape", "a = 'é'\n", "a = '\\u00e9'", "b = '\\u00e9'", "b = 'é'\n"],
   ["straightened quotes in a kept line", "# it’s “x”\na = 1\n", "# it's \"x\"\na = 1", "# it's \"x\"\na = 2", "# it’s “x”\na = 2\n"],
@@ -60,12 +57,13 @@ test.for([
   ["a blank line made up", "a\nb\nc\n", "a\n\nb\nc", "a\n\nb\nd", "a\nb\nd\n"],
   ["a kept line wrapped otherwise", "f(a,\n  b)\nc\n", "f(a, b)\nc", "f(a, b)\nd", "f(a,\n  b)\nd\n"],
   ["a misquoted line between two changes", "a\nx  = 1\nb\n", "a\nx = 1\nb", "c\nx = 1\nd", "c\nx  = 1\nd\n"],
-  ["a new text that is elsewhere too", "  a()\n  b()\nreturn\n", "a()\nb()", "return", "  return\nreturn\n"],
   ["a deletion whose rest is there", PYTHON, "one()\ntwo()", "one()", PYTHON.replace("        two()\n", "")],
-  ["a docstring that is shifted with its code", PYTHON, "one()\ntwo()", 'def g():\n    """a\n    b\n    """\ntwo()', PYTHON.replace("one()", 'def g():\n            """a\n            b\n            """')],
-  ["a string that opens at the margin", PYTHON, "one()\ntwo()", '"""\na\n"""\ntwo()', PYTHON.replace("one()", '"""\n        a\n        """')],
   ["a here-document that needs no shift", "a  \nb\n", "a\nb", "a\ncat <<EOF\nx\nEOF", "a  \ncat <<EOF\nx\nEOF\n"],
-  ["a shift operator", PYTHON, "one()\ntwo()", "one(1 << n)\nn += 1", PYTHON.replace("one()", "one(1 << n)").replace("two()", "n += 1")],
+  ["tabs for spaces", PYTHON, "\tif x:\n\t\tone()", "\tif x:\n\t\tzero()\n\tif y:\n\t\tone()", PYTHON.replace("one()", "zero()\n    if y:\n        one()")],
+  ["another width of indentation", PYTHON, "  if x:\n    one()\n    two()", "  if x:\n    one()\n    more()\n    two()", PYTHON.replace("two()", "more()\n        two()")],
+  ["a line added at a margin that is the file's too", GO, "    }\n}", "    }\n}\nvar x int", `${GO}var x int\n`],
+  ["doubled escapes and a shift", GO, "one()\\ntwo()", "one()\\nthree()", GO.replace("two", "three")],
+  ["a new text that is right, though the old one is escaped", IMPORTS, "import os\\nimport sys", 'import os\nx = 1', "import os\nx = 1\n"],
   ["a change of quotes alone", "  a('x')\n  b\n", "a('x')\nb", 'a("x")\nb', '  a("x")\n  b\n'],
 ])("repairs %s", ([, text, oldText, newText, result]) => {
   const outcome = repairEdit({ text, oldText, newText });
@@ -89,7 +87,6 @@ test.for([
   ["a new text that has the right indentation", PYTHON, "            two()", "        three()", "4|        two()"],
   ["a change of indentation that is made", PYTHON, "      one()\n      two()", "        one()\n        two()", "3|        one()"],
   ["half a tab", GO, "        one()", "        one(1,\n          2)", "3|\t\tone()"],
-  ["another width of indentation", PYTHON, "  if x:\n    one()\n    two()", "  if x:\n    one()\n    more()\n    two()", "3|        one()"],
   ["a line added to a misindented one", "if a:\n    b\nc\n", "if a:\n    b\n    c", "if a:\n    b\n    c\n    d", "3|c"],
   ["a copy of a misquoted line", "x = 'a'\ny\n", 'x = "a"\ny', 'x = "a"\ny\nx = "a"', "1|x = 'a'"],
   ["typographic quotes in a changed line", "a = “x”\n", 'a = "x"', 'a = "y"', "1|a = “x”"],
@@ -97,10 +94,21 @@ test.for([
   ["a blank line that is not there to replace", "x\n  a\n", " \na", "b", "2|  a"],
   ["part of a word", "  max = 1\n  y = 20\n", "max = 1\ny = 2", "max = 1\ny = 3", "2|  y = 20"],
   ["a line that is a comment now", "    # go()\n    end()\n", "    go()\n    end()", "    end(1)", "1|    # go()"],
-  ["an insertion made before", "  a()\n  b()\n  c()\n", "a()\nb()", "a()\nb()\nc()", "applied already"],
-  ["a replacement made before", "x\nlimit = 20\ny\n", "limit = 10", "limit = 20", "applied already"],
-  ["a rewrite made before", "return compute_total(cart, tax)\n", "pass", "return compute_total(cart, tax)", "applied already"],
-  ["an edit made before, with a twin", "  go()\n  b()\nif x:\n    go()\n    a()\n", "  go()\n  a()", "  go()\n  b()", "applied already"],
+  ["one line at another depth", PYTHON, "\t\tone()", "\t\tzero()", "3|        one()"],
+  ["a depth that the old text does not show", GO, "        one()\n        two()", "        one()\n        if y {\n            three()\n        }", "3|\t\tone()"],
+  ["a block after a dedented text", PYTHON, "if x:\n    one()", "if x:\n    one()\n\n    def g(self): ...", "3|        one()"],
+  ["a kept line that is moved", PYTHON, "\tif x:\n\t\tone()\n\t\ttwo()", "\tif x:\n\t\tone()\n\ttwo()", "4|        two()"],
+  ["a new text at the file's depth, which the old text has too", PYTHON, "  if x:\n    one()", "    if y:", "2|    if x:"],
+  ["a here-document in place of as many lines", "f() {\n  a\n  b\n  c\n}\n", "a\nb\nc", "cat <<\\EOF\nx\nEOF", "2|  a"],
+  ["a right backslash after an escaped old text", 'a = "\\w"\nb\n', 'a = \\"\\\\w\\"\\nb', "a = '\\\\d'", '1|a = "\\w"'],
+  ["a right escape in real lines after an escaped old text", 'a = "x"\nb\n', 'a = \\"x\\"\\nb', "a = '\\\"'\nb", '1|a = "x"'],
+  ["a backslash added beside a miscounted one", "a = '\\w'\nb\n", "a = '\\\\w'\nb", "a = '\\\\w'\nb = '\\\\d'", "1|a = '\\w'"],
+  ["an insertion made before", "a()\r\nb()\r\nc()\r\n", "a()\nb()", "a()\nb()\nc()", "differs from the file"],
+  ["an edit made before, with a twin", "  go()\n  b()\nif x:\n    go()\n    a()\n", "  go()\n  a()", "  go()\n  b()", "differs from the file"],
+  ["a replacement made before", "x\nlimit = 20\ny\n", "x\nlimit = 10", "x\nlimit = 20", "applied already"],
+  ["a deletion made before", "a\nc\n", "a\nb\nc", "a\nc", "applied already"],
+  ["a new text that may be another line", "x\nlimit = 20\ny\n", "limit = 10", "limit = 20", "is not in the file.\n"],
+  ["an empty old text", PYTHON, "", "x", "is empty, but the file is not"],
   ["a number that only starts as the new one", "limit = 25\n", "limit = 10", "limit = 2", "is not in the file.\n"],
   ["line numbers", PYTHON, "     3\t        one()\n     4\t        two()", "x", "holds line numbers"],
   ["a misremembered name", "a = 1\ncheck_fraud(u)\nb = 2\n", "check_stock(u)", "check(u)", "2|check_fraud(u)"],
@@ -114,7 +122,7 @@ test.for([
 });
 
 test.for([
-  ["is empty", { oldText: "" }],
+  ["is empty, as the file is", { text: "\n", oldText: "" }],
   ["resembles nothing", { oldText: "SELECT name FROM users" }],
   ["is there twice, for a tool that may take that", { oldText: "()" }],
   ["is to be replaced everywhere", { oldText: "()", replaceAll: true }],

@@ -1,3 +1,26 @@
+// Compares the old and the new text of an edit, line by line.
+import { linesOf } from "./lines.ts";
+
+export interface Texts {
+  oldText: string;
+  newText: string;
+}
+
+/** A run of old lines and the new lines that replace it, as indexes. One of the two may be empty. */
+export interface Hunk {
+  removed: number[];
+  added: number[];
+}
+
+export interface LineDiff {
+  oldLines: readonly string[];
+  newLines: readonly string[];
+  /** The lines that the edit leaves as they are: each one's index in the old text, to its index in the new. */
+  kept: ReadonlyMap<number, number>;
+  keptInNew: ReadonlySet<number>;
+  hunks: readonly Hunk[];
+}
+
 /** Past this, the lines between an edit's first and last change all count as changed. */
 const MAX_CELLS = 1_000_000;
 
@@ -21,8 +44,7 @@ function commonLines(before: readonly string[], after: readonly string[]): [numb
   return common;
 }
 
-/** The lines that an edit leaves as they are: each one's index in the old text, to its index in the new. */
-export function keptLines(before: readonly string[], after: readonly string[]): Map<number, number> {
+function keptLines(before: readonly string[], after: readonly string[]): Map<number, number> {
   const kept = new Map<number, number>();
   let [start, oldEnd, newEnd] = [0, before.length, after.length];
   const keepsLast = (): boolean => start < Math.min(oldEnd, newEnd) && before[oldEnd - 1] === after[newEnd - 1];
@@ -34,3 +56,23 @@ export function keptLines(before: readonly string[], after: readonly string[]): 
     kept.set(start + from, start + to);
   return kept;
 }
+
+export function diffLines({ oldText, newText }: Texts): LineDiff {
+  const [oldLines, newLines] = [linesOf(oldText), linesOf(newText)];
+  const kept = keptLines(oldLines, newLines);
+  const keptInNew = new Set(kept.values());
+  const hunks: Hunk[] = [];
+  for (let from = 0, to = 0; from < oldLines.length || to < newLines.length; from++, to++) {
+    const hunk: Hunk = { removed: [], added: [] };
+    while (from < oldLines.length && !kept.has(from)) hunk.removed.push(from++);
+    while (to < newLines.length && !keptInNew.has(to)) hunk.added.push(to++);
+    if (hunk.removed.length + hunk.added.length > 0) hunks.push(hunk);
+  }
+  return { oldLines, newLines, kept, keptInNew, hunks };
+}
+
+export const removedLines = ({ oldLines, hunks }: LineDiff): string[] =>
+  hunks.flatMap(({ removed }) => removed.map((at) => oldLines[at] as string));
+
+export const addedLines = ({ newLines, hunks }: LineDiff): string[] =>
+  hunks.flatMap(({ added }) => added.map((at) => newLines[at] as string));

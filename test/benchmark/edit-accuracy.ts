@@ -1,0 +1,20 @@
+// EDIT_SOURCES names further folders of source files, separated as in PATH.
+import { delimiter } from "node:path";
+import { repairEdit } from "../../src/engine/edits/repair-edit.ts";
+import { misses, readSources, score } from "../engine/edits/spoiled-edits.ts";
+import { printTable } from "./markdown.ts";
+
+const MISSES = 20_000;
+const SEED = 1;
+
+export function benchmark() {
+  const sources = readSources(process.env.EDIT_SOURCES?.split(delimiter));
+  const inSession = score(misses(sources, MISSES, SEED), repairEdit);
+  const alone = score(misses(sources, MISSES, SEED), (edit) => repairEdit({ ...edit, wasShown: undefined }));
+  const cells = ({ right, wrong }) => [String(right), String(wrong.length)];
+  console.log(`From ${sources.flat().length} files.\n`);
+  printTable(
+    ["kind", "misses", "right", "wrong", "right without `wasShown`", "wrong without it"],
+    [...inSession].map(([kind, row]) => [kind, String(row.misses), ...cells(row), ...cells(alone.get(kind))]),
+  );
+}
