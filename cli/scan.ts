@@ -44,7 +44,7 @@ class ProgressBar {
 
 /** The hosts that have left a history on this machine, in a form that `scan` cannot read. */
 async function findUnreadHosts(formats: readonly LogFormat[]): Promise<ScanFindings["unreadHosts"]> {
-  const { usualPaths } = await import("../src/reports/scan/find-logs.ts");
+  const { usualPaths } = await import("../src/reports/scan/log-files.ts");
   const withoutDatabase = formats.filter((format) => format.database && usualPaths(format).length === 0);
   return [
     ...HOSTS.flatMap(({ name, historyFolder }) => (historyFolder ? [{ host: name, folder: historyFolder() }] : [])),
@@ -61,11 +61,11 @@ async function scan(paths: string[], options: ScanOptions): Promise<void> {
   const settings = mergeSettings(config.given);
   if (options.import && !settings.telemetry) throw new Error(`--import: "telemetry" is false in ${config.path}`);
   const importer = options.import ? await (await import("../src/reports/scan/importer.ts")).Importer.open() : undefined;
-  const { scanLogs } = await import("../src/reports/scan/scan.ts");
+  const { Scan } = await import("../src/reports/scan/scan.ts");
   const formats = await (await import("./stats-advice.ts")).logFormats();
   const unreadHosts = paths.length > 0 ? [] : await findUnreadHosts(formats);
   const bar = ProgressBar.onTerminal();
-  const report = await scanLogs({
+  const report = await new Scan({
     paths,
     formats,
     unreadHosts,
@@ -74,7 +74,9 @@ async function scan(paths: string[], options: ScanOptions): Promise<void> {
     importer,
     schemaFolder: options.schemas,
     onProgress: (done, total) => bar?.show(done, total),
-  }).finally(() => bar?.clear());
+  })
+    .run()
+    .finally(() => bar?.clear());
 
   const advice = [...(report.scan?.unreadable ?? [])];
   if (report.scan?.files === 0) {

@@ -1,18 +1,53 @@
 import { isFault } from "../engine/types.ts";
-import type { Action, TelemetryRecord } from "../telemetry/record.ts";
+import type { TelemetryRecord } from "../telemetry/record.ts";
 
-/** What many calls have in common, held once. */
-export interface Traits extends Pick<TelemetryRecord, "host" | "model" | "tool" | "status" | "rules" | "paths"> {
+/** All that the reports count about a call, apart from its time. Many calls share one such object. */
+export interface CallFacts
+  extends Pick<TelemetryRecord, "host" | "model" | "tool" | "status" | "action" | "rules" | "paths" | "stage"> {
   provider: string | null;
   problems: string[];
   leak: boolean;
+  /** The call was added by `scan --import`. */
+  isImported: boolean;
+  /** Its place in `FactsCache.all`. */
+  index: number;
 }
 
-/** One call, however many lines told of it. */
 export interface RecordedCall {
-  traits: Traits;
-  action: Action;
+  facts: CallFacts;
+  /** In milliseconds. */
   time: number;
+}
+
+/** A tree with one level for each fact. Walking it is much faster than joining the facts into one key. */
+interface FactsNode {
+  children: Map<unknown, FactsNode>;
+  facts?: CallFacts;
+}
+
+const newNode = (): FactsNode => ({ children: new Map() });
+
+/** Gives the same object for calls that are alike, so that a million calls need only a few hundred objects. */
+export class FactsCache {
+  readonly all: CallFacts[] = [];
+  private readonly root = newNode();
+
+  of(call: TelemetryRecord | CallFacts, isImported = false): CallFacts {
+    const { host, model, provider, tool, status, action, stage, rules, paths, problems, leak } = call;
+    const hasDetails = isImported || leak || problems || rules.length + paths.length > 0;
+    const details = hasDetails && JSON.stringify([rules, paths, problems, leak, isImported]);
+    let node = this.root;
+    for (const fact of [host, model, provider, stage, status, action, tool, details])
+      node = node.children.get(fact) ?? node.children.getOrInsert(fact, newNode());
+    if (!node.facts) {
+      node.facts = {
+        ...{ host: hostOf(host), model, provider: provider || null, tool, status, action, stage, rules, paths },
+        ...{ problems: problems ?? [], leak: Boolean(leak), isImported, index: this.all.length },
+      };
+      this.all.push(node.facts);
+    }
+    return node.facts;
+  }
 }
 
 /** What became of a faulty call. */
@@ -23,22 +58,17 @@ export const LEAK = "leaked-call";
 export const NO_RULE = "(no safe repair)";
 
 /** A call that was only partly repaired is let through: the tool still has to decide on it. */
-export function fateOf({ traits: { status }, action }: RecordedCall): Fate | undefined {
+export function fateOf({ status, action }: CallFacts): Fate | undefined {
   if (!isFault(status)) return undefined;
   if (action === "blocked") return "stopped";
   return action === "rewritten" && status === "repaired" ? "saved" : "letThrough";
 }
 
 /** The kinds of fault in a call: its rules, and in brackets the problems that no rule repairs. */
-export function kindsOf({ status, rules, problems, leak }: Traits): string[] {
+export function kindsOf({ status, rules, problems, leak }: CallFacts): string[] {
   if (!isFault(status)) return [];
   const kinds = new Set([...(leak ? [LEAK] : []), ...rules, ...problems.map((problem) => `(${problem})`)]);
   return status === "rejected" && !leak && problems.length === 0 ? [...kinds, NO_RULE] : [...kinds];
-}
-
-/** Whether `next`, the same session's next call of the same tool, put right what was wrong with `call`. */
-export function isCorrectedBy(call: RecordedCall, next: RecordedCall): boolean {
-  return isFault(call.traits.status) && fateOf(call) !== "saved" && next.traits.status === "valid";
 }
 
 /** The Codex bridge is only another way into DSH, whose log does not say which was used. */
@@ -48,25 +78,4 @@ export function hostOf(name: string): string {
 
 export function sessionKey({ host, session }: Pick<TelemetryRecord, "host" | "session">): string {
   return `${hostOf(host)}\0${session ?? ""}`;
-}
-
-/** Names a thread, which is one session's calls of one tool. */
-export function threadKey(record: TelemetryRecord): string {
-  return `${record.tool}\0${sessionKey(record)}`;
-}
-
-/** Gives the same object for calls that are alike. */
-export class TraitsPool {
-  private readonly known = new Map<string, Traits>();
-
-  of(call: TelemetryRecord | Traits): Traits {
-    const { host, model, tool, status, rules, paths } = call;
-    const [provider, problems, leak] = [call.provider || null, call.problems ?? [], Boolean(call.leak)];
-    const fault = leak || rules.length + paths.length + problems.length > 0;
-    const key = `${host}\0${model}\0${provider}\0${tool}\0${status}${fault ? JSON.stringify([rules, paths, problems, leak]) : ""}`;
-    return this.known.getOrInsertComputed(key, () => ({
-      ...{ host: hostOf(host), model, provider, tool, status },
-      ...{ rules, paths, problems, leak },
-    }));
-  }
 }

@@ -1,46 +1,51 @@
 import { isFault } from "../engine/types.ts";
 import type { EventRecord } from "../telemetry/event.ts";
 import { expireKeptArguments, type KeptArguments, readKeptArguments } from "../telemetry/kept-arguments.ts";
-import type { TelemetryLine, TelemetrySource } from "../telemetry/read.ts";
+import type { TelemetrySource } from "../telemetry/read.ts";
 import type { Action, TelemetryRecord } from "../telemetry/record.ts";
-import { type Fate, fateOf, hostOf, type RecordedCall, sessionKey, type Traits } from "./call.ts";
-import { CallTable } from "./call-table.ts";
-import { countEvent, noEvents } from "./counts.ts";
+import { type CallFacts, type Fate, fateOf, hostOf, type RecordedCall, sessionKey } from "./call.ts";
+import { countEvent } from "./events.ts";
 import { type Filters, passes } from "./filters.ts";
+import { EVENT_COUNTS, zeros } from "./report.ts";
+import { LinesBySession } from "./stats.ts";
 
 /** One faulty call, as `log --json` prints it. */
-export interface FaultEntry extends Traits, Partial<KeptArguments> {
+export interface FaultEntry extends Omit<CallFacts, "stage" | "isImported" | "index">, Partial<KeptArguments> {
   time: string;
   session: string | null;
   callId: string | null;
   sentAs: string | null;
-  action: Action;
   fate: Fate;
 }
 
 /** A stall has `hadCall` once the reply to its nudge has been seen. */
-export type EventEntry = Extract<EventRecord, { event: "stall" | "loop" | "retry" }> & { hadCall?: boolean };
+export type EventEntry = Exclude<EventRecord, { event: "after-nudge" | "error" }> & { hadCall?: boolean };
 
-/** A fault's `record` is the first line that told of it. */
-type Fault = RecordedCall & { record: TelemetryRecord };
-export type Incident = Fault | { time: number; event: EventEntry };
+interface FaultyLine {
+  record: TelemetryRecord;
+  /** Its place among all faulty lines, which orders calls of the same time. */
+  order: number;
+  /** The call's action when an earlier read listed it. */
+  listedAction?: Action;
+}
 
-/** As much of a session's id as `log` prints. */
-export const SESSION_START = 12;
-const SHORTEST_START = 8;
+type FaultIncident = RecordedCall & FaultyLine;
+type EventIncident = { time: number; event: EventEntry };
+export type Incident = FaultIncident | EventIncident;
 
-/** The faulty calls, stalls, loops and extra requests in the telemetry, as far as it has been read. */
+const MIN_SESSION_PREFIX = 8;
+
+/** The faulty calls and the events in the telemetry, as far as it has been read. */
 export class IncidentLog {
-  /** How many calls are recorded, faulty or not, whatever the filters. */
-  calls = 0;
   /** Of the events that pass the filters. */
-  readonly events = noEvents();
-  private readonly table = new CallTable();
-  private readonly faults = new Map<number, Fault>();
+  readonly events = zeros(EVENT_COUNTS);
+  private readonly lines = new LinesBySession();
+  /** By session, then by line number. */
+  private readonly faultyLines = new Map<string, Map<number, FaultyLine>>();
+  private faultyLineCount = 0;
+  private readonly callCounts = new Map<string, number>();
   /** Each session's nudge that waits for its reply. */
-  private readonly nudges = new Map<string, { time: number; event: EventEntry }>();
-  /** What is new since the last read, by a call's number or an event's own entry. */
-  private readonly changed = new Map<number | EventEntry, Incident>();
+  private readonly nudges = new Map<string, EventIncident>();
 
   constructor(
     private readonly source: TelemetrySource,
@@ -50,53 +55,69 @@ export class IncidentLog {
     expireKeptArguments();
   }
 
-  /** What is new since the last read, or has taken another turn, the oldest first. */
+  /** How many calls are recorded, faulty or not, whatever the filters. */
+  get calls(): number {
+    return [...this.callCounts.values()].reduce((sum, count) => sum + count, 0);
+  }
+
+  /** What is new since the last read, or has ended differently since, the oldest first. */
   async read(): Promise<Incident[]> {
-    this.changed.clear();
-    await this.source.read({ onCall: (line) => this.addLine(line), onEvent: (...line) => this.addEvent(...line) });
-    return [...this.changed.values()]
-      .filter((incident) => "event" in incident || passes(this.filters, incident.traits, incident.time))
-      .sort((a, b) => a.time - b.time);
+    const sessions = new Set<string>();
+    const events = new Set<EventIncident | undefined>();
+    await this.source.read(({ record, time }, isImported) => {
+      if ("event" in record) {
+        events.add(this.addEvent(record, time));
+        return;
+      }
+      const [key, line] = [sessionKey(record), this.lines.add(record, time, isImported)];
+      sessions.add(key);
+      if (isFault(record.status) && this.isChosen(record.session))
+        this.faultyLines.getOrInsert(key, new Map()).set(line, { record, order: this.faultyLineCount++ });
+    });
+    const faults = [...sessions].flatMap((key) => this.newFaultsIn(key)).sort((a, b) => a.order - b.order);
+    return [...faults, ...events].filter((incident) => incident !== undefined).sort((a, b) => a.time - b.time);
   }
 
-  private addLine(line: TelemetryLine): void {
-    const call = this.table.add(line);
-    if (call.lines === 1) this.calls++;
-    if (!isFault(call.traits.status) || !this.isInSession(line.record.session)) return;
-    const known = this.faults.get(call.number);
-    const fault = { ...call, record: known?.record ?? line.record };
-    this.faults.set(call.number, fault);
-    // Advice after a call changes nothing of what became of it.
-    const isNews = !known || (known.action !== call.action && call.action !== "guided");
-    if (isNews || this.changed.has(call.number)) this.changed.set(call.number, fault);
+  private newFaultsIn(key: string): FaultIncident[] {
+    const calls = this.lines.callsOf(key);
+    this.callCounts.set(key, calls.length);
+    return calls.flatMap(({ facts, time, mainLine }) => {
+      const line = this.faultyLines.get(key)?.get(mainLine);
+      if (!line || !passes(this.filters, facts, time)) return [];
+      // A note after a call does not change what became of it.
+      if (line.listedAction && (line.listedAction === facts.action || facts.action === "guided")) return [];
+      line.listedAction = facts.action;
+      return { facts, time, ...line };
+    });
   }
 
-  private addEvent(record: EventRecord, time: number): void {
-    if (record.event === "error" || !this.isInSession(record.session) || !passes(this.filters, record, time)) return;
+  /** Gives the incident that the event adds or changes. */
+  private addEvent(record: EventRecord, time: number): EventIncident | undefined {
+    if (record.event === "error" || !this.isChosen(record.session) || !passes(this.filters, record, time)) return;
     countEvent(this.events, record);
-    const session = sessionKey(record);
+    const key = sessionKey(record);
     if (record.event === "after-nudge") {
-      const nudge = this.nudges.get(session);
-      this.nudges.delete(session);
-      if (nudge) this.changed.set(Object.assign(nudge.event, { hadCall: record.hadCall }), nudge);
-      return;
+      const nudge = this.nudges.get(key);
+      this.nudges.delete(key);
+      if (nudge) nudge.event.hadCall = record.hadCall;
+      return nudge;
     }
     const incident = { time, event: { ...record, host: hostOf(record.host) } };
-    if (record.event === "stall" && record.action === "nudged") this.nudges.set(session, incident);
-    this.changed.set(incident.event, incident);
+    if (record.event === "stall" && record.action === "nudged") this.nudges.set(key, incident);
+    return incident;
   }
 
-  private isInSession(session: string | null): boolean {
+  private isChosen(session: string | null): boolean {
     if (this.session === undefined || session === this.session) return true;
-    return this.session.length >= SHORTEST_START && (session?.startsWith(this.session) ?? false);
+    return this.session.length >= MIN_SESSION_PREFIX && (session?.startsWith(this.session) ?? false);
   }
 }
 
 export function providerOf(incident: Incident): string | null {
-  return ("event" in incident ? incident.event : incident.traits).provider ?? null;
+  return ("event" in incident ? incident.event : incident.facts).provider ?? null;
 }
 
-/** A program that reads `log --json` takes every line for a call, so an event has a call's keys too. */
+/** A program that reads `log --json` may take every line for a call, so an event has a call's keys too. */
 export function withCallKeys(entry: FaultEntry | EventEntry): object {
   if (!("event" in entry)) return entry;
   const empty = { callId: null, tool: "", status: "valid", paths: [], problems: [], leak: false, sentAs: null };
@@ -105,12 +126,12 @@ export function withCallKeys(entry: FaultEntry | EventEntry): object {
 
 export function entryOf(incident: Incident): FaultEntry | EventEntry {
   if ("event" in incident) return incident.event;
-  const { traits, action, record } = incident;
-  const { session, callId, sentAs = null } = record;
+  const { host, model, provider, tool, status, rules, paths, problems, leak, action } = incident.facts;
+  const { session, callId, sentAs = null, kept } = incident.record;
   return {
     time: new Date(incident.time).toISOString(),
-    ...{ session, callId, ...traits, sentAs, action },
-    fate: fateOf(incident) as Fate,
-    ...readKeptArguments(record.kept),
+    ...{ session, callId, host, model, provider, tool, status, rules, paths, problems, leak, sentAs, action },
+    fate: fateOf(incident.facts) as Fate,
+    ...readKeptArguments(kept),
   };
 }

@@ -167,3 +167,7 @@ export function worstOf(models: readonly ModelBreakdown[], rate: Rate): ModelBre
   const faulty = models.filter(({ total }) => total.faults > 0).sort((a, b) => b.total[rate] - a.total[rate]);
   return faulty.find(({ total }) => isRanked(total)) ?? faulty[0];
 }
+
+export function zeros<Name extends string>(names: readonly Name[]): Record<Name, number> {
+  return Object.fromEntries(names.map((name) => [name, 0])) as Record<Name, number>;
+}

@@ -1,44 +1,66 @@
+import { fullGC } from "bun:jsc";
 import type { TelemetrySource } from "../telemetry/read.ts";
-import type { RecordedCall } from "./call.ts";
-import { CallTable } from "./call-table.ts";
+import type { TelemetryRecord } from "../telemetry/record.ts";
+import { type CallFacts, FactsCache, sessionKey } from "./call.ts";
 import type { Filters } from "./filters.ts";
+import { type JoinedCall, LineJoiner } from "./join-lines.ts";
 import type { Report } from "./report.ts";
 import { Tally } from "./tally.ts";
 
+const LINES_PER_COLLECTION = 8000;
+
 /**
- * Left to itself, the collector lets garbage grow to several times the table's size, at times that differ from run to
- * run. A collection is quick, since it has only the table's distinct objects to visit.
+ * The telemetry's lines, grouped by session. The lines of one call may lie far apart, so none can be counted until all
+ * are read. To keep that small, each waits as three numbers: the index of its facts, its time, and a hash of its id.
  */
-const STEPS_PER_COLLECTION = 4000;
+export class LinesBySession {
+  private readonly cache = new FactsCache();
+  private readonly sessions = new Map<string, number[]>();
+  private linesSinceCollection = 0;
+
+  keys(): Iterable<string> {
+    return this.sessions.keys();
+  }
+
+  /** Gives the line's number within its session. */
+  add(record: TelemetryRecord, time: number, isImported: boolean): number {
+    this.collectGarbageAfter(1);
+    const numbers = this.sessions.getOrInsertComputed(sessionKey(record), () => []);
+    const id = record.callId === null ? 0 : Number(Bun.hash(`${record.tool}\0${record.callId}`));
+    return numbers.push(this.cache.of(record, isImported).index, time, id) / 3 - 1;
+  }
+
+  /** One session's calls, in the order that they were made. */
+  callsOf(key: string): JoinedCall[] {
+    const numbers = this.sessions.get(key) ?? [];
+    this.collectGarbageAfter(numbers.length / 3);
+    const joiner = new LineJoiner(this.cache);
+    for (let at = 0; at < numbers.length; at += 3)
+      joiner.add(
+        this.cache.all[numbers[at] as number] as CallFacts,
+        numbers[at + 1] as number,
+        numbers[at + 2] as number,
+      );
+    // Only the batch hook, which comes last, lists parallel calls in the order that the model made them.
+    return joiner.calls.sort((a, b) => a.time - b.time || a.lastLine - b.lastLine);
+  }
+
+  /** Left to itself, Bun lets garbage grow to several times what is in use. A collection takes longer with more sessions. */
+  private collectGarbageAfter(lines: number): void {
+    this.linesSinceCollection += lines;
+    if (this.linesSinceCollection < LINES_PER_COLLECTION + this.sessions.size) return;
+    this.linesSinceCollection = 0;
+    fullGC();
+  }
+}
 
 export async function reportOnTelemetry(source: TelemetrySource, filters: Filters): Promise<Report> {
-  const [table, tally] = [new CallTable(), new Tally(filters)];
-  let steps = 0;
-  const step = (): void => {
-    if (++steps < STEPS_PER_COLLECTION + table.objects) return;
-    steps = 0;
-    Bun.gc(true);
-  };
-  await source.read({
-    onCall(line) {
-      table.add(line);
-      step();
-    },
-    onEvent(event, time) {
-      tally.addEvent(event, time);
-      step();
-    },
-    onCopy: step,
+  const [lines, tally] = [new LinesBySession(), new Tally(filters)];
+  await source.read(({ record, time }, isImported) => {
+    if ("event" in record) tally.addEvent(record, time);
+    else lines.add(record, time, isImported);
   });
-  for (const { calls, isNamed } of table.bySession()) {
-    const previous = new Map<string, RecordedCall>();
-    for (const call of calls) {
-      tally.add(call, previous.get(call.traits.tool));
-      // Calls without a session have no order among them.
-      if (isNamed) previous.set(call.traits.tool, call);
-      step();
-    }
-    tally.endSession(isNamed);
-  }
+  // The key of a host's calls that have no session ends with its separator.
+  for (const key of lines.keys()) tally.addSession(lines.callsOf(key), !key.endsWith("\0"));
   return tally.report(source);
 }

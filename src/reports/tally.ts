@@ -1,26 +1,16 @@
+import { isFault } from "../engine/types.ts";
 import type { SessionEvent } from "../telemetry/event.ts";
-import { isCorrectedBy, kindsOf, type RecordedCall } from "./call.ts";
+import { type Bucket, breakdownOf, byName, type Counted, mostFaultsFirst } from "./breakdown.ts";
+import { type CallFacts, fateOf, kindsOf, type RecordedCall } from "./call.ts";
 import { History } from "./changes.ts";
-import { countCall, countCorrection, countEvent } from "./counts.ts";
+import { countEvent } from "./events.ts";
 import { DAY, type Filters, type Names, passes } from "./filters.ts";
-import { byName, Group, worstFirst } from "./group.ts";
-import { type Breakdown, type Change, REPORT_FORMAT, type Report, UNKNOWN, worstOf } from "./report.ts";
+import { type Change, EVENT_COUNTS, REPORT_FORMAT, type Report, UNKNOWN, worstOf, zeros } from "./report.ts";
 
 /** One model at one provider. */
-interface Endpoint {
+interface Endpoint extends Counted {
   model: string;
-  provider: string;
-  group: Group;
   history: History;
-}
-
-const sumOf = (endpoints: readonly Endpoint[]): Group => Group.sum(endpoints.map(({ group }) => group));
-
-function breakdownOf(endpoints: readonly Endpoint[]): Breakdown {
-  const providers = [...Map.groupBy(endpoints, ({ provider }) => provider)]
-    .map(([name, own]) => sumOf(own).asProvider(name))
-    .sort((a, b) => worstFirst(a, b) || byName(a, b));
-  return sumOf(endpoints).breakdown(providers);
 }
 
 /** Those that still hold come first, and then those that cost the most faults. */
@@ -32,31 +22,39 @@ function changesIn(endpoints: readonly Endpoint[]): Change[] {
     .sort((a, b) => Number(a.lastDay !== null) - Number(b.lastDay !== null) || excess(b) - excess(a));
 }
 
-/** Counts calls as they come, session by session, in memory that grows only with the number of distinct names and days. */
+/** Counts calls one session at a time, and makes the report from the counts. */
 export class Tally {
+  /** By model, then by provider. */
   private readonly endpoints = new Map<string, Map<string, Endpoint>>();
-  private readonly inSession = new Set<History>();
+  /** By facts, then by day. */
+  private readonly buckets = new Map<CallFacts, Map<number, Bucket>>();
   private filteredOut = 0;
 
   constructor(private readonly filters: Filters) {}
 
-  /** `previous` is the session's last call of the same tool. A retry counts for it even if the filters leave the retry out. */
-  add(call: RecordedCall, previous: RecordedCall | undefined): void {
-    if (passes(this.filters, call.traits, call.time)) this.count(call);
-    else this.filteredOut++;
-    if (previous && isCorrectedBy(previous, call) && passes(this.filters, previous.traits, previous.time))
-      this.endpointOf(previous.traits).group.update(previous, countCorrection);
+  /** `calls` are in the order that they were made. Without `hasId` they may be of many sessions, and have no order. */
+  addSession(calls: readonly RecordedCall[], hasId: boolean): void {
+    const histories = new Set<History>();
+    // By tool, the bucket of its last call, if that was a fault that the model had to correct itself.
+    const uncorrected = new Map<string, Bucket | undefined>();
+    for (const { facts, time } of calls) {
+      // A correction counts even if the filters leave out the call that made it.
+      const corrected = facts.status === "valid" && uncorrected.get(facts.tool);
+      if (corrected && hasId) corrected.correctedNextTry++;
+      const bucket = passes(this.filters, facts, time) ? this.bucketOf(facts, Math.floor(time / DAY)) : undefined;
+      uncorrected.set(facts.tool, isFault(facts.status) && fateOf(facts) !== "saved" ? bucket : undefined);
+      if (bucket) bucket.calls++;
+      else this.filteredOut++;
+      if (!bucket || facts.status === "unchecked") continue;
+      const { history } = this.endpointOf(facts);
+      history.add(bucket.day, kindsOf(facts));
+      histories.add(history);
+    }
+    for (const history of histories) history.endSession(hasId);
   }
 
   addEvent(event: SessionEvent & Names, time: number): void {
-    if (event.event !== "error" && passes(this.filters, event, time))
-      countEvent(this.endpointOf(event).group.events, event);
-  }
-
-  /** `isNamed` is false for calls that had no session, and may be of many. */
-  endSession(isNamed: boolean): void {
-    for (const history of this.inSession) history.endSession(isNamed);
-    this.inSession.clear();
+    if (event.event !== "error" && passes(this.filters, event, time)) countEvent(this.endpointOf(event).events, event);
   }
 
   report({ skippedLines, repeatedLines = 0 }: { skippedLines: number; repeatedLines?: number }): Report {
@@ -66,7 +64,7 @@ export class Tally {
       .map(([name, value]) => [name, typeof value === "number" ? new Date(value).toISOString() : value]);
     const models = [...this.endpoints]
       .map(([name, providers]) => ({ name, ...breakdownOf([...providers.values()]) }))
-      .sort((a, b) => worstFirst(a.total, b.total) || byName(a, b));
+      .sort((a, b) => mostFaultsFirst(a.total, b.total) || byName(a, b));
     return {
       version: REPORT_FORMAT,
       filters: Object.fromEntries(filters),
@@ -80,20 +78,25 @@ export class Tally {
     };
   }
 
-  private count(call: RecordedCall): void {
-    const { group, history } = this.endpointOf(call.traits);
-    const [day, kinds] = [Math.floor(call.time / DAY), kindsOf(call.traits)];
-    group.update(call, countCall);
-    for (const kind of kinds) group.addKind(kind, day, 1);
-    if (call.traits.status === "unchecked") return;
-    history.add(day, kinds);
-    this.inSession.add(history);
+  private bucketOf(facts: CallFacts, day: number): Bucket {
+    return this.buckets
+      .getOrInsertComputed(facts, () => new Map())
+      .getOrInsertComputed(day, () => {
+        const bucket = { facts, day, calls: 0, correctedNextTry: 0 };
+        this.endpointOf(facts).buckets.push(bucket);
+        return bucket;
+      });
   }
 
   private endpointOf(names: Names): Endpoint {
     const [model, provider] = [names.model ?? UNKNOWN, names.provider || UNKNOWN];
-    return this.endpoints
-      .getOrInsertComputed(model, () => new Map())
-      .getOrInsertComputed(provider, () => ({ model, provider, group: new Group(), history: new History() }));
+    const create = (): Endpoint => ({
+      model,
+      provider,
+      buckets: [],
+      events: zeros(EVENT_COUNTS),
+      history: new History(),
+    });
+    return this.endpoints.getOrInsertComputed(model, () => new Map()).getOrInsertComputed(provider, create);
   }
 }

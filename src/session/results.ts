@@ -6,7 +6,7 @@ import { own } from "../util/values.ts";
 import { type CheckedCall, identityOf, type Origin } from "./checker.ts";
 import { blocksDue, countBlock, problemsLeft } from "./decide.ts";
 import { loopNote, noteOnFault, noteOnSuccess, wasBlockedByUs } from "./notes.ts";
-import type { Ports } from "./ports.ts";
+import type { Ports, Recorder } from "./ports.ts";
 import type { Store } from "./store.ts";
 import { readThread, writeThread } from "./thread.ts";
 import type { SeenCall, ToolResult, Turn } from "./turn.ts";
@@ -47,7 +47,7 @@ export function followLoop(
   result: ToolResult,
   origin: Origin,
   turn: Turn,
-  ports: Ports,
+  ports: Pick<Ports, "store" | "host"> & { recorder?: Pick<Recorder, "addEvent"> | undefined },
 ): string | undefined {
   const { store, host, recorder } = ports;
   const { settings } = turn;

@@ -35,7 +35,10 @@ export interface ParsedLine {
   time: number;
 }
 
-/** A line is told by its content, since users join and rename the files. Gives `undefined` for a torn or foreign one. */
+/**
+ * Tells a call from an event by the line itself, since users join and rename the files. Gives `undefined` for a line that
+ * is half written, or is no telemetry.
+ */
 export function parseLine(text: string): ParsedLine | undefined {
   const line = tryParse(text);
   const isOurs =

@@ -1,21 +1,17 @@
 import { closeSync, openSync, readdirSync, readSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { Column, Numbering } from "../util/columns.ts";
 import { lineBatches } from "../util/lines.ts";
 import { causeOf } from "../util/read.ts";
 import { type ParsedLine, parseLine } from "./parse.ts";
-import { deliver, isImportedFile, type Listener, type TelemetrySource } from "./read.ts";
+import { isImportedFile, type Listener, type TelemetrySource } from "./read.ts";
 
 /**
- * Tells the lines that were given before. Equal lines of one moment are parallel calls, where a provider reuses its
- * ids, so a line is a copy only until it has come as often as in an earlier run of lines with that time.
+ * Recognises lines that were already read, from this file or another. Equal lines that follow each other with the same
+ * time are no copies: they are parallel calls from a provider that reuses its ids. So each is numbered among its equals.
  */
-class Copies {
-  private readonly lines = new Numbering();
-  private readonly taken = new Column();
-  private readonly inRun = new Column();
-  private readonly lastRun = new Column();
-  private run = 0;
+class CopyFinder {
+  private readonly hashes = new Set<number>();
+  private readonly countsAtThisTime = new Map<string, number>();
   private time: number | undefined;
 
   startFile(): void {
@@ -23,16 +19,14 @@ class Copies {
   }
 
   isCopy({ record, time }: ParsedLine): boolean {
-    if (time !== this.time) this.run++;
+    if (time !== this.time) this.countsAtThisTime.clear();
     this.time = time;
     // A program such as `jq` may have sorted the keys of one copy.
-    const line = this.lines.numberOf(JSON.stringify(record, Object.keys(record).sort()));
-    const count = this.lastRun.get(line) === this.run ? this.inRun.get(line) + 1 : 1;
-    this.lastRun.set(line, this.run);
-    this.inRun.set(line, count);
-    if (count <= this.taken.get(line)) return true;
-    this.taken.set(line, count);
-    return false;
+    const text = JSON.stringify(record, Object.keys(record).sort());
+    const count = (this.countsAtThisTime.get(text) ?? 0) + 1;
+    this.countsAtThisTime.set(text, count);
+    const known = this.hashes.size;
+    return this.hashes.add(Number(Bun.hash(text, count))).size === known;
   }
 }
 
@@ -42,7 +36,7 @@ function filesIn(folder: string): string[] {
   return files.map(({ parentPath, name }) => join(parentPath, name)).sort();
 }
 
-/** Unlike a stream it never reads ahead. The path may be a pipe. */
+/** Reads a file or a pipe. A stream would read ahead, and so take more memory. */
 async function* piecesOf(path: string): AsyncGenerator<Uint8Array> {
   const descriptor = openSync(path, "r");
   try {
@@ -57,7 +51,7 @@ async function* piecesOf(path: string): AsyncGenerator<Uint8Array> {
   }
 }
 
-async function naming<T>(path: string, step: () => T | Promise<T>): Promise<T> {
+async function withPathInError<T>(path: string, step: () => T | Promise<T>): Promise<T> {
   try {
     return await step();
   } catch (error) {
@@ -71,20 +65,20 @@ export class PooledTelemetry implements TelemetrySource {
   repeatedLines = 0;
   /** Files in the folders that hold no telemetry. */
   readonly otherFiles: string[] = [];
-  private readonly copies = new Copies();
+  private readonly copies = new CopyFinder();
 
   constructor(private readonly paths: readonly string[]) {}
 
   async read(listener: Listener): Promise<void> {
     const files = new Set<string>();
     for (const path of this.paths) {
-      const found = await naming(path, () => (statSync(path).isDirectory() ? filesIn(path) : [path]));
+      const found = await withPathInError(path, () => (statSync(path).isDirectory() ? filesIn(path) : [path]));
       if (found.length === 0) throw new Error(`${path} holds no telemetry: there is no .jsonl file in it`);
       for (const file of found) files.add(file);
     }
     // An imported line can only join a call that has been read.
     for (const path of [...files].sort((a, b) => Number(isImportedFile(a)) - Number(isImportedFile(b)))) {
-      const { ours, foreign } = await naming(path, () => this.readFile(path, listener));
+      const { ours, foreign } = await withPathInError(path, () => this.readFile(path, listener));
       if (ours > 0 || foreign === 0) this.skippedLines += foreign;
       else if (!this.paths.includes(path)) this.otherFiles.push(path);
       else
@@ -105,10 +99,8 @@ export class PooledTelemetry implements TelemetrySource {
         const parsed = text && parseLine(text);
         counts[parsed ? "ours" : "foreign"]++;
         if (!parsed) continue;
-        if (this.copies.isCopy(parsed)) {
-          this.repeatedLines++;
-          listener.onCopy?.();
-        } else deliver(parsed, isImported, listener);
+        if (this.copies.isCopy(parsed)) this.repeatedLines++;
+        else listener(parsed, isImported);
       }
     }
     return counts;

@@ -6,25 +6,12 @@ import { bytesIn, causeOf } from "../util/read.ts";
 import { telemetryFiles } from "./append.ts";
 import type { EventRecord } from "./event.ts";
 import { type ParsedLine, parseLine } from "./parse.ts";
-import type { TelemetryRecord } from "./record.ts";
 
-export interface TelemetryLine {
-  record: TelemetryRecord;
-  /** In milliseconds. */
-  time: number;
-  /** It was added by `scan --import`. */
-  isImported: boolean;
-}
-
-export interface Listener {
-  onCall(line: TelemetryLine): void;
-  onEvent?(record: EventRecord, time: number): void;
-  /** A line was given before, and is left out. */
-  onCopy?(): void;
-}
+/** `isImported` says that the line was added by `scan --import`. */
+export type Listener = (line: ParsedLine, isImported: boolean) => void;
 
 export interface TelemetrySource {
-  /** Torn or foreign lines. */
+  /** Lines that are half written, or are no telemetry. */
   skippedLines: number;
   /** Lines that were given more than once, and handed over once. */
   repeatedLines?: number;
@@ -35,15 +22,10 @@ export interface TelemetrySource {
 
 export const isImportedFile = (path: string): boolean => basename(path).startsWith("imported");
 
-export function deliver({ record, time }: ParsedLine, isImported: boolean, listener: Listener): void {
-  if ("event" in record) listener.onEvent?.(record, time);
-  else listener.onCall({ record, time, isImported });
-}
-
 /** Reads this machine's telemetry: the hooks' lines in the order that they were written, and then the imported ones. */
 export class TelemetryReader implements TelemetrySource {
   skippedLines = 0;
-  /** By inode, which a file keeps when it is rotated. */
+  /** How far each file has been read, by its inode, which a file keeps when it is rotated. */
   private positions = new Map<bigint, number>();
 
   /** With `follows`, a last line that has no end is left for the next read, since it may be still being written. */
@@ -72,9 +54,11 @@ export class TelemetryReader implements TelemetrySource {
     for await (const { lines, resumeAt } of readLogChunks(path, from, size)) {
       position = resumeAt;
       if (this.follows && lines.at(-1) !== NEWLINE) break;
-      for (const line of linesWith(lines)) {
+      for (const untrimmed of lines.toString().split("\n")) {
+        const line = untrimmed.trim();
+        if (line === "") continue;
         const parsed = parseLine(line);
-        if (parsed) deliver(parsed, isImported, listener);
+        if (parsed) listener(parsed, isImported);
         else this.skippedLines++;
       }
     }

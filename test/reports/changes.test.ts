@@ -1,12 +1,11 @@
 import { describe, expect, test } from "vitest";
 import { reportOnTelemetry } from "../../src/reports/stats.ts";
-import { deliver } from "../../src/telemetry/read.ts";
 import { dateOf, LEAK_CHANGE, seededSessions } from "./seeded.ts";
 import { FAULT, recordOf, sandboxWith } from "./support.ts";
 
 async function changesIn(records) {
   const read = (listener) => {
-    for (const record of records) deliver({ record, time: Date.parse(record.time) }, false, listener);
+    for (const record of records) listener({ record, time: Date.parse(record.time) }, false);
   };
   return (await reportOnTelemetry({ skippedLines: 0, read }, {})).changes;
 }

@@ -148,7 +148,7 @@ describe("a Claude Code transcript", () => {
       saying("whole", leak),
       saying("cut", leak.slice(0, -30)),
       { type: "user", sessionId: "s", message: { content: "Stop hook feedback:\n[tool-repair] Send it again." } },
-      saying("quoted", leak),
+      saying("quoted", `A call looks like this.\n${leak}`),
       saying("quoted", "\nThat is the form."),
       saying("beside a call", leak),
       reply("beside a call", { type: "tool_use", id: "c", name: "tag", ...GOOD }),

@@ -1,9 +1,10 @@
 import { tableLines } from "../../util/table.ts";
 import { printable } from "../../util/terminal.ts";
-import { type EventEntry, type FaultEntry, SESSION_START } from "../log.ts";
+import type { EventEntry, FaultEntry } from "../log.ts";
 import { fieldName, HEADINGS } from "./wording.ts";
 
 const COLUMNS = ["TIME (UTC)", "HOST", "SESSION", "MODEL", "PROVIDER", "TOOL", "FIELD", "RULE", "WHAT HAPPENED"];
+const SESSION_START = 12;
 const NAMED_FIELDS = 2;
 
 function whatHappened({ fate, action, leak }: FaultEntry): string {

@@ -1,31 +1,32 @@
 import { statePath } from "../../config/environment.ts";
 import { appendRecords } from "../../telemetry/append.ts";
-import { type TelemetryLine, TelemetryReader } from "../../telemetry/read.ts";
+import { TelemetryReader } from "../../telemetry/read.ts";
 import type { TelemetryRecord } from "../../telemetry/record.ts";
 import { causeOf } from "../../util/read.ts";
-import { sessionKey, threadKey } from "../call.ts";
-import { CallTable } from "../call-table.ts";
-import type { JoinedLines } from "../same-call.ts";
+import { FactsCache, sessionKey } from "../call.ts";
+import { LineJoiner } from "../join-lines.ts";
 
 const BATCH = 1000;
 /** A call recovered from text gets its id after it was recorded, so only its time tells which logged call it is. */
 const RECOVERY_MS = 60_000;
 
-export interface Offer {
+/** A logged call, which the telemetry may or may not have. */
+export interface Candidate {
   record: TelemetryRecord;
   time: number;
   /** False if the log gives no time, so that `time` may differ in the next import. */
   isTimed: boolean;
-  /** It passes the filters. The others still show which calls the hooks recorded. */
+  /** Whether it passes the filters. A call that does not is still matched with the hooks' lines. */
   isWanted: boolean;
 }
 
+const sessionAndTool = (record: TelemetryRecord): string => `${record.tool}\0${sessionKey(record)}`;
 const hash = (text: string): number => Number(Bun.hash(text));
 
-/** The same for calls with one id, and for a session's calls that stayed text. */
+/** Calls are matched within groups: those with one session, tool and id, or a session's calls that stayed text. */
 function groupOf(record: TelemetryRecord): number {
   const id = record.callId?.replace(/#\d+$/, "");
-  return hash(record.leak ? sessionKey(record) : `${threadKey(record)}\0${id}`);
+  return hash(record.leak ? sessionKey(record) : `${sessionAndTool(record)}\0${id}`);
 }
 
 function countUp(counts: Map<number, number>, key: number): number {
@@ -34,49 +35,50 @@ function countUp(counts: Map<number, number>, key: number): number {
   return count;
 }
 
-/** What is left of `offers` when each recorded call has taken the one nearest to it in time. */
-function unrecorded(offers: Offer[], recorded: readonly JoinedLines[]): Offer[] {
-  const spare = offers.length - recorded.length;
-  const left: Offer[] = [];
+/** The candidates that are left when the nearest one is taken away for each of the `recorded` times. */
+function unrecorded(candidates: Candidate[], recorded: readonly number[]): Candidate[] {
+  const spare = candidates.length - recorded.length;
+  const left: Candidate[] = [];
   let at = 0;
-  offers.sort((a, b) => a.time - b.time);
-  for (const { time } of recorded) {
-    const distance = (index: number): number => Math.abs((offers[index] as Offer).time - time);
-    while (left.length < spare && distance(at + 1) < distance(at)) left.push(offers[at++] as Offer);
+  candidates.sort((a, b) => a.time - b.time);
+  for (const time of recorded) {
+    const distance = (index: number): number => Math.abs((candidates[index] as Candidate).time - time);
+    while (left.length < spare && distance(at + 1) < distance(at)) left.push(candidates[at++] as Candidate);
     at++;
   }
-  return [...left, ...offers.slice(at)];
+  return [...left, ...candidates.slice(at)];
 }
 
 /** Adds to the telemetry the calls that it lacks. An id alone does not tell, since some providers reuse theirs. */
 export class Importer {
   added = 0;
-  /** The hooks' calls, and the logged calls that may be the same, by group. */
-  private readonly recorded = new Map<number, JoinedLines[]>();
-  private readonly undecided = new Map<number, Offer[]>();
-  /** The hooks' calls that were recovered from text, by thread. */
-  private readonly recovered = new Map<string, JoinedLines[]>();
+  /** By group: the times of the hooks' calls, and the logged calls that may be the same. */
+  private readonly recorded = new Map<number, number[]>();
+  private readonly undecided = new Map<number, Candidate[]>();
+  /** By session and tool: the times of the hooks' calls that were recovered from text. */
+  private readonly recovered = new Map<string, number[]>();
   /** How many calls were imported, by group, and by group and time. */
   private readonly imported = new Map<number, number>();
-  private readonly offered = new Map<number, number>();
+  private readonly considered = new Map<number, number>();
   private readonly inThisLog = new Map<number, number>();
   private readonly waiting: TelemetryRecord[] = [];
 
   static async open(): Promise<Importer> {
-    const [importer, table] = [new Importer(), new CallTable()];
-    const onCall = (line: TelemetryLine): void => {
-      const group = groupOf(line.record);
-      if (line.isImported) {
-        for (const key of [group, hash(`${group}@${line.time}`)]) countUp(importer.imported, key);
+    const [importer, cache] = [new Importer(), new FactsCache()];
+    const joiner = new LineJoiner(cache);
+    await new TelemetryReader().read(({ record, time }, isImported) => {
+      if ("event" in record) return;
+      const group = groupOf(record);
+      if (isImported) {
+        for (const key of [group, hash(`${group}@${time}`)]) countUp(importer.imported, key);
         return;
       }
-      const call = table.add(line);
-      if (call.lines > 1) return;
-      if (call.traits.leak && call.action === "rewritten")
-        importer.recovered.getOrInsert(threadKey(line.record), []).push(call);
-      else importer.recorded.getOrInsert(group, []).push(call);
-    };
-    await new TelemetryReader().read({ onCall });
+      const id = record.callId === null ? 0 : hash(`${sessionAndTool(record)}\0${record.callId}`);
+      if (joiner.add(cache.of(record), time, id).lineCount > 1) return;
+      if (record.leak && record.action === "rewritten")
+        importer.recovered.getOrInsert(sessionAndTool(record), []).push(time);
+      else importer.recorded.getOrInsert(group, []).push(time);
+    });
     return importer;
   }
 
@@ -84,26 +86,26 @@ export class Importer {
     this.inThisLog.clear();
   }
 
-  offer(offer: Offer): void {
-    const group = groupOf(offer.record);
-    const moment = offer.isTimed ? hash(`${group}@${offer.time}`) : group;
+  consider(candidate: Candidate): void {
+    const group = groupOf(candidate.record);
+    const moment = candidate.isTimed ? hash(`${group}@${candidate.time}`) : group;
     // An earlier import may have had this call, and so may a copy of this log.
     const count = countUp(this.inThisLog, moment);
-    if (count <= (this.offered.get(moment) ?? this.imported.get(moment) ?? 0)) return;
-    this.offered.set(moment, count);
-    if (this.recorded.has(group)) this.undecided.getOrInsert(group, []).push(offer);
-    else this.add(offer, group);
+    if (count <= (this.considered.get(moment) ?? this.imported.get(moment) ?? 0)) return;
+    this.considered.set(moment, count);
+    if (this.recorded.has(group)) this.undecided.getOrInsert(group, []).push(candidate);
+    else this.add(candidate, group);
   }
 
   finish(): void {
-    for (const [group, offers] of this.undecided)
-      for (const offer of unrecorded(offers, this.recorded.get(group) ?? [])) this.add(offer, group);
+    for (const [group, candidates] of this.undecided)
+      for (const candidate of unrecorded(candidates, this.recorded.get(group) ?? [])) this.add(candidate, group);
     this.flush();
   }
 
-  private add({ record, time, isWanted }: Offer, group: number): void {
-    const recovered = this.recovered.get(threadKey(record)) ?? [];
-    const same = recovered.findIndex((call) => Math.abs(call.time - time) < RECOVERY_MS);
+  private add({ record, time, isWanted }: Candidate, group: number): void {
+    const recovered = this.recovered.get(sessionAndTool(record)) ?? [];
+    const same = recovered.findIndex((recoveredAt) => Math.abs(recoveredAt - time) < RECOVERY_MS);
     if (same >= 0) recovered.splice(same, 1);
     if (same >= 0 || !isWanted) return;
     const use = countUp(this.imported, group) + (this.recorded.get(group)?.length ?? 0);

@@ -5,7 +5,7 @@ import { isPlainKey } from "../../telemetry/private-names.ts";
 import type { TelemetryRecord } from "../../telemetry/record.ts";
 import type { RecurringName, RetryLoop, ScanFindings } from "../report.ts";
 
-const FEWEST_CALLS = 2;
+const MIN_CALLS = 2;
 
 /** Counts the names that models send in place of a missing field, to suggest them as aliases. */
 export class RecurringNames {
@@ -25,7 +25,7 @@ export class RecurringNames {
 
   findings(): Pick<ScanFindings, "recurringNames" | "suggestedConfig"> {
     const recurringNames = [...this.names.values()]
-      .filter(({ calls }) => calls >= FEWEST_CALLS)
+      .filter(({ calls }) => calls >= MIN_CALLS)
       .sort((a, b) => b.calls - a.calls);
     // Without a prototype, because a tool or field may be named `__proto__`.
     const aliases: Record<string, Record<string, string[]>> = Object.create(null);
@@ -46,21 +46,21 @@ export class RetryLoops {
   readonly longest: RetryLoop[] = [];
   private readonly running = new Map<string, RetryLoop>();
 
-  noteFailure(thread: string, { tool, model, host, session, time }: TelemetryRecord, file: string): void {
-    const loop = this.running.get(thread);
+  noteFailure({ tool, model, host, session, time }: TelemetryRecord, file: string): void {
+    const loop = this.running.get(tool);
     if (loop) loop.length++;
-    else this.running.set(thread, { length: 1, tool, model, host, session, start: time, endedValid: false, file });
+    else this.running.set(tool, { length: 1, tool, model, host, session, start: time, endedValid: false, file });
   }
 
-  end(thread: string, endedValid: boolean): void {
-    const loop = this.running.get(thread);
-    this.running.delete(thread);
+  end(tool: string, endedValid: boolean): void {
+    const loop = this.running.get(tool);
+    this.running.delete(tool);
     if (!loop || loop.length < SHORTEST_LOOP) return;
     this.longest.push({ ...loop, endedValid });
     this.longest.sort((a, b) => b.length - a.length).splice(LOOPS_KEPT);
   }
 
   endAll(): void {
-    for (const thread of this.running.keys()) this.end(thread, false);
+    for (const tool of this.running.keys()) this.end(tool, false);
   }
 }

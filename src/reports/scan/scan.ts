@@ -1,43 +1,156 @@
+import { isIgnored } from "../../config/profiles.ts";
+import type { Settings } from "../../config/settings.ts";
+import { isFault } from "../../engine/types.ts";
+import { privateToolName } from "../../telemetry/private-names.ts";
+import { createRecord } from "../../telemetry/record.ts";
+import { fingerprint } from "../../util/read.ts";
+import { FactsCache, fateOf, type RecordedCall } from "../call.ts";
+import { type Filters, passes } from "../filters.ts";
 import type { Report, ScanFindings } from "../report.ts";
-import { cannotRead, findLogs } from "./find-logs.ts";
+import { Tally } from "../tally.ts";
+import { type CheckedLoggedCall, SessionChecker } from "./check-session.ts";
+import type { Importer } from "./importer.ts";
+import { cannotRead, findLogs, type LogContext, type LogFile, LogReader } from "./log-files.ts";
 import type { LogFormat } from "./log-format.ts";
-import { LogReplay } from "./replay-log.ts";
-import { type ScanSettings, ScanTally } from "./scan-tally.ts";
+import { RecurringNames, RetryLoops } from "./patterns.ts";
+import type { LogEntry, LoggedCall, LoggedReply } from "./timeline.ts";
 
-export interface ScanRequest extends ScanSettings {
+export interface ScanRequest {
   paths: readonly string[];
   formats: readonly LogFormat[];
   unreadHosts: ScanFindings["unreadHosts"];
+  filters: Filters;
+  settings: Settings;
+  schemaFolder: string | undefined;
+  importer: Importer | undefined;
   onProgress(doneBytes: number, totalBytes: number): void;
 }
 
-/** Replays logs through the session, one file at a time. Only an `importer` writes anything. */
-export async function scanLogs(request: ScanRequest): Promise<Report> {
-  const { formats, importer, unreadHosts } = request;
-  const { files, unreadable } = findLogs(request.paths, formats);
-  const totalBytes = files.reduce((sum, { size }) => sum + size, 0);
-  const tally = new ScanTally(request);
-  const seen = { files: 0, otherFiles: 0, unreadable, unreadHosts };
-  let [doneBytes, skippedLines] = [0, 0];
-  for (const file of files) {
-    const replay = new LogReplay(file, formats);
-    importer?.startLog();
-    try {
-      for await (const [entry, log] of replay.read((position) => request.onProgress(doneBytes + position, totalBytes)))
-        await tally.add(entry, log, file);
-      if (!replay.format && file.named && file.size > 0)
-        throw new Error(`${file.path} is no log of ${formats.map(({ host }) => host.name).join(", ")}`);
-      seen[replay.format ? "files" : "otherFiles"]++;
-      if (replay.format) skippedLines += replay.skippedLines;
-    } catch (error) {
-      // Only the errors of the file system and of a database have a number.
-      if ((error as NodeJS.ErrnoException).errno === undefined) throw error;
-      if (file.named) throw new Error(cannotRead(file.path, error));
-      unreadable.push(cannotRead(file.path, error));
-    }
-    tally.endSession();
-    doneBytes += file.size;
+interface OpenSession {
+  id: string | undefined;
+  checker: SessionChecker;
+  calls: RecordedCall[];
+  /** Whether the model's last reply passes the filters. */
+  isWanted: boolean;
+}
+
+/** Replays logs, one session after another, and counts what they hold. Only the request's `importer` writes anything. */
+export class Scan {
+  private readonly cache = new FactsCache();
+  private readonly loops = new RetryLoops();
+  private readonly names = new RecurringNames();
+  private readonly tally: Tally;
+  private readonly counts = {
+    files: 0,
+    otherFiles: 0,
+    unconfirmedFaults: 0,
+    sessions: 0,
+    endedOnStall: 0,
+    endedOnLeak: 0,
+  };
+  private readonly copyKeys = new Set<string>();
+  private skippedLines = 0;
+  private session: OpenSession | undefined;
+
+  constructor(private readonly request: ScanRequest) {
+    this.tally = new Tally(request.filters);
   }
-  importer?.finish();
-  return tally.report(seen, skippedLines);
+
+  async run(): Promise<Report> {
+    const { paths, formats, importer, unreadHosts, onProgress } = this.request;
+    const { files, unreadable } = findLogs(paths, formats);
+    const totalBytes = files.reduce((sum, { size }) => sum + size, 0);
+    let doneBytes = 0;
+    for (const file of files) {
+      try {
+        await this.readLog(file, (position) => onProgress(doneBytes + position, totalBytes));
+      } catch (error) {
+        // Only the errors of the file system and of a database have a number.
+        if ((error as NodeJS.ErrnoException).errno === undefined) throw error;
+        if (file.named) throw new Error(cannotRead(file.path, error));
+        unreadable.push(cannotRead(file.path, error));
+      }
+      this.endSession();
+      doneBytes += file.size;
+    }
+    importer?.finish();
+    const findings = { retryLoops: this.loops.longest, ...this.names.findings(), imported: importer?.added ?? null };
+    const scan = { ...this.counts, unreadable, unreadHosts, ...findings };
+    return { ...this.tally.report({ skippedLines: this.skippedLines }), scan };
+  }
+
+  private async readLog(file: LogFile, onProgress: (position: number) => void): Promise<void> {
+    const { formats, importer } = this.request;
+    const reader = new LogReader(file, formats);
+    importer?.startLog();
+    for await (const [entry, log] of reader.read(onProgress)) await this.addEntry(entry, log, file);
+    if (!reader.format && file.named && file.size > 0)
+      throw new Error(`${file.path} is no log of ${formats.map(({ host }) => host.name).join(", ")}`);
+    this.counts[reader.format ? "files" : "otherFiles"]++;
+    if (reader.format) this.skippedLines += reader.skippedLines;
+  }
+
+  private async addEntry(entry: LogEntry, log: LogContext, file: LogFile): Promise<void> {
+    const { settings, schemaFolder, filters } = this.request;
+    if (entry.session !== this.session?.id) this.endSession();
+    this.session ??= {
+      id: entry.session,
+      checker: new SessionChecker(log, settings, schemaFolder),
+      calls: [],
+      isWanted: false,
+    };
+    const { session } = this;
+    if (entry.type === "message") return session.checker.message(entry);
+    if (entry.type === "call" && entry.copyKey !== undefined) {
+      if (this.copyKeys.has(entry.copyKey)) return;
+      this.copyKeys.add(entry.copyKey);
+    }
+    const { calls, events } = await (entry.type === "call"
+      ? session.checker.call(entry)
+      : session.checker.reply(entry));
+    const { model = null, provider, time = file.modified } = entry;
+    const origin = { host: log.host.name, model, provider };
+    for (const event of events)
+      this.tally.addEvent({ ...origin, ...event, ...("tool" in event && { tool: privateToolName(event.tool) }) }, time);
+    for (const checked of calls)
+      if (!isIgnored(settings, checked.call.tool)) session.calls.push(this.addCall(checked, entry, origin.host, file));
+    session.isWanted = passes(filters, origin, time);
+  }
+
+  private addCall(
+    checked: CheckedLoggedCall,
+    logged: LoggedCall | LoggedReply,
+    host: string,
+    file: LogFile,
+  ): RecordedCall {
+    const { call, outcome, action, found, leak } = checked;
+    const { model, provider, time = file.modified } = logged;
+    // An import recognises a call by its session and id, so it needs both.
+    const { session = fingerprint(file.path), id: callId = "unnamed" } = logged;
+    const origin = { host, session, callId, model, provider, time };
+    const record = createRecord({ ...origin, tool: call.tool, outcome, schema: found?.schema, action, leak });
+    const facts = this.cache.of(record);
+    const isWanted = passes(this.request.filters, facts, time);
+
+    const endedInError = logged.type === "reply" || logged.result?.isError;
+    const failed =
+      action === "blocked" || action === "host-refused" || (fateOf(facts) === "letThrough" && endedInError);
+    if (failed && isWanted) this.loops.noteFailure(record, file.path);
+    else this.loops.end(record.tool, outcome.status === "valid");
+
+    this.request.importer?.consider({ record, time, isTimed: logged.time !== undefined, isWanted });
+    if (isWanted && isFault(outcome.status) && found?.isUnconfirmed) this.counts.unconfirmedFaults++;
+    if (isWanted) this.names.note(record.tool, outcome.problems);
+    return { facts, time };
+  }
+
+  private endSession(): void {
+    if (!this.session) return;
+    const { checker, calls, isWanted } = this.session;
+    if (isWanted) this.counts.sessions++;
+    if (isWanted && checker.ending) this.counts[checker.ending === "stall" ? "endedOnStall" : "endedOnLeak"]++;
+    this.tally.addSession(calls, true);
+    this.loops.endAll();
+    this.session = undefined;
+  }
 }

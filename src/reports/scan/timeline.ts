@@ -21,7 +21,7 @@ export interface LoggedCall extends LogOrigin {
   lacks?: SeenCall["lacks"];
   /** The arguments that the host went on with, where the log gives them apart from `text`. */
   ranWith?: string | undefined;
-  /** The reply that made it, where one may have several calls with the same id. */
+  /** The id of the reply that made the call. It tells apart calls that have the same id. */
   reply?: string | undefined;
   /** Set if the logs may hold the call more than once. It is the same for every copy. */
   copyKey?: string | undefined;
@@ -46,16 +46,16 @@ export interface LoggedReply extends LogOrigin {
 export interface LoggedMessage extends Pick<LogOrigin, "session"> {
   type: "message";
   text: string;
-  /** It is not from the host or a plugin. */
+  /** False for a message from the host or a plugin. */
   isFromUser: boolean;
 }
 
 export type LogEntry = LoggedCall | LoggedReply | LoggedMessage;
 
-/** A call that was interrupted never gets a result, and must not hold up what is behind it. */
+/** An interrupted call never gets a result, so it is given up once this many entries wait behind it. */
 const MAX_WAITING = 256;
 
-/** A string, or a list of blocks. A picture stands as its hash, so that two results are equal only if it is. */
+/** A string, or a list of blocks. A picture becomes its hash, so that results with different pictures differ. */
 export function contentText(content: unknown): string {
   if (typeof content === "string") return content;
   const blockText = (block: unknown): string =>
@@ -95,7 +95,7 @@ export class Timeline {
     if (call) call.result = { text: contentText(content), isError: isError === true };
   }
 
-  /** Gives up the entries that the log can tell no more of. */
+  /** Takes out the first entries, as far as they have their result or response. */
   *takeFinished(hasEnded: boolean): Generator<LogEntry> {
     const { waiting } = this;
     for (let first = waiting[0]; first; first = waiting[0]) {

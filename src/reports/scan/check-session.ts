@@ -1,0 +1,177 @@
+// Checks a logged session as it would be checked live, and reads from the log what was done about each fault.
+import type { Settings } from "../../config/settings.ts";
+import { PREFIX } from "../../engine/fates.ts";
+import { compileOnce } from "../../engine/schema/compile.ts";
+import { isFault, type JsonSchema, type Outcome } from "../../engine/types.ts";
+import { SchemaLookup } from "../../schemas/lookup.ts";
+import { type CheckedCall, safeRepairs } from "../../session/checker.ts";
+import { wasBlockedByUs } from "../../session/notes.ts";
+import { followLoop } from "../../session/results.ts";
+import { Session } from "../../session/session.ts";
+import { MemoryStore } from "../../session/store.ts";
+import { type OfferedTool, STREAM_ABILITIES, type Turn } from "../../session/turn.ts";
+import type { SessionEvent } from "../../telemetry/event.ts";
+import type { Action } from "../../telemetry/record.ts";
+import { fingerprint } from "../../util/read.ts";
+import { canonicalText, tryParse } from "../../util/values.ts";
+import type { LogContext } from "./log-files.ts";
+import type { LoggingHost } from "./log-format.ts";
+import type { LoggedCall, LoggedMessage, LoggedReply, LogOrigin } from "./timeline.ts";
+
+/** A logged call's outcome, and what the log shows was done about it. */
+export interface CheckedLoggedCall extends CheckedCall {
+  action: Action;
+  leak?: true;
+}
+
+/** What one logged call or reply turned out to hold. */
+export interface Findings {
+  calls: CheckedLoggedCall[];
+  events: SessionEvent[];
+}
+
+const OBSERVE_ONLY = { ...STREAM_ABILITIES, canRewrite: false, canBlock: false, canAsk: false };
+/** How many characters of history are searched to tell whether a leak only echoes them. */
+const HISTORY_LENGTH = 2 ** 20;
+/** A host's refusal stands within this many characters of a result's start, and our notes as near to its end. */
+const RESULT_EDGE = 2000;
+
+function withoutNotes(result: string): string {
+  const start = result.indexOf(PREFIX, result.length - RESULT_EDGE);
+  return (start < 0 || wasBlockedByUs(result) ? result : result.slice(0, start)).trimEnd();
+}
+
+function actionOf({ result, ranWith }: LoggedCall, host: LoggingHost, outcome: Outcome): Action {
+  if (outcome.status !== "valid" && wasBlockedByUs(result?.text)) return "blocked";
+  if (result && host.isRefusal(result.text.slice(0, RESULT_EDGE))) return "host-refused";
+  const repaired = safeRepairs(outcome)?.arguments;
+  if (repaired === undefined || ranWith === undefined) return "passed";
+  return canonicalText(tryParse(ranWith)) === canonicalText(tryParse(repaired)) ? "rewritten" : "passed";
+}
+
+/** Most hosts validate their own tools before they run them. Any other tool's error may be about the arguments. */
+async function wasAccepted({ tool, result }: LoggedCall, host: LoggingHost): Promise<boolean> {
+  if (!result?.isError) return result !== undefined;
+  return !host.skipsValidation && Object.hasOwn((await host.bundledSchemas?.()) ?? {}, tool);
+}
+
+export class SessionChecker {
+  /** Set while the model's last reply is a stall, or a call that stayed text. */
+  ending: "stall" | "leak" | undefined;
+  private readonly session: Session;
+  private readonly settings: Settings;
+  private readonly history: string[] = [];
+  private historyLength = 0;
+  private readonly toolsThatRan = new Set<string>();
+  private prompts = 0;
+  private wasNudged = false;
+
+  constructor(
+    private readonly log: LogContext,
+    settings: Settings,
+    schemaFolder: string | undefined,
+  ) {
+    const lookup = new SchemaLookup(log.host, schemaFolder, undefined);
+    // These digests are never saved, so a fast hash will do.
+    const store = Object.assign(new MemoryStore(), { digest: fingerprint });
+    this.session = new Session({ host: log.host, lookup, validatorsFor: compileOnce, store });
+    this.settings = { ...settings, mode: "observe" };
+  }
+
+  message({ text, isFromUser }: LoggedMessage): void {
+    if (isFromUser && !text.includes(PREFIX)) this.prompts++;
+    this.addToHistory(text);
+  }
+
+  async call(logged: LoggedCall): Promise<Findings> {
+    const { tool, text, lacks, schema, result, copyKey } = logged;
+    const loggedSchema = (name: string): JsonSchema | undefined =>
+      (name === tool ? schema : undefined) ?? this.log.facts.tools.get(name);
+    const turn = { ...this.turnOf(logged), loggedSchema, agent: copyKey && "subagent" };
+    const calls = [await this.check(logged, turn)];
+    const events = this.answerToNudge(true);
+    this.ending = undefined;
+    if (!result) return { calls, events };
+    if (!result.isError) this.toolsThatRan.add(tool);
+    const ran = { tool, arguments: logged.ranWith ?? text, lacks };
+    const recorder = { addEvent: (loop: SessionEvent) => events.push(loop) };
+    const ports = { ...this.session.ports, recorder };
+    followLoop(ran, { text: withoutNotes(result.text), failed: result.isError }, logged, turn, ports);
+    this.addToHistory(result.text);
+    return { calls, events };
+  }
+
+  /** A reply may hold calls as text. None of them ran, or the log would have it as a call. */
+  async reply(logged: LoggedReply): Promise<Findings> {
+    const { outcome } = await this.session.onReply(logged, { ...this.turnOf(logged), tools: await this.tools() });
+    const { status, stall, leak } = outcome;
+    const wasSentBack = logged.response?.includes(PREFIX) === true;
+    const events = this.answerToNudge(leak !== undefined);
+    const isStall = stall !== undefined && !logged.isBroken;
+    if (isStall) events.push({ event: "stall", kind: stall, action: wasSentBack ? "nudged" : "passed" });
+    this.wasNudged = isStall && wasSentBack;
+    this.ending = leak ? "leak" : isStall ? "stall" : undefined;
+    const action = wasSentBack ? "blocked" : "passed";
+    const leaked = status === "rejected" ? [{ tool: outcome.tool ?? "", arguments: "", repairs: [] }] : outcome.calls;
+    const calls = leaked.map(
+      ({ repairs, ...call }): CheckedLoggedCall => ({
+        call,
+        outcome: { ...call, status, repairs },
+        action,
+        leak: true,
+      }),
+    );
+    return { calls, events };
+  }
+
+  private async check(logged: LoggedCall, turn: Turn): Promise<CheckedLoggedCall> {
+    const { host } = this.log;
+    const call = { tool: logged.tool, arguments: logged.text, lacks: logged.lacks };
+    const checkWith = async (changes: Partial<Turn>): Promise<CheckedCall> =>
+      (await this.session.beforeCall(call, { ...turn, ...changes })).checked;
+    const checked = await checkWith({});
+    const action = actionOf(logged, host, checked.outcome);
+
+    if (action === "host-refused" && !checked.found) {
+      // Only a refusal shows that the name was wrong, since a log need not list every tool.
+      const renamed = await checkWith({ tools: await this.tools() });
+      if (renamed.outcome.tool !== undefined) return { ...renamed, action };
+    }
+    const restsOnStoredSchema = isFault(checked.outcome.status) && checked.found?.isUnconfirmed;
+    if (action !== "passed" || !restsOnStoredSchema || !(await wasAccepted(logged, host)))
+      return { ...checked, action };
+    // The host ran the call, so the tool had another schema then. Links and template markers are faults under any schema.
+    const { outcome } = await checkWith({ skipSchema: true });
+    return { call, action, outcome: isFault(outcome.status) ? outcome : { ...outcome, status: "unchecked" } };
+  }
+
+  private answerToNudge(hadCall: boolean): SessionEvent[] {
+    const events: SessionEvent[] = this.wasNudged ? [{ event: "after-nudge", hadCall }] : [];
+    this.wasNudged = false;
+    return events;
+  }
+
+  private addToHistory(text: string): void {
+    this.history.push(text);
+    this.historyLength += text.length;
+    while (this.historyLength - (this.history[0]?.length ?? 0) >= HISTORY_LENGTH)
+      this.historyLength -= this.history.shift()?.length ?? 0;
+  }
+
+  /** If the log lists no tools, these are the host's built-in tools and the tools that have run. */
+  private async tools(): Promise<OfferedTool[]> {
+    const { host, facts } = this.log;
+    if (facts.tools.size > 0) return [...facts.tools.keys()].map((name) => ({ name }));
+    const bundled = Object.keys((await host.bundledSchemas?.()) ?? {});
+    const names = [...(bundled.length > 0 ? bundled : Object.keys(host.builtIns)), ...this.toolsThatRan];
+    return [...new Set(names)].map((name) => ({ name }));
+  }
+
+  private turnOf({ provider, model }: LogOrigin): Turn {
+    return {
+      ...{ settings: this.settings, abilities: OBSERVE_ONLY, provider, model, promptId: String(this.prompts) },
+      history: () => this.history,
+      loggedSchema: (name) => this.log.facts.tools.get(name),
+    };
+  }
+}
