@@ -11,7 +11,7 @@ import type { CheckedCall } from "../src/session/checker.ts";
 import { configNotice } from "../src/session/notes.ts";
 import { StoredSession } from "../src/session/stored-session.ts";
 import { decodeText } from "../src/util/encoding.ts";
-import { useFullJit } from "../src/util/jit.ts";
+import { useFullJit } from "../src/util/process.ts";
 import { causeOf } from "../src/util/read.ts";
 import { isTerminal, readBounded } from "../src/util/stdin.ts";
 import { printable, printErrorLine, printLine } from "../src/util/terminal.ts";
@@ -62,7 +62,7 @@ async function readInput(file: string | undefined): Promise<HookInput> {
   }
 }
 
-/** A host shows a banner for each hook that fails, so a faulty config fails only the first in a session. */
+/** A host shows a banner for each hook that fails, so a faulty config is thrown only once in a session. */
 function settingsFor(options: CheckOptions, session: StoredSession): Settings | undefined {
   try {
     const { given } = loadConfig(options.config);
@@ -99,17 +99,17 @@ export async function check(options: CheckOptions): Promise<void> {
   const configured = settingsFor(options, session);
   if (!configured) return;
   requireFolder(options.schemas);
-  const byHand = payload.session_id === undefined && payload.hook_event_name === undefined;
+  const isManualRun = payload.session_id === undefined && payload.hook_event_name === undefined;
   const run = {
     ...input,
     dialect,
     session,
-    settings: mergeSettings(configured, byHand ? { telemetry: false } : {}),
+    settings: mergeSettings(configured, isManualRun ? { telemetry: false } : {}),
   };
 
   const { answer, calls } = await runHook(run);
   if (answer !== undefined) await printLine(answer);
-  // First on stderr, of which DSH keeps only the start.
+  // Records that could not be saved go to stderr. They come first, because DSH logs only the start of it.
   const records = session.recorder.flush();
   if (records.length > 0) await printErrorLine(records.map((record) => printable(JSON.stringify(record))).join("\n"));
   const wantsExplanation = options.explain || isTerminal(2);

@@ -4,7 +4,7 @@ import { printLine } from "../src/util/terminal.ts";
 import { withExamples } from "./usage.ts";
 
 /** One command. Its `route` is the chain of subcommands that leads to it, such as `/schemas/add`. */
-interface Place {
+interface CommandInfo {
   route: string;
   options: Option[];
   /** Subcommands, or the choices of the first argument. With none, file names are offered. */
@@ -13,41 +13,41 @@ interface Place {
   repeats: boolean;
 }
 
-function placesUnder(command: Command, route = ""): Place[] {
+function commandsUnder(command: Command, route = ""): CommandInfo[] {
   const help = command.createHelp();
   const [first] = command.registeredArguments;
-  const words: Place["words"] = [
+  const words: CommandInfo["words"] = [
     ...command.commands.map((inner): [string, string] => [inner.name(), inner.description()]),
     ...(first?.argChoices ?? []).map((choice): [string] => [choice]),
   ];
   return [
     { route, options: help.visibleOptions(command), words, repeats: !first || first.variadic },
-    ...command.commands.flatMap((inner) => placesUnder(inner, `${route}/${inner.name()}`)),
+    ...command.commands.flatMap((inner) => commandsUnder(inner, `${route}/${inner.name()}`)),
   ];
 }
 
 const takesValue = ({ required, optional }: Option): boolean => required || optional;
-const namesOf = ({ words }: Place): string[] => words.map(([word]) => word);
-const routesOf = (places: readonly Place[]): string[] => places.slice(1).map(({ route }) => route);
+const namesOf = ({ words }: CommandInfo): string[] => words.map(([word]) => word);
+const routesOf = (commands: readonly CommandInfo[]): string[] => commands.slice(1).map(({ route }) => route);
 
 /** Shell code that sets `offer` from the words in `before` and the `current` one. bash and zsh read it alike. */
-function offerCode(places: readonly Place[]): string {
+function offerCode(commands: readonly CommandInfo[]): string {
   const arm = (pattern: string, offer: readonly unknown[]): string => `    ${pattern}) offer='${offer.join(" ")}' ;;`;
-  const arms = places.flatMap((place) => {
-    const { route, options, repeats } = place;
+  const arms = commands.flatMap((command) => {
+    const { route, options, repeats } = command;
     return [
       ...options.filter(takesValue).map(({ long, argChoices = [] }) => arm(`'${route} ${long} '*`, argChoices)),
       arm(
         `'${route} '*' -'*`,
         options.map(({ long, short }) => long ?? short),
       ),
-      ...(repeats ? [] : namesOf(place).map((word) => arm(`'${route} ${word} '*`, []))),
-      arm(`'${route} '*`, namesOf(place)),
+      ...(repeats ? [] : namesOf(command).map((word) => arm(`'${route} ${word} '*`, []))),
+      arm(`'${route} '*`, namesOf(command)),
     ];
   });
   return `  local route= previous= offer= word
   for word in "\${before[@]}"; do
-    case $route/$word in ${routesOf(places).join("|")}) route=$route/$word ;; esac
+    case $route/$word in ${routesOf(commands).join("|")}) route=$route/$word ;; esac
     [ "$word" = "=" ] || previous=$word
   done
   case "$route $previous $current" in
@@ -55,22 +55,22 @@ ${arms.join("\n")}
   esac`;
 }
 
-function bashScript(places: readonly Place[]): string {
+function bashScript(commands: readonly CommandInfo[]): string {
   return `_tool_repair() {
   local current=\${COMP_WORDS[COMP_CWORD]#=} before=("\${COMP_WORDS[@]:1:COMP_CWORD-1}")
-${offerCode(places)}
+${offerCode(commands)}
   COMPREPLY=($(compgen -W "$offer" -- "$current"))
 }
 complete -o default -F _tool_repair tool-repair`;
 }
 
-function zshScript(places: readonly Place[]): string {
+function zshScript(commands: readonly CommandInfo[]): string {
   return `#compdef tool-repair
 _tool-repair() {
   local -a before=("\${(@)words[2,CURRENT-1]}")
   compset -P 1 '--*=' && before+=("\${IPREFIX%=}")
   local current=$PREFIX
-${offerCode(places)}
+${offerCode(commands)}
   if [[ -n $offer ]]; then compadd -- \${=offer}; else _files; fi
 }
 if [[ $funcstack[1] == _tool-repair ]]; then _tool-repair "$@"; else compdef _tool-repair tool-repair; fi`;
@@ -78,13 +78,13 @@ if [[ $funcstack[1] == _tool-repair ]]; then _tool-repair "$@"; else compdef _to
 
 const fishQuote = (text: string): string => `'${text.replace(/['\\]/g, "\\$&")}'`;
 
-function fishScript(places: readonly Place[]): string {
-  const lines = places.flatMap((place) => {
-    const start = `complete -c tool-repair -n "__tool_repair_at '${place.route}'`;
-    const once = place.repeats ? "" : `; and not __fish_seen_subcommand_from ${namesOf(place).join(" ")}`;
+function fishScript(commands: readonly CommandInfo[]): string {
+  const lines = commands.flatMap((command) => {
+    const start = `complete -c tool-repair -n "__tool_repair_at '${command.route}'`;
+    const once = command.repeats ? "" : `; and not __fish_seen_subcommand_from ${namesOf(command).join(" ")}`;
     return [
-      ...place.words.map(([word, description = ""]) => `${start}${once}" -f -a ${word} -d ${fishQuote(description)}`),
-      ...place.options.map((option) => {
+      ...command.words.map(([word, description = ""]) => `${start}${once}" -f -a ${word} -d ${fishQuote(description)}`),
+      ...command.options.map((option) => {
         const value = option.argChoices ? ` -x -a '${option.argChoices.join(" ")}'` : option.required ? " -rF" : "";
         return `${start}" -l ${option.long?.slice(2)}${value} -d ${fishQuote(option.description)}`;
       }),
@@ -93,7 +93,7 @@ function fishScript(places: readonly Place[]): string {
   return `function __tool_repair_at
   set -l route ''
   for word in (commandline -opc)[2..]
-    contains -- $route/$word ${routesOf(places).join(" ")}; and set route $route/$word
+    contains -- $route/$word ${routesOf(commands).join(" ")}; and set route $route/$word
   end
   test "$route" = "$argv[1]"
 end
@@ -107,7 +107,7 @@ export function addCompletionCommand(program: Command): void {
     .command("completion")
     .description("print a script that completes these commands in your shell")
     .addArgument(new Argument("<shell>", "your shell").choices(Object.keys(SCRIPTS)))
-    .action((shell: keyof typeof SCRIPTS) => printLine(SCRIPTS[shell](placesUnder(program))));
+    .action((shell: keyof typeof SCRIPTS) => printLine(SCRIPTS[shell](commandsUnder(program))));
   withExamples(command, [
     'eval "$(tool-repair completion bash)"   # in ~/.bashrc',
     'eval "$(tool-repair completion zsh)"    # in ~/.zshrc, after compinit',

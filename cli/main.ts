@@ -1,4 +1,4 @@
-import { useFullJit } from "../src/util/jit.ts";
+import { useFullJit } from "../src/util/process.ts";
 import { printableLines, printErrorLine } from "../src/util/terminal.ts";
 import { check, parseCheckArguments } from "./check.ts";
 

@@ -1,13 +1,62 @@
+import { rmSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { HOSTS } from "../src/hosts/index.ts";
+import { cacheFolder, listCachedSchemas, readSchema, schemaPath } from "../src/schemas/directory.ts";
+import { tableLines } from "../src/util/table.ts";
+import { printable, printableJson, printErrorLine, printLine } from "../src/util/terminal.ts";
+import { own } from "../src/util/values.ts";
 import type { AddOptions } from "./schemas-add.ts";
 import { withExamples } from "./usage.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = 30;
 const LONGEST_TIMEOUT_SECONDS = 3600;
 
+interface HostChoice {
+  host?: string;
+}
+
+const CATALOGS = HOSTS.map(({ catalog }) => catalog);
+
+async function listSchemas({ host, json }: HostChoice & { json?: boolean }): Promise<void> {
+  const { schemas, damaged } = listCachedSchemas(host === undefined ? CATALOGS : [host]);
+  const entries = schemas
+    .filter((stored) => host === undefined || stored.host === host)
+    .map(({ tool, host = null, source = null, savedAt = null, path }) => ({ tool, host, source, savedAt, path }));
+  for (const message of damaged) await printErrorLine(printable(`tool-repair: ${message}`));
+  if (json) return printLine(printableJson(entries));
+  if (entries.length === 0)
+    return printLine("No schemas are cached. Hooks learn them from session logs, and `schemas add` adds more.");
+  const rows = entries.map(({ tool, host, source, savedAt }) =>
+    [tool, host ?? "any", savedAt ?? "-", source ?? "-"].map(String),
+  );
+  await printLine(tableLines([["TOOL", "HOST", "SAVED", "SOURCE"], ...rows]).join("\n"));
+}
+
+function notFound(tool: string, host: string | undefined): Error {
+  const { schemas } = listCachedSchemas(CATALOGS);
+  const learnedBy = schemas.flatMap((stored) => (stored.tool === tool && stored.host ? [`--host ${stored.host}`] : []));
+  const hint = learnedBy.length > 0 ? `try ${learnedBy.join(" or ")}` : "`schemas list` shows what there is";
+  return new Error(`no schema for ${JSON.stringify(tool)} was ${host ? `learned from ${host}` : "added"}; ${hint}`);
+}
+
+async function showSchema(tool: string, { host }: HostChoice): Promise<void> {
+  const bundled = (await HOSTS.find(({ catalog }) => catalog === host)?.bundledSchemas?.()) ?? {};
+  const schema = readSchema(cacheFolder(host), tool)?.schema ?? own(bundled, tool);
+  if (schema === undefined) throw notFound(tool, host);
+  await printLine(printableJson(schema));
+}
+
+async function removeSchemas(tools: readonly string[], { host }: HostChoice): Promise<void> {
+  const paths = new Map(tools.map((tool) => [tool, schemaPath(cacheFolder(host), tool)]));
+  for (const [tool, path] of paths) if (!(await Bun.file(path).exists())) throw notFound(tool, host);
+  for (const [tool, path] of paths) {
+    rmSync(path, { force: true });
+    await printLine(printable(`removed ${tool}`));
+  }
+}
+
 function hostOption(description: string): Option {
-  return new Option("--host <host>", description).choices(HOSTS.map(({ catalog }) => catalog));
+  return new Option("--host <host>", description).choices(CATALOGS);
 }
 
 function parseSeconds(text: string): number {
@@ -22,7 +71,6 @@ function parseName(text: string): string {
 }
 
 export function addSchemasCommand(program: Command): void {
-  const stored = (): Promise<typeof import("./schemas-stored.ts")> => import("./schemas-stored.ts");
   const schemas = program.command("schemas").description("list, show, add or remove cached tool schemas");
   withExamples(schemas, ["tool-repair schemas list", "tool-repair schemas add tools.json"]);
 
@@ -31,7 +79,7 @@ export function addSchemasCommand(program: Command): void {
     .description("the schemas that were added, or learned from a host's log")
     .addOption(hostOption("only those learned from this host"))
     .option("--json", "print JSON")
-    .action(async (options) => (await stored()).listSchemas(options));
+    .action(listSchemas);
   withExamples(list, ["tool-repair schemas list", "tool-repair schemas list --host dsh --json"]);
 
   const show = schemas
@@ -39,7 +87,7 @@ export function addSchemasCommand(program: Command): void {
     .description("print a tool's schema")
     .argument("<tool>", "the tool's name")
     .addOption(hostOption("the one learned from this host, or else its bundled one"))
-    .action(async (tool: string, options) => (await stored()).showSchema(tool, options));
+    .action(showSchema);
   withExamples(show, [
     "tool-repair schemas show mcp__fs__read_file",
     "tool-repair schemas show Read --host claude-code",
@@ -60,7 +108,7 @@ export function addSchemasCommand(program: Command): void {
     )
     .option("--timeout <seconds>", "how long a server may take in all", parseSeconds, DEFAULT_TIMEOUT_SECONDS)
     .action(async (words: string[], options: AddOptions) => {
-      // Commander drops the `--`, and without it nothing may ever be run.
+      // Only words after `--` may be run as a command. Commander drops the `--`, so it is looked for here.
       const dashes = process.argv.indexOf("--");
       const command = dashes < 0 ? [] : process.argv.slice(dashes + 1);
       const files = words.slice(0, words.length - command.length);
@@ -77,6 +125,6 @@ export function addSchemasCommand(program: Command): void {
     .description("remove added schemas, or learned ones with --host")
     .argument("<tools...>", "the tools' names, as list shows them")
     .addOption(hostOption("remove the ones learned from this host"))
-    .action(async (tools: string[], options) => (await stored()).removeSchemas(tools, options));
+    .action(removeSchemas);
   withExamples(remove, ["tool-repair schemas remove deploy", "tool-repair schemas remove bash --host dsh"]);
 }

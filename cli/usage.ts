@@ -1,6 +1,6 @@
 import { Argument, type Command } from "commander";
 
-/** An argument whose `words` show in help and completion. Other words are let in, for the command to check. */
+/** An argument whose `words` show in help and completion. Other words are accepted, and the command checks them. */
 export function suggesting(syntax: string, description: string, words: string[]): Argument {
   return Object.assign(new Argument(syntax, description), { argChoices: words });
 }

@@ -1,29 +1,41 @@
 // Usage: bun scripts/build.ts [OUTFILE]
 import { readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { MARKER_FAMILIES } from "../src/engine/markers.ts";
-import { RULE_NAMES } from "../src/engine/rules/index.ts";
+import { CONFIG_SCHEMA } from "../src/config/schema.ts";
+import { EVENTS as CLAUDE_CODE_EVENTS } from "../src/hosts/claude-code/install.ts";
+import { BRIDGE_EVENTS } from "../src/hosts/dsh/install.ts";
+import { checkArguments } from "../src/install/hook-command.ts";
+import { hooksObject } from "../src/install/hook-settings.ts";
 import { compileBinary, ROOT } from "./bundle.ts";
 
-/** Replaces the members of the `enum` that `key` has, laid out as the formatter does. */
-function withEnum(text: string, key: string, names: readonly string[]): string {
-  const members = new RegExp(String.raw`("${key}": \{[^{}]*?\n( *)"enum": \[)[^\]]*`);
-  return text.replace(members, `$1\n${names.map((name) => `$2  "${name}"`).join(",\n")}\n$2`);
+/** The hooks that `install` would write, but for a binary on the PATH. */
+function hooksFile(host: string, events: readonly string[]): object {
+  return { hooks: hooksObject(events, `tool-repair ${checkArguments(host, undefined)}`) };
 }
 
-/** Keeps the names in config.schema.json in step with the lists of rules and families. */
-function updateConfigSchema(): void {
-  const path = join(ROOT, "config.schema.json");
+/** Files that users copy or point their editor at. They are committed, and each build brings them up to date. */
+const GENERATED_FILES = {
+  "config.schema.json": {
+    $schema: "http://json-schema.org/draft-07/schema#",
+    title: "tool-repair config.json",
+    allowComments: true,
+    allowTrailingCommas: true,
+    ...CONFIG_SCHEMA,
+  },
+  "hooks-config/claude-code/settings.json": hooksFile("claude-code", CLAUDE_CODE_EVENTS),
+  "hooks-config/dsh/hooks-claude-code.json": hooksFile("dsh", BRIDGE_EVENTS),
+  "hooks-config/dsh/hooks-codex.json": hooksFile("dsh-codex", BRIDGE_EVENTS),
+};
+
+for (const [file, value] of Object.entries(GENERATED_FILES)) {
+  const [path, text] = [join(ROOT, file), `${JSON.stringify(value, null, 2)}\n`];
   try {
-    const text = readFileSync(path, "utf8");
-    const updated = withEnum(withEnum(text, "rule", RULE_NAMES), "markers", [...MARKER_FAMILIES, "none"]);
-    if (updated !== text) writeFileSync(path, updated);
+    if (readFileSync(path, "utf8") !== text) writeFileSync(path, text);
   } catch (error) {
-    // An installed package may be read-only, and the binary does not need the file.
-    console.warn(`config.schema.json was not updated: ${(error as Error).message}`);
+    // An installed package may be read-only, and the binary does not need these files.
+    console.warn(`${file} was not updated: ${(error as Error).message}`);
   }
 }
 
-updateConfigSchema();
 const name = process.platform === "win32" ? "tool-repair.exe" : "tool-repair";
 await compileBinary({ outfile: resolve(process.argv[2] ?? join(ROOT, "dist", name)) });

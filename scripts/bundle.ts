@@ -1,6 +1,6 @@
+// Compiles the binary, with the plugins and other files that it carries.
 import { mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { embeddedFiles } from "./embed.ts";
 
 export const ROOT = join(import.meta.dirname, "..");
 
@@ -11,8 +11,8 @@ export interface BinaryTarget {
 }
 
 /**
- * Machine code starts a faulty call's check a quarter sooner, in a binary of less than half the size. Bun cannot
- * cross-compile it and calls it experimental, so it is used only on the platform where the tests have run on it.
+ * Ahead-of-time compilation makes a faulty call's check start a quarter sooner, and more than halves the binary.
+ * Bun cannot cross-compile it and calls it experimental, so it is used only on the platform where it has been tested.
  */
 function compilesAheadOfTime({ cross }: BinaryTarget): boolean {
   const isTested = process.platform === "linux" && process.arch === "x64";
@@ -29,7 +29,28 @@ const chartScript: Bun.BunPlugin = {
   },
 };
 
-/** The binary is moved into place whole, so a hook that starts meanwhile runs the old one or the new. */
+async function bundlePlugin(path: string): Promise<string> {
+  const { outputs } = await Bun.build({ entrypoints: [path], target: "node", format: "esm" });
+  const code = (await outputs[0]?.text()) ?? "";
+  // Bun puts each module's relative path in a comment, which would make builds from different folders differ.
+  return code.replace(/^\/\/ \S*\.[jt]s\n/gm, "");
+}
+
+function collect(pattern: string, read: (path: string) => Promise<string>): Promise<[string, string]>[] {
+  const paths = [...new Bun.Glob(pattern).scanSync(ROOT)].sort();
+  return paths.map(
+    async (path): Promise<[string, string]> => [path.replaceAll("\\", "/"), await read(join(ROOT, path))],
+  );
+}
+
+/** The files that `install` writes out, by path: each host's plugin as one module, and those of `hooks-config/`. */
+async function embeddedFiles(): Promise<Record<string, string>> {
+  const plugins = collect("src/hosts/*/plugin.ts", bundlePlugin);
+  const copies = collect("hooks-config/*/*", (path) => Bun.file(path).text());
+  return Object.fromEntries(await Promise.all([...plugins, ...copies]));
+}
+
+/** The binary is renamed into place, so a hook that starts meanwhile runs either the old one or the new. */
 export async function compileBinary(target: BinaryTarget, entry = "cli/main.ts"): Promise<void> {
   const { outfile, cross } = target;
   const aot = compilesAheadOfTime(target);

@@ -32,7 +32,7 @@ function start(
   return Bun.spawn([...prefix, binary, ...args], { cwd: join(home, ".."), env, stdio, timeout: TIMEOUT_MILLISECONDS });
 }
 
-/** What the command prints. It has to succeed. */
+/** Runs a command that must succeed, and returns what it prints. */
 async function run(release: Release, args: string[], input?: object): Promise<string> {
   const child = start(release, args, input && `${JSON.stringify(input)}\n`);
   const [stdout, stderr, status] = await Promise.all([text(child.stdout), text(child.stderr), child.exited]);
@@ -48,7 +48,7 @@ const installedCopy = ({ home, binary }: Release): string =>
   join(home, `.tool-repair/bin/tool-repair${extname(binary)}`);
 const settingsPath = ({ home }: Release): string => join(home, ".claude/settings.json");
 
-/** In order: each may count on what those before it have stored. */
+/** These run in order, and each may rely on what the earlier ones stored. */
 const STEPS: Record<string, (release: Release) => Promise<"skipped" | undefined>> = {
   async "--version"(release) {
     assert.equal((await run(release, ["--version"])).trim(), VERSION);

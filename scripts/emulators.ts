@@ -4,12 +4,12 @@ import { userInfo } from "node:os";
 import { join } from "node:path";
 
 export interface Machine {
-  /** What goes before a binary's path. */
+  /** The emulator's command, which goes before the binary's path. */
   prefix: string[];
   env: Record<string, string>;
   /** Where the binary finds the user's home, as a path of this system. */
   home: string;
-  /** qemu-user runs one program, and not those that it starts. */
+  /** False under qemu-user, which emulates one program but not its child processes. */
   startsPrograms: boolean;
   stop?(): void;
 }

@@ -4,10 +4,10 @@ import { removeJsonValue, setJsonValue } from "../util/jsonc-edit.ts";
 import { dig, own } from "../util/values.ts";
 import { checkConfig, checkKey, DEFAULT_SETTINGS } from "./settings.ts";
 
-/** How many names follow a key whose value is a table: a tool's, and then a field's. */
+/** How many names may follow these keys: a tool's, and for `aliases` also a field's. */
 const TABLE_DEPTHS: Readonly<Record<string, number>> = { aliases: 2, toolAliases: 1 };
 
-/** Dots part the names, except those inside a tool's own name. */
+/** Splits a key at its dots, except those inside a tool's name. */
 function pathOf(key: string): string[] {
   const [setting = "", ...names] = key.split(".");
   const depth = own(TABLE_DEPTHS, setting);
@@ -20,7 +20,7 @@ function wantsList([setting = "", ...names]: readonly string[]): boolean {
   return Array.isArray(dig(DEFAULT_SETTINGS, setting)) || names.length === own(TABLE_DEPTHS, setting);
 }
 
-/** JSON, or else plain text, which a list takes as its items with commas between them. */
+/** Reads JSON, or else plain text. For a list setting, plain text is split at its commas. */
 function parseValue(typed: string, path: readonly string[]): unknown {
   if (/^\s*(?:[[{"]|(?:true|false|null|\d+)\s*$)/.test(typed)) {
     try {
@@ -43,14 +43,14 @@ export function settingEdit(key: string, typed: string): { value: unknown; edit(
   return {
     value,
     edit(text: string): string {
-      // With a repeated key, the edit might reach the copy that does not count.
+      // This throws on a repeated key, where the edit might change the copy that is ignored.
       parseJsonc(text);
       return setJsonValue(text, path, value);
     },
   };
 }
 
-/** Any key that the file has can be removed, so that a mistyped one can be. */
+/** Any key in the file can be removed, even an unknown one, so that a typo can be undone. */
 export function withoutSetting(text: string, key: string): string {
   const path = pathOf(key);
   const edited = removeJsonValue(text, path);

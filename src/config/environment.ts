@@ -1,7 +1,7 @@
 /** Bun reads these before any of our code runs: one adds to its arguments, and the other makes the binary a plain Bun. */
 export const BUN_VARIABLES = ["BUN_OPTIONS", "BUN_BE_BUN"] as const;
 
-/** Laid over an environment, this lets the binary start as itself. */
+/** Added to the environment of a child process, so that those variables do not affect the binary. */
 export const BLANK_BUN_VARIABLES = { BUN_OPTIONS: "", BUN_BE_BUN: "" };
 
 /** The environment as the user set it. The npm launcher hides Bun's variables under this prefix. */
@@ -21,7 +21,7 @@ export function userHome(): string {
   return named || process.getBuiltinModule("node:os").homedir();
 }
 
-/** For a variable that was set where no shell expands `~`. */
+/** Expands a leading `~`, since a variable may have been set where no shell did so. */
 export function expandHome(path: string | undefined): string | undefined {
   return path?.replace(/^~(?=$|[\\/])/, userHome);
 }

@@ -12,7 +12,7 @@ export interface ConfigFile {
 /** Reads the named file, which must exist, or else the user's own, which need not. */
 export function loadConfig(named?: string): ConfigFile {
   const path = named ?? statePath("config.json");
-  // Most users have no config, and asking is quicker than a read that fails.
+  // Most users have no config, and checking for the file is quicker than a read that throws.
   const config = named !== undefined || existsSync(path) ? readUserJson(path) : undefined;
   if (config === undefined) {
     if (named !== undefined && !existsSync(path)) throw new Error(`${path}: no such config file`);

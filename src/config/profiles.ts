@@ -1,3 +1,4 @@
+// Applies the settings to one model. A "route" is its `provider/model`, or the model alone if no provider is known.
 import type { BuiltIn, BuiltIns, FieldAliases } from "../engine/built-in.ts";
 import type { MarkerFamily } from "../engine/families/family.ts";
 import { familiesOf } from "../engine/families/index.ts";
@@ -20,7 +21,7 @@ export function flagFor(
   return profilesFor(settings, route).findLast((profile) => name in profile)?.[name] ?? settings[name];
 }
 
-/** A user's choice of markers, "none" included, replaces what the name tells. */
+/** A profile's `markers`, "none" included, overrule the families that the model's name suggests. */
 function familiesFor(settings: Settings, route: string | undefined): MarkerFamily[] | undefined {
   const chosen = profilesFor(settings, route).flatMap(({ markers }) => markers ?? []);
   if (chosen.length > 0) return chosen.filter((name) => name !== "none");
@@ -28,6 +29,7 @@ function familiesFor(settings: Settings, route: string | undefined): MarkerFamil
   return named.length > 0 ? named : undefined;
 }
 
+/** An alias that the user gives to one field is taken away from the host's other fields. */
 function mergeAliases(fromHost: FieldAliases, fromUser: FieldAliases | undefined): FieldAliases {
   if (!fromUser) return fromHost;
   const claimed = Object.values(fromUser).flat();

@@ -1,11 +1,10 @@
 import type { FieldAliases, FileTool } from "../engine/built-in.ts";
 import type { MarkerFamily } from "../engine/families/family.ts";
-import { MARKER_FAMILIES } from "../engine/markers.ts";
-import { RULE_NAMES } from "../engine/rules/index.ts";
 import type { RuleName } from "../engine/types.ts";
-import { isRecord, own } from "../util/values.ts";
+import { isRecord, listOf, own } from "../util/values.ts";
+import { CONFIG_SCHEMA, type ConfigSchema, MODES, SETTING_SCHEMAS } from "./schema.ts";
 
-export const MODES = ["assist", "block", "rewrite", "observe"] as const;
+export { MODES };
 export type Mode = (typeof MODES)[number];
 
 export interface Profile {
@@ -46,26 +45,11 @@ export interface Settings {
 /** Settings as a user writes them. */
 export type Config = Partial<Settings> & { $schema?: string; version?: 1 };
 
-export const DEFAULT_SETTINGS: Settings = {
-  grammarLeakModels: ["glm"],
-  repairJsonSyntax: true,
-  dropOptionalNulls: true,
-  parseStringifiedCollections: true,
-  aliases: {},
-  toolAliases: {},
-  fileTools: {},
-  debug: false,
-  profiles: [],
-  disabledRules: [],
-  ignoreTools: [],
-  withoutSchema: "report",
-  mode: "block",
-  telemetry: true,
-  keepArguments: false,
-  quiet: false,
-  trustTextCalls: false,
-  repairNotes: true,
-};
+const schemasByName: Record<keyof Settings, ConfigSchema> = SETTING_SCHEMAS;
+
+export const DEFAULT_SETTINGS = Object.fromEntries(
+  Object.entries(schemasByName).map(([name, schema]) => [name, schema.default]),
+) as unknown as Settings;
 
 /** The one place where settings are merged. A later layer overrules an earlier one, except where it is `undefined`. */
 export function mergeSettings(...layers: (Partial<Settings> | undefined)[]): Settings {
@@ -73,105 +57,50 @@ export function mergeSettings(...layers: (Partial<Settings> | undefined)[]): Set
   return { ...DEFAULT_SETTINGS, ...Object.fromEntries(given) };
 }
 
-// Checked by hand because every hook run reads the config, and Ajv would triple its time.
-type Check = (value: unknown, where: string) => void;
-
-function expect(fits: (value: unknown) => boolean, wanted: string): Check {
-  return (value, where) => {
-    if (!fits(value))
-      throw new Error(
-        `${where ? `"${where}"` : "the config"} must be ${wanted}, not ${JSON.stringify(value)?.slice(0, 60)}`,
-      );
-  };
+/** What the value should have been, if it is not that. Its items and members are not looked at. */
+function expectedInstead(schema: ConfigSchema, value: unknown): string | false {
+  if (schema.enum)
+    return !schema.enum.includes(value as string) && `one of ${schema.enum.map((name) => `"${name}"`).join(", ")}`;
+  if (schema.const) return value !== schema.const && `${schema.const} (a higher one needs a newer tool-repair)`;
+  if (schema.type === "boolean") return typeof value !== "boolean" && "true or false";
+  if (schema.type === "string") return (typeof value !== "string" || value === "") && "a string that is not empty";
+  return schema.type === "array" ? !Array.isArray(value) && "a list" : !isRecord(value) && "an object";
 }
 
-const flag = expect((value) => typeof value === "boolean", "true or false");
-const text = expect((value) => typeof value === "string" && value !== "", "a string that is not empty");
-
-function oneOf(allowed: readonly unknown[]): Check {
-  return expect(
-    (value) => allowed.includes(value),
-    `one of ${JSON.stringify(allowed).slice(1, -1).replaceAll(",", ", ")}`,
-  );
+function schemaOfMember(
+  { properties = {}, additionalProperties }: ConfigSchema,
+  key: string,
+  path: string,
+): ConfigSchema {
+  const schema = own(properties, key) ?? additionalProperties;
+  if (schema) return schema;
+  throw new Error(`unknown key ${JSON.stringify(path)}; the keys are ${Object.keys(properties).join(", ")}`);
 }
 
-function list(check: Check): Check {
-  return (value, where) => {
-    expect(Array.isArray, "a list")(value, where);
-    for (const [index, item] of (value as unknown[]).entries()) check(item, `${where}[${index}]`);
-  };
+/** Ajv is not used here, because every hook run reads the config and loading Ajv would triple its time. */
+function check(schema: ConfigSchema, value: unknown, path: string): void {
+  const expected = expectedInstead(schema, value);
+  if (expected)
+    throw new Error(
+      `${path ? `"${path}"` : "the config"} must be ${expected}, not ${JSON.stringify(value)?.slice(0, 60)}`,
+    );
+  if (schema.items) for (const [index, item] of listOf(value).entries()) check(schema.items, item, `${path}[${index}]`);
+  if (!isRecord(value)) return;
+  const givenKeys = Object.keys(value).filter((key) => value[key] !== undefined);
+  for (const key of new Set([...givenKeys, ...(schema.required ?? [])])) {
+    const memberPath = path ? `${path}.${key}` : key;
+    check(schemaOfMember(schema, key, memberPath), value[key], memberPath);
+  }
 }
 
-function map(checkOf: (key: string, where: string) => Check): Check {
-  return (value, where) => {
-    expect(isRecord, "an object")(value, where);
-    for (const [key, inner] of Object.entries(value as object)) {
-      const path = where ? `${where}.${key}` : key;
-      if (inner !== undefined) checkOf(key, path)(inner, path);
-    }
-  };
-}
-
-function checkFor(checks: Readonly<Record<string, Check>>, key: string, where: string): Check {
-  const check = own(checks, key);
-  if (!check) throw new Error(`unknown key ${JSON.stringify(where)}; the keys are ${Object.keys(checks).join(", ")}`);
-  return check;
-}
-
-const fields = (checks: Readonly<Record<string, Check>>): Check => map((key, where) => checkFor(checks, key, where));
-
-const ruleNames = list(oneOf(RULE_NAMES));
-
-const profile: Check = (value, where) => {
-  fields({
-    match: list(text),
-    markers: oneOf([...MARKER_FAMILIES, "none"]),
-    disabledRules: ruleNames,
-    trustTextCalls: flag,
-    repairNotes: flag,
-  })(value, where);
-  list(text)((value as Profile).match, `${where}.match`);
-};
-
-const fileAction = oneOf(["read", "write", "edit"]);
-
-const fileTool: Check = (value, where) => {
-  const names = { path: text, content: text, oldText: text, newText: text, replaceAll: text, edits: text };
-  fields({ action: fileAction, ...names, evensLineEnds: flag })(value, where);
-  fileAction((value as FileTool).action, `${where}.action`);
-};
-
-const CHECKS: Readonly<Record<keyof Config, Check>> = {
-  grammarLeakModels: list(text),
-  repairJsonSyntax: flag,
-  dropOptionalNulls: flag,
-  parseStringifiedCollections: flag,
-  aliases: map(() => map(() => list(text))),
-  toolAliases: map(() => list(text)),
-  fileTools: map(() => fileTool),
-  debug: flag,
-  profiles: list(profile),
-  disabledRules: ruleNames,
-  ignoreTools: list(text),
-  withoutSchema: oneOf(["report", "repair"]),
-  mode: oneOf(MODES),
-  telemetry: flag,
-  keepArguments: flag,
-  quiet: flag,
-  trustTextCalls: flag,
-  repairNotes: flag,
-  version: expect((value) => value === 1, "1 (a higher one needs a newer tool-repair)"),
-  $schema: text,
-};
-
-/** Throws an error that lists the keys, unless `key` is one. */
+/** Throws an error that lists the valid keys, unless `key` is one. */
 export function checkKey(key: string): void {
-  checkFor(CHECKS, key, key);
+  schemaOfMember(CONFIG_SCHEMA, key, key);
 }
 
 /** The settings that `config` gives. Throws an error that names the key at fault. */
 export function checkConfig(config: unknown): Partial<Settings> {
-  fields(CHECKS)(config, "");
+  check(CONFIG_SCHEMA, config, "");
   return Object.fromEntries(
     Object.entries(config as Config).filter(([key, value]) => key in DEFAULT_SETTINGS && value !== undefined),
   );

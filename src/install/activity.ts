@@ -1,6 +1,6 @@
 // What the telemetry shows of a host: whether its calls arrive, whether they can be checked, and our own failures.
 import { statSync } from "node:fs";
-import { listCachedSchemas } from "../schemas/store.ts";
+import { listCachedSchemas } from "../schemas/directory.ts";
 import { telemetryFiles } from "../telemetry/append.ts";
 import { parseLine } from "../telemetry/parse.ts";
 import { type ErrorRecord, recentErrors } from "../telemetry/read.ts";

@@ -15,7 +15,7 @@ import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promi
 import { lock } from "proper-lockfile";
 import { decodeText } from "../util/encoding.ts";
 import { listFolder, PRIVATE_FILE } from "../util/files.ts";
-import { onInterrupt } from "../util/interrupts.ts";
+import { onInterrupt } from "../util/process.ts";
 import { causeOf } from "../util/read.ts";
 import { unlessThrown } from "../util/values.ts";
 import { bytesOf, copyOwner, followLinks, isInUse, makeFoldersFor, removeIfEmpty } from "./user-files.ts";

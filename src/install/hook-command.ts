@@ -20,7 +20,7 @@ export function shellQuote(text: string): string {
 const powerShellQuote = (text: string): string => `'${text.replace(/['\u2018-\u201b]/g, "$&$&")}'`;
 
 /** With no `mode`, the hook uses the mode in config.json, or else `assist`. */
-function checkArguments(host: string, mode: Mode | undefined): string {
+export function checkArguments(host: string, mode: Mode | undefined): string {
   return `check --host ${host} ${mode ? `--mode ${mode}` : "--default-mode assist"}`;
 }
 

@@ -1,5 +1,5 @@
-// Reads what a program gives as a schema. Ajv ignores keys that it does not know, so any object would pass for one
-// that allows everything.
+// Turns what a program passes as a schema into JSON Schema, or into the reason why it is none. Ajv ignores keys that
+// it does not know, so without these checks any wrong object would act as a schema that allows everything.
 import { unreadableSchema } from "../engine/schema/validators.ts";
 import type { JsonSchema } from "../engine/types.ts";
 import { isRecord } from "../util/values.ts";
@@ -11,11 +11,11 @@ interface LibrarySchema {
 }
 
 const AI_SDK_SCHEMA = Symbol.for("vercel.ai.schema");
-/** Every converter should know both, and some know only one. */
+/** Some libraries can convert to only one of these. */
 const TARGETS = ["draft-2020-12", "draft-07"];
 /** Keywords that take a schema, a map or any value. */
 const OBJECT_KEYWORD = /^(\w*[pP]roperties|propertyNames|dependen\w+|\w*[iI]tems|contains|not|if|then|else|const)$/;
-/** Keywords that never take an object. With one, the key is the name of a field. */
+/** Keywords that never take an object. If the value is an object, the key must be a field's name instead. */
 const PLAIN_KEYWORD =
   /^(type|enum|required|pattern|format|multipleOf|(all|any|one)Of|\$\w*[rR]ef|\w*[mM](in|ax)imum|(min|max)(Length|Contains))$/;
 const ANNOTATION =
@@ -53,7 +53,7 @@ function convert(given: LibrarySchema): JsonSchema {
   return unreadableSchema(`${vendor} could not convert it to JSON Schema: ${(failure as Error)?.message ?? failure}`);
 }
 
-function faultOf(given: unknown): string | undefined {
+function whyNotASchema(given: unknown): string | undefined {
   if (typeof given === "boolean") return undefined;
   const kind = Object.prototype.toString.call(given).slice("[object ".length, -1);
   if (kind !== "Object" || !isRecord(given)) return `it is of type ${kind}, and a JSON Schema is an object`;
@@ -73,11 +73,11 @@ function faultOf(given: unknown): string | undefined {
 }
 
 function plainSchema(given: unknown): JsonSchema {
-  const fault = faultOf(given);
-  return fault === undefined ? (given as JsonSchema) : unreadableSchema(fault);
+  const reason = whyNotASchema(given);
+  return reason === undefined ? (given as JsonSchema) : unreadableSchema(reason);
 }
 
-/** Never throws: what cannot be read leaves its tool's calls `unchecked`, with the reason. */
+/** Never throws. If the schema cannot be read, its tool's calls are `unchecked`, with the reason. */
 export function readSchema(given: unknown): JsonSchema | undefined {
   if (given === undefined || given === null) return undefined;
   if (!isLibrarySchema(given)) return plainSchema(given);

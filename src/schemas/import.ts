@@ -1,11 +1,11 @@
+// `schemas add`: finds the tool definitions in a document, and stores their schemas.
 import { compileSchema } from "../engine/schema/compile.ts";
 import type { JsonSchema } from "../engine/types.ts";
 import { dig, isRecord, textOf } from "../util/values.ts";
-import { cacheFolder } from "./directory.ts";
-import { storeSchema } from "./store.ts";
+import { cacheFolder, storeSchema } from "./directory.ts";
 import { schemaOfTool } from "./tool-lists.ts";
 
-/** Any object is a schema to a validator, so one without these is far more likely to be the wrong file. */
+/** A validator accepts any object as a schema, but one that has none of these is probably the wrong file. */
 const SCHEMA_KEYWORDS = ["type", "properties", "required", "$schema", "$ref", "allOf", "anyOf", "oneOf"];
 
 export interface ImportReport {
@@ -62,13 +62,13 @@ export function importTools(
       schemasByName.set(name, (schemasByName.get(name) ?? new Set()).add(JSON.stringify(schema)));
   }
   // Under a name that two tools share, either schema would be wrong for the other tool's calls.
-  const isContested = (name: string): boolean => schemasByName.get(name)?.size !== 1;
+  const isShared = (name: string): boolean => schemasByName.get(name)?.size !== 1;
   for (const { tool, schema, names } of usable) {
-    const [free, contested] = [names.filter((name) => !isContested(name)), names.filter(isContested)];
+    const [free, shared] = [names.filter((name) => !isShared(name)), names.filter(isShared)];
     for (const name of free) storeSchema(cacheFolder(), name, schema, source);
     if (free.length > 0) report.added.push({ tool, names: free });
-    if (contested.length > 0)
-      report.skipped.push({ tool, reason: `a tool with another schema is also called ${contested.join(" and ")}` });
+    if (shared.length > 0)
+      report.skipped.push({ tool, reason: `a tool with another schema is also called ${shared.join(" and ")}` });
   }
   return report;
 }

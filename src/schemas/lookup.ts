@@ -1,10 +1,8 @@
 import type { JsonSchema } from "../engine/types.ts";
 import { RecentMap } from "../util/recent-map.ts";
 import { own } from "../util/values.ts";
-import { readCachedSchema, readNamedSchema } from "./directory.ts";
-import { indexPathOf } from "./log-index.ts";
-import { type LearnFromLines, SessionLog } from "./session-log.ts";
-import { cacheLearned } from "./store.ts";
+import { cacheLearned, readCachedSchema, readNamedSchema } from "./directory.ts";
+import { indexPathOf, type LearnFromLines, SessionLog } from "./session-log.ts";
 
 export type SchemaTable = Readonly<Record<string, JsonSchema>>;
 
@@ -17,15 +15,15 @@ export interface FoundSchema {
 }
 
 export interface SchemaHost {
-  /** The name that its learned schemas are filed under. */
+  /** The name of the cache folder for its learned schemas. */
   catalog: string;
   bundledSchemas?(): Promise<SchemaTable>;
   learn?: LearnFromLines;
 }
 
-/** What is known of a session beyond what its entry was told. */
+/** What a session's logs and the schema folders say, beyond what came with the call. */
 export interface Known {
-  /** A tool's schema from the source of most authority. `logged` is from a log that the caller read itself. */
+  /** Tries `--schemas`, the log, the cache and the bundled table. `logged` is from a log that the caller read itself. */
   find(tool: string, logged: JsonSchema | undefined): FoundSchema | undefined;
   loggedNames(): string[];
   model?: string | undefined;
@@ -74,12 +72,12 @@ export class SchemaLookup {
     return [...this.logs.values()].some(({ facts }) => facts.tools.size > 0);
   }
 
-  /** Keeps what the logs have taught, for later runs and sessions. */
+  /** Saves what was learned from the logs, for later runs and sessions. */
   save(): void {
     if (!this.host || !this.indexFolder) return;
     for (const log of this.logs.values()) {
       if (log.facts.tools.size > 0) cacheLearned(this.host.catalog, log.facts.tools);
-      // Last, because what the index holds is not learned again after a kill.
+      // The index is saved last. If we were killed after saving it first, these schemas would never reach the cache.
       log.save();
     }
   }

@@ -14,9 +14,9 @@ import { type Connection, startServer } from "./mcp-process.ts";
 export type McpServer = { command: string; args: string[] } | { url: URL; headers: Headers };
 
 const MAX_PAGES = 1000;
-const GOODBYE_MILLISECONDS = 1000;
+const CLOSE_MILLISECONDS = 1000;
 const LONGEST_CAUSE = 800;
-/** What a server that has no `initialize` may answer it with. */
+/** The HTTP statuses with which a server that has no `initialize` method may answer it. */
 const REFUSING_STATUSES = [400, 404, 405];
 
 /** The client's own schema for a page refuses the whole list over one odd tool. */
@@ -35,15 +35,15 @@ function connectionTo(server: McpServer): Connection {
   return {
     transport,
     async close(): Promise<void> {
-      await Promise.race([transport.terminateSession().catch(() => {}), sleep(GOODBYE_MILLISECONDS)]);
+      await Promise.race([transport.terminateSession().catch(() => {}), sleep(CLOSE_MILLISECONDS)]);
       await transport.close();
     },
   };
 }
 
 /**
- * An empty cursor is a cursor, and is followed. Some servers mean it as the end all the same: they refuse it or start
- * over, and then the list is complete.
+ * The protocol allows an empty string as a cursor, so it is followed. Some servers use it to mean the end: they then
+ * refuse it or start over, and the list is taken as complete.
  */
 async function listAllPages(client: Client, timeout: number): Promise<unknown[]> {
   const tools = new Map<string, unknown>();
@@ -73,12 +73,12 @@ const isRefusal = (error: unknown): boolean =>
  */
 async function listTools(
   server: McpServer,
-  late: Promise<never>,
+  deadline: Promise<never>,
   timeout: number,
   negotiates = false,
 ): Promise<unknown[]> {
   const connection = connectionTo(server);
-  const inTime = <T>(work: Promise<T>): Promise<T> => Promise.race([connection.lost ?? late, late, work]);
+  const inTime = <T>(work: Promise<T>): Promise<T> => Promise.race([connection.lost ?? deadline, deadline, work]);
   const mode = negotiates ? "auto" : "legacy";
   const client = new Client({ name: "tool-repair", version: VERSION }, { versionNegotiation: { mode } });
   let connected = false;
@@ -91,19 +91,19 @@ async function listTools(
   } finally {
     await connection.close();
   }
-  return listTools(server, late, timeout, true);
+  return listTools(server, deadline, timeout, true);
 }
 
 /** The definitions of a server's tools. `seconds` bounds the whole exchange. */
 export async function listServerTools(server: McpServer, seconds: number): Promise<unknown[]> {
   let timer: ReturnType<typeof setTimeout> | undefined;
-  const late = new Promise<never>((_resolve, reject) => {
+  const deadline = new Promise<never>((_resolve, reject) => {
     const cause = `no complete answer within ${seconds} s; --timeout allows more`;
     timer = setTimeout(() => reject(new Error(cause)), seconds * 1000);
   });
   try {
-    // The client's limit for each request lies beyond ours, whose message says what to do.
-    return await listTools(server, late, seconds * 2000);
+    // The SDK's own timeout is set later than ours, because our message says what to do.
+    return await listTools(server, deadline, seconds * 2000);
   } catch (error) {
     const status = error instanceof SdkHttpError ? `HTTP ${error.status}: ` : "";
     throw new Error(`${serverLabel(server)}: ${status}${(error as Error).message.slice(0, LONGEST_CAUSE)}`);

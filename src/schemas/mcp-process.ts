@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { userEnvironment } from "../config/environment.ts";
-import { onInterrupt } from "../util/interrupts.ts";
+import { onInterrupt } from "../util/process.ts";
 import { causeOf } from "../util/read.ts";
 
 const GRACE_MILLISECONDS = 500;
@@ -16,7 +16,7 @@ export interface Connection {
   close(): Promise<void>;
 }
 
-/** The SDK's framing, over a process that it did not start. */
+/** An MCP transport over a process that we started ourselves, using the SDK's message framing. */
 function transportOver({ stdin, stdout }: ChildProcessWithoutNullStreams): Transport {
   const buffer = new ReadBuffer();
   const deliver = (): void => {
@@ -71,17 +71,17 @@ export function startServer(command: string, args: string[]): Connection {
     process.exit(1);
   });
 
-  let lastWords = "";
+  let stderrTail = "";
   child.stdin.on("error", () => {});
   child.stderr.setEncoding("utf8").on("data", (text: string) => {
-    lastWords = (lastWords + text).slice(-KEPT_ERROR_CHARACTERS);
+    stderrTail = (stderrTail + text).slice(-KEPT_ERROR_CHARACTERS);
   });
   const ended = new Promise<string>((resolve) => {
     child.on("error", (error: NodeJS.ErrnoException) =>
       resolve(`it cannot be started (${error.code === "ENOENT" ? "no such command" : causeOf(error)})`),
     );
     child.on("close", (status, signal) =>
-      resolve(`it ended (${signal ?? `status ${status}`}) before it answered\n${lastWords}`.trim()),
+      resolve(`it ended (${signal ?? `status ${status}`}) before it answered\n${stderrTail}`.trim()),
     );
   });
   return {

@@ -32,7 +32,7 @@ function withinBound(keyword: string, bound: number, value: unknown): boolean {
     case "exclusiveMaximum":
       return typeof value !== "number" || value < bound;
     case "minLength":
-      // A character takes at most two units.
+      // JSON Schema counts characters, and a character takes at most two UTF-16 units.
       return typeof value !== "string" || Math.ceil(value.length / 2) >= bound;
     case "maxLength":
       return typeof value !== "string" || value.length <= bound;
@@ -76,8 +76,8 @@ function meets(keyword: string, rule: unknown, value: unknown): boolean {
 }
 
 /**
- * Whether a value fits a schema by the commonest keywords alone. It spares most valid calls the cost of loading a
- * validator, and decides nothing else: `false` only means that Ajv has to be asked.
+ * A fast check that knows only the most common keywords, and saves most valid calls the cost of loading a validator.
+ * `true` means that the value is valid. `false` only means that Ajv has to be asked.
  */
 export function plainlyFits(schema: unknown, value: unknown): boolean {
   if (!isRecord(schema)) return schema === true;

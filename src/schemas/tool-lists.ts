@@ -56,7 +56,7 @@ function readTool(definition: unknown, index: number): ListedTool | ListedTool[]
   return freeForm === true || (type === "custom" && schema === undefined) ? { name, freeForm: true } : { name, schema };
 }
 
-/** The tools that a program lists, in our shape or that of any API. Throws if one cannot even be named. */
+/** The tools that a program lists, in our shape or that of any API. Throws if one has no name. */
 export function readTools(definitions: unknown): ListedTool[] | undefined {
   if (definitions === undefined || definitions === null) return undefined;
   if (!Array.isArray(definitions)) throw new TypeError(NO_LIST);

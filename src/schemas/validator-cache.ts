@@ -1,4 +1,4 @@
-// Validators for a process that checks one payload and ends, which cannot afford to load Ajv's compiler every time.
+// Caches Ajv's generated code on disk, because a hook checks one payload and exits, and Ajv's compiler is slow to load.
 import { statSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { statePath } from "../config/environment.ts";
@@ -13,14 +13,14 @@ import { plainlyFits } from "./plain-fit.ts";
 
 const WRITABLE_BY_OTHERS = 0o022;
 
-/** Stands for this binary. Another build of the same version may generate other code. */
+/** Identifies this binary, since another build of the same version may generate other code. */
 function buildStamp(): string {
-  // A binary that was replaced as it started has no path any more, and so shares no code with another.
+  // If the binary was replaced as it started, its path is gone. A random stamp then keeps it from using the cache.
   const stats = statSync(process.execPath, { throwIfNoEntry: false });
   return stats ? `${stats.size} ${stats.mtimeMs}` : `replaced ${Math.random()}`;
 }
 
-/** The file is code, so it counts only if nobody but this user could have written it. */
+/** The file holds code that we run, so it is used only if nobody but this user could have written it. */
 function readTrusted(path: string): unknown {
   try {
     const { uid, mode } = statSync(path);
@@ -48,7 +48,7 @@ class StoredValidators implements Validators {
 
   at(pointer: string): Validate {
     if (pointer !== "") return this.load(pointer);
-    // Most calls fit plainly, and then not even stored code is needed.
+    // Most calls pass the fast check, and then not even the stored code is loaded.
     const validate: Validate = (value) => {
       if (plainlyFits(this.schema, value)) return true;
       const full = this.load("");

@@ -1,15 +1,10 @@
 /** The most that is read as one text: a payload, a line or a list of tools. */
 export const MAX_TEXT_BYTES = 32 * 1024 * 1024;
 
-export type Encoding = "utf-8" | "utf-16le" | "utf-16be";
-
-/** By the byte order mark, or by where the zero byte of an ASCII first character falls. */
-export function encodingOf(bytes: Uint8Array): Encoding {
-  const [first, second] = bytes;
-  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return "utf-16le";
-  return (first === 0xfe && second === 0xff) || (first === 0 && second !== 0 && second !== undefined)
-    ? "utf-16be"
-    : "utf-8";
+/** UTF-8, unless a byte order mark says UTF-16, as in files that Windows PowerShell writes. */
+export function encodingOf([first, second]: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
+  if (first === 0xff && second === 0xfe) return "utf-16le";
+  return first === 0xfe && second === 0xff ? "utf-16be" : "utf-8";
 }
 
 /** Text without its byte order mark. Bytes that are not valid are an error, never replaced. */

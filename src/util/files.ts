@@ -15,7 +15,7 @@ export function inFolderOf<T>(path: string, write: () => T): T {
   }
 }
 
-/** Writes a file beside `path`, then moves it there, so a reader or a kill never meets half of it. */
+/** Writes a file beside `path`, then moves it there, so that nobody ever reads a half-written file. */
 export function writeAtomically(path: string, content: string | Uint8Array): void {
   const temporary = `${path}.${process.pid}-${Math.random().toString(36).slice(2)}.tmp`;
   try {
@@ -27,14 +27,14 @@ export function writeAtomically(path: string, content: string | Uint8Array): voi
   }
 }
 
-/** For state that is only an aid: on a read-only or full disk the work goes on without it. */
+/** Saves state that we can work without. Errors, such as a read-only or full disk, are ignored. */
 export function saveState(path: string, content: string): void {
   try {
     writeAtomically(path, content);
   } catch {}
 }
 
-/** True for the one process that first claims `path`, and for all of them where nothing can be written. */
+/** Creates a marker file. True for the first process that does so, and for every process if it cannot be written. */
 export function claim(path: string): boolean {
   try {
     inFolderOf(path, () => writeFileSync(path, "", { flag: "wx", mode: PRIVATE_FILE }));

@@ -1,7 +1,8 @@
-// The JSON text of a value inside a document that is known to be JSON. Parsing the value and printing it again would
-// round its numbers and choose between its duplicate keys. Nothing here builds a tree or recurses.
+// Finds the source text of a value inside a document that is known to be valid JSON. Parsing the value and printing it
+// again would round its numbers and drop its duplicate keys. jsonc-parser could do this, but it decodes every string
+// that it passes, which is many times slower on a file's content or a long conversation.
 
-/** Where a member or item lies. It runs from just after a comma or bracket up to the next one. */
+/** The offsets of an object's member or a list's item, from just after a comma or bracket up to the next one. */
 export interface Member {
   key: string | number;
   start: number;
@@ -10,8 +11,8 @@ export interface Member {
 }
 
 /**
- * Those of the object or array that opens next after `from`. `enter` is told where each object or array among them
- * opens, and may read it and give the place where it closes, so that it is not read twice.
+ * The members of the first object or list that opens at or after `from`. `enter` is called at each nested object or
+ * list. If it reads that value itself, it returns the offset where the value closes, so that it is not scanned twice.
  */
 export function membersOf(
   document: string,
@@ -39,12 +40,12 @@ export function membersOf(
   return members;
 }
 
-/** The text of each member or item. As in `JSON.parse`, the last of two equal keys stands. */
+/** The text of each member or item. As in `JSON.parse`, the last of two equal keys wins. */
 function childrenOf(container: string): Map<string | number, string> {
   return new Map(membersOf(container).map(({ key, valueStart, end }) => [key, container.slice(valueStart, end)]));
 }
 
-/** Without white space between its tokens, and with each string spelled as `JSON.stringify` spells it. */
+/** Removes the white space between tokens, and escapes each string as `JSON.stringify` would. */
 function compact(json: string): string {
   let compacted = "";
   let at = 0;
@@ -58,6 +59,7 @@ function compact(json: string): string {
   return compacted + json.slice(at).replace(/\s/g, "");
 }
 
+/** The compacted source text of the value under `key`. */
 export function sourceAt(object: string, key: string): string | undefined {
   const source = childrenOf(object).get(key);
   return source && compact(source);

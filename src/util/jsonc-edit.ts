@@ -1,5 +1,5 @@
-// Edits that cut and insert text and reformat none. jsonc-parser's `modify` reprints the lines that it touches, and
-// moves or drops the comments beside them.
+// Edits a JSONC text without reformatting any of it. jsonc-parser's own `modify` reprints the lines that it touches,
+// and moves or drops the comments beside them.
 import { applyEdits, createScanner, type Edit, findNodeAtLocation, type Node } from "jsonc-parser";
 import { parseJsoncTree } from "./jsonc.ts";
 
@@ -36,7 +36,7 @@ function printIndented(text: string, value: unknown, indent: string): string {
   return JSON.stringify(value, null, indentUnitOf(text)).replaceAll("\n", lineEndingOf(text) + indent);
 }
 
-/** The new member goes after any comment on the last one, and on the same line if the container has only one. */
+/** The new member goes after any comment on the last one, and on the same line if the container is on one line. */
 function addMember(text: string, container: Node, key: string | number, value: unknown): string {
   const label = container.type === "object" ? `${JSON.stringify(key)}: ` : "";
   const last = container.children?.at(-1);

@@ -1,3 +1,4 @@
+// Parses JSON with comments and trailing commas. A repeated key is an error, and errors name the line and column.
 import { type Node, type ParseError, type ParseOptions, parseTree, printParseErrorCode } from "jsonc-parser";
 
 function failAt(text: string, offset: number, cause: string): never {
@@ -38,12 +39,12 @@ export function parseJsonc(text: string): unknown {
   return tree && valueOfNode(tree, text);
 }
 
-const EXPLAINED_CHARACTERS = 1_000_000;
+const LONGEST_EXPLAINED_TEXT = 1_000_000;
 
-/** Why `JSON.parse` refused a text, without quoting any of it. */
+/** Says why `JSON.parse` refused a text, without quoting any of it, since it may hold secrets. */
 export function explainStrictFailure(text: string): string {
   try {
-    if (text.length <= EXPLAINED_CHARACTERS) parseJsoncTree(text, { disallowComments: true });
+    if (text.length <= LONGEST_EXPLAINED_TEXT) parseJsoncTree(text, { disallowComments: true });
   } catch (error) {
     if (!(error instanceof RangeError)) return (error as Error).message;
   }

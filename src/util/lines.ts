@@ -2,7 +2,7 @@ import { encodingOf, MAX_TEXT_BYTES } from "./encoding.ts";
 
 export const NEWLINE = 10;
 
-/** Joins pieces of bytes into whole lines. Of a line past the limit it keeps only enough to be still past it. */
+/** Joins chunks of bytes into whole lines. A line over the limit is truncated, but stays over it so callers can tell. */
 export class LineSplitter {
   private partial: Buffer[] = [];
   /** The length of the line that has not ended yet. */
@@ -10,7 +10,7 @@ export class LineSplitter {
 
   constructor(private readonly limit: number) {}
 
-  /** The lines that `piece` ends, with their line breaks. */
+  /** Returns the lines that `piece` completes, with their line breaks. */
   push(piece: Buffer): Buffer {
     const cut = piece.lastIndexOf(NEWLINE) + 1;
     const lines = cut > 0 ? this.end(piece.subarray(0, cut)) : Buffer.alloc(0);
@@ -19,7 +19,7 @@ export class LineSplitter {
     return lines;
   }
 
-  /** Gives up the line that has not ended. */
+  /** Returns the unfinished line with `last` appended, and starts afresh. */
   end(last: Buffer = Buffer.alloc(0)): Buffer {
     this.partialBytes = 0;
     return this.partial.length > 0 ? Buffer.concat([...this.partial.splice(0), last]) : last;

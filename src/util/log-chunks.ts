@@ -6,7 +6,7 @@ import { findFrameEnd, measureFrames, ZSTD_MAGIC } from "./zstd-frames.ts";
 export interface LogChunk {
   /** Whole lines. Only the last chunk may end in half a line. */
   lines: Buffer;
-  /** Where a later read can take up without missing a line. */
+  /** The file offset from which a later read can continue without missing a line. */
   resumeAt: number;
   /** How much of the file has been read. */
   position: number;
@@ -18,8 +18,9 @@ const MAX_LINE_BYTES = 64 * 1024 * 1024;
 interface Piece {
   bytes: Buffer;
   end: number;
-  /** The file offset of the piece's first byte, where the two correspond. */
+  /** The file offset of the piece's first byte. Absent for decompressed bytes. */
   start?: number;
+  /** The piece ends with a whole zstd frame, so a later read can start at `end`. */
   resumable?: boolean;
 }
 
@@ -31,7 +32,7 @@ function* plainPieces(path: string, from: number, size: number): Generator<Piece
   }
 }
 
-/** For one frame that is too large to unpack at once. Tells whether it was sound. */
+/** Streams one frame that is too large to decompress at once. Returns whether it was undamaged. */
 async function* streamedPieces(path: string, from: number, to: number): AsyncGenerator<Piece, boolean> {
   const { createZstdDecompress } = await import("node:zlib");
   const decoder = createZstdDecompress({ chunkSize: WINDOW });
@@ -53,15 +54,15 @@ async function* streamedPieces(path: string, from: number, to: number): AsyncGen
   }
 }
 
-/** Gives where to go on: after the frame, or else just past its start, from where the next one is searched for. */
+/** Returns the offset to continue at: the frame's end or, if it is damaged, just past its start to search from there. */
 async function* largeFramePieces(path: string, start: number, size: number): AsyncGenerator<Piece, number> {
   const end = findFrameEnd((at, length) => readRange(path, at, Math.min(size, at + length)), start, size);
-  const sound = yield* streamedPieces(path, start, end ?? size);
-  if (sound && end !== undefined) {
+  const isIntact = yield* streamedPieces(path, start, end ?? size);
+  if (isIntact && end !== undefined) {
     yield { bytes: Buffer.alloc(0), end, resumable: true };
     return end;
   }
-  // Ends the half line, which would otherwise spoil the first line of the next frame.
+  // Ends the partial line, which would otherwise be joined to the first line of the next frame.
   yield { bytes: Buffer.of(NEWLINE), end: start };
   return start + 1;
 }
@@ -71,9 +72,9 @@ async function* zstdPieces(path: string, from: number, size: number): AsyncGener
     const window = readRange(path, start, Math.min(size, start + WINDOW));
     const reachesEnd = start + WINDOW >= size;
     let at = 0;
-    let singly = false;
+    let oneFrameAtATime = false;
     while (at < window.length) {
-      const length = measureFrames(window.subarray(at), singly);
+      const length = measureFrames(window.subarray(at), oneFrameAtATime);
       const outgrowsWindow = length === "incomplete" && !reachesEnd;
       if (outgrowsWindow && at > 0) break;
       if (outgrowsWindow || length === "huge") {
@@ -84,10 +85,10 @@ async function* zstdPieces(path: string, from: number, size: number): AsyncGener
       if (bytes) {
         at += length as number;
         yield { bytes, end: start + at, resumable: true };
-      } else if (typeof length === "number" && !singly) {
-        singly = true;
+      } else if (typeof length === "number" && !oneFrameAtATime) {
+        oneFrameAtATime = true;
       } else {
-        // Damage, a frame still being written, or a read that began inside one: go on at the next.
+        // The frame is damaged or still being written, or the read began inside it. Skip to the next frame.
         const next = window.indexOf(ZSTD_MAGIC, at + 1);
         at = next >= 0 ? next : Math.max(at + 1, window.length - ZSTD_MAGIC.length);
       }
@@ -96,7 +97,7 @@ async function* zstdPieces(path: string, from: number, size: number): AsyncGener
   }
 }
 
-/** The hosts' own names settle it without a read. */
+/** The hosts' own file extensions tell, which saves a read. Any other file is known by its first bytes. */
 function isZstd(path: string): boolean {
   if (/\.(?:jsonl|zstd?)$/.test(path)) return !path.endsWith(".jsonl");
   return readRange(path, 0, ZSTD_MAGIC.length).equals(ZSTD_MAGIC);

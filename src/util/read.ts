@@ -1,14 +1,14 @@
 import { closeSync, openSync, readFileSync, readSync, statSync } from "node:fs";
 import { unlessThrown } from "./values.ts";
 
-/** The one wording of a file error. */
+/** A file error in a few words, for messages. */
 export function causeOf(error: unknown): string {
   const { code, message } = error as NodeJS.ErrnoException;
   if (code === "ENOENT") return "there is no such file";
   return code === "EISDIR" ? "it is a folder" : (code ?? message);
 }
 
-/** A file's size, and 0 for what is absent or, like a pipe or a device, might never end. */
+/** A file's size. It is 0 for a missing file, and for a pipe or device, which might never end. */
 export function bytesIn(path: string): number {
   try {
     const stats = statSync(path, { throwIfNoEntry: false });
@@ -18,7 +18,7 @@ export function bytesIn(path: string): number {
   }
 }
 
-/** Gives less than was asked for where the file ends sooner. */
+/** Returns fewer bytes if the file ends before `end`. */
 export function readRange(path: string, start: number, end: number): Buffer {
   const bytes = Buffer.allocUnsafe(Math.max(0, end - start));
   const descriptor = openSync(path, "r");
@@ -29,7 +29,7 @@ export function readRange(path: string, start: number, end: number): Buffer {
   }
 }
 
-/** Gives `undefined` when there is no such file, and throws for any other failure. */
+/** Returns `undefined` when there is no such file, and throws for any other failure. */
 export function readBytes(path: string): Uint8Array | undefined {
   try {
     return readFileSync(path);
@@ -40,12 +40,12 @@ export function readBytes(path: string): Uint8Array | undefined {
   }
 }
 
-/** For state that is replaced whole and can be rebuilt: a file that cannot be read is as good as absent. */
+/** Reads state that can be rebuilt. A file that cannot be read counts as missing. */
 export function readState(path: string): string | undefined {
   return unlessThrown(() => readFileSync(path, "utf8"));
 }
 
-/** A short, file-safe name for any text. */
+/** A short, non-cryptographic hash that is safe to use in a file name. */
 export function fingerprint(content: string | Uint8Array): string {
   return Bun.hash(content).toString(36);
 }

@@ -1,4 +1,4 @@
-/** A map for a process that stays: past its capacity it drops the entry that was set longest ago. */
+/** A bounded map for long-running processes. When it is full, it drops the entry that was set longest ago. */
 export class RecentMap<Key, Value> extends Map<Key, Value> {
   private readonly capacity: number;
 

@@ -4,12 +4,12 @@ const MAX_WAIT_MILLISECONDS = 3000;
 
 /** Whether a person is at the other end of a standard stream. */
 export function isTerminal(descriptor: 0 | 1 | 2): boolean {
-  // What `node:tty` calls, which takes longer to load than the hook takes to run.
+  // `node:tty` calls this binding too, but loading that module takes longer than the whole hook.
   const bindings = process as unknown as { binding(name: "tty_wrap"): { isTTY(descriptor: number): boolean } };
   return bindings.binding("tty_wrap").isTTY(descriptor);
 }
 
-/** All of a stream, or as much as came within the wait if it is never closed. A person who types may take longer. */
+/** Reads a stream to its end. If it is still open after three seconds, returns what has come, unless `mayWait()`. */
 export async function readBounded(stream: ReadableStream<Uint8Array>, mayWait: () => boolean): Promise<Uint8Array> {
   const reader = stream.getReader();
   const chunks: Uint8Array[] = [];

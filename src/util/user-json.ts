@@ -1,18 +1,15 @@
 import { decodeText } from "./encoding.ts";
+import { hasTooManyValues, TOO_MANY_VALUES } from "./json-size.ts";
 import { readBytes } from "./read.ts";
-import { tryParse } from "./values.ts";
 
-const KEY_END = /"\s*:/g;
-
-/** JSON as people write it, with comments and trailing commas. An error names the cause and the line. */
+/** Parses JSON as people write it, with comments and trailing commas. An error names the cause and the line. */
 export function parseUserJson(text: string): unknown {
-  const value = tryParse(text);
-  // Fewer keys out than in would mean a duplicate. Plain JSON without one needs no second parser.
-  if (value !== undefined && text.match(KEY_END)?.length === JSON.stringify(value).match(KEY_END)?.length) return value;
+  if (hasTooManyValues(text)) throw new Error(`it holds ${TOO_MANY_VALUES}`);
+  // Loaded on demand, since most hook runs read no such file.
   return (require("./jsonc.ts") as typeof import("./jsonc.ts")).parseJsonc(text);
 }
 
-/** Gives `undefined` for a file that is absent or blank. */
+/** Returns `undefined` for a file that is missing or blank. */
 export function readUserJson(path: string): unknown {
   const bytes = readBytes(path);
   if (!bytes) return undefined;

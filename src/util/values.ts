@@ -30,7 +30,7 @@ export async function unlessRejected<T>(step: () => T | Promise<T>): Promise<T |
   }
 }
 
-/** Gives `undefined`, which no JSON text means, for text that is not JSON or has too many values to parse. */
+/** Returns `undefined` for text that is not JSON, or has too many values to parse. */
 export function tryParse(text: string): unknown {
   return hasTooManyValues(text) ? undefined : unlessThrown(() => JSON.parse(text));
 }
@@ -41,12 +41,12 @@ export function isObjectWithFields(text: string): boolean {
   return isRecord(parsed) && Object.keys(parsed).length > 0;
 }
 
-/** Looks up a key that came from outside, where `constructor` or `__proto__` must not find anything inherited. */
+/** Looks up an untrusted key. `constructor` or `__proto__` finds nothing inherited. */
 export function own<T>(record: Readonly<Record<string, T>>, key: string): T | undefined {
   return Object.hasOwn(record, key) ? record[key] : undefined;
 }
 
-/** The value under a chain of keys, in data whose shape is not to be trusted. */
+/** The value under a chain of keys in data of unknown shape, or `undefined`. */
 export function dig(value: unknown, ...keys: string[]): unknown {
   return keys.reduce<unknown>((current, key) => (isRecord(current) ? own(current, key) : undefined), value);
 }
@@ -55,6 +55,7 @@ export function listOf(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [];
 }
 
+/** The value if it is a string that is not empty. */
 export function textOf(value: unknown): string | undefined {
   return typeof value === "string" && value !== "" ? value : undefined;
 }
@@ -68,7 +69,7 @@ export function canonicalText(value: unknown): string {
 
 const IMAGE_END = 500;
 
-/** A message's or result's content as one text. A part that is not text stands as its JSON, and an image as the end of that. */
+/** A message's or result's content as one text. Other parts become JSON; of an image, only its length and end are kept. */
 export function contentText(content: unknown): string {
   if (Array.isArray(content)) return content.map(contentText).join("\n");
   const inner = dig(content, "text") ?? dig(content, "content") ?? content ?? "";

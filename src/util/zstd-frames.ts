@@ -21,7 +21,7 @@ function frameHeaderLength(descriptor: number): number {
   return DESCRIPTOR_AT + 1 + (1 - singleSegment) + dictionaryBytes + contentSizeBytes;
 }
 
-/** With its header and, after the last block, the frame's checksum. */
+/** Includes the block's header and, for the last block, the frame's checksum. */
 function blockLength(header: number, descriptor: number): number | undefined {
   const type = (header >> 1) & 3;
   if (type === RESERVED_BLOCK) return undefined;
@@ -63,9 +63,9 @@ export function findFrameEnd(
 }
 
 /** The length of a batch of whole frames at the start of `bytes`, or why there is none. */
-export function measureFrames(bytes: Buffer, singly: boolean): number | Failure {
+export function measureFrames(bytes: Buffer, oneFrameOnly: boolean): number | Failure {
   let end = 0;
-  for (let blocks = 0; blocks < BLOCKS_PER_BATCH && !(singly && end > 0); ) {
+  for (let blocks = 0; blocks < BLOCKS_PER_BATCH && !(oneFrameOnly && end > 0); ) {
     const frame = measureFrame(bytes, end);
     if (typeof frame === "string") return end > 0 ? end : frame;
     end = frame.end;

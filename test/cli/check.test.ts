@@ -168,7 +168,6 @@ describe("files as people save them", () => {
     "a BOM": (text) => `\ufeff${text}`,
     CRLF: crlf,
     "UTF-16 from PowerShell": (text) => utf16(`\ufeff${crlf(text)}\r\n`),
-    "UTF-16 without a BOM": utf16,
     "big-endian UTF-16": (text) => utf16(`\ufeff${text}`).swap16(),
   };
   const pretty = (value) => JSON.stringify(value, null, 2);

@@ -26,10 +26,8 @@ test("only settings come out", () => {
   expect(checkConfig({ $schema: "x", version: 1, debug: true, mode: undefined })).toEqual({ debug: true });
 });
 
-test("config.schema.json has every setting, with its default", () => {
-  const { $schema: _address, version: _version, ...settings } = editorSchema.properties;
-  const defaults = Object.entries(settings).map(([name, schema]) => [name, schema.default]);
-  expect(Object.fromEntries(defaults)).toEqual(DEFAULT_SETTINGS);
+test("every default is a value that a user could write", () => {
+  expect(checkConfig(DEFAULT_SETTINGS)).toEqual(DEFAULT_SETTINGS);
 });
 
 test("config.schema.json and checkConfig accept the same configs", () => {

@@ -16,7 +16,6 @@ const ENCODERS = [
   (text) => Buffer.from(text),
   (text) => Buffer.from(`\ufeff${text}`),
   (text) => Buffer.from(`\ufeff${text}`, "utf16le"),
-  (text) => Buffer.from(text, "utf16le"),
   (text) => Buffer.from(`\ufeff${text}`, "utf16le").swap16(),
 ];
 const encoder = fc.constantFrom(...ENCODERS);

@@ -44,7 +44,7 @@ const VERSION_TIMEOUT_MILLISECONDS = 10_000;
 const HOOKS_REMEDY = "Run `tool-repair install claude-code --hooks-only`, or add the entry.";
 
 /** Without the first two events, calls go unchecked or unrecorded. */
-const EVENTS = ["PreToolUse", "PostToolBatch", "PostToolUseFailure", "Stop", "SubagentStop"];
+export const EVENTS = ["PreToolUse", "PostToolBatch", "PostToolUseFailure", "Stop", "SubagentStop"];
 const EVENTS_OF_EARLY_VERSIONS = ["PreToolUse", "PostToolUse", "Stop", "SubagentStop"];
 
 /** The version of the `claude` on the PATH. */

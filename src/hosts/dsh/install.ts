@@ -35,7 +35,7 @@ import { layerFolder, patchPath, profileNames } from "./folders.ts";
 import { insertedRows, moduleOf, parsePatches, patchedRow, patchSettings, rowNameFor } from "./patch-file.ts";
 
 const ROW_ID = "tool-repair";
-const BRIDGE_EVENTS = ["PreToolUse", "PostToolUse"];
+export const BRIDGE_EVENTS = ["PreToolUse", "PostToolUse"];
 /** DSH creates these on first use. */
 const SHIPPED_PROFILES = ["web", "headless"];
 const REMEDY = installRemedy("dsh");

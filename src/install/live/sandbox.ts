@@ -3,7 +3,7 @@ import { closeSync, existsSync, mkdirSync, mkdtempSync, openSync, readFileSync, 
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { userHome } from "../../config/environment.ts";
-import { onInterrupt } from "../../util/interrupts.ts";
+import { onInterrupt } from "../../util/process.ts";
 import { unlessThrown } from "../../util/values.ts";
 import type { Sandbox } from "../wiring.ts";
 import { type ScriptedModel, startScriptedModel } from "./scripted-model.ts";
