@@ -25,8 +25,6 @@ export interface HostTools extends SchemaHost {
   findLogs?(session: string, agent: string | undefined): Promise<string[]>;
   /** The user messages and tool results in those logs, for an entry that cannot see the conversation itself. */
   historyIn?(logPaths: readonly string[]): Promise<string[]>;
-  /** Set where the plugin of version 0.1 only repairs, and leaves blocking and notes to the hooks beside it. */
-  firstPluginOnlyRepairs?: boolean;
   /** Later major versions whose tools differ. Their plugin names its host `NAME@MAJOR`. */
   majors?: Readonly<Record<string, HostTools>>;
 }

@@ -59,9 +59,8 @@ export class Wrapper<Decided extends CallDecision> {
     return { ...outer, action: "rewritten", tool: tool.name, arguments: wrap([outer], asList) };
   }
 
-  /** A caller that names no unlisted tools looks inside the wrapper itself, as Hermes' plugin of version 0.2 does. */
   private get tool(): OfferedTool | undefined {
-    const name = this.turn.unlistedTools && this.host?.wrapperTool;
+    const name = this.host?.wrapperTool;
     return name ? named(this.turn.tools, name) : undefined;
   }
 

@@ -48,6 +48,16 @@ test("a mistyped config key is named once, and calls still run", async () => {
   expect(listFiles(sandbox.workspace)).toEqual(["a", "b"]);
 });
 
+test("a plugin of another version says so once, and passes calls on unchecked", async () => {
+  const sandbox = await installed();
+  const plugin = join(sandbox.home, ".pi/agent/extensions/tool-repair.js");
+  write(plugin, read(plugin).replace(/"version":"[^"]*"/, '"version":"99.0.0"'));
+  const calls = ["a", "b"].map((path) => call(path, "write", { path, content: "x" }));
+  const { stderr } = await runPi(sandbox, { turns: oneATurn(calls) });
+  expect(stderr.match(/another version/g)).toHaveLength(1);
+  expect([listFiles(sandbox.workspace), sandbox.telemetry()]).toEqual([["a", "b"], []]);
+});
+
 test("install, doctor and uninstall follow PI_CODING_AGENT_DIR", async () => {
   const sandbox = createHostSandbox();
   const options = { env: { PI_CODING_AGENT_DIR: "~/moved" } };

@@ -1,1 +1,0 @@
-export { isBridgeWired } from "./install.ts";
