@@ -32,10 +32,10 @@ export interface Family {
   callId?(tool: string, index: number): string;
 }
 
-interface Thought {
+export interface Thought {
   open: string;
   close: string;
-  /** Set if `close` ends other messages too. Otherwise it may come alone, because the prompt ends in `open`. */
+  /** Set if `close` alone shows no reasoning. Otherwise it may come alone, because the prompt ends in `open`. */
   needsOpener?: true;
 }
 

@@ -1,5 +1,5 @@
 import { deepseek } from "./deepseek.ts";
-import { type Family, type MarkerFamily, randomId } from "./family.ts";
+import { type Family, type MarkerFamily, randomId, type Thought } from "./family.ts";
 import { functionGemma, gemma } from "./gemma.ts";
 import { glm } from "./glm.ts";
 import { harmony } from "./harmony.ts";
@@ -23,6 +23,12 @@ export const FAMILIES: readonly Family[] = [
   llama,
   qwen,
   mimo,
+];
+
+/** The tags around reasoning: those of the templates, and the spellings that models of any family make up. */
+export const THOUGHTS: readonly Thought[] = [
+  ...FAMILIES.flatMap(({ thought }) => thought ?? []),
+  { open: "<(?:thinking|thought|seed:think)>", close: "</(?:thinking|thought|seed:think)>", needsOpener: true },
 ];
 
 export function familiesNamed(names: readonly MarkerFamily[]): Family[] {

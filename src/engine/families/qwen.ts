@@ -34,9 +34,6 @@ export const qwenXml: Grammar = {
   read: (call, fields) => callOfPairs(call, fields, ({ body }) => ({ kind: "untyped", text: withoutOwnLines(body) })),
 };
 
-/** The template has `think`. Models of many families also write the other spellings. */
-const THINK = "(?:think|thinking|thought|seed:think)";
-
 export const qwen: Family = {
   name: "qwen",
   models: ["qwen", "qwq", "nemotron", "granite", "hermes", "step"],
@@ -48,5 +45,5 @@ export const qwen: Family = {
   callMarkup: ["tool_call>", "<function="],
   grammars: [qwenJson, qwenXml],
   framing: token("im_end", "endoftext", "end_of_text"),
-  thought: { open: `<${THINK}>`, close: `</${THINK}>` },
+  thought: { open: "<think>", close: "</think>" },
 };

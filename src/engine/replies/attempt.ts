@@ -2,7 +2,7 @@
 import { asksUser } from "./asks-user.ts";
 import { toolAtStart } from "./bare.ts";
 import { callTokensOf, endsCall, endsInDoubtfulValue, grammarOf, readCalls, withBodyClosed } from "./block.ts";
-import { endsInDamage, endsInOpener, holdsDebris, isEmptyList, isMention, isTalk } from "./damage.ts";
+import { endsInDamage, endsInOpener, endsWithCloser, holdsDebris, isEmptyList, isMention, isTalk } from "./damage.ts";
 import { unframed } from "./framing.ts";
 import type { Grammar, Token, WrittenCall } from "./grammar.ts";
 import { type Placement, placementOf } from "./placement.ts";
@@ -82,7 +82,7 @@ function attemptInLastBlock(
   if (!calls)
     return isTalk(block, scanner, text)
       ? undefined
-      : { ...found, form: isEnded ? "malformed" : "unfinished", tool, placement };
+      : { ...found, form: isEnded || endsWithCloser(text) ? "malformed" : "unfinished", tool, placement };
   // Running the last of several calls without the others would do half of what was meant.
   const lacksOpener = block.followsQuotedTag && !block.tokens[0]?.tag.roles.includes("open");
   if (lacksOpener || holdsDebris(before) || earlier.length > 0) {
@@ -108,10 +108,10 @@ export function findAttempt(text: string, scanner: BlockScanner, context: Attemp
   const earlier = scanner.earlier.filter((each) =>
     each.grammar.isBare ? toolIn(each, context) : !isMention(each) && !isEmptyList(each, text),
   );
-  if (block) return isEmptyList(block, text) ? undefined : attemptInLastBlock(block, earlier, text, scanner, context);
+  if (block && !isEmptyList(block, text)) return attemptInLastBlock(block, earlier, text, scanner, context);
 
   const followed = attemptBeforeProse(earlier, text, context);
-  if (scanner.markdown.isLineQuoted()) return followed;
+  if (block || scanner.markdown.isLineQuoted()) return followed;
   const start = earlier[0]?.start ?? Math.max(thought.answerStart, text.trimEnd().lastIndexOf("\n\n"));
   const found = { start, writtenCalls: writtenCallsIn(earlier, text) };
   if (endsInOpener(scanner)) return { ...found, form: "unfinished" };

@@ -1,5 +1,5 @@
 // Reads the calls out of one block of tags.
-import { unframed } from "./framing.ts";
+import { withoutLastFraming } from "./framing.ts";
 import type { Grammar, Role, Token, WrittenCall } from "./grammar.ts";
 import { anyOf } from "./pattern.ts";
 import { type Block, GRAMMARS } from "./scanner.ts";
@@ -60,7 +60,7 @@ export function readCalls(block: Block, grammar: Grammar): WrittenCall[] | undef
  */
 export function withBodyClosed(block: Block, text: string, bodyStart: number): Block | undefined {
   const last = block.tokens.at(-1);
-  const body = text.slice(bodyStart);
+  const body = withoutLastFraming(text.slice(bodyStart));
   if (!last) return undefined;
   const withEnding = (...ending: Token[]): Block => ({ ...block, tokens: [...block.tokens.slice(0, -1), ...ending] });
   if (last.tag.body?.isComplete?.(body)) return withEnding({ ...last, body, end: text.length });
@@ -70,8 +70,8 @@ export function withBodyClosed(block: Block, text: string, bodyStart: number): B
   const closers = block.tags.filter(({ roles }) => roles[0] === "end" || roles[0] === "close");
   const source = closers.map(({ pattern }) => anyOf([pattern.source])).join(String.raw`\s*`);
   const tail = body.slice(-LONGEST_ENDING);
-  const match = new RegExp(source).exec(tail);
-  if (!match || unframed(tail.slice(match.index + match[0].length)) !== "") return undefined;
+  const match = new RegExp(String.raw`${source}\s*$`).exec(tail);
+  if (!match) return undefined;
   const value = body.slice(0, body.length - tail.length + match.index);
   if (block.tags.some(({ pattern }) => pattern.occursIn(value))) return undefined;
   const [start, end] = [bodyStart + value.length, text.length];

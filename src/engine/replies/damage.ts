@@ -82,10 +82,14 @@ export function isMention({ startsMidSentence, tokens }: Block): boolean {
 export function isTalk({ tokens, startsMidSentence }: Block, { body, unread }: BlockScanner, text: string): boolean {
   const openValue = body ? body.text + unread : "";
   // An abridged example leaves a value open, so the prose after it seems to be part of that value.
-  if (HAS_BLOCK_CLOSER.test(unframed(openValue)) && !ENDS_WITH_CLOSER.test(endingOf(text))) return true;
+  if (HAS_BLOCK_CLOSER.test(unframed(openValue)) && !endsWithCloser(text)) return true;
   if (!startsMidSentence) return false;
   if (body) return /^[ ,.;)]/.test(openValue);
   return tokens.length === 1 ? !tokens[0]?.body : !tokens.some(({ tag }) => tag.roles.includes("call"));
+}
+
+export function endsWithCloser(text: string): boolean {
+  return ENDS_WITH_CLOSER.test(endingOf(text));
 }
 
 /** Whether a text ends part of the way through a block's first tag. */

@@ -1,8 +1,7 @@
-import { FAMILIES } from "../families/index.ts";
+import { THOUGHTS } from "../families/index.ts";
 import type { MarkdownPosition } from "./markdown.ts";
 import { anyOf, type Match, Pattern } from "./pattern.ts";
 
-const THOUGHTS = FAMILIES.flatMap(({ thought }) => thought ?? []);
 const START = new Pattern(anyOf(THOUGHTS.map(({ open }) => open)));
 const END = new Pattern(anyOf(THOUGHTS.map(({ close }) => close)));
 const LONE_END = new Pattern(anyOf(THOUGHTS.map(({ close, needsOpener }) => (needsOpener ? undefined : close))));

@@ -3,7 +3,7 @@ import { findUnquoted } from "./damage.ts";
 import { unframed } from "./framing.ts";
 
 /** A special token such as `<|use_tool|>`, or a tag or bracketed word whose name speaks of calls. */
-const CALL_TAG = String.raw`<[|｜][^<>\n]{1,60}>|[<[][\w:-]{0,20}(?:tool|call|function|invoke)[\w:-]{0,20}(?:[\]>]|[ =](?=[^<>\n]{1,200}>))`;
+const CALL_TAG = String.raw`<[|｜][^<>\n]{1,60}>|[<[][\w:-]{0,20}(?:tool|call|function|invoke)s?(?![a-z])[\w:-]{0,20}(?:[\]>]|[ =](?=[^<>\n]{1,200}>))`;
 /** An element with attributes or further markup in it, which some prompts name after the tool: `<bash><command>`. */
 const ELEMENT = String.raw`<(?<element>[\w.-]{1,100})(?:>\s{0,64}[<{]| \w{1,60}=")`;
 const OPENING_LINE = new RegExp(`^(?:${CALL_TAG}|${ELEMENT})`, "gim");

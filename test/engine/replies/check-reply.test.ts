@@ -79,6 +79,7 @@ test.for([
   ["a call in doubled wrappers", tagged(LS), '{"command":"ls"}'],
   ["JSON in doubled wrappers", tagged(tagged('{"name":"status"}')), "{}"],
   ["whole JSON with no closer", '<tool_call>\n{"name":"status"}\n', "{}"],
+  ["whole JSON with only the token that ends the turn", '<tool_call>{"name":"status"}<|im_end|>', "{}"],
   ["a last value with no closer", LS.replace("</parameter>\n", ""), '{"command":"ls"}'],
   ["arguments before the name", tagged('{"arguments":{"command":"ls"},"name":"bash"}'), '{"command":"ls"}'],
   ["arguments in a string", tagged('{"name":"bash","arguments":"{\\"command\\":\\"ls\\"}"}'), '{"command":"ls"}'],
@@ -163,6 +164,7 @@ test.for([
   "All tests pass.\n</tool_call>",
   `${LS}\nLet me know if I should run it.`,
   `${xml("deploy", {})}\nThat is the shape.`,
+  '<callout type="note">bash</callout>',
   "<status>green</status>",
   "<|use_tool|>deploy<|done|>",
   "```\n<|use_tool|>bash<|done|>",
@@ -197,7 +199,8 @@ test("a rejection names the tool, and says what else is wrong", () => {
     message: expect.stringContaining("command is missing"),
   });
   expect(check(LS.slice(0, -30)).message).toContain("cut off");
-  expect(check(LS.replace("</parameter>", "")).message).not.toContain("cut off");
+  for (const closed of [LS.replace("</parameter>", ""), "<function=bash>\n<parameter=command>\nls\n</function>"])
+    expect(check(closed).message).not.toContain("cut off");
   expect(check('{"name": "bash", "arguments": {"comm', { cutOff: true })).toMatchObject({
     status: "rejected",
     tool: "bash",

@@ -57,6 +57,7 @@ test.for([
   "Which branch do you mean:",
   "请输入密码：",
   "👍",
+  "It is 5.\n</thinking>",
   "```yaml\njobs:\n```",
 ])("%j is an answer", (content) => {
   expect(check(content)).toEqual({ status: "valid", calls: [], content });
