@@ -85,6 +85,7 @@ class ReplyCheck:
             reasoning=reply.reasoning,
             cutOff=reply.cut_off,
             history=request.history(),
+            instructions=request.instructions(),
             usedIds=list(self._used_ids),
             resumes=[] if reply.cut_off and INLINE_REASONING.search(reply.content) else None,
         )

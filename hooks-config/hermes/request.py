@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 WRAPPER = "tool_call"
+INSTRUCTION_ROLES = ("system", "developer")
 
 
 def text_of(content: Any) -> str:
@@ -83,11 +84,19 @@ class Request:
             "cwd": _cwd(context.get("task_id")),
             "provider": context.get("provider"),
             "model": context.get("model"),
+            "prefilled": bool(self._entries) and self._entries[-1].get("role") == "assistant",
             **limits_of(body | (body.get("extra_body") or {})),
         }
 
     def history(self) -> list[str]:
-        return [text_of(each) for each in self._entries if each.get("role") != "assistant" and "summary" not in each]
+        """The texts of the user's messages and of the tools' results."""
+        others = ("assistant", *INSTRUCTION_ROLES)
+        return [text_of(each) for each in self._entries if each.get("role") not in others and "summary" not in each]
+
+    def instructions(self) -> list[str]:
+        """The texts of the system and developer messages. Some APIs have a field of their own for them."""
+        messages = [each for each in self._entries if each.get("role") in INSTRUCTION_ROLES]
+        return [text_of(each) for each in (self.body.get("system"), self.body.get("instructions"), *messages) if each]
 
     def tools_for(self, tool: str = "", arguments: str = "") -> dict[str, Any]:
         """All schemas can be megabytes, so they go only with a name that is not a tool's."""

@@ -232,6 +232,7 @@ test.each(["anthropic_messages", "codex_responses"])("over %s", async (api) => {
     { text: "Now the rest:" },
     { text: DSML.print(RECORD, { label: "only a leak" }) },
     { reasoning: DSML.print(RECORD, { label: "thought" }) },
+    { text: DSML.print(RECORD, { label: "thought" }) },
     { text: DSML.print("no_such_tool", { label: "attempt" }) },
     { reasoning: DSML.print("no_such_tool", { label: "attempt" }) },
   ];
@@ -242,11 +243,12 @@ test.each(["anthropic_messages", "codex_responses"])("over %s", async (api) => {
   expect(run.replyTo("cut")).toContain("cut off");
   expect(run.said).toContain("Noting.");
   expect(run.said).not.toContain("only a leak");
-  // Three questions and a nudge, each a message after a reply that says something.
+  // Four questions and a nudge, each a message after a reply that says something.
   const noted = run.history.flatMap(({ kind, text }, at) => (kind === "heard" && text.includes(OURS) ? at : []));
   expect(noted.map((at) => run.history[at - 1].text)).toEqual([
     expect.stringContaining("Noting."),
     "Now the rest:",
+    "(empty)",
     expect.stringContaining("no_such_tool"),
     "(empty)",
   ]);

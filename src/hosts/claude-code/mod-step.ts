@@ -1,5 +1,6 @@
 import type { SentCall } from "../../engine/check-call.ts";
 import type { SentReply } from "../../engine/check-reply.ts";
+import { instructionsIn, isInstruction } from "../../protocols/formats/format.ts";
 import type { RequestContext } from "../../protocols/jsonl/messages.ts";
 import type { ResidentEngine } from "../../protocols/jsonl/resident-engine.ts";
 import type { CallDecision, Decision, ReplyDecision } from "../../session/decision.ts";
@@ -65,9 +66,14 @@ export async function askAboutReply(
     $.session.messages({ as: "api", ...(step.agentId && { agentId: step.agentId }) }),
   );
   const history = Array.isArray(messages)
-    ? messages.filter((each) => dig(each, "role") !== "assistant").map(contentText)
+    ? messages.filter((each) => dig(each, "role") !== "assistant" && !isInstruction(each)).map(contentText)
     : undefined;
-  step.reply = await step.engine.onReply({ ...(await contextOf($, step)), ...reply, history });
+  step.reply = await step.engine.onReply({
+    ...(await contextOf($, step)),
+    ...reply,
+    history,
+    instructions: instructionsIn(messages),
+  });
   for (const decision of [step.reply, ...step.reply.calls]) await announce($, step, decision);
   return step.reply;
 }

@@ -6,7 +6,7 @@ import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
 import { repairStream } from "../../protocols/stream/relay.ts";
 import { dig } from "../../util/values.ts";
 import { type Agent, tellModel, tellPerson } from "./agent.ts";
-import { ChunkCodec, contextOf, historyOf } from "./codec.ts";
+import { ChunkCodec, contextOf, historyOf, instructionsOf } from "./codec.ts";
 import type { StreamChunk, StreamRequest } from "./stream-types.ts";
 
 interface Request extends StreamRequest {
@@ -75,7 +75,12 @@ export function apply(ctx: Context, config?: object): void {
       onError: (...error) => engine.reportError(context, ...error),
       beforeCall: (call) => engine.beforeCall({ ...context, ...call }),
       async onReply(reply) {
-        const decision = await engine.onReply({ ...context, ...reply, history: historyOf(request) });
+        const decision = await engine.onReply({
+          ...context,
+          ...reply,
+          history: historyOf(request),
+          instructions: instructionsOf(request),
+        });
         endsInBlock = decision.action === "blocked";
         isSentBackEmpty = endsInBlock && reply.content.trim() === "";
         if (endsInBlock && agent && decision.note) tellModel(agent, decision.note);

@@ -87,7 +87,15 @@ export class Conversation {
     }
   }
 
-  private decidersFor({ tools, limits, history, hasHiddenHistory, pastCallIds, model }: ModelRequest): Deciders {
+  private decidersFor({
+    tools,
+    limits,
+    history,
+    instructions,
+    hasHiddenHistory,
+    pastCallIds,
+    model,
+  }: ModelRequest): Deciders {
     const { standInTool, runsAs } = this.version;
     // At an agent's limit of steps, version 1 begins the reply itself, and forbids calls there only in words.
     const isLastStep = history.at(-1)?.kind === "reply";
@@ -102,7 +110,15 @@ export class Conversation {
         return engine.beforeCall({ ...context, ...call, tool });
       },
       onReply: async (reply) =>
-        this.shown(await engine.onReply({ ...context, ...reply, history: textsIn(history), hasHiddenHistory })),
+        this.shown(
+          await engine.onReply({
+            ...context,
+            ...reply,
+            history: textsIn(history),
+            instructions: instructions(),
+            hasHiddenHistory,
+          }),
+        ),
       onCall: (callId, decision) => this.pending.set(context.session, callId, this.shown(decision)),
       onError: (...error) => engine.reportError(context, ...error),
       callForBlockedReply: () => ({ tool: standInTool, arguments: JSON.stringify(STAND_IN_INPUT) }),

@@ -1,12 +1,12 @@
 // A pi extension. It replaces each finished reply before pi validates its calls or asks other extensions about them.
 
-import { NO_REPLY, saysNothing } from "../../protocols/formats/format.ts";
+import { instructionsIn, isInstruction, NO_REPLY, saysNothing } from "../../protocols/formats/format.ts";
 import { formatByTools } from "../../protocols/formats/request.ts";
 import { engine, isDisabled } from "../../protocols/jsonl/client.ts";
 import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
 import { Relay } from "../../protocols/stream/relay.ts";
 import type { ReplyLimits } from "../../session/turn.ts";
-import { contentText, dig, isRecord } from "../../util/values.ts";
+import { contentText, dig, isRecord, listOf } from "../../util/values.ts";
 import { type AssistantMessage, messageCodec } from "./codec.ts";
 import { SentCalls } from "./sent-calls.ts";
 
@@ -34,6 +34,7 @@ interface Context {
   cwd: string;
   signal: AbortSignal | undefined;
   hasUI: boolean;
+  getSystemPrompt(): string;
   ui: { notify(text: string, level: "info"): void };
   sessionManager: { getSessionId(): string };
 }
@@ -59,11 +60,16 @@ function fillInReplies(messages: readonly Message[]): void {
 
 /** The output of a `!` command, and a summary, are not a message's `content`. */
 function historyOf(messages: readonly Message[]): string[] {
-  return messages.flatMap((each) => (each.role === "assistant" ? [] : contentText(dig(each, "output") ?? each)));
+  return messages.flatMap((each) =>
+    each.role === "assistant" || isInstruction(each) ? [] : contentText(dig(each, "output") ?? each),
+  );
 }
 
 function limitsOf(request: unknown): ReplyLimits | undefined {
-  return isRecord(request) ? formatByTools(request)?.read({ ...request, messages: [], input: [] }).limits : undefined;
+  if (!isRecord(request)) return undefined;
+  // Of the messages, only the last can matter: it may be a prefill.
+  const [messages, input] = [listOf(request.messages).slice(-1), listOf(request.input).slice(-1)];
+  return formatByTools(request)?.read({ ...request, messages, input }).limits;
 }
 
 function countCalls(messages: readonly Message[]): number {
@@ -110,7 +116,8 @@ export default function toolRepair(pi: Pi): void {
       onError: (...error) => engine.reportError(context, ...error),
       beforeCall: (call) => engine.beforeCall({ ...context, ...call }),
       async onReply(reply) {
-        const decision = await engine.onReply({ ...context, ...reply, history: historyOf(messages) });
+        const instructions = instructionsIn(messages, ctx.getSystemPrompt());
+        const decision = await engine.onReply({ ...context, ...reply, history: historyOf(messages), instructions });
         if (ctx.signal?.aborted) return decision;
         if (decision.action === "blocked" && decision.note)
           pi.sendMessage({ customType: SENDER, content: decision.note, display: false }, { deliverAs: "steer" });

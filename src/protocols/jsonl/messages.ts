@@ -31,6 +31,8 @@ export interface ReplyRequest extends RequestContext, SentReply {
   shown?: boolean | undefined;
   /** The texts of the conversation's user messages and tool results. */
   history?: readonly string[] | undefined;
+  /** The texts of its system and developer messages. */
+  instructions?: readonly string[] | undefined;
   hasHiddenHistory?: boolean | undefined;
   resumes?: Turn["resumes"];
 }

@@ -90,6 +90,7 @@ export function parseRequest(line: string): CheckedRequest {
       cutOff,
       shown: fields.shown === true,
       history: textsOf(fields.history),
+      instructions: textsOf(fields.instructions),
       resumes: textsOf(fields.resumes),
       hasHiddenHistory: fields.hasHiddenHistory === true,
     };

@@ -101,12 +101,19 @@ export class RepairServer {
   }
 
   private turnOf(request: CheckedRequest, abilities: Partial<Abilities>): Turn {
-    const { defaultMode = "rewrite", config, history, ...fields } = { history: undefined, ...request };
+    const {
+      defaultMode = "rewrite",
+      config,
+      history,
+      instructions,
+      ...fields
+    } = { history: undefined, instructions: undefined, ...request };
     const settings = mergeSettings({ mode: defaultMode }, this.readConfig(), config);
     return {
       ...fields,
       settings,
       history: history && (() => history),
+      instructions: instructions && (() => instructions),
       abilities: { ...STREAM_ABILITIES, ...abilities },
     };
   }

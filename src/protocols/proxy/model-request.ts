@@ -1,7 +1,7 @@
 // Takes in a request for a model's reply: follows its conversation, and gives what is sent on and how its reply is read.
 import { STREAM_ABILITIES, type Turn } from "../../session/turn.ts";
 import type { Asking } from "../formats/ask-again.ts";
-import type { Format } from "../formats/format.ts";
+import { type Format, instructionsIn, type RequestParts } from "../formats/format.ts";
 import { editJson, type JsonEdit } from "../formats/json-edits.ts";
 import { editsForStrictProviders, type ModelRequest, readRequest, textsIn } from "../formats/request.ts";
 import type { EventData } from "../stream/json-body.ts";
@@ -48,18 +48,23 @@ function editsOf(body: EventData, request: ModelRequest, position: Position, sto
 }
 
 /** What a later request will not show again. A client that sends its whole history each time needs none of it kept. */
-function shownUpTo({ history, continues }: ModelRequest, stored: StoredResponse | undefined): Shown {
+function shownUpTo({ history, continues }: ModelRequest, body: EventData, stored: StoredResponse | undefined): Shown {
   const isKnown = continues === undefined ? !history.some(isModels) : stored !== undefined;
-  return { texts: isKnown ? textsIn(history) : undefined, earlier: stored?.shown };
+  // The provider keeps developer messages in `input`, but not the request's `instructions`.
+  return { texts: isKnown ? [...textsIn(history), ...instructionsIn(body.input)] : undefined, earlier: stored?.shown };
 }
 
 function readingOf(
   kept: KeptBody,
   format: Format,
   earlier: Shown | undefined,
-): Pick<Asking, "body"> & Pick<Turn, "history"> {
-  const texts = (): string[] => textsIn(format.read(JSON.parse(kept.text())).history);
-  return { body: () => kept.text(), history: () => [...((earlier && textsUpTo(earlier)) ?? []), ...texts()] };
+): Pick<Asking, "body"> & Pick<Turn, "history" | "instructions"> {
+  const read = (): RequestParts => format.read(JSON.parse(kept.text()));
+  return {
+    body: () => kept.text(),
+    history: () => [...((earlier && textsUpTo(earlier)) ?? []), ...textsIn(read().history)],
+    instructions: () => read().instructions(),
+  };
 }
 
 function isHidden({ history, continues }: ModelRequest, { conversation }: Position, stored?: StoredResponse): boolean {
@@ -92,7 +97,7 @@ export async function prepare(
 
   const prompts = position.earlierPrompts + history.filter((_entry, at) => isPrompt(history, at)).length;
   const step = { conversation: position.id, followed: conversation.followed, prompts, issued: [], decided: 0 };
-  const shown = isStored ? shownUpTo(request, stored) : undefined;
+  const shown = isStored ? shownUpTo(request, body, stored) : undefined;
   const conversationName = body.conversation ? continues : undefined;
   const { onIssued, ...settling } = filing({ key, step, shown, conversation, conversationName }, pipeline);
   const reading = readingOf(new KeptBody(changed ?? bytes, isCrowded), format, stored?.shown);
@@ -104,6 +109,7 @@ export async function prepare(
     isUnknownClient: pipeline.isUnknownClient && !request.hasHiddenTools,
     promptId: String(prompts),
     history: reading.history,
+    instructions: reading.instructions,
     hasHiddenHistory: isHidden(request, position, stored),
   };
   const deciding = decidingIn(conversation.session, turn, {

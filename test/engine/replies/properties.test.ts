@@ -36,7 +36,7 @@ const values = textFrom(
     "'",
     ", a:",
     ")",
-    "`</think>`",
+    "<think></think>",
     "{",
     "}",
     "```",
