@@ -1,3 +1,5 @@
+// Checks a reply that has no real call. The steps are in replies/: `scanner` finds blocks of tags, `attempt` picks those
+// that try to be calls, `leak` validates and judges them, and `stall` looks at a reply that has none.
 import { resetLimits } from "./limits.ts";
 import { saysNothing } from "./replies/damage.ts";
 import { unframed } from "./replies/framing.ts";

@@ -7,7 +7,7 @@ import type { Decision, ReplyDecision } from "./decision.ts";
 import type { Ports } from "./ports.ts";
 import { isThirdTime, type Store } from "./store.ts";
 import { judgeLeak, questionAbout, type Verdict } from "./text-calls.ts";
-import { type Question, readThread, takeAsking, writeAsking, writeThread } from "./thread.ts";
+import { type Question, readThread, takeRetries, writeRetries, writeThread } from "./thread.ts";
 import type { Turn } from "./turn.ts";
 
 /** Each question and nudge costs the user a request. */
@@ -98,7 +98,7 @@ export async function decideReply(
   const { settings, abilities } = turn;
   const { mode } = settings;
   const tools = await toolsOf(turn, ports);
-  const { times = 0, question, wasNudge } = takeAsking(store, turn) ?? {};
+  const { times = 0, question, wasNudge } = takeRetries(store, turn) ?? {};
   const { outcome, verdict } = await classify(reply, question, turn, tools.toolbox, ports);
   const { leak, stall } = outcome;
   if (wasNudge) recorder?.addEvent({ event: "after-nudge", hadCall: leak !== undefined }, tools.origin, settings);
@@ -122,13 +122,13 @@ export async function decideReply(
   if (decision.action === "blocked") {
     // A stall does not answer a question, so the question stays open for the reply after it.
     const open = leak ? questionAbout({ ...outcome, leak }, store) : question;
-    const isCounted = writeAsking(store, turn, { times: times + 1, question: open, wasNudge: !leak });
+    const isCounted = writeRetries(store, turn, { times: times + 1, question: open, wasNudge: !leak });
     // Without the count, nothing would stop the next reply from being sent back too.
     if (!isCounted) decision = { action: "passed" };
   } else if (!isLeftToHost) {
     // The turn ends here, so what comes next follows a user message.
     writeThread(store, turn, undefined);
-  } else if (times > 0) writeAsking(store, turn, { times, question, wasNudge: false });
+  } else if (times > 0) writeRetries(store, turn, { times, question, wasNudge: false });
 
   record(outcome, decision, tools, turn, ports);
   return { ...decision, content: reply.content, outcome, leaked: [] };

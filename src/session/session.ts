@@ -11,7 +11,7 @@ import type { Ports } from "./ports.ts";
 import { followLoop, isRepeat, noteOnResult } from "./results.ts";
 import { handOver, reviewSighting, takeOver } from "./sightings.ts";
 import { MemoryStore } from "./store.ts";
-import { takeAsking } from "./thread.ts";
+import { takeRetries } from "./thread.ts";
 import type { SeenCall, ToolResult, Turn } from "./turn.ts";
 import { Wrapper } from "./wrapped-call.ts";
 
@@ -47,7 +47,7 @@ export class Session {
     // Providers stream nothing for a call without arguments, and every host reads that as `{}`.
     const call = sent.arguments === "" && !turn.stage ? { ...sent, arguments: "{}" } : sent;
     const decision = await this.wrapperFor(turn, call.callId).decideAbout(call);
-    this.endAsking(decision.checked, turn);
+    this.endRetries(decision.checked, turn);
     return decision.action === "rewritten" ? decision : { ...decision, arguments: sent.arguments };
   }
 
@@ -83,7 +83,7 @@ export class Session {
     const [checked, ending] = byFiles ? [byFiles, { ...result, failed: true, tolerated: false }] : [bySchema, result];
     const isReviewed = recorder && !isIgnored(turn.settings, call.tool);
     const note = isReviewed ? await reviewSighting(checked, ending, { ...turn, stage }, store, recorder) : undefined;
-    this.endAsking(checked, turn);
+    this.endRetries(checked, turn);
     return { note: joinNotes(note, await this.follow(checked, result, turn)), checked };
   }
 
@@ -160,9 +160,9 @@ export class Session {
     return followLoop(ran.call, result, ran, turn, this.ports);
   }
 
-  private endAsking(checked: CheckedCall, turn: Turn): void {
+  private endRetries(checked: CheckedCall, turn: Turn): void {
     const { store, recorder } = this.ports;
-    if (takeAsking(store, turn)?.wasNudge)
+    if (takeRetries(store, turn)?.wasNudge)
       recorder?.addEvent({ event: "after-nudge", hadCall: true }, checked, turn.settings);
   }
 

@@ -8,7 +8,7 @@ export interface Thread extends RecentCalls {
   /** Changes with each batch of results that a hook sees go to the model. */
   batch?: number;
   nudges: number;
-  /** Whether a call since the last nudge was no repeat. */
+  /** Whether the model has made a new call, and not only repeated old ones, since the last nudge. */
   hasProgressed: boolean;
 }
 
@@ -20,8 +20,8 @@ export interface Question {
   correctionOf?: string | undefined;
 }
 
-/** The replies in a row that were sent back to the model. It lasts until the next call. */
-export interface Asking {
+/** Counts the questions and nudges in a row. The model's next real call resets it. */
+export interface RetryState {
   promptId?: string | undefined;
   times: number;
   /** The question that the model has yet to answer. */
@@ -30,9 +30,9 @@ export interface Asking {
 }
 
 const threadKey = ({ agent = "" }: Turn): string => `thread ${agent}`;
-const askingKey = ({ agent = "", requestId = "" }: Turn): string => `asking ${agent} ${requestId}`;
+const retriesKey = ({ agent = "", requestId = "" }: Turn): string => `retries ${agent} ${requestId}`;
 
-function sinceLastPrompt<Value extends Thread | Asking>(store: Store, key: string, turn: Turn): Value | undefined {
+function sinceLastPrompt<Value extends Thread | RetryState>(store: Store, key: string, turn: Turn): Value | undefined {
   const value = store.read<Value>(key);
   return value?.promptId === turn.promptId ? value : undefined;
 }
@@ -46,14 +46,14 @@ export function writeThread(store: Store, turn: Turn, thread: Thread | undefined
     store.write(threadKey(turn), thread && { ...thread, promptId: turn.promptId });
 }
 
-/** Ends the run of replies that were sent back, and gives it. */
-export function takeAsking(store: Store, turn: Turn): Asking | undefined {
-  const asking = sinceLastPrompt<Asking>(store, askingKey(turn), turn);
-  if (asking) store.write(askingKey(turn), undefined);
-  return asking;
+/** Gives the retry state, and resets it. */
+export function takeRetries(store: Store, turn: Turn): RetryState | undefined {
+  const retries = sinceLastPrompt<RetryState>(store, retriesKey(turn), turn);
+  if (retries) store.write(retriesKey(turn), undefined);
+  return retries;
 }
 
 /** Returns whether it was saved. */
-export function writeAsking(store: Store, turn: Turn, asking: Asking): boolean {
-  return writeAndVerify(store, askingKey(turn), { ...asking, promptId: turn.promptId });
+export function writeRetries(store: Store, turn: Turn, retries: RetryState): boolean {
+  return writeAndVerify(store, retriesKey(turn), { ...retries, promptId: turn.promptId });
 }

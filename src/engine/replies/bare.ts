@@ -1,3 +1,4 @@
+// The grammar of calls that have no tags: plain JSON, or a Python list.
 import { dig, isRecord, tryParse } from "../../util/values.ts";
 import { bracketed, GAP, type Grammar, tag, WHOLE_CALL, type WrittenCall } from "./grammar.ts";
 import { ARGUMENT_KEYS, NAME_KEYS, readJsonCalls } from "./json-calls.ts";

@@ -19,6 +19,7 @@ const INNER_CLOSER = anyOf([closersOf("end"), closersOf("field")]);
 const CLOSER = anyOf([BLOCK_CLOSER, INNER_CLOSER]);
 const TRACE = anyOf(GRAMMARS.map(({ trace }) => trace));
 
+/** The openers of a list of calls: those that are real tags, and name no tool. */
 const LIST_OPENER = anyOf(
   TAGS.filter(({ roles, pattern }) => roles.includes("open") && !/\(\?<tool>|^\(\?=/.test(pattern.source)).map(
     ({ pattern }) => pattern.source,
@@ -28,7 +29,7 @@ const LIST_OPENER = anyOf(
 const EMPTY_LIST = new RegExp(String.raw`${LIST_OPENER}\s*(?:\[\s*\](?:\s*${BLOCK_CLOSER})?|${BLOCK_CLOSER})`, "y");
 const HAS_BLOCK_CLOSER = new RegExp(BLOCK_CLOSER);
 const HAS_TRACE = new RegExp(TRACE, "g");
-/** A closing tag that a sentence mentions has words after it. */
+/** What a call leaves behind when its start is lost. A closing tag with words after it is only being mentioned. */
 const DEBRIS = new RegExp(String.raw`${CLOSER}(?=[ \t]{0,64}(?:[\r\n<\]]|$))|${TRACE}|\}[;,]? ?$`, "g");
 /** After a word and a space, a tag is only mentioned. */
 const ENDS_WITH_CLOSER = new RegExp(`(?<![A-Za-z,] )${CLOSER}$`);
@@ -41,7 +42,7 @@ const NO_CONTENT = new RegExp(
   "gu",
 );
 const LONGEST_ENDING = 200;
-/** As much of a tag as shows that it is one: `<tool_`. */
+/** The shortest start of a tag that we take for one, such as `<tool_`. */
 const SHORTEST_CLUE = 6;
 
 const endingOf = (text: string): string => unframed(text.trimEnd().slice(-LONGEST_ENDING));
@@ -73,7 +74,7 @@ export function isEmptyList({ start, tokens }: Block, text: string): boolean {
   return EMPTY_LIST.test(text) && tokens.every((token) => token.start < EMPTY_LIST.lastIndex);
 }
 
-/** Whether a block is one tag that a sentence names. */
+/** Whether a block is just a single tag that a sentence mentions. */
 export function isMention({ startsMidSentence, tokens }: Block): boolean {
   return startsMidSentence && tokens.length === 1 && !tokens[0]?.tag.body;
 }

@@ -1,3 +1,4 @@
+// Tokens such as `<|im_end|>` frame a message, and are no part of what it says.
 import { FAMILIES, THOUGHTS } from "../families/index.ts";
 import { anyOf, Pattern } from "./pattern.ts";
 

@@ -1,3 +1,4 @@
+// The parts from which each family builds its grammar: the description of how its models write a call.
 import { Pattern } from "./pattern.ts";
 
 /** Every grammar has one shape: `open`, then for each call `call`, its `field`s and `end`, then `close`. */
@@ -8,7 +9,7 @@ export interface Tag {
   roles: readonly Role[];
   pattern: Pattern;
   body?: Body | undefined;
-  /** Set on a call's tag that is too plain to start a block. */
+  /** Set on a tag that is too common in ordinary text to start a block. It counts only inside one. */
   onlyContinues?: true;
 }
 
@@ -56,7 +57,7 @@ export interface Grammar {
   read(call: Token, fields: readonly Token[]): WrittenCall[] | undefined;
   /** For a grammar that shares its tags: whether a block is laid out its way. Asked if the family is unknown. */
   isLikely?(tokens: readonly Token[]): boolean;
-  /** The source of what shows a call whose first tag is lost or damaged, where no closing tag would. */
+  /** For a grammar with no telling closer: a pattern's source that finds a call whose first tag is lost or damaged. */
   trace?: string;
   /** Whether it has no tags of a template. It then starts only a line, and only a tool's name makes it a call. */
   isBare?: true;

@@ -3,7 +3,7 @@ import { BlockScanner } from "./scanner.ts";
 /** Several times what any model writes in one reply. A longer text is passed on as it is. */
 export const MAX_REPLY_LENGTH = 4 * 1024 * 1024;
 
-/** Lets a reply's text, or its reasoning, stream on, but for what may turn out to be a call at its end. */
+/** Passes a streamed text on as it comes, and holds back only the part that may turn out to be a call. */
 export class Holdback {
   private readonly scanner = new BlockScanner();
   private text = "";

@@ -1,3 +1,4 @@
+// Reads calls that are written as JSON objects with a name and arguments.
 import { parseStrict } from "../json/parse.ts";
 import { type JsonNode, print, soleMember } from "../json/tree.ts";
 import { unlessRefused } from "../refusal.ts";
@@ -9,7 +10,7 @@ export const ARGUMENT_KEYS: readonly string[] = ["arguments", "parameters", "inp
 const NAME_THEN_ARGUMENTS =
   /^\{\s*["']name["']\s*:\s*["']([^"'\\]*)["']\s*,\s*["'](?:arguments|parameters)["']\s*:\s*(\{.*\})\s*\}$/s;
 
-/** Any key but an id and a type would be lost, so it makes this no call. */
+/** An object with further keys, beside `id` and `type`, is not read as a call, since their values would be lost. */
 function readCall(node: JsonNode, withoutArguments: string | undefined): WrittenCall | undefined {
   if (node.kind !== "object") return undefined;
   const members = node.members.filter(([key]) => key !== "id" && key !== "type");

@@ -1,4 +1,4 @@
-// Decides what a call that came as text is worth: whether it is valid, and how far it may be trusted.
+// Checks a call that came as text: whether it is valid, and how sure it is that the model meant it to run.
 import { FAMILIES, familiesNamed } from "../families/index.ts";
 import type { Toolbox } from "../toolbox.ts";
 import { type Attempt, findAttempt } from "./attempt.ts";

@@ -1,3 +1,4 @@
+// The types of a checked reply, and the words of the question about a call sent as text.
 import { PREFIX } from "../fates.ts";
 import type { StallKind } from "../rules/stall.ts";
 import type { Repair } from "../types.ts";

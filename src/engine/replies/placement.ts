@@ -1,3 +1,4 @@
+// Tells from the prose before a block whether it stands where a template puts a call, or where a writer puts an example.
 import { unframed } from "./framing.ts";
 
 /**

@@ -1,3 +1,4 @@
+// Reads calls that are written as a Python list, by rewriting them as JSON.
 import { tryParse } from "../../util/values.ts";
 import { GAP, type WrittenCall } from "./grammar.ts";
 import { readJsonCalls } from "./json-calls.ts";

@@ -1,3 +1,4 @@
+// Checks and repairs the calls that were read from text, as if they had been real calls.
 import { isRecord, tryParse } from "../../util/values.ts";
 import { checkCall } from "../check-call.ts";
 import { LATER, RETRY, splitMessage } from "../fates.ts";
@@ -44,7 +45,7 @@ function recoverFreeForm(call: WrittenCall, tool: string, toolbox: Toolbox): Rec
   return { tool, arguments: input, freeForm: true, repairs: [RECOVERY] };
 }
 
-/** What a call's message says is wrong. The question has its own opening and ending, but must not invite a real run. */
+/** Takes the faults out of a rejected call's message, for use in the question. A warning about a dry run is kept. */
 function faultIn(message: string): string {
   const { fault, lines } = splitMessage(message);
   const last = lines.pop();

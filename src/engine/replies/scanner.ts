@@ -1,3 +1,4 @@
+// Splits a reply's text into reasoning, prose and blocks of tags, as it streams in.
 import { FAMILIES } from "../families/index.ts";
 import { bare } from "./bare.ts";
 import { BodyReader } from "./body-reader.ts";
@@ -45,7 +46,7 @@ const PLACEHOLDER = "\ufffc";
 export class BlockScanner {
   /** The block that reaches the end of the text so far. */
   block: Block | undefined;
-  /** The answer's blocks that other text followed. */
+  /** The blocks before it, from the end of the reasoning on. */
   earlier: Block[] = [];
   markdown = new MarkdownPosition();
   readonly thought = new ThoughtPosition();
@@ -59,7 +60,7 @@ export class BlockScanner {
   /** Where the reasoning ended, if that was straight after the block. The block counts only if no answer follows. */
   private thoughtEnd: number | undefined;
 
-  /** How much of the text can no longer be part of a block that is taken out. Bare calls after prose are left in. */
+  /** The length of the text that is safe to show: no call can be cut out of it later. Bare calls after prose are never cut out. */
   get settled(): number {
     const { block } = this;
     return block && (block.startsAnswer || !block.grammar.isBare) ? block.start : this.offset;

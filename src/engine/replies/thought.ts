@@ -19,7 +19,7 @@ export class ThoughtPosition {
     return this.state === "open";
   }
 
-  /** Takes an opening tag. After prose it is only shown, and so is the closing tag that follows it. */
+  /** Matches the tag that opens reasoning. After prose the tag is only an example, and so is its closing tag. */
   takeStart(text: string, at: number, followsProse: boolean): Match {
     const mayStart = this.state === "possible" || (this.state === "over" && !followsProse);
     const match = mayStart ? START.matchAt(text, at) : undefined;

@@ -1,3 +1,4 @@
+// Turns the key and value tags of a call into JSON arguments.
 import { type JsonType, typeOf } from "../../util/values.ts";
 import { parseStrict, refuseDuplicate } from "../json/parse.ts";
 import { arrayNode, type JsonNode, objectNode, print, stringNode } from "../json/tree.ts";
