@@ -27,7 +27,7 @@ interface Request {
   servers?: readonly string[] | undefined;
   /** `provider/model`, or the model's name alone. */
   model?: string | undefined;
-  /** Whether the reply hit the token limit. */
+  /** Whether the reply hit the token limit. Among a reply's calls, set it only on the last. */
   cutOff?: boolean | undefined;
   config?: Config | undefined;
 }

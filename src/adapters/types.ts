@@ -80,7 +80,10 @@ export interface RepairSession {
   onUserMessage(message: unknown): void;
   /** Takes each whole reply of the model's, and decides about it and each of its calls. */
   onReply(reply: GivenReply, request?: RequestOptions): Promise<SessionReplyDecision>;
-  /** Decides about one call that `onReply` was not given. `replyId` is the same for all calls of a reply. */
+  /**
+   * Decides about one call that `onReply` was not given. `replyId` is the same for all calls of a reply. Set `cutOff`
+   * on the last call of a reply that hit the token limit.
+   */
   beforeCall(
     call: GivenCall,
     reply?: Pick<RequestOptions, "tools"> & { replyId?: string | number | undefined; cutOff?: boolean | undefined },

@@ -4,6 +4,8 @@ export const MAX_DEPTH = 200;
 export const MAX_SYNTAX_TOKENS = 50_000;
 /** A value takes hundreds of bytes in a tree. The clock alone would let a fast machine fill gigabytes. */
 export const MAX_TREE_VALUES = 500_000;
+/** Compiling takes about 20 KB for each, and cannot be interrupted. */
+export const MAX_SUBSCHEMAS = 10_000;
 const MAX_MILLISECONDS = 2000;
 
 /** The call is left unchecked: it is past a limit, or its schema cannot be used. */

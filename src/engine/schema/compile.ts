@@ -3,14 +3,14 @@ import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import standalone from "ajv/dist/standalone/index.js";
 import { dig } from "../../util/values.ts";
-import { Declined } from "../limits.ts";
+import { Declined, MAX_SUBSCHEMAS } from "../limits.ts";
 import type { JsonSchema } from "../types.ts";
 import { stopRequiringDefaults } from "./defaults.ts";
 import { fitForAjv, OR_NULL } from "./fit-for-ajv.ts";
 import { defaultOf, guard } from "./runtime.ts";
 import type { Validate, Validators } from "./validators.ts";
 import { whyUnreadable } from "./validators.ts";
-import { isOldDraft } from "./walk.ts";
+import { isOldDraft, subschemas } from "./walk.ts";
 
 export interface CompiledSchema extends Validators {
   /** Code for `reviveValidator`. */
@@ -85,6 +85,7 @@ function createAjv(Dialect: Dialect, meta: boolean, oneOfAsAnyOf: boolean): Ajv 
 function load(schema: JsonSchema): Ajv {
   const reason = whyUnreadable(schema);
   if (reason) throw new Error(reason);
+  if ([...subschemas(schema)].length > MAX_SUBSCHEMAS) throw new Error(`it has more than ${MAX_SUBSCHEMAS} subschemas`);
   const cleaned = fitForAjv(schema);
   const { touchedOneOf } = stopRequiringDefaults(cleaned);
   // A meta-schema takes longer to compile than the whole hook may run, so it is added only when referred to.

@@ -1,4 +1,5 @@
 // Checks a streamed response as bytes.
+import { hasTooManyValues, MAX_JSON_VALUES } from "../../util/json-size.ts";
 import { type Framing, joinBytes, SERVER_SENT_EVENTS } from "./framing.ts";
 import { type EventData, parseData } from "./json-body.ts";
 import type { Codec, Deciders } from "./parts.ts";
@@ -40,12 +41,18 @@ export async function* relayEvents(
   let isTooLarge = false;
   try {
     for (let read = await source.read(); !read.done; read = await source.read()) {
-      const ready: Uint8Array[][] = isTooLarge ? [[read.value]] : [];
-      for (const event of isTooLarge ? [] : splitter.push(read.value)) ready.push(await relay.push(event));
-      if (splitter.pendingBytes > MAX_HELD_BYTES) {
-        isTooLarge = true;
-        ready.push(relay.abandon(), [splitter.take()]);
+      if (isTooLarge) {
+        yield [read.value];
+        continue;
       }
+      const ready: Uint8Array[][] = [];
+      for (const event of splitter.push(read.value)) {
+        // An event that is not parsed may hold a call, so the rest of the reply cannot be judged without it.
+        isTooLarge ||= event.length > MAX_JSON_VALUES && hasTooManyValues(framing.dataOf(event));
+        ready.push(isTooLarge ? [...relay.abandon(), event] : await relay.push(event));
+      }
+      isTooLarge ||= splitter.pendingBytes > MAX_HELD_BYTES;
+      if (isTooLarge) ready.push(relay.abandon(), [splitter.take()]);
       yield ready.flat();
     }
   } catch (error) {
