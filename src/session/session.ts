@@ -116,17 +116,15 @@ export class Session {
     // The other modes only record what the files show.
     const checked = settings.mode === "assist" ? byFiles : bySchema;
     const decision = await decide(checked, turn, store);
-    const { action, note } = decision;
-    const earlier = stage === "before" ? takeOver(store, call, stage) : undefined;
-    if (earlier) handOver(store, call, { ...earlier, record: { ...earlier.record, stage } });
+    const { action } = decision;
+    // Providers reuse call ids, so this clears what was left for an earlier call with the same one.
+    if (stage === "before") takeOver(store, call, stage);
     // A later hook sees every call, so only a faulty one is recorded before it runs.
     const isRecorded = stage === "stream" || isFault(byFiles.outcome.status) || action !== "passed";
     if (recorder && isRecorded && !isIgnored(settings, call.tool)) {
       const record = recorder.describe(byFiles, { action, stage, leak }, settings);
       recorder.add(record, settings);
       if (stage === "before" && action !== "passed") handOver(store, call, { record });
-      // A plugin that cannot block has hooks beside it, which speak for it.
-      if (!abilities.canBlock && isFault(record.status)) handOver(store, call, { record, unsaid: note });
     }
     const goesOn = stage === "stream" && action !== "blocked" && abilities.canBlock;
     const expected = goesOn && (await this.expectResult(checked, decision, turn));

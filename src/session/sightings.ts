@@ -9,8 +9,6 @@ import type { SeenCall, ToolResult, Turn } from "./turn.ts";
 /** What one hook tells the next of a faulty call. It holds no argument. */
 interface Handover {
   record: TelemetryRecord;
-  /** A note on its repair that the model has not been given yet. */
-  unsaid?: string | undefined;
   /** Whether the note that depends on its result has been given. */
   isAnswered?: boolean;
 }
@@ -55,8 +53,7 @@ export async function reviewSighting(
       ? { ...earlier.record, stage, time: new Date().toISOString() }
       : recorder.describe(checked, { action, stage }, settings);
   recorder.add(record, settings);
-  if (stage === "batch") return note ?? (isRewritten ? earlier.unsaid : undefined);
-  if (!isBlocked && (isSettled || isGuided))
-    handOver(store, call, { record, unsaid: earlier?.unsaid, isAnswered: true });
+  if (stage === "batch") return note;
+  if (!isBlocked && (isSettled || isGuided)) handOver(store, call, { record, isAnswered: true });
   return note;
 }

@@ -214,6 +214,14 @@ describe("an install of version 0.1.0", () => {
     expect([read(path), existsSync(join(state, "bin"))]).toEqual([MINE, false]);
   });
 
+  test("is renewed by an install for another host", async () => {
+    const { cli, path } = installRelease();
+    expect((await cli(["install", "pi"])).stdout).toContain("Renewed for claude-code");
+    expect(read(path)).not.toMatch(/rewrite|"PostToolUse"/);
+    await cli(["uninstall", "claude-code"]);
+    expect(read(path)).toBe(MINE);
+  });
+
   test.each([
     ["as it was left", ""],
     ["edited since", "\n"],

@@ -21,7 +21,7 @@ import { type JsonEdit, type Path, setTo } from "./json-edits.ts";
 
 const isBlank = (block: unknown): boolean => dig(block, "type") === "text" && textIn([block]).trim() === "";
 
-function entryOf(block: EventData, path: Path, message: EventData): PastEntry | [] {
+function entryOf(block: EventData, path: Path): PastEntry | [] {
   const { type, cache_control } = block;
   if (type === "tool_use")
     return {
@@ -31,8 +31,6 @@ function entryOf(block: EventData, path: Path, message: EventData): PastEntry | 
       arguments: argumentText(block.input),
       opaque: Boolean(block.toolset_name),
       replaceWith: (call) => [setTo([...path, "name"], call.tool), { path: [...path, "input"], text: call.arguments }],
-      remove: () =>
-        textIn(message.content).trim() ? { path, text: undefined } : setTo(path, { type: "text", text: NO_REPLY }),
     };
   if (type !== "tool_result") return [];
   // The API refuses text beside a reference to a tool, so such a result takes no note.
@@ -57,7 +55,7 @@ function fillIn({ content }: EventData, path: Path): JsonEdit[] {
 }
 
 function entriesOf(message: EventData, path: Path): PastEntry[] {
-  const blocks = objectsIn(message.content).flatMap(([index, block]) => entryOf(block, [...path, index], message));
+  const blocks = objectsIn(message.content).flatMap(([index, block]) => entryOf(block, [...path, index]));
   if (message.role === "assistant") return [{ kind: "reply", fillIn: () => fillIn(message, path) }, ...blocks];
   if (blocks.length === 0) return [{ kind: "user", content: message.content }];
   const content = listOf(message.content).filter((block) => dig(block, "type") !== "tool_result");

@@ -15,7 +15,6 @@ export interface PastCall extends SentCall {
   opaque?: boolean;
   /** Gives it another name and other arguments, which must be a JSON object. */
   replaceWith(call: SentCall): JsonEdit[];
-  remove(): JsonEdit;
 }
 
 export interface PastResult {
@@ -25,8 +24,7 @@ export interface PastResult {
   content: unknown;
   /** Only where the format has a flag for it. */
   failed?: boolean;
-  /** `tool` corrects the name, on a result that has one. */
-  withContent(content: unknown, tool?: string): JsonEdit[];
+  withContent(content: unknown): JsonEdit[];
   /** Turns it into words of the user, for when the model is not shown its call. */
   asUserMessage(content: unknown): JsonEdit;
 }

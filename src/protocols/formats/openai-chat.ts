@@ -63,7 +63,6 @@ function entriesOfReply(message: EventData, path: Path, hasArgumentText: boolean
         const value = hasArgumentText ? text : JSON.parse(text);
         return [setTo([...at, "function"], { ...(called as object), name, arguments: value })];
       },
-      remove: () => (calls.length > 1 ? { path: at, text: undefined } : setTo(path, withoutCalls())),
     };
   });
   const needsText = (): boolean => calls.length === 0 && !message.function_call && isEmpty();
@@ -81,7 +80,7 @@ export function chatHistory(messages: unknown, hasArgumentText = true): PastEntr
       kind: "result",
       id: textOf(message.tool_call_id) ?? "",
       content: message.content,
-      withContent: (content, name) => [setTo(path, { ...message, content, ...(name && message.name ? { name } : {}) })],
+      withContent: (content) => [setTo(path, { ...message, content })],
       asUserMessage: (content) => setTo(path, { role: "user", content }),
     };
   });

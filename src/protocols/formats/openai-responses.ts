@@ -42,7 +42,6 @@ function entryOf(item: EventData, path: Path, next: unknown, tools: ResponsesToo
       arguments: argumentText(item.arguments ?? item.input ?? item.action ?? item.operation),
       opaque: type !== "function_call",
       replaceWith: (call) => [setTo(path, { ...item, ...tools.addressOf(call.tool), arguments: call.arguments })],
-      remove,
     };
   if (!String(type).endsWith("_output") || item.execution === "server") return [];
   const takesText = type === "function_call_output" || type === "custom_tool_call_output";
@@ -50,8 +49,7 @@ function entryOf(item: EventData, path: Path, next: unknown, tools: ResponsesToo
     kind: "result",
     id,
     content: item.output,
-    withContent: (output, tool) =>
-      takesText ? [setTo(path, { ...item, output, ...(tool && item.name ? tools.addressOf(tool) : {}) })] : [],
+    withContent: (output) => (takesText ? [setTo(path, { ...item, output })] : []),
     asUserMessage: (content) => setTo(path, userItem(content)),
   };
 }

@@ -2,7 +2,6 @@ import type { StoredSession } from "../../session/stored-session.ts";
 import type { Turn } from "../../session/turn.ts";
 import { contentText } from "../../util/values.ts";
 import type { PastCall, PastEntry, PastResult } from "../formats/format.ts";
-import { STOPPED_TOOL } from "./history.ts";
 import type { ProxiedHost } from "./proxied-host.ts";
 import { callsByResult, type Digest, identityDigest, isModels, isPrompt } from "./turns.ts";
 
@@ -70,7 +69,7 @@ export class Conversation {
       if (at < from || entry.kind !== "result") continue;
       const call = calls.get(entry);
       const own = takeIssued(issued, entry, call);
-      const past = call && call.tool !== STOPPED_TOOL && { tool: call.tool, arguments: call.arguments };
+      const past = call && { tool: call.tool, arguments: call.arguments };
       const then = { ...(at > lastReply ? turn : replayed), promptId: String(prompts) };
       const finished = own?.ticket ? { ticket: own.ticket } : past && { call: past, turn: then };
       if (!finished) continue;

@@ -8,7 +8,6 @@ import type { EventData } from "../stream/json-body.ts";
 import { KeptBody } from "./bodies.ts";
 import type { Position } from "./conversations.ts";
 import { decidingIn, filing, type Listener, type Pipeline } from "./deciders.ts";
-import { restoreStopped, withNote } from "./history.ts";
 import { unlistedToolsIn } from "./proxied-host.ts";
 import {
   asUserMessage,
@@ -34,6 +33,12 @@ export interface Prepared {
 
 const SESSION_HEADERS = ["x-claude-code-session-id", "session-id", "session_id", "x-session-id", "x-session-affinity"];
 
+function withNote(content: unknown, note: string | undefined, textType: string): unknown {
+  if (note === undefined) return content;
+  if (Array.isArray(content)) return [...content, { type: textType, text: note }];
+  return typeof content === "string" && content !== "" ? `${content}\n\n${note}` : note;
+}
+
 function editsOf(body: EventData, request: ModelRequest, position: Position, stored?: StoredResponse): JsonEdit[] {
   const { history, format, hasHiddenHistory } = request;
   const added = hasHiddenHistory ? resultsOfAddedCalls(history, stored) : undefined;
@@ -44,7 +49,7 @@ function editsOf(body: EventData, request: ModelRequest, position: Position, sto
     if (added?.has(entry)) return asUserMessage(entry, content);
     return note === undefined ? [] : entry.withContent(content);
   });
-  return [...noted, ...restoreStopped(history, format.textType), ...editsForStored(body, history, stored)];
+  return [...noted, ...editsForStored(body, history, stored)];
 }
 
 /** What a later request will not show again. A client that sends its whole history each time needs none of it kept. */

@@ -55,6 +55,21 @@ describe("doctor, on whether a bridge's hook will find the log", () => {
     expect(await failures(box, env)).toEqual(causes.map((cause) => expect.stringContaining(cause)));
   });
 
+  test("a new binary renews the bridge's hooks, but not from another DSH_HOME", async () => {
+    const { box, env, hooks } = await installBridge("");
+    const current = read(hooks);
+    const older = current.replaceAll("assist", "rewrite");
+    write(hooks, older);
+    for (const [variables, wanted] of [
+      [{}, older],
+      [env, current],
+    ]) {
+      write(join(box.state, "bin/tool-repair"), "old");
+      expect((await box.cli(["install", "pi"], { env: variables })).stdout).not.toContain("warning");
+      expect(read(hooks)).toBe(wanted);
+    }
+  });
+
   test("a command that does not name the moved home", async () => {
     const { box, env, hooks } = await installBridge("");
     write(hooks, read(hooks).replaceAll(/DSH_HOME=\S+ /g, ""));

@@ -68,7 +68,7 @@ test("a request that cannot be read passes, and so does its reply", async () => 
   const { chat, upstream } = await start((response) => response.writeHead(200, SSE).end(streamedReply(FAULTY)));
   const deep = `{"messages":${"[".repeat(1e5)}${"]".repeat(1e5)}}`;
   const odd = '{"tools":[null,7],"messages":[null,{"tool_calls":[{"id":{"toString":0}}]}]}';
-  const bodies = ["tool_repair_stopped", "[]", deep, odd, Buffer.from([255]), REQUEST.slice(0, -1)];
+  const bodies = ["not JSON", "[]", deep, odd, Buffer.from([255]), REQUEST.slice(0, -1)];
   for (const body of bodies) expect((await chat({ body })).text).toBe(streamedReply(FAULTY));
   expect(upstream.requests.map(({ body }) => body)).toEqual(bodies.map((body) => Buffer.from(body)));
 });
