@@ -35,7 +35,7 @@ test.each([
   [RESPONSES, { text: { format: { type: "text" }, verbosity: "low" } }, {}],
   [RESPONSES, { text: { format: { type: "json_schema" } } }, { structuredOutput: true }],
 ])("%s with %j limits its reply to %j", (path, body, limits) => {
-  expect(read(path, body).limits).toEqual({ singleCall: false, structuredOutput: false, ...limits });
+  expect(read(path, body).limits).toEqual({ singleCall: false, structuredOutput: false, prefilled: false, ...limits });
 });
 
 test("a Responses request gives its free-form tools, past calls and what the model was shown", () => {
