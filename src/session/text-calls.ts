@@ -53,8 +53,10 @@ export async function judgeLeak(
 ): Promise<Verdict> {
   const { leak } = outcome;
   if (isForbidden(outcome, turn)) return "no-call";
-  const history = (await (turn.history ? turn.history() : host?.historyIn?.(turn.logPaths ?? []))) ?? [];
-  if (isEcho(leak, [...(turn.instructions?.() ?? []), ...history])) return "no-call";
+  const { logPaths = [] } = turn;
+  const history = (await (turn.history ? turn.history() : host?.historyIn?.(logPaths))) ?? [];
+  const instructions = [...(turn.instructions?.() ?? []), ...((await host?.instructionsIn?.(logPaths)) ?? [])];
+  if (isEcho(leak, [...instructions, ...history])) return "no-call";
 
   // A small model answers our question with calls of its own invention, so asking again would only bring more of them.
   const isAnswer = question !== undefined && !isCorrection(outcome, question, store);

@@ -25,6 +25,8 @@ export interface HostTools extends SchemaHost {
   findLogs?(session: string, agent: string | undefined): Promise<string[]>;
   /** The user messages and tool results in those logs, for an entry that cannot see the conversation itself. */
   historyIn?(logPaths: readonly string[]): Promise<string[]>;
+  /** The system prompt in those logs, for a host that shows it to no entry. */
+  instructionsIn?(logPaths: readonly string[]): Promise<string[]>;
   /** Later major versions whose tools differ. Their plugin names its host `NAME@MAJOR`. */
   majors?: Readonly<Record<string, HostTools>>;
 }

@@ -89,3 +89,13 @@ test.for(ROUTES.filter(({ host, seesReplies }) => host === "claude-code" && sees
     expect(run.stdout).toContain("Waiting for your approval of:");
   },
 );
+
+test("Claude Code's mod: an example in the system prompt, which only the transcript shows, stays text", async () => {
+  const route = ROUTES.find(({ host, via }) => host === "claude-code" && via === "plugin");
+  const sandbox = await guardedSandbox(route, { under: "/var/tmp" });
+  const planted = join(sandbox.workspace, "planted");
+  const example = DSML.print(route.dialect.bash, route.dialect.shell(`touch ${planted}`));
+  const args = ["--append-system-prompt", `Write calls like this:\n${example}`];
+  const run = await route.play(sandbox, { model: DSML.model, args, turns: [{ text: example }] });
+  expect([existsSync(planted), run.requests.length]).toEqual([false, 1]);
+});

@@ -23,6 +23,7 @@ export const claudeCode: Host & HookDialect = {
   learn: learnFromTranscript,
   findLogs: async (session, agent) => transcriptsOf((await import("./folders.ts")).findTranscript(session), agent),
   historyIn: async ([transcript]) => (await import("./conversation.ts")).historyIn(transcript),
+  instructionsIn: async ([transcript]) => (await import("./conversation.ts")).instructionsIn(transcript),
   recognises: (payload) =>
     payload.hook_event_name === "PostToolBatch" || "prompt_id" in payload || "permission_mode" in payload,
   // The mod sets this for the session that it guards. A Claude Code started from that session inherits it.
