@@ -67,6 +67,37 @@ test.each([
   expect(await scanOf(piSession(steps))).toMatchObject(expected);
 });
 
+const byHost = (model, text) => [{ ...reply(text)[0], provider: "openclaw", model }];
+const broken = (stopReason, ...blocks) => [
+  {
+    role: "assistant",
+    stopReason,
+    content: blocks.map((more) => ({ type: "toolCall", id: "c", name: "unlisted", arguments: { a: "b" }, ...more })),
+  },
+];
+const HALF = '{"a":"b';
+const asText = (text) => ({ argumentsError: `Invalid JSON\n\nReceived arguments:\n${text}` });
+
+test.each([
+  ["the host's own messages", [reply("Done."), byHost("delivery-mirror", ""), byHost("gateway-injected", "Now:")], 0],
+  ["a model's stall before the host's message", [reply("Now:"), byHost("delivery-mirror", "Sent.")], 1],
+  ["a model behind a provider of that name", [byHost("qwen3", "Now:")], 1],
+])("stalls are a model's replies: %s", async (_, steps, stalls) => {
+  expect(await scanOf(piSession(steps))).toMatchObject({ stalls, endedOnStall: stalls, sessions: 1 });
+});
+
+test.each([
+  ["the last call at the token limit", broken("length", {}, {}), { calls: 2, faults: 1 }],
+  ["streamed text that the host closed", broken("toolUse", { partialArgs: HALF }), { calls: 1, faults: 1 }],
+  ["text that the host could not parse", broken("toolUse", asText(HALF)), { calls: 1, faults: 1 }],
+  ["a call in which the server failed", broken("error", {}, { partialJson: HALF }), { calls: 1, faults: 1 }],
+  ["not a call that the user interrupted", broken("aborted", { partialJson: HALF }), { calls: 0 }],
+  ["not whole streamed text", broken("toolUse", { partialArgs: '{"a":"b"}' }), { calls: 1, faults: 0 }],
+  ["not plain text for a free-form tool", broken("toolUse", asText("*** Begin Patch")), { calls: 1, faults: 0 }],
+])("cut off, with no schema: %s", async (_, step, expected) => {
+  expect(await scanOf(piSession([step]))).toMatchObject(expected);
+});
+
 test("filters apply to events and endings", async () => {
   const log = piSession([call("a"), reply("")]);
   expect(await scanOf(log, "--provider", "north")).toMatchObject({ calls: 1, stalls: 1, endedOnStall: 1 });

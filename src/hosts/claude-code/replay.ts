@@ -104,13 +104,14 @@ class TranscriptReplay implements Replay {
   private readReply(record: unknown): void {
     const [id, stop] = [textOf(dig(record, "message", "id")), dig(record, "message", "stop_reason")];
     if (id === undefined || id !== this.reply?.id) this.end();
+    // Claude Code logs messages of its own, such as an API error, as replies of this model.
+    if (dig(record, "message", "model") === "<synthetic>") return;
     this.reply ??= { ...originOf(record), ...NOTHING_SAID, id };
     this.model = this.reply.model ?? this.model;
     this.reply.content += joinText(contentOf(record), "text");
     this.reply.reasoning += joinText(contentOf(record), "thinking", "thinking");
     this.reply.cutOff ||= stop === "max_tokens";
-    // The host words an error as a reply of no model.
-    this.reply.isBroken = stop === null || stop === "refusal" || dig(record, "message", "model") === "<synthetic>";
+    this.reply.isBroken = stop === null || stop === "refusal";
     this.reply.hasCall ||= ofType(contentOf(record), "tool_use").length > 0;
   }
 }

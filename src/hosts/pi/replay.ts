@@ -7,6 +7,15 @@ import { dig, listOf, textOf } from "../../util/values.ts";
 
 const REFUSAL = /^(?:(?:Validation failed|Invalid arguments) for tool "|Tool \S* not found)/;
 
+/** OpenClaw keeps its sessions in pi's format, and logs messages of its own as replies of these models. */
+const HOST_MODELS = ["delivery-mirror", "gateway-injected"];
+
+/** pi closes JSON that broke off. Some versions leave the text as it was streamed beside the result. */
+function isUnfinished(block: unknown): boolean {
+  const streamed = textOf(dig(block, "partialJson") ?? dig(block, "partialArgs"));
+  return streamed?.startsWith("{") === true && !streamed.trimEnd().endsWith("}");
+}
+
 /** Text that is not JSON survives only inside the error. */
 function sentText(block: unknown): string {
   const [, text] = /\n\nReceived arguments:\n(.*)/s.exec(textOf(dig(block, "argumentsError")) ?? "") ?? [];
@@ -46,15 +55,19 @@ class SessionReplay implements Replay {
     const [model, provider, id, stop] = ["model", "provider", "responseId", "stopReason"].map((key) =>
       textOf(dig(message, key)),
     );
+    if (HOST_MODELS.includes(model ?? "")) return;
     const origin = { session: this.session, time, model, provider };
     const isBroken = stop !== "stop" && stop !== "toolUse" && stop !== "length";
-    // pi acts on nothing in a reply that broke off.
-    const blocks = isBroken ? [] : dig(message, "content");
+    // pi acts on nothing in a broken reply, but a call in which the server failed still counts as cut off.
+    const blocks = listOf(dig(message, "content")).filter(
+      (block) => !isBroken || (stop === "error" && isUnfinished(block)),
+    );
     const calls = ofType(blocks, "toolCall");
     for (const block of calls) {
       const tool = textOf(dig(block, "name")) ?? "";
       const [callId, schema] = [textOf(dig(block, "id")), this.facts.tools.get(tool)];
-      this.timeline.addCall({ ...origin, id: callId, tool, schema, text: sentText(block), reply: id });
+      const cutOff = isUnfinished(block) || (stop === "length" && block === blocks.at(-1));
+      this.timeline.addCall({ ...origin, id: callId, tool, schema, text: sentText(block), cutOff, reply: id });
     }
     if (calls.length > 0) return;
     const [content, reasoning] = [joinText(blocks, "text"), joinText(blocks, "thinking", "thinking")];

@@ -36,6 +36,9 @@ const HISTORY_LENGTH = 2 ** 20;
 /** A host's refusal stands within this many characters of a result's start, and our notes as near to its end. */
 const RESULT_EDGE = 2000;
 
+const CUT_OFF: Outcome = { status: "rejected", arguments: "", repairs: [], problems: [{ kind: "cut-off", path: "" }] };
+const isCutOff = ({ problems = [] }: Outcome): boolean => problems.some(({ kind }) => kind === "cut-off");
+
 function withoutNotes(result: string): string {
   const start = result.indexOf(PREFIX, result.length - RESULT_EDGE);
   return (start < 0 || wasBlockedByUs(result) ? result : result.slice(0, start)).trimEnd();
@@ -131,6 +134,11 @@ export class SessionChecker {
       (await this.session.beforeCall(call, { ...turn, ...changes })).checked;
     const checked = await checkWith({});
     const action = actionOf(logged, host, checked.outcome);
+
+    const isUnread = checked.outcome.status === "unchecked" && tryParse(logged.text) === undefined;
+    // It takes no schema to see that a call was cut off.
+    if (logged.cutOff || (isUnread && isCutOff((await checkWith({ skipSchema: true })).outcome)))
+      return { ...checked, outcome: CUT_OFF, action: actionOf(logged, host, CUT_OFF) };
 
     if (action === "host-refused" && !checked.found) {
       // Only a refusal shows that the name was wrong, since a log need not list every tool.

@@ -19,6 +19,8 @@ export interface LoggedCall extends LogOrigin {
   /** The arguments as the model sent them. */
   text: string;
   lacks?: SeenCall["lacks"];
+  /** The log shows that the reply broke off in this call, even if the host closed its JSON. */
+  cutOff?: boolean | undefined;
   /** The arguments that the host went on with, where the log gives them apart from `text`. */
   ranWith?: string | undefined;
   /** The id of the reply that made the call. It tells apart calls that have the same id. */
