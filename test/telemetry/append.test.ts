@@ -65,6 +65,6 @@ test("a line holds no value, and no key that could be data", async () => {
   const sandbox = sandboxWith();
   const schemas = dirname(write(join(sandbox.root, "schemas/Read.json"), { additionalProperties: { type: "array" } }));
   await sandbox.check(afterCall("a", { "ann@example.com": "secret", plain: "secret" }), ["--schemas", schemas]);
-  expect(sandbox.telemetry()[0].paths).toEqual(["/*", "/plain"]);
-  expect(read(sandbox.log)).not.toMatch(/secret|ann@/);
+  expect(sandbox.telemetry()[0].paths).toEqual(["/*"]);
+  expect(read(sandbox.log)).not.toMatch(/secret|ann@|plain/);
 });
