@@ -189,15 +189,18 @@ export async function planAndApply<T extends { changes: readonly Change[] }>(pla
 
 /** The library's own `retries` would also wait out the whole time on a folder that cannot be written. */
 async function waitForLock(path: string, created: string[]): Promise<() => Promise<void>> {
+  let collisions = 0;
   for (const giveUp = Date.now() + LONGEST_WAIT_MILLISECONDS; Date.now() < giveUp; await sleep(PAUSE_MILLISECONDS)) {
     try {
       makeFoldersFor(path, created);
       // Losing the lock is not fatal, since each file is still compared just before it is replaced.
       return await lock(path, { realpath: false, stale: STALE_LOCK_MILLISECONDS, onCompromised: () => {} });
     } catch (error) {
-      // ENOENT: the last holder has just removed a folder that it made and then did not need.
       const { code } = error as NodeJS.ErrnoException;
-      if (code !== "ELOCKED" && code !== "ENOENT" && !isInUse(error)) throw cannotWrite(path, error);
+      if (code === "ELOCKED") continue;
+      // The last holder may just be removing its lock, or a folder that it made and then did not need.
+      const mayBeCollision = code === "ENOENT" || isInUse(error);
+      if (!mayBeCollision || ++collisions === TRIES_IN_USE) throw cannotWrite(path, error);
     }
   }
   throw new Error(`another command holds ${path}.lock, so nothing was changed. If none is running, delete that folder`);
