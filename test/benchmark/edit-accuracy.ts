@@ -9,8 +9,9 @@ const SEED = 1;
 
 export function benchmark() {
   const sources = readSources(process.env.EDIT_SOURCES?.split(delimiter));
-  const inSession = score(misses(sources, MISSES, SEED), repairEdit);
-  const alone = score(misses(sources, MISSES, SEED), (edit) => repairEdit({ ...edit, wasShown: undefined }));
+  const all = [...misses(sources, MISSES, SEED)];
+  const inSession = score(all, repairEdit);
+  const alone = score(all, (edit) => repairEdit({ ...edit, wasShown: undefined }));
   const cells = ({ right, wrong }) => [String(right), String(wrong.length)];
   console.log(`From ${sources.flat().length} files.\n`);
   printTable(

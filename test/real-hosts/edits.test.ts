@@ -86,7 +86,9 @@ describe.each(ROUTES.filter(({ title }) => title in EDITING))("$title", (route) 
     for (const name of ["misquoted", "ambiguous", "twice", "partlyRead", "masked"]) yield* send(editing(name, name));
     yield* send(editing("inOrder", "inOrder"), editing("second", "inOrder", ["    first()\n    two()", "    both()"]));
     const shell = (id, command) => call(id, dialect.bash, dialect.shell(command));
-    yield [shell("scale", `sed -i 's/    replicas: 1/    replicas: 3/' ${pathOf("stale")}`)];
+    // Not every host may run a command unasked.
+    if (route.host !== "claude-code") write(pathOf("stale"), SERVICES.replace("1", "3"));
+    else yield [shell("scale", `sed -i 's/    replicas: 1/    replicas: 3/' ${pathOf("stale")}`)];
     yield* send(editing("stale", "stale"));
     for (const id of ["deleted", "deletedTwice"]) yield* send(editing(id, "deletedTwice"));
     yield* send(editing("empty", "empty"));

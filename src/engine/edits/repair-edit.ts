@@ -18,7 +18,7 @@ import {
 import { type Miss, missMessage, type Wording } from "./messages.ts";
 import { rewriteEdit } from "./rewrite.ts";
 import { occurrences } from "./search.ts";
-import { appliedPlace, placesOfNewText, wasRemoved } from "./stale.ts";
+import { appliedPlace, hasLineElsewhere, placesOfNewText, wasRemoved } from "./stale.ts";
 
 export interface Edit extends Wording {
   /** The whole file. */
@@ -83,6 +83,7 @@ function repairAt(file: FileLines, fit: Fit): Texts | undefined {
   const overlaps = ({ first, last }: Place): boolean => first <= match.last && last >= match.first;
   const made = placesOfNewText(file, reading.newText, match);
   if (hasSameDepth(fit) ? made.some(overlaps) : made.length > 0) return undefined;
+  if (!hasSameDepth(fit) && hasLineElsewhere(file, reading.oldText, match)) return undefined;
   const repaired = rewriteEdit(alignment, reading);
   return repaired?.oldText === repaired?.newText ? undefined : repaired;
 }

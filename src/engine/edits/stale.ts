@@ -29,6 +29,13 @@ export function wasRemoved(file: FileLines, quotes: Iterable<string>, wasShown: 
   return false;
 }
 
+/** Whether a line of the old text stands somewhere else exactly as sent, so that the model may have quoted that place. */
+export function hasLineElsewhere(file: FileLines, oldText: string, { first, last }: Place): boolean {
+  const misindented = new Set(linesOf(oldText).filter(hasWord));
+  for (const line of file.lines.slice(first, last + 1)) misindented.delete(line);
+  return file.lines.some((line) => misindented.has(line));
+}
+
 function isWithin(inner: Match, outer: Match): boolean {
   const startsInside = inner.first > outer.first || (inner.first === outer.first && inner.before >= outer.before);
   const endsInside = inner.last < outer.last || (inner.last === outer.last && inner.after >= outer.after);

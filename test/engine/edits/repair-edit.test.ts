@@ -97,6 +97,7 @@ test.for([
   ["one line at another depth", PYTHON, "\t\tone()", "\t\tzero()", "3|        one()"],
   ["a depth that the old text does not show", GO, "        one()\n        two()", "        one()\n        if y {\n            three()\n        }", "3|\t\tone()"],
   ["a block after a dedented text", PYTHON, "if x:\n    one()", "if x:\n    one()\n\n    def g(self): ...", "3|        one()"],
+  ["a twin of lines that have changed", "a:\n  b:\n    n: 3\n    m: 1\nc:\n  n: 1\n  m: 1\n", "    n: 1\n    m: 1", "    n: 0\n    m: 1", "differs from the file"],
   ["a kept line that is moved", PYTHON, "\tif x:\n\t\tone()\n\t\ttwo()", "\tif x:\n\t\tone()\n\ttwo()", "4|        two()"],
   ["a new text at the file's depth, which the old text has too", PYTHON, "  if x:\n    one()", "    if y:", "2|    if x:"],
   ["a here-document in place of as many lines", "f() {\n  a\n  b\n  c\n}\n", "a\nb\nc", "cat <<\\EOF\nx\nEOF", "2|  a"],

@@ -64,10 +64,24 @@ const CHANGES = [
   ({ line, escaped }) => [line, indentOf(line) + escaped],
 ];
 
+const trimmedFiles = new WeakMap();
+
+/** Whether these lines are in the file once more, at any indentation. */
+function hasTwin(lines, start, length) {
+  if (!trimmedFiles.has(lines)) trimmedFiles.set(lines, `\n${lines.map((line) => line.trim()).join("\n")}\n`);
+  const text = trimmedFiles.get(lines);
+  const part = `\n${lines
+    .slice(start, start + length)
+    .map((line) => line.trim())
+    .join("\n")}\n`;
+  return hasText(lines[start]) && text.includes(part, text.indexOf(part) + 1);
+}
+
 /** One to six whole lines that are there once, and a change to one of them. */
-function exactEdit(lines, random) {
+function exactEdit(lines, random, needsTwin) {
   const start = random(lines.length);
   const old = lines.slice(start, start + 1 + random(6));
+  if (needsTwin && !hasTwin(lines, start, old.length)) return undefined;
   const at = random(old.length);
   const otherStart = random(lines.length);
   const other = lines.slice(otherStart, otherStart + 1 + random(3)).filter(hasText);
@@ -103,8 +117,6 @@ const STALE = {
   "sent again": (edit) => ({ ...edit, text: edit.result, wasMade: true }),
   "file changed since": (edit) => ({ ...edit, text: edit.changedSince, result: edit.changedSince }),
 };
-const unindented = (text) => `\n${text.trim().replace(/^[ \t]+/gm, "")}\n`;
-const ifTwinIsLeft = (miss) => (unindented(miss.text).includes(unindented(miss.oldText)) ? miss : undefined);
 
 /**
  * A kind's name, its share of the misses, and what it makes of an exact edit: the texts that are sent, the file at that
@@ -121,7 +133,7 @@ const KINDS = [
   ]),
   ...Object.entries(STALE).flatMap(([name, spoil]) => [
     [name, 1, spoil],
-    [`${name}, with a twin`, 1, (edit) => ifTwinIsLeft(spoil(edit))],
+    [`${name}, with a twin`, 1, spoil],
   ]),
 ];
 
@@ -141,8 +153,8 @@ export function* misses(sources, count, seed) {
   for (let made = 0; made < count; ) {
     const files = sources[random(sources.length)];
     const lines = files[random(files.length)];
-    const exact = exactEdit(lines, random);
     const [kind, spoil] = kinds[made % kinds.length];
+    const exact = exactEdit(lines, random, kind.endsWith("twin"));
     const miss = exact && spoil(exact);
     if (!miss || miss.text.includes(miss.oldText)) continue;
     if (!sessions.has(lines)) sessions.set(lines, afterRead(lines));

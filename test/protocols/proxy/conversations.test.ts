@@ -165,13 +165,13 @@ describe.each([true, false])("where the provider keeps the history, streamed: %s
 });
 
 test.each([
-  ["in the workspace", true, {}, "    b"],
-  ["without a workspace", false, {}, "\tb"],
-  ["for a remote client", true, { "x-forwarded-for": "192.0.2.1" }, "\tb"],
+  ["in the workspace", true, {}, "if a:\n    b"],
+  ["without a workspace", false, {}, "if a:\n\tb"],
+  ["for a remote client", true, { "x-forwarded-for": "192.0.2.1" }, "if a:\n\tb"],
 ])("an edit after a read that only the history shows, %s", async (_title, hasWorkspace, headers, oldText) => {
   const sandbox = createSandbox();
   const file = write(join(sandbox.workspace, "a.py"), "if a:\n    b\n");
-  const edit = call(JSON.stringify({ file_path: file, old_string: "\tb", new_string: "\tc" }), "edit");
+  const edit = call(JSON.stringify({ file_path: file, old_string: "if a:\n\tb", new_string: "if a:\n\tc" }), "edit");
   const flags = ["--host", "qwen", ...(hasWorkspace ? ["--workspace", sandbox.workspace] : [])];
   const talk = await startConversation("chat", [[edit]], { sandbox, flags });
   const read = { id: "r", function: { name: "read_file", arguments: JSON.stringify({ file_path: file }) } };
