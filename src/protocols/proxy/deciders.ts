@@ -21,8 +21,6 @@ export interface Pipeline {
   settings: Settings;
   proxied: ProxiedHost | undefined;
   isUnknownClient: boolean;
-  /** The folder whose files a local client's session may open. */
-  workspace: string | undefined;
   conversations: Conversations;
   stored: StoredResponses;
   showNotice: Listener["showNotice"];

@@ -14,14 +14,18 @@ import { StoredResponses } from "./stored-responses.ts";
 import { forward } from "./upstream.ts";
 
 export interface PipelineOptions
-  extends Pick<Pipeline, "upstream" | "forward" | "settings" | "proxied" | "workspace" | "showNotice"> {
+  extends Pick<Pipeline, "upstream" | "forward" | "settings" | "proxied" | "showNotice"> {
   host: HostTools | undefined;
   /** What a local client's edits are checked against. */
   files: Files | null;
   writeTelemetry?: WriteTelemetry;
 }
 
-export type ProxyOptions = Omit<ServerOptions, "exchange"> & Omit<PipelineOptions, "forward" | "files">;
+export type ProxyOptions = Omit<ServerOptions, "exchange"> &
+  Omit<PipelineOptions, "forward" | "files"> & {
+    /** The folder whose files a local client's session may open. */
+    workspace: string | undefined;
+  };
 
 /** Stands for an agent that we do not know. */
 const ANY_HOST: HostTools = { name: "proxy", catalog: "proxy", builtIns: {} };
