@@ -192,6 +192,16 @@ describe("JSON with too many values to parse", () => {
     }
   });
 
+  test("ends the checks on a stream, whose reply is then not taken for an empty one", async () => {
+    const line = (message, done) => `{"message":{"role":"assistant","content":""${message}},"done":${done}}\n`;
+    const reply =
+      line(`,"tool_calls":[{"function":{"name":"record","arguments":{"a":${many}}}}]`, false) + line("", true);
+    const headers = { "content-type": "application/x-ndjson" };
+    const { upstream, url } = await start((response) => response.writeHead(200, headers).end(reply));
+    expect((await send(`${url}/api/chat`, { body: REQUEST })).text === reply).toBe(true);
+    expect(upstream.requests).toHaveLength(1);
+  });
+
   test("stays as it is in the arguments of a past call", async () => {
     const { upstream, chat } = await start((response) => response.writeHead(200, JSON_TYPE).end(wholeReply(VALID)));
     const past = `{"role":"assistant","tool_calls":${callOf(`{"a":${many}}`)}},{"role":"tool","tool_call_id":"c1","content":"ok"}`;
