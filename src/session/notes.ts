@@ -8,6 +8,9 @@ import { printable } from "../util/terminal.ts";
 import { type CheckedCall, identityOf } from "./checker.ts";
 import { isThirdTime, type Store } from "./store.ts";
 
+const missesFile = ({ problems }: CheckedCall["outcome"]): boolean =>
+  problems?.some(({ kind }) => kind === "edit") ?? false;
+
 /** Hosts put a few words of their own before our denial. Logs also hold the wording of 0.2, which comes second. */
 const DENIAL = /^[^\n]{0,300}\[tool-repair\] (?:Error: [^\n]* did not run\.|[^\n]* It did not run\.)/;
 
@@ -16,12 +19,13 @@ function faultNote({ call, outcome, validators }: CheckedCall, store: Store, blo
   const { message = "", tool = call.tool } = outcome;
   const isRepeat = isThirdTime(store, `told ${identityOf(call)}`) || blocksSeen >= 2;
   // An edit that misses has the right shape already.
-  const missesFile = outcome.problems?.some(({ kind }) => kind === "edit");
-  return isRepeat ? repeatMessage(tool, message, missesFile ? undefined : validators) : message;
+  return isRepeat ? repeatMessage(tool, message, missesFile(outcome) ? undefined : validators) : message;
 }
 
 export function blockNote(checked: CheckedCall, store: Store, blocksSeen: number, blocksDue: number): string {
-  return withFate(faultNote(checked, store, blocksSeen), blocksDue === 1 ? "stopped-once" : "stopped");
+  // An edit that misses is not invited back unchanged: some hosts would then apply it loosely, to the wrong lines.
+  const mayInsist = blocksDue === 1 && !missesFile(checked.outcome);
+  return withFate(faultNote(checked, store, blocksSeen), mayInsist ? "stopped-once" : "stopped");
 }
 
 /** `stopped`: the host refused it. `failed`: the tool did. `unrepaired`: it ran, though it should have been blocked. */

@@ -189,7 +189,7 @@ describe("an old text that was shown, and is gone", () => {
       const { action, note } = await edit([old, old.replace("1", "0")]);
       expect(action).toBe("blocked");
       expect(note).toContain("the file has changed");
-      expect(note).not.toContain("size: 1");
+      expect(note).not.toMatch(/size: 1|again unchanged/);
     }
   });
 
