@@ -1,16 +1,21 @@
 import type { Command } from "commander";
+import type { Check } from "../src/install/wiring.ts";
 import { printableJson, printableLines, printLine } from "../src/util/terminal.ts";
 import { checkedHosts, hostsArgument, hostsNamed } from "./choose-hosts.ts";
 import { withExamples } from "./usage.ts";
+
+export function checkLines({ status, host, name, detail, remedy }: Check & { host?: string | null }): string[] {
+  return [
+    `${(status === "fail" ? "FAIL" : status).padEnd(5)} ${host ? `${host} ` : ""}${name}: ${detail}`,
+    ...(remedy?.split("\n") ?? []).map((line) => `      ${line}`),
+  ];
+}
 
 async function doctor(names: string[], { json, live = false }: { json?: boolean; live?: boolean }): Promise<void> {
   const areHostsNamed = names.length > 0;
   const hosts = await (areHostsNamed ? hostsNamed(names) : checkedHosts());
   const report = await (await import("../src/install/doctor.ts")).runDoctor(hosts, areHostsNamed, live);
-  const lines = report.checks.flatMap(({ status, host: checked, name, detail, remedy }) => [
-    `${(status === "fail" ? "FAIL" : status).padEnd(5)} ${checked ? `${checked} ` : ""}${name}: ${detail}`,
-    ...(remedy ? [`      ${remedy}`] : []),
-  ]);
+  const lines = report.checks.flatMap(checkLines);
   await printLine(json ? printableJson(report) : printableLines(lines.join("\n")));
   if (!report.ok) process.exitCode = 1;
 }

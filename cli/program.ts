@@ -3,6 +3,7 @@ import { VERSION } from "../src/version.ts";
 import { addCompletionCommand } from "./completion.ts";
 import { addConfigCommand } from "./config.ts";
 import { addDoctorCommand } from "./doctor.ts";
+import { addEvalCommand } from "./eval.ts";
 import { addCheckCommand, addRepairCommand } from "./hook-commands.ts";
 import { addInstallCommand, addUninstallCommand } from "./install.ts";
 import { addLogCommand } from "./log.ts";
@@ -16,6 +17,7 @@ const COMMANDS: readonly ((program: Command) => void)[] = [
   addCheckCommand,
   addRepairCommand,
   addProxyCommand,
+  addEvalCommand,
   addLogCommand,
   addStatsCommand,
   addScanCommand,

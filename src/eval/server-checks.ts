@@ -1,0 +1,163 @@
+// Finds out, in a few requests, whether a server is set up for tool calls.
+import type { Check } from "../install/wiring.ts";
+import { chatReplies } from "../protocols/formats/openai-chat-replies.ts";
+import { CHAT_EVENTS } from "../protocols/stream/framing.ts";
+import { parseData } from "../protocols/stream/json-body.ts";
+import { canonicalText, tryParse } from "../util/values.ts";
+import {
+  assistantMessage,
+  type ChatReply,
+  type ChatResponse,
+  type ChatTool,
+  errorIn,
+  replyIn,
+  resultMessage,
+} from "./chat.ts";
+import { listOfModels, type ModelServer } from "./model-server.ts";
+
+/** The list of models, one request for each check, one without tools, and two for refused sampling settings. */
+export const MOST_CHECK_REQUESTS = 7;
+
+/** The question does not name the tool, so a model that names it has been shown it. */
+const TOOL_NAME = "fetch_locker_code";
+const QUESTION = [{ role: "user", content: "What is the code of locker 12? Use your tool to look it up." }];
+const TOOLS: ChatTool[] = [
+  {
+    type: "function",
+    function: {
+      name: TOOL_NAME,
+      description: "Looks up the code that opens a locker.",
+      parameters: { type: "object", properties: { locker: { type: "integer" } }, required: ["locker"] },
+    },
+  },
+];
+const CODE = "7342";
+/** The tool's definition takes several times as many tokens. */
+const FEWEST_TOKENS_FOR_TOOL = 10;
+
+function remedyOn(vllm: string, sglang: string, llamaCpp: string, ollama: string): string {
+  return [`vLLM: ${vllm}`, `SGLang: ${sglang}`, `llama.cpp: ${llamaCpp}`, `Ollama: ${ollama}`].join("\n");
+}
+
+const REMEDIES = {
+  tools: remedyOn(
+    "add --enable-auto-tool-choice --tool-call-parser NAME, and a --chat-template that has tools.",
+    "add --tool-call-parser NAME, and a --chat-template that has tools.",
+    "add --jinja, and a --chat-template-file that has tools.",
+    "use a model for which `ollama show` lists tools, or add .Tools to its TEMPLATE.",
+  ),
+  parser: remedyOn(
+    "add --enable-auto-tool-choice, and the --tool-call-parser of the model's family.",
+    "add the --tool-call-parser of the model's family.",
+    "add --jinja, and leave out --skip-chat-parsing.",
+    "give the model's Modelfile the PARSER of its family, or a TEMPLATE that has .ToolCalls.",
+  ),
+  streaming: remedyOn(
+    "upgrade, and check that --tool-call-parser and --reasoning-parser are those of the model's family.",
+    "upgrade, and check that --tool-call-parser and --reasoning-parser are those of the model's family.",
+    "upgrade, and add --jinja.",
+    "upgrade to 0.8 or later. On any server, a client can send `stream: false` meanwhile.",
+  ),
+  results: remedyOn(
+    "give a --chat-template that handles the role `tool`.",
+    "give a --chat-template that handles the role `tool`.",
+    "add --jinja, and a --chat-template-file that handles the role `tool`.",
+    "give the model a TEMPLATE that handles the role `tool`.",
+  ),
+};
+
+function finding(name: keyof typeof REMEDIES, status: Check["status"], detail: string): Check {
+  return { name, status, detail, ...(status !== "ok" && { remedy: REMEDIES[name] }) };
+}
+
+async function askWithTools(server: ModelServer): Promise<ChatResponse> {
+  const response = await server.chat(server.bodyOf(QUESTION, TOOLS));
+  return server.dropRefusedSampling(response) ? askWithTools(server) : response;
+}
+
+const isListed = ({ model, listed }: ModelServer): boolean =>
+  listed.length === 0 || listed.includes(model) || listed.includes(`${model}:latest`);
+
+/** For a first request that was refused. Throws unless it was the tools that the server refused. */
+async function blameTools(refusal: ChatResponse, server: ModelServer): Promise<Check> {
+  const withoutTools = await server.chat(server.bodyOf(QUESTION));
+  if (replyIn(withoutTools)) return finding("tools", "fail", `a request with tools is refused (${errorIn(refusal)})`);
+  if (!isListed(server))
+    throw new Error(`${server.name} has no model "${server.model}"; it serves ${listOfModels(server.listed)}`);
+  throw new Error(`${server.name}/chat/completions gives no reply of "${server.model}" (${errorIn(withoutTools)})`);
+}
+
+async function checkTools(reply: ChatReply, server: ModelServer): Promise<Check> {
+  if (reply.calls.length > 0 || reply.text.includes(TOOL_NAME)) return finding("tools", "ok", "they reach the model");
+  const withoutTools = replyIn(await server.chat(server.bodyOf(QUESTION)));
+  if (!withoutTools?.inputTokens)
+    return finding("tools", "warn", "the model did not name its tool, so the server may have left the tools out");
+  return reply.inputTokens - withoutTools.inputTokens < FEWEST_TOKENS_FOR_TOOL
+    ? finding("tools", "fail", "they do not reach the model: the prompt is as long without them")
+    : finding("tools", "ok", "they are in the model's prompt");
+}
+
+/** The tool's name is followed by its argument in every family's markup, and seldom in prose. */
+const CALL_AS_TEXT = new RegExp(String.raw`${TOOL_NAME}[^]*\blocker["'<>=:]`);
+
+function checkParser({ calls, text }: ChatReply): Check {
+  if (calls.length > 0) return finding("parser", "ok", "it is on: the model's call came as a call");
+  return CALL_AS_TEXT.test(text)
+    ? finding("parser", "fail", "it is off, or is not the model's: the model's call came as text")
+    : finding("parser", "warn", "cannot tell whether it is on: the model made no call");
+}
+
+/** Joins a stream's events by their indexes, as most clients do. */
+function joinStream({ status, text }: ChatResponse): ChatReply | undefined {
+  const [splitter, assembly] = [CHAT_EVENTS.splitter(), chatReplies.assemble()];
+  for (const event of [...splitter.push(Buffer.from(text)), splitter.take()])
+    assembly.add(parseData(CHAT_EVENTS.dataOf(event)) ?? {});
+  return replyIn({ status, text: JSON.stringify(assembly.whole()) });
+}
+
+function describeCalls({ calls }: ChatReply): string {
+  const described = calls.map(({ tool, arguments: text }) => `${tool} ${canonicalText(tryParse(text) ?? text)}`);
+  return described.join(", ").slice(0, 200) || "no call";
+}
+
+async function checkStreaming(whole: ChatReply, server: ModelServer): Promise<Check> {
+  const response = await server.chat(server.bodyOf(QUESTION, TOOLS, true));
+  const streamed = joinStream(response);
+  if (!streamed) return finding("streaming", "fail", `a request for a stream gets none (${errorIn(response)})`);
+  const [inStream, inWhole] = [describeCalls(streamed), describeCalls(whole)];
+  if (inStream === inWhole) return finding("streaming", "ok", "a streamed reply has the same calls as a whole one");
+  return finding("streaming", "fail", `a streamed reply has ${inStream}, but a whole one has ${inWhole}`);
+}
+
+async function checkResults(reply: ChatReply, server: ModelServer): Promise<Check> {
+  const standIn = { id: "call00001", tool: TOOL_NAME, arguments: '{"locker": 12}' };
+  const [calls, message] =
+    reply.calls.length > 0 ? [reply.calls, reply.message] : [[standIn], assistantMessage("", [standIn])];
+  const results = calls.map((call) => resultMessage(call, `The code is ${CODE}.`));
+  const response = await server.chat(server.bodyOf([...QUESTION, message, ...results], TOOLS));
+  const answer = replyIn(response);
+  if (!answer) return finding("results", "fail", `a call's result is refused (${errorIn(response)})`);
+  return answer.text.includes(CODE)
+    ? finding("results", "ok", "a call's result reaches the model")
+    : finding("results", "warn", "a call's result is accepted, but the model's answer did not use it");
+}
+
+/** Gives each check as it ends. Throws if the server gives no reply at all. */
+export async function* checkServer(server: ModelServer): AsyncGenerator<Check> {
+  const response = await askWithTools(server);
+  const reply = replyIn(response);
+  if (!reply) return yield await blameTools(response, server);
+  if (!isListed(server)) {
+    const detail = `the server does not list "${server.model}", so another model may have answered`;
+    yield { name: "model", status: "warn", detail, remedy: `Give --model one of: ${listOfModels(server.listed)}` };
+  }
+  yield await checkTools(reply, server);
+  yield checkParser(reply);
+  yield await checkStreaming(reply, server);
+  yield await checkResults(reply, server);
+}
+
+/** Every task needs tools and their results, so neither arm could solve one without them. */
+export function rulesOutTasks({ name, status }: Check): boolean {
+  return status === "fail" && (name === "tools" || name === "results");
+}
