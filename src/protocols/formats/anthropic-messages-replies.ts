@@ -26,18 +26,20 @@ function blockEvents(block: EventData, index: number): EventData[] {
 }
 
 function assemble(): Assembly {
-  const blocks = new Map<unknown, { block: EventData; input: string }>();
+  const blocks: { block: EventData; input: string; index: unknown }[] = [];
+  /** Where blocks have no index, a delta or a stop belongs to the latest start. */
+  let isInCall = false;
   const renumbering = new Renumbering("index");
   let head: EventData = {};
   return {
     add({ type, message, index, content_block: block, delta, usage }) {
       if (type === "message_start" && isRecord(message)) head = message;
-      if (type === "content_block_start" && isRecord(block)) blocks.set(index, { block: { ...block }, input: "" });
+      if (type === "content_block_start" && isRecord(block)) blocks.push({ block: { ...block }, input: "", index });
       if (type === "message_delta") {
         const counts = Object.entries(usage ?? {}).filter(([, count]) => count);
         head = { ...head, ...(delta as object), usage: { ...(head.usage as object), ...Object.fromEntries(counts) } };
       }
-      const open = type === "content_block_delta" && blocks.get(index);
+      const open = type === "content_block_delta" && blocks.findLast((each) => each.index === index);
       if (!open || !isRecord(delta)) return;
       open.input += textOf(delta.partial_json) ?? "";
       for (const field of TEXT_FIELDS)
@@ -46,16 +48,16 @@ function assemble(): Assembly {
     },
     whole: () => ({
       ...head,
-      content: [...blocks.values()].map(({ block, input }) =>
-        input ? { ...block, input: parseData(input) ?? input } : block,
-      ),
+      content: blocks.map(({ block, input }) => (input ? { ...block, input: parseData(input) ?? input } : block)),
     }),
-    withoutEnding: (event) =>
-      event.type === "message_delta" || event.type === "message_stop"
-        ? []
-        : renumbering.keep(event, isCall(event.content_block)),
+    withoutEnding(event) {
+      if (event.type === "message_delta" || event.type === "message_stop") return [];
+      if (event.type === "content_block_start") isInCall = isCall(event.content_block);
+      const continuesCall = isInCall && event.index === undefined && String(event.type).startsWith("content_block");
+      return renumbering.keep(event, isCall(event.content_block) || continuesCall);
+    },
     endWith({ content, stop_reason, stop_sequence = null, usage }) {
-      const sent = [...blocks.values()].filter(({ block }) => !isCall(block)).length;
+      const sent = blocks.filter(({ block }) => !isCall(block)).length;
       return [
         ...recordsIn(content).flatMap((block, index) => (index < sent ? [] : blockEvents(block, index))),
         { type: "message_delta", delta: { stop_reason: stop_reason ?? "end_turn", stop_sequence }, usage },

@@ -17,11 +17,12 @@ function readText(block: unknown, key: BlockKey): Part[] {
   return thinking ? [{ kind: "reasoning", key, text: thinking }] : [];
 }
 
-function readBlock(block: unknown, key: BlockKey, text: string): Part[] {
+function readBlock(block: unknown, key: BlockKey): Part[] {
   if (dig(block, "type") !== "tool_use") return readText(block, key);
   // A member of a toolset, such as the browser's `find`, has a name and a schema that the request does not give.
   if (dig(block, "toolset_name")) return [{ kind: "call", key, arguments: "", opaque: true }];
-  return [{ kind: "call", key, id: textOf(dig(block, "id")), tool: textOf(dig(block, "name")), arguments: text }];
+  const [id, tool] = [textOf(dig(block, "id")), textOf(dig(block, "name"))];
+  return [{ kind: "call", key, id, tool, arguments: inputText(dig(block, "input")) }];
 }
 
 function withText(block: unknown, { kind, text }: { kind: string; text: string }): EventData {
@@ -40,34 +41,33 @@ function callEvents(call: StreamCall, index: unknown, sent?: unknown): EventData
 }
 
 export function messagesStreamCodec(): Codec<EventData> {
-  /** Each open call's input as its start gave it. That counts only if no piece follows. */
-  const startInputs = new Map<BlockKey, string>();
+  /** Each block gets a key of its own, since some servers leave the index out or give all blocks the same. */
+  const keys = new Map<unknown, number>();
+  let latestKey = -1;
+  /** For each call, whether a piece of it has come. The input in its start counts only if none does. */
+  const hasPieces = new Map<BlockKey, boolean>();
   /** Changing signed thinking would have the provider refuse the next request. */
   const signed = new Set<BlockKey>();
   let nextIndex = 0;
 
   function readDelta(delta: unknown, key: BlockKey): Part[] {
     if (textOf(dig(delta, "signature"))) signed.add(key);
-    const piece = startInputs.has(key) ? textOf(dig(delta, "partial_json")) : undefined;
+    const piece = hasPieces.has(key) ? textOf(dig(delta, "partial_json")) : undefined;
     if (piece === undefined) return readText(delta, key);
-    startInputs.set(key, "");
-    return [{ kind: "call", key, arguments: piece }];
+    const restarts = !hasPieces.get(key);
+    hasPieces.set(key, true);
+    return [{ kind: "call", key, arguments: piece, restarts }];
   }
 
   return withServed({
     keepAlive: () => ({ type: "ping" }),
     read({ type, index, content_block: block, delta }) {
-      const key = typeof index === "number" ? index : 0;
-      if (type === "content_block_delta") return readDelta(delta, key);
+      if (type === "content_block_delta") return readDelta(delta, keys.get(index) ?? latestKey);
       if (type === "content_block_start") {
-        nextIndex = Math.max(nextIndex, key + 1);
-        if (dig(block, "type") === "tool_use") startInputs.set(key, inputText(dig(block, "input")));
-        return readBlock(block, key, "");
-      }
-      if (type === "content_block_stop") {
-        const input = startInputs.get(key);
-        startInputs.delete(key);
-        return input ? [{ kind: "call", key, arguments: input }] : [];
+        keys.set(index, ++latestKey);
+        nextIndex = Math.max(nextIndex, (typeof index === "number" ? index : latestKey) + 1);
+        if (dig(block, "type") === "tool_use") hasPieces.set(latestKey, false);
+        return readBlock(block, latestKey);
       }
       const stopReason = type === "message_delta" ? textOf(dig(delta, "stop_reason")) : undefined;
       if (stopReason) return [finishFor(stopReason), { kind: "end" }];
@@ -83,7 +83,7 @@ export function messagesStreamCodec(): Codec<EventData> {
       }
       if (part?.kind === "call") {
         const call = changes().calls.get(part.key);
-        if (!call || data.type === "content_block_stop") return [data];
+        if (!call) return [data];
         return part.first ? callEvents(call, data.index, data.content_block) : [];
       }
       if (!part || !("text" in part) || !changes().texts.has(part.key) || signed.has(part.key)) return [data];
@@ -96,7 +96,7 @@ export function messagesStreamCodec(): Codec<EventData> {
 export function messagesBodyCodec(): Codec<EventData> {
   return withServed({
     read({ content, stop_reason: stopReason }) {
-      const parts = listOf(content).flatMap((block, key) => readBlock(block, key, inputText(dig(block, "input"))));
+      const parts = listOf(content).flatMap(readBlock);
       return typeof stopReason === "string" ? [...parts, finishFor(stopReason)] : parts;
     },
     write(data, parts, changes) {

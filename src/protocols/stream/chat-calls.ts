@@ -31,8 +31,8 @@ interface JoinedPieces {
   tool: string | undefined;
   text: string;
   nesting: Nesting;
-  /** An id that came with no arguments after this call had closed. It opens a call only if arguments follow. */
-  nextId?: string | undefined;
+  /** A piece with a name and no arguments that came after this call had closed. It opens a call only if arguments follow. */
+  nextHead?: Piece | undefined;
 }
 
 interface Piece {
@@ -52,7 +52,7 @@ function opensAnother(call: JoinedPieces, { id, tool, text }: Piece, hasIndex: b
   if (tool !== undefined && call.tool !== undefined && tool !== call.tool) return hasNewId || call.nesting.isClosed;
   if (hasNewId && tool !== undefined && !hasIndex) return true;
   if (!call.nesting.isClosed || text.trim() === "" || isPadding(call, text)) return false;
-  if (call.nextId !== undefined || (hasNewId && tool !== undefined)) return true;
+  if (call.nextHead !== undefined || (hasNewId && tool !== undefined)) return true;
   return tool !== undefined && text.trimStart().startsWith("{") && call.text !== "{}";
 }
 
@@ -83,7 +83,8 @@ export class ChatCalls {
 
     const hasOtherId = continues && piece.id !== undefined && piece.id !== call.id;
     const namedLate = continues && piece.tool !== undefined && call.tool === undefined;
-    if (hasOtherId && piece.tool !== undefined && text === "" && call.nesting.isClosed) call.nextId = piece.id;
+    const mayBeHead = piece.tool !== undefined && text === "" && (hasOtherId || piece.id === undefined);
+    if (mayBeHead && call.nesting.isClosed) call.nextHead = piece;
     const kept = isPadding(call, text) ? "" : text;
     call.id ??= piece.id;
     call.tool ??= piece.tool;
@@ -95,7 +96,7 @@ export class ChatCalls {
 
   private open({ id, tool }: Piece, index: number | undefined, before: JoinedPieces | undefined): JoinedPieces {
     const key = index === undefined || this.keys.has(index) ? this.nextKey : index;
-    const call = { key, id: before?.nextId ?? id, tool: tool ?? before?.tool, text: "", nesting: new Nesting() };
+    const call = { key, id: before?.nextHead?.id ?? id, tool: tool ?? before?.tool, text: "", nesting: new Nesting() };
     this.keys.add(key);
     this.nextKey = Math.max(this.nextKey, key + 1);
     if (index !== undefined) this.byIndex.set(index, call);

@@ -1,5 +1,6 @@
 import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
 import type { EventData } from "./json-body.ts";
+import { ItemKeys } from "./openai-responses-keys.ts";
 import type { ResponsesTools } from "./openai-responses-tools.ts";
 import type { BlockKey, Changes, FinishPart, Part, StreamCall } from "./parts.ts";
 
@@ -9,11 +10,6 @@ interface OpenItem {
   index: unknown;
   pieces: string;
   isDone: boolean;
-}
-
-/** The names under which an item is found again, surest first. Some gateways change its id, and some its index. */
-function namesOf({ id, call_id: callId }: EventData, index: unknown): unknown[] {
-  return [`${id} ${callId} ${index}`, id, callId === undefined ? index : `${callId} ${index}`];
 }
 
 /** A call that the client is to run, and not the provider. */
@@ -55,10 +51,10 @@ export function callEvents(item: EventData, index: unknown): EventData[] {
 
 /** The output items of one response, streamed or not. */
 export class ResponseItems {
-  /** The next free `output_index`. */
-  count = 0;
+  readonly keys = new ItemKeys();
   private readonly calls = new Map<BlockKey, OpenItem>();
-  private readonly keys = new Map<unknown, BlockKey>();
+  /** The keys of the items that the last event lists, in its order. */
+  private listed: number[] = [];
   /** The items whose text has been read. */
   private readonly told = new Set<BlockKey>();
   /** The latest item is no text: a refusal, the provider's own call, or its request for approval. */
@@ -75,33 +71,30 @@ export class ResponseItems {
     return callEvents(callItem(item, call, this.tools), index);
   }
 
-  textKeyOf({ item_id: id, output_index: index, content_index: position }: EventData): string {
-    return `${this.find([id, index])} ${position ?? 0}`;
+  textKeyOf(data: EventData): string {
+    return `${this.keys.find("message", data)} ${data.content_index ?? 0}`;
   }
 
   readDelta(kind: "text" | "reasoning", data: EventData, text: string): Part[] {
-    const names = [data.item_id, data.output_index];
-    this.told.add(this.find(names) ?? this.open(names, data.output_index));
+    const type = kind === "text" ? "message" : "reasoning";
+    this.told.add(this.keys.findOpen(type, data) ?? this.keys.added({ type, id: data.item_id }, data.output_index));
     return [{ kind, key: kind === "text" ? this.textKeyOf(data) : "reasoning", text }];
   }
 
   /** The finished item has the last word on the arguments, so its pieces only hold their place. */
   readArguments(data: EventData): Part[] {
-    const key = this.find([data.item_id, data.output_index]) ?? "";
+    const key = this.keys.findOpen("function_call", data) ?? "";
     const call = this.calls.get(key);
     if (!call) return [];
     call.pieces += textOf(data.delta) ?? "";
     return [{ kind: "call", key, arguments: "" }];
   }
 
-  /** An item is `listed` in the whole response, which repeats those that were `added` and `done`. */
-  readItem(item: unknown, index: unknown, stage: "added" | "done" | "listed"): Part[] {
-    if (!isRecord(item)) return [];
-    const names = namesOf(item, index);
-    const known = stage === "added" ? undefined : this.find(names);
-    const isAnother = known === undefined || (stage === "done" && this.calls.get(known)?.isDone);
-    const key = isAnother ? this.open(names, index) : known;
-    const isDone = stage !== "added";
+  readItemEvent({ item, output_index: index }: EventData, stage: "added" | "done"): Part[] {
+    return isRecord(item) ? this.readItem(this.keys[stage](item, index), item, index, stage === "done") : [];
+  }
+
+  private readItem(key: number, item: EventData, index: unknown, isDone: boolean): Part[] {
     if (item.type === "function_call") return this.readCall(key, { item, index, isDone });
     if (isClientCall(item)) return [{ kind: "call", key, arguments: "", opaque: true }];
     const isRefusal = listOf(item.content).some((block) => dig(block, "type") === "refusal");
@@ -117,14 +110,20 @@ export class ResponseItems {
 
   /** Reads what only the last event tells, and calls that were never done. */
   readResponse(response: EventData, status: unknown): Part[] {
-    const listed = listOf(response.output).flatMap((item, index) => this.readItem(item, index, "listed"));
+    const items = listOf(response.output).map((item) => (isRecord(item) ? item : {}));
+    this.listed = this.keys.listed(items);
+    const listed = items.flatMap((item, index) => this.readItem(this.listed[index] as number, item, index, true));
     const unfinished = [...this.calls].flatMap(([key, call]) => this.readCall(key, { ...call, isDone: true }));
     return [...listed, ...unfinished, { kind: "finish", reason: this.finishReason(response, status) }];
   }
 
-  writeItem(item: unknown, index: unknown, { calls, texts }: Changes): unknown {
+  /** The item of an `output_item.done` event, with the changes to its text. */
+  writeDoneItem({ item, output_index }: EventData, changes: Changes): unknown {
+    return this.writeItem(this.keys.find(dig(item, "type"), { item_id: dig(item, "id"), output_index }), item, changes);
+  }
+
+  private writeItem(key: BlockKey = "", item: unknown, { calls, texts }: Changes): unknown {
     if (!isRecord(item)) return item;
-    const key = this.find(namesOf(item, index)) ?? "";
     const call = item.type === "function_call" && calls.get(key);
     if (call) return callItem(item, call, this.tools);
     const blocks = listOf(item.content);
@@ -137,29 +136,18 @@ export class ResponseItems {
   }
 
   writeResponse(response: EventData, changes: Changes, added: StreamCall[]): EventData {
-    const written = listOf(response.output).map((item, index) => this.writeItem(item, index, changes));
+    const written = listOf(response.output).map((item, index) => this.writeItem(this.listed[index], item, changes));
     const output = [...written, ...added.map((call) => callItem({}, call, this.tools))];
     // Codex gives up on an incomplete response, and the model would never hear why its call was stopped.
     const hasStopped = [...changes.calls.values(), ...added].some(({ tool }) => tool === this.stoppedTool);
     return { ...response, output, ...(hasStopped && { status: "completed", incomplete_details: null }) };
   }
 
-  private open(names: unknown[], index: unknown): BlockKey {
-    const key = this.count;
-    this.count = Math.max(key, typeof index === "number" ? index : 0) + 1;
-    for (const name of [...names, index]) if (name !== undefined && name !== "") this.keys.set(name, key);
-    return key;
-  }
-
-  private find(names: unknown[]): BlockKey | undefined {
-    return names.map((name) => this.keys.get(name)).find((key) => key !== undefined);
-  }
-
   private readCall(key: BlockKey, { item, index, isDone }: Omit<OpenItem, "pieces">): Part[] {
     const before = this.calls.get(key);
     if (before?.isDone) return [];
     const pieces = before?.pieces ?? "";
-    this.calls.set(key, { item, index, pieces, isDone });
+    this.calls.set(key, { item, index: before?.index ?? index, pieces, isDone });
     if (!isDone) return [{ kind: "call", key, arguments: "" }];
     const text = textOf(item.arguments) ?? pieces;
     return [{ kind: "call", key, id: textOf(item.call_id), tool: this.tools.nameOf(item), arguments: text }];

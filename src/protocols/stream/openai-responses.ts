@@ -30,12 +30,17 @@ export function responsesStreamCodec(tools: ResponsesTools, stoppedTool?: string
     return call && items.eventsOf(key, call).slice(first ? 0 : 1, tool === undefined ? 1 : undefined);
   }
 
+  /** Closes an unchanged call that only the last event completes. Codex would otherwise run just the changed ones. */
+  function closing({ key, first, id = "", tool, arguments: text }: CallPart): EventData[] {
+    return tool === undefined ? [] : items.eventsOf(key, { id, tool, arguments: text }).slice(first ? 0 : -1);
+  }
+
   function writeEnd(data: EventData, parts: readonly Part[], changes: Changes): EventData[] {
     const added = addedBy(parts);
     const response = items.writeResponse(data.response as EventData, changes, added);
     const calls = [
-      ...parts.flatMap((part) => (part.kind === "call" && rewritten(part, changes)) || []),
-      ...added.flatMap((call, at) => callEvents(callItem({}, call, tools), items.count + at)),
+      ...parts.flatMap((part) => (part.kind === "call" ? (rewritten(part, changes) ?? closing(part)) : [])),
+      ...added.flatMap((call, at) => callEvents(callItem({}, call, tools), items.keys.count + at)),
     ];
     const type = response.status === "completed" ? "response.completed" : data.type;
     const { sequence_number: first } = data;
@@ -63,8 +68,8 @@ export function responsesStreamCodec(tools: ResponsesTools, stoppedTool?: string
       const { type, delta, response } = data;
       const kind = TEXT_DELTAS.get(type);
       if (kind) return items.readDelta(kind, data, textOf(delta) ?? "");
-      if (type === "response.output_item.added") return items.readItem(data.item, data.output_index, "added");
-      if (type === "response.output_item.done") return items.readItem(data.item, data.output_index, "done");
+      if (type === "response.output_item.added") return items.readItemEvent(data, "added");
+      if (type === "response.output_item.done") return items.readItemEvent(data, "done");
       if (type === "response.function_call_arguments.delta" || type === "response.function_call_arguments.done")
         return items.readArguments(data);
       if (type === "response.failed" || type === "error") return [{ kind: "abandon" }];
@@ -80,7 +85,7 @@ export function responsesStreamCodec(tools: ResponsesTools, stoppedTool?: string
           rewritten(part, changes)?.map((event) => ({ ...event, sequence_number: data.sequence_number })) ?? [data]
         );
       if (data.type !== "response.output_item.done") return writeText(data, parts, changes);
-      const item = items.writeItem(data.item, data.output_index, changes);
+      const item = items.writeDoneItem(data, changes);
       return [item === data.item ? data : { ...data, item }];
     },
   });

@@ -35,6 +35,8 @@ export interface CallPart extends BasePart {
   id?: string | undefined;
   tool?: string | undefined;
   arguments: string;
+  /** `arguments` takes the place of the pieces so far. */
+  restarts?: boolean;
   /** Has the call written anew even if it is valid, because hosts would not read the pieces as the codec did. */
   irregular?: boolean;
   /** Marks a call that does not take JSON, such as one of a free-form tool. It is neither checked nor changed. */

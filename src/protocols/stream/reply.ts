@@ -91,7 +91,7 @@ export class Reply implements Changes {
     }
     call.id ||= part.id ?? "";
     call.tool ||= part.tool ?? "";
-    call.arguments += part.arguments;
+    call.arguments = part.restarts ? part.arguments : call.arguments + part.arguments;
     call.irregular ||= part.irregular === true;
   }
 
