@@ -3,7 +3,7 @@ import { loadConfig } from "../src/config/load.ts";
 import { mergeSettings } from "../src/config/settings.ts";
 import type { TaskResult } from "../src/eval/run-task.ts";
 import type { Check } from "../src/install/wiring.ts";
-import { onInterrupt } from "../src/util/interrupts.ts";
+import { onInterrupt } from "../src/util/process.ts";
 import { printable, printableJson, printableLines, printErrorLine, printLine } from "../src/util/terminal.ts";
 import { checkLines } from "./doctor.ts";
 import { withExamples } from "./usage.ts";

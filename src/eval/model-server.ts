@@ -63,6 +63,16 @@ export class ModelServer {
     if (named === undefined && this.listed.length > 1)
       throw new Error(`${this.name} serves several models; choose one with --model: ${listOfModels(this.listed)}`);
     this.model = named ?? (this.listed[0] as string);
+    if (this.isModelListed) return;
+    // Gateways answer to aliases that they do not list, and llama.cpp to any name.
+    const greeting = JSON.stringify({ model: this.model, messages: [{ role: "user", content: "Hi." }], max_tokens: 1 });
+    if ((await this.chat(greeting)).status !== 200)
+      throw new Error(`${this.name} has no model "${this.model}"; it serves ${listOfModels(this.listed)}`);
+  }
+
+  /** Also true where the server lists none. */
+  get isModelListed(): boolean {
+    return this.listed.length === 0 || [this.model, `${this.model}:latest`].some((name) => this.listed.includes(name));
   }
 
   bodyOf(messages: readonly Message[], tools?: readonly ChatTool[], stream?: true): string {

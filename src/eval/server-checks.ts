@@ -15,8 +15,8 @@ import {
 } from "./chat.ts";
 import { listOfModels, type ModelServer } from "./model-server.ts";
 
-/** The list of models, one request for each check, one without tools, and two for refused sampling settings. */
-export const MOST_CHECK_REQUESTS = 7;
+/** Two to choose the model, three for the checks, one without tools, and two for refused sampling settings. */
+export const MOST_CHECK_REQUESTS = 8;
 
 /** The question does not name the tool, so a model that names it has been shown it. */
 const TOOL_NAME = "fetch_locker_code";
@@ -75,15 +75,10 @@ async function askWithTools(server: ModelServer): Promise<ChatResponse> {
   return server.dropRefusedSampling(response) ? askWithTools(server) : response;
 }
 
-const isListed = ({ model, listed }: ModelServer): boolean =>
-  listed.length === 0 || listed.includes(model) || listed.includes(`${model}:latest`);
-
 /** For a first request that was refused. Throws unless it was the tools that the server refused. */
 async function blameTools(refusal: ChatResponse, server: ModelServer): Promise<Check> {
   const withoutTools = await server.chat(server.bodyOf(QUESTION));
   if (replyIn(withoutTools)) return finding("tools", "fail", `a request with tools is refused (${errorIn(refusal)})`);
-  if (!isListed(server))
-    throw new Error(`${server.name} has no model "${server.model}"; it serves ${listOfModels(server.listed)}`);
   throw new Error(`${server.name}/chat/completions gives no reply of "${server.model}" (${errorIn(withoutTools)})`);
 }
 
@@ -147,7 +142,7 @@ export async function* checkServer(server: ModelServer): AsyncGenerator<Check> {
   const response = await askWithTools(server);
   const reply = replyIn(response);
   if (!reply) return yield await blameTools(response, server);
-  if (!isListed(server)) {
+  if (!server.isModelListed) {
     const detail = `the server does not list "${server.model}", so another model may have answered`;
     yield { name: "model", status: "warn", detail, remedy: `Give --model one of: ${listOfModels(server.listed)}` };
   }
