@@ -2,7 +2,7 @@ import { configDefaults, defineConfig } from "vitest/config";
 
 const shared = { setupFiles: ["test/support/setup.ts"], testTimeout: 60_000, hookTimeout: 60_000 };
 const slow = { ...shared, testTimeout: 300_000, hookTimeout: 300_000 };
-const SLOW_FOLDERS = ["real-hosts", "browser", "package"];
+const SLOW_FOLDERS = ["real-hosts", "browser", "package", "real-model"];
 
 export default defineConfig({
   test: {

@@ -142,6 +142,7 @@ export class Workspace {
   /** These files as a session sees them, to check edits against. */
   asSessionFiles(): Files {
     return {
+      startFolder: ROOT,
       resolve: absolute,
       read: (path) => this.files.get(relative(path)),
       exists: (path) => this.files.has(relative(path)) || this.pathsUnder(path).length > 0,
