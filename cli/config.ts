@@ -1,7 +1,7 @@
 import type { Argument, Command } from "commander";
-import { meansDisabled, statePath } from "../src/config/environment.ts";
-import { loadConfig } from "../src/config/load.ts";
-import { DEFAULT_SETTINGS, mergeSettings } from "../src/config/settings.ts";
+import { meansDisabled, statePath } from "../src/state/config/environment.ts";
+import { loadConfig } from "../src/state/config/load.ts";
+import { DEFAULT_SETTINGS, mergeSettings } from "../src/state/config/settings.ts";
 import { tableLines } from "../src/util/table.ts";
 import { printable, printableJson, printErrorLine, printLine } from "../src/util/terminal.ts";
 import { suggesting, withExamples } from "./usage.ts";
@@ -41,13 +41,13 @@ async function editConfig(command: Command, edit: (text: string) => string): Pro
 }
 
 async function setKey(key: string, typed: string, _options: object, command: Command): Promise<void> {
-  const { value, edit } = (await import("../src/config/edit.ts")).settingEdit(key, typed);
+  const { value, edit } = (await import("../src/state/config/edit.ts")).settingEdit(key, typed);
   const [path] = await editConfig(command, edit);
   await printLine(printable(`${key} is ${JSON.stringify(value)} in ${path}`));
 }
 
 async function unsetKey(key: string, _options: object, command: Command): Promise<void> {
-  const { withoutSetting } = await import("../src/config/edit.ts");
+  const { withoutSetting } = await import("../src/state/config/edit.ts");
   const [path, changed] = await editConfig(command, (text) => withoutSetting(text, key));
   await printLine(printable(changed ? `removed ${key} from ${path}` : `${key} is not set in ${path}`));
 }

@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { loadConfig } from "../src/config/load.ts";
-import { mergeSettings } from "../src/config/settings.ts";
 import type { TaskResult } from "../src/eval/run-task.ts";
 import type { Check } from "../src/install/wiring.ts";
+import { loadConfig } from "../src/state/config/load.ts";
+import { mergeSettings } from "../src/state/config/settings.ts";
 import { onInterrupt } from "../src/util/process.ts";
 import { printable, printableJson, printableLines, printErrorLine, printLine } from "../src/util/terminal.ts";
 import { checkLines } from "./doctor.ts";
@@ -27,7 +27,7 @@ function wholeNumberFrom(least: number): (text: string) => number {
 }
 
 async function evaluate(options: Options): Promise<void> {
-  const { parseUpstream } = await import("../src/protocols/proxy/upstream.ts");
+  const { parseUpstream } = await import("../src/entries/proxy/upstream.ts");
   const { KEY_VARIABLE, ModelServer } = await import("../src/eval/model-server.ts");
   const { checkServer, MOST_CHECK_REQUESTS, rulesOutTasks } = await import("../src/eval/server-checks.ts");
   const { MOST_TASK_REQUESTS, runTask } = await import("../src/eval/run-task.ts");

@@ -1,6 +1,6 @@
 // `check` and `repair` are described apart from their code, which has to start without commander.
 import { type Command, Option } from "commander";
-import { MODES } from "../src/config/settings.ts";
+import { MODES } from "../src/state/config/settings.ts";
 import { type CheckOptions, check, HOST_CHOICES } from "./check.ts";
 import type { RepairOptions } from "./repair.ts";
 import { withExamples } from "./usage.ts";

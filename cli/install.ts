@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
-import { MODES } from "../src/config/settings.ts";
 import type { CommandOptions, Job } from "../src/install/installer.ts";
 import { isCheck, isRegistration } from "../src/install/wiring.ts";
+import { MODES } from "../src/state/config/settings.ts";
 import { printable, printLine } from "../src/util/terminal.ts";
 import { allWirings, chooseHosts, findHost, hostsArgument } from "./choose-hosts.ts";
 import { withExamples } from "./usage.ts";

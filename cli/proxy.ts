@@ -2,12 +2,12 @@ import { statSync } from "node:fs";
 import { isIP } from "node:net";
 import { resolve } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { loadConfig } from "../src/config/load.ts";
-import { MODES, type Mode, mergeSettings } from "../src/config/settings.ts";
+import type { ProxiedHost } from "../src/entries/proxy/proxied-host.ts";
 import type { Host } from "../src/hosts/host.ts";
 import { HOSTS } from "../src/hosts/index.ts";
 import { shellQuote } from "../src/install/hook-command.ts";
-import type { ProxiedHost } from "../src/protocols/proxy/proxied-host.ts";
+import { loadConfig } from "../src/state/config/load.ts";
+import { MODES, type Mode, mergeSettings } from "../src/state/config/settings.ts";
 import { printErrorLine, printLine } from "../src/util/terminal.ts";
 import { withExamples } from "./usage.ts";
 
@@ -47,7 +47,7 @@ function parseWorkspace(text: string): string {
 
 async function hostOf(name: string | undefined, command: string[]): Promise<Host | undefined> {
   if (name !== undefined) return HOSTS.find((host) => host.name === name);
-  const { positionOf } = await import("../src/protocols/proxy/command.ts");
+  const { positionOf } = await import("../src/entries/proxy/command.ts");
   for (const host of HOSTS) if (host.proxied && positionOf(await host.proxied(), command) >= 0) return host;
   return undefined;
 }
@@ -70,11 +70,11 @@ function instructions(url: string, upstream: string, examples: string[]): string
 }
 
 async function proxy(command: string[], options: Options): Promise<void> {
-  const { nameOf, parseUpstream } = await import("../src/protocols/proxy/upstream.ts");
-  const { startProxy } = await import("../src/protocols/proxy/proxy.ts");
-  const { DEFAULT_ADDRESS } = await import("../src/protocols/proxy/server.ts");
-  const { runCommand } = await import("../src/protocols/proxy/command.ts");
-  const { parseOrigin } = await import("../src/protocols/proxy/web-origins.ts");
+  const { nameOf, parseUpstream } = await import("../src/entries/proxy/upstream.ts");
+  const { startProxy } = await import("../src/entries/proxy/proxy.ts");
+  const { DEFAULT_ADDRESS } = await import("../src/entries/proxy/server.ts");
+  const { runCommand } = await import("../src/entries/proxy/command.ts");
+  const { parseOrigin } = await import("../src/entries/proxy/web-origins.ts");
   const upstream = parseUpstream(options.upstream);
   const allowedOrigins = (options.allowOrigin ?? []).map(parseOrigin);
   const { given } = loadConfig(options.config);

@@ -1,6 +1,6 @@
+import { RepairServer } from "../src/entries/jsonl/server.ts";
 import { HOSTS } from "../src/hosts/index.ts";
-import { RepairServer } from "../src/protocols/jsonl/server.ts";
-import { requireFolder } from "../src/schemas/directory.ts";
+import { requireFolder } from "../src/state/schemas/directory.ts";
 import { lineBatches } from "../src/util/lines.ts";
 import { printLine } from "../src/util/terminal.ts";
 

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
-import { loadConfig } from "../src/config/load.ts";
-import { mergeSettings } from "../src/config/settings.ts";
 import { HOSTS } from "../src/hosts/index.ts";
 import { SCAN_TABLES, type ScanFindings } from "../src/reports/report.ts";
 import type { LogFormat } from "../src/reports/scan/log-format.ts";
-import { requireFolder } from "../src/schemas/directory.ts";
+import { loadConfig } from "../src/state/config/load.ts";
+import { mergeSettings } from "../src/state/config/settings.ts";
+import { requireFolder } from "../src/state/schemas/directory.ts";
 import { listFolder } from "../src/util/files.ts";
 import { isTerminal } from "../src/util/stdin.ts";
 import { filtersOf, type ReportOptions, withReportOptions } from "./report-options.ts";

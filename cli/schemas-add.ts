@@ -1,7 +1,7 @@
 import { basename, resolve } from "node:path";
 import { mcpToolNames } from "../src/hosts/mcp-names.ts";
-import { definitionsIn, importTools } from "../src/schemas/import.ts";
-import type { McpServer } from "../src/schemas/mcp-client.ts";
+import { definitionsIn, importTools } from "../src/state/schemas/import.ts";
+import type { McpServer } from "../src/state/schemas/mcp-client.ts";
 import { decodeText } from "../src/util/encoding.ts";
 import { causeOf } from "../src/util/read.ts";
 import { readBounded } from "../src/util/stdin.ts";
@@ -39,7 +39,7 @@ function httpServer(address: string, lines: readonly string[]): McpServer {
 }
 
 async function fromServer(server: McpServer, seconds: number): Promise<Found> {
-  const { listServerTools, serverLabel } = await import("../src/schemas/mcp-client.ts");
+  const { listServerTools, serverLabel } = await import("../src/state/schemas/mcp-client.ts");
   return { definitions: await listServerTools(server, seconds), source: serverLabel(server) };
 }
 

@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { HOSTS } from "../src/hosts/index.ts";
-import { cacheFolder, listCachedSchemas, readSchema, schemaPath } from "../src/schemas/directory.ts";
+import { cacheFolder, listCachedSchemas, readSchema, schemaPath } from "../src/state/schemas/directory.ts";
 import { tableLines } from "../src/util/table.ts";
 import { printable, printableJson, printErrorLine, printLine } from "../src/util/terminal.ts";
 import { own } from "../src/util/values.ts";

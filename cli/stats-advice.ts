@@ -1,9 +1,9 @@
-import { statePath } from "../src/config/environment.ts";
-import { loadConfig } from "../src/config/load.ts";
 import { HOSTS } from "../src/hosts/index.ts";
 import type { LogFormat } from "../src/reports/scan/log-format.ts";
-import { PooledTelemetry } from "../src/telemetry/pooled.ts";
-import { TelemetryReader, type TelemetrySource } from "../src/telemetry/read.ts";
+import { statePath } from "../src/state/config/environment.ts";
+import { loadConfig } from "../src/state/config/load.ts";
+import { PooledTelemetry } from "../src/state/telemetry/pooled.ts";
+import { TelemetryReader, type TelemetrySource } from "../src/state/telemetry/read.ts";
 
 export function logFormats(): Promise<LogFormat[]> {
   return Promise.all(HOSTS.flatMap((host) => host.logFormat?.() ?? []));

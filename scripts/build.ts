@@ -1,11 +1,11 @@
 // Usage: bun scripts/build.ts [OUTFILE]
 import { readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { CONFIG_SCHEMA } from "../src/config/schema.ts";
 import { EVENTS as CLAUDE_CODE_EVENTS } from "../src/hosts/claude-code/install.ts";
 import { BRIDGE_EVENTS } from "../src/hosts/dsh/install.ts";
 import { checkArguments } from "../src/install/hook-command.ts";
 import { hooksObject } from "../src/install/hook-settings.ts";
+import { CONFIG_SCHEMA } from "../src/state/config/schema.ts";
 import { compileBinary, ROOT } from "./bundle.ts";
 
 /** The hooks that `install` would write, but for a binary on the PATH. */

@@ -101,8 +101,9 @@ def repair_reply(
     Each of `calls` is `{tool, arguments}`, with the arguments parsed. `context` adds fields to the request: `model`,
     whose grammar is the one that may run, and `reasoning` and `cutOff`.
 
-    With `confirm`, the calls follow prose or end the reasoning, and the model may only have shown them: ask it or the user before you run
-    one that does more than read. With `stalled`, the reply is no answer: send the model `message`, once in a row.
+    With `confirm`, the calls follow prose or end the reasoning, and the model may only have shown them: ask it or the
+    user before you run one that does more than read. With `stalled`, the reply is no answer: send the model `message`,
+    once in a row.
     """
     outcome = ask_engine({**context, "content": content or "", "tools": tools}, binary, timeout)
     calls = [{**call, "arguments": json.loads(call["arguments"])} for call in outcome.get("calls", [])]

@@ -1,5 +1,5 @@
 // The part of OpenAI's chat API that `eval` speaks: its messages, and what it reads in a response.
-import { argumentText, textIn } from "../protocols/formats/format.ts";
+import { argumentText, textIn } from "../formats/format.ts";
 import { dig, listOf, textOf, tryParse } from "../util/values.ts";
 
 export type Message = Record<string, unknown>;

@@ -1,8 +1,8 @@
 // Sends the requests of `eval` to the user's server, and words the failures that end a run.
 import { setTimeout as sleep } from "node:timers/promises";
-import { readUpToLimit } from "../protocols/proxy/bodies.ts";
-import { unreachable } from "../protocols/proxy/refusals.ts";
-import { forward, type Incoming, nameOf } from "../protocols/proxy/upstream.ts";
+import { readUpToLimit } from "../entries/proxy/bodies.ts";
+import { unreachable } from "../entries/proxy/refusals.ts";
+import { forward, type Incoming, nameOf } from "../entries/proxy/upstream.ts";
 import { dig, listOf, textOf, tryParse } from "../util/values.ts";
 import { type ChatResponse, type ChatTool, errorIn, type Message } from "./chat.ts";
 

@@ -1,14 +1,14 @@
 // Runs one task in both arms: a plain agent that talks to the server, and the same agent behind the proxy's pipeline.
 import { buffer } from "node:stream/consumers";
-import type { Settings } from "../config/settings.ts";
-import { exchange } from "../protocols/proxy/exchange.ts";
-import { createPipeline } from "../protocols/proxy/proxy.ts";
-import type { EventRecord } from "../telemetry/event.ts";
-import type { TelemetryRecord } from "../telemetry/record.ts";
+import { exchange } from "../entries/proxy/exchange.ts";
+import { createPipeline } from "../entries/proxy/proxy.ts";
+import type { Settings } from "../state/config/settings.ts";
+import type { EventRecord } from "../state/telemetry/event.ts";
+import type { TelemetryRecord } from "../state/telemetry/record.ts";
 import { assistantMessage, type ChatResponse, errorIn, type Message, replyIn, resultMessage } from "./chat.ts";
 import { localRequest, type ModelServer } from "./model-server.ts";
 import { isSolved, type Task } from "./tasks.ts";
-import { CHAT_TOOLS, EVAL_HOST, ROOT, Workspace } from "./workspace.ts";
+import { CHAT_TOOLS, EVAL_HOST, Workspace } from "./workspace.ts";
 
 /** For each task and arm. The proxy's own requests count too, so the guarded arm gets no more than the bare one. */
 export const MOST_TASK_REQUESTS = 6;
@@ -110,7 +110,6 @@ function throughProxy(send: Send, workspace: Workspace, rules: Set<string>, opti
     settings: { ...options.settings, telemetry: true, keepArguments: false },
     host: EVAL_HOST,
     proxied: undefined,
-    workspace: ROOT,
     files: workspace.asSessionFiles(),
     showNotice: () => {},
     writeTelemetry(records) {

@@ -1,8 +1,9 @@
 // Finds out, in a few requests, whether a server is set up for tool calls.
+
+import { chatReplies } from "../formats/chat/replies.ts";
+import { CHAT_EVENTS } from "../formats/framing.ts";
+import { parseData } from "../formats/json-body.ts";
 import type { Check } from "../install/wiring.ts";
-import { chatReplies } from "../protocols/formats/openai-chat-replies.ts";
-import { CHAT_EVENTS } from "../protocols/stream/framing.ts";
-import { parseData } from "../protocols/stream/json-body.ts";
 import { canonicalText, tryParse } from "../util/values.ts";
 import {
   assistantMessage,

@@ -1,6 +1,6 @@
+import type { HookDialect } from "../entries/hook/dialect.ts";
+import type { ProxiedHost } from "../entries/proxy/proxied-host.ts";
 import type { HostProgram, Wiring } from "../install/wiring.ts";
-import type { HookDialect } from "../protocols/hook/dialect.ts";
-import type { ProxiedHost } from "../protocols/proxy/proxied-host.ts";
 import type { LogFormat } from "../reports/scan/log-format.ts";
 import type { HostTools } from "../session/turn.ts";
 

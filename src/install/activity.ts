@@ -1,10 +1,10 @@
 // What the telemetry shows of a host: whether its calls arrive, whether they can be checked, and our own failures.
 import { statSync } from "node:fs";
-import { listCachedSchemas } from "../schemas/directory.ts";
-import { telemetryFiles } from "../telemetry/append.ts";
-import { parseLine } from "../telemetry/parse.ts";
-import { type ErrorRecord, recentErrors } from "../telemetry/read.ts";
-import type { TelemetryRecord } from "../telemetry/record.ts";
+import { listCachedSchemas } from "../state/schemas/directory.ts";
+import { telemetryFiles } from "../state/telemetry/append.ts";
+import { parseLine } from "../state/telemetry/parse.ts";
+import { type ErrorRecord, recentErrors } from "../state/telemetry/read.ts";
+import type { TelemetryRecord } from "../state/telemetry/record.ts";
 import { linesWith, readLogChunks } from "../util/log-chunks.ts";
 import { bytesIn } from "../util/read.ts";
 import { unlessThrown } from "../util/values.ts";

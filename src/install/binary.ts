@@ -1,6 +1,6 @@
 import { accessSync, constants, existsSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join, resolve, sep } from "node:path";
-import { statePath } from "../config/environment.ts";
+import { statePath } from "../state/config/environment.ts";
 import { unlessThrown } from "../util/values.ts";
 
 /** Hosts run this copy, which keeps working after an npm upgrade, a moved checkout or a deleted download. */

@@ -1,6 +1,6 @@
 // `doctor`'s checks of one host, whether it is wired or runs behind the proxy.
 import { existsSync } from "node:fs";
-import type { Settings } from "../config/settings.ts";
+import type { Settings } from "../state/config/settings.ts";
 import { type Activity, changedSince, checkSchemas, recentActivity } from "./activity.ts";
 import { checkLive, type FoundProgram, findProgram } from "./live/play.ts";
 import { installRemedy } from "./plugin-files.ts";

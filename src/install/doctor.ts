@@ -1,8 +1,8 @@
 // `doctor`: the checks that concern no single host, and the report.
 import { existsSync } from "node:fs";
-import { BUN_VARIABLES, meansDisabled, userEnvironment } from "../config/environment.ts";
-import { loadConfig } from "../config/load.ts";
-import type { Settings } from "../config/settings.ts";
+import { BUN_VARIABLES, meansDisabled, userEnvironment } from "../state/config/environment.ts";
+import { loadConfig } from "../state/config/load.ts";
+import type { Settings } from "../state/config/settings.ts";
 import { VERSION } from "../version.ts";
 import { checkErrors } from "./activity.ts";
 import { installedBinary, isExecutable, isThisBuild } from "./binary.ts";

@@ -1,6 +1,6 @@
 // The command lines that hooks run, for sh and for PowerShell.
-import { BUN_VARIABLES } from "../config/environment.ts";
-import type { Mode } from "../config/settings.ts";
+import { BUN_VARIABLES } from "../state/config/environment.ts";
+import type { Mode } from "../state/config/settings.ts";
 import type { PluginWiring } from "./wiring.ts";
 
 const SH_BLANKS = BUN_VARIABLES.map((name) => `${name}= `).join("");

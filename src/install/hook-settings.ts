@@ -1,5 +1,5 @@
 // Reads and edits the `hooks` object, in which Claude Code and DSH's bridges list their command hooks.
-import { userHome } from "../config/environment.ts";
+import { userHome } from "../state/config/environment.ts";
 import { parseJsonc } from "../util/jsonc.ts";
 import { type JsonPath, removeJsonValue, setJsonValue } from "../util/jsonc-edit.ts";
 import { dig, isRecord, listOf, textOf } from "../util/values.ts";

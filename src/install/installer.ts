@@ -1,7 +1,7 @@
 // `install` and `uninstall`. A command is planned in full before anything is written, so a refusal leaves no trace.
 import { existsSync, rmSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import { statePath } from "../config/environment.ts";
+import { statePath } from "../state/config/environment.ts";
 import { canonicalText } from "../util/values.ts";
 import { installedBinary, isExecutable, isThisBuild } from "./binary.ts";
 import { type Change, changeTo, planAndApply, withLock } from "./changes.ts";

@@ -1,4 +1,4 @@
-import { statePath } from "../config/environment.ts";
+import { statePath } from "../state/config/environment.ts";
 import { listFolder } from "../util/files.ts";
 import { dig, tryParse } from "../util/values.ts";
 import { tryReadText } from "./user-files.ts";

@@ -2,8 +2,8 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { BLANK_BUN_VARIABLES } from "../config/environment.ts";
-import type { Mode } from "../config/settings.ts";
+import { BLANK_BUN_VARIABLES } from "../state/config/environment.ts";
+import type { Mode } from "../state/config/settings.ts";
 import { dig, tryParse } from "../util/values.ts";
 import { VERSION } from "../version.ts";
 import { findBinary, installedBinary, isExecutable, isThisBuild, linkBinaryInto } from "./binary.ts";

@@ -1,6 +1,6 @@
 // What a host's `install.ts` provides to `install`, `uninstall` and `doctor`. A host's "wiring" is whatever makes it
 // run tool-repair: a plugin's files, or hook entries in its settings.
-import type { Mode } from "../config/settings.ts";
+import type { Mode } from "../state/config/settings.ts";
 
 export interface InstallOptions {
   scope: "user" | "project";

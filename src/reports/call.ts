@@ -1,5 +1,5 @@
 import { isFault } from "../engine/types.ts";
-import type { TelemetryRecord } from "../telemetry/record.ts";
+import type { TelemetryRecord } from "../state/telemetry/record.ts";
 
 /** All that the reports count about a call, apart from its time. Many calls share one such object. */
 export interface CallFacts

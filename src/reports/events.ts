@@ -1,5 +1,5 @@
 // How the reports count and list what happens in a session apart from its calls.
-import type { SessionEvent } from "../telemetry/event.ts";
+import type { SessionEvent } from "../state/telemetry/event.ts";
 import type { EventCounts } from "./report.ts";
 
 /** A loop is recorded at its third round, and again each time that the number of rounds doubles. */

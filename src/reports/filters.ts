@@ -1,4 +1,4 @@
-import { matchesTool } from "../config/profiles.ts";
+import { matchesTool } from "../state/config/profiles.ts";
 import { hostOf } from "./call.ts";
 import { UNKNOWN } from "./report.ts";
 

@@ -1,7 +1,7 @@
 // A call can have several telemetry lines, one for each stage that saw it. This file joins them into calls.
 // The id alone is not enough, because some providers give many calls the same one, such as `Bash:0`.
 import { isFault, type Status } from "../engine/types.ts";
-import { ACTIONS, STAGES, type Stage } from "../telemetry/record.ts";
+import { ACTIONS, STAGES, type Stage } from "../state/telemetry/record.ts";
 import type { CallFacts, FactsCache, RecordedCall } from "./call.ts";
 
 /** One line, or all the lines of a call so far. Its time and stage are those of the last line. */

@@ -1,8 +1,8 @@
 import { isFault } from "../engine/types.ts";
-import type { EventRecord } from "../telemetry/event.ts";
-import { expireKeptArguments, type KeptArguments, readKeptArguments } from "../telemetry/kept-arguments.ts";
-import type { TelemetrySource } from "../telemetry/read.ts";
-import type { Action, TelemetryRecord } from "../telemetry/record.ts";
+import type { EventRecord } from "../state/telemetry/event.ts";
+import { expireKeptArguments, type KeptArguments, readKeptArguments } from "../state/telemetry/kept-arguments.ts";
+import type { TelemetrySource } from "../state/telemetry/read.ts";
+import type { Action, TelemetryRecord } from "../state/telemetry/record.ts";
 import { type CallFacts, type Fate, fateOf, hostOf, type RecordedCall, sessionKey } from "./call.ts";
 import { countEvent } from "./events.ts";
 import { type Filters, passes } from "./filters.ts";

@@ -1,6 +1,6 @@
 import { fullGC } from "bun:jsc";
-import type { TelemetrySource } from "../telemetry/read.ts";
-import type { TelemetryRecord } from "../telemetry/record.ts";
+import type { TelemetrySource } from "../state/telemetry/read.ts";
+import type { TelemetryRecord } from "../state/telemetry/record.ts";
 import { type CallFacts, FactsCache, sessionKey } from "./call.ts";
 import type { Filters } from "./filters.ts";
 import { type JoinedCall, LineJoiner } from "./join-lines.ts";

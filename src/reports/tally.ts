@@ -1,5 +1,5 @@
 import { isFault } from "../engine/types.ts";
-import type { SessionEvent } from "../telemetry/event.ts";
+import type { SessionEvent } from "../state/telemetry/event.ts";
 import { type Bucket, breakdownOf, byName, type Counted, mostFaultsFirst } from "./breakdown.ts";
 import { type CallFacts, fateOf, kindsOf, type RecordedCall } from "./call.ts";
 import { History } from "./changes.ts";

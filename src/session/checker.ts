@@ -1,5 +1,5 @@
 // Hands the engine a call, with the schemas, tables and model that belong to its turn.
-import { routeOf, toolboxFor } from "../config/profiles.ts";
+
 import { checkCall, type SentCall } from "../engine/check-call.ts";
 import { namesKnownFamily } from "../engine/families/index.ts";
 import { didNotRun, RETRY, UNNAMED } from "../engine/fates.ts";
@@ -7,7 +7,8 @@ import { ANYTHING, type Validators } from "../engine/schema/validators.ts";
 import { bareName } from "../engine/tool-names/match.ts";
 import type { Toolbox } from "../engine/toolbox.ts";
 import { isFault, type JsonSchema, type Outcome } from "../engine/types.ts";
-import type { FoundSchema, SchemaLookup } from "../schemas/lookup.ts";
+import { routeOf, toolboxFor } from "../state/config/profiles.ts";
+import type { FoundSchema, SchemaLookup } from "../state/schemas/lookup.ts";
 import { canonicalText, tryParse, unlessThrown } from "../util/values.ts";
 import type { HostTools, OfferedTool, SeenCall, Turn } from "./turn.ts";
 

@@ -1,9 +1,10 @@
 // What each mode does with a call that has not run yet.
-import { flagFor, routeOf } from "../config/profiles.ts";
+
 import { asksForDryRun } from "../engine/dry-run.ts";
 import { pointerKeys } from "../engine/json/pointer.ts";
 import { ruleNamed } from "../engine/rules/index.ts";
 import { isFault, type Outcome, type Problem, type ProblemKind, type Repair } from "../engine/types.ts";
+import { flagFor, routeOf } from "../state/config/profiles.ts";
 import { isObjectWithFields } from "../util/values.ts";
 import { type CheckedCall, identityOf, safeRepairs } from "./checker.ts";
 import type { CallDecision } from "./decision.ts";

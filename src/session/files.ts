@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { isAbsolute, resolve, sep } from "node:path";
-import { expandHome } from "../config/environment.ts";
 import type { PathForm } from "../engine/built-in.ts";
+import { expandHome } from "../state/config/environment.ts";
 import { listFolder } from "../util/files.ts";
 import { bytesIn } from "../util/read.ts";
 import { unlessThrown } from "../util/values.ts";

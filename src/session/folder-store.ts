@@ -1,6 +1,6 @@
 import { accessSync, constants, existsSync, rmSync } from "node:fs";
-import { statePath } from "../config/environment.ts";
-import { expireKeptArguments } from "../telemetry/kept-arguments.ts";
+import { statePath } from "../state/config/environment.ts";
+import { expireKeptArguments } from "../state/telemetry/kept-arguments.ts";
 import { claim, removeOlderThan, saveState } from "../util/files.ts";
 import { fingerprint, readState } from "../util/read.ts";
 import { dig, tryParse, unlessThrown } from "../util/values.ts";

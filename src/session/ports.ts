@@ -1,6 +1,6 @@
-import type { Settings } from "../config/settings.ts";
-import type { SessionEvent } from "../telemetry/event.ts";
-import type { Sighting, TelemetryRecord } from "../telemetry/record.ts";
+import type { Settings } from "../state/config/settings.ts";
+import type { SessionEvent } from "../state/telemetry/event.ts";
+import type { Sighting, TelemetryRecord } from "../state/telemetry/record.ts";
 import type { CheckedCall, Origin, SchemaPorts } from "./checker.ts";
 import type { Files } from "./files.ts";
 import type { Store } from "./store.ts";

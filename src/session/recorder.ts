@@ -1,10 +1,10 @@
-import type { Settings } from "../config/settings.ts";
 import { isFault } from "../engine/types.ts";
-import { tryToAppend } from "../telemetry/append.ts";
-import type { EventRecord, SessionEvent } from "../telemetry/event.ts";
-import { keepArguments } from "../telemetry/kept-arguments.ts";
-import { privateToolName } from "../telemetry/private-names.ts";
-import { createRecord, type Sighting, TELEMETRY_FORMAT, type TelemetryRecord } from "../telemetry/record.ts";
+import type { Settings } from "../state/config/settings.ts";
+import { tryToAppend } from "../state/telemetry/append.ts";
+import type { EventRecord, SessionEvent } from "../state/telemetry/event.ts";
+import { keepArguments } from "../state/telemetry/kept-arguments.ts";
+import { privateToolName } from "../state/telemetry/private-names.ts";
+import { createRecord, type Sighting, TELEMETRY_FORMAT, type TelemetryRecord } from "../state/telemetry/record.ts";
 import { printable } from "../util/terminal.ts";
 import { type CheckedCall, type Origin, safeRepairs } from "./checker.ts";
 import type { Recorder } from "./ports.ts";

@@ -1,7 +1,8 @@
 // What follows from a call's result: a note on its fault, and its place in a loop.
-import { isIgnored, policyFor, routeOf } from "../config/profiles.ts";
+
 import { loopIn, steadyResult, withStep } from "../engine/rules/loop.ts";
 import { isFault } from "../engine/types.ts";
+import { isIgnored, policyFor, routeOf } from "../state/config/profiles.ts";
 import { own } from "../util/values.ts";
 import { type CheckedCall, identityOf, type Origin } from "./checker.ts";
 import { blocksDue, countBlock, problemsLeft } from "./decide.ts";

@@ -1,6 +1,6 @@
-import { isIgnored } from "../config/profiles.ts";
 import type { ReplyOutcome, SentReply } from "../engine/check-reply.ts";
 import { isFault } from "../engine/types.ts";
+import { isIgnored } from "../state/config/profiles.ts";
 import { RecentMap } from "../util/recent-map.ts";
 import { type CheckedCall, check, identityOf } from "./checker.ts";
 import { decide } from "./decide.ts";

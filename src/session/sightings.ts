@@ -1,4 +1,4 @@
-import { type Action, STAGES, type Stage, type TelemetryRecord } from "../telemetry/record.ts";
+import { type Action, STAGES, type Stage, type TelemetryRecord } from "../state/telemetry/record.ts";
 import type { CheckedCall } from "./checker.ts";
 import { wasBlockedByUs } from "./notes.ts";
 import type { Recorder } from "./ports.ts";

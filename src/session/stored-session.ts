@@ -1,7 +1,7 @@
 // Sessions with this machine's state folder, logs, files and telemetry, as the binary runs them.
 import type { Validators } from "../engine/schema/validators.ts";
 import type { JsonSchema } from "../engine/types.ts";
-import { SchemaLookup } from "../schemas/lookup.ts";
+import { SchemaLookup } from "../state/schemas/lookup.ts";
 import { RecentMap } from "../util/recent-map.ts";
 import { printErrorLine } from "../util/terminal.ts";
 import { unlessThrown } from "../util/values.ts";

@@ -1,11 +1,12 @@
 // What an entry tells the session: of its host, of the turn, and of a call and its result.
-import type { Settings } from "../config/settings.ts";
+
 import type { BuiltIns } from "../engine/built-in.ts";
 import type { SentCall } from "../engine/check-call.ts";
 import type { StallKind } from "../engine/rules/stall.ts";
 import type { JsonSchema } from "../engine/types.ts";
-import type { SchemaHost } from "../schemas/lookup.ts";
-import type { Stage } from "../telemetry/record.ts";
+import type { Settings } from "../state/config/settings.ts";
+import type { SchemaHost } from "../state/schemas/lookup.ts";
+import type { Stage } from "../state/telemetry/record.ts";
 
 export interface HostTools extends SchemaHost {
   /** As telemetry names it. */

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { DEFAULT_SETTINGS } from "../../src/config/settings.ts";
+import { DEFAULT_SETTINGS } from "../../src/state/config/settings.ts";
 import { createSandbox, listFiles, read, write } from "../support/sandbox.ts";
 
 test("with no file, every setting is a default", async () => {

@@ -1,6 +1,4 @@
 import { expect, test } from "vitest";
-import { toolboxFor } from "../../src/config/profiles.ts";
-import { DEFAULT_SETTINGS } from "../../src/config/settings.ts";
 import { checkCall } from "../../src/engine/check-call.ts";
 import { compileSchema } from "../../src/engine/schema/compile.ts";
 import claudeSchemas from "../../src/hosts/claude-code/schemas.json";
@@ -9,6 +7,8 @@ import dshSchemas from "../../src/hosts/dsh/schemas.json";
 import { BUILT_INS as dshTools } from "../../src/hosts/dsh/tools.ts";
 import openCodeSchemas from "../../src/hosts/opencode/schemas.json";
 import { BUILT_INS as openCodeTools } from "../../src/hosts/opencode/tools.ts";
+import { toolboxFor } from "../../src/state/config/profiles.ts";
+import { DEFAULT_SETTINGS } from "../../src/state/config/settings.ts";
 
 function host(builtIns, schemas, more = {}) {
   const validatorsOf = (tool) => compileSchema({ ...schemas[tool], ...more });

@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { policyFor } from "../../src/config/profiles.ts";
-import { DEFAULT_SETTINGS } from "../../src/config/settings.ts";
 import { checkArguments } from "../../src/engine/check-arguments.ts";
 import { findMarker, MARKER_FAMILIES } from "../../src/engine/markers.ts";
 import { compileSchema } from "../../src/engine/schema/compile.ts";
+import { policyFor } from "../../src/state/config/profiles.ts";
+import { DEFAULT_SETTINGS } from "../../src/state/config/settings.ts";
 import { integer, list, object, string, strings } from "./tables.ts";
 
 const numRuns = Number(process.env.FUZZ_RUNS ?? 3000);

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { toolboxFor } from "../../src/config/profiles.ts";
-import { DEFAULT_SETTINGS } from "../../src/config/settings.ts";
 import { checkCall } from "../../src/engine/check-call.ts";
 import { repairToolCall } from "../../src/index.ts";
+import { toolboxFor } from "../../src/state/config/profiles.ts";
+import { DEFAULT_SETTINGS } from "../../src/state/config/settings.ts";
 import { closed, integer, string } from "./tables.ts";
 
 const RENAME = { rule: "tool-name", path: "" };

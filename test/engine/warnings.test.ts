@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { policyFor } from "../../src/config/profiles.ts";
-import { DEFAULT_SETTINGS } from "../../src/config/settings.ts";
 import { checkArguments } from "../../src/engine/check-arguments.ts";
 import { compileSchema } from "../../src/engine/schema/compile.ts";
+import { policyFor } from "../../src/state/config/profiles.ts";
+import { DEFAULT_SETTINGS } from "../../src/state/config/settings.ts";
 import { boolean, check, closed, integer, list, object, string } from "./tables.ts";
 
 const fields = { path: string, offset: integer, rows: list(object({ id: string })), data: { type: "object" } };

@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { signTest } from "../../src/eval/report.ts";
 import { TASKS } from "../../src/eval/tasks.ts";
 import { Workspace } from "../../src/eval/workspace.ts";
-import { startUpstream } from "../protocols/proxy/support.ts";
+import { startUpstream } from "../entries/proxy/support.ts";
 import { openAiChat } from "../real-hosts/support/wire/openai-chat.ts";
 import { BINARY, createSandbox, listFiles } from "../support/sandbox.ts";
 import { SOLUTIONS } from "./solutions.ts";

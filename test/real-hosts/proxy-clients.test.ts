@@ -2,7 +2,7 @@
 import { networkInterfaces } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { send, startProxy, startUpstream } from "../protocols/proxy/support.ts";
+import { send, startProxy, startUpstream } from "../entries/proxy/support.ts";
 import { createSandbox, ROOT } from "../support/sandbox.ts";
 import { DSML } from "./support/grammars.ts";
 import { startScriptedModel } from "./support/scripted-model.ts";

@@ -1,6 +1,6 @@
 // llama.cpp's real server with a tiny model. Such a model cannot solve tasks, so a grammar decides what it writes.
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { send, startProxy } from "../protocols/proxy/support.ts";
+import { send, startProxy } from "../entries/proxy/support.ts";
 import { PATHS, readingsOf, requestFor } from "../support/calls-in-response.ts";
 import { createSandbox } from "../support/sandbox.ts";
 import { isSetUp, startLlamaServer } from "./server.ts";

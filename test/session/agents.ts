@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { onTestFinished } from "vitest";
 import { repairToolCallStream } from "../../src/index.ts";
-import { APIS, SCHEMA, startConversation, startProxy } from "../protocols/proxy/support.ts";
+import { APIS, SCHEMA, startConversation, startProxy } from "../entries/proxy/support.ts";
 import { conversation } from "../real-hosts/support/conversation.ts";
 import { claudeRecords, createSession } from "../support/logs.ts";
 import { BINARY, createSandbox } from "../support/sandbox.ts";

@@ -1,9 +1,9 @@
 // A stream that does not finish normally may have ended between a call's name and its arguments.
 import { expect, test } from "vitest";
+import { chatStreamCodec } from "../../src/formats/chat/codec.ts";
+import { repairStream } from "../../src/formats/relay.ts";
 import { repairToolCallStream } from "../../src/index.ts";
-import { chatStreamCodec } from "../../src/protocols/stream/openai-chat.ts";
-import { repairStream } from "../../src/protocols/stream/relay.ts";
-import { startConversation } from "../protocols/proxy/support.ts";
+import { startConversation } from "../entries/proxy/support.ts";
 import { chatChunk } from "../real-hosts/support/scripted-model.ts";
 
 function eventsOf(text, reason) {

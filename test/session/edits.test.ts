@@ -3,7 +3,6 @@ import { execFileSync } from "node:child_process";
 import { rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { mergeSettings } from "../../src/config/settings.ts";
 import { compileSchema } from "../../src/engine/schema/compile.ts";
 import { BUILT_INS as claudeCode } from "../../src/hosts/claude-code/tools.ts";
 import { BUILT_INS as dsh } from "../../src/hosts/dsh/tools.ts";
@@ -14,6 +13,7 @@ import { filesUnder, LOCAL_FILES } from "../../src/session/files.ts";
 import { Session } from "../../src/session/session.ts";
 import { MemoryStore } from "../../src/session/store.ts";
 import { STREAM_ABILITIES } from "../../src/session/turn.ts";
+import { mergeSettings } from "../../src/state/config/settings.ts";
 import { createSandbox, listFiles, read, write } from "../support/sandbox.ts";
 
 const TEXT = "def pay(u):\n    log(u)\n    check_fraud(u)\n    charge(u)\n";

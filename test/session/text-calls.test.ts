@@ -1,7 +1,7 @@
 // Which calls sent as text run, given the conversation and the question that the model was asked.
 import { describe, expect, test } from "vitest";
 import { createSession, repairToolCallStream } from "../../src/index.ts";
-import { APIS, startConversation } from "../protocols/proxy/support.ts";
+import { APIS, startConversation } from "../entries/proxy/support.ts";
 import { createSandbox } from "../support/sandbox.ts";
 import { MODEL, startEngine } from "./agents.ts";
 

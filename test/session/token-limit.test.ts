@@ -1,7 +1,7 @@
 // A gateway may close the JSON of a call that the token limit cut off, so that only the finish reason shows it.
 import { describe, expect, test } from "vitest";
 import { createSession, repairToolCall } from "../../src/index.ts";
-import { call, SCHEMA, startConversation, WAYS } from "../protocols/proxy/support.ts";
+import { call, SCHEMA, startConversation, WAYS } from "../entries/proxy/support.ts";
 import { createSandbox } from "../support/sandbox.ts";
 import { startEngine } from "./agents.ts";
 

@@ -1,5 +1,5 @@
-import { finishFor } from "../../protocols/stream/anthropic-messages.ts";
-import type { Codec, Part, StreamCall } from "../../protocols/stream/parts.ts";
+import { finishFor } from "../../formats/messages/codec.ts";
+import type { Codec, Part, StreamCall } from "../../formats/parts.ts";
 
 /** What a mod's `turn.step` yields. An `engine` chunk is opaque: a block's start or end, or a retry's marker. */
 export type ModChunk = { ref?: number } & (

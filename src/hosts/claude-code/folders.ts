@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import { userHome } from "../../config/environment.ts";
+import { userHome } from "../../state/config/environment.ts";
 import { listFolder } from "../../util/files.ts";
 
 export function claudeFolder(): string {

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import type { HookDialect } from "../../protocols/hook/dialect.ts";
+import type { HookDialect } from "../../entries/hook/dialect.ts";
 import { textOf } from "../../util/values.ts";
 import type { Host } from "../host.ts";
 import { sentArguments } from "./sent-input.ts";

@@ -1,7 +1,6 @@
 // Installs into Claude Code, as two plugins or as hooks in its settings, and finds the settings that turn those off.
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { meansDisabled, userHome } from "../../config/environment.ts";
 import { binaryOf, isOurCommand, modeOf, twoShellHookCommand } from "../../install/hook-command.ts";
 import {
   addHooks,
@@ -31,6 +30,7 @@ import {
   type Wiring,
   warning,
 } from "../../install/wiring.ts";
+import { meansDisabled, userHome } from "../../state/config/environment.ts";
 import { listFolder } from "../../util/files.ts";
 import { dig, listOf, tryParse, unlessThrown } from "../../util/values.ts";
 import { VERSION } from "../../version.ts";

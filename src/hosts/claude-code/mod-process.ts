@@ -1,6 +1,6 @@
-import { BLANK_BUN_VARIABLES } from "../../config/environment.ts";
-import { binaryPlaces } from "../../protocols/jsonl/binary-places.ts";
-import type { EngineProcess } from "../../protocols/jsonl/resident-engine.ts";
+import { binaryPlaces } from "../../entries/jsonl/binary-places.ts";
+import type { EngineProcess } from "../../entries/jsonl/resident-engine.ts";
+import { BLANK_BUN_VARIABLES } from "../../state/config/environment.ts";
 import type { Claude } from "./mod-api.ts";
 
 /** Claude Code takes at most 4 MiB at a time. */

@@ -1,8 +1,8 @@
 import type { SentCall } from "../../engine/check-call.ts";
 import type { SentReply } from "../../engine/check-reply.ts";
-import { instructionsIn, isInstruction } from "../../protocols/formats/format.ts";
-import type { RequestContext } from "../../protocols/jsonl/messages.ts";
-import type { ResidentEngine } from "../../protocols/jsonl/resident-engine.ts";
+import type { RequestContext } from "../../entries/jsonl/messages.ts";
+import type { ResidentEngine } from "../../entries/jsonl/resident-engine.ts";
+import { instructionsIn, isInstruction } from "../../formats/format.ts";
 import type { CallDecision, Decision, ReplyDecision } from "../../session/decision.ts";
 import type { OfferedTool } from "../../session/turn.ts";
 import { contentText, dig, unlessRejected } from "../../util/values.ts";

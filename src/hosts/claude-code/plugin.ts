@@ -1,9 +1,10 @@
 // A mod that checks calls in the model's stream, before Claude Code validates them. Once its engine answers, it does
 // all the work, and keeps the command hooks from loading.
-import { meansDisabled } from "../../config/environment.ts";
-import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
-import { ResidentEngine } from "../../protocols/jsonl/resident-engine.ts";
-import { repairStream } from "../../protocols/stream/relay.ts";
+
+import { PendingDecisions } from "../../entries/jsonl/pending-decisions.ts";
+import { ResidentEngine } from "../../entries/jsonl/resident-engine.ts";
+import { repairStream } from "../../formats/relay.ts";
+import { meansDisabled } from "../../state/config/environment.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { isRecord, tryParse, unlessRejected } from "../../util/values.ts";
 import { modCodec } from "./codec.ts";

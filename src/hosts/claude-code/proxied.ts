@@ -1,4 +1,4 @@
-import type { ProxiedHost } from "../../protocols/proxy/proxied-host.ts";
+import type { ProxiedHost } from "../../entries/proxy/proxied-host.ts";
 
 const DEFERRED_LIST = /^The following deferred tools are now available.*\n((?:[\w.-]+(?:\n|$))+)/gm;
 

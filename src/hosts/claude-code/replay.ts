@@ -7,7 +7,7 @@ import {
   timeOf,
 } from "../../reports/scan/log-format.ts";
 import { contentText, type LoggedReply, type LogOrigin, type Timeline } from "../../reports/scan/timeline.ts";
-import type { LogFacts } from "../../schemas/session-log.ts";
+import type { LogFacts } from "../../state/schemas/session-log.ts";
 import { fingerprint } from "../../util/read.ts";
 import { dig, isRecord, textOf, tryParse } from "../../util/values.ts";
 import { projectsFolder } from "./folders.ts";

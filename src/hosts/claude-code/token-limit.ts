@@ -1,5 +1,5 @@
 // A command hook is not told why a reply ended, but the transcript is.
-import type { HookCall } from "../../protocols/hook/dialect.ts";
+import type { HookCall } from "../../entries/hook/dialect.ts";
 import { linesWith, readLogChunks } from "../../util/log-chunks.ts";
 import { bytesIn } from "../../util/read.ts";
 import { dig, listOf, tryParse } from "../../util/values.ts";

@@ -1,5 +1,5 @@
-import type { LogFacts } from "../../schemas/session-log.ts";
-import { type NamedSchema, schemasOfTools } from "../../schemas/tool-lists.ts";
+import type { LogFacts } from "../../state/schemas/session-log.ts";
+import { type NamedSchema, schemasOfTools } from "../../state/schemas/tool-lists.ts";
 import { linesWith } from "../../util/log-chunks.ts";
 import { dig, listOf, textOf, tryParse } from "../../util/values.ts";
 

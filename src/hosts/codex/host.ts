@@ -1,4 +1,4 @@
-import type { HookDialect } from "../../protocols/hook/dialect.ts";
+import type { HookDialect } from "../../entries/hook/dialect.ts";
 import { textOf } from "../../util/values.ts";
 import type { Host } from "../host.ts";
 import { codexHome } from "./folders.ts";

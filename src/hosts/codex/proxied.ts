@@ -2,9 +2,9 @@
 
 import { join } from "node:path";
 import { parseArgs } from "node:util";
+import type { ProxiedHost } from "../../entries/proxy/proxied-host.ts";
 import { DUMMY_KEY, MODEL } from "../../install/live/scripted-model.ts";
 import type { HostProgram } from "../../install/wiring.ts";
-import type { ProxiedHost } from "../../protocols/proxy/proxied-host.ts";
 import { readState } from "../../util/read.ts";
 import { dig, listOf, textOf, unlessThrown } from "../../util/values.ts";
 import { codexHome } from "./folders.ts";

@@ -1,6 +1,6 @@
-import { endsInPrefill, instructionsIn, isInstruction } from "../../protocols/formats/format.ts";
-import type { RequestContext } from "../../protocols/jsonl/messages.ts";
-import type { Changes, Codec, FinishPart, Part, StreamCall } from "../../protocols/stream/parts.ts";
+import type { RequestContext } from "../../entries/jsonl/messages.ts";
+import { endsInPrefill, instructionsIn, isInstruction } from "../../formats/format.ts";
+import type { Changes, Codec, FinishPart, Part, StreamCall } from "../../formats/parts.ts";
 import { contentText, dig, textOf, tryParse } from "../../util/values.ts";
 import type { StreamChunk, StreamedCall, StreamRequest } from "./stream-types.ts";
 

@@ -1,5 +1,5 @@
 import { join, resolve } from "node:path";
-import { expandHome, userHome } from "../../config/environment.ts";
+import { expandHome, userHome } from "../../state/config/environment.ts";
 import { listFolder } from "../../util/files.ts";
 
 export function usualHome(): string {

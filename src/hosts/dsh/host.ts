@@ -1,4 +1,4 @@
-import type { HookDialect, Payload } from "../../protocols/hook/dialect.ts";
+import type { HookDialect, Payload } from "../../entries/hook/dialect.ts";
 import { dig, textOf, tryParse } from "../../util/values.ts";
 import type { Host } from "../host.ts";
 import { learnFromSessionLog } from "./session-log.ts";

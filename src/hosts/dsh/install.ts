@@ -1,7 +1,6 @@
 // Installs into DSH, as a native plugin or as command hooks behind a bridge. Either is one row in a patch file.
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { checkConfig } from "../../config/settings.ts";
 import { installedBinary } from "../../install/binary.ts";
 import { hookCommand, modeOf } from "../../install/hook-command.ts";
 import { hooksObject, hooksText, inspectHooks, installedHooks } from "../../install/hook-settings.ts";
@@ -21,6 +20,7 @@ import {
   type Wiring,
 } from "../../install/wiring.ts";
 import { appendItem } from "../../install/yaml-settings.ts";
+import { checkConfig } from "../../state/config/settings.ts";
 import { dig, textOf, tryParse } from "../../util/values.ts";
 import {
   adaptProbe,

@@ -1,9 +1,9 @@
 // A Cordis plugin that runs in DSH's own process, outside the sandbox that its command hooks run in.
 
-import { NO_REPLY } from "../../protocols/formats/format.ts";
-import { engine, isDisabled } from "../../protocols/jsonl/client.ts";
-import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
-import { repairStream } from "../../protocols/stream/relay.ts";
+import { engine, isDisabled } from "../../entries/jsonl/client.ts";
+import { PendingDecisions } from "../../entries/jsonl/pending-decisions.ts";
+import { NO_REPLY } from "../../formats/format.ts";
+import { repairStream } from "../../formats/relay.ts";
 import { dig } from "../../util/values.ts";
 import { type Agent, tellModel, tellPerson } from "./agent.ts";
 import { ChunkCodec, contextOf, historyOf, instructionsOf } from "./codec.ts";

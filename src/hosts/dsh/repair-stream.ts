@@ -1,12 +1,12 @@
-import { type Config, checkConfig, type Mode, mergeSettings } from "../../config/settings.ts";
 import { compileOnce } from "../../engine/schema/compile.ts";
 import type { Outcome } from "../../engine/types.ts";
-import { repairStream } from "../../protocols/stream/relay.ts";
-import type { ToolDefinition } from "../../repair-tool-call.ts";
-import { readTools } from "../../schemas/tool-lists.ts";
+import type { ToolDefinition } from "../../entries/library/repair-tool-call.ts";
+import { repairStream } from "../../formats/relay.ts";
 import { type CheckedDecision, Session } from "../../session/session.ts";
 import { MemoryStore } from "../../session/store.ts";
 import { STREAM_ABILITIES } from "../../session/turn.ts";
+import { type Config, checkConfig, type Mode, mergeSettings } from "../../state/config/settings.ts";
+import { readTools } from "../../state/schemas/tool-lists.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { ChunkCodec, contextOf, historyOf, instructionsOf } from "./codec.ts";
 import type { StreamChunk, StreamedCall, StreamRequest, StreamTool } from "./stream-types.ts";

@@ -7,7 +7,7 @@ import {
   timeOf,
 } from "../../reports/scan/log-format.ts";
 import { contentText, type LogOrigin, type Timeline } from "../../reports/scan/timeline.ts";
-import type { LogFacts } from "../../schemas/session-log.ts";
+import type { LogFacts } from "../../state/schemas/session-log.ts";
 import { dig, textOf } from "../../util/values.ts";
 import { olderVersions, sessionsFolder } from "./log-files.ts";
 import { LoggedStream } from "./logged-stream.ts";

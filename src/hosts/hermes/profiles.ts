@@ -1,8 +1,8 @@
 // Each Hermes profile is a home of its own, with its own plugins and config.
 import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join, resolve, sep } from "node:path";
-import { expandHome, userHome } from "../../config/environment.ts";
 import { tryReadText } from "../../install/user-files.ts";
+import { expandHome, userHome } from "../../state/config/environment.ts";
 
 const PROFILE_NAME = /^[a-z0-9][a-z0-9_-]{0,63}$/;
 const DEFAULT_PROFILE = "default";

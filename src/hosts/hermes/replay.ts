@@ -1,8 +1,8 @@
 import type { Database } from "bun:sqlite";
 import { type LogFormat, type Replay, timeOf } from "../../reports/scan/log-format.ts";
 import { contentText, type Timeline } from "../../reports/scan/timeline.ts";
-import type { LogFacts } from "../../schemas/session-log.ts";
 import type { HostTools } from "../../session/turn.ts";
+import type { LogFacts } from "../../state/schemas/session-log.ts";
 import { fingerprint } from "../../util/read.ts";
 import { dig, listOf, textOf, tryParse } from "../../util/values.ts";
 import { allHomes } from "./profiles.ts";

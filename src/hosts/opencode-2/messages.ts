@@ -1,5 +1,5 @@
 // What the plugin adds to OpenCode 2's messages for the person, and how it keeps that from the model.
-import { NO_REPLY } from "../../protocols/formats/format.ts";
+import { NO_REPLY } from "../../formats/format.ts";
 import { unlessRejected } from "../../util/values.ts";
 import { isStandIn, noteIn } from "../opencode/stand-in.ts";
 import type { ContentPart, Context, Message } from "./api.ts";

@@ -1,6 +1,6 @@
 // The plugin for OpenCode 2.
-import { engine, isDisabled } from "../../protocols/jsonl/client.ts";
-import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
+import { engine, isDisabled } from "../../entries/jsonl/client.ts";
+import { PendingDecisions } from "../../entries/jsonl/pending-decisions.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { Conversation, KEPT_CONVERSATIONS, serverPrefix } from "../opencode/conversation.ts";
 import type { Context, RequestEvent } from "./api.ts";

@@ -1,9 +1,9 @@
-import { formatByTools, type ModelRequest, readRequest, textsIn } from "../../protocols/formats/request.ts";
-import { engine } from "../../protocols/jsonl/client.ts";
-import type { RequestContext } from "../../protocols/jsonl/messages.ts";
-import type { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
-import type { Deciders } from "../../protocols/stream/parts.ts";
-import { repairEventStream } from "../../protocols/stream/sse.ts";
+import { engine } from "../../entries/jsonl/client.ts";
+import type { RequestContext } from "../../entries/jsonl/messages.ts";
+import type { PendingDecisions } from "../../entries/jsonl/pending-decisions.ts";
+import type { Deciders } from "../../formats/parts.ts";
+import { formatByTools, type ModelRequest, readRequest, textsIn } from "../../formats/request.ts";
+import { repairEventStream } from "../../formats/sse.ts";
 import type { CallDecision, Decision } from "../../session/decision.ts";
 import { isRecord, tryParse } from "../../util/values.ts";
 import { STAND_IN_INPUT } from "./stand-in.ts";

@@ -1,6 +1,6 @@
 // The plugin for OpenCode 1 and Kilo.
-import { engine, isDisabled } from "../../protocols/jsonl/client.ts";
-import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
+import { engine, isDisabled } from "../../entries/jsonl/client.ts";
+import { PendingDecisions } from "../../entries/jsonl/pending-decisions.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { isRecord, unlessRejected } from "../../util/values.ts";
 import { type Client, INVALID_TOOL, type Plugin } from "./api.ts";

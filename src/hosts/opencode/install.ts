@@ -1,7 +1,6 @@
 // Installs into OpenCode and its fork Kilo, which load a plugin file from a folder that is named after the host.
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
-import { userHome } from "../../config/environment.ts";
 import { DUMMY_KEY, MODEL } from "../../install/live/scripted-model.ts";
 import { singleFileWiring } from "../../install/plugin-files.ts";
 import { tryReadText } from "../../install/user-files.ts";
@@ -14,6 +13,7 @@ import {
   turnedOffBy,
   type Wiring,
 } from "../../install/wiring.ts";
+import { userHome } from "../../state/config/environment.ts";
 import { parseJsonc } from "../../util/jsonc.ts";
 import { dig, listOf, unlessThrown } from "../../util/values.ts";
 

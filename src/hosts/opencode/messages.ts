@@ -1,5 +1,5 @@
 // What the plugin does to OpenCode 1's messages as a request is made from them.
-import { NO_REPLY } from "../../protocols/formats/format.ts";
+import { NO_REPLY } from "../../formats/format.ts";
 import { unlessRejected } from "../../util/values.ts";
 import { type Client, INVALID_TOOL, type Message, type Part, type ToolPart } from "./api.ts";
 import type { Conversation } from "./conversation.ts";

@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import { userHome } from "../../config/environment.ts";
 import {
   joinText,
   type LogFormat,
@@ -9,8 +8,9 @@ import {
   timeOf,
 } from "../../reports/scan/log-format.ts";
 import type { LoggedCall, Timeline } from "../../reports/scan/timeline.ts";
-import type { LogFacts } from "../../schemas/session-log.ts";
 import type { HostTools } from "../../session/turn.ts";
+import { userHome } from "../../state/config/environment.ts";
+import type { LogFacts } from "../../state/schemas/session-log.ts";
 import { dig, textOf } from "../../util/values.ts";
 import { messagesIn, type StoredMessage } from "./stored-messages.ts";
 

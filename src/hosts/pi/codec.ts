@@ -1,11 +1,4 @@
-import {
-  addedBy,
-  type Changes,
-  type Codec,
-  type FinishPart,
-  type Part,
-  type StreamCall,
-} from "../../protocols/stream/parts.ts";
+import { addedBy, type Changes, type Codec, type FinishPart, type Part, type StreamCall } from "../../formats/parts.ts";
 import type { SentCalls } from "./sent-calls.ts";
 
 interface Block {

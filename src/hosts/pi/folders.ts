@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { expandHome, userHome } from "../../config/environment.ts";
+import { expandHome, userHome } from "../../state/config/environment.ts";
 
 export function agentFolder(): string {
   return expandHome(process.env.PI_CODING_AGENT_DIR) || join(userHome(), ".pi", "agent");

@@ -1,10 +1,10 @@
 // A pi extension. It replaces each finished reply before pi validates its calls or asks other extensions about them.
 
-import { instructionsIn, isInstruction, NO_REPLY, saysNothing } from "../../protocols/formats/format.ts";
-import { formatByTools } from "../../protocols/formats/request.ts";
-import { engine, isDisabled } from "../../protocols/jsonl/client.ts";
-import { PendingDecisions } from "../../protocols/jsonl/pending-decisions.ts";
-import { Relay } from "../../protocols/stream/relay.ts";
+import { engine, isDisabled } from "../../entries/jsonl/client.ts";
+import { PendingDecisions } from "../../entries/jsonl/pending-decisions.ts";
+import { instructionsIn, isInstruction, NO_REPLY, saysNothing } from "../../formats/format.ts";
+import { Relay } from "../../formats/relay.ts";
+import { formatByTools } from "../../formats/request.ts";
 import type { ReplyLimits } from "../../session/turn.ts";
 import { contentText, dig, isRecord, listOf } from "../../util/values.ts";
 import { type AssistantMessage, messageCodec } from "./codec.ts";

@@ -1,8 +1,8 @@
 import { joinText, type LogFormat, ofType, type Replay, timeOf } from "../../reports/scan/log-format.ts";
 import { contentText, type Timeline } from "../../reports/scan/timeline.ts";
-import type { LogFacts } from "../../schemas/session-log.ts";
-import { schemasOfTools } from "../../schemas/tool-lists.ts";
 import type { HostTools } from "../../session/turn.ts";
+import type { LogFacts } from "../../state/schemas/session-log.ts";
+import { schemasOfTools } from "../../state/schemas/tool-lists.ts";
 import { dig, listOf, textOf } from "../../util/values.ts";
 
 const REFUSAL = /^(?:(?:Validation failed|Invalid arguments) for tool "|Tool \S* not found)/;

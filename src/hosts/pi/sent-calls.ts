@@ -1,5 +1,5 @@
-import { chatStreamCodec } from "../../protocols/stream/openai-chat.ts";
-import type { BlockKey, Served } from "../../protocols/stream/parts.ts";
+import { chatStreamCodec } from "../../formats/chat/codec.ts";
+import type { BlockKey, Served } from "../../formats/parts.ts";
 import { dig, isRecord, listOf } from "../../util/values.ts";
 
 /** What the model sent in one reply that pi's finished message no longer shows. */

@@ -1,5 +1,5 @@
-import { expandHome, userHome } from "../../config/environment.ts";
-import type { HookDialect } from "../../protocols/hook/dialect.ts";
+import type { HookDialect } from "../../entries/hook/dialect.ts";
+import { expandHome, userHome } from "../../state/config/environment.ts";
 import { textOf } from "../../util/values.ts";
 import type { Host } from "../host.ts";
 import { BUILT_INS } from "./tools.ts";

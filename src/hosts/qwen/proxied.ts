@@ -1,9 +1,9 @@
 // Qwen Code has no plugin: how the proxy starts it and reads its requests, and how `doctor --live` runs it.
 
 import { join } from "node:path";
+import type { HistoryTexts, ProxiedHost } from "../../entries/proxy/proxied-host.ts";
 import { DUMMY_KEY, MODEL } from "../../install/live/scripted-model.ts";
 import type { HostProgram } from "../../install/wiring.ts";
-import type { HistoryTexts, ProxiedHost } from "../../protocols/proxy/proxied-host.ts";
 import type { OfferedTool } from "../../session/turn.ts";
 import { dig, textOf, tryParse } from "../../util/values.ts";
 

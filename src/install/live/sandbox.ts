@@ -2,7 +2,7 @@
 import { closeSync, existsSync, mkdirSync, mkdtempSync, openSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { userHome } from "../../config/environment.ts";
+import { userHome } from "../../state/config/environment.ts";
 import { onInterrupt } from "../../util/process.ts";
 import { unlessThrown } from "../../util/values.ts";
 import type { Sandbox } from "../wiring.ts";

@@ -1,17 +1,18 @@
 // Checks a logged session as it would be checked live, and reads from the log what was done about each fault.
-import type { Settings } from "../../config/settings.ts";
+
 import { PREFIX } from "../../engine/fates.ts";
 import { compileOnce } from "../../engine/schema/compile.ts";
 import { isFault, type JsonSchema, type Outcome } from "../../engine/types.ts";
-import { SchemaLookup } from "../../schemas/lookup.ts";
 import { type CheckedCall, safeRepairs } from "../../session/checker.ts";
 import { wasBlockedByUs } from "../../session/notes.ts";
 import { followLoop } from "../../session/results.ts";
 import { Session } from "../../session/session.ts";
 import { MemoryStore } from "../../session/store.ts";
 import { type OfferedTool, STREAM_ABILITIES, type Turn } from "../../session/turn.ts";
-import type { SessionEvent } from "../../telemetry/event.ts";
-import type { Action } from "../../telemetry/record.ts";
+import type { Settings } from "../../state/config/settings.ts";
+import { SchemaLookup } from "../../state/schemas/lookup.ts";
+import type { SessionEvent } from "../../state/telemetry/event.ts";
+import type { Action } from "../../state/telemetry/record.ts";
 import { fingerprint } from "../../util/read.ts";
 import { canonicalText, tryParse } from "../../util/values.ts";
 import type { LogContext } from "./log-files.ts";

@@ -3,7 +3,7 @@ import { constants, Database } from "bun:sqlite";
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import type { LogFacts } from "../../schemas/session-log.ts";
+import type { LogFacts } from "../../state/schemas/session-log.ts";
 import { listFolder } from "../../util/files.ts";
 import { linesWith, readLogChunks } from "../../util/log-chunks.ts";
 import { causeOf } from "../../util/read.ts";

@@ -1,6 +1,6 @@
 import type { Database } from "bun:sqlite";
-import type { LogFacts } from "../../schemas/session-log.ts";
 import type { HostTools } from "../../session/turn.ts";
+import type { LogFacts } from "../../state/schemas/session-log.ts";
 import { dig, listOf, textOf } from "../../util/values.ts";
 import type { Timeline } from "./timeline.ts";
 

@@ -1,8 +1,8 @@
-import { isIgnored } from "../../config/profiles.ts";
-import type { Settings } from "../../config/settings.ts";
 import { isFault } from "../../engine/types.ts";
-import { privateToolName } from "../../telemetry/private-names.ts";
-import { createRecord } from "../../telemetry/record.ts";
+import { isIgnored } from "../../state/config/profiles.ts";
+import type { Settings } from "../../state/config/settings.ts";
+import { privateToolName } from "../../state/telemetry/private-names.ts";
+import { createRecord } from "../../state/telemetry/record.ts";
 import { fingerprint } from "../../util/read.ts";
 import { FactsCache, fateOf, type RecordedCall } from "../call.ts";
 import { type Filters, passes } from "../filters.ts";

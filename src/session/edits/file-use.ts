@@ -1,8 +1,9 @@
 // Reads from a call which file it uses and how, by the host's table or the user's config.
-import type { Settings } from "../../config/settings.ts";
+
 import type { BuiltInFileTool, BuiltIns } from "../../engine/built-in.ts";
 import type { SentCall } from "../../engine/check-call.ts";
 import { childPointer } from "../../engine/json/pointer.ts";
+import type { Settings } from "../../state/config/settings.ts";
 import { dig, isRecord, listOf, own, textOf, tryParse } from "../../util/values.ts";
 import { wasBlockedByUs } from "../notes.ts";
 import type { ToolResult, Turn } from "../turn.ts";

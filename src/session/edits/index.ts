@@ -1,7 +1,8 @@
 // Checks a call against the file that it names, before it runs, and remembers afterwards what it showed the model.
-import { isIgnored, policyFor, routeOf } from "../../config/profiles.ts";
+
 import type { BuiltIn } from "../../engine/built-in.ts";
 import { isFault, type Outcome, type RuleName } from "../../engine/types.ts";
+import { isIgnored, policyFor, routeOf } from "../../state/config/profiles.ts";
 import { own } from "../../util/values.ts";
 import type { CheckedCall } from "../checker.ts";
 import type { Files } from "../files.ts";

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { toolboxFor } from "../../../src/config/profiles.ts";
-import { DEFAULT_SETTINGS } from "../../../src/config/settings.ts";
 import { checkReply } from "../../../src/engine/check-reply.ts";
 import { repairReply } from "../../../src/index.ts";
+import { toolboxFor } from "../../../src/state/config/profiles.ts";
+import { DEFAULT_SETTINGS } from "../../../src/state/config/settings.ts";
 import { ROOT, readLines } from "../../support/sandbox.ts";
 import { anyOf, boolean, closed, integer, object, string, strings } from "../tables.ts";
 import { TEMPLATES } from "./templates.ts";

@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
-import { toolboxFor } from "../../../src/config/profiles.ts";
-import { DEFAULT_SETTINGS } from "../../../src/config/settings.ts";
 import { checkReply } from "../../../src/engine/check-reply.ts";
 import { isEcho, MAX_CALLS, mayBeEcho } from "../../../src/engine/replies/echo.ts";
 import { questionOn } from "../../../src/engine/replies/outcome.ts";
 import { compileOnce } from "../../../src/engine/schema/compile.ts";
+import { toolboxFor } from "../../../src/state/config/profiles.ts";
+import { DEFAULT_SETTINGS } from "../../../src/state/config/settings.ts";
 import { object, string } from "../tables.ts";
 import { BARE, TEMPLATES } from "./templates.ts";
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
+import { repairStream } from "../../../src/formats/relay.ts";
 import { modCodec } from "../../../src/hosts/claude-code/codec.ts";
-import { repairStream } from "../../../src/protocols/stream/relay.ts";
-import { createDeciders, LEAK } from "../../protocols/stream/support.ts";
+import { createDeciders, LEAK } from "../../formats/support.ts";
 
 const engine = () => ({ kind: "engine", ref: 1 });
 const text = (index, text) => ({ kind: "text", index, text });

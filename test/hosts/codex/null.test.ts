@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { call, send, startProxy } from "../../protocols/proxy/support.ts";
+import { call, send, startProxy } from "../../entries/proxy/support.ts";
 import { startScriptedModel } from "../../real-hosts/support/scripted-model.ts";
 
 const text = (description) => ({ type: "string", description });

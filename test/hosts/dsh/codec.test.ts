@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
+import { repairStream } from "../../../src/formats/relay.ts";
 import { ChunkCodec } from "../../../src/hosts/dsh/codec.ts";
-import { repairStream } from "../../../src/protocols/stream/relay.ts";
-import { createDeciders, LEAK, piecesOf } from "../../protocols/stream/support.ts";
+import { createDeciders, LEAK, piecesOf } from "../../formats/support.ts";
 
 const finish = (kind, more) => ({ type: "finish", reason: { kind }, ...more });
 const USAGE = { type: "usage", usage: { inputTokens: 1 } };

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { repairToolCallStream } from "../../../src/index.ts";
-import { LEAK } from "../../protocols/stream/support.ts";
+import { LEAK } from "../../formats/support.ts";
 import { createSandbox, listFiles, PATH_WITH_NODE, ROOT, run, write } from "../../support/sandbox.ts";
 
 const tools = [

@@ -1,0 +1,112 @@
+import type { JsonSchema } from "../../engine/types.ts";
+import { checkConfig, type Settings } from "../../state/config/settings.ts";
+import { readSchema } from "../../state/schemas/given-schema.ts";
+import { readTools } from "../../state/schemas/tool-lists.ts";
+import { hasTooManyValues, TOO_MANY_VALUES } from "../../util/json-size.ts";
+import { sourceAt } from "../../util/json-source.ts";
+import { isRecord, textOf, tryParse } from "../../util/values.ts";
+import type { Request, RequestContext } from "./messages.ts";
+
+/** A request whose settings and schema have been checked. */
+export type CheckedRequest = Request & { config: Partial<Settings>; schema?: JsonSchema };
+
+/** Settings that cannot be used. A fault in the user's file ends a program's run, and only turns a plugin off. */
+export class ConfigError extends Error {
+  constructor(
+    message: string,
+    readonly isInFile: boolean,
+  ) {
+    super(message);
+  }
+}
+
+function configOf(value: unknown): Partial<Settings> {
+  try {
+    return checkConfig(value ?? {});
+  } catch (error) {
+    throw new ConfigError((error as Error).message, false);
+  }
+}
+
+function schemaOf(value: unknown): JsonSchema | undefined {
+  if (isRecord(value) || typeof value === "boolean" || value === undefined || value === null) return readSchema(value);
+  throw new Error('"schema" must be a JSON Schema');
+}
+
+const textsOf = (value: unknown): string[] | undefined => (Array.isArray(value) ? value.map(String) : undefined);
+
+const TEXT_FIELDS = [
+  "host",
+  "session",
+  "agent",
+  "promptId",
+  "replyId",
+  "cwd",
+  "provider",
+  "model",
+  "servedBy",
+  "servedModel",
+];
+
+function contextOf(fields: Record<string, unknown>): RequestContext & { config: Partial<Settings> } {
+  return {
+    ...Object.fromEntries(TEXT_FIELDS.map((field) => [field, textOf(fields[field])])),
+    tools: readTools(fields.tools),
+    unlistedTools: readTools(fields.unlistedTools),
+    allowedTools: textsOf(fields.allowedTools),
+    singleCall: fields.singleCall === true,
+    structuredOutput: fields.structuredOutput === true,
+    prefilled: fields.prefilled === true,
+    servers: textsOf(fields.servers),
+    usedIds: textsOf(fields.usedIds),
+    config: configOf(fields.config),
+    defaultMode: checkConfig({ mode: fields.defaultMode ?? undefined }).mode,
+  };
+}
+
+/** An error names the cause and never quotes the line. */
+export function parseRequest(line: string): CheckedRequest {
+  if (hasTooManyValues(line)) throw new Error(TOO_MANY_VALUES);
+  const fields = tryParse(line);
+  if (!isRecord(fields)) throw new Error(fields === undefined ? "not valid JSON" : "not a JSON object");
+  const cutOff = fields.cutOff === true;
+  const [ticket, failedStep] = fields.host === undefined ? [] : [textOf(fields.ticket), textOf(fields.failedStep)];
+  if (ticket)
+    return {
+      ...contextOf(fields),
+      ticket,
+      result: textOf(fields.result) ?? "",
+      failed: fields.failed === true,
+      tolerated: fields.tolerated === true,
+    };
+  if (failedStep) return { ...contextOf(fields), failedStep, errorName: String(fields.errorName) };
+  if (fields.tool === undefined && fields.content !== undefined) {
+    const content = fields.content ?? "";
+    if (typeof content !== "string") throw new Error('"content" must be the text of the reply');
+    return {
+      ...contextOf(fields),
+      content,
+      reasoning: textOf(fields.reasoning),
+      cutOff,
+      shown: fields.shown === true,
+      history: textsOf(fields.history),
+      instructions: textsOf(fields.instructions),
+      resumes: textsOf(fields.resumes),
+      hasHiddenHistory: fields.hasHiddenHistory === true,
+    };
+  }
+  // Among offered tools, an empty name is the model's or a gateway's fault, and not the caller's.
+  const tool = fields.tool === "" && Array.isArray(fields.tools) ? "" : textOf(fields.tool);
+  const sent = fields.arguments;
+  if (tool === undefined) throw new Error('"tool" must be the name of a tool');
+  if (sent === undefined) throw new Error('"arguments" is missing');
+  return {
+    ...contextOf(fields),
+    tool,
+    arguments: typeof sent === "string" ? sent : (sourceAt(line, "arguments") as string),
+    cutOff,
+    callId: textOf(fields.callId),
+    schema: schemaOf(fields.schema),
+    knownTools: textsOf(fields.knownTools),
+  };
+}

@@ -1,0 +1,117 @@
+// One step of `generateText` or `streamText`: a session of its own, joined to the stream layer.
+import { endsInPrefill, instructionsIn } from "../../../formats/format.ts";
+import type { Deciders } from "../../../formats/parts.ts";
+import type { CheckedDecision, Session } from "../../../session/session.ts";
+import type { ReplyLimits, Turn } from "../../../session/turn.ts";
+import { readTools } from "../../../state/schemas/tool-lists.ts";
+import { memorySession, reportCall, reportReply, turnOf } from "../memory-session.ts";
+import type { AdapterOptions } from "../types.ts";
+import { PartCodec } from "./codec.ts";
+import { ModelReply } from "./model-reply.ts";
+import { type CallNotes, type Followed, followPrompt, withNotes } from "./notes.ts";
+import type { CallOptions, Model, Prompt, ReplyPart } from "./sdk-types.ts";
+
+function limitsOf({ prompt, tools = [], toolChoice, responseFormat, providerOptions = {} }: CallOptions): ReplyLimits {
+  const isChosen = (name: string): boolean =>
+    toolChoice?.type === "tool" ? toolChoice.toolName === name : toolChoice?.type !== "none";
+  return {
+    // Text cannot start a tool that the provider defines.
+    allowedTools: tools.flatMap(({ type, name }) => (type === "function" && isChosen(name) ? name : [])),
+    singleCall: Object.values(providerOptions).some(
+      (each) => (each?.parallelToolCalls ?? each?.parallel_tool_calls) === false || each?.disableParallelToolUse,
+    ),
+    structuredOutput: responseFormat?.type === "json",
+    prefilled: endsInPrefill(prompt),
+  };
+}
+
+export class Step {
+  private readonly notes = new Map<string, CallNotes>();
+  private replies = 0;
+  private hasNudged = false;
+
+  private constructor(
+    private readonly options: AdapterOptions,
+    readonly params: CallOptions,
+    private readonly session: Session,
+    private readonly turn: Turn,
+    private readonly followed: Followed,
+  ) {}
+
+  static async start(options: AdapterOptions, params: CallOptions, model: Model): Promise<Step> {
+    const { provider, modelId, specificationVersion } = model;
+    if (/^v[12]$/.test(specificationVersion))
+      throw new TypeError("toolRepairMiddleware needs version 6 or later of `ai`");
+    const session = memorySession();
+    const turn = {
+      ...turnOf(options),
+      ...(!options.model && { provider, model: modelId }),
+      tools: readTools(params.tools),
+      // The SDK validates each call itself, and a Zod schema may coerce what its JSON Schema does not allow.
+      isUnknownClient: true,
+    };
+    return new Step(options, params, session, turn, await followPrompt(params.prompt, session, turn));
+  }
+
+  get prompt(): Prompt {
+    return this.followed.prompt;
+  }
+
+  nextReply(canAsk: boolean): ModelReply {
+    const { tools = [], responseFormat } = this.params;
+    const codec = new PartCodec(new Set(tools.flatMap(({ type, name }) => (type === "function" ? [] : name))));
+    const { promptId, history } = this.followed;
+    const replyId = `${this.replies++}`;
+    const known = {
+      ...this.turn,
+      ...limitsOf(this.params),
+      promptId,
+      replyId,
+      requestId: "step",
+      history: () => history,
+      instructions: () => instructionsIn(this.params.prompt),
+    };
+    // Only at its end does a reply show whether it can be sent back.
+    const turn = (): Turn => {
+      const canBlock = reply.mayBeSentBack;
+      return {
+        ...known,
+        ...codec.served(),
+        abilities: { ...known.abilities, canAsk, canBlock, reportsResults: false },
+      };
+    };
+    const deciders = this.decidersFor(turn, () => reply.hasOtherContent);
+    const reply: ModelReply = new ModelReply(codec, deciders, responseFormat?.type === "json");
+    return reply;
+  }
+
+  /** Gives a call that goes out its notes to carry. */
+  annotate(part: ReplyPart): ReplyPart {
+    if (part.type !== "tool-call" || part.providerExecuted) return part;
+    const followsNudge = this.hasNudged;
+    this.hasNudged = false;
+    return withNotes(part, { ...this.notes.get(part.toolCallId), followsNudge });
+  }
+
+  private decidersFor(turn: () => Turn, isLeftAlone: () => boolean): Deciders {
+    const { session, options } = this;
+    return {
+      model: this.turn.model,
+      // A new id counts the conversation's calls, but those that the provider gave stay as they are.
+      takenIds: { size: this.followed.callCount, has: () => false },
+      beforeCall: (call) => session.beforeCall(call, turn()),
+      onReply: async (reply) => {
+        if (isLeftAlone()) return { action: "passed", calls: [], content: reply.content };
+        const decision = await session.onReply(reply, turn());
+        reportReply(options, decision);
+        if (decision.action !== "blocked") return decision;
+        this.hasNudged ||= decision.outcome.stalled === true;
+        return decision.outcome.leak ? { ...decision, content: "" } : decision;
+      },
+      onCall: (id, decision: CheckedDecision) => {
+        this.notes.set(id, { note: decision.note, failureNote: decision.failureNote });
+        reportCall(options, id, decision);
+      },
+    };
+  }
+}

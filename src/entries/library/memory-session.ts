@@ -1,0 +1,41 @@
+// The session as a library runs it: with no file, no telemetry and no API of Node's.
+
+import { compileOnce } from "../../engine/schema/compile.ts";
+import { type CheckedDecision, type CheckedReplyDecision, Session } from "../../session/session.ts";
+import { MemoryStore } from "../../session/store.ts";
+import { STREAM_ABILITIES, type Turn } from "../../session/turn.ts";
+import { checkConfig, mergeSettings } from "../../state/config/settings.ts";
+import { unlessRejected } from "../../util/values.ts";
+import type { AdapterOptions } from "./types.ts";
+
+/** Edge runtimes have no synchronous hash. None is needed, since the caller holds the whole conversation anyway. */
+class PlainStore extends MemoryStore {
+  override digest(text: string): string {
+    return text;
+  }
+}
+
+export function memorySession(): Session {
+  return new Session({ validatorsFor: compileOnce, store: new PlainStore() });
+}
+
+/** What the options say of every turn. Throws for an invalid `config`. */
+export function turnOf({ config, model, servers }: AdapterOptions): Turn {
+  const settings = mergeSettings({ mode: "assist" }, checkConfig(config ?? {}));
+  return { settings, abilities: STREAM_ABILITIES, model, servers };
+}
+
+export function reportCall({ onOutcome }: AdapterOptions, id: string, decision: CheckedDecision): void {
+  const { action, note, notice, checked } = decision;
+  const { tool: name, arguments: text } = checked.call;
+  void unlessRejected(() => onOutcome?.({ ...checked.outcome, action, note, notice }, { id, name, arguments: text }));
+}
+
+/** Recovered calls are reported as calls. */
+export function reportReply({ onOutcome }: AdapterOptions, decision: CheckedReplyDecision): void {
+  const { action, note, notice, outcome } = decision;
+  const { status, message, stalled } = outcome;
+  if (action === "rewritten" || (status === "valid" && !stalled)) return;
+  const found = { status, arguments: "", repairs: [], ...(message && { message }), ...(stalled && { stalled }) };
+  void unlessRejected(() => onOutcome?.({ ...found, action, note, notice }));
+}

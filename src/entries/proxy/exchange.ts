@@ -1,0 +1,122 @@
+// One request and its reply. Wherever a step cannot read them, or fails, they go on as they came.
+import { isUtf8 } from "node:buffer";
+import { type Asking, isStreamed, type ModelResponse } from "../../formats/ask-again.ts";
+import { editJson } from "../../formats/json-edits.ts";
+import { formatAt } from "../../formats/request.ts";
+import { openAiResponses } from "../../formats/responses/request.ts";
+import { settleBody, settleStream } from "../../formats/settle.ts";
+import { dig, isRecord, listOf, tryParse } from "../../util/values.ts";
+import { forNewBody, MAX_BODY_BYTES, readUpToLimit, unpack, unpackStream } from "./bodies.ts";
+import type { Pipeline } from "./deciders.ts";
+import { type Prepared, prepare } from "./model-request.ts";
+import { editsAfterRefusal } from "./stored-responses.ts";
+import type { Incoming, Outgoing, RequestHead, UpstreamReply } from "./upstream.ts";
+
+/** Routes that take a history and give no reply to check. They must see the history that the model sees. */
+const SIDE_ROUTE = /\/(count_tokens|input_tokens|compact)\/?$/;
+/** Where Gemini, Cohere, Bedrock and OpenAI's old functions have their tools. */
+const TOOL_LISTS = [["tools"], ["toolConfig", "tools"], ["functions"]];
+/** A refusal names one call at a time. */
+const MOST_CORRECTIONS = 16;
+
+function send(body: Buffer, head: RequestHead, pipeline: Pipeline): Promise<UpstreamReply> {
+  return pipeline.forward({ ...head, headers: forNewBody(head.headers), body });
+}
+
+function senderFor(head: RequestHead, pipeline: Pipeline): Asking["send"] {
+  return async (body, signal): Promise<ModelResponse> => {
+    const headers = new Headers(head.headers);
+    // Under the same key the provider would give the same reply.
+    headers.delete("idempotency-key");
+    const reply = await send(
+      Buffer.from(body),
+      { ...head, headers, signal: AbortSignal.any([head.signal, signal]) },
+      pipeline,
+    );
+    return { ...reply, body: unpackStream(reply.body, reply.headers) ?? reply.body };
+  };
+}
+
+async function* joined(start: Uint8Array, rest: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  yield start;
+  yield* rest;
+}
+
+async function checkWhole(
+  reply: UpstreamReply,
+  asking: Asking,
+  hangUp: AbortSignal,
+  pipeline: Pipeline,
+): Promise<Outgoing> {
+  const source = reply.body.values();
+  const body = await readUpToLimit(source);
+  if (body.length > MAX_BODY_BYTES) return { ...reply, body: joined(body, source) };
+  try {
+    const bytes = unpack(body, reply.headers);
+    const text = bytes && isUtf8(bytes) ? bytes.toString() : "";
+    const settled = await settleBody(text, asking, hangUp);
+    if (settled !== text) return { ...reply, headers: forNewBody(reply.headers), body: Buffer.from(settled) };
+  } catch (error) {
+    pipeline.onError("reply", error);
+  }
+  return { ...reply, body };
+}
+
+async function checkReply(
+  sent: Promise<UpstreamReply>,
+  head: RequestHead,
+  reading: Prepared["asking"],
+  pipeline: Pipeline,
+): Promise<Outgoing> {
+  const reply = await sent;
+  if (!reading || reply.status !== 200 || SIDE_ROUTE.test(head.target.pathname)) return reply;
+  const asking = { ...reading, send: senderFor(head, pipeline) };
+  if (!isStreamed(reply, asking.request)) return checkWhole(reply, asking, head.signal, pipeline);
+  const events = unpackStream(reply.body, reply.headers);
+  return events ? { ...reply, headers: forNewBody(reply.headers), body: settleStream(events, asking) } : reply;
+}
+
+/** Sends a request again for as long as the provider's refusal says how to correct it. No model has run by then. */
+async function correcting(
+  sent: Promise<UpstreamReply>,
+  body: string,
+  head: RequestHead,
+  { asking }: Prepared,
+  pipeline: Pipeline,
+): Promise<Outgoing> {
+  let [reply, text] = [await sent, body];
+  for (let times = 0; reply.status === 400 && times < MOST_CORRECTIONS; times++) {
+    const refusal = await readUpToLimit(reply.body.values());
+    const request = JSON.parse(text);
+    const { history } = openAiResponses.read(request);
+    const edits = editsAfterRefusal(String(unpack(refusal, reply.headers)), request, history);
+    if (edits.length === 0) return { ...reply, body: refusal };
+    text = editJson(text, edits);
+    reply = await send(Buffer.from(text), head, pipeline);
+  }
+  return checkReply(Promise.resolve(reply), head, asking && { ...asking, body: () => text }, pipeline);
+}
+
+/** It never waits for the provider, which would keep the parsed request for as long as the model thinks. */
+export async function exchange(incoming: Incoming, pipeline: Pipeline): Promise<Outgoing> {
+  const { body: _body, ...head } = incoming;
+  const { pathname } = head.target;
+  const format = formatAt(pathname.replace(SIDE_ROUTE, ""));
+  const bytes = head.method === "POST" ? unpack(incoming.body, head.headers) : undefined;
+  const mayHoldTools = format !== undefined || bytes?.includes('"tools"') || bytes?.includes('"functions"');
+  const text = mayHoldTools && bytes && isUtf8(bytes) ? bytes.toString() : "";
+  const body = tryParse(text);
+  if (!bytes || !isRecord(body)) return pipeline.forward(incoming);
+  for (const keys of format ? [["functions"]] : TOOL_LISTS)
+    if (listOf(dig(body, ...keys)).length > 0) pipeline.onUnchecked(pathname);
+
+  let prepared: Prepared | undefined;
+  try {
+    prepared = format && (await prepare(incoming, [bytes, text, body], format, pipeline));
+  } catch (error) {
+    pipeline.onError("request", error);
+  }
+  const sent = prepared?.changed ? send(prepared.changed, head, pipeline) : pipeline.forward(incoming);
+  if (prepared?.isOutOfSight) return correcting(sent, prepared.changed?.toString() ?? text, head, prepared, pipeline);
+  return checkReply(sent, head, prepared?.asking, pipeline);
+}

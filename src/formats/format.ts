@@ -1,0 +1,135 @@
+// What the requests of all model APIs have in common. Plugins bundle this folder, so it uses no Node or Bun API.
+import type { SentCall } from "../engine/check-call.ts";
+import type { OfferedTool, ReplyLimits } from "../session/turn.ts";
+import { contentText, dig, isRecord, listOf, textOf } from "../util/values.ts";
+import type { EventData } from "./json-body.ts";
+import type { JsonEdit } from "./json-edits.ts";
+import type { Codec } from "./parts.ts";
+import type { ReplyFormat } from "./replies.ts";
+
+export interface PastCall extends SentCall {
+  kind: "call";
+  /** Empty where the format has none. */
+  id: string;
+  /** It takes no JSON, or belongs to a set of tools that the provider defines. */
+  opaque?: boolean;
+  /** Gives it another name and other arguments, which must be a JSON object. */
+  replaceWith(call: SentCall): JsonEdit[];
+}
+
+export interface PastResult {
+  kind: "result";
+  id: string;
+  /** Text, or a list of parts. */
+  content: unknown;
+  /** Only where the format has a flag for it. */
+  failed?: boolean;
+  withContent(content: unknown): JsonEdit[];
+  /** Turns it into words of the user, for when the model is not shown its call. */
+  asUserMessage(content: unknown): JsonEdit;
+}
+
+/** A message of the model's, which its calls follow. */
+export interface PastReply {
+  kind: "reply";
+  /** What must change for a strict provider to take it, which refuses a message or a block that says nothing. */
+  fillIn(): JsonEdit[];
+}
+
+/** Stands for an item that the provider keeps. */
+export interface Reference {
+  kind: "reference";
+  id: string;
+  remove(): JsonEdit;
+}
+
+export type PastEntry = PastCall | PastResult | PastReply | Reference | { kind: "user"; content: unknown };
+
+/** What a format reads in a request. */
+export interface RequestParts {
+  tools: OfferedTool[];
+  limits: ReplyLimits;
+  history: PastEntry[];
+  /** The texts of its system and developer messages. */
+  instructions(): string[];
+  /** Where `stream` alone does not tell. */
+  wantsStream?: boolean;
+  /** It asks for several alternative replies, so none of them can be sent back. */
+  hasChoices?: boolean | undefined;
+  /** The provider may know tools that this request does not list. */
+  hasHiddenTools?: boolean;
+  /** The provider keeps the response, and a later request may only name it. */
+  isStored?: boolean | undefined;
+  /** The id of the response or conversation that the provider keeps, and that this request goes on from. */
+  continues?: string | undefined;
+  /** For one reply. `stoppedTool` is the name under which a plugin hands on a blocked call. */
+  codecFor(isStreamed: boolean, stoppedTool?: string): Codec<EventData>;
+}
+
+/** One API. The events of its replies are the business of a codec. */
+export interface Format {
+  /** How the path of a request for a reply ends. */
+  route: string;
+  /** The `type` of a part of a result that holds text. */
+  textType: string;
+  replies: ReplyFormat;
+  read(request: EventData): RequestParts;
+}
+
+/** Stands in a message of the model's that would otherwise be empty. */
+export const NO_REPLY = "(no reply)";
+
+/** The objects of a list, each with its index. */
+export function objectsIn(list: unknown): [number, EventData][] {
+  return listOf(list)
+    .map((item, index): [number, unknown] => [index, item])
+    .filter((entry): entry is [number, EventData] => isRecord(entry[1]));
+}
+
+/** Whether a message is the program's own, as opposed to the user's, a tool's or the model's. */
+export function isInstruction(message: unknown): boolean {
+  return dig(message, "role") === "system" || dig(message, "role") === "developer";
+}
+
+/** The texts of a request's system and developer messages. `field` is the API's own place for one, if it has any. */
+export function instructionsIn(messages: unknown, field?: unknown): string[] {
+  return [...(field ? [field] : []), ...listOf(messages).filter(isInstruction)].map(contentText);
+}
+
+/** Whether the last message is the model's own, so that the reply goes on from it. */
+export function endsInPrefill(messages: unknown): boolean {
+  return dig(listOf(messages).at(-1), "role") === "assistant";
+}
+
+export function textIn(content: unknown): string {
+  const texts = Array.isArray(content) ? content.map((part) => dig(part, "text")) : [content];
+  return texts.filter((text) => typeof text === "string").join("\n");
+}
+
+/** Whether content holds nothing but blank text and reasoning. */
+export function saysNothing(content: unknown): boolean {
+  const isSilent = (part: unknown): boolean => /text$|thinking$/.test(String(dig(part, "type")));
+  return textIn(content).trim() === "" && listOf(content).every(isSilent);
+}
+
+export function argumentText(sent: unknown): string {
+  return typeof sent === "string" ? sent : JSON.stringify(sent ?? {});
+}
+
+function nameIn(tool: unknown): string[] {
+  const name = textOf(dig(tool, "function", "name") ?? dig(tool, "custom", "name") ?? dig(tool, "name"));
+  return name ? [name] : [];
+}
+
+/** The tools that a `tool_choice` of any API leaves, or `undefined` for all. */
+export function allowedBy(choice: unknown, namesOf: (tool: unknown) => string[] = nameIn): string[] | undefined {
+  const type = dig(choice, "type") ?? choice ?? "auto";
+  if (type === "auto" || type === "required" || type === "any") return undefined;
+  const listed = dig(choice, "allowed_tools", "tools") ?? dig(choice, "tools");
+  return (type === "allowed_tools" ? listOf(listed) : [choice]).flatMap(namesOf);
+}
+
+/** Whether a request's setting for the form of its reply asks for more than plain text. */
+export function isStructured(form: unknown): boolean {
+  return Boolean(form) && (dig(form, "type") ?? form) !== "text";
+}

@@ -1,0 +1,101 @@
+import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
+import { SERVER_SENT_EVENTS } from "../framing.ts";
+import { type EventData, inputText, parseData } from "../json-body.ts";
+import { insert } from "../json-edits.ts";
+import { type Assembly, Renumbering, type ReplyFormat, recordsIn } from "../replies.ts";
+
+const isCall = (block: unknown): boolean => dig(block, "type") === "tool_use";
+const TEXT_FIELDS = ["text", "thinking", "signature"];
+
+function blockEvents(block: EventData, index: number): EventData[] {
+  const start = { ...block };
+  const deltas: EventData[] = [];
+  for (const field of TEXT_FIELDS.filter((each) => textOf(block[each]))) {
+    start[field] = "";
+    deltas.push({ type: `${field}_delta`, [field]: block[field] });
+  }
+  if ("input" in block) {
+    start.input = {};
+    deltas.push({ type: "input_json_delta", partial_json: inputText(block.input) });
+  }
+  return [
+    { type: "content_block_start", index, content_block: start },
+    ...deltas.map((delta) => ({ type: "content_block_delta", index, delta })),
+    { type: "content_block_stop", index },
+  ];
+}
+
+function assemble(): Assembly {
+  const blocks: { block: EventData; input: string; index: unknown }[] = [];
+  /** Where blocks have no index, a delta or a stop belongs to the latest start. */
+  let isInCall = false;
+  const renumbering = new Renumbering("index");
+  let head: EventData = {};
+  return {
+    add({ type, message, index, content_block: block, delta, usage }) {
+      if (type === "message_start" && isRecord(message)) head = message;
+      if (type === "content_block_start" && isRecord(block)) blocks.push({ block: { ...block }, input: "", index });
+      if (type === "message_delta") {
+        const counts = Object.entries(usage ?? {}).filter(([, count]) => count);
+        head = { ...head, ...(delta as object), usage: { ...(head.usage as object), ...Object.fromEntries(counts) } };
+      }
+      const open = type === "content_block_delta" && blocks.findLast((each) => each.index === index);
+      if (!open || !isRecord(delta)) return;
+      open.input += textOf(delta.partial_json) ?? "";
+      for (const field of TEXT_FIELDS)
+        if (delta[field]) open.block[field] = `${open.block[field] ?? ""}${delta[field]}`;
+      if (delta.citation) open.block.citations = [...listOf(open.block.citations), delta.citation];
+    },
+    whole: () => ({
+      ...head,
+      content: blocks.map(({ block, input }) => (input ? { ...block, input: parseData(input) ?? input } : block)),
+    }),
+    withoutEnding(event) {
+      if (event.type === "message_delta" || event.type === "message_stop") return [];
+      if (event.type === "content_block_start") isInCall = isCall(event.content_block);
+      const continuesCall = isInCall && event.index === undefined && String(event.type).startsWith("content_block");
+      return renumbering.keep(event, isCall(event.content_block) || continuesCall);
+    },
+    endWith({ content, stop_reason, stop_sequence = null, usage }) {
+      const sent = blocks.filter(({ block }) => !isCall(block)).length;
+      return [
+        ...recordsIn(content).flatMap((block, index) => (index < sent ? [] : blockEvents(block, index))),
+        { type: "message_delta", delta: { stop_reason: stop_reason ?? "end_turn", stop_sequence }, usage },
+        { type: "message_stop" },
+      ];
+    },
+  };
+}
+
+export const messagesReplies: ReplyFormat = {
+  framing: SERVER_SENT_EVENTS,
+  usage: {
+    at: "usage",
+    input: ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"],
+    output: "output_tokens",
+  },
+  assemble,
+  asText(reply, text) {
+    const blocks = listOf(reply.content);
+    const content = [...blocks.filter((block) => !isCall(block)), ...(text ? [{ type: "text", text }] : [])];
+    const isStopped = blocks.some(isCall) || reply.stop_reason === "tool_use";
+    return { ...reply, content, ...(isStopped && { stop_reason: "end_turn" }) };
+  },
+  join: (earlier, later) => ({ ...later, content: [...listOf(earlier.content), ...listOf(later.content)] }),
+  sendBack(request, reply, { toCall, toText }) {
+    const results = recordsIn(reply.content)
+      .filter(isCall)
+      .map(({ id, toolset_name }) => ({
+        type: "tool_result",
+        tool_use_id: id,
+        toolset_name: toolset_name ?? undefined,
+        is_error: true,
+        content: toCall(String(id)),
+      }));
+    const messages = [
+      { role: "assistant", content: listOf(reply.content) },
+      { role: "user", content: toText ? [{ type: "text", text: toText }] : results },
+    ];
+    return insert("after", ["messages", listOf(request.messages).length - 1], messages);
+  },
+};

@@ -1,0 +1,63 @@
+// Ollama's own chat API. Each line of its stream has the shape of a whole reply, and a call comes in one piece.
+import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
+import { type EventData, inputText, parseData, withServed } from "../json-body.ts";
+import { addedBy, type Codec, type Part, type StreamCall } from "../parts.ts";
+
+const TEXT_FIELDS = { reasoning: "thinking", text: "content" } as const;
+
+/** Older servers give a call no id, and its place in the reply stands for one. */
+export function ollamaCallId(call: unknown, position: number): string {
+  return textOf(dig(call, "id")) ?? `#${position}`;
+}
+
+function written({ id, tool: name, arguments: text }: StreamCall, sent?: unknown): EventData {
+  const called = { ...(dig(sent, "function") as object), name, arguments: parseData(text) ?? {} };
+  return { ...(sent as object), ...(!id.startsWith("#") && { id }), function: called };
+}
+
+export function ollamaCodec(): Codec<EventData> {
+  let latest: EventData = {};
+  let calls = 0;
+  return withServed({
+    textOvertakesCalls: true,
+    keepAlive() {
+      const { model, created_at } = latest;
+      return { model, created_at, message: { role: "assistant", content: "" }, done: false };
+    },
+    read(data) {
+      const { message, done, done_reason: reason = "stop" } = data;
+      latest = data;
+      const parts: Part[] = [];
+      for (const kind of ["reasoning", "text"] as const) {
+        const text = textOf(dig(message, TEXT_FIELDS[kind]));
+        if (text) parts.push({ kind, key: kind, text });
+      }
+      for (const call of listOf(dig(message, "tool_calls"))) {
+        const [tool, text] = [textOf(dig(call, "function", "name")), dig(call, "function", "arguments")];
+        const irregular = typeof text === "string" && parseData(text) !== undefined;
+        parts.push({
+          kind: "call",
+          id: ollamaCallId(call, calls),
+          key: calls++,
+          tool,
+          arguments: inputText(text),
+          irregular,
+        });
+      }
+      if (done !== true) return parts;
+      const finish = reason === "stop" ? "complete" : reason === "length" ? "cut-off" : "other";
+      return [...parts, { kind: "finish", reason: finish }, { kind: "end" }];
+    },
+    write(data, parts, changesOf) {
+      const { calls: changed, texts } = changesOf();
+      const message = isRecord(data.message) ? data.message : { role: "assistant", content: "" };
+      const fields: EventData = {};
+      for (const part of parts) if ("text" in part && texts.has(part.key)) fields[TEXT_FIELDS[part.kind]] = part.text;
+      const own = parts.filter((part) => part.kind === "call").map(({ key }) => changed.get(key));
+      const added = addedBy(parts).map((call) => written(call));
+      const sent = listOf(message.tool_calls).map((call, at) => (own[at] ? written(own[at], call) : call));
+      if (added.length > 0 || own.some(Boolean)) fields.tool_calls = [...sent, ...added];
+      return [Object.keys(fields).length > 0 ? { ...data, message: { ...message, ...fields } } : data];
+    },
+  });
+}

@@ -1,0 +1,129 @@
+// What all wire formats have in common. The stream layer is bundled into a Claude Code mod, so it uses no Node API.
+import type { SentCall } from "../engine/check-call.ts";
+import type { SentReply } from "../engine/check-reply.ts";
+import type { CallDecision, ReplyDecision } from "../session/decision.ts";
+import type { Turn } from "../session/turn.ts";
+import { unlessThrown } from "../util/values.ts";
+
+/** Tells apart the blocks of one reply. Most formats have an index for this. */
+export type BlockKey = string | number;
+
+export interface StreamCall {
+  id: string;
+  tool: string;
+  arguments: string;
+  /** `arguments` is the plain text that its tool takes. */
+  freeForm?: boolean;
+}
+
+interface BasePart {
+  /** Which of several alternative replies it belongs to, where a format has them. */
+  choice?: number;
+}
+
+/** A piece of text or reasoning. When a leaked call is taken out, `text` is shortened before `write` sees it. */
+export interface TextPart extends BasePart {
+  kind: "text" | "reasoning";
+  key: BlockKey;
+  text: string;
+}
+
+/** A piece of a call. Pieces with one key are joined, and the first id and name among them count. */
+export interface CallPart extends BasePart {
+  kind: "call";
+  key: BlockKey;
+  id?: string | undefined;
+  tool?: string | undefined;
+  arguments: string;
+  /** `arguments` takes the place of the pieces so far. */
+  restarts?: boolean;
+  /** Has the call written anew even if it is valid, because hosts would not read the pieces as the codec did. */
+  irregular?: boolean;
+  /** Marks a call that does not take JSON, such as one of a free-form tool. It is neither checked nor changed. */
+  opaque?: boolean;
+  /** Set for `write` on the piece that opened the call. */
+  first?: boolean;
+}
+
+/** Why the model stopped. A later one overrules it, so nothing is settled before the `end`. */
+export interface FinishPart extends BasePart {
+  kind: "finish";
+  /** `other` is a refusal, a filter or a pause: calls are checked, but text is left alone. */
+  reason: "complete" | "cut-off" | "other";
+  /** Set for `write`, which sends these calls and then a tool-call finish in place of this one. */
+  added?: StreamCall[];
+}
+
+/**
+ * `end`: the response is over, and what is held is settled. `abandon`: the response so far has failed, so what is held
+ * goes on unchecked; the parts that follow, in this event too, belong to a new attempt.
+ */
+export interface BoundaryPart extends BasePart {
+  kind: "end" | "abandon";
+}
+
+export type Part = TextPart | CallPart | FinishPart | BoundaryPart;
+
+/** The calls that `write` has to add at the finish among these parts. */
+export function addedBy(parts: readonly Part[]): StreamCall[] {
+  return parts.find((part) => part.kind === "finish")?.added ?? [];
+}
+
+/** What has changed in a reply, also for the events that repeat a whole block. */
+export interface Changes {
+  /** Each changed call. `write` sends it whole in place of its first piece, and leaves out the other pieces. */
+  calls: ReadonlyMap<BlockKey, StreamCall>;
+  /** All that is left of each shortened block of text or reasoning. */
+  texts: ReadonlyMap<BlockKey, string>;
+}
+
+/** Who served a reply, as far as the response itself says. */
+export type Served = Pick<Turn, "servedBy" | "servedModel">;
+
+/** One wire format. A codec may keep state, so each response gets a new one. */
+export interface Codec<Event> {
+  /** Called once for each event, in order. An event with no parts keeps its place among the others. */
+  read(event: Event): Part[];
+  /**
+   * The events to send in place of one, `[event]` if the changes do not touch it. Once a reply has a change, this is
+   * called for every event that goes out, with the parts that `read` gave for it.
+   */
+  write(event: Event, parts: readonly Part[], changes: (choice?: number) => Changes): Event[];
+  /** What the events so far have told. */
+  served?(): Served;
+  /** An event that means nothing, to keep the host's idle timer from firing while others are held. */
+  keepAlive?(): Event | undefined;
+  /** What holding an event costs, in bytes. The default counts its parts. */
+  sizeOf?(event: Event): number;
+  /** Set where text and calls are separate fields, so that text need not wait behind a held call. */
+  textOvertakesCalls?: boolean;
+  /** Set where the host runs nothing from a response that has no `end`. Such a response is then abandoned. */
+  needsEnd?: boolean;
+}
+
+/** The caller's side. If one of these throws, the call or reply goes on as it was sent. */
+export interface Deciders {
+  /** The call goes on with the decision's `tool` and `arguments`, whatever its action. `callId` is final. */
+  beforeCall(call: SentCall & Served & { callId: string }): Promise<CallDecision>;
+  /** Asked about each finished reply that has no call. To rewrite one with no calls only takes out its held text. */
+  onReply(reply: SentReply & Served): Promise<ReplyDecision>;
+  /** Told of every call, added ones too, before the host sees it. */
+  onCall?(callId: string, decision: CallDecision): void;
+  /** Told of a step that threw, after which the call or reply went on unchecked. */
+  onError?(step: string, errorName: string): void;
+  /** Says which form of id its provider takes back. */
+  model?: string | undefined;
+  /** Changes an id that is made up, so that the caller will know it again. */
+  markId?(id: string): string;
+  /** Ids from earlier replies, for a host that needs each to be new. */
+  takenIds?: Pick<ReadonlySet<string>, "has" | "size">;
+  /** Holds every call until the reply has ended, for a caller that sends on all of them or none. */
+  holdsCalls?: boolean;
+  /** The call to add to a `blocked` reply, which the caller makes fail with the note so that the model goes on. */
+  callForBlockedReply?(note: string): Omit<StreamCall, "id">;
+}
+
+/** Failing open is right, but it must not go unseen. An error's message may hold the model's text, so it is left out. */
+export function reportError(deciders: Deciders, step: string, error: unknown): undefined {
+  unlessThrown(() => deciders.onError?.(step, error instanceof Error ? error.name : typeof error));
+}

@@ -1,0 +1,174 @@
+import { mayBeCutByLimit } from "../engine/cut-off.ts";
+import { freshCallId, namesKnownFamily } from "../engine/families/index.ts";
+import type { CallDecision, ReplyDecision } from "../session/decision.ts";
+import { isObjectWithFields } from "../util/values.ts";
+import {
+  type BlockKey,
+  type CallPart,
+  type Changes,
+  type Deciders,
+  type FinishPart,
+  type Part,
+  reportError,
+  type Served,
+  type StreamCall,
+} from "./parts.ts";
+import { StreamedText } from "./streamed-text.ts";
+
+function isWhole(call: StreamCall): boolean {
+  return call.tool !== "" && isObjectWithFields(call.arguments);
+}
+
+/** One reply as it streams: which of its parts must wait, and what becomes of them. */
+export class Reply implements Changes {
+  readonly calls = new Map<BlockKey, StreamCall>();
+  readonly texts = new Map<BlockKey, string>();
+  isChanged = false;
+  private readonly content = new StreamedText();
+  private readonly reasoning = new StreamedText();
+  private readonly open = new Map<BlockKey, StreamCall & { irregular: boolean }>();
+  private readonly settled = new Set<BlockKey>();
+  private finish: FinishPart | undefined;
+  /** False once more of the reply has followed its finish, which some gateways send with every piece. */
+  private finishIsLast = false;
+  private lastCallKey: BlockKey | undefined;
+  private hasText = false;
+  private callsWaitForEnd = false;
+
+  constructor(
+    private readonly deciders: Deciders,
+    /** The ids of the whole response. */
+    private readonly usedIds: Set<string>,
+    private readonly served: () => Served | undefined,
+  ) {}
+
+  /** Characters kept until the end, whether or not their events are held. */
+  get size(): number {
+    return this.content.whole.length + this.reasoning.whole.length;
+  }
+
+  private get hasCall(): boolean {
+    return this.open.size + this.settled.size > 0;
+  }
+
+  async add(part: Part): Promise<void> {
+    this.finishIsLast = part.kind === "finish";
+    if (part.kind === "finish") this.finish = part;
+    else if (part.kind === "call") await this.addPiece(part);
+    else if (part.kind === "reasoning") this.reasoning.add(part);
+    else if (part.kind === "text") {
+      this.content.add(part);
+      this.hasText ||= part.text.trim() !== "";
+    }
+  }
+
+  holds(part: Part): boolean {
+    if (part.kind === "call") return this.open.has(part.key) || this.deciders.holdsCalls === true;
+    if (this.hasCall) return false;
+    if (part.kind === "text") return this.content.holds(part);
+    if (part.kind === "reasoning") return !this.hasText && this.reasoning.holds(part);
+    return part === this.finish && this.finishIsLast;
+  }
+
+  async settle(): Promise<void> {
+    const reason = this.finish?.reason;
+    if (this.hasCall) await this.settleCalls(reason);
+    else if (this.finish && this.finishIsLast && reason !== "other") await this.settleText(this.finish);
+  }
+
+  private async addPiece(part: CallPart): Promise<void> {
+    if (!this.open.has(part.key) && !this.settled.has(part.key)) this.lastCallKey = part.key;
+    if (part.opaque && !this.open.has(part.key)) this.settled.add(part.key);
+    if (this.settled.has(part.key)) return;
+    let call = this.open.get(part.key);
+    if (!call) {
+      // Hosts start a call while the next one streams. Empty or unfinished arguments wait for the finish reason.
+      this.callsWaitForEnd ||= this.deciders.holdsCalls || ![...this.open.values()].every(isWhole);
+      if (!this.callsWaitForEnd) await this.settleCalls("complete");
+      call = { id: "", tool: "", arguments: "", irregular: false };
+      this.open.set(part.key, call);
+      part.first = true;
+    }
+    call.id ||= part.id ?? "";
+    call.tool ||= part.tool ?? "";
+    call.arguments = part.restarts ? part.arguments : call.arguments + part.arguments;
+    call.irregular ||= part.irregular === true;
+  }
+
+  private async settleCalls(reason: FinishPart["reason"] | undefined): Promise<void> {
+    for (const [key, { id, irregular, ...sent }] of this.open) {
+      const callId = this.ownId(id, sent.tool);
+      const isLast = key === this.lastCallKey;
+      // Some gateways never send a reason, so without one only a call that has no text at all is in doubt.
+      const cutOff =
+        reason === "cut-off"
+          ? mayBeCutByLimit(sent.arguments, isLast)
+          : reason !== "complete" && isLast && sent.arguments.trim() === "";
+      const decision = await this.failingOpen("beforeCall", () =>
+        this.deciders.beforeCall({ ...sent, callId, cutOff, ...this.served() }),
+      );
+      const call = await this.announce(callId, decision ?? { action: "passed", ...sent });
+      if (irregular || callId !== id || call.tool !== sent.tool || call.arguments !== sent.arguments) {
+        this.calls.set(key, call);
+        this.isChanged = true;
+      }
+      this.settled.add(key);
+    }
+    this.open.clear();
+  }
+
+  private async settleText(finish: FinishPart): Promise<void> {
+    const [content, reasoning] = [this.content.whole, this.reasoning.whole || undefined];
+    const cutOff = finish.reason === "cut-off";
+    const decision = await this.failingOpen("onReply", () =>
+      this.deciders.onReply({ content, reasoning, cutOff, ...this.served() }),
+    );
+    const calls = decision && (await this.failingOpen("onReply", () => this.callsFor(decision)));
+    for (const call of calls ?? []) {
+      finish.added ??= [];
+      finish.added.push(await this.announce(this.ownId("", call.tool), call));
+    }
+    if (calls && decision?.action === "rewritten")
+      for (const [key, text] of this.cut(decision)) this.texts.set(key, text);
+    this.isChanged = finish.added !== undefined || this.texts.size > 0;
+  }
+
+  private cut({ content, calls }: ReplyDecision): Map<BlockKey, string> {
+    if (this.hasText) return this.content.cut(content.length);
+    // Some providers refuse a call that comes back with empty reasoning, and others one that comes with none.
+    return calls.length > 0 && this.reasoning.hasShownText ? this.reasoning.cut() : new Map();
+  }
+
+  private callsFor({ action, calls, note }: ReplyDecision): CallDecision[] {
+    if (action === "rewritten") return calls;
+    const call = action === "blocked" && note !== undefined ? this.deciders.callForBlockedReply?.(note) : undefined;
+    return call ? [{ ...call, action, note }] : [];
+  }
+
+  private ownId(sent: string, tool: string): string {
+    const { takenIds, model, markId = (id: string): string => id } = this.deciders;
+    const named = namesKnownFamily(model) ? model : (this.served()?.servedModel ?? model);
+    let id = sent;
+    for (
+      let index = (takenIds?.size ?? 0) + this.usedIds.size;
+      !id || this.usedIds.has(id) || takenIds?.has(id);
+      index++
+    )
+      id = markId(freshCallId(named, tool, index));
+    this.usedIds.add(id);
+    return id;
+  }
+
+  private async failingOpen<Result>(step: string, work: () => Result | Promise<Result>): Promise<Result | undefined> {
+    try {
+      return await work();
+    } catch (error) {
+      return reportError(this.deciders, step, error);
+    }
+  }
+
+  private async announce(id: string, decision: CallDecision): Promise<StreamCall> {
+    await this.failingOpen("onCall", () => this.deciders.onCall?.(id, decision));
+    return { id, tool: decision.tool, arguments: decision.arguments, ...(decision.freeForm && { freeForm: true }) };
+  }
+}

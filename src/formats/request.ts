@@ -1,0 +1,76 @@
+// Reads a request for a model's reply, in any format that we know, and finds what a strict provider would refuse in it.
+import { hasTooManyValues } from "../util/json-size.ts";
+import { contentText, dig, isRecord, listOf, textOf, tryParse } from "../util/values.ts";
+import { openAiChat } from "./chat/request.ts";
+import type { Format, PastCall, PastEntry, RequestParts } from "./format.ts";
+import type { EventData } from "./json-body.ts";
+import type { JsonEdit } from "./json-edits.ts";
+import { anthropicMessages } from "./messages/request.ts";
+import { ollamaChat } from "./ollama/request.ts";
+import { openAiResponses } from "./responses/request.ts";
+
+const FORMATS = [openAiChat, anthropicMessages, openAiResponses, ollamaChat];
+
+export interface ModelRequest extends RequestParts {
+  format: Format;
+  model: string | undefined;
+  wantsStream: boolean;
+  pastCallIds: string[];
+  /** The provider keeps a part of the conversation, and the request only names it. */
+  hasHiddenHistory: boolean;
+}
+
+/** All that reading a reply needs of its request. */
+export type ReplyReading = Pick<ModelRequest, "format" | "wantsStream" | "hasChoices" | "codecFor">;
+
+export function formatAt(pathname: string): Format | undefined {
+  const path = pathname.replace(/\/$/, "");
+  return FORMATS.find(({ route }) => path.endsWith(route));
+}
+
+/** For a gateway with a path of its own: tells the format from how the request writes its tools. */
+export function formatByTools(body: EventData): Format | undefined {
+  const anyHas = (key: string): boolean => listOf(body.tools).some((tool) => dig(tool, key));
+  if ("input" in body) return anyHas("parameters") || anyHas("tools") ? openAiResponses : undefined;
+  if (anyHas("function")) return openAiChat;
+  return anyHas("input_schema") ? anthropicMessages : undefined;
+}
+
+/** The texts of the user's messages and of the tools' results. */
+export function textsIn(history: readonly PastEntry[]): string[] {
+  return history.flatMap((entry) => ("content" in entry ? contentText(entry.content) : []));
+}
+
+export function readRequest(format: Format, body: EventData): ModelRequest {
+  const parts = format.read(body);
+  return {
+    ...parts,
+    format,
+    model: textOf(body.model),
+    wantsStream: parts.wantsStream ?? body.stream === true,
+    pastCallIds: parts.history.flatMap((entry) => (entry.kind === "call" && entry.id) || []),
+    hasHiddenHistory: parts.continues !== undefined || parts.history.some(({ kind }) => kind === "reference"),
+  };
+}
+
+const NO_NAME = "unnamed_tool";
+
+/** Providers parse the arguments of past calls for their chat template. */
+export function asObjectText(text: string): string {
+  return isRecord(tryParse(text)) ? text : "{}";
+}
+
+function correct(call: PastCall): JsonEdit[] {
+  if (call.opaque || hasTooManyValues(call.arguments)) return [];
+  const text = asObjectText(call.arguments);
+  return call.tool && text === call.arguments ? [] : call.replaceWith({ tool: call.tool || NO_NAME, arguments: text });
+}
+
+/** Gives a name to a call that has none, an object for arguments that are none, and words to an empty reply. */
+export function editsForStrictProviders(history: readonly PastEntry[]): JsonEdit[] {
+  return history.flatMap((entry, at) => {
+    if (entry.kind === "call") return correct(entry);
+    // A last message of the model's is the start of the reply that is asked for.
+    return entry.kind === "reply" && at < history.length - 1 ? entry.fillIn() : [];
+  });
+}

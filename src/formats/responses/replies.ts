@@ -1,0 +1,118 @@
+import { randomId } from "../../engine/families/family.ts";
+import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
+import { NO_REPLY } from "../format.ts";
+import { SERVER_SENT_EVENTS } from "../framing.ts";
+import type { EventData } from "../json-body.ts";
+import { insert, setTo } from "../json-edits.ts";
+import { type Assembly, Renumbering, type ReplyFormat, recordsIn } from "../replies.ts";
+import { callEvents, isClientCall, OUR_ITEM } from "./items.ts";
+
+const ENDINGS: unknown[] = ["response.completed", "response.incomplete"];
+const OF_CALL = /^response\.(function_call_arguments|custom_tool_call_input)\./;
+
+export function userItem(content: unknown): EventData {
+  const parts = typeof content === "string" ? [{ type: "input_text", text: content }] : content;
+  return { type: "message", role: "user", content: parts };
+}
+
+export const isOurs = (id: unknown): boolean => String(id).includes(`_${OUR_ITEM}`);
+
+/** The result of a call that did not run. */
+export function outputItem({ type, call_id }: EventData, text: string): EventData {
+  const failure = { stdout: "", stderr: text, outcome: { type: "exit", exit_code: 1 } };
+  const output = type === "shell_call" ? [failure] : text;
+  if (type === "tool_search_call") return { type: "tool_search_output", call_id, execution: "client", tools: [] };
+  return { type: `${type}_output`, call_id, output, ...(type === "apply_patch_call" && { status: "failed" }) };
+}
+
+function partEvents(part: EventData): EventData[] {
+  const [field, type] = part.type === "refusal" ? ["refusal", "refusal"] : ["text", "output_text"];
+  return [
+    { type: "response.content_part.added", part: { ...part, [field]: "" } },
+    { type: `response.${type}.delta`, delta: part[field], logprobs: [] },
+    { type: `response.${type}.done`, [field]: part[field], logprobs: [] },
+    { type: "response.content_part.done", part },
+  ];
+}
+
+function itemEvents(item: EventData, index: number): EventData[] {
+  if (item.type === "function_call" || item.type === "custom_tool_call") return callEvents(item, index);
+  const isMessage = item.type === "message";
+  const between = recordsIn(isMessage && item.content).flatMap((part, at) =>
+    partEvents(part).map((event) => ({ ...event, item_id: item.id, content_index: at })),
+  );
+  return [
+    { type: "response.output_item.added", item: isMessage ? { ...item, status: "in_progress", content: [] } : item },
+    ...between,
+    { type: "response.output_item.done", item },
+  ].map((event) => ({ ...event, output_index: index }));
+}
+
+function assemble(): Assembly {
+  const done: unknown[] = [];
+  const renumbering = new Renumbering("output_index");
+  let head: EventData = {};
+  let sequence: number | undefined;
+  // Some gateways list no items in the last event, and others only there.
+  const output = (): unknown[] => (listOf(head.output).length >= done.length ? listOf(head.output) : done);
+  return {
+    add({ type, item, response, sequence_number: number }) {
+      if (typeof number === "number") sequence = number;
+      if (type === "response.output_item.done") done.push(item);
+      // The first event repeats the request's tools, which a stream need not keep.
+      if (isRecord(response)) head = ENDINGS.includes(type) ? { id: head.id, ...response } : { id: response.id };
+    },
+    whole: () => ({ status: "completed", ...head, output: output() }),
+    withoutEnding: (event) =>
+      ENDINGS.includes(event.type)
+        ? []
+        : renumbering.keep(event, isClientCall(event.item) || OF_CALL.test(String(event.type))),
+    endWith(response) {
+      const sent = output().filter((item) => !isClientCall(item)).length;
+      const items = recordsIn(response.output).flatMap((item, index) => (index < sent ? [] : itemEvents(item, index)));
+      return [...items, { type: `response.${response.status}`, response }].map((event, at) => ({
+        ...event,
+        sequence_number: sequence === undefined ? undefined : sequence + 1 + at,
+      }));
+    },
+  };
+}
+
+/** The provider keeps the reasoning that an item only names, and under `store: false` refuses the bare name. */
+function isBareReasoning({ type, content, summary, encrypted_content }: EventData): boolean {
+  return type === "reasoning" && !textOf(encrypted_content) && listOf(content).length + listOf(summary).length === 0;
+}
+
+export const responsesReplies: ReplyFormat = {
+  framing: SERVER_SENT_EVENTS,
+  usage: { at: "usage", input: ["input_tokens"], output: "output_tokens" },
+  assemble,
+  asText(reply, text) {
+    const items = listOf(reply.output);
+    const content = [{ type: "output_text", text, annotations: [] }];
+    const id = `msg_${OUR_ITEM}${randomId(20)}`;
+    const message = { type: "message", id, role: "assistant", status: "completed", content };
+    const output = [...items.filter((item) => !isClientCall(item)), ...(text ? [message] : [])];
+    // Codex gives up on an incomplete response.
+    return { ...reply, output, ...(items.some(isClientCall) && { status: "completed", incomplete_details: null }) };
+  },
+  join: (earlier, later) => ({ ...later, output: [...listOf(earlier.output), ...listOf(later.output)] }),
+  sendBack({ input, store, conversation }, reply, { toCall, toText }) {
+    const items = recordsIn(reply.output).filter((item) => store !== false || !isBareReasoning(item));
+    const answers = items.filter(isClientCall).map((call) => {
+      const text = toCall(String(call.call_id));
+      return conversation && isOurs(call.id) ? userItem(text) : outputItem(call, text);
+    });
+    if (toText) answers.push(userItem(toText));
+    // The provider has already added the request's items and the reply to a conversation.
+    if (conversation) return [setTo(["input"], answers)];
+    const saysNothing = items.every((item) => dig(item, "type") === "reasoning");
+    const next = [
+      ...items,
+      ...(saysNothing ? [{ type: "message", role: "assistant", content: NO_REPLY }] : []),
+      ...answers,
+    ];
+    if (listOf(input).length > 0) return insert("after", ["input", listOf(input).length - 1], next);
+    return [setTo(["input"], [...(textOf(input) ? [userItem(input)] : []), ...next])];
+  },
+};
