@@ -4,20 +4,12 @@ import { toolsNamedBy } from "./tool-names/match.ts";
 import { isArgumentFault, notKnownMessage, notOfferedMessage, renamedMessage } from "./tool-names/messages.ts";
 import { suggestTools } from "./tool-names/suggest.ts";
 import type { Toolbox } from "./toolbox.ts";
-import type { Outcome, Repair } from "./types.ts";
-
-export interface SentCall {
-  tool: string;
-  /** The raw text that the model sent. */
-  arguments: string;
-  /** Set on the last call of a reply that hit the token limit. Such a call is cut off even if its JSON is whole. */
-  cutOff?: boolean | undefined;
-}
+import type { Call, Outcome, Repair } from "./types.ts";
 
 /** Claude Code runs an MCP tool that it has deferred, though no list shows it. */
 const MAY_BE_UNLISTED = /^mcp__[\w-]+$/;
 
-function checkUnderName({ tool, arguments: text, cutOff }: SentCall, toolbox: Toolbox): Outcome {
+function checkUnderName({ tool, arguments: text, cutOff }: Call, toolbox: Toolbox): Outcome {
   if (toolbox.isIgnored(tool) || toolbox.isFreeForm?.(tool))
     return { status: "unchecked", arguments: text, repairs: [] };
   return checkArguments({ tool, text, cutOff, validators: toolbox.validatorsOf(tool), policy: toolbox.policyOf(tool) });
@@ -31,11 +23,7 @@ function withRename(outcome: Outcome, tool: string): Outcome {
   return { ...named, partial: { arguments: partial.arguments, repairs: [rename, ...partial.repairs] } };
 }
 
-function notOffered(
-  { tool, arguments: text, cutOff }: SentCall,
-  offered: readonly string[],
-  toolbox: Toolbox,
-): Outcome {
+function notOffered({ tool, arguments: text, cutOff }: Call, offered: readonly string[], toolbox: Toolbox): Outcome {
   const { problems = [] } = checkArguments({
     tool,
     text,
@@ -53,7 +41,7 @@ function notOffered(
   };
 }
 
-function checkAmongKnown(call: SentCall, toolbox: Toolbox): Outcome {
+function checkAmongKnown(call: Call, toolbox: Toolbox): Outcome {
   const { tool } = call;
   const { known = [] } = toolbox;
   const mayExist =
@@ -64,7 +52,7 @@ function checkAmongKnown(call: SentCall, toolbox: Toolbox): Outcome {
 }
 
 /** Checks one call's name and arguments. Never throws: a call that cannot be checked is `unchecked`. */
-export function checkCall(call: SentCall, toolbox: Toolbox): Outcome {
+export function checkCall(call: Call, toolbox: Toolbox): Outcome {
   const { tool: sent } = call;
   const { offered } = toolbox;
   const isIgnored = toolbox.isIgnored(sent);

@@ -5,12 +5,13 @@ import { saysNothing } from "./replies/damage.ts";
 import { unframed } from "./replies/framing.ts";
 import { MAX_REPLY_LENGTH } from "./replies/holdback.ts";
 import { checkLeak, type ScannedText } from "./replies/leak.ts";
-import type { ReplyOutcome, SentReply } from "./replies/outcome.ts";
+import type { ReplyOutcome } from "./replies/outcome.ts";
 import { BlockScanner } from "./replies/scanner.ts";
 import { findStall, nudgeOn } from "./replies/stall.ts";
 import type { Toolbox } from "./toolbox.ts";
+import type { Reply } from "./types.ts";
 
-export { type Leak, publicOutcome, type RecoveredCall, type ReplyOutcome, type SentReply } from "./replies/outcome.ts";
+export { type Leak, publicOutcome, type RecoveredCall, type ReplyOutcome } from "./replies/outcome.ts";
 
 function scan(field: ScannedText["field"], text: string): ScannedText {
   const scanner = new BlockScanner();
@@ -19,7 +20,7 @@ function scan(field: ScannedText["field"], text: string): ScannedText {
   return { field, text, scanner };
 }
 
-function findFault(reply: SentReply, toolbox: Toolbox): ReplyOutcome | undefined {
+function findFault(reply: Reply, toolbox: Toolbox): ReplyOutcome | undefined {
   const { content, reasoning = "" } = reply;
   if (content.length > MAX_REPLY_LENGTH) return undefined;
   const { disabledRules } = toolbox.policyOf("");
@@ -41,7 +42,7 @@ function findFault(reply: SentReply, toolbox: Toolbox): ReplyOutcome | undefined
 }
 
 /** Looks for calls that were sent as text, then for a stall. Never throws: a reply that cannot be checked is `valid`. */
-export function checkReply(reply: SentReply, toolbox: Toolbox): ReplyOutcome {
+export function checkReply(reply: Reply, toolbox: Toolbox): ReplyOutcome {
   const ordinary: ReplyOutcome = { status: "valid", calls: [], content: reply.content };
   // With no tool on offer, there is no real call to ask for.
   if (toolbox.offered?.length === 0) return ordinary;

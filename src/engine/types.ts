@@ -32,6 +32,31 @@ export type RuleName =
 
 export type JsonSchema = boolean | { readonly [keyword: string]: unknown };
 
+/** A tool call, in whatever format it came. */
+export interface Call {
+  /** The provider's id, where there is one. Providers reuse ids, so it does not identify a call across replies. */
+  id?: string | undefined;
+  tool: string;
+  /** The raw text that the model sent. */
+  arguments: string;
+  /** Set on the last call of a reply that hit the token limit. Such a call is cut off even if its JSON is whole. */
+  cutOff?: boolean | undefined;
+  /** The tool takes plain text, so `arguments` is not JSON. */
+  freeForm?: boolean | undefined;
+  /** Set if the host does not pass the arguments on, or kept only the start of malformed text. */
+  lacks?: "withheld" | "abridged" | undefined;
+}
+
+export type CallWithId = Call & { id: string };
+
+/** What the model wrote in one reply, apart from its calls. */
+export interface Reply {
+  content: string;
+  reasoning?: string | undefined;
+  /** Whether it hit the token limit. */
+  cutOff?: boolean | undefined;
+}
+
 export type Status = "valid" | "repaired" | "rejected" | "unchecked";
 
 export function isFault(status: Status): boolean {

@@ -1,5 +1,6 @@
 // What the requests of all model APIs have in common. Plugins bundle this folder, so it uses no Node or Bun API.
-import type { SentCall } from "../engine/check-call.ts";
+
+import type { Call } from "../engine/types.ts";
 import type { OfferedTool, ReplyLimits } from "../session/turn.ts";
 import { contentText, dig, isRecord, listOf, textOf } from "../util/values.ts";
 import type { EventData } from "./json-body.ts";
@@ -7,14 +8,14 @@ import type { JsonEdit } from "./json-edits.ts";
 import type { Codec } from "./parts.ts";
 import type { ReplyFormat } from "./replies.ts";
 
-export interface PastCall extends SentCall {
+export interface PastCall extends Call {
   kind: "call";
   /** Empty where the format has none. */
   id: string;
   /** It takes no JSON, or belongs to a set of tools that the provider defines. */
   opaque?: boolean;
   /** Gives it another name and other arguments, which must be a JSON object. */
-  replaceWith(call: SentCall): JsonEdit[];
+  replaceWith(call: Call): JsonEdit[];
 }
 
 export interface PastResult {

@@ -1,20 +1,12 @@
 // What all wire formats have in common. The stream layer is bundled into a Claude Code mod, so it uses no Node API.
-import type { SentCall } from "../engine/check-call.ts";
-import type { SentReply } from "../engine/check-reply.ts";
+
+import type { Call, CallWithId, Reply } from "../engine/types.ts";
 import type { CallDecision, ReplyDecision } from "../session/decision.ts";
 import type { Turn } from "../session/turn.ts";
 import { unlessThrown } from "../util/values.ts";
 
 /** Tells apart the blocks of one reply. Most formats have an index for this. */
 export type BlockKey = string | number;
-
-export interface StreamCall {
-  id: string;
-  tool: string;
-  arguments: string;
-  /** `arguments` is the plain text that its tool takes. */
-  freeForm?: boolean;
-}
 
 interface BasePart {
   /** Which of several alternative replies it belongs to, where a format has them. */
@@ -51,7 +43,7 @@ export interface FinishPart extends BasePart {
   /** `other` is a refusal, a filter or a pause: calls are checked, but text is left alone. */
   reason: "complete" | "cut-off" | "other";
   /** Set for `write`, which sends these calls and then a tool-call finish in place of this one. */
-  added?: StreamCall[];
+  added?: CallWithId[];
 }
 
 /**
@@ -65,14 +57,14 @@ export interface BoundaryPart extends BasePart {
 export type Part = TextPart | CallPart | FinishPart | BoundaryPart;
 
 /** The calls that `write` has to add at the finish among these parts. */
-export function addedBy(parts: readonly Part[]): StreamCall[] {
+export function addedBy(parts: readonly Part[]): CallWithId[] {
   return parts.find((part) => part.kind === "finish")?.added ?? [];
 }
 
 /** What has changed in a reply, also for the events that repeat a whole block. */
 export interface Changes {
   /** Each changed call. `write` sends it whole in place of its first piece, and leaves out the other pieces. */
-  calls: ReadonlyMap<BlockKey, StreamCall>;
+  calls: ReadonlyMap<BlockKey, CallWithId>;
   /** All that is left of each shortened block of text or reasoning. */
   texts: ReadonlyMap<BlockKey, string>;
 }
@@ -104,9 +96,9 @@ export interface Codec<Event> {
 /** The caller's side. If one of these throws, the call or reply goes on as it was sent. */
 export interface Deciders {
   /** The call goes on with the decision's `tool` and `arguments`, whatever its action. `callId` is final. */
-  beforeCall(call: SentCall & Served & { callId: string }): Promise<CallDecision>;
+  beforeCall(call: Call & Served & { callId: string }): Promise<CallDecision>;
   /** Asked about each finished reply that has no call. To rewrite one with no calls only takes out its held text. */
-  onReply(reply: SentReply & Served): Promise<ReplyDecision>;
+  onReply(reply: Reply & Served): Promise<ReplyDecision>;
   /** Told of every call, added ones too, before the host sees it. */
   onCall?(callId: string, decision: CallDecision): void;
   /** Told of a step that threw, after which the call or reply went on unchecked. */
@@ -120,7 +112,7 @@ export interface Deciders {
   /** Holds every call until the reply has ended, for a caller that sends on all of them or none. */
   holdsCalls?: boolean;
   /** The call to add to a `blocked` reply, which the caller makes fail with the note so that the model goes on. */
-  callForBlockedReply?(note: string): Omit<StreamCall, "id">;
+  callForBlockedReply?(note: string): Omit<CallWithId, "id">;
 }
 
 /** Failing open is right, but it must not go unseen. An error's message may hold the model's text, so it is left out. */

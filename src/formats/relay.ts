@@ -1,5 +1,5 @@
 import { type Codec, type Deciders, type Part, reportError } from "./parts.ts";
-import { Reply } from "./reply.ts";
+import { ReplyInProgress } from "./reply.ts";
 
 /** Past this much held data, all of it goes on unchecked, and so does the rest of the response. */
 export const MAX_HELD_BYTES = 64 * 1024 * 1024;
@@ -29,7 +29,7 @@ export class Relay<Event> {
   private held: Held<Event>[] = [];
   private heldBytes = 0;
   private heldTexts = 0;
-  private readonly replies = new Map<number, Reply>();
+  private readonly replies = new Map<number, ReplyInProgress>();
   private readonly usedIds = new Set<string>();
   private lastSent = Date.now();
   private hasGivenUp = false;
@@ -82,8 +82,9 @@ export class Relay<Event> {
     return this.abandon();
   }
 
-  private replyOf(choice = 0): Reply {
-    const reply = this.replies.get(choice) ?? new Reply(this.deciders, this.usedIds, () => this.codec.served?.());
+  private replyOf(choice = 0): ReplyInProgress {
+    const reply =
+      this.replies.get(choice) ?? new ReplyInProgress(this.deciders, this.usedIds, () => this.codec.served?.());
     this.replies.set(choice, reply);
     return reply;
   }

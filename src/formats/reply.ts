@@ -1,5 +1,6 @@
 import { mayBeCutByLimit } from "../engine/cut-off.ts";
 import { freshCallId, namesKnownFamily } from "../engine/families/index.ts";
+import type { CallWithId } from "../engine/types.ts";
 import type { CallDecision, ReplyDecision } from "../session/decision.ts";
 import { isObjectWithFields } from "../util/values.ts";
 import {
@@ -11,22 +12,21 @@ import {
   type Part,
   reportError,
   type Served,
-  type StreamCall,
 } from "./parts.ts";
 import { StreamedText } from "./streamed-text.ts";
 
-function isWhole(call: StreamCall): boolean {
+function isWhole(call: CallWithId): boolean {
   return call.tool !== "" && isObjectWithFields(call.arguments);
 }
 
 /** One reply as it streams: which of its parts must wait, and what becomes of them. */
-export class Reply implements Changes {
-  readonly calls = new Map<BlockKey, StreamCall>();
+export class ReplyInProgress implements Changes {
+  readonly calls = new Map<BlockKey, CallWithId>();
   readonly texts = new Map<BlockKey, string>();
   isChanged = false;
   private readonly content = new StreamedText();
   private readonly reasoning = new StreamedText();
-  private readonly open = new Map<BlockKey, StreamCall & { irregular: boolean }>();
+  private readonly open = new Map<BlockKey, CallWithId & { irregular: boolean }>();
   private readonly settled = new Set<BlockKey>();
   private finish: FinishPart | undefined;
   /** False once more of the reply has followed its finish, which some gateways send with every piece. */
@@ -167,7 +167,7 @@ export class Reply implements Changes {
     }
   }
 
-  private async announce(id: string, decision: CallDecision): Promise<StreamCall> {
+  private async announce(id: string, decision: CallDecision): Promise<CallWithId> {
     await this.failingOpen("onCall", () => this.deciders.onCall?.(id, decision));
     return { id, tool: decision.tool, arguments: decision.arguments, ...(decision.freeForm && { freeForm: true }) };
   }

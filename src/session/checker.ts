@@ -1,16 +1,17 @@
 // Hands the engine a call, with the schemas, tables and model that belong to its turn.
 
-import { checkCall, type SentCall } from "../engine/check-call.ts";
+import { checkCall } from "../engine/check-call.ts";
 import { namesKnownFamily } from "../engine/families/index.ts";
 import { didNotRun, RETRY, UNNAMED } from "../engine/fates.ts";
 import { ANYTHING, type Validators } from "../engine/schema/validators.ts";
 import { bareName } from "../engine/tool-names/match.ts";
 import type { Toolbox } from "../engine/toolbox.ts";
+import type { Call } from "../engine/types.ts";
 import { isFault, type JsonSchema, type Outcome } from "../engine/types.ts";
 import { routeOf, toolboxFor } from "../state/config/profiles.ts";
 import type { FoundSchema, SchemaLookup } from "../state/schemas/lookup.ts";
 import { canonicalText, tryParse, unlessThrown } from "../util/values.ts";
-import type { HostTools, OfferedTool, SeenCall, Turn } from "./turn.ts";
+import type { HostTools, OfferedTool, Turn } from "./turn.ts";
 
 export interface SchemaPorts {
   /** Without a host there are no built-in tables. */
@@ -28,7 +29,7 @@ export interface Origin {
 
 /** A call with its outcome, and what that rests on. */
 export interface CheckedCall extends Origin {
-  call: SeenCall;
+  call: Call;
   outcome: Outcome;
   found?: FoundSchema | undefined;
   validators?: Validators | undefined;
@@ -44,7 +45,7 @@ export interface TurnTools {
 }
 
 /** For a call whose arguments the host has not passed on whole. */
-function outcomeUnseen({ tool, lacks }: SeenCall): Outcome {
+function outcomeUnseen({ tool, lacks }: Call): Outcome {
   if (lacks === "withheld") return { status: "unchecked", arguments: "", repairs: [] };
   const message = `${didNotRun(bareName(tool).name || UNNAMED)} Its arguments are not valid JSON.\n${RETRY["cut-off"]}`;
   return { status: "rejected", arguments: "", repairs: [], problems: [{ kind: "syntax", path: "" }], message };
@@ -54,7 +55,7 @@ function outcomeUnseen({ tool, lacks }: SeenCall): Outcome {
 const LONG_NUMBER = /\d[\d.]{15,}|\d[eE][+-]?\d{3,}/g;
 
 /** The same text for a call and its repeat, whatever the order of keys or the spacing. */
-export function identityOf({ tool, arguments: text }: SentCall): string {
+export function identityOf({ tool, arguments: text }: Call): string {
   const value = tryParse(text);
   const canonical = value === undefined ? undefined : unlessThrown(() => canonicalText(value));
   return `${tool}\n${canonical === undefined ? text : `${canonical} ${text.match(LONG_NUMBER)}`}`;
@@ -100,7 +101,7 @@ export async function toolsOf(turn: Turn, ports: SchemaPorts, called?: string): 
   return { toolbox, origin, schemaOf, isCurrent: known?.isCurrent ?? true };
 }
 
-function checkWith({ toolbox, origin, schemaOf }: TurnTools, call: SeenCall, turn: Turn): CheckedCall {
+function checkWith({ toolbox, origin, schemaOf }: TurnTools, call: Call, turn: Turn): CheckedCall {
   if (call.lacks) return { ...origin, call, outcome: outcomeUnseen(call) };
   const withoutSchema = (): Outcome => checkCall(call, { ...toolbox, validatorsOf: () => ANYTHING });
   let outcome = checkCall(call, toolbox);
@@ -120,7 +121,7 @@ function checkWith({ toolbox, origin, schemaOf }: TurnTools, call: SeenCall, tur
   return { ...checked, validators: toolbox.validatorsOf(tool), restsOnUnconfirmedSchema };
 }
 
-export async function check(call: SeenCall, turn: Turn, ports: SchemaPorts): Promise<CheckedCall> {
+export async function check(call: Call, turn: Turn, ports: SchemaPorts): Promise<CheckedCall> {
   const tools = await toolsOf(turn, ports, call.tool);
   const checked = checkWith(tools, call, turn);
   // Anything short of a pass has to rest on the very latest that the log says.

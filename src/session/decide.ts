@@ -3,6 +3,7 @@
 import { asksForDryRun } from "../engine/dry-run.ts";
 import { pointerKeys } from "../engine/json/pointer.ts";
 import { ruleNamed } from "../engine/rules/index.ts";
+import type { Call } from "../engine/types.ts";
 import { isFault, type Outcome, type Problem, type ProblemKind, type Repair } from "../engine/types.ts";
 import { flagFor, routeOf } from "../state/config/profiles.ts";
 import { isObjectWithFields } from "../util/values.ts";
@@ -11,7 +12,7 @@ import type { CallDecision } from "./decision.ts";
 import { blockNote, blockNotice, noteOnRepairs, repairNotice } from "./notes.ts";
 import { type Store, writeAndVerify } from "./store.ts";
 import { readThread } from "./thread.ts";
-import type { SeenCall, Turn } from "./turn.ts";
+import type { Turn } from "./turn.ts";
 
 /** `cut-off` is here for whole JSON at the token limit, which may be all that the model meant to send. */
 const BLOCKED_ONCE: readonly ProblemKind[] = ["cut-off", "type", "marker", "line-break", "edit"];
@@ -72,7 +73,7 @@ interface Blocks {
 }
 
 /** Counts a block, unless the model has seen `due` of them. Gives how many it has seen. */
-export async function countBlock(call: SeenCall, due: number, turn: Turn, store: Store): Promise<number> {
+export async function countBlock(call: Call, due: number, turn: Turn, store: Store): Promise<number> {
   // With no store the log has to tell a repeat, and without a log nothing is blocked that a repeat would let through.
   if (turn.settings.mode === "assist" && store.forgets()) return (await turn.loggedBlocks?.(call)) ?? 1;
   const key = `blocked ${turn.agent} ${turn.requestId} ${identityOf(call)}`;
@@ -83,7 +84,7 @@ export async function countBlock(call: SeenCall, due: number, turn: Turn, store:
     last?.reply === reply && (turn.replyId !== undefined || (await turn.hasSeenResult?.(last.callId ?? "")) === false);
   const seen = (last?.times ?? 0) - (isUnseen ? 1 : 0);
   if (seen >= due) return seen;
-  const isSaved = writeAndVerify(store, key, { times: seen + 1, callId: call.callId, reply } satisfies Blocks);
+  const isSaved = writeAndVerify(store, key, { times: seen + 1, callId: call.id, reply } satisfies Blocks);
   // A block that was not counted would never be lifted, so the call is treated as if it had had all its blocks.
   return isSaved || due === Number.POSITIVE_INFINITY ? seen : due;
 }

@@ -31,7 +31,7 @@ export class TelemetryRecorder implements Recorder {
   ): TelemetryRecord {
     const { call, outcome, model, provider, found } = checked;
     const { host, session } = this;
-    const { callId, tool } = call;
+    const { id: callId, tool } = call;
     const record = createRecord({
       host,
       session,

@@ -1,7 +1,8 @@
 // Handles a reply that has no real call: calls sent as text are run or asked about, and a stall is nudged.
-import { checkReply, type ReplyOutcome, type SentReply } from "../engine/check-reply.ts";
+import { checkReply, type ReplyOutcome } from "../engine/check-reply.ts";
 import { questionOn } from "../engine/replies/outcome.ts";
 import type { Toolbox } from "../engine/toolbox.ts";
+import type { Reply } from "../engine/types.ts";
 import { type CheckedCall, type TurnTools, toolsOf } from "./checker.ts";
 import type { Decision, ReplyDecision } from "./decision.ts";
 import type { Ports } from "./ports.ts";
@@ -48,7 +49,7 @@ function checkedCallsOf({ leak }: ReplyOutcome, { origin, schemaOf }: TurnTools)
 
 /** What the reply holds, less whatever its request or its conversation shows to be an ordinary answer. */
 async function classify(
-  reply: SentReply,
+  reply: Reply,
   question: Question | undefined,
   turn: Turn,
   toolbox: Toolbox,
@@ -90,7 +91,7 @@ function record(
 
 /** `leaked` holds the calls that are to run. They are not recorded yet. */
 export async function decideReply(
-  reply: SentReply,
+  reply: Reply,
   turn: Turn,
   ports: Ports,
 ): Promise<Omit<ReplyDecision, "calls"> & { outcome: ReplyOutcome; leaked: CheckedCall[] }> {

@@ -1,6 +1,7 @@
 // What follows from a call's result: a note on its fault, and its place in a loop.
 
 import { loopIn, steadyResult, withStep } from "../engine/rules/loop.ts";
+import type { Call } from "../engine/types.ts";
 import { isFault } from "../engine/types.ts";
 import { isIgnored, policyFor, routeOf } from "../state/config/profiles.ts";
 import { own } from "../util/values.ts";
@@ -10,7 +11,7 @@ import { loopNote, noteOnFault, noteOnSuccess, wasBlockedByUs } from "./notes.ts
 import type { Ports, Recorder } from "./ports.ts";
 import type { Store } from "./store.ts";
 import { readThread, writeThread } from "./thread.ts";
-import type { SeenCall, ToolResult, Turn } from "./turn.ts";
+import type { ToolResult, Turn } from "./turn.ts";
 
 /** What to tell the model of a call that went on with a fault, or with something suspect. */
 export async function noteOnResult(
@@ -44,7 +45,7 @@ export function isRepeat(digest: string, turn: Turn, store: Store): boolean {
 
 /** Adds a call that ran to its agent's thread. Gives the note if that makes a loop. */
 export function followLoop(
-  call: SeenCall,
+  call: Call,
   result: ToolResult,
   origin: Origin,
   turn: Turn,

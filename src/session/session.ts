@@ -1,4 +1,5 @@
-import type { ReplyOutcome, SentReply } from "../engine/check-reply.ts";
+import type { ReplyOutcome } from "../engine/check-reply.ts";
+import type { Call, Reply } from "../engine/types.ts";
 import { isFault } from "../engine/types.ts";
 import { isIgnored } from "../state/config/profiles.ts";
 import { RecentMap } from "../util/recent-map.ts";
@@ -12,7 +13,7 @@ import { followLoop, isRepeat, noteOnResult } from "./results.ts";
 import { handOver, reviewSighting, takeOver } from "./sightings.ts";
 import { MemoryStore } from "./store.ts";
 import { takeRetries } from "./thread.ts";
-import type { SeenCall, ToolResult, Turn } from "./turn.ts";
+import type { ToolResult, Turn } from "./turn.ts";
 import { Wrapper } from "./wrapped-call.ts";
 
 export interface CheckedDecision extends CallDecision {
@@ -43,10 +44,10 @@ export class Session {
   constructor(readonly ports: Ports) {}
 
   /** Decides about a call that has not run yet. */
-  async beforeCall(sent: SeenCall, turn: Turn): Promise<CheckedDecision> {
+  async beforeCall(sent: Call, turn: Turn): Promise<CheckedDecision> {
     // Providers stream nothing for a call without arguments, and every host reads that as `{}`.
     const call = sent.arguments === "" && !turn.stage ? { ...sent, arguments: "{}" } : sent;
-    const decision = await this.wrapperFor(turn, call.callId).decideAbout(call);
+    const decision = await this.wrapperFor(turn, call.id).decideAbout(call);
     this.endRetries(decision.checked, turn);
     return decision.action === "rewritten" ? decision : { ...decision, arguments: sent.arguments };
   }
@@ -56,7 +57,7 @@ export class Session {
    * it is either a hook's, which is checked anew, or one from the conversation's history, which is only followed.
    */
   async afterCall(
-    finished: { ticket: string } | { call: SeenCall; turn: Turn },
+    finished: { ticket: string } | { call: Call; turn: Turn },
     result: ToolResult,
   ): Promise<{ note?: string | undefined; checked?: CheckedCall }> {
     const { store, recorder } = this.ports;
@@ -88,7 +89,7 @@ export class Session {
   }
 
   /** Decides about a reply that has finished normally or at the token limit, and has no call. */
-  async onReply(reply: SentReply, turn: Turn): Promise<CheckedReplyDecision> {
+  async onReply(reply: Reply, turn: Turn): Promise<CheckedReplyDecision> {
     // Most hook runs have no reply, and need not load the grammars.
     const { decideReply } = await import("./replies.ts");
     const { leaked, ...decision } = await decideReply(reply, turn, this.ports);
@@ -102,7 +103,7 @@ export class Session {
     return { ...decision, calls, notice: turn.settings.quiet ? undefined : decision.notice };
   }
 
-  private async check(call: SeenCall, turn: Turn): Promise<CheckedCall> {
+  private async check(call: Call, turn: Turn): Promise<CheckedCall> {
     const checked = await check(call, turn, this.ports);
     if (turn.settings.debug) this.ports.recorder?.debug?.(checked);
     return checked;
@@ -166,7 +167,7 @@ export class Session {
 
   private wrapperFor(turn: Turn, callId: string | undefined): Wrapper<CheckedDecision> {
     return new Wrapper(this.ports.host, turn, async (call) =>
-      this.settle(await this.check({ ...call, callId }, turn), turn),
+      this.settle(await this.check({ ...call, id: callId }, turn), turn),
     );
   }
 }

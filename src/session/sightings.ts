@@ -1,10 +1,11 @@
+import type { Call } from "../engine/types.ts";
 import { type Action, STAGES, type Stage, type TelemetryRecord } from "../state/telemetry/record.ts";
 import type { CheckedCall } from "./checker.ts";
 import { wasBlockedByUs } from "./notes.ts";
 import type { Recorder } from "./ports.ts";
 import { noteOnResult } from "./results.ts";
 import type { Store } from "./store.ts";
-import type { SeenCall, ToolResult, Turn } from "./turn.ts";
+import type { ToolResult, Turn } from "./turn.ts";
 
 /** What one hook tells the next of a faulty call. It holds no argument. */
 interface Handover {
@@ -13,14 +14,14 @@ interface Handover {
   isAnswered?: boolean;
 }
 
-const handoverKey = ({ tool, callId }: SeenCall): string => `call ${tool}\n${callId}`;
+const handoverKey = ({ tool, id }: Call): string => `call ${tool}\n${id}`;
 
-export function handOver(store: Store, call: SeenCall, handover: Handover): void {
-  if (call.callId) store.write(handoverKey(call), handover);
+export function handOver(store: Store, call: Call, handover: Handover): void {
+  if (call.id) store.write(handoverKey(call), handover);
 }
 
 /** Providers reuse ids, so what was handed over at this stage or later is another call's. */
-export function takeOver(store: Store, call: SeenCall, stage: Stage): Handover | undefined {
+export function takeOver(store: Store, call: Call, stage: Stage): Handover | undefined {
   const handover = store.read<Handover>(handoverKey(call));
   if (!handover) return undefined;
   store.write(handoverKey(call), undefined);

@@ -1,9 +1,8 @@
 // What an entry tells the session: of its host, of the turn, and of a call and its result.
 
 import type { BuiltIns } from "../engine/built-in.ts";
-import type { SentCall } from "../engine/check-call.ts";
 import type { StallKind } from "../engine/rules/stall.ts";
-import type { JsonSchema } from "../engine/types.ts";
+import type { Call, JsonSchema } from "../engine/types.ts";
 import type { Settings } from "../state/config/settings.ts";
 import type { SchemaHost } from "../state/schemas/lookup.ts";
 import type { Stage } from "../state/telemetry/record.ts";
@@ -92,7 +91,7 @@ export interface Turn extends ReplyLimits {
   /** In place of `replyId`: whether the host's log shows that the model has read the result of this call. */
   hasSeenResult?: ((callId: string) => Promise<boolean>) | undefined;
   /** For a store that forgets: how often the host's log shows that the model saw this same call blocked. */
-  loggedBlocks?: ((call: SentCall) => Promise<number>) | undefined;
+  loggedBlocks?: ((call: Call) => Promise<number>) | undefined;
   /** The texts of the conversation's user messages and tool results. It is read only for a leak. */
   history?: (() => readonly string[] | Promise<readonly string[]>) | undefined;
   /** The texts of its system and developer messages. They too are read only for a leak. */
@@ -128,13 +127,6 @@ export interface Turn extends ReplyLimits {
   loggedSchema?: ((tool: string) => JsonSchema | undefined) | undefined;
   /** The host has validated the call itself, so only checks that need no schema are left. */
   skipSchema?: boolean | undefined;
-}
-
-/** A call as an entry sees it. */
-export interface SeenCall extends SentCall {
-  callId?: string | undefined;
-  /** Set if the host does not pass the arguments on, or kept only the start of malformed text. */
-  lacks?: "withheld" | "abridged" | undefined;
 }
 
 export interface ToolResult {

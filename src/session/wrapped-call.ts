@@ -1,12 +1,13 @@
 // Some hosts do not list every tool, and have the model reach the others through one that wraps their calls.
-import type { SentCall } from "../engine/check-call.ts";
+
+import type { Call } from "../engine/types.ts";
 import { itemSources, sourceAt } from "../util/json-source.ts";
 import { dig, isRecord, listOf, textOf, tryParse } from "../util/values.ts";
 import type { CallDecision } from "./decision.ts";
 import { joinNotes } from "./notes.ts";
 import type { HostTools, OfferedTool, Turn } from "./turn.ts";
 
-function callIn(text: string): SentCall | undefined {
+function callIn(text: string): Call | undefined {
   const entry = tryParse(text);
   const tool = textOf(dig(entry, "name"));
   if (!tool || Object.keys(entry as object).length !== 2 || !isRecord(dig(entry, "arguments"))) return undefined;
@@ -19,12 +20,12 @@ function isList(text: string): boolean {
 }
 
 /** The call inside `{name, arguments}`, or those inside `{calls: [...]}`. None unless the wrapper is in order. */
-function unwrap(text: string): SentCall[] {
+function unwrap(text: string): Call[] {
   const calls = (isList(text) ? itemSources(text, "calls") : [text]).map(callIn);
   return calls.every((call) => call !== undefined) ? calls : [];
 }
 
-function wrap(calls: readonly SentCall[], asList: boolean): string {
+function wrap(calls: readonly Call[], asList: boolean): string {
   const entries = calls.map((call) => `{"name":${JSON.stringify(call.tool)},"arguments":${call.arguments}}`).join();
   return asList ? `{"calls":[${entries}]}` : entries;
 }
@@ -37,11 +38,11 @@ export class Wrapper<Decided extends CallDecision> {
   constructor(
     private readonly host: HostTools | undefined,
     private readonly turn: Turn,
-    private readonly decide: (call: SentCall) => Promise<Decided>,
+    private readonly decide: (call: Call) => Promise<Decided>,
   ) {}
 
   /** A wrapper that is in order is not checked itself, so that the call is counted once, unless it may be cut off. */
-  async decideAbout(call: SentCall): Promise<Decided> {
+  async decideAbout(call: Call): Promise<Decided> {
     const isInOrder = !call.cutOff && call.tool === this.tool?.name && unwrap(call.arguments).length > 0;
     // What this lacks of a decision comes from that on the call inside.
     const passed = { action: "passed", tool: call.tool, arguments: call.arguments } as Decided;

@@ -1,11 +1,12 @@
 // Checks a call that came as text: whether it is valid, and how sure it is that the model meant it to run.
 import { FAMILIES, familiesNamed } from "../families/index.ts";
 import type { Toolbox } from "../toolbox.ts";
+import type { Reply } from "../types.ts";
 import { type Attempt, findAttempt } from "./attempt.ts";
 import { MAX_CALLS } from "./echo.ts";
 import { unframed } from "./framing.ts";
 import type { Grammar } from "./grammar.ts";
-import type { Doubt, Leak, RecoveredCall, ReplyOutcome, SentReply } from "./outcome.ts";
+import type { Doubt, Leak, RecoveredCall, ReplyOutcome } from "./outcome.ts";
 import { questionOn } from "./outcome.ts";
 import { type Obstacle, recoverAll, soleTool } from "./recover.ts";
 import type { BlockScanner } from "./scanner.ts";
@@ -42,7 +43,7 @@ function markupOf({ grammar }: Attempt, ownGrammars: readonly Grammar[] = []): s
 }
 
 /** Text before a lone `</think>` is reasoning, unless it leads up to something or the reply has its reasoning elsewhere. */
-function mayLeadWithProse({ text, scanner: { thought } }: ScannedText, { reasoning }: SentReply): boolean {
+function mayLeadWithProse({ text, scanner: { thought } }: ScannedText, { reasoning }: Reply): boolean {
   const lead = thought.wasUnopened ? unframed(text.slice(0, thought.answerStart)) : "";
   return lead !== "" && (!!reasoning?.trim() || /[:：]$/.test(lead));
 }
@@ -51,7 +52,7 @@ function mayLeadWithProse({ text, scanner: { thought } }: ScannedText, { reasoni
 function judge(
   { form, grammar, placement }: Attempt,
   scanned: ScannedText,
-  reply: SentReply,
+  reply: Reply,
   ownGrammars: Grammar[] | undefined,
 ): Pick<Leak, "isAlone"> & { doubt: Doubt | undefined } {
   const isInReasoning = scanned.field === "reasoning" || scanned.scanner.thought.isOpen;
@@ -76,7 +77,7 @@ function rejected(leak: Leak, content: string, tool: string | undefined): ReplyO
 }
 
 /** The outcome of a reply that holds an attempt at a call, or `undefined` if it has none. */
-export function checkLeak(reply: SentReply, scanned: ScannedText, toolbox: Toolbox): ReplyOutcome | undefined {
+export function checkLeak(reply: Reply, scanned: ScannedText, toolbox: Toolbox): ReplyOutcome | undefined {
   const { content, cutOff = false } = reply;
   const { field, text, scanner } = scanned;
   const ownGrammars = grammarsOf(toolbox);

@@ -1,21 +1,9 @@
 // The types of a checked reply, and the words of the question about a call sent as text.
 import { PREFIX } from "../fates.ts";
 import type { StallKind } from "../rules/stall.ts";
-import type { Repair } from "../types.ts";
+import type { Call, Repair } from "../types.ts";
 
-/** A reply that has no call. */
-export interface SentReply {
-  content: string;
-  reasoning?: string | undefined;
-  /** Whether it hit the token limit. */
-  cutOff?: boolean | undefined;
-}
-
-export interface RecoveredCall {
-  tool: string;
-  /** JSON text, or the raw input of a free-form tool. */
-  arguments: string;
-  freeForm?: true;
+export interface RecoveredCall extends Call {
   repairs: Repair[];
 }
 

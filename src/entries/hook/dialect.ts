@@ -1,9 +1,9 @@
-import type { SentCall } from "../../engine/check-call.ts";
-import type { HostTools, SeenCall } from "../../session/turn.ts";
+import type { Call } from "../../engine/types.ts";
+import type { HostTools } from "../../session/turn.ts";
 
 export type Payload = Readonly<Record<string, unknown>>;
 
-export interface HookCall extends SeenCall {
+export interface HookCall extends Call {
   /** `tool_input`, parsed. */
   input: unknown;
   response: unknown;
@@ -37,5 +37,5 @@ export interface HookDialect extends HostTools {
   /** Whether the model has been sent this call's result. True where the session's log cannot tell. */
   hasSeenResult?(callId: string, payload: Payload): Promise<boolean>;
   /** For a hook that can store nothing: how often the session's log shows that the model saw this same call blocked. */
-  timesBlocked?(call: SentCall, payload: Payload): Promise<number>;
+  timesBlocked?(call: Call, payload: Payload): Promise<number>;
 }

@@ -26,7 +26,7 @@ function callOf(entry: unknown, source: string): HookCall {
   const isUnparsed = typeof input === "string" && tryParse(input) === undefined;
   return {
     tool,
-    callId: textOf(fields.tool_use_id),
+    id: textOf(fields.tool_use_id),
     input,
     arguments: isUnparsed ? input : (sourceAt(source, "tool_input") as string),
     response: fields.tool_response ?? fields.error,

@@ -1,7 +1,6 @@
 // The lines of `tool-repair repair`, and a plugin's side of them. A mod has no Node APIs, so this file uses none.
 
-import type { SentCall } from "../../engine/check-call.ts";
-import type { SentReply } from "../../engine/check-reply.ts";
+import type { Call, Reply } from "../../engine/types.ts";
 import type { CallDecision, ReplyDecision } from "../../session/decision.ts";
 import type { ReplyLimits, Turn } from "../../session/turn.ts";
 import type { Mode } from "../../state/config/settings.ts";
@@ -21,13 +20,13 @@ export interface RequestContext extends ReplyLimits, Pick<Turn, TurnFields | "to
   usedIds?: readonly string[] | undefined;
 }
 
-export interface CallRequest extends RequestContext, SentCall {
+export interface CallRequest extends RequestContext, Call {
   callId?: string | undefined;
   schema?: unknown;
   knownTools?: readonly string[] | undefined;
 }
 
-export interface ReplyRequest extends RequestContext, SentReply {
+export interface ReplyRequest extends RequestContext, Reply {
   /** Set when it is too late to add a call to the reply, so that the model has to be asked for it. */
   shown?: boolean | undefined;
   /** The texts of the conversation's user messages and tool results. */
@@ -70,7 +69,7 @@ export function requestLine(request: Request): string {
   return `${JSON.stringify({ defaultMode: "assist", ...request, tools, config })}\n`;
 }
 
-function callDecisionOf(answer: unknown, sent: SentCall): CallDecision {
+function callDecisionOf(answer: unknown, sent: Call): CallDecision {
   const keys = ["action", "tool", "arguments", "note", "notice", "ticket"];
   const [action, tool = sent.tool, text, note, notice, ticket] = keys.map((key) => textOf(dig(answer, key)));
   const said = { note, notice, ticket, awaitsResult: dig(answer, "awaitsResult") === true };
@@ -80,12 +79,12 @@ function callDecisionOf(answer: unknown, sent: SentCall): CallDecision {
 }
 
 /** Anything but a whole, well-formed answer lets the call through as it was sent. */
-export function readCallAnswer(line: string, sent: SentCall): CallDecision {
+export function readCallAnswer(line: string, sent: Call): CallDecision {
   return callDecisionOf(tryParse(line), sent);
 }
 
 /** Anything but a whole, well-formed answer leaves the reply as it is. */
-export function readReplyAnswer(line: string, sent: SentReply): ReplyDecision {
+export function readReplyAnswer(line: string, sent: Reply): ReplyDecision {
   const answer = tryParse(line);
   const [action, content = "", note, notice] = ["action", "content", "note", "notice"].map((key) =>
     textOf(dig(answer, key)),

@@ -160,7 +160,10 @@ export class RepairServer {
     const freshId = freshIds(request);
     if ("tool" in request) {
       const ownId = freshId(request.tool);
-      const { checked, ...decision } = await session.beforeCall({ ...request, ...ownId }, turn);
+      const { checked, ...decision } = await session.beforeCall(
+        { ...request, id: ownId.callId ?? request.callId },
+        turn,
+      );
       return { ...checked.outcome, ...decision, ...ownId, mode };
     }
     const { outcome, calls, ...decision } = await session.onReply(request, turn);

@@ -1,23 +1,23 @@
 // Reads the calls, replies and results that a program hands over, in our shape or as an API gave them.
-import type { SentReply } from "../../engine/check-reply.ts";
-import type { SeenCall } from "../../session/turn.ts";
+
+import type { Call, Reply } from "../../engine/types.ts";
 import { contentText, dig, isRecord, listOf, textOf } from "../../util/values.ts";
 import { argumentText } from "./repair-tool-call.ts";
 import type { GivenReply } from "./types.ts";
 
-export function readCall(given: unknown): SeenCall {
+export function readCall(given: unknown): Call {
   const outer = isRecord(given) ? given : {};
   const call = [outer.function, outer.custom].find(isRecord) ?? outer;
   const tool = call.tool ?? call.name;
   if (typeof tool !== "string")
     throw new TypeError("a call must be {tool, arguments}, or one of OpenAI's or Anthropic's");
   const text = argumentText(call.arguments ?? call.input ?? call.args ?? "");
-  const callId = textOf(outer.call_id) ?? textOf(outer.id);
-  return { tool, arguments: text ?? "", callId, ...(text === undefined && { lacks: "withheld" }) };
+  const id = textOf(outer.call_id) ?? textOf(outer.id);
+  return { tool, arguments: text ?? "", id, ...(text === undefined && { lacks: "withheld" }) };
 }
 
 /** `isFinal`: the reply holds more than text and reasoning, such as a refusal or an image, and is to be left alone. */
-export function readReply(given: GivenReply): SentReply & { calls: SeenCall[]; isFinal: boolean } {
+export function readReply(given: GivenReply): Reply & { calls: Call[]; isFinal: boolean } {
   if (!isRecord(given) || !["content", "calls", "tool_calls", "reasoning", "role"].some((key) => key in given))
     throw new TypeError(
       "a reply must be {content, calls?, reasoning?, cutOff?}, or a message of OpenAI's or Anthropic's",

@@ -2,8 +2,9 @@
 import { mayBeCutByLimit } from "../../engine/cut-off.ts";
 import { freshCallId } from "../../engine/families/index.ts";
 import { PREFIX } from "../../engine/fates.ts";
+import type { Call } from "../../engine/types.ts";
 import type { CheckedDecision } from "../../session/session.ts";
-import type { SeenCall, Turn } from "../../session/turn.ts";
+import type { Turn } from "../../session/turn.ts";
 import { readTools } from "../../state/schemas/tool-lists.ts";
 import { contentText, dig, isRecord, tryParse } from "../../util/values.ts";
 import { memorySession, reportCall, reportReply, turnOf } from "./memory-session.ts";
@@ -43,16 +44,12 @@ export function createSession(options: SessionOptions): RepairSession {
     return { action, id, tool, arguments: text, input: isRecord(input) ? input : undefined, note, notice, ticket };
   }
 
-  async function decideCalls(
-    calls: SeenCall[],
-    hitLimit: boolean | undefined,
-    turn: Turn,
-  ): Promise<SessionCallDecision[]> {
+  async function decideCalls(calls: Call[], hitLimit: boolean | undefined, turn: Turn): Promise<SessionCallDecision[]> {
     const decisions: SessionCallDecision[] = [];
     const usedIds = new Set<string | undefined>();
     for (const [at, call] of calls.entries()) {
       const cutOff = hitLimit && mayBeCutByLimit(call.arguments, at === calls.length - 1);
-      const id = usedIds.has(call.callId) ? undefined : call.callId;
+      const id = usedIds.has(call.id) ? undefined : call.id;
       usedIds.add(id);
       decisions.push(handOut(await session.beforeCall({ ...call, cutOff }, turn), id));
     }
@@ -87,7 +84,7 @@ export function createSession(options: SessionOptions): RepairSession {
     async beforeCall(given, reply = {}) {
       const { replyId, cutOff, tools } = { ...given, ...reply };
       const call = readCall(given);
-      return handOut(await session.beforeCall({ ...call, cutOff }, turnFor({ tools }, replyId)), call.callId);
+      return handOut(await session.beforeCall({ ...call, cutOff }, turnFor({ tools }, replyId)), call.id);
     },
 
     async afterCall(call, result, { failed = result instanceof Error || dig(result, "isError") === true } = {}) {

@@ -54,8 +54,8 @@ export function decidingIn(
       return {
         ...ids,
         model: request.model,
-        async beforeCall({ servedBy, servedModel, ...call }) {
-          const decision = await session.beforeCall(call, { ...turn, ...served({ servedBy, servedModel }) });
+        async beforeCall({ servedBy, servedModel, callId: id, ...call }) {
+          const decision = await session.beforeCall({ ...call, id }, { ...turn, ...served({ servedBy, servedModel }) });
           await session.save();
           return decision;
         },

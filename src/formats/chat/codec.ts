@@ -1,6 +1,7 @@
+import type { CallWithId } from "../../engine/types.ts";
 import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
 import { type EventData, withServed } from "../json-body.ts";
-import type { CallPart, Changes, Codec, FinishPart, Part, StreamCall } from "../parts.ts";
+import type { CallPart, Changes, Codec, FinishPart, Part } from "../parts.ts";
 import { argumentsOf, ChatCalls } from "./call-pieces.ts";
 
 /** A streamed choice has a `delta` where a whole one has a `message`. */
@@ -59,7 +60,7 @@ function readChoices(data: EventData, holder: Holder, readPiece: ReadPiece, unus
 }
 
 /** A piece's other fields stay: Gemini's signature is among them. */
-function wholePiece(call: StreamCall, index: unknown, holder: Holder, sent?: unknown): EventData {
+function wholePiece(call: CallWithId, index: unknown, holder: Holder, sent?: unknown): EventData {
   const called = { ...(dig(sent, "function") as object), name: call.tool, arguments: call.arguments };
   const head = { ...(sent as object), ...(holder === "delta" && { index }), id: call.id };
   if (call.freeForm) return { ...head, type: "custom", custom: { name: call.tool, input: call.arguments } };

@@ -1,7 +1,9 @@
 // Anthropic Messages, which several open-model providers also speak.
+
+import type { CallWithId } from "../../engine/types.ts";
 import { dig, listOf, textOf } from "../../util/values.ts";
 import { type EventData, inputText, parseData, withServed } from "../json-body.ts";
-import { addedBy, type BlockKey, type Codec, type FinishPart, type Part, type StreamCall } from "../parts.ts";
+import { addedBy, type BlockKey, type Codec, type FinishPart, type Part } from "../parts.ts";
 
 export function finishFor(stopReason: unknown): FinishPart {
   if (stopReason === "max_tokens" || stopReason === "model_context_window_exceeded")
@@ -29,11 +31,11 @@ function withText(block: unknown, { kind, text }: { kind: string; text: string }
   return { ...(block as object), [kind === "text" ? "text" : "thinking"]: text };
 }
 
-function toolUse({ id, tool }: StreamCall, input: unknown, sent?: unknown): EventData {
+function toolUse({ id, tool }: CallWithId, input: unknown, sent?: unknown): EventData {
   return { ...(sent as object), type: "tool_use", id, name: tool, input };
 }
 
-function callEvents(call: StreamCall, index: unknown, sent?: unknown): EventData[] {
+function callEvents(call: CallWithId, index: unknown, sent?: unknown): EventData[] {
   return [
     { type: "content_block_start", index, content_block: toolUse(call, {}, sent) },
     { type: "content_block_delta", index, delta: { type: "input_json_delta", partial_json: call.arguments } },

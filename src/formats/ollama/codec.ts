@@ -1,7 +1,9 @@
 // Ollama's own chat API. Each line of its stream has the shape of a whole reply, and a call comes in one piece.
+
+import type { CallWithId } from "../../engine/types.ts";
 import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
 import { type EventData, inputText, parseData, withServed } from "../json-body.ts";
-import { addedBy, type Codec, type Part, type StreamCall } from "../parts.ts";
+import { addedBy, type Codec, type Part } from "../parts.ts";
 
 const TEXT_FIELDS = { reasoning: "thinking", text: "content" } as const;
 
@@ -10,7 +12,7 @@ export function ollamaCallId(call: unknown, position: number): string {
   return textOf(dig(call, "id")) ?? `#${position}`;
 }
 
-function written({ id, tool: name, arguments: text }: StreamCall, sent?: unknown): EventData {
+function written({ id, tool: name, arguments: text }: CallWithId, sent?: unknown): EventData {
   const called = { ...(dig(sent, "function") as object), name, arguments: parseData(text) ?? {} };
   return { ...(sent as object), ...(!id.startsWith("#") && { id }), function: called };
 }

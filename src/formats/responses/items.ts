@@ -1,6 +1,7 @@
+import type { CallWithId } from "../../engine/types.ts";
 import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
 import type { EventData } from "../json-body.ts";
-import type { BlockKey, Changes, FinishPart, Part, StreamCall } from "../parts.ts";
+import type { BlockKey, Changes, FinishPart, Part } from "../parts.ts";
 import { ItemKeys } from "./item-keys.ts";
 import type { ResponsesTools } from "./tools.ts";
 
@@ -21,7 +22,7 @@ export function isClientCall(item: unknown): boolean {
 /** Begins the id of an item that the provider never made, after the prefix of its type. */
 export const OUR_ITEM = "tool_repair_";
 
-export function callItem(sent: EventData, call: StreamCall, tools: ResponsesTools): EventData {
+export function callItem(sent: EventData, call: CallWithId, tools: ResponsesTools): EventData {
   // A name that stays keeps its own spelling of the namespace.
   const address = tools.nameOf(sent) === call.tool ? {} : tools.addressOf(call.tool);
   const [prefix, fields] = call.freeForm
@@ -66,7 +67,7 @@ export class ResponseItems {
   ) {}
 
   /** The events of a changed call: the one that opens it, and those that complete it. */
-  eventsOf(key: BlockKey, call: StreamCall): EventData[] {
+  eventsOf(key: BlockKey, call: CallWithId): EventData[] {
     const { item = {}, index } = this.calls.get(key) ?? {};
     return callEvents(callItem(item, call, this.tools), index);
   }
@@ -135,7 +136,7 @@ export class ResponseItems {
     return { ...item, content };
   }
 
-  writeResponse(response: EventData, changes: Changes, added: StreamCall[]): EventData {
+  writeResponse(response: EventData, changes: Changes, added: CallWithId[]): EventData {
     const written = listOf(response.output).map((item, index) => this.writeItem(this.listed[index], item, changes));
     const output = [...written, ...added.map((call) => callItem({}, call, this.tools))];
     // Codex gives up on an incomplete response, and the model would never hear why its call was stopped.

@@ -1,5 +1,6 @@
+import type { CallWithId } from "../../engine/types.ts";
 import { finishFor } from "../../formats/messages/codec.ts";
-import type { Codec, Part, StreamCall } from "../../formats/parts.ts";
+import type { Codec, Part } from "../../formats/parts.ts";
 
 /** What a mod's `turn.step` yields. An `engine` chunk is opaque: a block's start or end, or a retry's marker. */
 export type ModChunk = { ref?: number } & (
@@ -10,7 +11,7 @@ export type ModChunk = { ref?: number } & (
   | { kind: "engine" }
 );
 
-function callChunks({ id, tool, arguments: json }: StreamCall, index: number, sent?: ModChunk): ModChunk[] {
+function callChunks({ id, tool, arguments: json }: CallWithId, index: number, sent?: ModChunk): ModChunk[] {
   const isSame = sent?.kind === "tool" && sent.id === id && sent.name === tool;
   return [isSame ? sent : { ...sent, kind: "tool", index, id, name: tool }, { kind: "input", index, json }];
 }

@@ -1,5 +1,4 @@
-import type { SentCall } from "../../engine/check-call.ts";
-import type { SentReply } from "../../engine/check-reply.ts";
+import type { Call, Reply } from "../../engine/types.ts";
 import type { RequestContext } from "../../entries/jsonl/messages.ts";
 import type { ResidentEngine } from "../../entries/jsonl/resident-engine.ts";
 import { instructionsIn, isInstruction } from "../../formats/format.ts";
@@ -47,11 +46,7 @@ async function announce($: Claude, { engine }: ModStep, { notice }: Pick<Decisio
   guardedSession = session;
 }
 
-export async function askAboutCall(
-  $: Claude,
-  step: ModStep,
-  call: SentCall & { callId: string },
-): Promise<CallDecision> {
+export async function askAboutCall($: Claude, step: ModStep, call: Call & { callId: string }): Promise<CallDecision> {
   const decision = await step.engine.beforeCall({ ...(await contextOf($, step, call.tool)), ...call });
   await announce($, step, decision);
   return decision;
@@ -60,7 +55,7 @@ export async function askAboutCall(
 export async function askAboutReply(
   $: Claude,
   step: ModStep,
-  reply: SentReply & { shown?: boolean },
+  reply: Reply & { shown?: boolean },
 ): Promise<ReplyDecision> {
   const messages = await unlessRejected(() =>
     $.session.messages({ as: "api", ...(step.agentId && { agentId: step.agentId }) }),

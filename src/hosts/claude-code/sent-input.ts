@@ -1,4 +1,4 @@
-import type { SeenCall } from "../../session/turn.ts";
+import type { Call } from "../../engine/types.ts";
 import { dig, tryParse } from "../../util/values.ts";
 
 /** Claude Code spreads an MCP call's twice-encoded arguments, a string, into one key for each character. */
@@ -13,7 +13,7 @@ function spreadString(input: unknown): string | undefined {
 }
 
 /** The text that the model sent, where Claude Code has made something else of it than its parsed value. */
-export function sentArguments(input: unknown): Pick<SeenCall, "arguments" | "lacks"> | undefined {
+export function sentArguments(input: unknown): Pick<Call, "arguments" | "lacks"> | undefined {
   const spread = spreadString(input);
   if (spread !== undefined) return { arguments: JSON.stringify(spread) };
   const raw = dig(input, "__unparsedToolInput", "raw");

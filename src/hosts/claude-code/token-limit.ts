@@ -19,7 +19,7 @@ export function isWorthWaitingFor({ tool, arguments: text }: HookCall): boolean 
 }
 
 /** Each block of a reply is a record of its own. Gives `undefined` if the call is not in the transcript yet. */
-async function readEnding({ callId, arguments: text }: HookCall, transcript: string): Promise<boolean | undefined> {
+async function readEnding({ id: callId, arguments: text }: HookCall, transcript: string): Promise<boolean | undefined> {
   const size = bytesIn(transcript);
   let reply: unknown;
   let isLastCall = false;
@@ -42,7 +42,7 @@ async function readEnding({ callId, arguments: text }: HookCall, transcript: str
 /** Whether a call that has not run yet is the last of a reply that hit the token limit. */
 export async function isLastAtTokenLimit(call: HookCall, transcript: string, mayWait: boolean): Promise<boolean> {
   const deadline = Date.now() + (mayWait ? LONGEST_WAIT_MILLISECONDS : 0);
-  if (call.callId === undefined || bytesIn(transcript) === 0) return false;
+  if (call.id === undefined || bytesIn(transcript) === 0) return false;
   for (;;) {
     const isAtLimit = await readEnding(call, transcript);
     if (isAtLimit !== undefined || Date.now() >= deadline) return isAtLimit ?? false;

@@ -1,6 +1,7 @@
+import type { CallWithId } from "../../engine/types.ts";
 import type { RequestContext } from "../../entries/jsonl/messages.ts";
 import { endsInPrefill, instructionsIn, isInstruction } from "../../formats/format.ts";
-import type { Changes, Codec, FinishPart, Part, StreamCall } from "../../formats/parts.ts";
+import type { Changes, Codec, FinishPart, Part } from "../../formats/parts.ts";
 import { contentText, dig, textOf, tryParse } from "../../util/values.ts";
 import type { StreamChunk, StreamedCall, StreamRequest } from "./stream-types.ts";
 
@@ -41,7 +42,7 @@ const FINISH_REASONS: Readonly<Record<string, FinishPart["reason"]>> = {
 };
 
 /** The pi-ai adapter drops its record of a reply, reasoning signatures and all, unless it has an entry for each block. */
-function withCallsAdded(replayState: unknown, added: readonly StreamCall[]): object {
+function withCallsAdded(replayState: unknown, added: readonly CallWithId[]): object {
   const blocks = dig(replayState, "blocks");
   if (!Array.isArray(blocks)) return {};
   return {
@@ -125,7 +126,7 @@ export class ChunkCodec implements Codec<StreamChunk> {
     return { id: call.id, name: call.tool, arguments: keepsReading ? block?.arguments : call.arguments };
   }
 
-  private finishWithCalls(finish: Chunk, added: readonly StreamCall[]): StreamChunk[] {
+  private finishWithCalls(finish: Chunk, added: readonly CallWithId[]): StreamChunk[] {
     const chunks = added.flatMap(({ id, tool: name, arguments: text }) => {
       const index = this.nextIndex++;
       return [

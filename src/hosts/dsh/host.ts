@@ -52,8 +52,8 @@ const dshCodex: HookDialect = {
     const log = await logOf(payload);
     const { findLoggedArguments } = await import("./logged-call.ts");
     const text =
-      log && call.callId
-        ? await findLoggedArguments(log, call.callId, call.tool, event === "PreToolUse").catch(() => undefined)
+      log && call.id
+        ? await findLoggedArguments(log, call.id, call.tool, event === "PreToolUse").catch(() => undefined)
         : undefined;
     if (text === undefined) return { ...call, lacks: "withheld" };
     const sameCommand = textOf(dig(tryParse(text), "command")) === textOf(dig(payload, "tool_input", "command"));

@@ -1,5 +1,5 @@
-import type { SentCall } from "../../engine/check-call.ts";
 import { MAX_PAYLOAD_BYTES } from "../../engine/limits.ts";
+import type { Call } from "../../engine/types.ts";
 import { identityOf } from "../../session/checker.ts";
 import { wasBlockedByUs } from "../../session/notes.ts";
 import { linesWith, readLogChunks } from "../../util/log-chunks.ts";
@@ -76,7 +76,7 @@ export async function hasSeenResult(path: string, callId: string): Promise<boole
 }
 
 /** How often the end of the session's log shows that the model saw this same call blocked. */
-export async function countBlocks(path: string, call: SentCall): Promise<number> {
+export async function countBlocks(path: string, call: Call): Promise<number> {
   const identity = identityOf(call);
   const isSame = (tool: unknown, text: unknown): boolean =>
     tool === call.tool && identityOf({ tool, arguments: String(text || "{}") }) === identity;

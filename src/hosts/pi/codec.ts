@@ -1,4 +1,5 @@
-import { addedBy, type Changes, type Codec, type FinishPart, type Part, type StreamCall } from "../../formats/parts.ts";
+import type { CallWithId } from "../../engine/types.ts";
+import { addedBy, type Changes, type Codec, type FinishPart, type Part } from "../../formats/parts.ts";
 import type { SentCalls } from "./sent-calls.ts";
 
 interface Block {
@@ -40,7 +41,7 @@ function finishOf(
   return reason && (isMadeUp || sent.isRefusal || rawStopReason === "pause_turn") ? "other" : reason;
 }
 
-function blockOf({ id, tool, arguments: text }: StreamCall): Block {
+function blockOf({ id, tool, arguments: text }: CallWithId): Block {
   return { type: "toolCall", id, name: tool, arguments: JSON.parse(text) };
 }
 

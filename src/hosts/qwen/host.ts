@@ -25,7 +25,7 @@ export const qwen: Host & HookDialect = {
   hearsNotesBeforeCall: false,
   logPaths: () => [],
   // Its `tool_use_id` is made up for each hook, and only the batch has the model's id there.
-  restore: (call, payload) => ({ ...call, callId: textOf(payload.tool_call_id) ?? call.callId }),
+  restore: (call, payload) => ({ ...call, id: textOf(payload.tool_call_id) ?? call.id }),
   // It runs its hooks on calls that it has validated and coerced.
   validatesItself: () => true,
   isRefusal: () => false,

@@ -1,5 +1,4 @@
-import type { JsonSchema } from "../../engine/types.ts";
-import type { SeenCall } from "../../session/turn.ts";
+import type { Call, JsonSchema } from "../../engine/types.ts";
 import { fingerprint } from "../../util/read.ts";
 import { dig, listOf, textOf } from "../../util/values.ts";
 
@@ -18,7 +17,7 @@ export interface LoggedCall extends LogOrigin {
   schema: JsonSchema | undefined;
   /** The arguments as the model sent them. */
   text: string;
-  lacks?: SeenCall["lacks"];
+  lacks?: Call["lacks"];
   /** The log shows that the reply broke off in this call, even if the host closed its JSON. */
   cutOff?: boolean | undefined;
   /** The arguments that the host went on with, where the log gives them apart from `text`. */

@@ -1,8 +1,8 @@
 // Reads from a call which file it uses and how, by the host's table or the user's config.
 
 import type { BuiltInFileTool, BuiltIns } from "../../engine/built-in.ts";
-import type { SentCall } from "../../engine/check-call.ts";
 import { childPointer } from "../../engine/json/pointer.ts";
+import type { Call } from "../../engine/types.ts";
 import type { Settings } from "../../state/config/settings.ts";
 import { dig, isRecord, listOf, own, textOf, tryParse } from "../../util/values.ts";
 import { wasBlockedByUs } from "../notes.ts";
@@ -53,7 +53,7 @@ function replacementsIn(value: unknown, tool: BuiltInFileTool, isBuiltIn: boolea
   return replacements.length === items.length ? replacements : [];
 }
 
-export function fileUseOf(call: SentCall, { fileTools }: Settings, builtIns: BuiltIns = {}): FileUse | undefined {
+export function fileUseOf(call: Call, { fileTools }: Settings, builtIns: BuiltIns = {}): FileUse | undefined {
   const declared = own(fileTools, call.tool);
   const builtIn = declared ? undefined : own(builtIns, call.tool);
   const rows: readonly BuiltInFileTool[] = declared

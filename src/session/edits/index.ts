@@ -1,6 +1,7 @@
 // Checks a call against the file that it names, before it runs, and remembers afterwards what it showed the model.
 
 import type { BuiltIn } from "../../engine/built-in.ts";
+import type { Call } from "../../engine/types.ts";
 import { isFault, type Outcome, type RuleName } from "../../engine/types.ts";
 import { isIgnored, policyFor, routeOf } from "../../state/config/profiles.ts";
 import { own } from "../../util/values.ts";
@@ -8,7 +9,7 @@ import type { CheckedCall } from "../checker.ts";
 import type { Files } from "../files.ts";
 import { wasBlockedByUs } from "../notes.ts";
 import type { Ports } from "../ports.ts";
-import type { SeenCall, ToolResult, Turn } from "../turn.ts";
+import type { ToolResult, Turn } from "../turn.ts";
 import { type FileUse, fileUseOf, hasSucceeded } from "./file-use.ts";
 import { KnownFile } from "./known-file.ts";
 import { followWorkingFolder, realSpelling, resolverFor } from "./paths.ts";
@@ -98,7 +99,7 @@ export async function checkFailedCall(
 }
 
 /** Takes in what a call, as it ran, has shown the model of a file. */
-export async function followFiles(call: SeenCall, result: ToolResult, turn: Turn, ports: Ports): Promise<void> {
+export async function followFiles(call: Call, result: ToolResult, turn: Turn, ports: Ports): Promise<void> {
   const { files, store, host } = ports;
   if (!files) return;
   followWorkingFolder(own(host?.builtIns ?? {}, call.tool)?.runsCommands ?? false, files, store);

@@ -1,12 +1,5 @@
-import {
-  addedBy,
-  type Changes,
-  type Codec,
-  type FinishPart,
-  type Part,
-  type Served,
-  type StreamCall,
-} from "../../../formats/parts.ts";
+import type { CallWithId } from "../../../engine/types.ts";
+import { addedBy, type Changes, type Codec, type FinishPart, type Part, type Served } from "../../../formats/parts.ts";
 import type { OfType, ReplyPart } from "./sdk-types.ts";
 
 /** After any other, such as an error or a filter, the SDK runs no call. */
@@ -21,7 +14,7 @@ type CallPiece = OfType<ReplyPart, "tool-input-start" | "tool-input-delta" | "to
 
 const idOf = (piece: CallPiece): string => (piece.type === "tool-call" ? piece.toolCallId : piece.id);
 
-function piecesOf({ id, tool: toolName, arguments: input }: StreamCall): ReplyPart[] {
+function piecesOf({ id, tool: toolName, arguments: input }: CallWithId): ReplyPart[] {
   return [
     { type: "tool-input-start", id, toolName },
     { type: "tool-input-delta", id, delta: input },
@@ -30,7 +23,7 @@ function piecesOf({ id, tool: toolName, arguments: input }: StreamCall): ReplyPa
   ];
 }
 
-function changedPiece(piece: CallPiece, { id, tool: toolName, arguments: input }: StreamCall): ReplyPart[] {
+function changedPiece(piece: CallPiece, { id, tool: toolName, arguments: input }: CallWithId): ReplyPart[] {
   switch (piece.type) {
     case "tool-input-start":
       return [
