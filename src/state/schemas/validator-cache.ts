@@ -89,7 +89,8 @@ class StoredValidators implements Validators {
 
   private compile(pointer: string): Validate {
     // The engine is synchronous, so this cannot be an `import()`.
-    const { compileSchema } = require("../engine/schema/compile.ts") as typeof import("../../engine/schema/compile.ts");
+    const { compileSchema } =
+      require("../../engine/schema/compile.ts") as typeof import("../../engine/schema/compile.ts");
     this.compiled ??= compileSchema(this.schema);
     const validate = this.compiled.at(pointer);
     this.unsaved.push(pointer);
