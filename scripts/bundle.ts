@@ -36,18 +36,22 @@ async function bundlePlugin(path: string): Promise<string> {
   return code.replace(/^\/\/ \S*\.[jt]s\n/gm, "");
 }
 
-function collect(pattern: string, read: (path: string) => Promise<string>): Promise<[string, string]>[] {
-  const paths = [...new Bun.Glob(pattern).scanSync(ROOT)].sort();
-  return paths.map(
-    async (path): Promise<[string, string]> => [path.replaceAll("\\", "/"), await read(join(ROOT, path))],
-  );
-}
+/** The entry point of each host's plugin, under src/hosts. */
+const PLUGINS = {
+  "claude-code": "claude-code/plugin.ts",
+  dsh: "dsh/plugin.ts",
+  opencode: "opencode/plugin.ts",
+  kilo: "opencode/kilo-plugin.ts",
+  pi: "pi/plugin.ts",
+};
 
-/** The files that `install` writes out, by path: each host's plugin as one module, and those of `hooks-config/`. */
+/** The files that `install` writes out: each plugin as one module, by host, and those of `hooks-config/`, by path. */
 async function embeddedFiles(): Promise<Record<string, string>> {
-  const plugins = collect("src/hosts/*/plugin.ts", bundlePlugin);
-  const copies = collect("hooks-config/*/*", (path) => Bun.file(path).text());
-  return Object.fromEntries(await Promise.all([...plugins, ...copies]));
+  const files: Record<string, string> = {};
+  for (const [host, path] of Object.entries(PLUGINS)) files[host] = await bundlePlugin(join(ROOT, "src/hosts", path));
+  for (const path of [...new Bun.Glob("hooks-config/*/*").scanSync(ROOT)].sort())
+    files[path.replaceAll("\\", "/")] = await Bun.file(join(ROOT, path)).text();
+  return files;
 }
 
 /** The binary is renamed into place, so a hook that starts meanwhile runs either the old one or the new. */

@@ -3,8 +3,7 @@ import { codex } from "./codex/host.ts";
 import { dsh } from "./dsh/host.ts";
 import { hermes } from "./hermes/host.ts";
 import type { Host } from "./host.ts";
-import { kilo } from "./kilo/host.ts";
-import { openCode } from "./opencode/host.ts";
+import { kilo, openCode } from "./opencode/host.ts";
 import { pi } from "./pi/host.ts";
 import { qwen } from "./qwen/host.ts";
 

@@ -11,7 +11,7 @@ import { type Finding, failure, type InstallOptions, type PluginWiring, type Wir
 /** Defined by the build, in scripts/bundle.ts. */
 declare const EMBEDDED_FILES: string;
 
-/** A file that the binary carries, by its path in the repository. */
+/** A file that the binary carries, by its path in the repository. A bundled plugin goes by its host's name. */
 export function embeddedFile(path: string): string {
   return JSON.parse(EMBEDDED_FILES)[path];
 }
@@ -37,9 +37,9 @@ export function readWiring(path: string): PluginWiring | undefined {
   return isRecord(wiring) && typeof (wiring.binary ?? "") === "string" ? (wiring as PluginWiring) : undefined;
 }
 
-/** A host's `plugin.ts`, bundled into one module, after its wiring line. */
+/** A host's plugin, bundled into one module, after its wiring line. */
 export function pluginScript(host: string, wiring: PluginWiring): string {
-  const source = embeddedFile(`src/hosts/${host}/plugin.ts`);
+  const source = embeddedFile(host);
   return `const ${wiringLine(wiring)};\n// Written by \`tool-repair install\`, which replaces any edit.\n${source}`;
 }
 

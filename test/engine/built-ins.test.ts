@@ -1,12 +1,12 @@
 import { expect, test } from "vitest";
 import { checkCall } from "../../src/engine/check-call.ts";
 import { compileSchema } from "../../src/engine/schema/compile.ts";
+import { BUILT_INS as claudeTools } from "../../src/hosts/claude-code/host.ts";
 import claudeSchemas from "../../src/hosts/claude-code/schemas.json";
-import { BUILT_INS as claudeTools } from "../../src/hosts/claude-code/tools.ts";
 import dshSchemas from "../../src/hosts/dsh/schemas.json";
 import { BUILT_INS as dshTools } from "../../src/hosts/dsh/tools.ts";
+import { BUILT_INS as openCodeTools } from "../../src/hosts/opencode/host.ts";
 import openCodeSchemas from "../../src/hosts/opencode/schemas.json";
-import { BUILT_INS as openCodeTools } from "../../src/hosts/opencode/tools.ts";
 import { toolboxFor } from "../../src/state/config/profiles.ts";
 import { DEFAULT_SETTINGS } from "../../src/state/config/settings.ts";
 

@@ -28,7 +28,7 @@ const PROSE =
 describe.each(STREAM_ROUTES)("$title", (route) => {
   const { host, dialect, via } = route;
   const mcp = mcpFaults(dialect);
-  const bundledTable = join(ROOT, "src/hosts", dialect.folder ?? host, "schemas.json");
+  const bundledTable = join(ROOT, "src/hosts", dialect.schemaFile ?? `${host}/schemas.json`);
   let sandbox, settingsFile, builtIn, valid, forbidden, run, turns, subagent;
   const inWorkspace = (name) => join(sandbox.workspace, name);
 

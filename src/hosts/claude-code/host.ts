@@ -1,11 +1,71 @@
+// Claude Code: its built-in tools, the payloads of its command hooks, and how the proxy starts it.
+
 import { existsSync } from "node:fs";
+import type { BuiltIns } from "../../engine/built-in.ts";
 import type { HookDialect } from "../../entries/hook/dialect.ts";
+import type { ProxiedHost } from "../../entries/proxy/proxied-host.ts";
 import { textOf } from "../../util/values.ts";
+import { builtIn, type FileBehaviour, GLOB_ALIASES, GREP_ALIASES } from "../aliases.ts";
 import type { Host } from "../host.ts";
 import { sentArguments } from "./sent-input.ts";
-import { isLastAtTokenLimit, isWorthWaitingFor } from "./token-limit.ts";
-import { BUILT_INS } from "./tools.ts";
-import { learnFromTranscript, transcriptsOf } from "./transcript.ts";
+import {
+  findTranscript,
+  hasLaterReply,
+  historyIn,
+  instructionsIn,
+  isLastAtTokenLimit,
+  isWorthWaitingFor,
+  learnFromTranscript,
+  transcriptsOf,
+} from "./transcript.ts";
+
+const behaviour: FileBehaviour = {
+  pathForms: ["relative", "home"],
+  refusesCarriageReturns: true,
+  straightens: "quotes",
+};
+const reading: FileBehaviour = { ...behaviour, success: /^ *\d+[\t→]/m };
+const writing: FileBehaviour = { ...behaviour, success: /^(?:File created successfully|The file .* has been updated)/ };
+
+export const BUILT_INS: BuiltIns = {
+  Read: builtIn("read", ["file_path"], { behaviour: reading, blanks: ["pages"] }),
+  Write: builtIn("write", ["file_path", "content"], { behaviour: writing }),
+  Edit: builtIn("edit", ["file_path", "old_string", "new_string", "replace_all"], { behaviour: writing }),
+  NotebookEdit: builtIn("other", ["notebook_path"]),
+  Bash: builtIn("shell", ["command", "run_in_background"]),
+  Glob: builtIn("glob", [], { aliases: GLOB_ALIASES }),
+  Grep: builtIn("grep", ["pattern", "glob"], { aliases: GREP_ALIASES }),
+  WebFetch: builtIn("fetch", ["url"]),
+  WebSearch: builtIn("search", []),
+  TodoWrite: builtIn("todos", ["todos"]),
+  Agent: builtIn("agent", ["subagent_type"]),
+  Skill: builtIn("skill", ["skill"]),
+  PowerShell: { runsCommands: true },
+  // These run git, and change the working folder.
+  EnterWorktree: { runsCommands: true },
+  ExitWorktree: { runsCommands: true },
+  TaskOutput: { waits: true },
+  Monitor: { waits: true },
+  ScheduleWakeup: { waits: true },
+  ListAgents: { waits: true },
+};
+
+const DEFERRED_LIST = /^The following deferred tools are now available.*\n((?:[\w.-]+(?:\n|$))+)/gm;
+
+const proxiedClaudeCode: ProxiedHost = {
+  programs: ["claude", "claude-code"],
+  pointAt(url) {
+    // An installed plugin would check and count each call a second time.
+    const env = { ANTHROPIC_BASE_URL: url, TOOL_REPAIR_DISABLE: "1" };
+    // `env` in the user's settings overrules the environment, and this flag overrules that.
+    return { args: ["--settings", JSON.stringify({ env })], env };
+  },
+  unlistedTools(history) {
+    const lists = history.userTexts().flatMap((text) => [...text.matchAll(DEFERRED_LIST)]);
+    const names = new Set(lists.flatMap(([, list = ""]) => list.trim().split("\n")));
+    return [...names].map((name) => ({ name }));
+  },
+};
 
 /** The transcript may not be on disk yet. Only hooks get both variables; its shell commands get the first. */
 const isLive = (): boolean => Boolean(process.env.CLAUDECODE && process.env.CLAUDE_PROJECT_DIR);
@@ -13,7 +73,7 @@ const isLive = (): boolean => Boolean(process.env.CLAUDECODE && process.env.CLAU
 export const claudeCode: Host & HookDialect = {
   hooks: () => [claudeCode],
   wiring: async () => (await import("./install.ts")).claudeCodeWiring,
-  proxied: async () => (await import("./proxied.ts")).proxiedClaudeCode,
+  proxied: async () => proxiedClaudeCode,
   logFormat: async () => (await import("./replay.ts")).claudeCodeTranscripts(claudeCode),
   name: "claude-code",
   catalog: "claude-code",
@@ -21,9 +81,9 @@ export const claudeCode: Host & HookDialect = {
   builtIns: BUILT_INS,
   resumes: ["empty", "reasoning", "limit"],
   learn: learnFromTranscript,
-  findLogs: async (session, agent) => transcriptsOf((await import("./folders.ts")).findTranscript(session), agent),
-  historyIn: async ([transcript]) => (await import("./conversation.ts")).historyIn(transcript),
-  instructionsIn: async ([transcript]) => (await import("./conversation.ts")).instructionsIn(transcript),
+  findLogs: async (session, agent) => transcriptsOf(findTranscript(session), agent),
+  historyIn: ([transcript]) => historyIn(transcript),
+  instructionsIn: ([transcript]) => instructionsIn(transcript),
   recognises: (payload) =>
     payload.hook_event_name === "PostToolBatch" || "prompt_id" in payload || "permission_mode" in payload,
   // The mod sets this for the session that it guards. A Claude Code started from that session inherits it.
@@ -49,7 +109,7 @@ export const claudeCode: Host & HookDialect = {
   },
   async hasSeenResult(callId, payload) {
     const [transcript] = await claudeCode.logPaths(payload);
-    return (await (await import("./conversation.ts")).hasLaterReply(callId, transcript)) ?? !isLive();
+    return (await hasLaterReply(callId, transcript)) ?? !isLive();
   },
   isRefusal: (response) => /^(?:<tool_use_error>)?(?:InputValidationError|Error: No such tool)/.test(response),
 };

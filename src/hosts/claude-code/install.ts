@@ -34,8 +34,8 @@ import { meansDisabled, userHome } from "../../state/config/environment.ts";
 import { listFolder } from "../../util/files.ts";
 import { dig, listOf, tryParse, unlessThrown } from "../../util/values.ts";
 import { VERSION } from "../../version.ts";
-import { claudeFolder } from "./folders.ts";
 import { HOOKS_PLUGIN, MOD_PLUGIN } from "./mod-api.ts";
+import { claudeFolder } from "./transcript.ts";
 
 const FIRST_TO_LOAD_PLUGINS = "2.1.157";
 /** Earlier versions skip a whole settings file, permission rules too, over one hook event that they do not know. */

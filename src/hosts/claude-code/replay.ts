@@ -10,9 +10,8 @@ import { contentText, type LoggedReply, type LogOrigin, type Timeline } from "..
 import type { LogFacts } from "../../state/schemas/session-log.ts";
 import { fingerprint } from "../../util/read.ts";
 import { dig, isRecord, textOf, tryParse } from "../../util/values.ts";
-import { projectsFolder } from "./folders.ts";
 import { sentArguments } from "./sent-input.ts";
-import { modelInRecord, schemasInRecord } from "./transcript.ts";
+import { modelInRecord, projectsFolder, schemasInRecord } from "./transcript.ts";
 
 /** Claude Code's own words to the model. */
 const INTERRUPTED = "[Request interrupted by user";

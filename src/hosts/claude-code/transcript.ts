@@ -1,7 +1,37 @@
+// Finds and reads Claude Code's transcripts. The hooks and the mod never see a request to the model, so the transcript
+// is their source for schemas, the model's name, the conversation so far and the reason why a reply ended.
+import { existsSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import type { HookCall } from "../../entries/hook/dialect.ts";
+import { userHome } from "../../state/config/environment.ts";
 import type { LogFacts } from "../../state/schemas/session-log.ts";
 import { type NamedSchema, schemasOfTools } from "../../state/schemas/tool-lists.ts";
-import { linesWith } from "../../util/log-chunks.ts";
-import { dig, listOf, textOf, tryParse } from "../../util/values.ts";
+import { listFolder } from "../../util/files.ts";
+import { linesWith, readLogChunks } from "../../util/log-chunks.ts";
+import { bytesIn } from "../../util/read.ts";
+import { contentText, dig, listOf, textOf, tryParse } from "../../util/values.ts";
+
+export function claudeFolder(): string {
+  return resolve(process.env.CLAUDE_CONFIG_DIR || join(userHome(), ".claude"));
+}
+
+export function projectsFolder(): string {
+  return join(claudeFolder(), "projects");
+}
+
+/** A user can have hundreds of projects, and the resident engine asks on every call. */
+let lastFound: string | undefined;
+
+export function findTranscript(session: string): string | undefined {
+  if (!/^[\w-]+$/.test(session)) return undefined;
+  const name = `${session}.jsonl`;
+  if (lastFound && basename(lastFound) === name && existsSync(lastFound)) return lastFound;
+  const projects = projectsFolder();
+  lastFound = listFolder(projects)
+    .map((project) => join(projects, project, name))
+    .find((path) => existsSync(path));
+  return lastFound;
+}
 
 /** The transcript's format is undocumented, so a record of any other shape is passed over. */
 export function schemasInRecord(record: unknown): NamedSchema[] {
@@ -39,4 +69,82 @@ export function transcriptsOf(main: string | undefined, agent: string | undefine
   return agent && /^[\w-]+$/.test(agent)
     ? [`${main.replace(/\.jsonl$/, "")}/subagents/agent-${agent}.jsonl`, main]
     : [main];
+}
+
+/** A model repeats a blocked call within a few replies. */
+const RECENT_BYTES = 4 * 1024 * 1024;
+
+/** The `field` of each record of one type. */
+async function* recordsIn(transcript: string, type: string, field: string, lastBytes: number): AsyncGenerator<unknown> {
+  const size = bytesIn(transcript);
+  if (size === 0) return;
+  for await (const { lines } of readLogChunks(transcript, Math.max(0, size - lastBytes), size))
+    for (const record of Array.from(linesWith(lines, `"${type}"`), tryParse))
+      if (dig(record, "type") === type) yield dig(record, field);
+}
+
+/** Tool results are user messages too. */
+export function historyIn(transcript = ""): Promise<string[]> {
+  return Array.fromAsync(recordsIn(transcript, "user", "message", Number.POSITIVE_INFINITY), contentText);
+}
+
+/** The system prompt, and whatever else Claude Code attaches to the conversation. Each is given as JSON, and only once. */
+export async function instructionsIn(transcript = ""): Promise<string[]> {
+  const attachments = new Set<string>();
+  for await (const attachment of recordsIn(transcript, "attachment", "attachment", Number.POSITIVE_INFINITY))
+    attachments.add(JSON.stringify(attachment ?? ""));
+  return [...attachments];
+}
+
+/** Whether another reply follows the one that made this call, if the transcript holds that one. */
+export async function hasLaterReply(callId: string, transcript = ""): Promise<boolean | undefined> {
+  const replies = await Array.fromAsync(recordsIn(transcript, "assistant", "message", RECENT_BYTES));
+  const maker = replies.findLast((reply) => listOf(dig(reply, "content")).some((block) => dig(block, "id") === callId));
+  return maker === undefined ? undefined : dig(maker, "id") !== dig(replies.at(-1), "id");
+}
+
+/** Claude Code writes its transcript about every 100 ms, also while a hook runs. */
+const LONGEST_WAIT_MILLISECONDS = 250;
+const POLL_MILLISECONDS = 10;
+/** Room for the records that follow the call's own. */
+const TAIL_BYTES = 64 * 1024;
+
+const FILE_WRITERS = ["Write", "Edit", "NotebookEdit"];
+const LONG_CALL = 1000;
+
+/** The wait takes several times as long as the check, so it is kept for the calls that the limit usually falls in. */
+export function isWorthWaitingFor({ tool, arguments: text }: HookCall): boolean {
+  return FILE_WRITERS.includes(tool) || text.length >= LONG_CALL;
+}
+
+/** Each block of a reply is a record of its own. Gives `undefined` if the call is not in the transcript yet. */
+async function readEnding({ id: callId, arguments: text }: HookCall, transcript: string): Promise<boolean | undefined> {
+  const size = bytesIn(transcript);
+  let reply: unknown;
+  let isLastCall = false;
+  for await (const { lines } of readLogChunks(transcript, Math.max(0, size - TAIL_BYTES - 4 * text.length), size)) {
+    if (!reply && !lines.includes(JSON.stringify(callId))) continue;
+    for (const line of linesWith(lines, '"tool_use')) {
+      const message = dig(tryParse(line), "message");
+      for (const block of listOf(dig(message, "content"))) {
+        const isCall = dig(block, "type") === "tool_use";
+        if (isCall && dig(block, "id") === callId) [reply, isLastCall] = [message, true];
+        else if (isCall && dig(message, "id") === dig(reply, "id")) isLastCall = false;
+        // Providers reuse ids, so a call that has its result is an earlier one.
+        else if (dig(block, "tool_use_id") === callId) reply = undefined;
+      }
+    }
+  }
+  return reply === undefined ? undefined : isLastCall && dig(reply, "stop_reason") === "max_tokens";
+}
+
+/** Whether a call that has not run yet is the last of a reply that hit the token limit. */
+export async function isLastAtTokenLimit(call: HookCall, transcript: string, mayWait: boolean): Promise<boolean> {
+  const deadline = Date.now() + (mayWait ? LONGEST_WAIT_MILLISECONDS : 0);
+  if (call.id === undefined || bytesIn(transcript) === 0) return false;
+  for (;;) {
+    const isAtLimit = await readEnding(call, transcript);
+    if (isAtLimit !== undefined || Date.now() >= deadline) return isAtLimit ?? false;
+    await Bun.sleep(POLL_MILLISECONDS);
+  }
 }

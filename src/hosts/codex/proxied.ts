@@ -7,17 +7,16 @@ import { DUMMY_KEY, MODEL } from "../../install/live/scripted-model.ts";
 import type { HostProgram } from "../../install/wiring.ts";
 import { readState } from "../../util/read.ts";
 import { dig, listOf, textOf, unlessThrown } from "../../util/values.ts";
-import { codexHome } from "./folders.ts";
 
 const LOCAL_PROVIDERS = ["ollama", "lmstudio"];
 
 function providerIn(toml: string | undefined): string | undefined {
-  // Codex itself names a fault in the file.
+  // If the file is broken, Codex will report that itself.
   return unlessThrown(() => textOf(dig(Bun.TOML.parse(toml ?? ""), "model_provider")));
 }
 
 /** The provider that Codex will use: from `-c`, or else from the profile's file, or else from `config.toml`. */
-function providerOf(args: readonly string[]): string | undefined {
+function providerOf(args: readonly string[], codexHome: string): string | undefined {
   const { values } = parseArgs({
     args: [...args],
     strict: false,
@@ -25,14 +24,14 @@ function providerOf(args: readonly string[]): string | undefined {
   });
   const flagged = listOf(values.config).map((pair) => /^model_provider\s*=\s*["']?([^"']+)/.exec(String(pair))?.[1]);
   const files = [...(values.profile ? [`${values.profile}.config.toml`] : []), "config.toml"];
-  return flagged.findLast(Boolean) ?? files.map((file) => providerIn(readState(join(codexHome(), file)))).find(Boolean);
+  return flagged.findLast(Boolean) ?? files.map((file) => providerIn(readState(join(codexHome, file)))).find(Boolean);
 }
 
-export const proxiedCodex: ProxiedHost = {
+export const proxiedCodex = (codexHome: string): ProxiedHost => ({
   programs: ["codex"],
-  // The provider stays the user's own, with its key, its headers and the threads that are filed under it.
+  // Only the URL changes. The user's provider keeps its key, its headers and the saved threads that name it.
   pointAt(url, args) {
-    const provider = providerOf(args) ?? "openai";
+    const provider = providerOf(args, codexHome) ?? "openai";
     // Codex refuses a table for a provider that is built in.
     if (LOCAL_PROVIDERS.includes(provider) || args.includes("--oss")) return { env: { CODEX_OSS_BASE_URL: url } };
     const key = provider === "openai" ? "openai_base_url" : `model_providers.${provider}.base_url`;
@@ -42,7 +41,7 @@ export const proxiedCodex: ProxiedHost = {
     const status = /^Process exited with code (\d+)$/m.exec(result)?.[1];
     return status === undefined ? undefined : status !== "0";
   },
-};
+});
 
 export const codexProgram: HostProgram = {
   name: "codex",

@@ -7,8 +7,7 @@ import { shellQuote } from "../../install/hook-command.ts";
 import { embeddedFile } from "../../install/plugin-files.ts";
 import { tryReadText } from "../../install/user-files.ts";
 import { dig, listOf, textOf, tryParse } from "../../util/values.ts";
-import { dshHome, layerFolder, patchPath, usualHome } from "./folders.ts";
-import { sessionsFolder } from "./log-files.ts";
+import { dshHome, layerFolder, patchPath, sessionsFolder, usualHome } from "./folders.ts";
 import { insertedRows, moduleOf, patchedRow, patchesFor } from "./patch-file.ts";
 
 const LOAD_MILLISECONDS = 20_000;

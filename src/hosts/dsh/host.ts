@@ -1,16 +1,17 @@
 import type { HookDialect, Payload } from "../../entries/hook/dialect.ts";
 import { dig, textOf, tryParse } from "../../util/values.ts";
 import type { Host } from "../host.ts";
-import { learnFromSessionLog } from "./session-log.ts";
+import { findSessionLog } from "./folders.ts";
+import { countBlocks, findLoggedArguments, hasSeenResult, learnFromSessionLog } from "./session-log.ts";
 import { BUILT_INS } from "./tools.ts";
 
 const LOG_PATH = /(?:^|[\\/])session(?:\.v\d+)?\.jsonl$|\.jsonl\.zstd$/;
 const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
 
 /** Bridges after 0.1.0-rc.8 send no path. */
-async function logOf({ transcript_path: path, session_id: id }: Payload): Promise<string | undefined> {
+function logOf({ transcript_path: path, session_id: id }: Payload): string | undefined {
   const session = textOf(id);
-  return textOf(path) ?? (session && (await import("./log-files.ts")).findSessionLog(session));
+  return textOf(path) ?? (session && findSessionLog(session));
 }
 
 export const dsh: Host & HookDialect = {
@@ -28,16 +29,16 @@ export const dsh: Host & HookDialect = {
     log === "" ? !/^[A-Z]/.test(String(tool)) : LOG_PATH.test(textOf(log) ?? ""),
   canRewrite: false,
   hearsNotesBeforeCall: false,
-  logPaths: async (payload) => [(await logOf(payload)) ?? []].flat(),
+  logPaths: (payload) => [logOf(payload) ?? []].flat(),
   isRefusal: (response) => /^Error: (?:invalid arguments|unknown tool)/.test(response),
   async hasSeenResult(callId, payload) {
-    const log = await logOf(payload);
-    return !log || (await import("./logged-call.ts")).hasSeenResult(log, callId);
+    const log = logOf(payload);
+    return !log || hasSeenResult(log, callId);
   },
   async timesBlocked(call, payload) {
-    const log = await logOf(payload);
+    const log = logOf(payload);
     // With no log a repeat cannot be told, so each call is taken for one.
-    return log ? (await import("./logged-call.ts")).countBlocks(log, call) : 1;
+    return log ? countBlocks(log, call) : 1;
   },
 };
 
@@ -49,8 +50,7 @@ const dshCodex: HookDialect = {
   isUnmistakable: (payload) => "turn_id" in payload && !("prompt_id" in payload) && !UUID.test(String(payload.turn_id)),
   labelsModel: true,
   async restore(call, payload, event) {
-    const log = await logOf(payload);
-    const { findLoggedArguments } = await import("./logged-call.ts");
+    const log = logOf(payload);
     const text =
       log && call.id
         ? await findLoggedArguments(log, call.id, call.tool, event === "PreToolUse").catch(() => undefined)

@@ -9,7 +9,7 @@ import {
 import { contentText, type LogOrigin, type Timeline } from "../../reports/scan/timeline.ts";
 import type { LogFacts } from "../../state/schemas/session-log.ts";
 import { dig, textOf } from "../../util/values.ts";
-import { olderVersions, sessionsFolder } from "./log-files.ts";
+import { olderVersions, sessionsFolder } from "./folders.ts";
 import { LoggedStream } from "./logged-stream.ts";
 import { learnFromEvent, resultIn } from "./session-log.ts";
 

@@ -1,3 +1,5 @@
+// What the plugins for OpenCode 1 and 2 share.
+
 import { engine } from "../../entries/jsonl/client.ts";
 import type { RequestContext } from "../../entries/jsonl/messages.ts";
 import type { PendingDecisions } from "../../entries/jsonl/pending-decisions.ts";
@@ -5,8 +7,19 @@ import type { Deciders } from "../../formats/parts.ts";
 import { formatByTools, type ModelRequest, readRequest, textsIn } from "../../formats/request.ts";
 import { repairEventStream } from "../../formats/sse.ts";
 import type { CallDecision, Decision } from "../../session/decision.ts";
-import { isRecord, tryParse } from "../../util/values.ts";
-import { STAND_IN_INPUT } from "./stand-in.ts";
+import { dig, isRecord, tryParse } from "../../util/values.ts";
+
+/** Version 0.2 had the same `tool`, by which `scan` knows a stand-in. */
+export const STAND_IN_INPUT = { tool: "unknown", error: "tool-repair sent the reply back to the model." };
+
+export function isStandIn(input: unknown): boolean {
+  return dig(input, "tool") === STAND_IN_INPUT.tool && dig(input, "error") === STAND_IN_INPUT.error;
+}
+
+/** The note in a stand-in's error. One that the user interrupted has none. */
+export function noteIn(error = ""): string | undefined {
+  return /\[tool-repair\] .*/s.exec(error)?.[0];
+}
 
 export const KEPT_CONVERSATIONS = 200;
 

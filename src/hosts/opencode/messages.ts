@@ -3,7 +3,7 @@ import { NO_REPLY } from "../../formats/format.ts";
 import { unlessRejected } from "../../util/values.ts";
 import { type Client, INVALID_TOOL, type Message, type Part, type ToolPart } from "./api.ts";
 import type { Conversation } from "./conversation.ts";
-import { isStandIn, noteIn } from "./stand-in.ts";
+import { isStandIn, noteIn } from "./conversation.ts";
 
 /** Brings the calls of a session's last reply up to date, once the host has stored their results. */
 export class LastReply {

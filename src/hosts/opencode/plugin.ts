@@ -1,6 +1,6 @@
-import { setup } from "../opencode-2/setup.ts";
 import type { Plugin } from "./api.ts";
 import { pluginFor } from "./hooks.ts";
+import { setup } from "./v2-setup.ts";
 
 /** Early releases of version 1 call every export, in the order of their names, and know no default definition. */
 export const ToolRepair: Plugin = pluginFor("opencode");

@@ -1,11 +1,10 @@
-// Installs into Pi, which loads a plugin file from its folder of extensions.
+// Installs into pi, which loads a plugin file from its folder of extensions.
 import { basename, dirname, join } from "node:path";
 import { DUMMY_KEY, MODEL } from "../../install/live/scripted-model.ts";
 import { singleFileWiring } from "../../install/plugin-files.ts";
 import { tryReadText, withoutBom } from "../../install/user-files.ts";
 import { type Check, type HostProgram, type Registration, turnedOffBy, type Wiring } from "../../install/wiring.ts";
 import { dig, listOf, tryParse } from "../../util/values.ts";
-import { agentFolder } from "./folders.ts";
 
 const FILE = "extensions/tool-repair.js";
 
@@ -42,8 +41,6 @@ const program: HostProgram = {
   },
 };
 
-export const piWiring: Wiring = {
-  ...singleFileWiring("pi", { userFolder: agentFolder, projectFolder: ".pi", file: FILE }),
-  program,
-  checkLoads,
-};
+export function piWiring(userFolder: () => string): Wiring {
+  return { ...singleFileWiring("pi", { userFolder, projectFolder: ".pi", file: FILE }), program, checkLoads };
+}

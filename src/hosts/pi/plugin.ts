@@ -7,8 +7,7 @@ import { Relay } from "../../formats/relay.ts";
 import { formatByTools } from "../../formats/request.ts";
 import type { ReplyLimits } from "../../session/turn.ts";
 import { contentText, dig, isRecord, listOf } from "../../util/values.ts";
-import { type AssistantMessage, messageCodec } from "./codec.ts";
-import { SentCalls } from "./sent-calls.ts";
+import { type AssistantMessage, messageCodec, SentCalls } from "./codec.ts";
 
 interface ResultMessage {
   role: "toolResult";

@@ -1,4 +1,4 @@
-import { ownSchema } from "../../../src/hosts/pi/tools.ts";
+import { ownSchema } from "../../../src/hosts/pi/host.ts";
 import { closed, each, integer, list, object, ruleTable, string } from "../tables.ts";
 
 const TEXTS = { oldText: string, newText: string };

@@ -6,6 +6,7 @@ const like = openCodeLike("kilo", join(HOST_MODULES, "@kilocode/cli-linux-x64/bi
 
 export const kilo = {
   ...like,
+  dialect: { ...like.dialect, schemaFile: "opencode/schemas-kilo.json" },
   // Kilo itself rewrites a settings file that has no `permission`.
   userSettings: {
     ...like.userSettings,

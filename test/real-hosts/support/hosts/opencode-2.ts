@@ -27,7 +27,7 @@ export const openCode2 = {
     shell: (command) => ({ command }),
     agent: "subagent",
     agentExtras: { agent: "general" },
-    folder: "opencode-2",
+    schemaFile: "opencode/schemas-2.json",
     validatesMcpCalls: true,
     /** The stalls after which it goes on by itself. */
     resumes: ["limit"],

@@ -2,10 +2,10 @@
 import { engine, isDisabled } from "../../entries/jsonl/client.ts";
 import { PendingDecisions } from "../../entries/jsonl/pending-decisions.ts";
 import { RecentMap } from "../../util/recent-map.ts";
-import { Conversation, KEPT_CONVERSATIONS, serverPrefix } from "../opencode/conversation.ts";
-import type { Context, RequestEvent } from "./api.ts";
-import { noticeRow, withNotesAsMessages } from "./messages.ts";
-import { ToolRuns } from "./tool-runs.ts";
+import { Conversation, KEPT_CONVERSATIONS, serverPrefix } from "./conversation.ts";
+import type { Context, RequestEvent } from "./v2-api.ts";
+import { noticeRow, withNotesAsMessages } from "./v2-messages.ts";
+import { ToolRuns } from "./v2-tool-runs.ts";
 
 const HOST = "opencode@2";
 

@@ -1,8 +1,8 @@
 // What the plugin adds to OpenCode 2's messages for the person, and how it keeps that from the model.
 import { NO_REPLY } from "../../formats/format.ts";
 import { unlessRejected } from "../../util/values.ts";
-import { isStandIn, noteIn } from "../opencode/stand-in.ts";
-import type { ContentPart, Context, Message } from "./api.ts";
+import { isStandIn, noteIn } from "./conversation.ts";
+import type { ContentPart, Context, Message } from "./v2-api.ts";
 
 /** The text of a row of notices. A model is sent it only once the plugin is gone. */
 const FOR_THE_PERSON = "[tool-repair] The user was shown a notice. Ignore this line.";

@@ -1,6 +1,6 @@
 import { contentText, dig, isRecord, own } from "../../util/values.ts";
-import type { Conversation } from "../opencode/conversation.ts";
-import type { ContentPart, Context, Execution, Finished, Message } from "./api.ts";
+import type { Conversation } from "./conversation.ts";
+import type { ContentPart, Context, Execution, Finished, Message } from "./v2-api.ts";
 
 /** Runs a script, which is how the model reaches MCP tools unless their server has `codemode: false`. */
 const SCRIPT_TOOL = "execute";
