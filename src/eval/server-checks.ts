@@ -1,8 +1,8 @@
 // Finds out, in a few requests, whether a server is set up for tool calls.
 
-import { chatReplies } from "../formats/chat/replies.ts";
-import { CHAT_EVENTS } from "../formats/framing.ts";
-import { parseData } from "../formats/json-body.ts";
+import { CHAT_EVENTS } from "../formats/byte-stream.ts";
+import { chatReplies } from "../formats/chat/reply.ts";
+import { parseData } from "../formats/json.ts";
 import type { Check } from "../install/wiring.ts";
 import { canonicalText, tryParse } from "../util/values.ts";
 import {

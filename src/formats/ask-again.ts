@@ -1,12 +1,11 @@
 // A reply that is blocked goes back to the model with its notes, and all the replies are joined into one.
 
 import { Attempt } from "./attempt.ts";
-import { JSON_LINES } from "./framing.ts";
+import { JSON_LINES } from "./byte-stream.ts";
+import { joinReplies, type Tokens, tokensOf } from "./format.ts";
 import { endingOf, MOST_TRIES } from "./held-reply.ts";
-import { type EventData, parseData } from "./json-body.ts";
-import { editJson } from "./json-edits.ts";
-import { type Deciders, reportError, type Served } from "./parts.ts";
-import { joinReplies, type Tokens, tokensOf } from "./replies.ts";
+import { type EventData, editJson, parseData } from "./json.ts";
+import { type RelayCallbacks, reportError, type Served } from "./parts.ts";
 import { editsForStrictProviders, type ReplyReading } from "./request.ts";
 
 /** The client's own timer is kept quiet meanwhile, so there has to be one here. */
@@ -25,7 +24,7 @@ export interface Asking {
    * For each reply. `onCall` hears of a call only if it is blocked or goes out. Where a blocked reply's `content` is
    * shortened, its held text is shown only if the response ends with no call.
    */
-  decidersFor(canAsk: boolean): Deciders;
+  callbacksFor(canAsk: boolean): RelayCallbacks;
   /** Told of each reply that is sent back. */
   onRetry?(tokens: Tokens, served: Served): void;
   /** Told before the client has the end of the response. `failure` says why a request of ours brought no reply. */
@@ -42,7 +41,7 @@ export function isStreamed({ headers }: ModelResponse, { wantsStream, format }: 
 const mayAsk = ({ request }: Asking, tries: number): boolean => tries < MOST_TRIES && !request.hasChoices;
 
 export function startAttempt(asking: Asking, tries = 0): Attempt {
-  return new Attempt(asking.request, asking.decidersFor(mayAsk(asking, tries)));
+  return new Attempt(asking.request, asking.callbacksFor(mayAsk(asking, tries)));
 }
 
 function nextRequest(text: string, attempt: Attempt, { format }: ReplyReading): string {
@@ -92,7 +91,7 @@ export async function askAgain(first: Attempt, asking: Asking, hangUp: AbortSign
     try {
       body = nextRequest(body, last, request);
     } catch (error) {
-      reportError(last.deciders, "ask again", error);
+      reportError(last.callbacks, "ask again", error);
       break;
     }
     asking.onRetry?.(tokensOf(last.reply, request.format.replies), last.served);

@@ -1,10 +1,10 @@
+import { type ByteSource, onBytes, relayEvents } from "./byte-stream.ts";
+import type { Assembly } from "./format.ts";
 import { HeldReply } from "./held-reply.ts";
-import { type EventData, parseData, repairJsonBody } from "./json-body.ts";
-import { type Codec, type Deciders, type Part, reportError, type Served } from "./parts.ts";
+import { type EventData, parseData, repairJsonBody } from "./json.ts";
+import { type Codec, type Part, type RelayCallbacks, reportError, type Served } from "./parts.ts";
 import { MAX_HELD_BYTES, Relay } from "./relay.ts";
-import type { Assembly } from "./replies.ts";
 import type { ReplyReading } from "./request.ts";
-import { type ByteSource, onBytes, relayEvents } from "./sse.ts";
 
 /** One upstream reply on its way through the stream layer. */
 export class Attempt extends HeldReply {
@@ -22,9 +22,9 @@ export class Attempt extends HeldReply {
 
   constructor(
     private readonly request: ReplyReading,
-    deciders: Deciders,
+    callbacks: RelayCallbacks,
   ) {
-    super(deciders);
+    super(callbacks);
     this.assembly = request.format.replies.assemble();
   }
 
@@ -102,7 +102,7 @@ export class Attempt extends HeldReply {
       const data = text.startsWith("{") && parseData(text);
       if (data) this.assembly.add(data);
     } catch (error) {
-      reportError(this.deciders, "assemble", error);
+      reportError(this.callbacks, "assemble", error);
     }
   }
 

@@ -2,7 +2,7 @@
 import { didNotRun, PREFIX } from "../engine/fates.ts";
 import type { CallDecision } from "../session/decision.ts";
 import { isRecord } from "../util/values.ts";
-import { type Deciders, reportError } from "./parts.ts";
+import { type RelayCallbacks, reportError } from "./parts.ts";
 
 /** Each costs the user money. */
 export const MOST_TRIES = 2;
@@ -20,7 +20,7 @@ export abstract class HeldReply {
   private readonly decided: [string, CallDecision][] = [];
 
   /** Where a blocked reply's `content` is shortened, its held text is withheld. */
-  constructor(readonly deciders: Deciders) {}
+  constructor(readonly callbacks: RelayCallbacks) {}
 
   /** As the stream layer has left it. */
   abstract get text(): string;
@@ -41,12 +41,12 @@ export abstract class HeldReply {
   }
 
   /** For the stream layer. They keep the decisions here until `announce`. */
-  protected holding(): Deciders {
+  protected holding(): RelayCallbacks {
     return {
-      ...this.deciders,
+      ...this.callbacks,
       holdsCalls: true,
       onReply: async (reply) => {
-        const decision = await this.deciders.onReply(reply);
+        const decision = await this.callbacks.onReply(reply);
         if (decision.action !== "blocked") return decision;
         [this.note, this.content] = [decision.note, reply.content];
         return { ...decision, action: "rewritten", calls: [] };
@@ -62,9 +62,9 @@ export abstract class HeldReply {
   protected announce(): void {
     for (const [id, decision] of this.decided.splice(0))
       try {
-        if (this.stopped.size === 0 || this.stopped.has(id)) this.deciders.onCall?.(id, decision);
+        if (this.stopped.size === 0 || this.stopped.has(id)) this.callbacks.onCall?.(id, decision);
       } catch (error) {
-        reportError(this.deciders, "onCall", error);
+        reportError(this.callbacks, "onCall", error);
       }
   }
 }

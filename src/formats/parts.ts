@@ -94,7 +94,7 @@ export interface Codec<Event> {
 }
 
 /** The caller's side. If one of these throws, the call or reply goes on as it was sent. */
-export interface Deciders {
+export interface RelayCallbacks {
   /** The call goes on with the decision's `tool` and `arguments`, whatever its action. `callId` is final. */
   beforeCall(call: Call & Served & { callId: string }): Promise<CallDecision>;
   /** Asked about each finished reply that has no call. To rewrite one with no calls only takes out its held text. */
@@ -116,6 +116,6 @@ export interface Deciders {
 }
 
 /** Failing open is right, but it must not go unseen. An error's message may hold the model's text, so it is left out. */
-export function reportError(deciders: Deciders, step: string, error: unknown): undefined {
-  unlessThrown(() => deciders.onError?.(step, error instanceof Error ? error.name : typeof error));
+export function reportError(callbacks: RelayCallbacks, step: string, error: unknown): undefined {
+  unlessThrown(() => callbacks.onError?.(step, error instanceof Error ? error.name : typeof error));
 }

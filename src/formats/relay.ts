@@ -1,5 +1,5 @@
-import { type Codec, type Deciders, type Part, reportError } from "./parts.ts";
-import { ReplyInProgress } from "./reply.ts";
+import { type Codec, type Part, type RelayCallbacks, reportError } from "./parts.ts";
+import { ReplyInProgress } from "./streamed-reply.ts";
 
 /** Past this much held data, all of it goes on unchecked, and so does the rest of the response. */
 export const MAX_HELD_BYTES = 64 * 1024 * 1024;
@@ -36,7 +36,7 @@ export class Relay<Event> {
 
   constructor(
     private readonly codec: Codec<Event>,
-    private readonly deciders: Deciders,
+    private readonly callbacks: RelayCallbacks,
   ) {}
 
   async push(event: Event): Promise<Event[]> {
@@ -68,7 +68,7 @@ export class Relay<Event> {
     try {
       return this.codec.read(event);
     } catch (error) {
-      return reportError(this.deciders, "read", error);
+      return reportError(this.callbacks, "read", error);
     }
   }
 
@@ -84,7 +84,7 @@ export class Relay<Event> {
 
   private replyOf(choice = 0): ReplyInProgress {
     const reply =
-      this.replies.get(choice) ?? new ReplyInProgress(this.deciders, this.usedIds, () => this.codec.served?.());
+      this.replies.get(choice) ?? new ReplyInProgress(this.callbacks, this.usedIds, () => this.codec.served?.());
     this.replies.set(choice, reply);
     return reply;
   }
@@ -128,7 +128,7 @@ export class Relay<Event> {
     try {
       return released.flatMap(({ event, parts }) => this.codec.write(event, parts, (choice) => this.replyOf(choice)));
     } catch (error) {
-      reportError(this.deciders, "write", error);
+      reportError(this.callbacks, "write", error);
       return originals;
     }
   }
@@ -145,9 +145,9 @@ export class Relay<Event> {
 export async function* repairStream<Event>(
   source: AsyncIterable<Event>,
   codec: Codec<Event>,
-  deciders: Deciders,
+  callbacks: RelayCallbacks,
 ): AsyncGenerator<Event> {
-  const relay = new Relay(codec, deciders);
+  const relay = new Relay(codec, callbacks);
   try {
     for await (const event of source) yield* await relay.push(event);
   } catch (error) {

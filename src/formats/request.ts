@@ -3,10 +3,9 @@ import { hasTooManyValues } from "../util/json-size.ts";
 import { contentText, dig, isRecord, listOf, textOf, tryParse } from "../util/values.ts";
 import { openAiChat } from "./chat/request.ts";
 import type { Format, PastCall, PastEntry, RequestParts } from "./format.ts";
-import type { EventData } from "./json-body.ts";
-import type { JsonEdit } from "./json-edits.ts";
+import type { EventData, JsonEdit } from "./json.ts";
 import { anthropicMessages } from "./messages/request.ts";
-import { ollamaChat } from "./ollama/request.ts";
+import { ollamaChat } from "./ollama.ts";
 import { openAiResponses } from "./responses/request.ts";
 
 const FORMATS = [openAiChat, anthropicMessages, openAiResponses, ollamaChat];

@@ -2,9 +2,9 @@
 
 import { type Asking, askAgain, startAttempt } from "./ask-again.ts";
 import type { Attempt } from "./attempt.ts";
-import { type EventData, parseData } from "./json-body.ts";
+import { type ByteSource, streamOf } from "./byte-stream.ts";
+import { type EventData, parseData } from "./json.ts";
 import { KEEP_ALIVE_MILLISECONDS } from "./relay.ts";
-import { type ByteSource, streamOf } from "./sse.ts";
 
 /** For a response that was not streamed. Gives the same text if nothing changes. */
 export async function settleBody(text: string, asking: Asking, hangUp: AbortSignal): Promise<string> {

@@ -1,8 +1,8 @@
 import Anthropic from "@anthropic-ai/sdk";
 import { expect, test } from "vitest";
-import { repairJsonBody } from "../../src/formats/json-body.ts";
+import { repairJsonBody } from "../../src/formats/json.ts";
 import { messagesBodyCodec, messagesStreamCodec } from "../../src/formats/messages/codec.ts";
-import { answering, createDeciders, LEAK, piecesOf, printEvents, relayed } from "./support.ts";
+import { answering, createCallbacks, LEAK, piecesOf, printEvents, relayed } from "./support.ts";
 
 const text = (whole) => [{ type: "text", text: "" }, piecesOf(whole, 5).map((text) => ({ type: "text_delta", text }))];
 const thinking = (whole, signature) => [
@@ -33,8 +33,8 @@ function streamOf(blocks, stopReason) {
 }
 
 /** The message as the official client puts it together. */
-async function received(blocks, stopReason, deciders = createDeciders()) {
-  const events = await relayed(streamOf(blocks, stopReason), messagesStreamCodec(), deciders, 11);
+async function received(blocks, stopReason, callbacks = createCallbacks()) {
+  const events = await relayed(streamOf(blocks, stopReason), messagesStreamCodec(), callbacks, 11);
   const client = new Anthropic({ apiKey: "dummy", fetch: answering(events) });
   return client.messages.stream({ model: "m", max_tokens: 1, messages: [] }).finalMessage();
 }
@@ -49,7 +49,7 @@ test("thinking, text, valid calls and the provider's own tools pass byte for byt
     toolUse("b", "list", ""),
   ];
   const sent = streamOf(blocks, "tool_use");
-  expect(await relayed(sent, messagesStreamCodec(), createDeciders(), 11)).toBe(sent);
+  expect(await relayed(sent, messagesStreamCodec(), createCallbacks(), 11)).toBe(sent);
 });
 
 test("names, arguments and ids change, and input that came with the block's start is checked", async () => {
@@ -62,9 +62,9 @@ test("names, arguments and ids change, and input that came with the block's star
 });
 
 test("a call that closes with no arguments waits for the stop reason", async () => {
-  const deciders = createDeciders();
-  await received([toolUse("a", "write", "")], "max_tokens", deciders);
-  expect(deciders.asked).toEqual([{ callId: "a", tool: "write", arguments: "", cutOff: true }]);
+  const callbacks = createCallbacks();
+  await received([toolUse("a", "write", "")], "max_tokens", callbacks);
+  expect(callbacks.asked).toEqual([{ callId: "a", tool: "write", arguments: "", cutOff: true }]);
 });
 
 test.each([
@@ -79,7 +79,7 @@ test.each([
 });
 
 test("a body that was not streamed is repaired alike, and numbers keep every digit", async () => {
-  const repair = (body) => repairJsonBody(body, messagesBodyCodec(), createDeciders());
+  const repair = (body) => repairJsonBody(body, messagesBodyCodec(), createCallbacks());
   const bodyOf = (name) =>
     `{"content":[{"type":"tool_use","id":"a","name":"${name}","input":{"n":12345678901234567890,"f":1.10}}],"stop_reason":"tool_use"}`;
   expect(await repair(bodyOf("Read"))).toBe(bodyOf("read"));

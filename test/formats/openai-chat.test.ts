@@ -2,15 +2,15 @@ import fc from "fast-check";
 import OpenAI from "openai";
 import { expect, test } from "vitest";
 import { chatBodyCodec, chatStreamCodec } from "../../src/formats/chat/codec.ts";
-import { repairJsonBody } from "../../src/formats/json-body.ts";
-import { answering, chatStream, chunk, createDeciders, LEAK, piece, piecesOf, relayed } from "./support.ts";
+import { repairJsonBody } from "../../src/formats/json.ts";
+import { answering, chatStream, chunk, createCallbacks, LEAK, piece, piecesOf, relayed } from "./support.ts";
 
 const FINISH = chunk({}, "tool_calls");
 const [A, B] = ['{"a":1}', '{"b":2}'];
 
 /** The choices as the official client puts them together. */
-async function received(chunks, deciders = createDeciders()) {
-  const text = await relayed(chatStream(chunks), chatStreamCodec(), deciders, 7);
+async function received(chunks, callbacks = createCallbacks()) {
+  const text = await relayed(chatStream(chunks), chatStreamCodec(), callbacks, 7);
   const client = new OpenAI({ apiKey: "dummy", fetch: answering(text) });
   return (await client.chat.completions.stream({ model: "m", messages: [] }).finalChatCompletion()).choices;
 }
@@ -50,25 +50,25 @@ test.each([
 ])("each call is checked once, whole, and arrives so: %s", async (_title, sent, wanted) => {
   const faulty = JSON.parse(JSON.stringify(sent).replaceAll('\\"', "'"));
   for (const stream of [sent, faulty]) {
-    const deciders = createDeciders();
-    const [choice] = await received(stream, deciders);
+    const callbacks = createCallbacks();
+    const [choice] = await received(stream, callbacks);
     expect(callsOf(choice)).toEqual(wanted.map((text, at) => `${"ab"[at]} tool ${text}`));
-    expect(deciders.asked).toHaveLength(wanted.length);
+    expect(callbacks.asked).toHaveLength(wanted.length);
   }
 });
 
 test("valid calls pass byte for byte, with the white space and usage among them", async () => {
   const sent = [piece(0, "a", '{"a"'), piece(0, undefined, ": 1}"), { content: "\n" }, piece(1, "b", "")];
   const text = chatStream([...chunks(...sent), { choices: [], usage: { total_tokens: 2 } }]).replaceAll('":[', '": [');
-  expect(await relayed(text, chatStreamCodec(), createDeciders(), 5)).toBe(text);
+  expect(await relayed(text, chatStreamCodec(), createCallbacks(), 5)).toBe(text);
 });
 
 test("a call of a free-form tool is not checked", async () => {
   const text = chatStream(
     chunks({ tool_calls: [{ index: 0, id: "a", type: "custom", custom: { name: "Patch", input: "x" } }] }),
   );
-  const deciders = createDeciders();
-  expect([await relayed(text, chatStreamCodec(), deciders), deciders.asked]).toEqual([text, []]);
+  const callbacks = createCallbacks();
+  expect([await relayed(text, chatStreamCodec(), callbacks), callbacks.asked]).toEqual([text, []]);
 });
 
 test("a renamed call keeps its signature", async () => {
@@ -78,20 +78,20 @@ test("a renamed call keeps its signature", async () => {
 });
 
 test("calls that share an id, or have none, each get an id and a decision of their own", async () => {
-  const deciders = createDeciders({ takenIds: new Set(["old"]) });
+  const callbacks = createCallbacks({ takenIds: new Set(["old"]) });
   const sent = [piece(0, "a", A), piece(1, "a", "{'b':2}"), piece(2, undefined, A, "tool"), piece(3, "old", A)];
-  const [{ message }] = await received(chunks(...sent), deciders);
+  const [{ message }] = await received(chunks(...sent), callbacks);
   const ids = message.tool_calls.map(({ id }) => id);
   expect([ids[0], new Set([...ids, "old"]).size]).toEqual(["a", 5]);
-  expect(deciders.told.map(({ id }) => id)).toEqual(ids);
-  expect(deciders.told.map(({ action }) => action)).toEqual(["passed", "rewritten", "passed", "passed"]);
+  expect(callbacks.told.map(({ id }) => id)).toEqual(ids);
+  expect(callbacks.told.map(({ action }) => action)).toEqual(["passed", "rewritten", "passed", "passed"]);
 });
 
 test("empty and unfinished arguments wait for the finish reason", async () => {
-  const deciders = createDeciders();
+  const callbacks = createCallbacks();
   const sent = [piece(0, "a", A), piece(1, "b", ""), piece(2, "c", '{"a":"ha')].map((delta) => chunk(delta));
-  await received([...sent, chunk({}, "length")], deciders);
-  expect(deciders.asked.map(({ cutOff }) => cutOff)).toEqual([false, true, true]);
+  await received([...sent, chunk({}, "length")], callbacks);
+  expect(callbacks.asked.map(({ cutOff }) => cutOff)).toEqual([false, true, true]);
 });
 
 test("choices are kept apart", async () => {
@@ -120,17 +120,17 @@ test("a leaked call becomes a real one, however the text is split and wherever t
 
 test("a call that ends the reasoning is taken out of it", async () => {
   const sent = piecesOf(`Hm.\n${LEAK}`, 9).map((text) => chunk({ reasoning_content: text, reasoning: text }));
-  const text = await relayed(chatStream([...sent, chunk({}, "stop")]), chatStreamCodec(), createDeciders());
+  const text = await relayed(chatStream([...sent, chunk({}, "stop")]), chatStreamCodec(), createCallbacks());
   expect(text).toMatch(/"reasoning_content":"Hm\.[\s\S]*"name":"read"/);
   expect(text).not.toMatch(/<|param/);
 });
 
 test("a blocked reply keeps its text and gains the caller's call", async () => {
-  const deciders = createDeciders();
-  const [choice] = await received([chunk({ content: "<tool_call>\n<function=read>" }), chunk({}, "length")], deciders);
+  const callbacks = createCallbacks();
+  const [choice] = await received([chunk({ content: "<tool_call>\n<function=read>" }), chunk({}, "length")], callbacks);
   expect([choice.message.content, choice.finish_reason]).toEqual(["<tool_call>\n<function=read>", "tool_calls"]);
-  expect(deciders.asked).toMatchObject([{ cutOff: true }]);
-  expect(deciders.told).toMatchObject([{ id: choice.message.tool_calls[0].id, action: "blocked", note: "again" }]);
+  expect(callbacks.asked).toMatchObject([{ cutOff: true }]);
+  expect(callbacks.told).toMatchObject([{ id: choice.message.tool_calls[0].id, action: "blocked", note: "again" }]);
 });
 
 test.each([
@@ -139,12 +139,12 @@ test.each([
   ["a filter stopped it", [chunk({ content: LEAK }), chunk({}, "content_filter")]],
   ["it has no finish", [chunk({ content: LEAK })]],
 ])("held text comes back byte for byte when %s", async (_title, sent) => {
-  expect(await relayed(chatStream(sent), chatStreamCodec(), createDeciders())).toBe(chatStream(sent));
+  expect(await relayed(chatStream(sent), chatStreamCodec(), createCallbacks())).toBe(chatStream(sent));
 });
 
 test("a body that was not streamed is repaired alike, and else stays the same text", async () => {
   const bodyOf = (message) => JSON.stringify({ choices: [{ index: 0, message, finish_reason: "stop" }] }, null, 1);
-  const repair = (text) => repairJsonBody(text, chatBodyCodec(), createDeciders());
+  const repair = (text) => repairJsonBody(text, chatBodyCodec(), createCallbacks());
   const repaired = async (message) => JSON.parse(await repair(bodyOf(message))).choices[0];
   expect(callsOf(await repaired(piece(undefined, "a", "{'a':1}", "Read")))).toEqual([`a read ${A}`]);
   expect(await repaired({ content: LEAK })).toMatchObject({

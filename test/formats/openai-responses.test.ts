@@ -4,7 +4,7 @@ import { Relay } from "../../src/formats/relay.ts";
 import { responsesStreamCodec } from "../../src/formats/responses/codec.ts";
 import { ResponsesTools } from "../../src/formats/responses/tools.ts";
 import { openAiResponses } from "../real-hosts/support/wire/openai-responses.ts";
-import { answering, createDeciders, LEAK, piecesOf, printEvents, relayed } from "./support.ts";
+import { answering, createCallbacks, LEAK, piecesOf, printEvents, relayed } from "./support.ts";
 
 const tools = [
   { type: "function", name: "read", parameters: { type: "object" } },
@@ -23,16 +23,16 @@ function eventsOf({ text = "", reasoning = "", calls = [], cutOff }) {
   return [...openAiResponses.events(reply)].filter((event) => event.type);
 }
 
-async function relay(events, deciders = createDeciders()) {
-  const text = await relayed(printEvents(events), newCodec(), deciders);
+async function relay(events, callbacks = createCallbacks()) {
+  const text = await relayed(printEvents(events), newCodec(), callbacks);
   const sent = [...text.matchAll(/^data: (.*)/gm)].map(([, data]) => JSON.parse(data));
   const ofType = (ending) => sent.filter(({ type }) => type.endsWith(ending));
-  return { text, sent, ofType, asked: deciders.asked, items: ofType("item.done").map((event) => event.item) };
+  return { text, sent, ofType, asked: callbacks.asked, items: ofType("item.done").map((event) => event.item) };
 }
 
 /** The response, once the pieces, the finished items and the official client have been seen to agree on it. */
-async function agreedResponse(events, deciders) {
-  const { text, sent, ofType, items } = await relay(events, deciders);
+async function agreedResponse(events, callbacks) {
+  const { text, sent, ofType, items } = await relay(events, callbacks);
   const { response } = sent.at(-1);
   expect(items).toEqual(response.output);
   for (const { id, arguments: whole, content, type } of items.filter((each) => each.type !== "reasoning")) {
@@ -50,7 +50,7 @@ test("a response that needs no change passes byte for byte", async () => {
     text: "a < b",
     calls: [call("read", "{}"), call("mcp__demo__record", "{}", "c2")],
   });
-  expect(await relayed(printEvents(events), newCodec(), createDeciders(), 7)).toBe(printEvents(events));
+  expect(await relayed(printEvents(events), newCodec(), createCallbacks(), 7)).toBe(printEvents(events));
 });
 
 test("a repair is made in every event that repeats the call", async () => {
@@ -77,7 +77,7 @@ test("reasoning that holds a call stays whole", async () => {
 test("an incomplete response is completed only if it holds a stopped call", async () => {
   const events = eventsOf({ calls: [call("mcp__demo__record", "{'a")], cutOff: true });
   const beforeCall = async ({ cutOff }) => ({ action: "blocked", tool: "stop", arguments: JSON.stringify({ cutOff }) });
-  const { sent, items } = await relay(events, createDeciders({ beforeCall }));
+  const { sent, items } = await relay(events, createCallbacks({ beforeCall }));
   expect(sent.at(-1)).toMatchObject({ type: "response.completed", response: { incomplete_details: null } });
   expect(items).toEqual([{ ...item('{"cutOff":true}'), name: "stop", id: "fc_1_0", status: "completed" }]);
   expect((await relay(events)).sent.at(-1).type).toBe("response.incomplete");
@@ -115,7 +115,7 @@ test("a response that fails goes on unchecked", async () => {
 });
 
 test("a held call is answered with an event that the official client passes over", async () => {
-  const held = new Relay(newCodec(), createDeciders());
+  const held = new Relay(newCodec(), createCallbacks());
   const sent = [];
   for (const event of eventsOf({ text: "On it.", calls: [call("Read", "{'a':1}")] })) {
     vi.advanceTimersByTime(1000);

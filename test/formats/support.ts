@@ -1,5 +1,5 @@
 import { beforeEach, vi } from "vitest";
-import { repairEventStream } from "../../src/formats/sse.ts";
+import { repairEventStream } from "../../src/formats/byte-stream.ts";
 
 // With the clock stopped, a slow machine draws no keep-alive events.
 beforeEach(() => {
@@ -13,7 +13,7 @@ export const LEAK = "<tool_call>\n<function=read>\n<parameter=path>\na\n</parame
  * Stands in for the engine, so that these tests are about the stream alone. It renames `Read`, turns single quotes
  * into double ones, recovers `LEAK`, and blocks a reply that ends in a part of it.
  */
-export function createDeciders(overrides = {}) {
+export function createCallbacks(overrides = {}) {
   const asked = [];
   const told = [];
   return {
@@ -46,9 +46,9 @@ export function piecesOf(whole, size) {
 export const printEvents = (events) =>
   events.map((data) => `${data.type ? `event: ${data.type}\n` : ""}data: ${JSON.stringify(data)}\n\n`).join("");
 
-export async function relayed(text, codec, deciders, size = text.length) {
+export async function relayed(text, codec, callbacks, size = text.length) {
   const body = ReadableStream.from(piecesOf(Buffer.from(text), size));
-  return Buffer.from(await new Response(repairEventStream(body, codec, deciders)).arrayBuffer()).toString();
+  return Buffer.from(await new Response(repairEventStream(body, codec, callbacks)).arrayBuffer()).toString();
 }
 
 /** A `fetch` for an official client, which answers with these events. */

@@ -43,7 +43,9 @@ test("the library's stream stops a cut-off call whose tool has no schema", async
 test("a step that throws lets the reply go on as it came, and is reported without its message", async () => {
   const [events, errors] = [eventsOf("{}", "tool_calls"), []];
   const beforeCall = () => Promise.reject(new TypeError("SECRET"));
-  const deciders = { beforeCall, onError: (...error) => errors.push(error) };
-  expect(await Array.fromAsync(repairStream(ReadableStream.from(events), chatStreamCodec(), deciders))).toEqual(events);
+  const callbacks = { beforeCall, onError: (...error) => errors.push(error) };
+  expect(await Array.fromAsync(repairStream(ReadableStream.from(events), chatStreamCodec(), callbacks))).toEqual(
+    events,
+  );
   expect(errors).toEqual([["beforeCall", "TypeError"]]);
 });

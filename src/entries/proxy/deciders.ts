@@ -1,8 +1,8 @@
 // Joins the stream layer to a conversation's session, for the replies to one request.
 import { randomUUID } from "node:crypto";
 import type { Asking } from "../../formats/ask-again.ts";
-import type { Deciders, Served } from "../../formats/parts.ts";
-import { recordsIn } from "../../formats/replies.ts";
+import { recordsIn } from "../../formats/format.ts";
+import type { RelayCallbacks, Served } from "../../formats/parts.ts";
 import type { CallDecision } from "../../session/decision.ts";
 import type { StoredSession } from "../../session/stored-session.ts";
 import type { Turn } from "../../session/turn.ts";
@@ -30,7 +30,7 @@ export interface Pipeline {
 }
 
 /** What a request gives beside its turn. */
-export interface Listener extends Pick<Deciders, "takenIds" | "markId"> {
+export interface Listener extends Pick<RelayCallbacks, "takenIds" | "markId"> {
   showNotice(notice: string, isOnCall?: boolean): void;
   /** Told of each call that goes out. */
   onIssued(id: string, decision: CallDecision): void;
@@ -45,11 +45,11 @@ export function decidingIn(
   session: StoredSession,
   request: Turn,
   { showNotice, onIssued, ...ids }: Listener,
-): Pick<Asking, "decidersFor" | "onRetry"> {
+): Pick<Asking, "callbacksFor" | "onRetry"> {
   const requestId = randomUUID();
   const served = ({ servedBy = request.servedBy, servedModel }: Served): Served => ({ servedBy, servedModel });
   return {
-    decidersFor(canAsk) {
+    callbacksFor(canAsk) {
       const turn = { ...request, requestId, replyId: randomUUID(), abilities: { ...request.abilities, canAsk } };
       return {
         ...ids,

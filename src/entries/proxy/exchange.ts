@@ -1,7 +1,7 @@
 // One request and its reply. Wherever a step cannot read them, or fails, they go on as they came.
 import { isUtf8 } from "node:buffer";
 import { type Asking, isStreamed, type ModelResponse } from "../../formats/ask-again.ts";
-import { editJson } from "../../formats/json-edits.ts";
+import { editJson } from "../../formats/json.ts";
 import { formatAt } from "../../formats/request.ts";
 import { openAiResponses } from "../../formats/responses/request.ts";
 import { settleBody, settleStream } from "../../formats/settle.ts";

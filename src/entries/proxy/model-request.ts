@@ -2,8 +2,8 @@
 
 import type { Asking } from "../../formats/ask-again.ts";
 import { type Format, instructionsIn, type RequestParts } from "../../formats/format.ts";
-import type { EventData } from "../../formats/json-body.ts";
-import { editJson, type JsonEdit } from "../../formats/json-edits.ts";
+import type { EventData } from "../../formats/json.ts";
+import { editJson, type JsonEdit } from "../../formats/json.ts";
 import { editsForStrictProviders, type ModelRequest, readRequest, textsIn } from "../../formats/request.ts";
 import { STREAM_ABILITIES, type Turn } from "../../session/turn.ts";
 import { KeptBody } from "./bodies.ts";

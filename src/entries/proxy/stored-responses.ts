@@ -3,12 +3,12 @@
 import { PREFIX } from "../../engine/fates.ts";
 import type { Attempt } from "../../formats/attempt.ts";
 import type { PastEntry, PastResult } from "../../formats/format.ts";
+import { recordsIn } from "../../formats/format.ts";
 import { NOT_RUN } from "../../formats/held-reply.ts";
-import type { EventData } from "../../formats/json-body.ts";
-import { insert, type JsonEdit, setTo } from "../../formats/json-edits.ts";
-import { recordsIn } from "../../formats/replies.ts";
+import type { EventData } from "../../formats/json.ts";
+import { insert, type JsonEdit, setTo } from "../../formats/json.ts";
 import { isClientCall, OUR_ITEM } from "../../formats/responses/items.ts";
-import { isOurs, outputItem, userItem } from "../../formats/responses/replies.ts";
+import { isOurs, outputItem, userItem } from "../../formats/responses/reply.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { listOf, textOf } from "../../util/values.ts";
 import type { Step } from "./conversations.ts";

@@ -13,10 +13,10 @@ import {
   type RequestParts,
   saysNothing,
 } from "../format.ts";
-import type { EventData } from "../json-body.ts";
-import { type Path, setTo } from "../json-edits.ts";
+import type { EventData } from "../json.ts";
+import { type Path, setTo } from "../json.ts";
 import { chatBodyCodec, chatStreamCodec } from "./codec.ts";
-import { chatReplies } from "./replies.ts";
+import { chatReplies } from "./reply.ts";
 
 /** OpenAI's field, then those of vLLM, SGLang and llama.cpp. */
 const OUTPUT_FORMS = [

@@ -2,7 +2,7 @@
 
 import type { CallWithId } from "../../engine/types.ts";
 import { dig, listOf, textOf } from "../../util/values.ts";
-import { type EventData, inputText, parseData, withServed } from "../json-body.ts";
+import { type EventData, inputText, parseData, withServed } from "../json.ts";
 import { addedBy, type BlockKey, type Codec, type FinishPart, type Part } from "../parts.ts";
 
 export function finishFor(stopReason: unknown): FinishPart {

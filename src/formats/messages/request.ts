@@ -14,10 +14,10 @@ import {
   saysNothing,
   textIn,
 } from "../format.ts";
-import type { EventData } from "../json-body.ts";
-import { type JsonEdit, type Path, setTo } from "../json-edits.ts";
+import type { EventData } from "../json.ts";
+import { type JsonEdit, type Path, setTo } from "../json.ts";
 import { messagesBodyCodec, messagesStreamCodec } from "./codec.ts";
-import { messagesReplies } from "./replies.ts";
+import { messagesReplies } from "./reply.ts";
 
 const isBlank = (block: unknown): boolean => dig(block, "type") === "text" && textIn([block]).trim() === "";
 

@@ -1,7 +1,7 @@
 // OpenAI Responses. Each item is repeated whole when it is done, and again in the last event, and clients differ in
 // which of the three they read. So a change is made in all of them.
 import { isRecord, textOf } from "../../util/values.ts";
-import { type EventData, withServed } from "../json-body.ts";
+import { type EventData, withServed } from "../json.ts";
 import { addedBy, type CallPart, type Changes, type Codec, type Part } from "../parts.ts";
 import { callEvents, callItem, ResponseItems } from "./items.ts";
 import type { ResponsesTools } from "./tools.ts";

@@ -2,7 +2,7 @@
 // the last event. Servers leave out or change ids and indexes between those, and a call that is taken for a second one
 // runs twice. So an item counts as new only if no earlier item of its type is left for it to be.
 import { textOf } from "../../util/values.ts";
-import type { EventData } from "../json-body.ts";
+import type { EventData } from "../json.ts";
 
 /** One way to recognise an item, or `undefined` where the server left out a field that it needs. */
 type Sign = string | undefined;

@@ -1,6 +1,6 @@
 import type { CallWithId } from "../../engine/types.ts";
 import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
-import type { EventData } from "../json-body.ts";
+import type { EventData } from "../json.ts";
 import type { BlockKey, Changes, FinishPart, Part } from "../parts.ts";
 import { ItemKeys } from "./item-keys.ts";
 import type { ResponsesTools } from "./tools.ts";

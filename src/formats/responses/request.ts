@@ -12,11 +12,11 @@ import {
   type RequestParts,
   saysNothing,
 } from "../format.ts";
-import type { EventData } from "../json-body.ts";
-import { type JsonEdit, type Path, setTo } from "../json-edits.ts";
+import type { EventData } from "../json.ts";
+import { type JsonEdit, type Path, setTo } from "../json.ts";
 import { responsesBodyCodec, responsesStreamCodec } from "./codec.ts";
 import { isClientCall } from "./items.ts";
-import { responsesReplies, userItem } from "./replies.ts";
+import { responsesReplies, userItem } from "./reply.ts";
 import { ResponsesTools } from "./tools.ts";
 
 /** Servers that make chat messages of the items would make an empty one. Before a call it held only the leak. */

@@ -3,9 +3,9 @@
 import { engine } from "../../entries/jsonl/client.ts";
 import type { RequestContext } from "../../entries/jsonl/messages.ts";
 import type { PendingDecisions } from "../../entries/jsonl/pending-decisions.ts";
-import type { Deciders } from "../../formats/parts.ts";
+import { repairEventStream } from "../../formats/byte-stream.ts";
+import type { RelayCallbacks } from "../../formats/parts.ts";
 import { formatByTools, type ModelRequest, readRequest, textsIn } from "../../formats/request.ts";
-import { repairEventStream } from "../../formats/sse.ts";
 import type { CallDecision, Decision } from "../../session/decision.ts";
 import { dig, isRecord, tryParse } from "../../util/values.ts";
 
@@ -108,7 +108,7 @@ export class Conversation {
     hasHiddenHistory,
     pastCallIds,
     model,
-  }: ModelRequest): Deciders {
+  }: ModelRequest): RelayCallbacks {
     const { standInTool, runsAs } = this.version;
     // At an agent's limit of steps, version 1 begins the reply itself, and forbids calls there only in words.
     const isLastStep = history.at(-1)?.kind === "reply";

@@ -1,7 +1,7 @@
 import { zstdCompressSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { editJson, insert, setTo } from "../../../src/formats/json-edits.ts";
+import { editJson, insert, setTo } from "../../../src/formats/json.ts";
 import { send, startProxy, startUpstream } from "./support.ts";
 
 /** What the upstream is sent in place of this body. */

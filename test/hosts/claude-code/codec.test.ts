@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { repairStream } from "../../../src/formats/relay.ts";
 import { modCodec } from "../../../src/hosts/claude-code/codec.ts";
-import { createDeciders, LEAK } from "../../formats/support.ts";
+import { createCallbacks, LEAK } from "../../formats/support.ts";
 
 const engine = () => ({ kind: "engine", ref: 1 });
 const text = (index, text) => ({ kind: "text", index, text });
@@ -9,7 +9,7 @@ const tool = (index, id, name) => ({ kind: "tool", index, id, name });
 const input = (index, json) => ({ kind: "input", index, json });
 const stop = (stopReason) => ({ kind: "stop", stopReason, usage: null });
 
-const through = (chunks, deciders = createDeciders()) => Array.fromAsync(repairStream(chunks, modCodec(), deciders));
+const through = (chunks, callbacks = createCallbacks()) => Array.fromAsync(repairStream(chunks, modCodec(), callbacks));
 
 test("chunks that need no change are the same objects, in the same order", async () => {
   const sent = [
@@ -35,10 +35,10 @@ test("interleaved calls each get their name and one whole input", async () => {
 
 test.each(['{"a', '{"a":1}'])("a retry is not joined to a first attempt of %s, which is not checked", async (json) => {
   const first = [tool(0, "a", "read"), input(0, json), engine(), engine()];
-  const deciders = createDeciders();
-  const chunks = await through([...first, tool(0, "a", "read"), input(0, "{'a':2}"), stop("tool_use")], deciders);
+  const callbacks = createCallbacks();
+  const chunks = await through([...first, tool(0, "a", "read"), input(0, "{'a':2}"), stop("tool_use")], callbacks);
   expect(chunks).toEqual([...first, tool(0, "a", "read"), input(0, '{"a":2}'), stop("tool_use")]);
-  expect(deciders.asked).toHaveLength(1);
+  expect(callbacks.asked).toHaveLength(1);
 });
 
 test("a retry's text starts anew, and its leaked call follows the block's end", async () => {
@@ -51,15 +51,15 @@ test("a retry's text starts anew, and its leaked call follows the block's end", 
 
 test("a response that fails or never stops is handed on unchecked", async () => {
   const sent = [tool(0, "a", "Read"), input(0, "{'a':1}")];
-  const deciders = createDeciders();
+  const callbacks = createCallbacks();
   const received = [];
   function* failing() {
     yield* sent;
     throw new Error("reset");
   }
   const readAll = async () => {
-    for await (const chunk of repairStream(failing(), modCodec(), deciders)) received.push(chunk);
+    for await (const chunk of repairStream(failing(), modCodec(), callbacks)) received.push(chunk);
   };
   await expect(readAll()).rejects.toThrow("reset");
-  expect([received, await through(sent, deciders), deciders.asked]).toEqual([sent, sent, []]);
+  expect([received, await through(sent, callbacks), callbacks.asked]).toEqual([sent, sent, []]);
 });

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { repairStream } from "../../../src/formats/relay.ts";
 import { ChunkCodec } from "../../../src/hosts/dsh/codec.ts";
-import { createDeciders, LEAK, piecesOf } from "../../formats/support.ts";
+import { createCallbacks, LEAK, piecesOf } from "../../formats/support.ts";
 
 const finish = (kind, more) => ({ type: "finish", reason: { kind }, ...more });
 const USAGE = { type: "usage", usage: { inputTokens: 1 } };
@@ -20,10 +20,10 @@ const call = (index, sent, { id = `c${index}`, name = "read", read = sent } = {}
 ];
 
 async function play(chunks, { blocked = [], ...overrides } = {}) {
-  const deciders = createDeciders({ callForBlockedReply: undefined, ...overrides });
+  const callbacks = createCallbacks({ callForBlockedReply: undefined, ...overrides });
   const codec = new ChunkCodec((id) => blocked.includes(id));
-  const out = await Array.fromAsync(repairStream(ReadableStream.from(chunks), codec, deciders));
-  return { ...deciders, out, blocks: out.flatMap(({ block }) => block ?? []) };
+  const out = await Array.fromAsync(repairStream(ReadableStream.from(chunks), codec, callbacks));
+  return { ...callbacks, out, blocks: out.flatMap(({ block }) => block ?? []) };
 }
 
 test("a sound response comes out as the same chunks", async () => {

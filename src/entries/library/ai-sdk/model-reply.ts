@@ -1,5 +1,5 @@
 import { HeldReply } from "../../../formats/held-reply.ts";
-import type { Deciders } from "../../../formats/parts.ts";
+import type { RelayCallbacks } from "../../../formats/parts.ts";
 import { Relay } from "../../../formats/relay.ts";
 import { isRecord, tryParse } from "../../../util/values.ts";
 import type { PartCodec } from "./codec.ts";
@@ -70,10 +70,10 @@ export class ModelReply extends HeldReply {
 
   constructor(
     private readonly codec: PartCodec,
-    deciders: Deciders,
+    callbacks: RelayCallbacks,
     private readonly isStructured: boolean,
   ) {
-    super(deciders);
+    super(callbacks);
   }
 
   get text(): string {

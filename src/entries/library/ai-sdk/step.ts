@@ -1,6 +1,6 @@
 // One step of `generateText` or `streamText`: a session of its own, joined to the stream layer.
 import { endsInPrefill, instructionsIn } from "../../../formats/format.ts";
-import type { Deciders } from "../../../formats/parts.ts";
+import type { RelayCallbacks } from "../../../formats/parts.ts";
 import type { CheckedDecision, Session } from "../../../session/session.ts";
 import type { ReplyLimits, Turn } from "../../../session/turn.ts";
 import { readTools } from "../../../state/schemas/tool-lists.ts";
@@ -80,8 +80,8 @@ export class Step {
         abilities: { ...known.abilities, canAsk, canBlock, reportsResults: false },
       };
     };
-    const deciders = this.decidersFor(turn, () => reply.hasOtherContent);
-    const reply: ModelReply = new ModelReply(codec, deciders, responseFormat?.type === "json");
+    const callbacks = this.callbacksFor(turn, () => reply.hasOtherContent);
+    const reply: ModelReply = new ModelReply(codec, callbacks, responseFormat?.type === "json");
     return reply;
   }
 
@@ -93,7 +93,7 @@ export class Step {
     return withNotes(part, { ...this.notes.get(part.toolCallId), followsNudge });
   }
 
-  private decidersFor(turn: () => Turn, isLeftAlone: () => boolean): Deciders {
+  private callbacksFor(turn: () => Turn, isLeftAlone: () => boolean): RelayCallbacks {
     const { session, options } = this;
     return {
       model: this.turn.model,

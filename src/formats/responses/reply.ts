@@ -1,10 +1,9 @@
 import { randomId } from "../../engine/families/family.ts";
 import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
-import { NO_REPLY } from "../format.ts";
-import { SERVER_SENT_EVENTS } from "../framing.ts";
-import type { EventData } from "../json-body.ts";
-import { insert, setTo } from "../json-edits.ts";
-import { type Assembly, Renumbering, type ReplyFormat, recordsIn } from "../replies.ts";
+import { SERVER_SENT_EVENTS } from "../byte-stream.ts";
+import { type Assembly, NO_REPLY, Renumbering, type ReplyFormat, recordsIn } from "../format.ts";
+import type { EventData } from "../json.ts";
+import { insert, setTo } from "../json.ts";
 import { callEvents, isClientCall, OUR_ITEM } from "./items.ts";
 
 const ENDINGS: unknown[] = ["response.completed", "response.incomplete"];

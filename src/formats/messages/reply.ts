@@ -1,8 +1,7 @@
 import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
-import { SERVER_SENT_EVENTS } from "../framing.ts";
-import { type EventData, inputText, parseData } from "../json-body.ts";
-import { insert } from "../json-edits.ts";
-import { type Assembly, Renumbering, type ReplyFormat, recordsIn } from "../replies.ts";
+import { SERVER_SENT_EVENTS } from "../byte-stream.ts";
+import { type Assembly, Renumbering, type ReplyFormat, recordsIn } from "../format.ts";
+import { type EventData, inputText, insert, parseData } from "../json.ts";
 
 const isCall = (block: unknown): boolean => dig(block, "type") === "tool_use";
 const TEXT_FIELDS = ["text", "thinking", "signature"];

@@ -1,19 +1,60 @@
 import { mayBeCutByLimit } from "../engine/cut-off.ts";
 import { freshCallId, namesKnownFamily } from "../engine/families/index.ts";
+import { Holdback } from "../engine/replies/holdback.ts";
 import type { CallWithId } from "../engine/types.ts";
 import type { CallDecision, ReplyDecision } from "../session/decision.ts";
 import { isObjectWithFields } from "../util/values.ts";
+import type { BlockKey, TextPart } from "./parts.ts";
 import {
-  type BlockKey,
   type CallPart,
   type Changes,
-  type Deciders,
   type FinishPart,
   type Part,
+  type RelayCallbacks,
   reportError,
   type Served,
 } from "./parts.ts";
-import { StreamedText } from "./streamed-text.ts";
+
+/** A reply's text, or its reasoning, across all of its blocks. */
+export class StreamedText {
+  whole = "";
+  private readonly holdback = new Holdback();
+  private readonly blocks = new Map<BlockKey, string>();
+  /** The parts that may be, or end in, the start of a leaked call, and where each begins. */
+  private readonly held = new Map<TextPart, number>();
+  private shown = 0;
+
+  add(part: TextPart): void {
+    this.held.set(part, this.whole.length);
+    this.whole += part.text;
+    this.blocks.set(part.key, (this.blocks.get(part.key) ?? "") + part.text);
+    this.shown += this.holdback.push(part.text).length;
+    for (const [each, start] of this.held) {
+      if (start + each.text.length > this.shown) break;
+      this.held.delete(each);
+    }
+  }
+
+  get hasShownText(): boolean {
+    return this.whole.slice(0, this.shown).trim() !== "";
+  }
+
+  holds(part: TextPart): boolean {
+    return this.held.has(part);
+  }
+
+  /** Takes out what is held, past the first `kept` characters. Gives what is left of each block that it shortens. */
+  cut(kept = 0): Map<BlockKey, string> {
+    const shortened = new Map<BlockKey, string>();
+    for (const [part, start] of this.held) {
+      const left = part.text.slice(0, Math.max(0, Math.max(kept, this.shown) - start));
+      const block = shortened.get(part.key) ?? this.blocks.get(part.key) ?? "";
+      if (left !== part.text) shortened.set(part.key, block.slice(0, block.length - part.text.length + left.length));
+      part.text = left;
+    }
+    return shortened;
+  }
+}
 
 function isWhole(call: CallWithId): boolean {
   return call.tool !== "" && isObjectWithFields(call.arguments);
@@ -36,7 +77,7 @@ export class ReplyInProgress implements Changes {
   private callsWaitForEnd = false;
 
   constructor(
-    private readonly deciders: Deciders,
+    private readonly callbacks: RelayCallbacks,
     /** The ids of the whole response. */
     private readonly usedIds: Set<string>,
     private readonly served: () => Served | undefined,
@@ -63,7 +104,7 @@ export class ReplyInProgress implements Changes {
   }
 
   holds(part: Part): boolean {
-    if (part.kind === "call") return this.open.has(part.key) || this.deciders.holdsCalls === true;
+    if (part.kind === "call") return this.open.has(part.key) || this.callbacks.holdsCalls === true;
     if (this.hasCall) return false;
     if (part.kind === "text") return this.content.holds(part);
     if (part.kind === "reasoning") return !this.hasText && this.reasoning.holds(part);
@@ -83,7 +124,7 @@ export class ReplyInProgress implements Changes {
     let call = this.open.get(part.key);
     if (!call) {
       // Hosts start a call while the next one streams. Empty or unfinished arguments wait for the finish reason.
-      this.callsWaitForEnd ||= this.deciders.holdsCalls || ![...this.open.values()].every(isWhole);
+      this.callsWaitForEnd ||= this.callbacks.holdsCalls || ![...this.open.values()].every(isWhole);
       if (!this.callsWaitForEnd) await this.settleCalls("complete");
       call = { id: "", tool: "", arguments: "", irregular: false };
       this.open.set(part.key, call);
@@ -105,7 +146,7 @@ export class ReplyInProgress implements Changes {
           ? mayBeCutByLimit(sent.arguments, isLast)
           : reason !== "complete" && isLast && sent.arguments.trim() === "";
       const decision = await this.failingOpen("beforeCall", () =>
-        this.deciders.beforeCall({ ...sent, callId, cutOff, ...this.served() }),
+        this.callbacks.beforeCall({ ...sent, callId, cutOff, ...this.served() }),
       );
       const call = await this.announce(callId, decision ?? { action: "passed", ...sent });
       if (irregular || callId !== id || call.tool !== sent.tool || call.arguments !== sent.arguments) {
@@ -121,7 +162,7 @@ export class ReplyInProgress implements Changes {
     const [content, reasoning] = [this.content.whole, this.reasoning.whole || undefined];
     const cutOff = finish.reason === "cut-off";
     const decision = await this.failingOpen("onReply", () =>
-      this.deciders.onReply({ content, reasoning, cutOff, ...this.served() }),
+      this.callbacks.onReply({ content, reasoning, cutOff, ...this.served() }),
     );
     const calls = decision && (await this.failingOpen("onReply", () => this.callsFor(decision)));
     for (const call of calls ?? []) {
@@ -141,12 +182,12 @@ export class ReplyInProgress implements Changes {
 
   private callsFor({ action, calls, note }: ReplyDecision): CallDecision[] {
     if (action === "rewritten") return calls;
-    const call = action === "blocked" && note !== undefined ? this.deciders.callForBlockedReply?.(note) : undefined;
+    const call = action === "blocked" && note !== undefined ? this.callbacks.callForBlockedReply?.(note) : undefined;
     return call ? [{ ...call, action, note }] : [];
   }
 
   private ownId(sent: string, tool: string): string {
-    const { takenIds, model, markId = (id: string): string => id } = this.deciders;
+    const { takenIds, model, markId = (id: string): string => id } = this.callbacks;
     const named = namesKnownFamily(model) ? model : (this.served()?.servedModel ?? model);
     let id = sent;
     for (
@@ -163,12 +204,12 @@ export class ReplyInProgress implements Changes {
     try {
       return await work();
     } catch (error) {
-      return reportError(this.deciders, step, error);
+      return reportError(this.callbacks, step, error);
     }
   }
 
   private async announce(id: string, decision: CallDecision): Promise<CallWithId> {
-    await this.failingOpen("onCall", () => this.deciders.onCall?.(id, decision));
+    await this.failingOpen("onCall", () => this.callbacks.onCall?.(id, decision));
     return { id, tool: decision.tool, arguments: decision.arguments, ...(decision.freeForm && { freeForm: true }) };
   }
 }
