@@ -1,9 +1,8 @@
 import { hasTooManyValues, TOO_MANY_VALUES } from "../util/json-size.ts";
 import { tryParse } from "../util/values.ts";
 import { hasNoArguments } from "./cut-off.ts";
-import { diagnose } from "./diagnose.ts";
-import { buildTree } from "./json/parse.ts";
-import { tokenize } from "./json/tokens.ts";
+import { diagnose, findWarnings } from "./diagnose.ts";
+import { buildTree, tokenize } from "./json/parse.ts";
 import type { JsonNode } from "./json/tree.ts";
 import { Declined, MAX_PAYLOAD_BYTES, resetLimits } from "./limits.ts";
 import { findMarker } from "./markers.ts";
@@ -14,14 +13,13 @@ import { autolink } from "./rules/autolink.ts";
 import { rulesAt } from "./rules/index.ts";
 import { pathLineBreak } from "./rules/path-line-break.ts";
 import type { Rewrite, RuleContext } from "./rules/rule.ts";
-import { describeLeak, templateMarkers } from "./rules/template-markers.ts";
+import { describeLeak, findSwallowed, templateMarkers } from "./rules/template-markers.ts";
+import { declaredAnywhere } from "./schema/subschema.ts";
 import { ANYTHING, type Validators } from "./schema/validators.ts";
 import { SchemaView } from "./schema/view.ts";
-import { declaredAnywhere } from "./schema/walk.ts";
 import { SchemaRepairer } from "./schema-repairer.ts";
-import { findSwallowed, hasDoubtfulField, isPlainlyValid, isSuspect } from "./screen.ts";
+import { hasDoubtfulField, isPlainlyValid, isSuspect } from "./screen.ts";
 import type { Change, Finding, Outcome, Policy } from "./types.ts";
-import { findWarnings } from "./warnings.ts";
 import { usualRepairs } from "./without-schema.ts";
 
 export interface ArgumentCheck {

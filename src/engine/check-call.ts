@@ -1,8 +1,7 @@
 import { checkArguments } from "./check-arguments.ts";
 import { ANYTHING } from "./schema/validators.ts";
-import { toolsNamedBy } from "./tool-names/match.ts";
 import { isArgumentFault, notKnownMessage, notOfferedMessage, renamedMessage } from "./tool-names/messages.ts";
-import { suggestTools } from "./tool-names/suggest.ts";
+import { suggestTools, toolsNamedBy } from "./tool-names.ts";
 import type { Toolbox } from "./toolbox.ts";
 import type { Call, Outcome, Repair } from "./types.ts";
 

@@ -2,11 +2,10 @@
 // that try to be calls, `leak` validates and judges them, and `stall` looks at a reply that has none.
 import { resetLimits } from "./limits.ts";
 import { saysNothing } from "./replies/damage.ts";
-import { unframed } from "./replies/framing.ts";
-import { MAX_REPLY_LENGTH } from "./replies/holdback.ts";
 import { checkLeak, type ScannedText } from "./replies/leak.ts";
 import type { ReplyOutcome } from "./replies/outcome.ts";
-import { BlockScanner } from "./replies/scanner.ts";
+import { unframed } from "./replies/reasoning.ts";
+import { BlockScanner, MAX_REPLY_LENGTH } from "./replies/scanner.ts";
 import { findStall, nudgeOn } from "./replies/stall.ts";
 import type { Toolbox } from "./toolbox.ts";
 import type { Reply } from "./types.ts";

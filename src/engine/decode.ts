@@ -1,11 +1,106 @@
-import { splitClosers } from "./closers.ts";
-import { checkDecoded, type Target } from "./doubts.ts";
-import { parseLenient } from "./json/lenient.ts";
-import { parseStrict } from "./json/parse.ts";
-import type { EscapeStyle } from "./json/strings.ts";
-import type { JsonNode } from "./json/tree.ts";
+// Decodes an object or list from a string, or from malformed JSON, and refuses if any value in it could be read in two
+// ways.
+import { isCommand, isContent, isLocation, isPattern } from "./fields.ts";
+import { parseLenient, type Scope } from "./json/lenient.ts";
+import {
+  type EscapeStyle,
+  escapeStylesIn,
+  isExactNumber,
+  literalsIn,
+  parseStrict,
+  refuseDoubtfulBackslash,
+  refuseMixedEscapes,
+} from "./json/parse.ts";
+import type { JsonNode, ScalarNode } from "./json/tree.ts";
+import { tick } from "./limits.ts";
+import { splitClosers } from "./markers.ts";
 import { refuse } from "./refusal.ts";
-import type { SchemaView } from "./schema/view.ts";
+import type { Subschemas } from "./schema/subschema.ts";
+import { membersSpelt, type SchemaView } from "./schema/view.ts";
+
+/** Where decoded text is headed. */
+export interface Target {
+  /** The field's name; for an item, its list's name. */
+  name: string;
+  schemas: Subschemas;
+  scope: Scope;
+}
+
+/** What other languages read as one character, and the escapes of a template literal. */
+const FOREIGN_ESCAPE = /\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F{]|U[0-9a-fA-F]{8}|`|\$\{)/;
+/** Marks that models escape as Markdown or a shell would. */
+const OVER_ESCAPED = /[$_*#!<>&~@%]/;
+const CONTROL = /(?![\x7f-\x9f])\p{Cc}/u;
+/** A backspace, a form feed, or what is left of `C:\temp`. */
+const LOST_BACKSLASH = /[\b\f]|\b[A-Z]:[\t\n\r][a-z]/;
+const BROKEN_FILE_NAME = /^[\w.:-]+[\t\n\r][\w.\t\n\r-]*\.\w{1,5}$/;
+/** A variable's name, a subtraction, or a number in some language. A capitalised word is taken for a proper name. */
+const MAY_BE_CODE = /^(?![A-Z][a-z]+$)-?[A-Za-z_]\w*$|^-?\d\w*[_a-zA-Z]\w*$|^\d+-\d+$/;
+const MAX_SHORT_TEXT = 200;
+
+function checkBackslashes(written: string, name: string): void {
+  const literals = literalsIn(written).map((found) => found.charAt(1));
+  if (literals.length === 0 || isPattern(name)) return;
+  if (FOREIGN_ESCAPE.test(written)) refuseDoubtfulBackslash();
+  // Nobody over-escapes a letter or digit, so these backslashes are text.
+  if (literals.some((next) => /[\p{L}\p{N}]/u.test(next))) return;
+  // A backslash at the end of a line continues it, in most languages.
+  const marks = literals.join("").replace(/[\r\n]/g, "");
+  if (OVER_ESCAPED.test(marks) || (marks !== "" && (isLocation(name) || isContent(name)))) refuseDoubtfulBackslash();
+}
+
+function checkControls(text: string, name: string): void {
+  if (!CONTROL.test(text)) return;
+  const isFileName = !isContent(name) && text.length < MAX_SHORT_TEXT && BROKEN_FILE_NAME.test(text);
+  if (isLocation(name) || isPattern(name) || isFileName || LOST_BACKSLASH.test(text))
+    refuse("syntax", "a path or pattern would gain a control character. Write a literal backslash as \\\\");
+}
+
+function checkBareWord(word: string, { name, schemas, scope }: Target, view: SchemaView, siblings: number): void {
+  if (membersSpelt(view, schemas, word).length > 0) return;
+  // `[a-z]` may itself be a pattern, `[1,000]` one number and `0777` octal.
+  const mayBeWhole = scope === "field" && (siblings === 1 || isPattern(name));
+  const mayBeNumber = /^-?\d+$/.test(word) && (siblings > 1 || view.types(schemas).includes("integer"));
+  const mayBeCode = word.length > MAX_SHORT_TEXT || MAY_BE_CODE.test(word) || isContent(name) || isCommand(name);
+  if (mayBeWhole || mayBeNumber || mayBeCode)
+    refuse(
+      "syntax",
+      "an unquoted word may be a variable, a number or text. Send the value itself, a string in double quotes",
+    );
+}
+
+function checkScalar(node: ScalarNode, target: Target, view: SchemaView, siblings: number): EscapeStyle[] {
+  const { value, written = node.json } = node;
+  if (typeof value === "number" && target.scope === "field" && !isExactNumber(value) && /^-?\d+$/.test(written))
+    refuse("syntax", "a number is too large to survive decoding. Send the JSON itself");
+  if (typeof value !== "string") return [];
+  if (written === value) checkBareWord(value, target, view, siblings);
+  checkBackslashes(written, target.name);
+  checkControls(value, target.name);
+  return escapeStylesIn(written);
+}
+
+/** Refuses a decoded tree of which any value has a second reading. Gives the style of escaping that all its strings share. */
+export function checkDecoded(root: JsonNode, rootTarget: Target, view: SchemaView): EscapeStyle | undefined {
+  const escapeStyles = new Set<EscapeStyle>();
+  const visit = (node: JsonNode, target: Target, siblings: number): void => {
+    tick();
+    if (node.kind === "scalar") {
+      for (const escapeStyle of checkScalar(node, target, view, siblings)) escapeStyles.add(escapeStyle);
+      return;
+    }
+    const parts = view.reach(target.schemas);
+    if (node.kind === "array")
+      for (const [index, item] of node.items.entries())
+        visit(item, { ...target, schemas: view.item(parts, index) }, node.items.length);
+    else
+      for (const [name, child] of node.members)
+        visit(child, { ...target, name, schemas: view.property(parts, name) }, 0);
+  };
+  visit(root, rootTarget, 0);
+  if (escapeStyles.size > 1) refuseMixedEscapes();
+  return [...escapeStyles][0];
+}
 
 const MAX_ENCODINGS = 3;
 

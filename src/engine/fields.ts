@@ -1,3 +1,6 @@
+// Tells from a field's name what it holds: a path, a pattern, a command, free text or a dry-run flag.
+import { isRecord } from "../util/values.ts";
+
 const PATH_WORD = /(?:^| )(?:(?:path|file|file ?name|filepath|dir|folder|cwd|workdir)s?|director(?:y|ies))$/;
 const CONTENT_WORD = /(?:^| )(?:contents?|texts?|body)$|^(?:old|new)(?: ?(?:string|str|text|source|code|lines?))?$/;
 const PATTERN_WORD = /(?:^| )(?:pattern|regex|regexp|glob|include|exclude|ignore)(?:e?s)?$/;
@@ -41,20 +44,23 @@ export function isCommand(name: string): boolean {
   return nameEndsIn(COMMAND_WORD, name);
 }
 
-/** A field such as `env_file` may hold the file itself. */
-const FILE_WORD = /(?:^| )files?$/;
-const FILE_NAME = /^[^\s=]+(?:[\r\n]+[^\s=]*)?\.\w{1,5}$/;
-const LONGEST_FILE_NAME = 1024;
-/** The first line of a drawing's path, or of prose. */
-const NAMES_NO_FILE = /^[Mm] ?-?[\d.]+[ ,]|^(?!.*(?:[/\\]|\.\w+$)).* /;
+const DRY_RUN = /(?:^| )(?:dry ?run|what ?if|no ?op)(?: only| mode)?$|^dry$/;
+/** These words also name ordinary data, such as the text of a preview, so only a plain yes counts. */
+const LIKE_DRY_RUN =
+  /^(?:is |only )?(?:preview|simulate|simulation|pretend)(?: only| mode| changes)?$|^(?:check|validate|plan|test) (?:only|mode)$/;
+const YES = /^(?:true|yes|on|1)$/i;
+const NO = /^(?:false|no|off|0|none|null|)$/i;
 
-/** Whether text that is meant as one path holds a line break. */
-export function isBrokenPath(name: string, text: string, isItem: boolean): boolean {
-  if (!(text.includes("\n") || text.includes("\r")) || !isPath(name)) return false;
-  // One string for `paths` may hold one on each line.
-  if (!isItem && /s$/i.test(name)) return false;
-  const start = text.trim().slice(0, LONGEST_FILE_NAME);
-  if (nameEndsIn(FILE_WORD, name)) return start.length < LONGEST_FILE_NAME && FILE_NAME.test(start);
-  const [firstLine = ""] = start.split(/[\r\n]/, 1);
-  return firstLine === start || !NAMES_NO_FILE.test(firstLine);
+/** Whether a field of this name asks a tool to show what it would do, and not do it. */
+export function asksForDryRun(name: string, { takesText = false } = {}): boolean {
+  const words = wordsOf(name);
+  return DRY_RUN.test(words) || (!takesText && LIKE_DRY_RUN.test(words));
+}
+
+/** Whether this field, or one inside it, turns a dry run on. */
+export function holdsDryRun(name: string, value: unknown): boolean {
+  if (Array.isArray(value)) return value.some((item) => holdsDryRun(name, item));
+  if (isRecord(value)) return Object.entries(value).some(([key, inner]) => holdsDryRun(key, inner));
+  const text = String(value).trim();
+  return YES.test(text) ? asksForDryRun(name) : !NO.test(text) && DRY_RUN.test(wordsOf(name));
 }

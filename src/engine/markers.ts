@@ -1,5 +1,7 @@
+// Finds markers: tags of a model's chat template that have leaked into a call's arguments.
 import type { MarkerFamily } from "./families/family.ts";
 import { FAMILIES, familiesNamed } from "./families/index.ts";
+import { isPattern, nameEndsIn } from "./fields.ts";
 
 export const MARKER_FAMILIES: readonly MarkerFamily[] = FAMILIES.map(({ name }) => name);
 
@@ -54,4 +56,77 @@ export function hideMarkers(text: string): string {
   while (findMarker(hidden, MARKER_FAMILIES) >= 0)
     hidden = hidden.replace(patternFor(MARKER_FAMILIES), "(template tag)");
   return hidden;
+}
+
+// Closing tags such as `</parameter>` are ordinary XML too. They count as leaked only where they close nothing.
+
+const LAST_TAG = /(?:<\/[^<>\n]{1,80}>|<[|｜][^<>\n]{1,80}>|\]<\]minimax\[>\[)$/;
+const LONGEST_TAG = 90;
+const MAX_CLOSERS = 16;
+const TEMPLATE_CLOSER =
+  /^<\/(?:[\w:]*(?:tool_calls?|function_calls)|function_invocation|parameter|function|invoke|arg_value|.*DSML.*)>$|^<.*(?:end|call)[|｜]>$|^\]/;
+/** An opening tag that names a parameter, after a closing tag or at the start of a line. */
+const NEXT_PARAMETER = /(?:<\/([\w.-]{1,64})>\s{0,16}|\n)<(?:(parameter)(?: name=|=)["']?)?([\w.-]{1,64})["']?>/g;
+
+/** Splits off the closing tags of any tool-call template, and of the field itself, that end a text. */
+export function splitClosers(text: string, field = ""): { body: string; closers: string[] } {
+  const closers: string[] = [];
+  let body = text.trimEnd();
+  while (closers.length < MAX_CLOSERS) {
+    const tag = LAST_TAG.exec(body.slice(-LONGEST_TAG))?.[0];
+    if (tag === undefined || !(TEMPLATE_CLOSER.test(tag) || tag === `</${field}>`)) break;
+    closers.push(tag);
+    body = body.slice(0, -tag.length).trimEnd();
+  }
+  return { body, closers };
+}
+
+/** Whether a value ends in the tags that should have ended it: its model's own, or a whole run up to `</invoke>`. */
+export function endsInClosers(text: string, field: string, families: readonly MarkerFamily[]): boolean {
+  if (!text.slice(-LONGEST_TAG).includes("</")) return false;
+  const { body, closers } = splitClosers(text, field);
+  const unopened = closers.map((tag) => tag.slice(2, -1)).filter((name) => !body.includes(`<${name}`));
+  const isOwn = (name: string): boolean => familiesNamed(families).some((family) => family.closers?.includes(name));
+  return unopened.some(isOwn) || (new Set(unopened).size > 1 && unopened.includes("invoke"));
+}
+
+const THINK_CLOSER = "</think>";
+/** Reasoning tags, code fences, line ends and quote marks, but not escaped quotes or the apostrophes of prose. */
+const THINK_TAG_OR_QUOTE = /<think\b|<\/think>|```|\\["'`]|[\n"`“”]|(?<!\p{L})'|'(?!(?:s|t|m|d|re|ve|ll)\b)/gu;
+/** A search, or an edit's old text, may be looking for a tag that leaked earlier. */
+const SEARCH_FIELD = /(?:^| )(?:query|search|find)$|^old/;
+
+/**
+ * Whether a value holds a `</think>` that closes nothing and is not quoted. A server that ends the model's reasoning at
+ * a budget inserts that tag wherever the model happens to be, also in the middle of a call.
+ */
+export function hasStrayThinkCloser(text: string, field: string, families: readonly MarkerFamily[]): boolean {
+  if (families.length === 0 || !text.includes(THINK_CLOSER)) return false;
+  if (isPattern(field) || nameEndsIn(SEARCH_FIELD, field)) return false;
+  let awaitedQuote: string | undefined;
+  let isInFence = false;
+  let openTags = 0;
+  for (const [token] of text.matchAll(THINK_TAG_OR_QUOTE)) {
+    if (token === "<think") openTags++;
+    else if (token === THINK_CLOSER) {
+      if (openTags === 0 && !awaitedQuote && !isInFence) return true;
+      openTags = Math.max(0, openTags - 1);
+    } else if (token === "```") isInFence = !isInFence;
+    else if (token === "\n" || token === awaitedQuote) awaitedQuote = undefined;
+    else if (token.length === 1) awaitedQuote ??= token === "“" ? "”" : token;
+  }
+  return false;
+}
+
+/** The field, among those that the call lacks, that a value has swallowed along with its tags. */
+export function swallowedField(text: string, field: string, isAbsent: (name: string) => boolean): string | undefined {
+  if (!text.includes("<parameter") && !text.includes(`</${field}>`)) return undefined;
+  const openedAt = new Map([field, "parameter"].map((name) => [name, text.indexOf(`<${name}`)]));
+  const isEverClosed = text.includes("</parameter>");
+  for (const { 1: closer, 2: isParameter, 3: name = "", index } of text.matchAll(NEXT_PARAMETER)) {
+    const opened = openedAt.get(closer ?? "parameter");
+    const closesNothing = opened !== undefined && (opened < 0 || opened > index);
+    if (closesNothing && (closer !== undefined || (isParameter && !isEverClosed)) && isAbsent(name)) return name;
+  }
+  return undefined;
 }

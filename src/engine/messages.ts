@@ -1,8 +1,8 @@
 import { didNotRun, hasFault, LATER, PREFIX, RETRY, withLine } from "./fates.ts";
-import { pointerKeys } from "./json/pointer.ts";
+import { pointerKeys } from "./json/tree.ts";
 import { canShow, hideMarkers } from "./markers.ts";
 import { ruleNamed } from "./rules/index.ts";
-import { minimalShape } from "./schema/shape.ts";
+import { minimalShape } from "./schema/describe.ts";
 import type { Validators } from "./schema/validators.ts";
 import type { Change, Finding, Problem, ProblemKind, Repair } from "./types.ts";
 

@@ -32,3 +32,7 @@ export function unlessRefused<T>(attempt: () => T): T | undefined {
     throw error;
   }
 }
+
+export function refuseDuplicate(key: string): never {
+  refuse("syntax", `the key ${JSON.stringify(key.slice(0, 60))} appears twice. Send it once`);
+}

@@ -1,8 +1,8 @@
 import { canonicalText, typeOf } from "../util/values.ts";
-import { childPointer } from "./json/pointer.ts";
 import {
   type ArrayNode,
   arrayNode,
+  childPointer,
   type JsonNode,
   type Member,
   type ObjectNode,
@@ -12,10 +12,9 @@ import {
 import { tick } from "./limits.ts";
 import { rulesAt } from "./rules/index.ts";
 import type { ObjectRule, Rewrite, RuleContext, Site, ValueRule } from "./rules/rule.ts";
-import { optionalIn } from "./schema/defaults.ts";
 import { describeSchema, describeTypes, describeValue } from "./schema/describe.ts";
 import type { Subschemas } from "./schema/subschema.ts";
-import { listedValues } from "./schema/takes.ts";
+import { listedValues, optionalIn } from "./schema/view.ts";
 import type { Change } from "./types.ts";
 
 const unchanged = (node: JsonNode): Rewrite => ({ node, changes: [] });

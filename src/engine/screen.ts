@@ -1,17 +1,16 @@
 import { dig, isRecord } from "../util/values.ts";
-import { endsInClosers, hasStrayThinkCloser, swallowedField } from "./closers.ts";
 import type { MarkerFamily } from "./families/family.ts";
-import { isBrokenPath, isContent, isPath } from "./fields.ts";
+import { isContent, isPath } from "./fields.ts";
 import { checkDepth } from "./limits.ts";
-import { withoutAutolinks } from "./links.ts";
-import { findMarker, leaksIntoContent } from "./markers.ts";
-import { declares } from "./schema/subschema.ts";
+import { endsInClosers, findMarker, hasStrayThinkCloser, leaksIntoContent } from "./markers.ts";
+import { withoutAutolinks } from "./rules/autolink.ts";
+import { mayBeEnvelope } from "./rules/envelope.ts";
+import { isBrokenPath } from "./rules/path-line-break.ts";
+import { findSwallowed } from "./rules/template-markers.ts";
+import { findUnknownKeys } from "./schema/unknown-keys.ts";
 import type { Validators } from "./schema/validators.ts";
 import { SchemaView } from "./schema/view.ts";
 import type { Policy } from "./types.ts";
-import { findUnknownKeys } from "./unknown-keys.ts";
-
-export const ENVELOPE_KEYS: readonly string[] = ["arguments", "input", "parameters"];
 
 /** Whether a key or string holds an autolink, a leaked marker or a path with a line break. */
 export function isSuspect(
@@ -35,25 +34,10 @@ export function isSuspect(
   );
 }
 
-/** The top-level fields whose text has swallowed another field, each with that field's name. */
-export function findSwallowed(call: unknown, view: SchemaView): [field: string, swallowed: string][] {
-  if (!isRecord(call)) return [];
-  const isAbsent = (name: string): boolean => !Object.hasOwn(call, name) && declares(view.reach(view.root), name);
-  return Object.entries(call).flatMap(([field, value]) => {
-    const swallowed = typeof value === "string" ? swallowedField(value, field, isAbsent) : undefined;
-    return swallowed === undefined ? [] : [[field, swallowed] as [string, string]];
-  });
-}
-
 /** Whether a call may pass its schema and yet have a field that the tool ignores or, being blank, refuses. */
 export function hasDoubtfulField(call: unknown, view: SchemaView, { builtIn = {} }: Policy): boolean {
   const neverBlank = [...(builtIn.blanks ?? []), ...Object.keys(builtIn.labels ?? {})];
   return neverBlank.some((field) => dig(call, field) === "") || findUnknownKeys(view, call).length > 0;
-}
-
-function mayBeEnvelope(value: unknown): boolean {
-  const keys = isRecord(value) ? Object.keys(value) : [];
-  return keys.length === 1 && ENVELOPE_KEYS.includes(keys[0] as string);
 }
 
 /**

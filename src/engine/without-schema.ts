@@ -1,8 +1,6 @@
-import { asksForDryRun } from "./dry-run.ts";
-import { isContent } from "./fields.ts";
+import { asksForDryRun, isContent } from "./fields.ts";
 import { parseStrict } from "./json/parse.ts";
-import { childPointer } from "./json/pointer.ts";
-import { arrayNode, type JsonNode, type Member, objectNode } from "./json/tree.ts";
+import { arrayNode, childPointer, type JsonNode, type Member, objectNode } from "./json/tree.ts";
 import { tick } from "./limits.ts";
 import { unlessRefused } from "./refusal.ts";
 import type { Rewrite } from "./rules/rule.ts";

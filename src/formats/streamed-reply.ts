@@ -1,6 +1,6 @@
 import { mayBeCutByLimit } from "../engine/cut-off.ts";
 import { freshCallId, namesKnownFamily } from "../engine/families/index.ts";
-import { Holdback } from "../engine/replies/holdback.ts";
+import { Holdback } from "../engine/replies/scanner.ts";
 import type { CallWithId } from "../engine/types.ts";
 import type { CallDecision, ReplyDecision } from "../session/decision.ts";
 import { isObjectWithFields } from "../util/values.ts";

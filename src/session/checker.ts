@@ -4,7 +4,7 @@ import { checkCall } from "../engine/check-call.ts";
 import { namesKnownFamily } from "../engine/families/index.ts";
 import { didNotRun, RETRY, UNNAMED } from "../engine/fates.ts";
 import { ANYTHING, type Validators } from "../engine/schema/validators.ts";
-import { bareName } from "../engine/tool-names/match.ts";
+import { bareName } from "../engine/tool-names.ts";
 import type { Toolbox } from "../engine/toolbox.ts";
 import type { Call } from "../engine/types.ts";
 import { isFault, type JsonSchema, type Outcome } from "../engine/types.ts";

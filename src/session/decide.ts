@@ -1,7 +1,7 @@
 // What each mode does with a call that has not run yet.
 
-import { asksForDryRun } from "../engine/dry-run.ts";
-import { pointerKeys } from "../engine/json/pointer.ts";
+import { asksForDryRun } from "../engine/fields.ts";
+import { pointerKeys } from "../engine/json/tree.ts";
 import { ruleNamed } from "../engine/rules/index.ts";
 import type { Call } from "../engine/types.ts";
 import { isFault, type Outcome, type Problem, type ProblemKind, type Repair } from "../engine/types.ts";

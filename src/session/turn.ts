@@ -1,7 +1,7 @@
 // What an entry tells the session: of its host, of the turn, and of a call and its result.
 
 import type { BuiltIns } from "../engine/built-in.ts";
-import type { StallKind } from "../engine/rules/stall.ts";
+import type { StallKind } from "../engine/replies/stall.ts";
 import type { Call, JsonSchema } from "../engine/types.ts";
 import type { Settings } from "../state/config/settings.ts";
 import type { SchemaHost } from "../state/schemas/lookup.ts";

@@ -1,7 +1,7 @@
 import { Ajv2020 } from "ajv/dist/2020.js";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { childPointer } from "../../src/engine/json/pointer.ts";
+import { childPointer } from "../../src/engine/json/tree.ts";
 import { calls, spoilers } from "./arbitraries.ts";
 import { check } from "./tables.ts";
 

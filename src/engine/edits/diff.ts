@@ -1,5 +1,5 @@
 // Compares the old and the new text of an edit, line by line.
-import { linesOf } from "./lines.ts";
+import { linesOf } from "./text.ts";
 
 export interface Texts {
   oldText: string;

@@ -1,6 +1,6 @@
 // Undoes escapes that a model has doubled, as when it sends `\n` for a line break.
 import type { Texts } from "./diff.ts";
-import { linesOf } from "./lines.ts";
+import { linesOf } from "./text.ts";
 
 /** An edit as it may have been meant. */
 export interface Reading extends Texts {

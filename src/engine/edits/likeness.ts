@@ -1,5 +1,6 @@
 // Finds the places that a misquoted text resembles. They are only ever shown, never edited.
-import { type FileLines, hasWord, linesOf, type Place, skeletonOf } from "./lines.ts";
+import { type FileLines, type Place, skeletonOf } from "./match.ts";
+import { hasWord, linesOf } from "./text.ts";
 
 /** A part of a name, a number, or any other character that is not white space, a backslash or a quote mark. */
 const TOKEN = /[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\s\\'"`‘’‚“”„]/g;

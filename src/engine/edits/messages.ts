@@ -2,7 +2,8 @@
 
 import { didNotRun } from "../fates.ts";
 import { canShow } from "../markers.ts";
-import { type FileLines, isBlank, linesOf, MAX_MATCHES, type Place, skeletonOf } from "./lines.ts";
+import { type FileLines, MAX_MATCHES, type Place, skeletonOf } from "./match.ts";
+import { isBlank, linesOf } from "./text.ts";
 
 export type Fault = "empty" | "changed" | "applied" | "inexact" | "misquoted" | "numbered" | "several" | "equal";
 

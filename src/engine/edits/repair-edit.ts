@@ -1,24 +1,14 @@
 // Checks one edit against a file's text. A wrong repair corrupts the file, while a block costs only the turn that the
 // tool's own refusal would cost, so every doubt ends in a block.
-import { type Alignment, align, isSameLine } from "./align.ts";
+
 import type { Texts } from "./diff.ts";
 import { type Reading, readingsOf } from "./escapes.ts";
-import { atEveryDepth, isIndentedAsFile } from "./indentation.ts";
 import { likelyPlaces } from "./likeness.ts";
-import {
-  FileLines,
-  isBlank,
-  LINE_NUMBER,
-  linesOf,
-  MAX_MATCHES,
-  type Match,
-  type Place,
-  withLineFeeds,
-} from "./lines.ts";
+import { type Alignment, align, FileLines, isSameLine, MAX_MATCHES, type Match, type Place } from "./match.ts";
 import { type Miss, missMessage, type Wording } from "./messages.ts";
-import { rewriteEdit } from "./rewrite.ts";
-import { occurrences } from "./search.ts";
+import { atEveryDepth, isIndentedAsFile, rewriteEdit } from "./rewrite.ts";
 import { appliedPlace, hasLineElsewhere, placesOfNewText, wasRemoved } from "./stale.ts";
+import { isBlank, LINE_NUMBER, linesOf, occurrences, withLineFeeds } from "./text.ts";
 
 export interface Edit extends Wording {
   /** The whole file. */

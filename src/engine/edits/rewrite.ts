@@ -1,8 +1,136 @@
-// Rewrites an edit for the one place that it fits: the old text and the kept lines become the file's own.
-import { type Alignment, isSameLine, type Pair } from "./align.ts";
-import { addedLines, diffLines, type LineDiff, removedLines, type Texts } from "./diff.ts";
-import { reindent } from "./indentation.ts";
-import { isBlank } from "./lines.ts";
+// Rewrites an edit for the one place that it matches. The old text and the unchanged lines are taken from the file, and
+// added lines get the file's indentation.
+
+import { addedLines, diffLines, type Hunk, type LineDiff, removedLines, type Texts } from "./diff.ts";
+import { type Alignment, isSameLine, type Pair } from "./match.ts";
+import { indentOf, isBlank } from "./text.ts";
+
+/** The indentation of line `at` of the old text, as it was sent and as the file has it. */
+interface Indent {
+  at: number;
+  sent: string;
+  own: string;
+}
+
+/** The start of a here-document or of a string of several lines, whose lines may have to stay at the margin. */
+const OPENS_LITERAL = /<<[-~]? ?["'\\]?[A-Z_a-z]|"""|'''|^[^`]*`[^`]*$/;
+
+const MARGINS = [...Array(41).keys()].flatMap((depth) => [" ".repeat(depth), "\t".repeat(depth)]);
+
+const isWrong = ({ sent, own }: Indent): boolean => sent !== own;
+const isAtMargin = (line: string | undefined): boolean => line !== undefined && !isBlank(line) && indentOf(line) === "";
+const widthOf = (indent: string): number => indent.replaceAll("\t", "    ").length;
+
+function indentsOf({ pairs, before }: Alignment): Indent[] {
+  return pairs.flatMap(({ at, sent: [sent = ""], own: [own = ""] }) =>
+    isBlank(sent) || (at === 0 && before !== "") ? [] : { at, sent: indentOf(sent), own: indentOf(own) },
+  );
+}
+
+/** Whether lines are nested alike on both sides: equally deep in the old text if and only if they are in the file. */
+function keepsNesting(indents: readonly Indent[]): boolean {
+  const sorted = indents.toSorted((a, b) => widthOf(a.sent) - widthOf(b.sent));
+  return sorted.every(({ sent, own }, at) => {
+    const previous = sorted[at - 1];
+    if (!previous) return true;
+    return sent === previous.sent ? own === previous.own : widthOf(own) > widthOf(previous.own);
+  });
+}
+
+/**
+ * For an old text that was moved to the margin: whether an added line may be meant at the depth that it has. That is so
+ * of a line at the margin, unless it takes the place of one, and of a block after a blank line, such as a new method.
+ */
+function mayMeanOwnDepth(diff: LineDiff): boolean {
+  const { oldLines, newLines, hunks } = diff;
+  const isInPlace = ({ removed, added }: Hunk): boolean =>
+    added.every((at, offset) => !isAtMargin(newLines[at]) || isAtMargin(oldLines[removed[offset] ?? -1]));
+  const added = addedLines(diff);
+  const opening = added.findIndex((line) => OPENS_LITERAL.test(line));
+  const startsBlock = ({ added }: Hunk): boolean =>
+    added.some((at) => at !== added.at(-1) && isBlank(newLines[at] as string) && !isBlank(newLines[at + 1] as string));
+  return (
+    !hunks.every(isInPlace) || hunks.some(startsBlock) || (opening >= 0 && added.slice(opening + 1).some(isAtMargin))
+  );
+}
+
+/** An edit that moves or re-indents a line may be giving it the very depth that it should have in the file. */
+function movesLines(diff: LineDiff): boolean {
+  const removed = new Set(removedLines(diff).map((line) => line.trim()));
+  return addedLines(diff).some((line) => !isBlank(line) && removed.has(line.trim()));
+}
+
+/**
+ * A model may misquote the old text and still write the new text at the file's depth. It has not done so if it keeps a
+ * wrongly indented line, or if each change starts at the depth of the lines that it replaces.
+ */
+function repeatsMistake(indents: readonly Indent[], { oldLines, newLines, kept, hunks }: LineDiff): boolean {
+  if (indents.some((indent) => isWrong(indent) && kept.has(indent.at) && (indent.at > 0 || indent.sent !== "")))
+    return true;
+  const firstText = (lines: readonly string[], indexes: readonly number[]): string | undefined =>
+    indexes.map((at) => lines[at] as string).find((line) => !isBlank(line));
+  return hunks.every(({ removed, added }) => {
+    const [oldLine, newLine] = [firstText(oldLines, removed), firstText(newLines, added)];
+    return newLine === undefined || (oldLine !== undefined && indentOf(oldLine) === indentOf(newLine));
+  });
+}
+
+/** What each depth of the new text stands for in the file. Gives nothing if the old text is no guide to that. */
+function depthsShownBy(indents: readonly Indent[], diff: LineDiff): Map<string, string> | undefined {
+  if (movesLines(diff) || !repeatsMistake(indents, diff)) return undefined;
+  const depths = new Map(indents.map(({ sent, own }) => [sent, own]));
+  if (keepsNesting(indents)) return depths.get("") && mayMeanOwnDepth(diff) ? undefined : depths;
+  // The model has the structure wrong. The edit is still clear if it only keeps those lines, and adds none beside them.
+  const wrong = indents.filter(isWrong);
+  for (const { sent } of wrong) depths.delete(sent);
+  return wrong.every(({ at }) => diff.kept.has(at)) ? depths : undefined;
+}
+
+/** For an old text that is indented as the file is, except that it may start after its first line's indentation. */
+function withFirstIndent(indents: readonly Indent[], diff: LineDiff): readonly string[] | undefined {
+  const [first] = indents;
+  const [firstNew = "", ...rest] = diff.newLines;
+  if (!first || !isWrong(first)) return diff.newLines;
+  // One line alone may as well have been moved to the margin, along with the new text.
+  if (indents.length === 1 && mayMeanOwnDepth(diff)) return undefined;
+  if ((diff.kept.get(0) ?? 0) > 0 || indentOf(firstNew) !== "") return undefined;
+  return [firstNew && first.own + firstNew, ...rest];
+}
+
+/** Whether every line is indented as in the file. An old text may start after its first line's indentation. */
+export function isIndentedAsFile(alignment: Alignment): boolean {
+  return indentsOf(alignment).every(({ at, sent, own }) => sent === own || (at === 0 && sent === ""));
+}
+
+/** The new text's lines, with the added ones at the file's indentation. Gives nothing if that is in doubt. */
+export function reindent(alignment: Alignment, diff: LineDiff): readonly string[] | undefined {
+  const indents = indentsOf(alignment);
+  if (isIndentedAsFile(alignment)) return withFirstIndent(indents, diff);
+  // One line at another depth is too often another line: the same statement, in the next function.
+  if (diff.oldLines.filter((line) => !isBlank(line)).length < 2) return undefined;
+  const depths = depthsShownBy(indents, diff);
+  if (!depths) return undefined;
+
+  const lines = [...diff.newLines];
+  for (const at of diff.hunks.flatMap(({ added }) => added)) {
+    const line = lines[at] as string;
+    if (line === "" || (at === 0 && alignment.before !== "")) continue;
+    const own = depths.get(indentOf(line));
+    if (own === undefined && !isBlank(line)) return undefined;
+    lines[at] = (own ?? "") + line.trimStart();
+  }
+  return lines;
+}
+
+/** Whole lines as a text, once for each depth at which they might stand. */
+export function* atEveryDepth(lines: readonly string[]): Generator<string> {
+  const margin = lines.reduce(
+    (least, line) => (isBlank(line) ? least : Math.min(least, indentOf(line).length)),
+    Infinity,
+  );
+  for (const other of MARGINS)
+    yield lines.map((line) => `${isBlank(line) ? line : other + line.slice(margin)}\n`).join("");
+}
 
 const trailingSpaceOf = (line: string): string => line.slice(line.trimEnd().length).replace("\r", "");
 const backslashesIn = (lines: readonly string[]): number => lines.join("").split("\\").length - 1;

@@ -1,16 +1,7 @@
 // Looks for signs that an edit is stale: its old text has been removed from the file, or its new text is there.
 import { addedLines, diffLines, removedLines, type Texts } from "./diff.ts";
-import {
-  type FileLines,
-  hasWord,
-  isBlank,
-  linesOf,
-  type Match,
-  type Place,
-  skeletonOf,
-  withLineFeeds,
-} from "./lines.ts";
-import { occurrences } from "./search.ts";
+import { type FileLines, type Match, type Place, skeletonOf } from "./match.ts";
+import { hasWord, isBlank, linesOf, occurrences, withLineFeeds } from "./text.ts";
 
 const hasText = (line: string): boolean => !isBlank(line);
 

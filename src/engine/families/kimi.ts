@@ -1,5 +1,5 @@
 import { bracketed, callOfPairs, GAP, type Grammar, json, NAME, type Token, tag } from "../replies/grammar.ts";
-import { readJsonCalls } from "../replies/json-calls.ts";
+import { readJsonCalls } from "../replies/plain-calls.ts";
 import { type Family, REST_OF_TAG, token } from "./family.ts";
 
 /** `functions.NAME:INDEX`. Where a client has changed its punctuation, only the names on offer can tell the tool. */

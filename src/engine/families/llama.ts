@@ -1,6 +1,5 @@
 import { bracketed, callOfJson, GAP, type Grammar, json, NAME, tag, WHOLE_CALL } from "../replies/grammar.ts";
-import { readJsonCalls } from "../replies/json-calls.ts";
-import { PYTHON_LIST, readPythonCalls } from "../replies/python-calls.ts";
+import { PYTHON_LIST, readJsonCalls, readPythonCalls } from "../replies/plain-calls.ts";
 import { type Family, REST_OF_TAG, token } from "./family.ts";
 
 const OPENER = token("python_tag", "python_start");

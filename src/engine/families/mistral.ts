@@ -1,5 +1,5 @@
 import { bracketed, callOfJson, GAP, type Grammar, tag, WHOLE_CALL, WORD } from "../replies/grammar.ts";
-import { readJsonCalls } from "../replies/json-calls.ts";
+import { readJsonCalls } from "../replies/plain-calls.ts";
 import { type Family, randomId } from "./family.ts";
 
 const OPENER = String.raw`\[TOOL_CALLS\]`;

@@ -1,6 +1,6 @@
 import { tryParse } from "../../util/values.ts";
 import { callOfPairs, GAP, type Grammar, json, NAME, tag, WHOLE_CALL } from "../replies/grammar.ts";
-import { readJsonCalls } from "../replies/json-calls.ts";
+import { readJsonCalls } from "../replies/plain-calls.ts";
 import { type Family, REST_OF_TAG, token } from "./family.ts";
 
 /** Takes off the line breaks that put a value on lines of its own. Any others belong to the value. */

@@ -2,8 +2,15 @@ import { jsonrepair } from "jsonrepair";
 import { own } from "../../util/values.ts";
 import { checkDepth, Declined, MAX_SYNTAX_TOKENS } from "../limits.ts";
 import { refuse, refuseCutOff } from "../refusal.ts";
-import { buildTree } from "./parse.ts";
-import { JSON_NUMBER, PYTHON_LITERALS, refuseUnclearEnd, type Token, tokenize, tuplesAsLists } from "./tokens.ts";
+import {
+  buildTree,
+  JSON_NUMBER,
+  PYTHON_LITERALS,
+  refuseUnclearEnd,
+  type Token,
+  tokenize,
+  tuplesAsLists,
+} from "./parse.ts";
 import type { JsonNode } from "./tree.ts";
 
 const LITERAL = /^(?:true|false|null|True|False|None)$/;

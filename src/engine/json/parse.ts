@@ -1,12 +1,154 @@
+// Splits text into tokens, decodes its strings, and builds a tree from strict JSON. `lenient.ts` handles the rest.
+import { closingQuote } from "../../util/json-source.ts";
 import { tryParse } from "../../util/values.ts";
-import { checkDepth, countTreeValue } from "../limits.ts";
-import { refuse } from "../refusal.ts";
-import { readString } from "./strings.ts";
-import { type Token, tokenize } from "./tokens.ts";
-import { arrayNode, type JsonNode, objectNode, scalarNode } from "./tree.ts";
+import { checkDepth, countTreeValue, tick } from "../limits.ts";
+import { refuse, refuseCutOff, refuseDuplicate } from "../refusal.ts";
+import { arrayNode, type JsonNode, objectNode, type ScalarNode, scalarNode, stringNode } from "./tree.ts";
 
-export function refuseDuplicate(key: string): never {
-  refuse("syntax", `the key ${JSON.stringify(key.slice(0, 60))} appears twice. Send it once`);
+export interface Token {
+  kind: "punctuation" | "word" | "string";
+  /** As written, with its quotes. */
+  text: string;
+  /** Whether white space comes before it. */
+  spaced: boolean;
+  /** The word that was given these quotes. */
+  bare?: string;
+}
+
+export const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
+export const PYTHON_LITERALS: Readonly<Record<string, string>> = { True: "true", False: "false", None: "null" };
+
+/** A JavaScript host would round a larger integer, and act on another ID. */
+export function isExactNumber(value: number): boolean {
+  return Math.abs(value) <= Number.MAX_SAFE_INTEGER;
+}
+
+const CLOSING_QUOTES: Readonly<Record<string, string>> = { '"': '"', "'": "'", "“": "”", "‘": "’" };
+const PUNCTUATION = "{}[](),:";
+const WORD = /.[^ \t\r\n"'“‘{}[\](),:\\]*/sy;
+/** Between tokens, an escaped line break or tab can only be white space. */
+const SPACE = /[ \t\r\n]+|\\[nrt](?=true|false|null|[^A-Za-z_]|$)/y;
+
+function endOfString(text: string, start: number, quote: string): number {
+  const end = closingQuote(text, start, quote);
+  if (end >= 0) return end + 1;
+  if (/\\["'][\s,}\]]*$/.test(text.slice(-20)))
+    refuseCutOff("If it is whole, a backslash escapes its last quote; write a literal backslash as \\\\");
+  return refuseCutOff();
+}
+
+export function refuseUnclearEnd(): never {
+  refuse(
+    "syntax",
+    'it is not clear where a value ends. Put each string in double quotes, and write a quote inside it as \\"',
+  );
+}
+
+/** A quote that touches a value opens no string, so the text must not be called cut off if it is never closed. */
+function refuseStrayQuote(before: string): never {
+  if (before !== "\\") refuseUnclearEnd();
+  refuse("syntax", "a quote outside any string has a backslash before it. Escape only the quotes inside a string");
+}
+
+/** Splits JSON, or text that is close to it, without deciding what any token means. */
+export function* tokenize(text: string): Generator<Token> {
+  let spaced = false;
+  for (let at = 0; at < text.length; ) {
+    tick();
+    const first = text.charAt(at);
+    SPACE.lastIndex = at;
+    if (SPACE.test(text)) {
+      spaced = true;
+      at = SPACE.lastIndex;
+      continue;
+    }
+    const quote = CLOSING_QUOTES[first];
+    let kind: Token["kind"] = "punctuation";
+    let end = at + 1;
+    if (quote) {
+      if (at > 0 && !spaced && !PUNCTUATION.includes(text.charAt(at - 1))) refuseStrayQuote(text.charAt(at - 1));
+      kind = "string";
+      end = endOfString(text, at, quote);
+    } else if (!PUNCTUATION.includes(first)) {
+      kind = "word";
+      WORD.lastIndex = at;
+      WORD.test(text);
+      end = WORD.lastIndex;
+    }
+    yield { kind, text: text.slice(at, end), spaced };
+    spaced = false;
+    at = end;
+  }
+}
+
+/** Turns Python's tuples into lists. The brackets of `tokens` are known to match. */
+export function tuplesAsLists(tokens: readonly Token[]): Token[] {
+  const hasComma: boolean[] = [];
+  return tokens.map((token, at) => {
+    if (token.kind !== "punctuation") return token;
+    if ("{[(".includes(token.text)) hasComma.push(false);
+    if (token.text === ",") hasComma[hasComma.length - 1] = true;
+    const isTuple = "}])".includes(token.text) && (hasComma.pop() || tokens[at - 1]?.text === "(");
+    if (token.text === ")" && !isTuple)
+      refuse("syntax", "a value is in parentheses. Send it without them, or as a list");
+    return { ...token, text: token.text.replace("(", "[").replace(")", "]") };
+  });
+}
+
+const BACKSLASHED = /\\(?:u[0-9a-fA-F]{4}|[\s\S])/g;
+const JSON_ESCAPE = /^\\(?:u.{4}|["\\/bfnrt])$/;
+const RAW_CONTROL = /[\t\n\r]/;
+
+/** What a string shows of how its writer treated backslashes. */
+export type EscapeStyle = "escapes" | "does not escape";
+
+/** The backslashes of a string as written that are no JSON escape, each with the character after it. */
+export function literalsIn(written: string): string[] {
+  const neededQuote = `\\${written.charAt(0)}`;
+  return (written.match(BACKSLASHED) ?? []).filter((found) => found !== neededQuote && !JSON_ESCAPE.test(found));
+}
+
+/** An escaped quote shows nothing, because without it the string would have ended. */
+export function escapeStylesIn(written: string): EscapeStyle[] {
+  const neededQuote = `\\${written.charAt(0)}`;
+  const escapeStyles: EscapeStyle[] = [];
+  if (written.match(BACKSLASHED)?.some((found) => found !== neededQuote && JSON_ESCAPE.test(found)))
+    escapeStyles.push("escapes");
+  if (RAW_CONTROL.test(written) || literalsIn(written).length > 0) escapeStyles.push("does not escape");
+  return escapeStyles;
+}
+
+export function refuseMixedEscapes(): never {
+  refuse(
+    "syntax",
+    "the text mixes escapes with raw line breaks or lone backslashes, so a backslash has two readings. Write a line break as \\n and a literal backslash as \\\\",
+  );
+}
+
+export function refuseDoubtfulBackslash(): never {
+  refuse(
+    "syntax",
+    "a backslash may be an escape or part of the text. Escape only quotes and line breaks, and write a literal backslash as \\\\",
+  );
+}
+
+/** The one meaning of a string token. Refuses a string whose backslashes can be read in two ways. */
+export function readString({ text, bare }: Token): ScalarNode {
+  const strict = text.startsWith('"') ? tryParse(text) : undefined;
+  if (typeof strict === "string") return { kind: "scalar", value: strict, json: text, ...(bare && { written: bare }) };
+
+  const body = text.slice(1, -1);
+  if (text.startsWith("“") && body.replace(BACKSLASHED, "").includes('"'))
+    refuse("syntax", "a string mixes straight and curly quotes, so its end is not known");
+  if (escapeStylesIn(text).length > 1) refuseMixedEscapes();
+  const singleQuoted = text.startsWith("'");
+  const decoded = body.replace(BACKSLASHED, (found) => {
+    // Python and JavaScript give these a meaning that JSON does not.
+    if (singleQuoted ? /^\\[0av/\n]$/.test(found) : found === "\\'") refuseDoubtfulBackslash();
+    if (found === "\\'") return "'";
+    return JSON_ESCAPE.test(found) ? (JSON.parse(`"${found}"`) as string) : found;
+  });
+  return { ...stringNode(decoded), written: text };
 }
 
 /** The tree of tokens that are known to be well-formed JSON. */

@@ -1,8 +1,8 @@
-// Recognises what is left of a call that no grammar can read, and tells that from prose about tags.
-import { unframed } from "./framing.ts";
-import type { Role } from "./grammar.ts";
+// Recognises calls that are too damaged to read or are in an unknown grammar, and tells them from prose about tags.
+
+import { anyOf, type Role } from "./grammar.ts";
 import { MarkdownPosition } from "./markdown.ts";
-import { anyOf } from "./pattern.ts";
+import { unframed } from "./reasoning.ts";
 import { type Block, type BlockScanner, GRAMMARS, OPENER } from "./scanner.ts";
 
 const TAGS = GRAMMARS.flatMap(({ tags }) => tags());
@@ -110,4 +110,31 @@ export function endsInDamage(text: string, last: Block | undefined): boolean {
   // A stray quote or bracket ends a body with no closing tag too early.
   if (token?.tag.body?.isBracketed && /^(?:[^\s.]|\s*[}\]])/.test(rest)) return true;
   return findUnquoted(rest, HAS_TRACE) !== undefined;
+}
+
+/** A special token such as `<|use_tool|>`, or a tag or bracketed word whose name speaks of calls. */
+const CALL_TAG = String.raw`<[|｜][^<>\n]{1,60}>|[<[][\w:-]{0,20}(?:tool|call|function|invoke)s?(?![a-z])[\w:-]{0,20}(?:[\]>]|[ =](?=[^<>\n]{1,200}>))`;
+/** An element with attributes or further markup in it, which some prompts name after the tool: `<bash><command>`. */
+const ELEMENT = String.raw`<(?<element>[\w.-]{1,100})(?:>\s{0,64}[<{]| \w{1,60}=")`;
+const OPENING_LINE = new RegExp(`^(?:${CALL_TAG}|${ELEMENT})`, "gim");
+/** A word that markup leads up to, and not a sentence. */
+const NAME_IN_MARKUP = /(?<=[>\]["'=:]\s{0,8})[\w.-]{1,200}(?![\w.-]| [a-z]+ )/g;
+const ENDS_IN_MARKUP = /(?:<[^<>\n]{1,200}>|\[[/A-Z_]{3,60}\]|\}\s*\]?)$/;
+/** How far from the first tag the tool's name may stand. */
+const LONGEST_HEAD = 200;
+
+/** Finds markup around a tool's name that starts a line of the answer and ends the text. */
+export function findUnknownMarkup(
+  text: string,
+  answerStart: number,
+  isTool: (name: string | undefined) => boolean,
+): { start: number; tool: string } | undefined {
+  const answer = text.slice(answerStart);
+  if (!ENDS_IN_MARKUP.test(unframed(answer.trimEnd().slice(-2 * LONGEST_HEAD)))) return undefined;
+  const match = findUnquoted(answer, OPENING_LINE);
+  if (!match) return undefined;
+  const head = answer.slice(match.index, match.index + LONGEST_HEAD);
+  const element = match.groups?.element;
+  const tool = (element ? [element] : (head.match(NAME_IN_MARKUP) ?? [])).find(isTool);
+  return tool === undefined ? undefined : { start: answerStart + match.index, tool };
 }

@@ -1,5 +1,4 @@
-// The parts from which each family builds its grammar: the description of how its models write a call.
-import { Pattern } from "./pattern.ts";
+// The parts from which each model family builds its grammar, which describes how its models write a call.
 
 /** Every grammar has one shape: `open`, then for each call `call`, its `field`s and `end`, then `close`. */
 export type Role = "open" | "call" | "field" | "end" | "close";
@@ -102,4 +101,46 @@ export function callOfPairs(
   if (fields.some(({ tag, body }) => tag.pattern.occursIn(body))) return undefined;
   const pairs = fields.map((field): Field => [(field.groups.key ?? "").trim(), read(field)]);
   return [{ tool: call.groups.tool ?? "", arguments: pairs }];
+}
+
+/** One piece of a pattern's source: a group's bracket or a bar, or else one character or class with its count. */
+const PIECE = /(\((?:\?(?::|=|<\w+>))?|\)\??|\|)|(?:\\.|\[(?:\\.|[^\]])*\]|.)(?:\?|\{[\d,]+\})?/g;
+
+/** `unfinished`: the text ends part of the way through a match. */
+export type Match = RegExpExecArray | "unfinished" | undefined;
+
+/**
+ * A regular expression that can also tell when a text ends part of the way through it. Its source may hold groups,
+ * a final lookahead and bounded counts. `*` and `+` are left out, so that a match has a bounded length.
+ */
+export class Pattern {
+  readonly source: string;
+  private whole: RegExp | undefined;
+  private start: RegExp | undefined;
+
+  constructor(source: string) {
+    this.source = source;
+  }
+
+  occursIn(text: string): boolean {
+    return new RegExp(this.source).test(text);
+  }
+
+  matchAt(text: string, index: number): Match {
+    this.whole ??= new RegExp(this.source, "y");
+    this.start ??= new RegExp(`(?:${this.source.replace(PIECE, orEnd)})$`, "y");
+    this.whole.lastIndex = this.start.lastIndex = index;
+    return this.whole.exec(text) ?? (this.start.test(text) ? "unfinished" : undefined);
+  }
+}
+
+function orEnd(piece: string, bracket: string | undefined): string {
+  if (bracket === undefined) return `(?:${piece}|$)`;
+  return bracket.startsWith("(") ? "(?:" : bracket;
+}
+
+/** The source that matches any of `sources`. Groups lose their names, which may occur only once. */
+export function anyOf(sources: readonly (string | undefined)[]): string {
+  const distinct = new Set(sources.filter((source) => source !== undefined));
+  return `(?:${[...distinct].join("|").replace(/\(\?<\w+>/g, "(?:")})`;
 }

@@ -4,10 +4,10 @@ import type { Toolbox } from "../toolbox.ts";
 import type { Reply } from "../types.ts";
 import { type Attempt, findAttempt } from "./attempt.ts";
 import { MAX_CALLS } from "./echo.ts";
-import { unframed } from "./framing.ts";
 import type { Grammar } from "./grammar.ts";
 import type { Doubt, Leak, RecoveredCall, ReplyOutcome } from "./outcome.ts";
 import { questionOn } from "./outcome.ts";
+import { unframed } from "./reasoning.ts";
 import { type Obstacle, recoverAll, soleTool } from "./recover.ts";
 import type { BlockScanner } from "./scanner.ts";
 

@@ -1,7 +1,7 @@
 // The types of a checked reply, and the words of the question about a call sent as text.
 import { PREFIX } from "../fates.ts";
-import type { StallKind } from "../rules/stall.ts";
 import type { Call, Repair } from "../types.ts";
+import type { StallKind } from "./stall.ts";
 
 export interface RecoveredCall extends Call {
   repairs: Repair[];

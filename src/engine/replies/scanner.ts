@@ -1,12 +1,9 @@
 // Splits a reply's text into reasoning, prose and blocks of tags, as it streams in.
 import { FAMILIES } from "../families/index.ts";
-import { bare } from "./bare.ts";
-import { BodyReader } from "./body-reader.ts";
-import { FRAMING } from "./framing.ts";
-import type { Grammar, Tag, Token } from "./grammar.ts";
+import { anyOf, type Body, type Grammar, Pattern, type Tag, type Token } from "./grammar.ts";
 import { MarkdownPosition } from "./markdown.ts";
-import { anyOf, Pattern } from "./pattern.ts";
-import { ThoughtPosition } from "./thought.ts";
+import { bare } from "./plain-calls.ts";
+import { FRAMING, ThoughtPosition } from "./reasoning.ts";
 
 /** A run of one grammar's tags, with nothing but white space between them. */
 export interface Block {
@@ -178,5 +175,97 @@ export class BlockScanner {
     if (token && end !== undefined) [token.body, token.end] = [body.text, this.offset + end];
     if (body.isClosed) this.body = undefined;
     return end;
+  }
+}
+
+/** No closing tag or quote is longer. */
+const LONGEST_STOP = 40;
+
+const literal = (text: string): string => text.replace(/[|\\]/g, "\\$&");
+const patterns = new Map<string, RegExp>();
+
+function patternOf(parts: readonly (string | undefined)[]): RegExp {
+  const source = parts.filter(Boolean).join("|");
+  const pattern = patterns.get(source) ?? new RegExp(source, "gs");
+  patterns.set(source, pattern);
+  return pattern;
+}
+
+/** Finds where a tag's body ends, in text that comes piece by piece. */
+export class BodyReader {
+  text = "";
+  isClosed = false;
+  private quote: string | undefined;
+  private depth = 0;
+  private readonly stops: RegExp;
+  private stopsInString: RegExp | undefined;
+
+  constructor(private readonly body: Body) {
+    const { until, quotes = [], isBracketed, hasEscapes } = body;
+    const ends = [until && `(${until})`, isBracketed && String.raw`[[\]{}]`];
+    this.stops = patternOf([...ends, hasEscapes && String.raw`\\.`, ...quotes.map(literal)]);
+  }
+
+  /** Gives the position that it reached, or `undefined` when it needs more text. */
+  read(text: string, at: number): number | undefined {
+    const stops = this.stopsInString ?? this.stops;
+    stops.lastIndex = at;
+    const stop = stops.exec(text);
+    const end = stop ? stops.lastIndex : text.length - LONGEST_STOP;
+    if (end <= at || (stop && this.mayBeLongerQuote(text, stop.index))) return undefined;
+    const isClosingTag = stop?.[1] !== undefined;
+    this.text += text.slice(at, isClosingTag ? stop.index : end);
+    if (isClosingTag) this.isClosed = true;
+    else if (stop) this.pass(stop[0]);
+    return end;
+  }
+
+  private mayBeLongerQuote(text: string, at: number): boolean {
+    const isStart = (quote: string): boolean => text.length - at < quote.length && quote.startsWith(text.slice(at));
+    return this.quote === undefined && !!this.body.quotes?.some(isStart);
+  }
+
+  private pass(stop: string): void {
+    if (stop === this.quote) this.quote = this.stopsInString = undefined;
+    else if (this.body.quotes?.includes(stop)) {
+      this.quote = stop;
+      this.stopsInString = patternOf([this.body.hasEscapes && String.raw`\\.`, literal(stop)]);
+    } else if (stop === "[" || stop === "{") this.depth++;
+    else if (stop === "]" || stop === "}") this.isClosed = --this.depth === 0;
+  }
+}
+
+/** Several times what any model writes in one reply. A longer text is passed on as it is. */
+export const MAX_REPLY_LENGTH = 4 * 1024 * 1024;
+
+/** Passes a streamed text on as it comes, and holds back only the part that may turn out to be a call. */
+export class Holdback {
+  private readonly scanner = new BlockScanner();
+  private text = "";
+  private shown = 0;
+
+  get held(): string {
+    return this.text;
+  }
+
+  /** Takes the next piece, and gives the text that may be shown now. */
+  push(piece: string): string {
+    this.text += piece;
+    if (this.shown + this.text.length > MAX_REPLY_LENGTH) return this.flush();
+    this.scanner.push(piece);
+    return this.release(this.scanner.settled - this.shown);
+  }
+
+  /** Gives back all that is held, unchanged. */
+  flush(): string {
+    return this.release(this.text.length);
+  }
+
+  private release(length: number): string {
+    if (length <= 0) return "";
+    const released = this.text.slice(0, length);
+    this.text = this.text.slice(length);
+    this.shown += length;
+    return released;
   }
 }

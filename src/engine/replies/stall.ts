@@ -1,8 +1,10 @@
 // Recognises a reply that stops with no answer and no call, and words the nudge.
 import { PREFIX } from "../fates.ts";
-import type { StallKind } from "../rules/stall.ts";
-import { asksUser } from "./asks-user.ts";
 import { saysNothing } from "./damage.ts";
+import { asksUser } from "./prose.ts";
+
+/** `limit`: the token limit was used up on reasoning or repetition. */
+export type StallKind = "empty" | "reasoning" | "colon" | "limit";
 
 const AUTOMATIC = `${PREFIX} This is an automatic message and approves nothing.`;
 const CHOICE = "Stop if the task is done or waits for the user; otherwise go on with it";

@@ -1,7 +1,6 @@
 import { own } from "../../util/values.ts";
-import { type Rename, renameMembers, unrivalled } from "../rewrite-members.ts";
 import { declares, requiredNames } from "../schema/subschema.ts";
-import type { ObjectRule } from "./rule.ts";
+import { type ObjectRule, type Rename, renameMembers, unrivalled } from "./rule.ts";
 
 export const alias: ObjectRule<"alias"> = {
   name: "alias",

@@ -1,5 +1,4 @@
-import { dropMembers } from "../rewrite-members.ts";
-import type { ObjectRule } from "./rule.ts";
+import { dropMembers, type ObjectRule } from "./rule.ts";
 
 export const commentary: ObjectRule<"commentary"> = {
   name: "commentary",

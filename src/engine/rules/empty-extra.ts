@@ -1,11 +1,10 @@
 import { own } from "../../util/values.ts";
-import { asksForDryRun } from "../dry-run.ts";
+import { asksForDryRun } from "../fields.ts";
 import { tick } from "../limits.ts";
-import { dropMembers } from "../rewrite-members.ts";
-import { neededNames } from "../schema/defaults.ts";
+import { knownKeysOf } from "../schema/unknown-keys.ts";
+import { neededNames } from "../schema/view.ts";
 import { foldKey, nearMiss } from "../spelling.ts";
-import { knownKeysOf } from "../unknown-keys.ts";
-import type { ObjectRule } from "./rule.ts";
+import { dropMembers, type ObjectRule } from "./rule.ts";
 
 function isEmpty(value: unknown): boolean {
   return value === "" || value === null || (typeof value === "object" && Object.keys(value).length === 0);

@@ -1,5 +1,5 @@
 import { scalarNode, stringNode } from "../json/tree.ts";
-import { membersSpelt } from "../schema/takes.ts";
+import { membersSpelt } from "../schema/view.ts";
 import type { ValueRule } from "./rule.ts";
 
 export const enumSpelling: ValueRule<"enum-spelling"> = {

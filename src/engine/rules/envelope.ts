@@ -1,12 +1,18 @@
-import { typeOf } from "../../util/values.ts";
+import { isRecord, typeOf } from "../../util/values.ts";
 import { readCollection } from "../decode.ts";
 import { type JsonNode, type Member, objectNode, print } from "../json/tree.ts";
 import { unlessRefused } from "../refusal.ts";
 import { declaredNames, declares, requiredNames } from "../schema/subschema.ts";
-import { ENVELOPE_KEYS } from "../screen.ts";
 import { foldKey } from "../spelling.ts";
 import type { RuleName } from "../types.ts";
 import type { CallRule, Rewrite, RuleContext } from "./rule.ts";
+
+export const ENVELOPE_KEYS: readonly string[] = ["arguments", "input", "parameters"];
+
+export function mayBeEnvelope(value: unknown): boolean {
+  const keys = isRecord(value) ? Object.keys(value) : [];
+  return keys.length === 1 && ENVELOPE_KEYS.includes(keys[0] as string);
+}
 
 function rewrite(node: JsonNode, detail: string, rule: RuleName = "envelope"): Rewrite {
   return { node, changes: [{ rule, path: "", detail }] };

@@ -1,8 +1,7 @@
-import { childPointer } from "../json/pointer.ts";
-import { arrayNode, type JsonNode, type Member, objectNode } from "../json/tree.ts";
+import { arrayNode, childPointer, type JsonNode, type Member, objectNode } from "../json/tree.ts";
 import { tick } from "../limits.ts";
 import { declares } from "../schema/subschema.ts";
-import { type KnownKeys, knownKeysOf } from "../unknown-keys.ts";
+import { type KnownKeys, knownKeysOf } from "../schema/unknown-keys.ts";
 import type { ObjectRule } from "./rule.ts";
 
 const FLATTENED = /^[^.[\]]+(?:\.[^.[\]]+|\[[^.[\]]+\])+$/;

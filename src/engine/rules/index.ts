@@ -2,7 +2,6 @@ import type { Policy, RuleName } from "../types.ts";
 import { alias } from "./alias.ts";
 import { autolink } from "./autolink.ts";
 import { commentary } from "./commentary.ts";
-import { edit } from "./edit.ts";
 import { emptyExtra } from "./empty-extra.ts";
 import { emptyObject } from "./empty-object.ts";
 import { enumSpelling } from "./enum-spelling.ts";
@@ -12,7 +11,6 @@ import { glmPairs } from "./glm-pairs.ts";
 import { jsonSyntax } from "./json-syntax.ts";
 import { keySpelling } from "./key-spelling.ts";
 import { label } from "./label.ts";
-import { leakedCall } from "./leaked-call.ts";
 import { loop } from "./loop.ts";
 import { misplacedField } from "./misplaced-field.ts";
 import { optionalNull } from "./optional-null.ts";
@@ -21,12 +19,42 @@ import { pathSpelling } from "./path-spelling.ts";
 import { placeholder } from "./placeholder.ts";
 import { quotedScalar } from "./quoted-scalar.ts";
 import type { Rule, RuleInfo } from "./rule.ts";
-import { stall } from "./stall.ts";
 import { stringifiedCollection } from "./stringified-collection.ts";
 import { templateMarkers } from "./template-markers.ts";
-import { toolName } from "./tool-name.ts";
 import { unwrapItem } from "./unwrap-item.ts";
 import { wrapItem } from "./wrap-item.ts";
+
+export const toolName: RuleInfo<"tool-name"> = {
+  name: "tool-name",
+  subject: "the call",
+  cause: "came under another name",
+  lesson: "use the tool's name exactly as it is offered",
+  problem: "tool",
+};
+
+export const leakedCall: RuleInfo<"leaked-call"> = {
+  name: "leaked-call",
+  subject: "the call",
+  cause: "came as text",
+  lesson: "send a real tool call, not text",
+  problem: "syntax",
+};
+
+export const edit: RuleInfo<"edit"> = {
+  name: "edit",
+  cause: "differed from the file's text",
+  lesson: "copy the old text from the file exactly",
+  problem: "edit",
+  editsText: true,
+};
+
+export const stall: RuleInfo<"stall"> = {
+  name: "stall",
+  subject: "the reply",
+  cause: "ended with no answer and no call",
+  lesson: "end a reply with a call or an answer",
+  problem: "missing",
+};
 
 /** Within a stage, rules run in this order. */
 const RULES = [

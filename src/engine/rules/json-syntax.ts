@@ -1,6 +1,5 @@
 import { readCollection } from "../decode.ts";
-import { readString } from "../json/strings.ts";
-import { tokenize } from "../json/tokens.ts";
+import { readString, tokenize } from "../json/parse.ts";
 import { type JsonNode, objectNode } from "../json/tree.ts";
 import type { SchemaView } from "../schema/view.ts";
 import type { TextRule } from "./rule.ts";

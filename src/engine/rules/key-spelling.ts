@@ -1,8 +1,7 @@
-import { renameMembers, unrivalled } from "../rewrite-members.ts";
 import { declaredNames } from "../schema/subschema.ts";
+import { knownKeysOf } from "../schema/unknown-keys.ts";
 import { foldKey } from "../spelling.ts";
-import { knownKeysOf } from "../unknown-keys.ts";
-import type { ObjectRule } from "./rule.ts";
+import { type ObjectRule, renameMembers, unrivalled } from "./rule.ts";
 
 export const keySpelling: ObjectRule<"key-spelling"> = {
   name: "key-spelling",

@@ -1,6 +1,5 @@
 import { own } from "../../util/values.ts";
-import { childPointer } from "../json/pointer.ts";
-import { objectNode, stringNode } from "../json/tree.ts";
+import { childPointer, objectNode, stringNode } from "../json/tree.ts";
 import { requiredNames } from "../schema/subschema.ts";
 import type { ObjectRule } from "./rule.ts";
 

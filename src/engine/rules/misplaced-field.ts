@@ -1,10 +1,17 @@
 import { isContent, wordsOf } from "../fields.ts";
-import { childPointer } from "../json/pointer.ts";
-import { arrayNode, type JsonNode, type Member, type ObjectNode, objectNode, print } from "../json/tree.ts";
+import {
+  arrayNode,
+  childPointer,
+  type JsonNode,
+  type Member,
+  type ObjectNode,
+  objectNode,
+  print,
+} from "../json/tree.ts";
 import { tick } from "../limits.ts";
-import { neededNames } from "../schema/defaults.ts";
+import { type KnownKeys, knownKeysOf } from "../schema/unknown-keys.ts";
+import { neededNames } from "../schema/view.ts";
 import type { Change } from "../types.ts";
-import { type KnownKeys, knownKeysOf } from "../unknown-keys.ts";
 import type { ObjectRule } from "./rule.ts";
 
 /** A lone item may well have one of these of its own: the `name` in a playlist's only track is the track's. */

@@ -1,16 +1,31 @@
-import { asksForDryRun } from "../dry-run.ts";
-import { dropMembers } from "../rewrite-members.ts";
-import { optionalIn } from "../schema/defaults.ts";
+import { asksForDryRun, wordsOf } from "../fields.ts";
+import type { ObjectNode } from "../json/tree.ts";
 import { describeTypes } from "../schema/describe.ts";
-import type { Subschemas } from "../schema/subschema.ts";
-import { takesFreeText } from "../schema/takes.ts";
-import type { SchemaView } from "../schema/view.ts";
-import { isEmptyUpdate } from "../updates.ts";
-import type { ObjectRule } from "./rule.ts";
+import { requiredNames, type Subschemas } from "../schema/subschema.ts";
+import { optionalIn, type SchemaView, takesFreeText } from "../schema/view.ts";
+import { dropMembers, type ObjectRule, type RuleContext, type Site } from "./rule.ts";
 
 /** Whether a null for this optional field can only mean "left out". Without a dry-run field, the tool acts for real. */
 export function nullMeansLeftOut(name: string, view: SchemaView, schemas: Subschemas): boolean {
   return !view.accepts(schemas, null) && !asksForDryRun(name, { takesText: takesFreeText(view, schemas) });
+}
+
+/** Whether a tool's name, without its MCP server's, has the word "update" or "patch". */
+export function isUpdateTool(tool: string): boolean {
+  return /\b(?:update|patch)\b/.test(wordsOf(tool.split("__").at(-1) as string));
+}
+
+/**
+ * Whether `left` would be an update that changes nothing, because only required fields or an `id` remain. The empty
+ * values that were sent beside them are then probably meant to clear their fields.
+ */
+export function isEmptyUpdate(left: ObjectNode, site: Site & { parts: Subschemas }, context: RuleContext): boolean {
+  // The required fields of a file edit, such as Hermes's `patch`, are the change itself.
+  if (context.policy.builtIn?.files || !isUpdateTool(context.tool)) return false;
+  // An item of a list has to name the record whose field it clears.
+  if (site.role === "item" && left.members.length === 0) return false;
+  const required = requiredNames(site.parts, left.value);
+  return left.members.every(([key]) => key === "id" || required.includes(key));
 }
 
 export const optionalNull: ObjectRule<"optional-null"> = {

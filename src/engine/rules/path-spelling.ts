@@ -1,4 +1,4 @@
-import { straightQuotes } from "../edits/typography.ts";
+import { straightQuotes } from "../edits/text.ts";
 import type { RuleInfo } from "./rule.ts";
 
 export const pathSpelling: RuleInfo<"path-spelling"> = {

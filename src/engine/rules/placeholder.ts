@@ -1,11 +1,8 @@
-import { asksForDryRun } from "../dry-run.ts";
-import { dropMembers } from "../rewrite-members.ts";
-import { optionalIn } from "../schema/defaults.ts";
+import { asksForDryRun } from "../fields.ts";
 import type { Subschemas } from "../schema/subschema.ts";
-import { listTakes, membersSpelt, takesFreeText } from "../schema/takes.ts";
-import type { SchemaView } from "../schema/view.ts";
-import { isEmptyUpdate } from "../updates.ts";
-import type { ObjectRule } from "./rule.ts";
+import { listTakes, membersSpelt, optionalIn, type SchemaView, takesFreeText } from "../schema/view.ts";
+import { isEmptyUpdate } from "./optional-null.ts";
+import { dropMembers, type ObjectRule } from "./rule.ts";
 
 function meansLeftOut(text: string, view: SchemaView, schemas: Subschemas): boolean {
   const mayBeText = takesFreeText(view, schemas) || listTakes("string", view, schemas);

@@ -1,6 +1,6 @@
-import { isExactNumber, JSON_NUMBER } from "../json/tokens.ts";
+import { isExactNumber, JSON_NUMBER } from "../json/parse.ts";
 import { scalarNode, stringNode } from "../json/tree.ts";
-import { listTakes } from "../schema/takes.ts";
+import { listTakes } from "../schema/view.ts";
 import { nullMeansLeftOut } from "./optional-null.ts";
 import type { ValueRule } from "./rule.ts";
 

@@ -1,7 +1,7 @@
 import { readCollection } from "../decode.ts";
 import { isLocation, isPattern } from "../fields.ts";
 import { unlessRefused } from "../refusal.ts";
-import { listTakes } from "../schema/takes.ts";
+import { listTakes } from "../schema/view.ts";
 import type { ValueRule } from "./rule.ts";
 
 export const stringifiedCollection: ValueRule<"stringified-collection"> = {

@@ -1,12 +1,18 @@
-import { endsInClosers, hasStrayThinkCloser, splitClosers } from "../closers.ts";
+import { isRecord } from "../../util/values.ts";
 import type { MarkerFamily } from "../families/family.ts";
 import { isContent } from "../fields.ts";
-import { childPointer } from "../json/pointer.ts";
-import { mapText } from "../map-tree.ts";
-import { findMarker, leaksIntoContent } from "../markers.ts";
+import { childPointer, mapText } from "../json/tree.ts";
+import {
+  endsInClosers,
+  findMarker,
+  hasStrayThinkCloser,
+  leaksIntoContent,
+  splitClosers,
+  swallowedField,
+} from "../markers.ts";
 import { Refusal } from "../refusal.ts";
+import { declares } from "../schema/subschema.ts";
 import type { SchemaView } from "../schema/view.ts";
-import { findSwallowed } from "../screen.ts";
 import type { Change, Finding } from "../types.ts";
 import type { CallRule } from "./rule.ts";
 
@@ -30,6 +36,16 @@ function isEncodedCollection(text: string, field: string, view: SchemaView): boo
   const { body, closers } = splitClosers(text, field);
   const types = view.types(view.property(view.expand(view.root, undefined), field));
   return closers.length > 0 && /^\s*[[{]/.test(body) && /[\]}]$/.test(body) && !types.includes("string");
+}
+
+/** The top-level fields whose text has swallowed another field, each with that field's name. */
+export function findSwallowed(call: unknown, view: SchemaView): [field: string, swallowed: string][] {
+  if (!isRecord(call)) return [];
+  const isAbsent = (name: string): boolean => !Object.hasOwn(call, name) && declares(view.reach(view.root), name);
+  return Object.entries(call).flatMap(([field, value]) => {
+    const swallowed = typeof value === "string" ? swallowedField(value, field, isAbsent) : undefined;
+    return swallowed === undefined ? [] : [[field, swallowed] as [string, string]];
+  });
 }
 
 export function describeLeak(text: string, families: readonly MarkerFamily[]): string {

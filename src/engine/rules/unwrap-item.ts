@@ -1,5 +1,5 @@
 import { isLocation } from "../fields.ts";
-import { takesFreeText } from "../schema/takes.ts";
+import { takesFreeText } from "../schema/view.ts";
 import type { ValueRule } from "./rule.ts";
 
 export const unwrapItem: ValueRule<"unwrap-item"> = {

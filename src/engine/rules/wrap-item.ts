@@ -1,8 +1,7 @@
 import { isCommand, isLocation, isPattern, nameEndsIn } from "../fields.ts";
 import { arrayNode, type JsonNode, soleMember } from "../json/tree.ts";
 import { declaredNames, type Subschemas } from "../schema/subschema.ts";
-import { itemPlaces, listTakes, membersSpelt } from "../schema/takes.ts";
-import type { SchemaView } from "../schema/view.ts";
+import { itemPlaces, listTakes, membersSpelt, type SchemaView } from "../schema/view.ts";
 import { unquoted } from "./quoted-scalar.ts";
 import type { ValueRule } from "./rule.ts";
 

@@ -5,12 +5,11 @@ import standalone from "ajv/dist/standalone/index.js";
 import { dig } from "../../util/values.ts";
 import { Declined, MAX_SUBSCHEMAS } from "../limits.ts";
 import type { JsonSchema } from "../types.ts";
-import { stopRequiringDefaults } from "./defaults.ts";
-import { fitForAjv, OR_NULL } from "./fit-for-ajv.ts";
+import { fitForAjv, OR_NULL, stopRequiringDefaults } from "./prepare.ts";
 import { defaultOf, guard } from "./runtime.ts";
+import { isOldDraft, subschemas } from "./subschema.ts";
 import type { Validate, Validators } from "./validators.ts";
 import { whyUnreadable } from "./validators.ts";
-import { isOldDraft, subschemas } from "./walk.ts";
 
 export interface CompiledSchema extends Validators {
   /** Code for `reviveValidator`. */

@@ -1,5 +1,7 @@
+// Reads the keywords of a schema, walks its subschemas and resolves its references, all without Ajv.
 import { dig, isRecord, listOf, own } from "../../util/values.ts";
-import type { Keywords } from "./walk.ts";
+import { childPointer } from "../json/tree.ts";
+import type { JsonSchema } from "../types.ts";
 
 /** One part of a schema. A list of them stands for all of them at once. */
 export interface Subschema {
@@ -34,4 +36,78 @@ export function requiredNames(parts: Subschemas, sent: Readonly<Record<string, u
     return [...listOf(keywords.required), ...triggers.flatMap((key) => listOf(dig(dependents, key)))];
   };
   return [...new Set(parts.flatMap(namesIn).map(String))];
+}
+
+export type Keywords = Readonly<Record<string, unknown>>;
+
+const MAPS_OF_SCHEMAS = new Set([
+  "properties",
+  "patternProperties",
+  "$defs",
+  "definitions",
+  "dependentSchemas",
+  "dependencies",
+]);
+const DATA = new Set(["const", "enum", "default", "examples", "required", "dependentRequired"]);
+
+/** Whether the schema says that it is written in draft 7 or an earlier one. */
+export function isOldDraft(schema: unknown): boolean {
+  return isRecord(schema) && /draft-0\d/.test(String(schema.$schema));
+}
+
+/** Every object in a schema that is itself a schema, parents first. Unknown keywords may hold `$ref` targets. */
+export function* subschemas(value: unknown, pointer = ""): Generator<{ schema: Keywords; pointer: string }> {
+  if (Array.isArray(value)) {
+    for (const [index, item] of value.entries()) yield* subschemas(item, childPointer(pointer, index));
+  } else if (isRecord(value)) {
+    yield { schema: value, pointer };
+    for (const [keyword, inner] of Object.entries(value)) {
+      if (DATA.has(keyword) || typeof inner !== "object") continue;
+      const at = childPointer(pointer, keyword);
+      if (!MAPS_OF_SCHEMAS.has(keyword) || !isRecord(inner)) yield* subschemas(inner, at);
+      else for (const [name, member] of Object.entries(inner)) yield* subschemas(member, childPointer(at, name));
+    }
+  }
+}
+
+/** Every property name that the schema declares, at any depth. */
+export function declaredAnywhere(schema: unknown): Set<string> {
+  return new Set(
+    [...subschemas(schema)].flatMap(({ schema: part }) =>
+      isRecord(part.properties) ? Object.keys(part.properties) : [],
+    ),
+  );
+}
+
+const DEFAULT_BASE = "schema://tool/root";
+
+function resolveUri(reference: string, base: string): string {
+  if (reference.startsWith("#")) return base + reference;
+  return URL.canParse(reference, base) ? new URL(reference, base).href : reference;
+}
+
+/** Finds the pointer that a reference leads to. Ajv knows too, but is not loaded when its validators are cached. */
+export function referenceResolver(root: JsonSchema): (reference: string, from: string) => string | undefined {
+  const pointers = new Map<string, string>([[DEFAULT_BASE, ""]]);
+  const bases = new Map<string, string>([["", DEFAULT_BASE]]);
+  const baseAt = (pointer: string): string => bases.get(pointer) ?? baseAt(pointer.slice(0, pointer.lastIndexOf("/")));
+
+  for (const { schema, pointer } of subschemas(root)) {
+    if (typeof schema.$id === "string") {
+      const uri = resolveUri(schema.$id, baseAt(pointer)).replace(/#$/, "");
+      pointers.set(uri, pointer);
+      if (!uri.includes("#")) bases.set(pointer, uri);
+    }
+    for (const anchor of [schema.$anchor, schema.$dynamicAnchor]) {
+      if (typeof anchor === "string") pointers.set(`${baseAt(pointer)}#${anchor}`, pointer);
+    }
+  }
+
+  return (reference, from) => {
+    const uri = resolveUri(reference, baseAt(from));
+    const [document = "", fragment = ""] = uri.split("#");
+    if (fragment !== "" && !fragment.startsWith("/")) return pointers.get(uri);
+    const start = pointers.get(document);
+    return start === undefined ? undefined : start + decodeURIComponent(fragment);
+  };
 }

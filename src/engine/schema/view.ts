@@ -1,11 +1,20 @@
 import { isRecord, type JsonType, listOf, own, typeOf } from "../../util/values.ts";
-import { childPointer, pointerKeys } from "../json/pointer.ts";
+import { childPointer, pointerKeys } from "../json/tree.ts";
 import { tick } from "../limits.ts";
+import { foldMember } from "../spelling.ts";
 import { boundedPattern } from "./patterns.ts";
-import { referenceResolver } from "./references.ts";
-import { allowedValues, keysOf, type Subschema, type Subschemas } from "./subschema.ts";
+import {
+  allowedValues,
+  declares,
+  isOldDraft,
+  type Keywords,
+  keysOf,
+  referenceResolver,
+  requiredNames,
+  type Subschema,
+  type Subschemas,
+} from "./subschema.ts";
 import type { Validators } from "./validators.ts";
-import { isOldDraft, type Keywords } from "./walk.ts";
 
 const ALL_TYPES: readonly JsonType[] = ["null", "boolean", "integer", "fraction", "string", "array", "object"];
 const UNIONS = ["anyOf", "oneOf"];
@@ -191,4 +200,54 @@ export class SchemaView {
     this.typesByPlace.set(subschema, types);
     return types;
   }
+}
+
+export function hasDefault(view: SchemaView, parts: Subschemas, name: string): boolean {
+  return view.expand(view.declarations(parts, name), undefined).some(({ keywords }) => "default" in keywords);
+}
+
+/** The required fields that the tool cannot fill in from a `default`. */
+export function neededNames(view: SchemaView, parts: Subschemas, sent?: Readonly<Record<string, unknown>>): string[] {
+  return requiredNames(parts, sent).filter((name) => !hasDefault(view, parts, name));
+}
+
+export function optionalIn(
+  view: SchemaView,
+  parts: Subschemas,
+  sent: Readonly<Record<string, unknown>>,
+): (key: string) => boolean {
+  const needed = new Set(neededNames(view, parts, sent));
+  return (key) => !needed.has(key) && declares(parts, key);
+}
+
+export function itemPlaces(view: SchemaView, list: Subschemas): Subschemas {
+  return view.item(view.reach(list), 0);
+}
+
+export function listTakes(type: JsonType, view: SchemaView, list: Subschemas): boolean {
+  const items = itemPlaces(view, list);
+  return (
+    view.types(list).includes("array") &&
+    (items.length === 0 || items.some((item) => view.types([item]).includes(type)))
+  );
+}
+
+/** Whether the schema takes strings beyond those that it lists. */
+export function takesFreeText(view: SchemaView, schemas: Subschemas): boolean {
+  tick();
+  const parts = view.expand(schemas, undefined);
+  if (!view.types(parts).includes("string") || parts.some(allowedValues)) return false;
+  return view.openUnion(parts)?.some((branch) => takesFreeText(view, [...parts, branch])) ?? true;
+}
+
+/** Every value that an `enum` or `const` names here. */
+export function listedValues(view: SchemaView, schemas: Subschemas): unknown[] {
+  return view.reach(schemas).flatMap((subschema) => allowedValues(subschema) ?? []);
+}
+
+/** The listed strings that `text` is a spelling of. */
+export function membersSpelt(view: SchemaView, schemas: Subschemas, text: string): string[] {
+  const spelling = foldMember(text);
+  const members = listedValues(view, schemas).filter((member) => typeof member === "string");
+  return [...new Set(members.filter((member) => foldMember(member) === spelling))];
 }

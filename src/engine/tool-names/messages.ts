@@ -1,5 +1,5 @@
 import { didNotRun, hasFault, LATER, PREFIX, UNNAMED, withLine } from "../fates.ts";
-import { bareName } from "./match.ts";
+import { bareName } from "../tool-names.ts";
 
 const MAX_NAME = 80;
 const MAX_SUGGESTIONS = 4;

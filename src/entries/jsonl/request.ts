@@ -1,7 +1,6 @@
 import type { JsonSchema } from "../../engine/types.ts";
 import { checkConfig, type Settings } from "../../state/config/settings.ts";
-import { readSchema } from "../../state/schemas/given-schema.ts";
-import { readTools } from "../../state/schemas/tool-lists.ts";
+import { readSchema, readTools } from "../../state/schemas/tool-lists.ts";
 import { hasTooManyValues, TOO_MANY_VALUES } from "../../util/json-size.ts";
 import { sourceAt } from "../../util/json-source.ts";
 import { isRecord, textOf, tryParse } from "../../util/values.ts";

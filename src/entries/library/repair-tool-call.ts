@@ -7,8 +7,7 @@ import type { Toolbox } from "../../engine/toolbox.ts";
 import type { JsonSchema, Outcome } from "../../engine/types.ts";
 import { toolboxFor } from "../../state/config/profiles.ts";
 import { type Config, checkConfig, mergeSettings } from "../../state/config/settings.ts";
-import { readSchema } from "../../state/schemas/given-schema.ts";
-import { type ListedTool, readTools } from "../../state/schemas/tool-lists.ts";
+import { type ListedTool, readSchema, readTools } from "../../state/schemas/tool-lists.ts";
 import { unlessThrown } from "../../util/values.ts";
 
 export interface Tool {

@@ -1,9 +1,9 @@
 // Codex: its built-in tools, and the payloads of its command hooks.
 
 import type { BuiltIns } from "../../engine/built-in.ts";
-import { subschemas } from "../../engine/schema/walk.ts";
+import { isUpdateTool } from "../../engine/rules/optional-null.ts";
+import { subschemas } from "../../engine/schema/subschema.ts";
 import type { JsonSchema } from "../../engine/types.ts";
-import { isUpdateTool } from "../../engine/updates.ts";
 import type { HookDialect } from "../../entries/hook/dialect.ts";
 import { userHome } from "../../state/config/environment.ts";
 import { textOf } from "../../util/values.ts";

@@ -1,5 +1,5 @@
 // What only `scan` looks for: runs of failed calls, and names that stand in for a field.
-import { pointerKeys } from "../../engine/json/pointer.ts";
+import { pointerKeys } from "../../engine/json/tree.ts";
 import type { Problem } from "../../engine/types.ts";
 import { isPlainKey } from "../../state/telemetry/private-names.ts";
 import type { TelemetryRecord } from "../../state/telemetry/record.ts";

@@ -1,6 +1,6 @@
 // Turns the verdicts on a call's replacements into the call's outcome.
 import { repairEdit } from "../../engine/edits/repair-edit.ts";
-import { occurrences } from "../../engine/edits/search.ts";
+import { occurrences } from "../../engine/edits/text.ts";
 import type { Outcome } from "../../engine/types.ts";
 import type { Judged, Judging } from "./judge-in-order.ts";
 import { withStrings } from "./with-strings.ts";

@@ -1,7 +1,7 @@
 // Reads from a call which file it uses and how, by the host's table or the user's config.
 
 import type { BuiltInFileTool, BuiltIns } from "../../engine/built-in.ts";
-import { childPointer } from "../../engine/json/pointer.ts";
+import { childPointer } from "../../engine/json/tree.ts";
 import type { Call } from "../../engine/types.ts";
 import type { Settings } from "../../state/config/settings.ts";
 import { dig, isRecord, listOf, own, textOf, tryParse } from "../../util/values.ts";

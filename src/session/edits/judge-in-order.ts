@@ -1,8 +1,7 @@
 // Judges the replacements of one call as its tool will apply them.
 import type { BuiltInFileTool } from "../../engine/built-in.ts";
-import { withLineFeeds } from "../../engine/edits/lines.ts";
 import { type Edit, type EditOutcome, isExact, repairEdit } from "../../engine/edits/repair-edit.ts";
-import { straightPunctuation, straightQuotes } from "../../engine/edits/typography.ts";
+import { straightPunctuation, straightQuotes, withLineFeeds } from "../../engine/edits/text.ts";
 import { dottedPath } from "../../engine/messages.ts";
 import type { Replacement } from "./file-use.ts";
 import type { KnownFile } from "./known-file.ts";

@@ -1,7 +1,6 @@
 import { parseStrict } from "../../engine/json/parse.ts";
-import { type JsonNode, print } from "../../engine/json/tree.ts";
+import { type JsonNode, mapText, print, type TextMapper } from "../../engine/json/tree.ts";
 import { resetLimits } from "../../engine/limits.ts";
-import { mapText, type TextMapper } from "../../engine/map-tree.ts";
 import { repairedMessage } from "../../engine/messages.ts";
 import { ruleNamed } from "../../engine/rules/index.ts";
 import type { Change, Outcome } from "../../engine/types.ts";

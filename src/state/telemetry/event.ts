@@ -1,4 +1,4 @@
-import type { StallKind } from "../../engine/rules/stall.ts";
+import type { StallKind } from "../../engine/replies/stall.ts";
 import type { TelemetryRecord } from "./record.ts";
 
 /** What happened in a session apart from its calls. */

@@ -1,5 +1,5 @@
 // A model can put data wherever it writes a name: in a key, in the tool's name, and in an id made from that name.
-import { childPointer, pointerKeys } from "../../engine/json/pointer.ts";
+import { childPointer, pointerKeys } from "../../engine/json/tree.ts";
 import { declaredNames, declares, requiredNames, type Subschemas } from "../../engine/schema/subschema.ts";
 import { ANYTHING } from "../../engine/schema/validators.ts";
 import { SchemaView } from "../../engine/schema/view.ts";

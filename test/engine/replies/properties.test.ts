@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { Holdback, MAX_REPLY_LENGTH } from "../../../src/engine/replies/holdback.ts";
+import { Holdback, MAX_REPLY_LENGTH } from "../../../src/engine/replies/scanner.ts";
 import { repairReply } from "../../../src/index.ts";
 import { boolean, closed, integer, list, string, strings } from "../tables.ts";
 import { BARE, TEMPLATES } from "./templates.ts";

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { compileSchema } from "../../../src/engine/schema/compile.ts";
-import { plainlyFits } from "../../../src/state/schemas/plain-fit.ts";
+import { plainlyFits } from "../../../src/state/schemas/validator-cache.ts";
 
 const RUNS = Number(process.env.FUZZ_RUNS ?? 1500);
 const key = fc.constantFrom("a", "b", "constructor", "__proto__");

@@ -1,6 +1,6 @@
 import type { ToolCallRepairFunction, ToolSet } from "ai";
 import { unreadableSchema } from "../../../engine/schema/validators.ts";
-import { readSchema } from "../../../state/schemas/given-schema.ts";
+import { readSchema } from "../../../state/schemas/tool-lists.ts";
 import { unlessRejected } from "../../../util/values.ts";
 import { memorySession, reportCall, turnOf } from "../memory-session.ts";
 import type { AdapterOptions } from "../types.ts";

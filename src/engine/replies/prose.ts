@@ -1,5 +1,16 @@
-// Tells from the prose before a block whether it stands where a template puts a call, or where a writer puts an example.
-import { unframed } from "./framing.ts";
+// Reads the prose of a reply: whether it waits for the user, and whether it presents a block of tags as an example.
+import { unframed } from "./reasoning.ts";
+
+const QUESTION_MARK = /\?(?=[\s"'”’)*_]|$)|[？¿؟]/;
+const ADDRESSES_USER =
+  /\b(?:(?:shall|should|may|can) (?:I|we)|(?:do|would|could|can|will|are|did) you|if you|(?:once|when|until|after) you|(?:tell|give|send) me|let me know|please|yes (?:or|\/) no|y\/n|yes\/no|(?:your|for|awaiting|pending|needs?) (?:approval|confirmation|permission|go-ahead)|your (?:answer|reply|choice|decision|input)|bitte|veuillez|por favor)\b|请(?!求)|吗|是否|ください|주세요|пожалуйста/i;
+/** How a last sentence starts when it tells the user to do something, or asks without a question mark. */
+const PROMPT =
+  /(?:^|[.!:\n])[\s*_#>-]{0,8}(?:reply|respond|answer|enter|type|paste|choose|select|pick|confirm|approve|provide|specify|press|say|your|which|what|where|who|how)\b[^.!\n]{0,200}[.!]?$/i;
+
+export function asksUser(prose: string): boolean {
+  return QUESTION_MARK.test(prose) || ADDRESSES_USER.test(prose) || PROMPT.test(prose.trimEnd().slice(-250));
+}
 
 /**
  * Where a block stands in a reply. `inline`: as part of a sentence, list item, heading, table row or quotation, where

@@ -1,3 +1,21 @@
+// Small text functions for edits. Every hook run loads this file; the rest of the folder loads only when it is needed.
+
+export const linesOf = (text: string): string[] => text.split(/\r?\n/);
+export const withLineFeeds = (text: string): string => text.replaceAll("\r\n", "\n");
+export const isBlank = (line: string): boolean => line.trim() === "";
+export const indentOf = (line: string): string => line.slice(0, line.length - line.trimStart().length);
+export const hasWord = (line: string): boolean => /[\p{L}\p{N}]/u.test(line);
+
+/** The number that a host's read tool, or one of our messages, puts before a line. */
+export const LINE_NUMBER = /^ *\d+(?:[\t→|]|: ?| {2})/;
+
+export const straightQuotes = (text: string): string => text.replace(/[‘’‚‛]/g, "'").replace(/[“”„‟]/g, '"');
+
+export const straightPunctuation = (text: string): string =>
+  straightQuotes(text)
+    .replace(/[\u2010-\u2015\u2212]/g, "-")
+    .replace(/[\u00a0\u2002-\u200a\u202f\u205f\u3000]/g, " ");
+
 const PROBE_LENGTH = 32;
 
 /** For each prefix of `part`, the length of the longest shorter prefix that it ends in. */

@@ -1,9 +1,9 @@
-import { isRecord, listOf } from "../util/values.ts";
-import { holdsDryRun } from "./dry-run.ts";
-import { childPointer } from "./json/pointer.ts";
-import { checkDepth } from "./limits.ts";
-import { declaredNames, requiredNames, type Subschema, type Subschemas } from "./schema/subschema.ts";
-import type { SchemaView } from "./schema/view.ts";
+import { isRecord, listOf } from "../../util/values.ts";
+import { holdsDryRun } from "../fields.ts";
+import { childPointer } from "../json/tree.ts";
+import { checkDepth } from "../limits.ts";
+import { declaredNames, requiredNames, type Subschema, type Subschemas } from "./subschema.ts";
+import type { SchemaView } from "./view.ts";
 
 /** A key that the schema does not know, in an object whose fields it names. The tool refuses or ignores it. */
 export interface UnknownKey {
