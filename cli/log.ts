@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { Filters } from "../src/reports/filters.ts";
+import { type Filters, namesIn } from "../src/reports/filters.ts";
 import type { Incident } from "../src/reports/log.ts";
 import { printable, printErrorLine, printLine } from "../src/util/terminal.ts";
 import { filtersOf, notEmpty, withFilterOptions } from "./report-options.ts";
@@ -25,8 +25,9 @@ async function log(paths: string[], options: LogOptions): Promise<void> {
   if (options.follow && paths.length > 0)
     throw new Error("--follow reads only this machine's telemetry, so name no file");
   const { entryOf, IncidentLog, providerOf, withCallKeys } = await import("../src/reports/log.ts");
-  const { counted } = await import("../src/reports/print/wording.ts");
-  const { eventSentences } = await import("../src/reports/print/findings.ts");
+  const { counted, whole } = await import("../src/reports/print/wording.ts");
+  const { eventSentences, withRates } = await import("../src/reports/events.ts");
+  const { knownNames } = await import("../src/reports/print/sentences.ts");
   const { adviceOn, openTelemetry } = await import("./stats-advice.ts");
   const filters = filtersOf(options);
   const source = openTelemetry(paths, options.follow);
@@ -49,13 +50,19 @@ async function log(paths: string[], options: LogOptions): Promise<void> {
   };
   await print(latest);
 
-  const { calls, events } = incidentLog;
-  const advice = [...eventSentences(events), ...(await adviceOn(source, calls))];
+  const [calls, unchecked] = [incidentLog.countCalls("all"), incidentLog.countCalls("unchecked")];
+  const advice = [
+    ...eventSentences(withRates(incidentLog.events, undefined)),
+    ...(await adviceOn(source, paths, calls)),
+  ];
   const isFiltered = [...Object.values(filters), options.session].some((value) => value !== undefined);
   const leftOut = incidents.length - latest.length;
-  if (leftOut > 0) advice.unshift(`Left out ${counted(leftOut, "earlier fault")}; --all shows them.`);
-  if (incidents.length === 0 && calls > 0)
-    advice.unshift(`No fault${isFiltered ? " matches the filters," : ""} among ${counted(calls, "recorded call")}.`);
+  if (leftOut > 0) advice.unshift(`Left out ${counted(leftOut, "earlier line")}; --all shows them.`);
+  if (incidents.length === 0 && calls > 0) {
+    const among = `${counted(calls, "recorded call")}${unchecked > 0 ? `, of which ${whole(unchecked)} could not be checked` : ""}`;
+    const names = knownNames(namesIn(incidentLog.lines.cache.all), filters.provider !== undefined);
+    advice.unshift(isFiltered ? `No fault matches the filters, among ${among}. ${names}` : `No fault among ${among}.`);
+  }
   if (advice.length > 0) await printErrorLine(advice.map(printable).join("\n"));
 
   while (options.follow) {

@@ -14,11 +14,16 @@ export function openTelemetry(paths: readonly string[], follows = false): Teleme
   return paths.length > 0 ? new PooledTelemetry(paths) : new TelemetryReader(follows);
 }
 
-/** What to know of a source that has been read. This machine's settings say nothing of files from elsewhere. */
-export async function adviceOn({ otherFiles }: TelemetrySource, recordedCalls: number): Promise<string[]> {
+/** Advice on a source that has been read. This machine's settings say nothing about files that the user named. */
+export async function adviceOn(
+  { otherFiles }: TelemetrySource,
+  paths: string[],
+  recordedCalls: number,
+): Promise<string[]> {
   if (!otherFiles) return adviceOnRecording(recordedCalls);
   const advice = otherFiles.map((path) => `Passed over ${path}, which is not telemetry.`);
-  return recordedCalls > 0 ? advice : [...advice, "These files hold no call."];
+  const nextStep = `Name a copy of calls.jsonl, from ~/.tool-repair/telemetry on a machine where an agent has run with tool-repair. For a host's own logs, run \`tool-repair scan PATH\`.`;
+  return recordedCalls > 0 ? advice : [...advice, `No call is recorded in ${paths.join(", ")}.`, nextStep];
 }
 
 /** Why calls may be missing from the telemetry, and how to get them. */

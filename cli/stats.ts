@@ -8,7 +8,7 @@ async function stats(paths: string[], options: ReportOptions): Promise<void> {
   const { adviceOn, openTelemetry } = await import("./stats-advice.ts");
   const source = openTelemetry(paths);
   const report = await (await import("../src/reports/stats.ts")).reportOnTelemetry(source, filters);
-  const advice = await adviceOn(source, report.total.calls + report.filteredOut);
+  const advice = await adviceOn(source, paths, report.total.calls + report.filteredOut);
   await (await import("./print-report.ts")).printReport(report, options, advice);
 }
 

@@ -1,21 +1,19 @@
 // Sums the counted calls by tool, rule, kind, host, provider, day and field.
-import { isFault } from "../engine/types.ts";
-import { type CallFacts, fateOf, kindsOf, NO_RULE } from "./call.ts";
-import { DAY, dayOf } from "./filters.ts";
-import {
-  type Breakdown,
-  COUNTS,
-  type Counts,
-  checkedCalls,
-  EVENT_COUNTS,
-  type EventCounts,
-  type FieldRow,
-  type Figures,
-  type KindRow,
-  type ProviderRow,
-  type Row,
-  zeros,
+import { type CallFacts, NO_RULE } from "./call.ts";
+import { withRates } from "./events.ts";
+import { dayName } from "./filters.ts";
+import type {
+  Breakdown,
+  Counts,
+  EventCounts,
+  EventFigures,
+  FieldRow,
+  Figures,
+  KindRow,
+  Ranked,
+  Row,
 } from "./report.ts";
+import { COUNTS, checkedShare, EVENT_COUNTS, zeros } from "./report.ts";
 
 /** The calls of one day that have the same facts. */
 export interface Bucket {
@@ -24,6 +22,7 @@ export interface Bucket {
   day: number;
   calls: number;
   correctedNextTry: number;
+  faultsWithoutSchema: number;
 }
 
 /** What was counted for one model at one provider. */
@@ -38,11 +37,11 @@ export const mostFaultsFirst = (a: Counts, b: Counts): number => b.faults - a.fa
 
 function figuresOf(buckets: readonly Bucket[]): Figures {
   const counts = zeros(COUNTS);
-  for (const { facts, calls, correctedNextTry } of buckets) {
-    const { status, action, leak } = facts;
-    const fate = fateOf(facts);
+  for (const { facts, calls, correctedNextTry, faultsWithoutSchema } of buckets) {
+    const { status, action, leak, fate } = facts;
     counts.calls += calls;
     counts.correctedNextTry += correctedNextTry;
+    counts.faultsWithoutSchema += faultsWithoutSchema;
     if (fate) counts.faults += calls;
     if (fate) counts[fate] += calls;
     if (leak) counts.leaks += calls;
@@ -53,8 +52,12 @@ function figuresOf(buckets: readonly Bucket[]): Figures {
     if (action === "blocked") counts.blocked += calls;
     if (action === "host-refused") counts.hostRefused += calls;
   }
-  const shareOf = (calls: number): number => (calls === 0 ? 0 : counts.faults / calls);
-  return { ...counts, faultRate: shareOf(counts.calls), checkedFaultRate: shareOf(checkedCalls(counts)) };
+  const checked = checkedShare(counts);
+  return {
+    ...counts,
+    faultRate: counts.faults / (counts.calls || 1),
+    checkedFaultRate: checked.faults / (checked.calls || 1),
+  };
 }
 
 /** A bucket may be in several groups, or in none. */
@@ -74,23 +77,28 @@ function rowsOf(groups: Map<string, Bucket[]>): Row[] {
 function dayRows(buckets: readonly Bucket[]): Row[] {
   return [...Map.groupBy(buckets, ({ day }) => day)]
     .sort(([a], [b]) => a - b)
-    .map(([day, own]) => ({ name: dayOf(day * DAY), ...figuresOf(own) }));
+    .map(([day, own]) => ({ name: dayName(day), ...figuresOf(own) }));
 }
 
 function kindRows(buckets: readonly Bucket[]): KindRow[] {
-  const groups = groupsOf(buckets, kindsOf);
-  return rowsOf(groups).map((row) => ({
-    ...row,
-    faultsByDay: Object.fromEntries(dayRows(groups.get(row.name) ?? []).map(({ name, faults }) => [name, faults])),
-  }));
+  const groups = groupsOf(buckets, ({ kinds }) => kinds);
+  return rowsOf(groups).map((row) => {
+    const days = dayRows(groups.get(row.name) ?? []);
+    const faultsByDay = Object.fromEntries(days.map((day) => [day.name, day.faults]));
+    return {
+      ...row,
+      faultsByDay,
+      checkedFaultsByDay: Object.fromEntries(days.map((day) => [day.name, checkedShare(day).faults])),
+    };
+  });
 }
 
 /** The same field of every item of a list is one field. */
 const withAnyIndex = (path: string): string => path.replace(/\/\d+(?=\/|$)/g, "/*");
 
 function fieldRows(buckets: readonly Bucket[]): FieldRow[] {
-  const groups = groupsOf(buckets, ({ status, tool, paths }) =>
-    isFault(status) ? paths.map((path) => JSON.stringify([tool, withAnyIndex(path)])) : [],
+  const groups = groupsOf(buckets, ({ fate, tool, paths }) =>
+    fate ? paths.map((path) => JSON.stringify([tool, withAnyIndex(path)])) : [],
   );
   return rowsOf(groups).map(({ name, faults }) => {
     const [tool, path] = JSON.parse(name) as [string, string];
@@ -98,30 +106,34 @@ function fieldRows(buckets: readonly Bucket[]): FieldRow[] {
   });
 }
 
-function eventsOf(counted: readonly Counted[]): EventCounts {
+const bucketsOf = (counted: readonly Counted[]): Bucket[] => counted.flatMap(({ buckets }) => buckets);
+
+function eventsOf(counted: readonly Counted[]): EventFigures {
   const sum = zeros(EVENT_COUNTS);
   for (const { events } of counted) for (const name of EVENT_COUNTS) sum[name] += events[name];
-  return sum;
+  // An import adds no events, so its calls would make stalls look rarer.
+  return withRates(sum, figuresOf(bucketsOf(counted).filter(({ facts }) => !facts.isImported)).calls);
 }
 
-function providerRow(name: string, counted: readonly Counted[]): ProviderRow {
-  const buckets = counted.flatMap((each) => each.buckets);
-  return { name, ...figuresOf(buckets), events: eventsOf(counted), kinds: kindRows(buckets), days: dayRows(buckets) };
-}
-
-export function breakdownOf(counted: readonly Counted[]): Breakdown {
-  const buckets = counted.flatMap((each) => each.buckets);
+/** `since` is the first of the recent days, unless all days are recent. */
+export function breakdownOf(counted: readonly Counted[], since = Number.NEGATIVE_INFINITY): Breakdown {
+  const recent = (all: Bucket[]): Bucket[] => all.filter(({ day }) => day >= since);
+  const withRecent = (all: Bucket[]): Ranked => ({ ...figuresOf(all), recent: figuresOf(recent(all)) });
+  const providers = [...Map.groupBy(counted, ({ provider }) => provider)].map(([name, own]) => {
+    const all = bucketsOf(own);
+    return { name, ...withRecent(all), events: eventsOf(own), kinds: kindRows(all), days: dayRows(all) };
+  });
+  const buckets = bucketsOf(counted);
   return {
-    total: figuresOf(buckets),
+    total: withRecent(buckets),
     events: eventsOf(counted),
     tools: rowsOf(Map.groupBy(buckets, ({ facts }) => facts.tool)),
     rules: rowsOf(groupsOf(buckets, ({ status, rules }) => (status === "rejected" ? [...rules, NO_RULE] : rules))),
     kinds: kindRows(buckets),
     hosts: rowsOf(Map.groupBy(buckets, ({ facts }) => facts.host)),
-    providers: [...Map.groupBy(counted, ({ provider }) => provider)]
-      .map(([name, own]) => providerRow(name, own))
-      .sort((a, b) => mostFaultsFirst(a, b) || byName(a, b)),
+    providers: providers.sort((a, b) => mostFaultsFirst(a, b) || byName(a, b)),
     days: dayRows(buckets),
     fields: fieldRows(buckets),
+    worstField: fieldRows(recent(buckets))[0] ?? null,
   };
 }

@@ -7,6 +7,10 @@ export interface CallFacts
   provider: string | null;
   problems: string[];
   leak: boolean;
+  /** What became of the call, if it is faulty. */
+  fate: Fate | undefined;
+  /** Its kinds of fault: its rules, and in brackets the problems that no rule repairs. */
+  kinds: string[];
   /** The call was added by `scan --import`. */
   isImported: boolean;
   /** Its place in `FactsCache.all`. */
@@ -43,6 +47,7 @@ export class FactsCache {
       node.facts = {
         ...{ host: hostOf(host), model, provider: provider || null, tool, status, action, stage, rules, paths },
         ...{ problems: problems ?? [], leak: Boolean(leak), isImported, index: this.all.length },
+        ...{ fate: fateOf(call), kinds: kindsOf(call) },
       };
       this.all.push(node.facts);
     }
@@ -54,22 +59,37 @@ export class FactsCache {
 export type Fate = "saved" | "stopped" | "letThrough";
 
 export const LEAK = "leaked-call";
+export const CUT_OFF = "(cut-off)";
 /** Stands in for a rule where none could repair the call. */
 export const NO_RULE = "(no safe repair)";
 
 /** A call that was only partly repaired is let through: the tool still has to decide on it. */
-export function fateOf({ status, action }: CallFacts): Fate | undefined {
+function fateOf({ status, action }: TelemetryRecord | CallFacts): Fate | undefined {
   if (!isFault(status)) return undefined;
   if (action === "blocked") return "stopped";
   return action === "rewritten" && status === "repaired" ? "saved" : "letThrough";
 }
 
-/** The kinds of fault in a call: its rules, and in brackets the problems that no rule repairs. */
-export function kindsOf({ status, rules, problems, leak }: CallFacts): string[] {
+function kindsOf({ status, rules, problems = [], leak }: TelemetryRecord | CallFacts): string[] {
   if (!isFault(status)) return [];
   const kinds = new Set([...(leak ? [LEAK] : []), ...rules, ...problems.map((problem) => `(${problem})`)]);
   return status === "rejected" && !leak && problems.length === 0 ? [...kinds, NO_RULE] : [...kinds];
 }
+
+const KINDS_WITHOUT_SCHEMA = [
+  LEAK,
+  CUT_OFF,
+  "(syntax)",
+  "(marker)",
+  "(tool)",
+  "tool-name",
+  "template-markers",
+  "autolink",
+];
+
+/** Whether the call has a fault that can be seen without its tool's schema. */
+export const needsNoSchema = ({ kinds }: CallFacts): boolean =>
+  kinds.some((kind) => KINDS_WITHOUT_SCHEMA.includes(kind));
 
 /** The Codex bridge is only another way into DSH, whose log does not say which was used. */
 export function hostOf(name: string): string {

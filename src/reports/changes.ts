@@ -1,96 +1,84 @@
-import { DAY, dayOf } from "./filters.ts";
-import type { Change } from "./report.ts";
-import { combine, type Day, type DaySums, findRises, noSums, type Sums } from "./rises.ts";
+// Finds the days on which a model's fault rate at a provider changed, in all or for one kind of fault.
+import type { CallFacts } from "./call.ts";
+import { DAY, dayName } from "./filters.ts";
+import { type Period, rateOf, type Sample, Series } from "./rates.ts";
+import { ALL_KINDS, type Change, type Share } from "./report.ts";
 
-/** An id that is in use for longer names no single conversation, so each of its days counts as a session. */
-const LONGEST_SESSION_DAYS = 7;
-
-/** So that memory does not grow with the sessions. */
-const KEPT_PER_DAY = 40;
-
-interface DayCounts {
+/** One session's checked calls on one day. */
+export interface SessionDay {
+  session: string;
+  day: number;
   calls: number;
-  faults: Map<string, number>;
+  faults: CallFacts[];
 }
 
-/** The sums that do not depend on a kind are kept once, under this name. */
-const ANY_KIND = "";
-const NONE: DaySums = { forward: noSums(), backward: noSums() };
+export interface History {
+  model: string;
+  provider: string;
+  sessionDays: SessionDay[];
+}
 
-/** The checked calls of one model at one provider, as sums by day and kind. */
-export class History {
-  private readonly days = new Map<number, Map<string, DaySums>>();
-  private readonly sessionsByDay = new Map<number, DayCounts[] | undefined>();
-  private readonly kinds = new Set<string>();
-  private readonly session = new Map<number, DayCounts>();
+/** Two changes that start within this many days of each other are taken for one. */
+const SAME_CHANGE_DAYS = 3;
+/** One kind explains a change of the whole rate if it makes up this much of it. */
+const EXPLAINING_SHARE = 0.75;
 
-  get tries(): number {
-    return this.kinds.size * (this.days.size - 1);
-  }
+export function sampleOf({ session, calls, faults }: SessionDay, kind = ALL_KINDS): Sample {
+  return { session, calls, faults: faults.filter(({ kinds }) => kind === ALL_KINDS || kinds.includes(kind)).length };
+}
 
-  add(day: number, kinds: readonly string[]): void {
-    const counts = this.session.getOrInsertComputed(day, () => ({ calls: 0, faults: new Map() }));
-    counts.calls++;
-    for (const kind of kinds) {
-      counts.faults.set(kind, (counts.faults.get(kind) ?? 0) + 1);
-      this.kinds.add(kind);
-    }
-  }
+const kindsIn = ({ sessionDays }: History): string[] => [
+  ...new Set(sessionDays.flatMap(({ faults }) => faults.flatMap(({ kinds }) => kinds))),
+];
+export const stepOf = ({ before, after }: { before: Share; after: Share }): number => rateOf(after) - rateOf(before);
 
-  endSession(isNamed: boolean): void {
-    const days = [...this.session].sort(([a], [b]) => a - b);
-    const isOne = isNamed && (days.at(-1)?.[0] ?? 0) - (days[0]?.[0] ?? 0) < LONGEST_SESSION_DAYS;
-    for (const session of isOne ? [days] : days.map((day) => [day])) {
-      this.accumulate(session, "forward");
-      this.accumulate(session.toReversed(), "backward");
-    }
-    for (const [day, counts] of days)
-      if (this.sessionsByDay.getOrInsert(day, [])?.push(counts) === KEPT_PER_DAY)
-        this.sessionsByDay.set(day, undefined);
-    this.session.clear();
-  }
+function changesOf(history: History, tries: number): Change[] {
+  const days = [...Map.groupBy(history.sessionDays, ({ day }) => day)].sort(([a], [b]) => a - b);
+  const nameOf = (index: number): string => dayName(days[index]?.[0] ?? 0);
+  const seriesOf = (kind: string): Series => new Series(days.map(([, own]) => own.map((each) => sampleOf(each, kind))));
+  const allFaults = seriesOf(ALL_KINDS);
+  const byKind = new Map(kindsIn(history).map((kind) => [kind, seriesOf(kind)]));
 
-  changes(tries: number): Omit<Change, "model" | "provider">[] {
-    const days = [...this.days].sort(([a], [b]) => a - b);
-    const nameOf = (index: number): string => dayOf((days[index]?.[0] ?? 0) * DAY);
-    const countsOf = ({ k, n }: Sums): Change["before"] => ({ faults: k, calls: n });
-    return [...this.kinds].flatMap((kind) => {
-      const series = days.map(([day, sums]): Day => {
-        const [all, own = NONE] = [sums.get(ANY_KIND) as DaySums, sums.get(kind)];
-        const sessions = this.sessionsByDay
-          .get(day)
-          ?.map(({ calls, faults }) => ({ n: calls, k: faults.get(kind) ?? 0 }));
-        return { forward: combine(all.forward, own.forward), backward: combine(all.backward, own.backward), sessions };
+  const changesIn = (kind: string, series: Series): Change[] =>
+    series.periods(tries).flatMap((after, index, periods) => {
+      const before: Period | undefined = periods[index - 1];
+      if (!before) return [];
+      const sidesOf = (each: Series): Change["allFaults"] => ({
+        before: each.between(before),
+        after: each.between(after),
       });
-      return findRises(series, tries).map(({ start, end, before, after }) => ({
-        ...{ kind, day: nameOf(start), lastDay: end < days.length ? nameOf(end - 1) : null },
-        ...{ before: countsOf(before), after: countsOf(after) },
-      }));
+      const partOf = (name: string): number => stepOf(sidesOf(byKind.get(name) as Series)) / stepOf({ before, after });
+      const parts = kind === ALL_KINDS ? [...byKind.keys()].filter((name) => partOf(name) > 0) : [kind];
+      return {
+        ...{
+          model: history.model,
+          provider: history.provider,
+          kind,
+          kinds: parts.sort((a, b) => partOf(b) - partOf(a)),
+        },
+        ...{ day: nameOf(after.start), lastDay: after.end < days.length ? nameOf(after.end - 1) : null },
+        ...{ ...sidesOf(series), allFaults: sidesOf(allFaults), isPartOfWhole: false },
+      };
     });
-  }
 
-  private accumulate(session: readonly [number, DayCounts][], direction: keyof DaySums): void {
-    let n = 0;
-    const faultsSoFar = new Map<string, number>();
-    for (const [day, { calls, faults }] of session) {
-      const sumsOf = (kind: string): Sums =>
-        this.days
-          .getOrInsertComputed(day, () => new Map())
-          .getOrInsertComputed(kind, () => ({ forward: noSums(), backward: noSums() }))[direction];
-      const all = sumsOf(ANY_KIND);
-      all.n += calls;
-      all.nn += (n + calls) ** 2 - n ** 2;
-      all.sessions += Number(n === 0);
-      for (const kind of faults.keys()) faultsSoFar.getOrInsert(kind, 0);
-      for (const [kind, k] of faultsSoFar) {
-        const [own, more] = [sumsOf(kind), faults.get(kind) ?? 0];
-        own.k += more;
-        own.kk += (k + more) ** 2 - k ** 2;
-        own.kn += (k + more) * (n + calls) - k * n;
-        own.hit += Number(k === 0);
-        faultsSoFar.set(kind, k + more);
-      }
-      n += calls;
-    }
-  }
+  const ofKinds = [...byKind].flatMap(([kind, series]) => changesIn(kind, series));
+  const unexplained = changesIn(ALL_KINDS, allFaults).filter((whole) => {
+    const daysFrom = ({ day }: Change): number => Math.abs(Date.parse(day) - Date.parse(whole.day)) / DAY;
+    const parts = ofKinds.filter((part) => daysFrom(part) <= SAME_CHANGE_DAYS && stepOf(part) / stepOf(whole) > 0);
+    if (parts.some((part) => stepOf(part) / stepOf(whole) >= EXPLAINING_SHARE)) return false;
+    for (const part of parts) part.isPartOfWhole = true;
+    return true;
+  });
+  return [...unexplained, ...ofKinds];
+}
+
+/** Those that still hold come first, and then those that added or spared the most faults. */
+export function findChanges(histories: readonly History[]): { changes: Change[]; falls: Change[] } {
+  const cutsIn = ({ sessionDays }: History): number => Math.max(0, new Set(sessionDays.map(({ day }) => day)).size - 1);
+  const tries = histories.reduce((sum, history) => sum + (kindsIn(history).length + 1) * cutsIn(history), 0);
+  const sizeOf = (change: Change): number => Math.abs(stepOf(change)) * change.after.calls;
+  const found = histories
+    .flatMap((history) => changesOf(history, tries))
+    .sort((a, b) => Number(a.lastDay !== null) - Number(b.lastDay !== null) || sizeOf(b) - sizeOf(a));
+  return { changes: found.filter((each) => stepOf(each) > 0), falls: found.filter((each) => stepOf(each) < 0) };
 }

@@ -3,19 +3,20 @@ import type { EventRecord } from "../state/telemetry/event.ts";
 import { expireKeptArguments, type KeptArguments, readKeptArguments } from "../state/telemetry/kept-arguments.ts";
 import type { TelemetrySource } from "../state/telemetry/read.ts";
 import type { Action, TelemetryRecord } from "../state/telemetry/record.ts";
-import { type CallFacts, type Fate, fateOf, hostOf, type RecordedCall, sessionKey } from "./call.ts";
-import { countEvent } from "./events.ts";
+import { type CallFacts, hostOf, type RecordedCall, sessionKey } from "./call.ts";
+import { eventKindOf } from "./events.ts";
 import { type Filters, passes } from "./filters.ts";
 import { EVENT_COUNTS, zeros } from "./report.ts";
 import { LinesBySession } from "./stats.ts";
 
 /** One faulty call, as `log --json` prints it. */
-export interface FaultEntry extends Omit<CallFacts, "stage" | "isImported" | "index">, Partial<KeptArguments> {
+export interface FaultEntry
+  extends Omit<CallFacts, "stage" | "isImported" | "index" | "kinds">,
+    Partial<KeptArguments> {
   time: string;
   session: string | null;
   callId: string | null;
   sentAs: string | null;
-  fate: Fate;
 }
 
 /** A stall has `hadCall` once the reply to its nudge has been seen. */
@@ -39,11 +40,11 @@ const MIN_SESSION_PREFIX = 8;
 export class IncidentLog {
   /** Of the events that pass the filters. */
   readonly events = zeros(EVENT_COUNTS);
-  private readonly lines = new LinesBySession();
+  readonly lines = new LinesBySession();
   /** By session, then by line number. */
   private readonly faultyLines = new Map<string, Map<number, FaultyLine>>();
   private faultyLineCount = 0;
-  private readonly callCounts = new Map<string, number>();
+  private readonly callCounts = new Map<string, { all: number; unchecked: number }>();
   /** Each session's nudge that waits for its reply. */
   private readonly nudges = new Map<string, EventIncident>();
 
@@ -56,8 +57,8 @@ export class IncidentLog {
   }
 
   /** How many calls are recorded, faulty or not, whatever the filters. */
-  get calls(): number {
-    return [...this.callCounts.values()].reduce((sum, count) => sum + count, 0);
+  countCalls(which: "all" | "unchecked"): number {
+    return [...this.callCounts.values()].reduce((sum, counts) => sum + counts[which], 0);
   }
 
   /** What is new since the last read, or has ended differently since, the oldest first. */
@@ -80,7 +81,10 @@ export class IncidentLog {
 
   private newFaultsIn(key: string): FaultIncident[] {
     const calls = this.lines.callsOf(key);
-    this.callCounts.set(key, calls.length);
+    this.callCounts.set(key, {
+      all: calls.length,
+      unchecked: calls.filter(({ facts }) => facts.status === "unchecked").length,
+    });
     return calls.flatMap(({ facts, time, mainLine }) => {
       const line = this.faultyLines.get(key)?.get(mainLine);
       if (!line || !passes(this.filters, facts, time)) return [];
@@ -94,7 +98,7 @@ export class IncidentLog {
   /** Gives the incident that the event adds or changes. */
   private addEvent(record: EventRecord, time: number): EventIncident | undefined {
     if (record.event === "error" || !this.isChosen(record.session) || !passes(this.filters, record, time)) return;
-    countEvent(this.events, record);
+    eventKindOf(record).count(this.events, record);
     const key = sessionKey(record);
     if (record.event === "after-nudge") {
       const nudge = this.nudges.get(key);
@@ -126,12 +130,11 @@ export function withCallKeys(entry: FaultEntry | EventEntry): object {
 
 export function entryOf(incident: Incident): FaultEntry | EventEntry {
   if ("event" in incident) return incident.event;
-  const { host, model, provider, tool, status, rules, paths, problems, leak, action } = incident.facts;
+  const { host, model, provider, tool, status, rules, paths, problems, leak, action, fate } = incident.facts;
   const { session, callId, sentAs = null, kept } = incident.record;
   return {
     time: new Date(incident.time).toISOString(),
-    ...{ session, callId, host, model, provider, tool, status, rules, paths, problems, leak, sentAs, action },
-    fate: fateOf(incident.facts) as Fate,
+    ...{ session, callId, host, model, provider, tool, status, rules, paths, problems, leak, sentAs, action, fate },
     ...readKeptArguments(kept),
   };
 }

@@ -1,7 +1,5 @@
 import type { FieldAliases } from "../engine/built-in.ts";
 
-export const REPORT_FORMAT = 1;
-
 export const TABLES = ["model", "tool", "field", "rule", "host", "day", "provider", "kind", "stall"] as const;
 export const SCAN_TABLES = [...TABLES, "loop", "alias"] as const;
 export type TableName = (typeof SCAN_TABLES)[number];
@@ -23,17 +21,23 @@ export const COUNTS = [
   "stopped",
   "letThrough",
   "leaks",
+  "faultsWithoutSchema",
 ] as const;
 export type Counts = Record<(typeof COUNTS)[number], number>;
 
 export interface Figures extends Counts {
-  /** Faults over calls, from 0 to 1. */
+  /** Faults over all calls, from 0 to 1. Only JSON and CSV have it. */
   faultRate: number;
-  /** Faults over the calls that were checked. */
+  /** The fault rate that people are shown. */
   checkedFaultRate: number;
 }
 
-export type Rate = "faultRate" | "checkedFaultRate";
+/** Models and providers are ranked by their recent figures. */
+export interface Ranked extends Figures {
+  recent: Figures;
+}
+
+export type Share = Pick<Counts, "faults" | "calls">;
 
 /** None of these is a call, so none counts towards a fault rate. */
 export const EVENT_COUNTS = [
@@ -47,6 +51,8 @@ export const EVENT_COUNTS = [
 ] as const;
 export type EventCounts = Record<(typeof EVENT_COUNTS)[number], number>;
 
+export type EventFigures = EventCounts & Record<"stallRate" | "nudgeSuccessRate", number | null>;
+
 export interface Row extends Figures {
   name: string;
 }
@@ -54,9 +60,11 @@ export interface Row extends Figures {
 /** A rule, or in brackets a kind of problem that no rule repairs. */
 export interface KindRow extends Row {
   faultsByDay: Record<string, number>;
+  /** The same, without the faults that are in no rate. */
+  checkedFaultsByDay: Record<string, number>;
 }
 
-export interface ProviderRow extends Row, Pick<Breakdown, "events" | "kinds" | "days"> {}
+export interface ProviderRow extends Row, Ranked, Pick<Breakdown, "events" | "kinds" | "days"> {}
 
 export interface FieldRow {
   tool: string;
@@ -66,8 +74,8 @@ export interface FieldRow {
 }
 
 export interface Breakdown {
-  total: Figures;
-  events: EventCounts;
+  total: Ranked;
+  events: EventFigures;
   tools: Row[];
   rules: Row[];
   kinds: KindRow[];
@@ -75,23 +83,33 @@ export interface Breakdown {
   providers: ProviderRow[];
   days: Row[];
   fields: FieldRow[];
+  /** The field with the most faults in the recent days. */
+  worstField: FieldRow | null;
 }
 
 export interface ModelBreakdown extends Breakdown {
   name: string;
 }
 
-/** A rise in one kind of fault that chance does not explain. */
+/** In place of a change's kind, where the whole fault rate changed and no single kind explains it. */
+export const ALL_KINDS = "(all kinds)";
+
+/** A rise or fall that chance does not explain. */
 export interface Change {
   model: string;
   provider: string;
   kind: string;
-  /** The first day at the higher rate, and the last, if the rate has changed again. */
+  /** The kinds that it consists of, the largest first. */
+  kinds: string[];
+  /** The first day at the new rate, and the last, if the rate has changed again. */
   day: string;
   lastDay: string | null;
-  /** Faults of this kind, among checked calls. */
-  before: Pick<Counts, "faults" | "calls">;
-  after: Pick<Counts, "faults" | "calls">;
+  /** Faults of this kind among checked calls, and faults of any kind in the same two periods. */
+  before: Share;
+  after: Share;
+  allFaults: { before: Share; after: Share };
+  /** A change of `ALL_KINDS` includes this one. */
+  isPartOfWhole: boolean;
 }
 
 export interface RetryLoop {
@@ -134,38 +152,46 @@ export interface ScanFindings {
   imported: number | null;
 }
 
+export type KnownNames = Record<"models" | "providers", string[]>;
+
 export interface Report extends Breakdown {
-  version: typeof REPORT_FORMAT;
+  version: 1;
   /** The filters in force, with times in ISO form. */
   filters: Record<string, string>;
   /** Calls that the filters left out. */
   filteredOut: number;
+  filteredOutNames: KnownNames;
   skippedLines: number;
   /** Lines that the named files hold more than once. */
   repeatedLines: number;
   models: ModelBreakdown[];
-  /** The name of the model with the highest fault rate, or `null` if none made a fault. */
+  /** The first of the recent days, or `null` if all days are recent. */
+  recentSince: string | null;
+  /** The ranked model with the highest recent fault rate, and the next, if chance could explain the gap between them. */
   worstModel: string | null;
+  closeToWorst: string | null;
+  /** Rises. */
   changes: Change[];
+  falls: Change[];
   scan?: ScanFindings;
 }
 
-export const checkedCalls = ({ calls, unchecked }: Counts): number => calls - unchecked;
-
-/** A rate of fewer checked calls says little. */
-export const FEWEST_TO_RANK = 20;
-
-export const isRanked = (counts: Counts): boolean => checkedCalls(counts) >= FEWEST_TO_RANK;
-
-/** The highest rate first. Rows with too few checked calls to rank come last, the largest first. */
-export function byRate(rate: Rate): (a: Figures, b: Figures) => number {
-  return (a, b) => (isRanked(a) && isRanked(b) ? 0 : checkedCalls(b) - checkedCalls(a)) || b[rate] - a[rate];
+/** The checked calls, and the faults among them. */
+export function checkedShare({ calls, faults, unchecked, faultsWithoutSchema }: Counts): Share {
+  return { faults: faults - faultsWithoutSchema, calls: calls - unchecked - faultsWithoutSchema };
 }
 
-/** A model with too few checked calls is chosen only if no other made a fault. */
-export function worstOf(models: readonly ModelBreakdown[], rate: Rate): ModelBreakdown | undefined {
-  const faulty = models.filter(({ total }) => total.faults > 0).sort((a, b) => b.total[rate] - a.total[rate]);
-  return faulty.find(({ total }) => isRanked(total)) ?? faulty[0];
+export const checkedCalls = (counts: Counts): number => checkedShare(counts).calls;
+
+/** A rate of fewer checked calls says little. */
+export const MIN_CALLS_TO_RANK = 20;
+
+export const isRanked = (counts: Counts): boolean => checkedCalls(counts) >= MIN_CALLS_TO_RANK;
+
+/** The highest recent rate first. Rows with too few recent calls follow by their whole rate, and the smallest come last. */
+export function byRate(a: Ranked, b: Ranked): number {
+  const rate = (figures: Figures): number => (isRanked(figures) ? figures.checkedFaultRate : -1);
+  return rate(b.recent) - rate(a.recent) || rate(b) - rate(a) || checkedCalls(b) - checkedCalls(a);
 }
 
 export function zeros<Name extends string>(names: readonly Name[]): Record<Name, number> {

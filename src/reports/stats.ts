@@ -14,13 +14,9 @@ const LINES_PER_COLLECTION = 8000;
  * are read. To keep that small, each waits as three numbers: the index of its facts, its time, and a hash of its id.
  */
 export class LinesBySession {
-  private readonly cache = new FactsCache();
-  private readonly sessions = new Map<string, number[]>();
+  readonly cache = new FactsCache();
+  readonly sessions = new Map<string, number[]>();
   private linesSinceCollection = 0;
-
-  keys(): Iterable<string> {
-    return this.sessions.keys();
-  }
 
   /** Gives the line's number within its session. */
   add(record: TelemetryRecord, time: number, isImported: boolean): number {
@@ -61,6 +57,9 @@ export async function reportOnTelemetry(source: TelemetrySource, filters: Filter
     else lines.add(record, time, isImported);
   });
   // The key of a host's calls that have no session ends with its separator.
-  for (const key of lines.keys()) tally.addSession(lines.callsOf(key), !key.endsWith("\0"));
+  for (const key of lines.sessions.keys()) {
+    tally.addSession(lines.callsOf(key), !key.endsWith("\0"));
+    lines.sessions.delete(key);
+  }
   return tally.report(source);
 }

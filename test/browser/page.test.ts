@@ -3,7 +3,7 @@ import { pathToFileURL } from "node:url";
 import { afterAll, afterEach, describe, expect, test } from "vitest";
 import { printable } from "../../src/util/terminal.ts";
 import { CROWD, crowdedRecords } from "../reports/sample-records.ts";
-import { dateOf, LEAK_CHANGE, sixtyDays } from "../reports/seeded.ts";
+import { dateOf, LEAK_CHANGE, LINES, sixtyDays, story } from "../reports/seeded.ts";
 import { FAULT, HOSTILE_NAMES, SCHEMA, sandboxWith, transcript } from "../reports/support.ts";
 import { createSession, RECORD } from "../support/logs.ts";
 import { write } from "../support/sandbox.ts";
@@ -85,8 +85,8 @@ test("the page compares the models, with no network", async () => {
     joinsGaps: false,
   });
   expect(await shownRows(shownSection(page, "share of each model"))).toEqual([
-    ["glm-5", "40.0%", "–"],
-    ["kimi", "–", "100.0%"],
+    ["glm-5", "~40.0%", "–"],
+    ["kimi", "–", "~100.0%"],
   ]);
 });
 
@@ -95,19 +95,18 @@ const focused = (page) => page.evaluate(() => [document.activeElement.tagName, d
 
 describe.each([
   ["a desktop", { viewport: { width: 1280, height: 800 } }],
-  ["a phone", { viewport: { width: 390, height: 800 }, hasTouch: true }],
+  ["a phone", { viewport: { width: 320, height: 800 }, hasTouch: true }],
 ])("on %s", (_, device) => {
   const crowd = sandboxWith([...crowdedRecords()]);
   const openCrowd = (...flags) => open(crowd, ["stats", ...flags], device);
 
-  test("the first screen has the answer and the worst model, and nothing is cut off", async () => {
+  test("the answer and the worst model come before any table, and nothing is cut off", async () => {
     const page = await openCrowd();
     const worst = page.locator("p:visible", { hasText: "Worst model" });
     expect(await worst.innerText()).toContain(`${CROWD.worst}, 34.0%`);
-    const { y, height } = await worst.boundingBox();
-    expect(y + height).toBeLessThan(800);
+    expect(await shownText(page)).toMatch(/Not checked.*Fault rate.*Worst model.*By model/s);
     expect(await shownText(page)).toMatch(
-      /Saved\n1,006\n.*Stopped\n148\nblocked, .*Refused\n0\nhad no.*Host refused\n0\nturned/s,
+      /Saved\n1,006\n.*Stopped\n148\nblocked, .*No repair\n0\nhad no.*Host refused\n0\nturned/s,
     );
     expect(await cutOff(page)).toEqual([]);
   });
@@ -129,7 +128,7 @@ describe.each([
       window.Chart.getChart(element).getDatasetMeta(0).data[0].getCenterPoint(),
     );
     await canvas[device.hasTouch ? "tap" : "hover"]({ position });
-    await page.getByText(`2026-03-01, ${CROWD.worst}: 40.0% (4 of 10 checked)`).waitFor();
+    await page.getByText(`2026-03-01 ${CROWD.worst}: 40.0% (4 of 10 checked)`).waitFor();
     expect(await cutOff(page)).toEqual([]);
   });
 
@@ -151,7 +150,7 @@ describe.each([
     expect(await shownText(page)).toMatch(
       new RegExp(`${model} at south: leaked-call rose .* on ${dateOf(day)}.*--tool-call-parser`, "s"),
     );
-    expect(await shownText(page)).toMatch(/Stalls\n\d+\n.*nudged, and a call followed \d+.*Loops\n\d+/s);
+    expect(await shownText(page)).toMatch(/Stalls: \d+ \(0.3%.*nudged, a call followed \d+.*Loops: \d+/s);
     expect(await cutOff(page)).toEqual([]);
     await page.getByRole("combobox").selectOption({ label: model });
     await page.getByRole("heading", { name: model }).waitFor();
@@ -193,6 +192,40 @@ describe.each([
     expect((await visibleChart(page)).textColour).toBe(onScreen);
   });
 
+  test("no two headings or cells overlap", async () => {
+    const page = await open(SIXTY_DAYS, ["stats"], device);
+    const overlapping = await page.locator("tr:visible").evaluateAll((rows) =>
+      rows.flatMap((row) => {
+        const boxes = [...row.cells].map((cell) => {
+          const range = new Range();
+          range.selectNodeContents(cell);
+          return range.getBoundingClientRect();
+        });
+        const meet = (a, b) => a !== b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+        return boxes.some((a) => boxes.some((b) => meet(a, b))) ? row.textContent : [];
+      }),
+    );
+    expect(overlapping).toEqual([]);
+  });
+
+  test("Back and Forward return to the place that was left", async () => {
+    const page = await openCrowd();
+    const scrolled = () => page.evaluate(() => Math.round(scrollY));
+    const link = shownSection(page, "share of each model").getByRole("link", { name: CROWD.worst });
+    await link.scrollIntoViewIfNeeded();
+    const place = await scrolled();
+    expect(place).toBeGreaterThan(800);
+    await link.press("Enter");
+    await page.getByRole("heading", { name: CROWD.worst }).waitFor();
+    expect(await scrolled()).toBe(0);
+    await page.evaluate(() => scrollTo(0, 500));
+    await page.goBack();
+    await expect.poll(scrolled, { timeout: 30_000 }).toBe(place);
+    expect(await link.evaluate((element) => element === document.activeElement)).toBe(true);
+    await page.goForward();
+    await expect.poll(scrolled, { timeout: 30_000 }).toBe(500);
+  });
+
   test("--all leaves nothing out", async () => {
     const page = await openCrowd("--all");
     expect((await visibleChart(page)).lines).toHaveLength(11);
@@ -211,7 +244,8 @@ describe.each([
     await page.getByRole("heading", { name: CROWD.worst }).waitFor();
     await page.reload();
     expect(await title(page).innerText()).toBe(CROWD.worst);
-    expect(await shownText(page)).toContain("34 faults in 100 checked calls");
+    expect(await shownText(page)).toMatch(/^100 calls, .*34 faults in 100 checked calls/ms);
+    expect(await shownText(page)).not.toMatch(/12,160|of all models/);
     expect((await visibleChart(page)).lines.map(([label]) => label)).toEqual([CROWD.worst]);
     expect(await cutOff(page)).toEqual([]);
     await page.goBack();
@@ -228,20 +262,22 @@ describe.each([
     ]);
     await page.getByRole("combobox").selectOption({ label: CROWD.unchecked });
     expect(await page.getByRole("note").innerText()).toContain("tool-repair schemas add");
-    expect(await shownText(page)).not.toContain("0.0%");
+    expect(await shownText(page)).not.toMatch(/\b0\.0%/);
   });
 
   test.each([
     ["no data", [], [], {}, "tool-repair install"],
-    ["a filter that matches nothing", [{}], ["--model", "qwen"], {}, "wider filters"],
+    ["a filter that matches nothing", [{}], ["--model", "qwen"], {}, "The recorded models are glm-5."],
+    ["an empty file", [], ["empty.jsonl"], {}, "No call is recorded in empty.jsonl."],
     ["recording off", [], [], { telemetry: false }, "config set telemetry true"],
     ["only unchecked calls", [{ status: "unchecked" }], [], {}, "tool-repair doctor"],
   ])("with %s there is no rate, and a next step", async (_, records, flags, config, step) => {
     const sandbox = sandboxWith(records);
     sandbox.configure(config);
+    write(join(sandbox.workspace, "empty.jsonl"), "");
     const page = await open(sandbox, ["stats", ...flags], device);
     expect(await page.getByRole("note").innerText()).toContain(step);
-    expect(await shownText(page)).not.toContain("%");
+    expect(await shownText(page)).not.toMatch(/Fault rate\n\d/);
     expect(await cutOff(page)).toEqual([]);
   });
 
@@ -261,7 +297,7 @@ describe.each([
       await sandbox.check(session.batch({ ...call, tool_response }), ["--mode", "assist"]);
     }
     const page = await open(sandbox, ["stats"], device);
-    expect(await shownRows(shownSection(page, "By model"))).toEqual([["glm-5", "5", "3", "60.0%", "1", "1", "1"]]);
+    expect(await shownRows(shownSection(page, "By model"))).toEqual([["glm-5", "5", "~60.0%", "3", "1", "1", "1"]]);
     expect((await shownRows(shownSection(page, "By field")))[0]).toEqual([RECORD, "/limit", "2"]);
     expect(await cutOff(page)).toEqual([]);
   });
@@ -279,6 +315,60 @@ test("the keyboard's focus follows a change of view", async () => {
   expect(await focused(page)).toEqual(["TR", (await shownRows(tools))[10].join("")]);
 });
 
+test("a day's figures can be read with the keyboard, and in a table", async () => {
+  const page = await open(twoModels());
+  const card = shownSection(page, "Fault rate by day");
+  const after = async (key) => {
+    await card.getByRole("slider", { name: "Day" }).press(key);
+    return (await card.getByRole("status").innerText()).split("\n");
+  };
+  expect(await after("End")).toEqual(["2026-03-03", "glm-5: 100.0% (1 of 1 checked)", "kimi: no checked calls"]);
+  expect((await after("ArrowLeft"))[0]).toBe("2026-03-02");
+  expect((await after("Home"))[1]).toBe("glm-5: 25.0% (1 of 4 checked)");
+  expect((await shownRows(shownSection(page, /^By day/)))[1].slice(0, 3)).toEqual(["2026-03-01", "5", "~40.0%"]);
+});
+
+test("the model that got worse is on the first chart, although six others are worse still", async () => {
+  const rate = (model, share) => story({ model, to: 12, shares: (day) => [[share(day), LINES.repaired("alias")]] });
+  const others = [..."abcdef"].flatMap((model) => rate(model, () => 0.4));
+  const drawn = async (share) =>
+    (await visibleChart(await open(sandboxWith([...others, ...rate("z", share)])))).lines.map(([label]) => label);
+  expect((await drawn((day) => (day < 6 ? 0.02 : 0.2)))[0]).toBe("z");
+  expect(await drawn(() => 0.2)).not.toContain("z");
+});
+
+test("a link to a model that the report lacks lists those that it has", async () => {
+  const page = await open(twoModels());
+  expect(await shownText(page)).not.toContain("No such model");
+  await page.evaluate(() => location.assign("#model=qwen"));
+  await page.getByRole("heading", { name: "No such model" }).waitFor();
+  await page.reload();
+  expect(await page.getByRole("link").allInnerTexts()).toEqual(["all models", "glm-5", "kimi"]);
+  await page.getByRole("link", { name: "kimi" }).click();
+  await page.getByRole("heading", { name: "kimi" }).waitFor();
+});
+
+test("a PDF has every row, and a table's headings on each of its pages", async () => {
+  const tools = [...Array(200).keys()].map((number) => `tool_${number}_x`);
+  const page = await open(
+    sandboxWith([...crowdedRecords()].map((line, index) => ({ ...line, tool: tools[index % 200] }))),
+  );
+  const { stdout } = Bun.spawnSync(["pdftotext", "-layout", "-", "-"], { stdin: await page.pdf({ format: "A4" }) });
+  const pages = stdout.toString().split("\f");
+  const withTools = pages.filter((text) => /^\s*tool_\d+_x +\d+ /m.test(text));
+  expect(withTools.length).toBeGreaterThan(3);
+  for (const text of withTools)
+    expect(text).toMatch(/Tool +Calls +Checked +Fault rate +Faults.* Saved +Stopped +Let through/);
+  for (const text of pages.filter((each) => /_x +\/limit/.test(each))) expect(text).toMatch(/Tool +Field +Faults/);
+  expect(
+    withTools
+      .join("")
+      .match(/tool_\d+_x(?= +\d)/g)
+      .sort(),
+  ).toEqual(tools.toSorted());
+  expect(pages.join("")).not.toMatch(/Show all|of \d+ rows/);
+});
+
 test("rates are over checked calls, a single call tops no table, and kinds are explained", async () => {
   const page = await open(
     sandboxWith([
@@ -290,11 +380,11 @@ test("rates are over checked calls, a single call tops no table, and kinds are e
   );
   const models = shownSection(page, "By model");
   const rates = async (section) => (await shownRows(section)).map(([name, , , rate]) => `${name} ${rate}`);
-  expect(await rates(models)).toEqual(["glm-5 5.0%", "rare 100.0%"]);
+  expect(await rates(models)).toEqual(["glm-5 5.0%", "rare ~100.0%"]);
   expect((await visibleChart(page)).lines).toEqual([["glm-5", [5]]]);
   const tools = shownSection(page, "By tool");
   await tools.getByRole("button", { name: "Fault rate" }).click();
-  expect(await rates(tools)).toEqual(["Read 5.0%", "Bash 100.0%"]);
+  expect(await rates(tools)).toEqual(["Read 5.0%", "Bash ~100.0%"]);
   expect((await shownRows(shownSection(page, "By kind"))).map((row) => row.slice(0, 2))).toEqual([
     ["(missing)", "a required field was missing"],
     ["optional-null", "a field came as null"],

@@ -3,12 +3,13 @@ import { reportOnTelemetry } from "../../src/reports/stats.ts";
 import { dateOf, LEAK_CHANGE, seededSessions } from "./seeded.ts";
 import { FAULT, recordOf, sandboxWith } from "./support.ts";
 
-async function changesIn(records) {
+function reportOn(records) {
   const read = (listener) => {
     for (const record of records) listener({ record, time: Date.parse(record.time) }, false);
   };
-  return (await reportOnTelemetry({ skippedLines: 0, read }, {})).changes;
+  return reportOnTelemetry({ skippedLines: 0, read }, {});
 }
+const changesIn = async (records) => (await reportOn(records)).changes;
 
 const seeded = (seed, options) => [...seededSessions(seed, { models: [LEAK_CHANGE.model], ...options })].flat();
 const seeds = (count) => [...Array(count).keys()];
@@ -20,8 +21,10 @@ test.each([
   ["one session a day", { sessionsPerDay: 1, days: 60 }],
   ["many models and providers", { days: 5, sessionsPerDay: 2, models: [..."abcdefgh"] }],
 ])("with no change, nothing is said of %s", async (_, options) => {
-  for (const seed of seeds(10))
-    expect(await changesIn(seeded(seed, { days: 20, callsPerSession: 30, ...options })), `seed ${seed}`).toEqual([]);
+  for (const seed of seeds(10)) {
+    const { changes, falls } = await reportOn(seeded(seed, { days: 20, callsPerSession: 30, ...options }));
+    expect([...changes, ...falls], `seed ${seed}`).toEqual([]);
+  }
 });
 
 describe("a known change", () => {

@@ -51,7 +51,7 @@ describe("a log of several faults", () => {
   });
 
   test.each([
-    [["-n", "1"], "Left out 3 earlier faults; --all shows them."],
+    [["-n", "1"], "Left out 3 earlier lines; --all shows them."],
     [["--tool", "none"], "No fault matches the filters, among 5 recorded calls."],
     [["-n", "few"], "Give a whole number."],
   ])("explains %j", async (flags, words) => {

@@ -26,7 +26,7 @@ describe("providers", () => {
     expect(brief(providers)).toEqual(["North 2/3", "south 2/2", "(unknown) 0/1"]);
     expect(brief(models[0].providers)).toEqual(["south 2/2", "North 1/2", "(unknown) 0/1"]);
     expect(rowsOf((await sandbox.cli(["stats", "--by", "provider"])).stdout)).toEqual(
-      expect.arrayContaining(["North|3|66.7%|0|2|0", "glm-5|North|2|50.0%|0|1|0"]),
+      expect.arrayContaining(["North|3|~66.7%|0|2|0", "glm-5|North|2|~50.0%|0|1|0"]),
     );
     expect((await sandbox.cli(["stats", "--csv"])).stdout).toContain("\nglm-5,provider,south,,2,2,1,");
   });
@@ -93,7 +93,7 @@ describe("stalls, loops and extra requests", () => {
     expect(report.total).toMatchObject({ calls: 1, faults: 0, faultRate: 0 });
     expect(report.events).toEqual({
       ...{ stalls: 3, nudges: 2, callsAfterNudge: 1, loops: 1 },
-      ...{ extraRequests: 2, extraInputTokens: 1200, extraOutputTokens: 30 },
+      ...{ extraRequests: 2, extraInputTokens: 1200, extraOutputTokens: 30, stallRate: 0.75, nudgeSuccessRate: 0.5 },
     });
     expect(report.models.map(({ name, events }) => [name, events.stalls])).toEqual([
       ["glm-5", 3],
@@ -101,10 +101,10 @@ describe("stalls, loops and extra requests", () => {
     ]);
     expect(rowsOf((await sandbox.cli(["stats", "--by", "stall"])).stdout)).toEqual(
       expect.arrayContaining([
-        "Stalls: 3; 2 nudged, and a call followed 1 of those",
-        "Loops: 1",
+        "Stalls: 3 (75.0% of calls and stalls); 2 nudged, a call followed 1 (50.0%)",
+        "Loops: 1, in which the same calls gave the same results 3 times",
         "Extra requests by the proxy: 2; 1,200 tokens in, 30 out",
-        "glm-5|(unknown)|3|2|1|1|0",
+        "glm-5|(unknown)|3|~75.0%|2|50.0%|1|0",
       ]),
     );
   });
@@ -137,6 +137,6 @@ describe("stalls, loops and extra requests", () => {
   });
 
   test("are told where there is no call at all", async () => {
-    expect((await sandboxWith([], [nudged]).cli(["stats"])).stdout).toContain("Stalls: 1; 1 nudged");
+    expect((await sandboxWith([], [nudged]).cli(["stats"])).stdout).toMatch(/Stalls: 1 .*; 1 nudged/);
   });
 });

@@ -94,3 +94,49 @@ export function* seededSessions(seed, options = {}) {
 /** Sixty days in which one provider starts to leak one model's calls. */
 export const LEAK_CHANGE = { model: "sample-model-a", provider: "south", kind: "leaked-call", day: 41, rate: 0.1 };
 export const sixtyDays = () => [...seededSessions(1, { change: LEAK_CHANGE })].flat();
+
+/** Lines for `story`. */
+export const LINES = {
+  unchecked: { status: "unchecked" },
+  leak: KINDS["leaked-call"][1],
+  cutOff: KINDS["(cut-off)"][1],
+  repaired: (rule, tool = "read", path = "/limit") => saved(rule, tool, path),
+  stall: { event: "stall", kind: "colon", action: "nudged" },
+};
+
+/**
+ * Telemetry whose story is known. On each day from `from` up to `to` there are `sessions` sessions of `calls` calls.
+ * `shares(day)` lists `[share, line]` pairs, which are drawn at random; the other calls are valid.
+ */
+export function story(options) {
+  const { model = "m", provider, from = 0, to = 1, sessions = 4, calls = 50, shares = () => [], seed = 1 } = options;
+  const lines = [];
+  for (let day = from; day < to; day++)
+    for (let index = 0; index < sessions * calls; index++) {
+      const session = `${model} ${provider} ${day} ${Math.floor(index / calls)}`;
+      let draw = Bun.hash.xxHash32(`${session} ${index}`, seed) / 2 ** 32;
+      const [, line] =
+        shares(day).find(([share]) => {
+          draw -= share;
+          return draw < 0;
+        }) ?? [];
+      const origin = {
+        v: 1,
+        host: "pi",
+        session,
+        model,
+        provider,
+        time: new Date(FIRST_DAY + day * DAY + index).toISOString(),
+      };
+      const valid = {
+        callId: null,
+        tool: TOOLS[index % TOOLS.length],
+        status: "valid",
+        action: "passed",
+        rules: [],
+        paths: [],
+      };
+      lines.push(line?.event ? { ...origin, ...line } : { ...origin, ...valid, ...line });
+    }
+  return lines;
+}

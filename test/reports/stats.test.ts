@@ -16,7 +16,7 @@ test("every figure is counted, in every grouping", async () => {
     { status: "rejected", action: "host-refused", tool: "Bash", paths: [""], model: "kimi", host: "dsh" },
     { status: "unchecked", model: null, time: "2026-03-02T00:00:00.000Z" },
   ]).report("stats");
-  expect(report.total).toEqual({
+  expect(report.total).toMatchObject({
     calls: 5,
     faults: 3,
     faultRate: 0.6,
@@ -125,7 +125,7 @@ test("torn and foreign lines are skipped and counted", async () => {
   const foreign = [{ v: 2 }, { time: "soon" }, { status: "fine" }, { tool: 3 }, { rules: [1] }].map(recordOf);
   appendFileSync(sandbox.log, `${toLines([...foreign, null, []])}\n\0\0\n{"v":1,`);
   expect(await sandbox.report("stats")).toMatchObject({ total: { calls: 1 }, skippedLines: 9 });
-  expect((await sandbox.cli(["stats"])).stdout).toContain("Skipped 9 torn or foreign lines.");
+  expect((await sandbox.cli(["stats"])).stdout).toContain("Skipped 9 lines that could not be read.");
 });
 
 test("an overlong foreign line counts once, and spoils no other", async () => {
@@ -174,10 +174,10 @@ describe("printing", () => {
     const sandbox = sandboxWith([{ ...FAULT, model: '=A1,"x"', tool: " +1;@b", paths: ["-2"] }]);
     const lines = (await sandbox.cli(["stats", "--csv"])).stdout.trimEnd().split("\n");
     expect(lines.slice(0, 2)).toEqual([
-      "model,group,name,field,calls,faults,faultRate,repairable,refused,repairedInPlace,blocked,hostRefused,correctedNextTry,unchecked,saved,stopped,letThrough,leaks,checkedFaultRate,stalls,nudges,callsAfterNudge,loops,extraRequests,extraInputTokens,extraOutputTokens",
-      ",total,,,1,1,1,1,0,0,1,0,0,0,0,1,0,0,1,0,0,0,0,0,0,0",
+      "model,group,name,field,calls,faults,faultRate,repairable,refused,repairedInPlace,blocked,hostRefused,correctedNextTry,unchecked,saved,stopped,letThrough,leaks,checkedFaultRate,stalls,nudges,callsAfterNudge,loops,extraRequests,extraInputTokens,extraOutputTokens,faultsWithoutSchema,stallRate,nudgeSuccessRate",
+      ",total,,,1,1,1,1,0,0,1,0,0,0,0,1,0,0,1,0,0,0,0,0,0,0,0,0,",
     ]);
-    expect(lines.at(-1)).toBe(`"'=A1,""x""",field,"' +1;'@b",'-2,,1${",".repeat(20)}`);
+    expect(lines.at(-1)).toBe(`"'=A1,""x""",field,"' +1;'@b",'-2,,1${",".repeat(23)}`);
   });
 
   test("columns line up under wide characters, and long tables are cut unless --all", async () => {
@@ -193,20 +193,22 @@ describe("printing", () => {
   test("the answer comes first, and every table fits 80 columns", async () => {
     const { cli } = sandboxWith([...crowdedRecords()]);
     const { stdout } = await cli(["stats"]);
-    expect(stdout).toMatch(/^12,160 calls.*\n1,154 faults.*\n +Saved +1,006 .*\n +Stopped +148 .*\n +Let through +0 /);
+    expect(stdout).toMatch(
+      /^Fault rate: 9.5% \(1,154 faults.*\n +Saved +1,006 .*\n +Stopped +148 .*\n +Let through +0 /m,
+    );
     expect(stdout).toContain(`Worst model: ${CROWD.worst}, 34.0%`);
     expect(stdout.match(/^By .*/gm)).toEqual(["By model"]);
-    expect(stdout).toMatch(/unchecked +60 +n\/a/);
+    expect(stdout).toMatch(/unchecked\s+60 +0 +n\/a/);
     const tables = (await cli(["stats", "--by", "tool,field", "--by", "rule,host,day"])).stdout;
     expect(tables.match(/^By .*/gm)).toHaveLength(5);
     expect((stdout + tables).split("\n").filter((line) => Bun.stringWidth(line) > 80)).toEqual([]);
   });
 
-  test("a model with a handful of calls is the worst only if no other made a fault", async () => {
+  test("a model with a handful of calls is never the worst", async () => {
     const many = Array(20).fill({});
     const worstOf = async (records) => (await sandboxWith(records).report("stats")).worstModel;
     expect(await worstOf([{ ...FAULT, model: "rare" }, FAULT, ...many])).toBe("glm-5");
-    expect(await worstOf([{ ...FAULT, model: "rare" }, ...many])).toBe("rare");
+    expect(await worstOf([{ ...FAULT, model: "rare" }, ...many])).toBe(null);
     expect(await worstOf(many)).toBe(null);
   });
 

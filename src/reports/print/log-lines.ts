@@ -1,5 +1,6 @@
 import { tableLines } from "../../util/table.ts";
 import { printable } from "../../util/terminal.ts";
+import { eventKindOf } from "../events.ts";
 import type { EventEntry, FaultEntry } from "../log.ts";
 import { fieldName, HEADINGS } from "./wording.ts";
 
@@ -7,7 +8,7 @@ const COLUMNS = ["TIME (UTC)", "HOST", "SESSION", "MODEL", "PROVIDER", "TOOL", "
 const SESSION_START = 12;
 const NAMED_FIELDS = 2;
 
-function whatHappened({ fate, action, leak }: FaultEntry): string {
+function whatHappened({ fate = "letThrough", action, leak }: FaultEntry): string {
   const word = HEADINGS[fate].toLowerCase();
   if (action === "host-refused") return `${word}, and the host refused it`;
   if (fate === "letThrough" && action === "rewritten") return `${word}, partly repaired`;
@@ -27,25 +28,14 @@ function faultCells(entry: FaultEntry): string[] {
   ];
 }
 
-function eventCells(entry: EventEntry): string[] {
-  if (entry.event === "retry") {
-    const { inputTokens = "?", outputTokens = "?" } = entry;
-    return ["-", "-", "extra request", `the proxy asked again; ${inputTokens} tokens in, ${outputTokens} out`];
-  }
-  if (entry.event === "loop") {
-    const rule = `loop (${entry.length > 1 ? `${entry.length} calls, ` : ""}${entry.repeats} times)`;
-    return [entry.tool, "-", rule, entry.action === "noted" ? "the model was told" : "only recorded"];
-  }
-  const followed = entry.hadCall === undefined ? "" : `, and ${entry.hadCall ? "a" : "no"} call followed`;
-  return ["-", "-", `stall (${entry.kind})`, entry.action === "nudged" ? `nudged${followed}` : "not nudged"];
-}
-
 function cellsOf(entry: FaultEntry | EventEntry): string[] {
   const { time, host, session, model, provider } = entry;
   return [
     new Date(time).toISOString().slice(0, 19).replace("T", " "),
     ...[host, session?.slice(0, SESSION_START) ?? "-", model ?? "-", provider ?? "-"],
-    ...("event" in entry ? eventCells(entry) : faultCells(entry)),
+    ...("event" in entry
+      ? [("tool" in entry && entry.tool) || "-", "-", ...(eventKindOf(entry).logCells?.(entry) ?? [])]
+      : faultCells(entry)),
   ];
 }
 

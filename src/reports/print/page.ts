@@ -1,151 +1,126 @@
 import chartScript from "chart.js/dist/chart.umd.min.js" with { type: "text" };
 import { printableJson } from "../../util/terminal.ts";
-import { type Breakdown, byRate, checkedCalls, type ModelBreakdown, type Report } from "../report.ts";
-import { changeSentence, leakAdvice } from "./findings.ts";
-import styles from "./page.css" with { type: "text" };
-import { answer, details, eventFigures } from "./page-answer.ts";
-import { axisOf, chartSection, FIRST_LINES, kindLines, rateLines } from "./page-chart.ts";
-import { runCharts } from "./page-draw.ts";
-import { addressOf, breakable, callout, each, section, text } from "./page-html.ts";
-import { runPanels, runTables } from "./page-script.ts";
-import { kindGrid, type TableStyle, table } from "./page-tables.ts";
-import { caveats, missingFigures, NONE_CHECKED, SUGGESTION, summary, worstModel } from "./sentences.ts";
+import { DAY, dayName } from "../filters.ts";
 import {
-  acrossProviders,
-  breakdownTables,
-  FATES,
-  kindTable,
-  modelTable,
-  namesProvider,
-  scanTables,
-  stallTable,
-} from "./tables.ts";
-import { HEADINGS } from "./wording.ts";
+  byRate,
+  type Change,
+  checkedCalls,
+  checkedShare,
+  type ProviderRow,
+  type Report,
+  type Row,
+  UNKNOWN,
+} from "../report.ts";
+import { type Line, runCharts, runPanels, runTables } from "./browser.ts";
+import { addressOf, breakable, callout, chart, each, modelLink, section, sentence, table, text } from "./html.ts";
+import styles from "./page.css" with { type: "text" };
+import * as say from "./sentences.ts";
+import { DETAILS, FATES, kindGrid, type Table, tablesOf } from "./tables.ts";
+import { HEADINGS, MEANINGS, whole } from "./wording.ts";
 
 const FIRST_ROWS = 10;
-/** Unchecked calls would dilute a rate, so every rate on the page is over the checked ones. */
-const RATE = "checkedFaultRate";
-const FIGURES = ["calls", "faults", RATE, ...FATES] as const;
-const BY_RATE: TableStyle = { sortedBy: HEADINGS[RATE] };
-const BRACKETS = "A kind in brackets has no safe repair; the others are named after the rule that repairs them.";
+/** Past this, as when a clock was once wrong, each run of days without calls takes one step of the axis. */
+const MAX_AXIS_DAYS = 1000;
 
-const panel = (title: string, body: string, isHidden: boolean): string =>
-  `<article${isHidden ? " hidden" : ""}><h2 tabindex="-1">${breakable(title)}</h2>${body}</article>`;
+/** The days that every chart of the page has along its foot. */
+function axisOf(rows: readonly Row[]): string[] {
+  const days = rows.map(({ name }) => Date.parse(name) / DAY);
+  const isLong = (days.at(-1) ?? 0) - (days[0] ?? 0) > MAX_AXIS_DAYS;
+  return days.flatMap((day, index) => {
+    const length = (days[index + 1] ?? day + 1) - day;
+    return Array.from({ length: isLong ? Math.min(length, 2) : length }, (_, step) => dayName(day + step));
+  });
+}
 
-class Page {
-  private readonly ranked: ModelBreakdown[];
-  private readonly rows: TableStyle;
+const figure = (name: string, value: string, meaning: string): string =>
+  `<div><dt>${name}</dt><dd>${text(value)}</dd><dd>${text(meaning)}</dd></div>`;
 
-  constructor(
-    private readonly report: Report,
-    private readonly all: boolean,
-  ) {
-    this.ranked = report.models.toSorted((a, b) => byRate(RATE)(a.total, b.total));
-    this.rows = all ? {} : { limit: FIRST_ROWS };
-  }
+function answer(report: Report, scope: say.Scope): string {
+  const { total } = scope;
+  const rate = figure(HEADINGS.checkedFaultRate, say.faultRate(total), say.rateBasis(total));
+  const fates = each(FATES, (fate) => figure(HEADINGS[fate], whole(total[fate]), MEANINGS[fate]));
+  const remark = (line: string): string => sentence(line).replace(/^<p>(.*?:)/, "<p><b>$1</b>");
+  return `${callout(say.uncheckedCalls(report, scope))}${total.calls > 0 ? `<dl class="answer">${rate}${fates}</dl>` : ""}${each(say.remarks(report, scope), remark)}`;
+}
 
-  scripts(): string[] {
-    return [
-      chartScript.replace(/\/\/# sourceMappingURL=.*/, ""),
-      `(${runPanels})(); (${runTables})(); (${runCharts})(Chart, ${JSON.stringify(axisOf(this.report.days))});`,
-    ];
-  }
+/** The view of all models compares the models, and a model's view compares its providers. */
+function comparedIn(scope: say.Scope): ProviderRow[] {
+  const rows =
+    "models" in scope ? scope.models.map(({ total, ...model }) => ({ ...model, ...total })) : scope.providers;
+  return rows.toSorted(byRate);
+}
 
-  panels(): string {
-    if (this.ranked.length === 0) return "";
-    const options = each(this.ranked, ({ name }) => `<option value="${text(addressOf(name))}">${text(name)}</option>`);
-    return `<label class="picker">Model <select autocomplete="off"><option value="#">All models</option>${options}</select></label>
-${panel("All models", this.overview(), false)}
-${each(this.ranked, (model) => panel(model.name, this.modelPanel(model), true))}`;
-  }
+function rateChart(scope: say.Scope, rises: readonly Change[], all: boolean): string {
+  const subject = "models" in scope ? "model" : "provider";
+  const lines = comparedIn(scope).map(
+    ({ name, days }): Line => ({
+      label: name === UNKNOWN && "name" in scope && scope.providers.length === 1 ? scope.name : name,
+      points: days.filter(checkedCalls).map((day) => [day.name, checkedShare(day).faults, checkedCalls(day)]),
+      hasRisen: rises.some((rise) => rise[subject] === name),
+    }),
+  );
+  return chart("Fault rate by day (UTC)", `${subject}s`, lines, all);
+}
 
-  private overview(): string {
-    const { report, ranked, all, rows } = this;
-    const hasRate = checkedCalls(report.total) > 0;
-    const models = ranked.map(({ name, total, kinds }) => ({ name, kinds, ...total }));
-    const grid = { ...(!all && { limit: FIRST_LINES }), ofModels: true, isHeatMap: true };
-    return [
-      hasRate ? answer(report, worstModel(report, RATE)) : "",
-      this.findings(ranked),
-      table(modelTable(report, FIGURES), { ...BY_RATE, ofModels: true }),
-      chartSection("Fault rate by day (UTC)", "models", rateLines(ranked), all),
-      table(acrossProviders(report, FIGURES), { ...rows, ofModels: true }),
-      this.kinds(report, ranked),
-      table(kindGrid("Model", models, report.kinds, all), grid),
-      eventFigures(report.events, report.scan),
-      table(stallTable(ranked), { ...rows, ofModels: true }),
-      this.providers(report),
-      this.tables(report),
-      this.scanSections(),
-      hasRate ? details(report) : "",
-    ].join("\n");
-  }
+function kindChart({ kinds, days }: say.Scope, rises: readonly Change[], all: boolean): string {
+  const lines = kinds.map(
+    ({ name, checkedFaultsByDay }): Line => ({
+      label: name,
+      points: days.filter(checkedCalls).map((day) => [day.name, checkedFaultsByDay[day.name] ?? 0, checkedCalls(day)]),
+      hasRisen: rises.some((rise) => rise.kinds[0] === name),
+    }),
+  );
+  return chart("Kinds of fault by day (UTC)", "kinds", lines, all);
+}
 
-  private modelPanel(model: ModelBreakdown): string {
-    const hasRate = checkedCalls(model.total) > 0;
-    const providers = model.providers.toSorted(byRate(RATE));
-    const isCompared = providers.length > 1;
-    return [
-      hasRate ? answer(model, undefined) : callout(model.total.calls > 0 ? NONE_CHECKED : []),
-      this.findings([model]),
-      this.providers(model),
-      chartSection("Fault rate by day (UTC)", "providers", rateLines(isCompared ? providers : [model]), this.all),
-      isCompared ? table(kindGrid("Provider", providers, model.kinds, this.all), { isHeatMap: true }) : "",
-      this.kinds(model, [model]),
-      eventFigures(model.events, undefined),
-      isCompared ? table(stallTable([model])) : "",
-      this.tables(model),
-      hasRate ? details(model) : "",
-    ].join("\n");
-  }
+function panel(report: Report, scope: say.Scope, all: boolean): string {
+  const isOverview = "models" in scope;
+  const tables = tablesOf(report, scope, ["faults", ...FATES]);
+  const short = (rows: Table): string => table(rows, all ? undefined : FIRST_ROWS);
+  const leaks = say.leakAdvice(report, scope);
+  const rises = report.changes.filter(({ model }) => isOverview || model === scope.name);
+  const compared = comparedIn(scope);
+  const providers = scope.providers.some(({ name }) => name !== UNKNOWN) && short(tables.provider);
+  const config = isOverview && scope.scan?.suggestedConfig;
+  const details = each(DETAILS, (name) => figure(HEADINGS[name], whole(scope.total[name]), MEANINGS[name]));
+  const parts = [
+    `<h2 tabindex="-1">${isOverview ? "All models" : breakable(scope.name)}</h2>`,
+    each([say.summary(report, scope), ...(isOverview ? say.caveats(report) : [])], sentence),
+    answer(report, scope),
+    callout([...say.changeSentences(report, scope), ...leaks.earlier], "What changed"),
+    callout(leaks.now, "Check the server"),
+    isOverview ? table(tables.model) : providers,
+    rateChart(scope, rises, all),
+    isOverview && short(tables.acrossProviders),
+    kindChart(scope, rises, all),
+    short(tables.kind),
+    compared.length > 1 && short(kindGrid(isOverview ? "Model" : "Provider", compared, scope.kinds, all)),
+    short(tables.stall),
+    isOverview && providers,
+    each([tables.tool, tables.field, tables.host, tables.day, tables.loop, tables.alias], short),
+    config &&
+      section("Suggested config", `<p>${say.SUGGESTION}</p><pre>${Bun.escapeHTML(printableJson(config))}</pre>`),
+    scope.total.faults > 0 && section("In more detail", `<dl>${details}</dl>`),
+  ];
+  return `<article${isOverview ? "" : " hidden"}>${parts.filter(Boolean).join("\n")}</article>`;
+}
 
-  private changesOf(models: readonly ModelBreakdown[]): Report["changes"] {
-    return this.report.changes.filter(({ model }) => models.some(({ name }) => name === model));
-  }
-
-  private findings(models: readonly ModelBreakdown[]): string {
-    const changes = this.changesOf(models);
-    return (
-      callout(changes.map(changeSentence), "What changed") + callout(leakAdvice(models, changes), "Check the server")
-    );
-  }
-
-  private providers(breakdown: Breakdown): string {
-    return namesProvider(breakdown)
-      ? table(breakdownTables(breakdown, FIGURES).provider, { ...this.rows, ...BY_RATE })
-      : "";
-  }
-
-  private kinds(breakdown: Breakdown, models: readonly ModelBreakdown[]): string {
-    const lines = kindLines(
-      breakdown,
-      this.changesOf(models).map(({ kind }) => kind),
-    );
-    const style = { ...this.rows, sortedBy: HEADINGS.faults, aside: BRACKETS };
-    return (
-      chartSection("Kinds of fault by day (UTC)", "kinds", lines, this.all) +
-      table(kindTable(breakdown, ["faults", ...FATES, "correctedNextTry"]), style)
-    );
-  }
-
-  private tables(breakdown: Breakdown): string {
-    const { field, tool, host } = breakdownTables(breakdown, FIGURES);
-    return each([tool, field, host], (rows) => table(rows, { ...this.rows, sortedBy: HEADINGS.faults }));
-  }
-
-  private scanSections(): string {
-    const { scan } = this.report;
-    if (!scan) return "";
-    const config = scan.suggestedConfig && Bun.escapeHTML(printableJson(scan.suggestedConfig));
-    const suggestion = config ? section("Suggested config", `<p>${SUGGESTION}</p><pre>${config}</pre>`) : "";
-    return each(Object.values(scanTables(scan)), (found) => table(found, this.rows)) + suggestion;
-  }
+function panels(report: Report, all: boolean): string {
+  if (report.models.length === 0) return each([say.summary(report, report), ...say.caveats(report)], sentence);
+  const models = report.models.toSorted((a, b) => byRate(a.total, b.total));
+  const options = each(models, ({ name }) => `<option value="${text(addressOf(name))}">${text(name)}</option>`);
+  const links = each(models, ({ name }) => `<p class="item">${modelLink(name)}</p>`);
+  return `<label class="picker">Model <select autocomplete="off"><option value="#">All models</option>${options}</select></label>
+${each([report, ...models], (scope) => panel(report, scope, all))}
+<article hidden><h2 tabindex="-1">No such model</h2><p>The link names a model that is not in this report. See <a href="#">all models</a>, or one of these:</p>${links}</article>`;
 }
 
 /** One page that loads nothing. Its policy lets only its own two scripts run. With `all`, nothing starts hidden. */
 export function toPage(report: Report, advice: readonly string[], all: boolean): string {
-  const page = new Page(report, all);
-  const scripts = page.scripts();
+  const scripts = [
+    chartScript.replace(/\/\/# sourceMappingURL=.*/, ""),
+    `(${runPanels})(); (${runTables})(); (${runCharts})(Chart, ${JSON.stringify(axisOf(report.days))});`,
+  ];
   const hashes = scripts.map((script) => `'sha256-${Bun.CryptoHasher.hash("sha256", script, "base64")}'`);
   return `<!doctype html>
 <html lang="en">
@@ -158,9 +133,8 @@ export function toPage(report: Report, advice: readonly string[], all: boolean):
 </head>
 <body>
 <h1>What the models got wrong</h1>
-${each([summary(report), ...caveats(report)], (line) => `<p>${text(line)}</p>`)}
-${callout([...missingFigures(report), ...advice])}
-${page.panels()}
+${callout([...say.whyNoCalls(report), ...advice])}
+${panels(report, all)}
 ${each(scripts, (script) => `<script>${script}</script>`)}
 </body>
 </html>

@@ -1,87 +1,207 @@
-// The sentences that the terminal and the page share. Their text is not escaped yet.
-import {
-  type Breakdown,
-  checkedCalls,
-  FEWEST_TO_RANK,
-  type Figures,
-  type Rate,
-  type Report,
-  worstOf,
+// What the report says, on the terminal and on the page alike. The text is not escaped yet.
+import { CUT_OFF, LEAK } from "../call.ts";
+import { stepOf } from "../changes.ts";
+import { eventSentences } from "../events.ts";
+import { rateOf, totalOf } from "../rates.ts";
+import type {
+  Breakdown,
+  Change,
+  Counts,
+  Figures,
+  KnownNames,
+  ModelBreakdown,
+  ProviderRow,
+  Report,
+  Row,
 } from "../report.ts";
-import { endings, eventSentences } from "./findings.ts";
-import { counted, fieldName, percent, whole } from "./wording.ts";
+import { ALL_KINDS, checkedCalls, checkedShare, isRanked, MIN_CALLS_TO_RANK, UNKNOWN } from "../report.ts";
+import { counted, explainKind, fieldName, listed, percent, whole } from "./wording.ts";
+
+/** All models together, or one of them. */
+export type Scope = Report | ModelBreakdown;
+
+const MIN_LEAKS = 3;
+const MAX_LISTED_NAMES = 30;
 
 export const SUGGESTION = "If these names mean the same as the fields, add this to config.json:";
-export const NONE_CHECKED = [
-  "None of these calls was checked, so there is no fault rate.",
-  "Run `tool-repair doctor` to see which tools lack a schema, and `tool-repair schemas add` to add one.",
+
+const PARSER_ADVICE = [
+  "That usually means that the server's tool-call parser is off, or is the wrong one for this model. Tell the provider, or on your own server set:",
+  "- vLLM: `--enable-auto-tool-choice` and `--tool-call-parser NAME`",
+  "- SGLang: `--tool-call-parser NAME`",
+  "- llama.cpp: `--jinja`, and `--chat-template-file FILE` if the model's own template has no tools",
 ];
 
-export function summary({ total, days, filters, scan }: Report): string {
-  const source = scan ? ` in ${counted(scan.files, "log")}` : "";
-  const span = [...new Set([days[0]?.name, days.at(-1)?.name])].join(" to ");
+/** Drops the sentences whose condition was false. */
+export const keepSaid = (lines: unknown[]): string[] => lines.filter((line) => typeof line === "string");
+export const modelsOf = (scope: Scope): ModelBreakdown[] => ("models" in scope ? scope.models : [scope]);
+const endpointName = (model: string, provider: string): string =>
+  provider === UNKNOWN ? model : `${model} at ${provider}`;
+const spanOf = (first: string | undefined, days: readonly Row[]): string =>
+  [...new Set([first, days.at(-1)?.name])].join(" to ");
+
+/** Qualifies a noun, unless all days are recent. */
+const recently = ({ recentSince }: Report): string => (recentSince ? "recent " : "");
+
+function faultsAmongChecked(counts: Counts, recent = ""): string {
+  const { faults, calls } = checkedShare(counts);
+  return `${faults === 0 ? "no fault" : counted(faults, "fault")} in ${counted(calls, `${recent}checked call`)}`;
+}
+
+export function summary({ filters }: Report, scope: Scope): string {
+  const source = "scan" in scope && scope.scan ? ` in ${counted(scope.scan.files, "log")}` : "";
+  const span = spanOf(scope.days[0]?.name, scope.days);
   const only = Object.entries(filters).map(([name, value]) => `${name} ${value}`);
-  return `${counted(total.calls, "call")}${source}${span && `, ${span}`}${only.length > 0 ? ` (${only.join(", ")})` : ""}`;
+  return `${counted(scope.total.calls, "call")}${source}${span && `, ${span}`}${only.length > 0 ? ` (${only.join(", ")})` : ""}`;
 }
 
-export function faultSentence(total: Figures): string {
-  if (total.faults === 0) return `No fault in ${counted(checkedCalls(total), "checked call")}.`;
-  return `${counted(total.faults, "fault")} (${percent(total.faultRate)} of calls):`;
+/** How much could not be checked, and how to mend that. */
+export function uncheckedCalls({ scan }: Report, { total, tools }: Breakdown): string[] {
+  const count = total.calls - checkedCalls(total);
+  if (count === 0) return [];
+  const countIn = (row: Row): number => row.calls - checkedCalls(row);
+  const names = tools
+    .filter(countIn)
+    .sort((a, b) => countIn(b) - countIn(a))
+    .map(({ name }) => name);
+  return keepSaid([
+    `Not checked: ${whole(count)} of ${counted(total.calls, "call")} (${percent(count / total.calls)}) had no usable schema, or arguments that could not be seen. Their tools: ${listed(names, 3)}.`,
+    `Add schemas with \`tool-repair schemas add\`${scan ? ", or scan again with `--schemas DIR`" : "; `tool-repair doctor` shows which tools lack one"}.`,
+    total.faultsWithoutSchema > 0 &&
+      `Even so, ${whole(total.faultsWithoutSchema)} of them showed a fault. They count as faults below, but are in no rate.`,
+  ]);
 }
 
-export function worstField({ fields: [field] }: Breakdown): string | undefined {
-  return field && `${field.tool} ${fieldName(field.path)}, ${counted(field.faults, "fault")}`;
+/** What the fault rate rests on, or why there is none. */
+export function rateBasis(total: Counts): string {
+  if (checkedCalls(total) === 0) return "no call was checked";
+  return `${faultsAmongChecked(total)}${isRanked(total) ? "" : ", too few for a rate"}`;
 }
 
-export function worstModel({ models }: Report, rate: Rate): string | undefined {
-  const model = worstOf(models, rate);
-  if (!model) return undefined;
-  const { name, total } = model;
-  const calls = rate === "faultRate" ? total.calls : checkedCalls(total);
-  const isHighest = models.every((other) => other.total[rate] <= total[rate]);
-  const among = isHighest ? "" : `, among those with ${FEWEST_TO_RANK} checked calls or more`;
-  return `${name}, ${percent(total[rate])} (${whole(total.faults)} of ${whole(calls)})${among}`;
+export const faultRate = (total: Figures): string => (isRanked(total) ? percent(total.checkedFaultRate) : "n/a");
+
+function worstModel(report: Report): string | false {
+  const { models, worstModel, closeToWorst, total } = report;
+  if (models.length < 2 || total.recent.faults === 0) return false;
+  const ranked = models.filter((model) => isRanked(model.total.recent));
+  const enough = counted(MIN_CALLS_TO_RANK, `${recently(report)}checked call`);
+  if (ranked.length < 2) return `Worst model: cannot tell, as fewer than two models have ${enough}`;
+  const [worst, next] = [worstModel, closeToWorst].map((name) => ranked.find((model) => model.name === name)?.total);
+  if (!worst) return false;
+  const hasOthers = models.some((model) => model.total.recent.calls > 0 && !ranked.includes(model));
+  return keepSaid([
+    `Worst model: ${worstModel}, ${faultRate(worst.recent)} (${faultsAmongChecked(worst.recent, recently(report))})`,
+    hasOthers && `among those with ${enough}`,
+    next && `but too close to ${closeToWorst} (${faultRate(next.recent)}) to be sure`,
+  ]).join(", ");
 }
 
-export function unsaved({ repairable, saved }: Figures): string | undefined {
-  return repairable > saved ? counted(repairable - saved, "call") : undefined;
-}
-
-/** What follows the three fates in the terminal's answer. */
-export function remarks(report: Report): string[] {
-  const { total, events, scan } = report;
-  const { leaks, unchecked } = total;
-  const [model, field, notSaved] = [worstModel(report, "faultRate"), worstField(report), unsaved(total)];
-  return [
-    model && `Worst model: ${model}`,
-    field && `Worst field: ${field}`,
-    notSaved && `Not saved, though a safe repair exists: ${notSaved}`,
-    leaks > 0 && `Sent as text: ${counted(leaks, "call")}`,
-    unchecked > 0 && checkedCalls(total) > 0 && `Not checked: ${counted(unchecked, "call")}`,
+/** What follows the fault rate and the three fates. Each is a label, a colon and its figures. */
+export function remarks(report: Report, scope: Scope): string[] {
+  const { total, worstField: field, kinds, events } = scope;
+  const scan = "scan" in scope && scope.scan;
+  const calls = (label: string, count = 0): string | false => count > 0 && `${label}: ${counted(count, "call")}`;
+  const repaired = kinds.filter(({ saved }) => saved > 0).sort((a, b) => b.saved - a.saved);
+  const repairs = repaired.map(({ name, saved }) => `${name} (${whole(saved)})`);
+  return keepSaid([
+    report.recentSince &&
+      `Recent days: ${faultRate(total.recent)} (${rateBasis(total.recent)}, ${spanOf(report.recentSince, report.days)})`,
+    scope === report && worstModel(report),
+    field &&
+      `Worst field${modelsOf(scope).length > 1 ? " of all models" : ""}: ${field.tool} ${fieldName(field.path)}, ${counted(field.faults, `${recently(report)}fault`)}`,
+    repairs.length > 0 && `Repaired: ${listed(repairs, 3)}. To see whether repairs help, run \`tool-repair eval\``,
+    calls("Not saved, though a safe repair exists", total.repairable - total.saved),
+    calls("Refused by the host for their name or arguments", total.hostRefused),
+    calls("Cut off", kinds.find(({ name }) => name === CUT_OFF)?.faults),
+    calls("Sent as text", total.leaks),
     ...eventSentences(events),
-    endings(scan),
-  ].filter((line) => typeof line === "string");
+    scan &&
+      scan.sessions > 0 &&
+      `Sessions: ${whole(scan.sessions)}, of which ${whole(scan.endedOnStall)} ended on a stall and ${whole(scan.endedOnLeak)} on a call sent as text`,
+  ]);
 }
 
-/** Why there is no fault rate, and what to do next. An empty telemetry is explained by the command. */
-export function missingFigures({ total, filteredOut, scan }: Report): string[] {
-  if (checkedCalls(total) > 0) return [];
-  if (total.calls > 0) return NONE_CHECKED;
-  if (filteredOut > 0) return ["No call matches. Run the command again with wider filters, or none."];
+function changeSentence(change: Change): string {
+  const { model, provider, kind, kinds, day, lastDay, allFaults } = change;
+  const fromTo = ({ before, after }: Change["allFaults"]): string =>
+    `from ${percent(rateOf(before))} to ${percent(rateOf(after))}`;
+  const moved = `${stepOf(change) > 0 ? "rose" : "fell"} ${fromTo(change)} of checked calls on ${day}${lastDay ? `, and stayed there until ${lastDay}` : ""}`;
+  const name = endpointName(model, provider);
+  if (kind === ALL_KINDS) return `${name}: the fault rate ${moved}. The kinds behind it: ${listed(kinds, 3)}.`;
+  const meaning = explainKind(kind);
+  return `${name}: ${kind} ${moved}${meaning && ` (${meaning})`}. Its whole fault rate went ${fromTo(allFaults)}.`;
+}
+
+/** First the rises that still hold, then falls that do, then the rest. */
+export function changeSentences({ changes, falls }: Report, scope: Scope): string[] {
+  return [...changes, ...falls]
+    .filter(({ model, isPartOfWhole }) => !isPartOfWhole && modelsOf(scope).some(({ name }) => name === model))
+    .sort((a, b) => Number(a.lastDay !== null) - Number(b.lastDay !== null))
+    .map(changeSentence);
+}
+
+/** Whether one model's calls come as text at one provider, or did so earlier. */
+function leaksAt(
+  report: Report,
+  model: string,
+  { name: provider, days }: ProviderRow,
+): { now?: string; earlier?: string } {
+  const isOfLeaks = (change: Change): boolean =>
+    change.model === model && change.provider === provider && change.kind === LEAK;
+  const hasRisen = report.changes.some((change) => isOfLeaks(change) && !change.lastDay);
+  const fellOn = report.falls.find((change) => isOfLeaks(change) && !change.lastDay)?.day ?? "";
+  const leaksIn = (rows: Row[]): number => rows.reduce((sum, { leaks }) => sum + leaks, 0);
+  const areMostFaults = (rows: Row[]): boolean => 2 * leaksIn(rows) >= totalOf(rows).faults;
+  const sinceFall = days.filter(({ name }) => name >= fellOn);
+  const recent = sinceFall.filter(({ name }) => name >= (report.recentSince ?? ""));
+  const last = days.findLastIndex(({ leaks }) => leaks > 0);
+  if (leaksIn(sinceFall) < MIN_LEAKS) return {};
+  const [name, lastDay, later] = [endpointName(model, provider), days[last]?.name, totalOf(days.slice(last + 1)).calls];
+  // At the earlier rate, the later calls would have held several leaks.
+  const hasEnded = (later * leaksIn(days)) / totalOf(days.slice(0, last + 1)).calls >= 2 * MIN_LEAKS;
+  if (leaksIn(recent) > 0 && !hasEnded && (hasRisen || areMostFaults(recent)))
+    return {
+      now: `${name} (${whole(leaksIn(recent))} of ${counted(totalOf(recent).calls, "call")} from ${spanOf(recent[0]?.name, recent)})`,
+    };
+  // Where the rate fell, "What changed" has the day.
+  if (fellOn || !(hasRisen || areMostFaults(days.slice(0, last + 1)))) return {};
+  const since =
+    later > 0
+      ? `None of its ${counted(later, "later call")} did.`
+      : "It has no later calls, so the report cannot tell whether that has ended.";
+  return { earlier: `${name}: ${counted(leaksIn(days), "call")} came as text, the last on ${lastDay}. ${since}` };
+}
+
+/** `now` advises on servers whose recent calls came as text. `earlier` tells of those where that lies further back. */
+export function leakAdvice(report: Report, scope: Scope): { now: string[]; earlier: string[] } {
+  const found = modelsOf(scope).flatMap(({ name, providers }) => providers.map((row) => leaksAt(report, name, row)));
+  const leaking = keepSaid(found.map(({ now }) => now));
+  return {
+    now: leaking.length > 0 ? [`Calls came as text from ${listed(leaking, 3)}.`, ...PARSER_ADVICE] : [],
+    earlier: keepSaid(found.map(({ earlier }) => earlier)),
+  };
+}
+
+export function knownNames({ models, providers }: KnownNames, hasProviderFilter: boolean): string {
+  const ofProviders = hasProviderFilter ? ` The providers are ${listed(providers, MAX_LISTED_NAMES)}.` : "";
+  return `The recorded models are ${listed(models, MAX_LISTED_NAMES)}.${ofProviders}`;
+}
+
+/** Why there is no call, and what to do next. An empty telemetry is explained by the command. */
+export function whyNoCalls({ total, filters, filteredOut, filteredOutNames, scan }: Report): string[] {
+  if (total.calls > 0) return [];
+  const names = knownNames(filteredOutNames, "provider" in filters);
+  if (filteredOut > 0) return ["No call matches. Run the command again with wider filters, or none.", names];
   return scan?.files ? ["These logs hold no tool call. Name others with `tool-repair scan PATH`."] : [];
 }
 
 export function caveats({ filteredOut, skippedLines, repeatedLines, scan }: Report): string[] {
-  const notes: [count: number | undefined, say: (count: number) => string][] = [
-    [filteredOut, (count) => `The filters left out ${counted(count, "call")}.`],
-    [skippedLines, (count) => `Skipped ${counted(count, "torn or foreign line")}.`],
-    [repeatedLines, (count) => `Left out ${counted(count, "line")} that had been given before.`],
-    [scan?.otherFiles, (count) => `Passed over ${counted(count, "file")} of another format.`],
-    [
-      scan?.unconfirmedFaults,
-      (count) =>
-        `Found ${counted(count, "fault")} with a cached or bundled schema, which may not be the one the model saw.`,
-    ],
-  ];
-  return notes.flatMap(([count, say]) => (count ? [say(count)] : []));
+  return keepSaid([
+    filteredOut && `The filters left out ${counted(filteredOut, "call")}.`,
+    skippedLines && `Skipped ${counted(skippedLines, "line")} that could not be read.`,
+    repeatedLines && `Left out ${counted(repeatedLines, "line")} that had been given before.`,
+    scan?.otherFiles && `Passed over ${counted(scan.otherFiles, "file")} of another format.`,
+    scan?.unconfirmedFaults &&
+      `Found ${counted(scan.unconfirmedFaults, "fault")} with a cached or bundled schema, which may not be the one the model saw.`,
+  ]);
 }

@@ -1,19 +1,8 @@
 // The tables that the terminal and the page share. Their text is not escaped yet.
-import {
-  type Breakdown,
-  byRate,
-  checkedCalls,
-  type EventCounts,
-  type Figures,
-  isRanked,
-  type ModelBreakdown,
-  type Rate,
-  type Report,
-  type Row,
-  type ScanFindings,
-  type TableName,
-  UNKNOWN,
-} from "../report.ts";
+import { EVENT_COLUMNS } from "../events.ts";
+import type { Figures, KindRow, ProviderRow, Ranked, Report, Row, TableName } from "../report.ts";
+import { byRate, checkedCalls, checkedShare, isRanked, MIN_CALLS_TO_RANK } from "../report.ts";
+import { keepSaid, modelsOf, type Scope } from "./sentences.ts";
 import { explainKind, fieldName, HEADINGS, percent, whole } from "./wording.ts";
 
 export interface Cell {
@@ -21,7 +10,7 @@ export interface Cell {
   /** What a figure is sorted by. */
   value?: number;
   /** A rate of too few calls to rank. */
-  isWeak?: boolean;
+  isRough?: boolean;
 }
 
 export interface Table {
@@ -30,138 +19,152 @@ export interface Table {
   /** How many columns at the left hold names. The others hold figures. */
   nameColumns: number;
   rows: Cell[][];
+  /** The heading of the column that the rows are sorted by, highest first. */
+  sortedBy?: string;
+  /** Says how to read the table. */
+  note?: string | false;
+  /** The page shades each figure by its size. */
+  isHeatMap?: true;
 }
 
 export const FATES = ["saved", "stopped", "letThrough"] as const;
-export const DETAILS = ["repairable", "refused", "hostRefused", "correctedNextTry", "leaks", "unchecked"] as const;
+export const DETAILS = ["repairable", "refused", "hostRefused", "correctedNextTry", "leaks"] as const;
 
-type FigureNames = readonly (keyof Figures)[];
-const EVERY_FIGURE: FigureNames = ["calls", "faults", "faultRate", ...FATES, ...DETAILS];
+type FigureNames = readonly (keyof typeof HEADINGS)[];
+/** By heading, what an item shows in each column: first its names, then its figures. */
+type Columns<Item> = Record<string, (item: Item) => string | Cell>;
 
-export const named = (text: string): Cell => ({ text });
+/** As many columns as fit a page. */
+const GRID_KINDS = 10;
+const BRACKETS = "A kind in brackets has no safe repair; the others are named after their rule.";
+const MIXED_MODELS = "Providers serve different models, so compare them for one model at a time.";
+
+/** 0% would be false comfort where no call was checked. */
+const NO_RATE: Cell = { text: "n/a", value: -1, isRough: true };
 const countCell = (value: number): Cell => ({ text: whole(value), value });
-const rateIn = (figures: FigureNames): Rate => (figures.includes("faultRate") ? "faultRate" : "checkedFaultRate");
 
-/** Calls that were not checked have no rate: 0% would be false comfort. */
-export const NO_RATE: Cell = { text: "n/a", value: -1, isWeak: true };
-
-export function figureCell(figures: Figures, name: keyof Figures): Cell {
-  const value = figures[name];
-  if (name !== "faultRate" && name !== "checkedFaultRate") return countCell(value);
-  return checkedCalls(figures) > 0 ? { text: percent(value), value, isWeak: !isRanked(figures) } : NO_RATE;
+function rateCell(value: number | null, isRough: boolean): Cell {
+  return value === null ? NO_RATE : { text: `${isRough ? "~" : ""}${percent(value)}`, value, isRough };
 }
 
-function figureTable(subject: string, rows: readonly Row[], figures: FigureNames): Table {
+function figureCell(figures: Figures, name: FigureNames[number]): Cell {
+  if (name !== "checkedFaultRate") return countCell(name === "checked" ? checkedCalls(figures) : figures[name]);
+  return rateCell(checkedCalls(figures) > 0 ? figures[name] : null, !isRanked(figures));
+}
+
+/** The table's own note, and what the marks in these rows mean. */
+export function notesOn(rows: readonly Cell[][], note: Table["note"]): string[] {
+  const hasMark = (mark: string): boolean => rows.flat().some(({ text, isRough }) => isRough && text.startsWith(mark));
+  return keepSaid([
+    note,
+    hasMark("~") && `~: the rate rests on fewer than ${MIN_CALLS_TO_RANK} calls, and is not ranked.`,
+    hasMark("n/a") && "n/a: there was nothing to take a rate of.",
+  ]);
+}
+
+function tableOf<Item>(title: string, items: readonly Item[], columns: Columns<Item>, more?: Partial<Table>): Table {
+  const cells = items.map((item) => Object.values(columns).map((cellOf) => cellOf(item)));
+  const nameColumns = cells[0]?.findIndex((cell) => typeof cell !== "string") ?? 0;
+  const rows = cells.map((row) => row.map((cell) => (typeof cell === "string" ? { text: cell } : cell)));
+  return { title, headings: Object.keys(columns), nameColumns, rows, ...more };
+}
+
+const nameOf = ({ name }: { name: string }): string => name;
+
+function columnsOf(names: FigureNames): Columns<Figures> {
+  return Object.fromEntries(names.map((name) => [HEADINGS[name], (row: Figures) => figureCell(row, name)]));
+}
+
+const ENDPOINT = { Model: ({ model }: { model: string }) => model, Provider: nameOf };
+
+/** A row for each model and provider that had an event, the highest stall rate first. */
+function eventTable(endpoints: readonly (ProviderRow & { model: string })[]): Table {
+  const isRough = ({ calls, events }: ProviderRow): boolean => calls + events.stalls < MIN_CALLS_TO_RANK;
+  const rank = (row: ProviderRow): number => (isRough(row) ? -1 : (row.events.stallRate ?? 0));
+  const rows = endpoints.filter(({ events }) => EVENT_COLUMNS.some(([name]) => events[name]));
+  const columns: Columns<(typeof rows)[number]> = { ...ENDPOINT };
+  for (const [name, heading] of EVENT_COLUMNS)
+    columns[heading] = (row) =>
+      name.endsWith("Rate")
+        ? rateCell(row.events[name], name === "stallRate" && isRough(row))
+        : countCell(row.events[name] ?? 0);
+  rows.sort((a, b) => rank(b) - rank(a));
+  return tableOf("Stalls and loops", rows, columns, { sortedBy: "Stall rate" });
+}
+
+/** A row for each model or provider, with the share of its checked calls that had each of `kinds`. */
+export function kindGrid(
+  subject: string,
+  rows: readonly (Row & { kinds: KindRow[] })[],
+  kinds: KindRow[],
+  all: boolean,
+): Table {
+  const shown = all ? kinds : kinds.slice(0, GRID_KINDS);
+  const columns: Columns<(typeof rows)[number]> = { [subject]: nameOf };
+  for (const { name } of shown)
+    columns[name] = (row) => {
+      const kind = row.kinds.find((each) => each.name === name);
+      const value = kind ? checkedShare(kind).faults / checkedCalls(row) : 0;
+      return value > 0 ? rateCell(value, !isRanked(row)) : { text: "–", value };
+    };
+  const title = `Kinds of fault, as a share of each ${subject.toLowerCase()}'s checked calls`;
+  const note =
+    shown.length < kinds.length && `These are ${shown.length} of ${kinds.length} kinds; --all shows the rest.`;
+  return tableOf(title, kinds.length > 0 ? rows.filter(checkedCalls) : [], columns, { note, isHeatMap: true });
+}
+
+type Tables = Record<TableName | "acrossProviders", Table>;
+
+/** `figures` follow the columns of calls and fault rates. */
+export function tablesOf({ recentSince }: Report, scope: Scope, figures: FigureNames): Tables {
+  const checked: FigureNames = checkedCalls(scope.total) < scope.total.calls ? ["checked"] : [];
+  const [rates, others] = [columnsOf(["calls", ...checked, "checkedFaultRate"]), columnsOf(figures)];
+  const sortedBy = recentSince ? `Since ${recentSince}` : HEADINGS.checkedFaultRate;
+  const ranked = { ...rates, [sortedBy]: ({ recent }: Ranked) => figureCell(recent, "checkedFaultRate"), ...others };
+  // Every call of a kind or rule is a fault, so a rate would say nothing.
+  const ofFaults = columnsOf(["faults", ...FATES, "correctedNextTry"]);
+  const byFaults = { sortedBy: HEADINGS.faults };
+  const models = modelsOf(scope).map(({ total, ...model }) => ({ ...model, ...total }));
+  const endpoints = models.sort(byRate).map(({ name, providers }) => providers.map((row) => ({ ...row, model: name })));
+  const compared = endpoints.flatMap((rows) => (rows.length > 1 ? rows.sort(byRate) : []));
+  const providers = scope.providers.toSorted(byRate);
+  const note = models.length > 1 && providers.length > 1 && MIXED_MODELS;
+  const { retryLoops = [], recurringNames = [] } = ("scan" in scope && scope.scan) || {};
   return {
-    title: `By ${subject.toLowerCase()}`,
-    headings: [subject, ...figures.map((name) => HEADINGS[name])],
-    nameColumns: 1,
-    rows: rows.map((row) => [named(row.name), ...figures.map((name) => figureCell(row, name))]),
-  };
-}
-
-export function modelTable({ models }: Report, figures: FigureNames): Table {
-  const rows = models.map(({ name, total }) => ({ name, ...total }));
-  return figureTable("Model", rows.sort(byRate(rateIn(figures))), figures);
-}
-
-/** Providers serve different models, so only their figures for one model can be compared. */
-export function acrossProviders({ models }: Report, figures: FigureNames): Table {
-  const rowsOf = (model: ModelBreakdown): Cell[][] =>
-    breakdownTables(model, figures).provider.rows.map((row) => [named(model.name), ...row]);
-  return {
-    title: "The same model at several providers",
-    headings: ["Model", "Provider", ...figures.map((name) => HEADINGS[name])],
-    nameColumns: 2,
-    rows: models.filter(({ providers }) => providers.length > 1).flatMap(rowsOf),
-  };
-}
-
-/** A row for each model and provider that stalled, looped or cost an extra request. */
-export function stallTable(models: readonly ModelBreakdown[]): Table {
-  const figuresOf = ({ stalls, nudges, callsAfterNudge, loops, extraRequests }: EventCounts): number[] => [
-    stalls,
-    nudges,
-    callsAfterNudge,
-    loops,
-    extraRequests,
-  ];
-  const rows = models
-    .flatMap(({ name: model, providers }) => providers.map(({ name, events }) => ({ model, name, events })))
-    .filter(({ events }) => figuresOf(events).some(Boolean))
-    .sort((a, b) => b.events.stalls - a.events.stalls);
-  return {
-    title: "Stalls and loops",
-    headings: ["Model", "Provider", "Stalls", "Nudged", "Call followed", "Loops", "Extra requests"],
-    nameColumns: 2,
-    rows: rows.map(({ model, name, events }) => [named(model), named(name), ...figuresOf(events).map(countCell)]),
-  };
-}
-
-/** Every call of a kind is a fault, so a rate would say nothing. */
-export function kindTable({ kinds }: Breakdown, figures: FigureNames): Table {
-  const { headings, rows } = figureTable("Kind", kinds, figures);
-  return {
-    title: "By kind of fault",
-    headings: headings.toSpliced(1, 0, "Meaning"),
-    nameColumns: 2,
-    rows: rows.map((row) => row.toSpliced(1, 0, named(explainKind(row[0]?.text ?? "")))),
-  };
-}
-
-export const namesProvider = ({ providers }: Breakdown): boolean => providers.some(({ name }) => name !== UNKNOWN);
-
-export function breakdownTables(
-  { tools, rules, hosts, providers, days, fields }: Breakdown,
-  figures: FigureNames,
-): Record<"provider" | "tool" | "field" | "rule" | "host" | "day", Table> {
-  return {
-    provider: figureTable("Provider", providers.toSorted(byRate(rateIn(figures))), figures),
-    tool: figureTable("Tool", tools, figures),
-    field: {
-      title: "By field",
-      headings: ["Tool", "Field", "Faults"],
-      nameColumns: 2,
-      rows: fields.map(({ tool, path, faults }) => [named(tool), named(fieldName(path)), countCell(faults)]),
+    model: tableOf("By model", models, { Model: nameOf, ...ranked }, { sortedBy }),
+    provider: tableOf("By provider", providers, { Provider: nameOf, ...ranked }, { sortedBy, note }),
+    acrossProviders: tableOf("The same model at several providers", compared, { ...ENDPOINT, ...ranked }),
+    tool: tableOf("By tool", scope.tools, { Tool: nameOf, ...rates, ...others }, byFaults),
+    field: tableOf("By field", scope.fields, {
+      Tool: ({ tool }) => tool,
+      Field: ({ path }) => fieldName(path),
+      Faults: ({ faults }) => countCell(faults),
+    }),
+    rule: tableOf("By rule", scope.rules, { Rule: nameOf, ...ofFaults }),
+    kind: {
+      ...tableOf("By kind of fault", scope.kinds, {
+        Kind: nameOf,
+        Meaning: ({ name }) => explainKind(name),
+        ...ofFaults,
+      }),
+      ...{ ...byFaults, note: BRACKETS },
     },
-    rule: figureTable("Rule", rules, ["faults", ...FATES, "correctedNextTry"]),
-    host: figureTable("Host", hosts, figures),
-    day: figureTable("Day", days.toReversed(), figures),
-  };
-}
-
-export function scanTables({ retryLoops, recurringNames }: ScanFindings): Record<"loop" | "alias", Table> {
-  return {
-    loop: {
-      title: "Longest retry loops",
-      headings: ["Tool", "Model", "Session", "Start (UTC)", "Ended", "Failed calls"],
-      nameColumns: 5,
-      rows: retryLoops.map(({ tool, model, session, start, endedValid, length }) => [
-        ...[tool, model ?? "", session ?? "", start.slice(0, 16).replace("T", " ")].map(named),
-        named(endedValid ? "valid" : "unsolved"),
-        countCell(length),
-      ]),
-    },
-    alias: {
-      title: "Field names that recur",
-      headings: ["Tool", "Sent as", "Missing field", "Calls"],
-      nameColumns: 3,
-      rows: recurringNames.map(({ tool, sentAs, field, calls }) => [
-        ...[tool, sentAs, field].map(named),
-        countCell(calls),
-      ]),
-    },
-  };
-}
-
-export function tablesOf(report: Report, figures = EVERY_FIGURE): Partial<Record<TableName, Table[]>> {
-  const { provider, tool, field, rule, host, day } = breakdownTables(report, figures);
-  const scan = report.scan && scanTables(report.scan);
-  return {
-    model: [modelTable(report, figures)],
-    provider: [provider, acrossProviders(report, figures)],
-    ...{ tool: [tool], field: [field], rule: [rule], kind: [kindTable(report, ["faults", "saved"])] },
-    ...{ host: [host], day: [day], stall: [stallTable(report.models)] },
-    ...(scan && { loop: [scan.loop], alias: [scan.alias] }),
+    host: tableOf("By host", scope.hosts, { Host: nameOf, ...rates, ...others }, byFaults),
+    day: tableOf("By day", scope.days.toReversed(), { Day: nameOf, ...rates, ...others }, { sortedBy: "Day" }),
+    stall: eventTable(endpoints.flat()),
+    loop: tableOf("Longest retry loops", retryLoops, {
+      Tool: ({ tool }) => tool,
+      Model: ({ model }) => model ?? "",
+      Session: ({ session }) => session ?? "",
+      "Start (UTC)": ({ start }) => start.slice(0, 16).replace("T", " "),
+      Ended: ({ endedValid }) => (endedValid ? "valid" : "not valid"),
+      "Failed calls": ({ length }) => countCell(length),
+    }),
+    alias: tableOf("Field names that recur", recurringNames, {
+      Tool: ({ tool }) => tool,
+      "Sent as": ({ sentAs }) => sentAs,
+      "Missing field": ({ field }) => field,
+      Calls: ({ calls }) => countCell(calls),
+    }),
   };
 }

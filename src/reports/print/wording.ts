@@ -2,40 +2,40 @@
 import { RULE_NAMES, ruleNamed } from "../../engine/rules/index.ts";
 import type { RuleName } from "../../engine/types.ts";
 import { own } from "../../util/values.ts";
-import { LEAK, NO_RULE } from "../call.ts";
-import type { Figures } from "../report.ts";
+import { CUT_OFF, LEAK, NO_RULE } from "../call.ts";
 
 export const whole = (count: number): string => String(count).replace(/\B(?=(?:\d{3})+$)/g, ",");
 export const counted = (count: number, noun: string): string => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const fieldName = (path: string): string => path || "(whole call)";
 
+/** Rounding never turns some into none, or most into all. */
 export function percent(share: number): string {
+  if (share > 0.9995 && share < 1) return ">99.9%";
   return share > 0 && share < 0.0005 ? "<0.1%" : `${(share * 100).toFixed(1)}%`;
 }
 
-/** In the order of the CSV's columns. */
-export const HEADINGS: Readonly<Record<keyof Figures, string>> = {
+export function listed(items: readonly string[], most: number): string {
+  return `${items.slice(0, most).join(", ")}${items.length > most ? ` and ${whole(items.length - most)} more` : ""}`;
+}
+
+export const HEADINGS = {
   calls: "Calls",
+  checked: "Checked",
   faults: "Faults",
-  faultRate: "Fault rate",
+  checkedFaultRate: "Fault rate",
   repairable: "Repairable",
-  refused: "Refused",
-  repairedInPlace: "Repaired in place",
-  blocked: "Blocked",
+  refused: "No repair",
   hostRefused: "Host refused",
   correctedNextTry: "Corrected next try",
-  unchecked: "Unchecked",
   saved: "Saved",
   stopped: "Stopped",
   letThrough: "Let through",
   leaks: "Sent as text",
-  // No table has both rates.
-  checkedFaultRate: "Fault rate",
-};
+} as const;
 
 /** Short enough to follow a figure on a terminal. */
 export const MEANINGS = {
-  saved: "repaired in place, so no turn was lost",
+  saved: "repaired, and then passed on to the host",
   stopped: "blocked, and the model was told what to send",
   letThrough: "left for the host or the tool to decide",
   repairable: "had one safe repair, whether or not it was applied",
@@ -43,7 +43,6 @@ export const MEANINGS = {
   hostRefused: "turned down by the host itself, for their name or arguments",
   correctedNextTry: "not saved, but the next call of that tool was valid",
   leaks: "came as text in a reply, not as a real call",
-  unchecked: "had no usable schema, or arguments that could not be seen",
 } as const;
 
 const KINDS: Readonly<Record<string, string>> = {
@@ -52,7 +51,7 @@ const KINDS: Readonly<Record<string, string>> = {
   "glm-pairs": "the arguments came as template tags",
   envelope: "the arguments came inside a wrapper",
   [NO_RULE]: "the kind of problem was not recorded",
-  "(cut-off)": "the arguments broke off before their end",
+  [CUT_OFF]: "the arguments broke off before their end",
   "(syntax)": "the arguments could not be read as JSON",
   "(marker)": "a value held a template tag",
   "(missing)": "a required field was missing",

@@ -8,7 +8,7 @@ import { listFolder } from "../../util/files.ts";
 import { linesWith, readLogChunks } from "../../util/log-chunks.ts";
 import { causeOf } from "../../util/read.ts";
 import { isRecord, tryParse } from "../../util/values.ts";
-import type { LogFormat, LoggingHost, Replay } from "./log-format.ts";
+import type { LogFormat, LoggingHost } from "./log-format.ts";
 import { type LogEntry, Timeline } from "./timeline.ts";
 
 export interface LogFile {
@@ -89,63 +89,51 @@ function openDatabase(path: string): Database {
   return new Database(uri, constants.SQLITE_OPEN_READONLY | constants.SQLITE_OPEN_URI);
 }
 
-/** The entries of one log, whatever its format. */
-export class LogReader {
-  /** Stays `undefined` for a file that is no host's log. */
-  format: LogFormat | undefined;
-  skippedLines = 0;
-  private replay: Replay | undefined;
-  private readonly timeline = new Timeline();
-
-  constructor(
-    private readonly file: LogFile,
-    private readonly formats: readonly LogFormat[],
-  ) {
-    this.format = file.format;
+async function* recordsIn(
+  { path, size, format }: LogFile,
+  onProgress: (position: number) => void,
+): AsyncGenerator<Iterable<unknown>> {
+  if (format?.database) {
+    using database = openDatabase(path);
+    return yield format.database.records(database);
   }
+  for await (const { lines, position } of readLogChunks(path, 0, size)) {
+    yield Array.from(linesWith(lines), tryParse);
+    onProgress(position);
+  }
+}
 
-  async *read(onProgress: (position: number) => void): AsyncGenerator<[LogEntry, LogContext]> {
-    let count = 0;
-    for await (const records of this.batches(onProgress)) {
-      for (const record of records) {
-        if (!this.replay && ++count > LINES_TO_RECOGNISE) return;
-        this.take(record);
-        for (const entry of this.finished(false)) yield entry;
+/** Hands over the entries of one log, whatever its format. Gives `undefined` for a file that is no host's log. */
+export async function readLog(
+  file: LogFile,
+  formats: readonly LogFormat[],
+  onEntry: (entry: LogEntry, log: LogContext) => Promise<void>,
+  onProgress: (position: number) => void,
+): Promise<{ skippedLines: number } | undefined> {
+  const timeline = new Timeline();
+  let [format, replay] = [file.format, file.format?.start(timeline)];
+  let [unrecognised, skippedLines] = [0, 0];
+  const handOver = async (hasEnded: boolean): Promise<void> => {
+    for (const entry of timeline.takeFinished(hasEnded))
+      if (format && replay) await onEntry(entry, { host: replay.host ?? format.host, facts: replay.facts });
+  };
+  for await (const records of recordsIn(file, onProgress)) {
+    for (const record of records) {
+      if (!replay && ++unrecognised > LINES_TO_RECOGNISE) return undefined;
+      format ??= formats.find((each) => each.recognises?.(record));
+      replay ??= format?.start(timeline);
+      try {
+        if (isRecord(record)) replay?.read(record);
+        else skippedLines++;
+      } catch (error) {
+        // A value is nested too deeply for `JSON.stringify`.
+        if (!(error instanceof RangeError)) throw error;
+        skippedLines++;
       }
-    }
-    this.replay?.end?.();
-    yield* this.finished(true);
-  }
-
-  private async *batches(onProgress: (position: number) => void): AsyncGenerator<Iterable<unknown>> {
-    const { path, size, format } = this.file;
-    if (format?.database) {
-      using database = openDatabase(path);
-      return yield format.database.records(database);
-    }
-    for await (const { lines, position } of readLogChunks(path, 0, size)) {
-      yield Array.from(linesWith(lines), tryParse);
-      onProgress(position);
+      await handOver(false);
     }
   }
-
-  private take(record: unknown): void {
-    this.format ??= this.formats.find((format) => format.recognises?.(record));
-    this.replay ??= this.format?.start(this.timeline);
-    try {
-      if (isRecord(record)) this.replay?.read(record);
-      else this.skippedLines++;
-    } catch (error) {
-      // A value is nested too deeply for `JSON.stringify`.
-      if (!(error instanceof RangeError)) throw error;
-      this.skippedLines++;
-    }
-  }
-
-  private *finished(hasEnded: boolean): Generator<[LogEntry, LogContext]> {
-    const { format, replay } = this;
-    if (!format || !replay) return;
-    for (const entry of this.timeline.takeFinished(hasEnded))
-      yield [entry, { host: replay.host ?? format.host, facts: replay.facts }];
-  }
+  replay?.end?.();
+  await handOver(true);
+  return replay && { skippedLines };
 }

@@ -4,13 +4,13 @@ import type { Settings } from "../../state/config/settings.ts";
 import { privateToolName } from "../../state/telemetry/private-names.ts";
 import { createRecord } from "../../state/telemetry/record.ts";
 import { fingerprint } from "../../util/read.ts";
-import { FactsCache, fateOf, type RecordedCall } from "../call.ts";
+import { FactsCache, type RecordedCall } from "../call.ts";
 import { type Filters, passes } from "../filters.ts";
 import type { Report, ScanFindings } from "../report.ts";
 import { Tally } from "../tally.ts";
 import { type CheckedLoggedCall, SessionChecker } from "./check-session.ts";
 import type { Importer } from "./importer.ts";
-import { cannotRead, findLogs, type LogContext, type LogFile, LogReader } from "./log-files.ts";
+import { cannotRead, findLogs, type LogContext, type LogFile, readLog } from "./log-files.ts";
 import type { LogFormat } from "./log-format.ts";
 import { RecurringNames, RetryLoops } from "./patterns.ts";
 import type { LogEntry, LoggedCall, LoggedReply } from "./timeline.ts";
@@ -63,7 +63,7 @@ export class Scan {
     let doneBytes = 0;
     for (const file of files) {
       try {
-        await this.readLog(file, (position) => onProgress(doneBytes + position, totalBytes));
+        await this.addLog(file, (position) => onProgress(doneBytes + position, totalBytes));
       } catch (error) {
         // Only the errors of the file system and of a database have a number.
         if ((error as NodeJS.ErrnoException).errno === undefined) throw error;
@@ -79,15 +79,14 @@ export class Scan {
     return { ...this.tally.report({ skippedLines: this.skippedLines }), scan };
   }
 
-  private async readLog(file: LogFile, onProgress: (position: number) => void): Promise<void> {
+  private async addLog(file: LogFile, onProgress: (position: number) => void): Promise<void> {
     const { formats, importer } = this.request;
-    const reader = new LogReader(file, formats);
     importer?.startLog();
-    for await (const [entry, log] of reader.read(onProgress)) await this.addEntry(entry, log, file);
-    if (!reader.format && file.named && file.size > 0)
+    const read = await readLog(file, formats, (entry, log) => this.addEntry(entry, log, file), onProgress);
+    if (!read && file.named && file.size > 0)
       throw new Error(`${file.path} is no log of ${formats.map(({ host }) => host.name).join(", ")}`);
-    this.counts[reader.format ? "files" : "otherFiles"]++;
-    if (reader.format) this.skippedLines += reader.skippedLines;
+    this.counts[read ? "files" : "otherFiles"]++;
+    this.skippedLines += read?.skippedLines ?? 0;
   }
 
   private async addEntry(entry: LogEntry, log: LogContext, file: LogFile): Promise<void> {
@@ -133,8 +132,7 @@ export class Scan {
     const isWanted = passes(this.request.filters, facts, time);
 
     const endedInError = logged.type === "reply" || logged.result?.isError;
-    const failed =
-      action === "blocked" || action === "host-refused" || (fateOf(facts) === "letThrough" && endedInError);
+    const failed = action === "blocked" || action === "host-refused" || (facts.fate === "letThrough" && endedInError);
     if (failed && isWanted) this.loops.noteFailure(record, file.path);
     else this.loops.end(record.tool, outcome.status === "valid");
 

@@ -1,3 +1,4 @@
+import { linesWith } from "../../util/log-chunks.ts";
 import { isRecord, own, tryParse } from "../../util/values.ts";
 import type { EventRecord } from "./event.ts";
 import { ACTIONS, TELEMETRY_FORMAT, type TelemetryRecord } from "./record.ts";
@@ -39,8 +40,7 @@ export interface ParsedLine {
  * Tells a call from an event by the line itself, since users join and rename the files. Gives `undefined` for a line that
  * is half written, or is no telemetry.
  */
-export function parseLine(text: string): ParsedLine | undefined {
-  const line = tryParse(text);
+function recognise(line: unknown): ParsedLine | undefined {
   const isOurs =
     isRecord(line) &&
     line.v === TELEMETRY_FORMAT &&
@@ -52,4 +52,15 @@ export function parseLine(text: string): ParsedLine | undefined {
     ("event" in line ? isText(line.event) && own(EVENTS, line.event as string)?.(line) : isCall(line));
   const time = isOurs ? Date.parse(line.time as string) : Number.NaN;
   return Number.isNaN(time) ? undefined : { record: line as TelemetryRecord | EventRecord, time };
+}
+
+export const parseLine = (text: string): ParsedLine | undefined => recognise(tryParse(text));
+
+/** Only an overlong line makes a larger chunk, and `tryParse` has to limit what that may cost. */
+const MAX_BULK_BYTES = 2 ** 20;
+
+/** Parses whole lines in bulk, which is twice as fast. A chunk with a broken line is parsed line by line. */
+export function parseLines(lines: Buffer): (ParsedLine | undefined)[] {
+  const bulk = lines.length <= MAX_BULK_BYTES ? Bun.JSONL.parseChunk(lines) : undefined;
+  return bulk?.done ? bulk.values.map(recognise) : Array.from(linesWith(lines), parseLine);
 }

@@ -5,7 +5,7 @@ import { linesWith, readLogChunks } from "../../util/log-chunks.ts";
 import { bytesIn, causeOf } from "../../util/read.ts";
 import { telemetryFiles } from "./append.ts";
 import type { EventRecord } from "./event.ts";
-import { type ParsedLine, parseLine } from "./parse.ts";
+import { type ParsedLine, parseLine, parseLines } from "./parse.ts";
 
 /** `isImported` says that the line was added by `scan --import`. */
 export type Listener = (line: ParsedLine, isImported: boolean) => void;
@@ -54,10 +54,7 @@ export class TelemetryReader implements TelemetrySource {
     for await (const { lines, resumeAt } of readLogChunks(path, from, size)) {
       position = resumeAt;
       if (this.follows && lines.at(-1) !== NEWLINE) break;
-      for (const untrimmed of lines.toString().split("\n")) {
-        const line = untrimmed.trim();
-        if (line === "") continue;
-        const parsed = parseLine(line);
+      for (const parsed of parseLines(lines)) {
         if (parsed) listener(parsed, isImported);
         else this.skippedLines++;
       }
