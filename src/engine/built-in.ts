@@ -1,7 +1,12 @@
-/** Canonical field name to the names that models send in its place. */
+// The shape of a host's table of built-in tools: what we know about a tool beyond its schema.
+
+/** For each field's name in the schema, the other names that models send for it. */
 export type FieldAliases = Readonly<Record<string, readonly string[]>>;
 
-/** How a tool reads, writes or edits one file. A string is a field's name, which is the key itself by default. */
+/**
+ * How a tool reads, writes or edits one file. Each string is the name of the tool's field for that purpose, and
+ * defaults to the key here.
+ */
 export interface FileTool {
   action: "read" | "write" | "edit";
   path?: string;
@@ -11,28 +16,28 @@ export interface FileTool {
   replaceAll?: string;
   /** A list of several edits, each with the fields of one. */
   edits?: string;
-  /** It takes CRLF and LF for the same. */
+  /** The tool treats CRLF and LF as the same when it searches for the old text. */
   evensLineEnds?: boolean;
 }
 
 /**
- * Paths that a tool takes beside absolute ones: from the working folder, and from `~`. With `mention`, some versions of
- * the host drop a leading `@`: pi did until 1.11.
+ * The kinds of path that a tool accepts besides absolute ones: `relative` to the working folder, and from `home` (`~`).
+ * `mention` means that some versions of the host drop a leading `@`, as pi did until 1.11.
  */
 export type PathForm = "relative" | "home" | "mention";
 
-/** What is known of a host's own file tool beyond that. */
+/** A host's own file tool, of which we know more than a user can declare in the config. */
 export interface BuiltInFileTool extends FileTool {
-  /** For a tool that does several things: the value of `command` for which this row holds. */
+  /** For a tool with several subcommands: the value of its `command` field to which this entry applies. */
   command?: string;
   pathForms?: readonly PathForm[];
-  /** It evens out the file's line ends, but not those of the old text. */
+  /** The tool converts the file's line ends to LF but not the old text's, so an old text with CRLF never matches. */
   refusesCarriageReturns?: true;
-  /** It finds a text whose quote marks, or also dashes and spaces, are typographic on one side only. */
+  /** The tool's search treats typographic quote marks as plain ones. With `punctuation`, also dashes and spaces. */
   straightens?: "quotes" | "punctuation";
-  /** What its result holds on success, where a hook or the proxy is not told of each failure. */
+  /** Matches the tool's result when it succeeds. Needed where the hook or the proxy is not told of every failure. */
   success?: RegExp;
-  /** Each of its edits is looked for in the file as it was before the call. */
+  /** The tool matches all edits of a call against the original file, and not one after another. */
   editsAtOnce?: true;
 }
 
@@ -48,11 +53,11 @@ export interface BuiltIn {
   blanks?: readonly string[];
   /** A required field that is only displayed, and the field to take it from when it is missing. */
   labels?: Readonly<Record<string, string>>;
-  /** It only reads local files, so running it unasked can do no harm. */
+  /** The tool only reads local files, so it can run without asking the model to confirm. */
   readsOnly?: true;
-  /** It waits for something else to finish, so calling it again and again is no loop. */
+  /** The tool waits for something else to finish, so calling it again and again is not a loop. */
   waits?: true;
-  /** It runs commands or an agent, and so may change any file. */
+  /** The tool runs commands or an agent, and so may change any file. */
   runsCommands?: true;
   files?: readonly BuiltInFileTool[];
 }

@@ -1,7 +1,7 @@
 // Checks a reply that has no real call. The steps are in replies/: `scanner` finds blocks of tags, `attempt` picks those
 // that try to be calls, `leak` validates and judges them, and `stall` looks at a reply that has none.
 import { resetLimits } from "./limits.ts";
-import { saysNothing } from "./replies/damage.ts";
+import { hasNoContent } from "./replies/damage.ts";
 import { checkLeak, type ScannedText } from "./replies/leak.ts";
 import type { ReplyOutcome } from "./replies/outcome.ts";
 import { unframed } from "./replies/reasoning.ts";
@@ -25,7 +25,7 @@ function findFault(reply: Reply, toolbox: Toolbox): ReplyOutcome | undefined {
   const { disabledRules } = toolbox.policyOf("");
   resetLimits();
   const scanned = scan("content", content);
-  const isEmpty = saysNothing(content);
+  const isEmpty = hasNoContent(content);
   const searched = isEmpty ? scan("reasoning", reasoning.length <= MAX_REPLY_LENGTH ? reasoning : "") : scanned;
   const leaked = checkLeak(reply, searched, toolbox);
   // An attempt at a call is no stall, even where it is not recovered.

@@ -6,7 +6,7 @@ import {
   type EscapeStyle,
   escapeStylesIn,
   isExactNumber,
-  literalsIn,
+  literalBackslashesIn,
   parseStrict,
   refuseDoubtfulBackslash,
   refuseMixedEscapes,
@@ -16,9 +16,9 @@ import { tick } from "./limits.ts";
 import { splitClosers } from "./markers.ts";
 import { refuse } from "./refusal.ts";
 import type { Subschemas } from "./schema/subschema.ts";
-import { membersSpelt, type SchemaView } from "./schema/view.ts";
+import { matchingMembers, type SchemaView } from "./schema/view.ts";
 
-/** Where decoded text is headed. */
+/** The place in the call that the decoded value is for. */
 export interface Target {
   /** The field's name; for an item, its list's name. */
   name: string;
@@ -26,20 +26,22 @@ export interface Target {
   scope: Scope;
 }
 
-/** What other languages read as one character, and the escapes of a template literal. */
+/** Escapes that JSON lacks but other languages have, including those of JavaScript's template literals. */
 const FOREIGN_ESCAPE = /\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F{]|U[0-9a-fA-F]{8}|`|\$\{)/;
-/** Marks that models escape as Markdown or a shell would. */
+/** Punctuation that models escape needlessly, as they would in Markdown or a shell. */
 const OVER_ESCAPED = /[$_*#!<>&~@%]/;
 const CONTROL = /(?![\x7f-\x9f])\p{Cc}/u;
-/** A backspace, a form feed, or what is left of `C:\temp`. */
+/** Signs that a literal backslash was decoded as an escape: a backspace, a form feed, or what is left of `C:\temp`. */
 const LOST_BACKSLASH = /[\b\f]|\b[A-Z]:[\t\n\r][a-z]/;
 const BROKEN_FILE_NAME = /^[\w.:-]+[\t\n\r][\w.\t\n\r-]*\.\w{1,5}$/;
-/** A variable's name, a subtraction, or a number in some language. A capitalised word is taken for a proper name. */
+/**
+ * An unquoted word that may be a variable, a subtraction or a number. A capitalised word is taken for a proper name.
+ */
 const MAY_BE_CODE = /^(?![A-Z][a-z]+$)-?[A-Za-z_]\w*$|^-?\d\w*[_a-zA-Z]\w*$|^\d+-\d+$/;
 const MAX_SHORT_TEXT = 200;
 
 function checkBackslashes(written: string, name: string): void {
-  const literals = literalsIn(written).map((found) => found.charAt(1));
+  const literals = literalBackslashesIn(written).map((found) => found.charAt(1));
   if (literals.length === 0 || isPattern(name)) return;
   if (FOREIGN_ESCAPE.test(written)) refuseDoubtfulBackslash();
   // Nobody over-escapes a letter or digit, so these backslashes are text.
@@ -57,8 +59,8 @@ function checkControls(text: string, name: string): void {
 }
 
 function checkBareWord(word: string, { name, schemas, scope }: Target, view: SchemaView, siblings: number): void {
-  if (membersSpelt(view, schemas, word).length > 0) return;
-  // `[a-z]` may itself be a pattern, `[1,000]` one number and `0777` octal.
+  if (matchingMembers(view, schemas, word).length > 0) return;
+  // `[a-z]` may be one pattern and not a list, `[1,000]` may be one number, and `0777` may be octal.
   const mayBeWhole = scope === "field" && (siblings === 1 || isPattern(name));
   const mayBeNumber = /^-?\d+$/.test(word) && (siblings > 1 || view.types(schemas).includes("integer"));
   const mayBeCode = word.length > MAX_SHORT_TEXT || MAY_BE_CODE.test(word) || isContent(name) || isCommand(name);
@@ -80,8 +82,10 @@ function checkScalar(node: ScalarNode, target: Target, view: SchemaView, sibling
   return escapeStylesIn(written);
 }
 
-/** Refuses a decoded tree of which any value has a second reading. Gives the style of escaping that all its strings share. */
-export function checkDecoded(root: JsonNode, rootTarget: Target, view: SchemaView): EscapeStyle | undefined {
+/**
+ * Refuses a decoded tree if any value could be read in two ways. Gives the style of escaping that its strings share.
+ */
+function checkDecoded(root: JsonNode, rootTarget: Target, view: SchemaView): EscapeStyle | undefined {
   const escapeStyles = new Set<EscapeStyle>();
   const visit = (node: JsonNode, target: Target, siblings: number): void => {
     tick();
@@ -89,7 +93,7 @@ export function checkDecoded(root: JsonNode, rootTarget: Target, view: SchemaVie
       for (const escapeStyle of checkScalar(node, target, view, siblings)) escapeStyles.add(escapeStyle);
       return;
     }
-    const parts = view.reach(target.schemas);
+    const parts = view.possibleParts(target.schemas);
     if (node.kind === "array")
       for (const [index, item] of node.items.entries())
         visit(item, { ...target, schemas: view.item(parts, index) }, node.items.length);
@@ -109,15 +113,15 @@ export interface Decoded {
   escapeStyle: EscapeStyle | undefined;
 }
 
-/** A collection that is whole may be followed by a template's closing tags, or stand inside a pair of tags. */
+/** Removes a template's tags from after or around a complete object or list. */
 function withoutTags(text: string, field: string): string {
   const { body, closers } = splitClosers(text, field);
   return closers.length > 0 && /[\]}]$/.test(body) ? body.replace(/^<tool_call>\s*/, "") : text;
 }
 
 /**
- * Takes one level of escaping off text in which every quote is escaped. Any other escape stands in the way, because
- * the model may have escaped only the quotes once too often.
+ * Removes one level of escaping from text in which every quote is escaped. Text with any other escape is left as it is,
+ * because the model may have over-escaped only the quotes.
  */
 function withPlainQuotes(text: string): string {
   if (!/^[\s[{]+\\"/.test(text) || /["\\]/.test(text.replace(/\\(?:\\\\)?"/g, ""))) return text;
@@ -125,11 +129,11 @@ function withPlainQuotes(text: string): string {
 }
 
 function parseLoose(text: string, { name, scope }: Target): JsonNode {
-  const mended = withPlainQuotes(withoutTags(text, name));
-  return parseStrict(mended) ?? parseLenient(mended, scope);
+  const cleaned = withPlainQuotes(withoutTags(text, name));
+  return parseStrict(cleaned) ?? parseLenient(cleaned, scope);
 }
 
-/** The one reading of text that holds an object or list, encoded once or several times over. Otherwise it refuses. */
+/** Decodes text that holds an object or list, even if it was encoded several times. Refuses any other text. */
 export function readCollection(text: string, target: Target, view: SchemaView, strictOnly = false): Decoded {
   let current: unknown = text;
   for (let round = 0; round < MAX_ENCODINGS && typeof current === "string"; round++) {

@@ -5,14 +5,14 @@ import { asksForDryRun, holdsDryRun } from "./fields.ts";
 import { childPointer, type JsonNode, nameAt, type ObjectNode } from "./json/tree.ts";
 import { tick } from "./limits.ts";
 import { Refusal } from "./refusal.ts";
-import { describeSchema, describeValue, listSome } from "./schema/describe.ts";
+import { describeSchema, describeValue, truncatedList } from "./schema/describe.ts";
 import { allowedValues, declaredNames, declares, type Subschema, type Subschemas } from "./schema/subschema.ts";
 import { findUnknownKeys, type UnknownKey } from "./schema/unknown-keys.ts";
 import { neededNames, type SchemaView } from "./schema/view.ts";
-import { foldKey, nearMiss } from "./spelling.ts";
+import { closestName, normaliseKey } from "./spelling.ts";
 import type { Finding } from "./types.ts";
 
-/** More than a message can hold, and few enough that a huge invalid call is refused quickly. */
+/** More findings than a message can show, but few enough that a huge invalid call is rejected quickly. */
 const MAX_FINDINGS = 100;
 
 /** Why text that looks like JSON was not read as such. */
@@ -25,15 +25,17 @@ function syntaxHint(text: string, view: SchemaView, path: string, schemas: Subsc
   return "";
 }
 
-/** The branch that the model evidently meant: by type, then by fixed values, then by required fields. */
+/**
+ * The branch of a union that the model evidently meant, judged by type, then by fixed values, then by required fields.
+ */
 function intendedBranch(view: SchemaView, node: JsonNode, union: Subschemas): Subschema | undefined {
-  const partsOf = (branch: Subschema): Subschemas => view.expand([branch], node.value);
+  const partsOf = (branch: Subschema): Subschemas => view.appliedParts([branch], node.value);
   const members = node.kind === "object" ? node.members : [];
   const tests: ((branch: Subschema) => boolean)[] = [
     (branch) => view.types([branch]).includes(typeOf(node.value)),
     (branch) =>
       members.every(([key, { value }]) =>
-        view.expand(view.property(partsOf(branch), key), value).every((subschema) => {
+        view.appliedParts(view.property(partsOf(branch), key), value).every((subschema) => {
           const allowed = allowedValues(subschema);
           return allowed?.length !== 1 || allowed[0] === value;
         }),
@@ -59,7 +61,7 @@ function diagnoseFields(
   const undeclared = node.members.map(([key]) => key).filter((key) => !declares(parts, key));
   const missing = neededNames(view, parts, node.value).filter((name) => !Object.hasOwn(node.value, name));
   for (const name of missing) {
-    const near = nearMiss(name, undeclared.slice(0, MAX_FINDINGS));
+    const near = closestName(name, undeclared.slice(0, MAX_FINDINGS));
     const sentAs = near ?? (missing.length === 1 && undeclared.length === 1 ? undeclared[0] : undefined);
     const hint = near === undefined ? "" : `. The call has "${near}"; did you mean "${name}"?`;
     const detail = `missing; it is required and takes ${describeSchema(view, view.property(parts, name))}${hint}`;
@@ -72,8 +74,8 @@ function diagnoseFields(
       visit(view, child, childPointer(path, key), schemas, findings);
       continue;
     }
-    const near = nearMiss(key, absent);
-    const hint = near ? `did you mean "${near}"?` : `the fields are: ${listSome(declaredNames(parts)) || "none"}`;
+    const near = closestName(key, absent);
+    const hint = near ? `did you mean "${near}"?` : `the fields are: ${truncatedList(declaredNames(parts)) || "none"}`;
     findings.push({
       kind: "unknown",
       path: childPointer(path, key),
@@ -87,11 +89,11 @@ function visit(view: SchemaView, node: JsonNode, path: string, schemas: Subschem
   if (findings.length >= MAX_FINDINGS || view.accepts(schemas, node.value)) return;
   const before = findings.length;
   const rightType = view.types(schemas).includes(typeOf(node.value));
-  let parts = view.expand(schemas, node.value);
-  for (let union = view.openUnion(parts); union; union = view.openUnion(parts)) {
+  let parts = view.appliedParts(schemas, node.value);
+  for (let union = view.undecidedUnion(parts); union; union = view.undecidedUnion(parts)) {
     const branch = intendedBranch(view, node, union);
     if (!branch) break;
-    parts = view.expand([...parts, branch], node.value);
+    parts = view.appliedParts([...parts, branch], node.value);
   }
   if (rightType && node.kind === "object") diagnoseFields(view, node, path, parts, findings);
   if (rightType && node.kind === "array") {
@@ -117,14 +119,14 @@ export function diagnose(view: SchemaView, node: JsonNode): Finding[] {
   return findings;
 }
 
-/** `nearMiss` also finds a name inside a longer one, which is too little reason to speak of a call that passes. */
+/** `closestName` also matches a name inside a longer one. That is too weak a reason to warn about a valid call. */
 const MAX_LENGTH_GAP = 2;
 
 function fieldMeant({ key, holder, declared }: UnknownKey): string | undefined {
-  const spelling = foldKey(key);
+  const spelling = normaliseKey(key);
   const isClose = (name: string): boolean =>
-    !Object.hasOwn(holder, name) && Math.abs(foldKey(name).length - spelling.length) <= MAX_LENGTH_GAP;
-  return declared.find((name) => foldKey(name) === spelling) ?? nearMiss(key, declared.filter(isClose));
+    !Object.hasOwn(holder, name) && Math.abs(normaliseKey(name).length - spelling.length) <= MAX_LENGTH_GAP;
+  return declared.find((name) => normaliseKey(name) === spelling) ?? closestName(key, declared.filter(isClose));
 }
 
 function warningFor(unknownKey: UnknownKey): Finding | undefined {
@@ -140,7 +142,7 @@ function warningFor(unknownKey: UnknownKey): Finding | undefined {
   return meant === undefined ? undefined : { kind: "unknown", path, detail: `${ignored}; did you mean "${meant}"?` };
 }
 
-/** The undeclared fields that the model evidently expects to have an effect. */
+/** Warns of undeclared fields that the model evidently expects to have an effect. */
 export function findWarnings(view: SchemaView, call: unknown): Finding[] {
   return findUnknownKeys(view, call).flatMap((unknownKey) => warningFor(unknownKey) ?? []);
 }

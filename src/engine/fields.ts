@@ -6,7 +6,7 @@ const CONTENT_WORD = /(?:^| )(?:contents?|texts?|body)$|^(?:old|new)(?: ?(?:stri
 const PATTERN_WORD = /(?:^| )(?:pattern|regex|regexp|glob|include|exclude|ignore)(?:e?s)?$/;
 const COMMAND_WORD = /(?:^| )(?:command|cmd|args|argv|arguments)$/;
 const LOCATION_WORD = /(?:^| )(?:src|dst|dest|destination|url|uri)s?$/;
-/** Only the end of a name is read, so that a huge name over a long list does not cost their product. */
+/** Only the end of a name is read. Otherwise a huge name would be read again for every item of a long list. */
 const NAME_END = -64;
 
 /** `filePath`, `file_path` and `FILE-PATH` all give `file path`. */
@@ -22,7 +22,7 @@ export function nameEndsIn(word: RegExp, name: string): boolean {
   return word.test(wordsOf(name.slice(NAME_END)));
 }
 
-/** Free text, which no rule edits. An item of a list has the list's name. */
+/** Whether a field holds free text, which no rule edits. For an item of a list, pass the list's name. */
 export function isContent(name: string, value = ""): boolean {
   return value.includes("\n") || nameEndsIn(CONTENT_WORD, name);
 }
@@ -31,7 +31,7 @@ export function isPath(name: string, value = ""): boolean {
   return nameEndsIn(PATH_WORD, name) && !value.includes("\n");
 }
 
-/** A path, a URL, or either end of a copy. */
+/** Whether a field holds a path, a URL, or the source or destination of a copy. */
 export function isLocation(name: string): boolean {
   return isPath(name) || nameEndsIn(LOCATION_WORD, name);
 }
@@ -45,13 +45,15 @@ export function isCommand(name: string): boolean {
 }
 
 const DRY_RUN = /(?:^| )(?:dry ?run|what ?if|no ?op)(?: only| mode)?$|^dry$/;
-/** These words also name ordinary data, such as the text of a preview, so only a plain yes counts. */
+/**
+ * These names may also hold ordinary data, such as the text of a preview, so they count only with a value like `true`.
+ */
 const LIKE_DRY_RUN =
   /^(?:is |only )?(?:preview|simulate|simulation|pretend)(?: only| mode| changes)?$|^(?:check|validate|plan|test) (?:only|mode)$/;
 const YES = /^(?:true|yes|on|1)$/i;
 const NO = /^(?:false|no|off|0|none|null|)$/i;
 
-/** Whether a field of this name asks a tool to show what it would do, and not do it. */
+/** Whether a field of this name asks a tool to show what it would do, without doing it. */
 export function asksForDryRun(name: string, { takesText = false } = {}): boolean {
   const words = wordsOf(name);
   return DRY_RUN.test(words) || (!takesText && LIKE_DRY_RUN.test(words));

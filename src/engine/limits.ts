@@ -1,14 +1,16 @@
+// Limits on the size of a call and on the time that checking it may take. Past any of them, the call goes on unchecked.
+
 export const MAX_PAYLOAD_BYTES = 32 * 1024 * 1024;
 export const MAX_DEPTH = 200;
 /** jsonrepair copies its output at every repair, so its cost is quadratic in the number of tokens. */
 export const MAX_SYNTAX_TOKENS = 50_000;
 /** A value takes hundreds of bytes in a tree. The clock alone would let a fast machine fill gigabytes. */
 export const MAX_TREE_VALUES = 500_000;
-/** Compiling takes about 20 KB for each, and cannot be interrupted. */
+/** Compiling takes about 20 KB of memory for each subschema, and cannot be interrupted. */
 export const MAX_SUBSCHEMAS = 10_000;
 const MAX_MILLISECONDS = 2000;
 
-/** The call is left unchecked: it is past a limit, or its schema cannot be used. */
+/** Thrown to leave a call unchecked, because it is past a limit or its schema cannot be used. */
 export class Declined extends Error {}
 
 const TICKS_PER_CLOCK_READ = 1024;
@@ -16,7 +18,7 @@ let deadline = Number.POSITIVE_INFINITY;
 let ticks = 0;
 let treeValues = 0;
 
-/** The engine is synchronous, so one clock and one count serve every call. */
+/** Call this before each check. The engine is synchronous, so all checks can share one deadline and one counter. */
 export function resetLimits(): void {
   deadline = Date.now() + MAX_MILLISECONDS;
   treeValues = 0;
@@ -26,6 +28,7 @@ export function checkClock(): void {
   if (Date.now() > deadline) throw new Declined(`checking took more than ${MAX_MILLISECONDS} ms`);
 }
 
+/** A cheap `checkClock` for inner loops, which reads the clock only now and then. */
 export function tick(): void {
   if (++ticks % TICKS_PER_CLOCK_READ === 0) checkClock();
 }

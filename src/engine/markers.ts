@@ -22,13 +22,16 @@ function patternFor(families: readonly MarkerFamily[]): RegExp {
   return pattern;
 }
 
-/** Where the first marker, whole or damaged, starts, or -1. */
+/** The index of the first marker in a text, whole or damaged, or -1. */
 export function findMarker(text: string, families: readonly MarkerFamily[]): number {
   const possible = familiesNamed(families).some(({ clues }) => clues.some((clue) => text.includes(clue)));
   return possible ? text.search(patternFor(families)) : -1;
 }
 
-/** Free text may mention a marker. One at its edge, or two side by side, is a leak. */
+/**
+ * Whether a marker in free text has leaked, and is not just mentioned: it is at the start or the end, or next to
+ * another.
+ */
 export function leaksIntoContent(content: string, families: readonly MarkerFamily[]): boolean {
   if (findMarker(content, families) < 0) return false;
   const text = content.trim();
@@ -41,15 +44,15 @@ export function leaksIntoContent(content: string, families: readonly MarkerFamil
   return /^(?:[>\s]|<\/(?:tool_call|parameter|function|invoke)>)*$/.test(text.slice(previousEnd));
 }
 
-/** Tags that several templates share with ordinary XML. No message repeats them either. */
+/** Tags that several templates share with ordinary XML. They are not markers, but our messages hide them too. */
 const SHARED_TAGS = /<\/?(?:tool_call|function_calls)>|<\/(?:parameter|function|invoke)>|<(?:parameter|invoke) name=/g;
 
-/** Whether a message can hold this text whole and unaltered. */
+/** Whether a message can quote this text unchanged: it is short enough, and holds no marker. */
 export function canShow(text: string, longest: number): boolean {
   return text.length <= longest && hideMarkers(text) === text;
 }
 
-/** A model that reads a leaked marker tends to write it again. */
+/** Replaces each marker by a description, because a model that reads a leaked marker tends to write it again. */
 export function hideMarkers(text: string): string {
   let hidden = text.replace(SHARED_TAGS, "(template tag)");
   // Hiding one marker can put another at the end of the text.
@@ -81,7 +84,10 @@ export function splitClosers(text: string, field = ""): { body: string; closers:
   return { body, closers };
 }
 
-/** Whether a value ends in the tags that should have ended it: its model's own, or a whole run up to `</invoke>`. */
+/**
+ * Whether a value ends in unmatched closing tags: one from the model's own template, or several that include
+ * `</invoke>`.
+ */
 export function endsInClosers(text: string, field: string, families: readonly MarkerFamily[]): boolean {
   if (!text.slice(-LONGEST_TAG).includes("</")) return false;
   const { body, closers } = splitClosers(text, field);
@@ -118,7 +124,7 @@ export function hasStrayThinkCloser(text: string, field: string, families: reado
   return false;
 }
 
-/** The field, among those that the call lacks, that a value has swallowed along with its tags. */
+/** A value that lacks its closing tag runs on into the next field. Gives the name of that swallowed field, if any. */
 export function swallowedField(text: string, field: string, isAbsent: (name: string) => boolean): string | undefined {
   if (!text.includes("<parameter") && !text.includes(`</${field}>`)) return undefined;
   const openedAt = new Map([field, "parameter"].map((name) => [name, text.indexOf(`<${name}`)]));

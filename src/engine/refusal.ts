@@ -2,11 +2,8 @@ import type { Finding, ProblemKind } from "./types.ts";
 
 /** Thrown by a rule that finds a fault with no safe repair. */
 export class Refusal extends Error {
-  readonly findings: Finding[];
-
-  constructor(findings: Finding[]) {
+  constructor(readonly findings: Finding[]) {
     super(findings[0]?.detail);
-    this.findings = findings;
   }
 }
 
@@ -23,7 +20,7 @@ export function refuseCutOff(otherCause?: string): never {
   throw new Refusal([cutOff(otherCause)]);
 }
 
-/** For a rule that only tries a reading, and leaves the value alone when that fails. */
+/** Gives `undefined` in place of a refusal, for a rule that leaves a value alone if it cannot read it. */
 export function unlessRefused<T>(attempt: () => T): T | undefined {
   try {
     return attempt();

@@ -21,15 +21,16 @@ const unchanged = (node: JsonNode): Rewrite => ({ node, changes: [] });
 
 /** Walks a call along its schema and applies the object and value rules where it fails. */
 export class SchemaRepairer {
-  private readonly context: RuleContext;
   private readonly objectRules: ObjectRule[];
   private readonly valueRules: ValueRule[];
   private readonly memberRules: ValueRule[];
-  /** Results are kept, because each branch of a union visits the same children: exponential in a recursive schema. */
+  /**
+   * Cached results. Each branch of a union visits the same children, which would take exponential time in a recursive
+   * schema.
+   */
   private readonly visited = new Map<JsonNode, Map<string, Rewrite>>();
 
-  constructor(context: RuleContext) {
-    this.context = context;
+  constructor(private readonly context: RuleContext) {
     this.objectRules = rulesAt("object", context.policy);
     this.valueRules = rulesAt("value", context.policy);
     this.memberRules = rulesAt("member", context.policy);
@@ -38,9 +39,9 @@ export class SchemaRepairer {
   repair(node: JsonNode, site: Site): Rewrite {
     tick();
     if (!this.context.view.types(site.schemas).includes(typeOf(node.value))) {
-      return site.role === "root" ? unchanged(node) : this.reread(node, site, this.valueRules);
+      return site.role === "root" ? unchanged(node) : this.tryReadings(node, site, this.valueRules);
     }
-    if (this.isUnlisted(node, site.schemas)) return this.reread(node, site, this.memberRules);
+    if (this.isOutsideEnum(node, site.schemas)) return this.tryReadings(node, site, this.memberRules);
     if (node.kind === "scalar" || site.schemas.length === 0) return unchanged(node);
     const key = JSON.stringify([site.path, site.schemas.map((subschema) => subschema.pointer)]);
     const rewrites = this.visited.get(node) ?? new Map<string, Rewrite>();
@@ -49,7 +50,7 @@ export class SchemaRepairer {
     return rewrite;
   }
 
-  /** The one valid reading among `edits`, `"several"` if they differ, or nothing. */
+  /** The valid rewrite, `"several"` if there are valid ones that differ, or `undefined` if none is valid. */
   private choose(rewrites: Rewrite[], schemas: Subschemas): Rewrite | "several" | undefined {
     const valid = rewrites.filter((rewrite) => this.context.view.accepts(schemas, rewrite.node.value));
     return valid.length > 1 && new Set(valid.map((rewrite) => canonicalText(rewrite.node.value))).size > 1
@@ -57,12 +58,14 @@ export class SchemaRepairer {
       : valid[0];
   }
 
-  private isUnlisted({ value }: JsonNode, schemas: Subschemas): boolean {
+  /** Whether a string is not among the members of its enum. */
+  private isOutsideEnum({ value }: JsonNode, schemas: Subschemas): boolean {
     const { view } = this.context;
     return typeof value === "string" && listedValues(view, schemas).length > 0 && !view.accepts(schemas, value);
   }
 
-  private reread(node: JsonNode, site: Site, rules: readonly ValueRule[]): Rewrite {
+  /** Asks the rules for other readings of a value that does not fit, and takes one if it has no valid alternative. */
+  private tryReadings(node: JsonNode, site: Site, rules: readonly ValueRule[]): Rewrite {
     const { view } = this.context;
     const typedSite = { ...site, types: view.types(site.schemas) };
     const rewrites = rules.flatMap((rule) =>
@@ -76,20 +79,20 @@ export class SchemaRepairer {
         return { node: inner.node, changes: [{ rule: rule.name, path: site.path, detail }, ...inner.changes] };
       }),
     );
-    // The only reading is kept even if it is invalid, so that the message can name the fault inside it.
+    // If there is just one reading, it is kept even if invalid, so that the message can name the fault inside it.
     const chosen = rewrites.length > 1 ? this.choose(rewrites, site.schemas) : rewrites[0];
     return typeof chosen === "object" ? chosen : unchanged(node);
   }
 
   private repairContainer(node: ArrayNode | ObjectNode, site: Site, schemas: Subschemas): Rewrite {
     const { view } = this.context;
-    const parts = view.expand(schemas, node.value);
-    const union = view.openUnion(parts);
+    const parts = view.appliedParts(schemas, node.value);
+    const union = view.undecidedUnion(parts);
     if (!union) {
       const rewrite = this.repairParts(node, site, parts);
       if (rewrite.changes.length === 0) return rewrite;
       // A repair may change which branch of an `if` applies. The object is then repaired afresh for the new branch.
-      const settled = view.expand(schemas, rewrite.node.value);
+      const settled = view.appliedParts(schemas, rewrite.node.value);
       return parts.every((part) => settled.includes(part)) ? rewrite : this.repairParts(node, site, settled);
     }
 
@@ -97,7 +100,7 @@ export class SchemaRepairer {
     const [first, ...others] = branches;
     if (first && others.length === 0) return this.repairContainer(node, site, [...schemas, first]);
     const fitting = branches.filter((branch) => view.accepts([branch], node.value));
-    // A valid object may still hold a misspelt key, which only the one branch that it fits can tell.
+    // A valid object may still hold a misspelt key. That can be told only if exactly one branch fits.
     if (view.accepts(schemas, node.value))
       return fitting.length === 1 ? this.repairContainer(node, site, [...schemas, ...fitting]) : unchanged(node);
     const chooseAmong = (candidates: Subschemas): Rewrite | "several" | undefined => {
@@ -107,7 +110,7 @@ export class SchemaRepairer {
       });
       return this.choose(rewrites, schemas);
     };
-    // Where a branch fits as sent the fault lies outside the union, and the other branches offer no rival reading.
+    // If a branch fits as sent, the fault lies outside the union, so the other branches are tried only if those fail.
     const chosen = chooseAmong(fitting) ?? chooseAmong(branches);
     return typeof chosen === "object" ? chosen : unchanged(node);
   }

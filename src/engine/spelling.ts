@@ -1,7 +1,11 @@
+// Compares the spellings of keys and enum members.
 import { distance } from "fastest-levenshtein";
 import { wordsOf } from "./fields.ts";
 
-/** A mark at either end, as in `-created` or `_id`, or between digits, as in `1-2`, has a meaning. */
+/**
+ * Separators between words. One at either end, as in `-created` or `_id`, or between digits, as in `1-2`, has a meaning
+ * and is kept.
+ */
 const SEPARATORS = /(?<=\p{L})[\s_-]{1,4}(?=[\p{L}\p{N}])|(?<=\p{N})[\s_-]{1,4}(?=\p{L})/gu;
 const QUOTED = /^\\?(["'`])(.*?)\\?\1$/;
 
@@ -9,15 +13,15 @@ function withoutSeparators(text: string): string {
   return text.replace(SEPARATORS, "").replace(/[ _]/g, "-");
 }
 
-/** The same text for keys that differ only in case, separators, padding or quotes. */
-export function foldKey(key: string): string {
+/** Normalises a key, so that keys which differ only in case, separators, padding or quotes become equal. */
+export function normaliseKey(key: string): string {
   const bare = withoutSeparators(key.trim().replace(QUOTED, "$2").trim());
   // `-c` and `-C` are different options.
   return /^-*.$/.test(bare) ? bare : bare.toLowerCase();
 }
 
-/** The same text for enum members that differ only in case, separators or padding. */
-export function foldMember(member: string): string {
+/** Normalises an enum member, so that members which differ only in case, separators or padding become equal. */
+export function normaliseMember(member: string): string {
   const bare = withoutSeparators(member.trim());
   // `1m` is a minute and `1M` a month.
   return /^\d+M$/.test(bare) ? bare : bare.toLowerCase();
@@ -25,17 +29,18 @@ export function foldMember(member: string): string {
 
 const LONGEST_NAME = 128;
 
+/** The edit distance between two names, or infinity if they are too different for a suggestion. */
 function gap(sent: string, known: string): number {
   const [a, b] = [sent.replaceAll(" ", ""), known.replaceAll(" ", "")];
-  const rewrites = distance(a, b);
-  if (rewrites <= Math.min(a.length, b.length) / 4) return rewrites;
-  const swapped = rewrites === 2 && [...a].sort().join("") === [...b].sort().join("");
+  const edits = distance(a, b);
+  if (edits <= Math.min(a.length, b.length) / 4) return edits;
+  const swapped = edits === 2 && [...a].sort().join("") === [...b].sort().join("");
   const contained = ` ${sent} `.includes(` ${known} `) || ` ${known} `.includes(` ${sent} `);
-  return swapped || contained ? rewrites : Number.POSITIVE_INFINITY;
+  return swapped || contained ? edits : Number.POSITIVE_INFINITY;
 }
 
-/** The known name closest to `name`, if one is close. It is only ever said, never applied. */
-export function nearMiss(name: string, known: readonly string[]): string | undefined {
+/** The known name closest to `name`, if one is close. Use it only for a suggestion, never for a repair. */
+export function closestName(name: string, known: readonly string[]): string | undefined {
   if (name.length > LONGEST_NAME) return undefined;
   const words = wordsOf(name);
   let best: string | undefined;

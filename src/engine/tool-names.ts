@@ -8,7 +8,7 @@ import type { Toolbox } from "./toolbox.ts";
 /** Longer than any API allows a name to be, even when doubled and followed by tokens. */
 const LONGEST_SENT_NAME = 512;
 
-/** A template's token or bare tag, whole or without its end. gpt-oss's tokens are followed by a word of their own. */
+/** A template's token or tag, whole or cut short. gpt-oss's tokens are followed by a word, such as a channel's name. */
 const TOKEN = String.raw`<\|(?:channel|constrain)\|> ?(?:commentary|analysis|final|json)?|\]<\]minimax\[>\[|\[(?:TOOL_CALLS|ARGS)\]|</?[\w|｜▁:]{1,40}(?:>|$)`;
 const EDGE = String.raw`(?:${TOKEN}|[\s"'\`>])`;
 const LEADING = new RegExp(`^${EDGE}*(?:<?function=)?(?:(?:functions?|default_api)[.:/])?`, "i");
@@ -17,7 +17,7 @@ const NAME_START = /^[^<>[\]"'`｜]*?(?=(?::\d+)?\s*(?:[<>[\]"'`｜]|$))/;
 const MANGLED_ID = /^\s*functions(?:[\w-]+|\.[\w-]+[_-])\d+\s*$/;
 const SERVER_AND_TOOL = /^(?:mcp__)?(.+?)__(.+)$/;
 /** What hosts put between a server's name and its tool's. */
-export const SERVER_END = /[-_./:]/;
+const SERVER_END = /[-_./:]/;
 
 /** The name without what a template puts around it. `hasMore` tells of other text in it, such as arguments. */
 export function bareName(sent: string): { name: string; hasMore: boolean } {
@@ -26,12 +26,12 @@ export function bareName(sent: string): { name: string; hasMore: boolean } {
   return { name, hasMore: sent.length > LONGEST_SENT_NAME || text.slice(name.length).replace(TRAILING, "") !== "" };
 }
 
-/** `todo_write`, `TodoWrite` and `todo-write` have one spelling. */
-function spellingOf(name: string): string {
+/** Normalises a name, so that `todo_write`, `TodoWrite` and `todo-write` become equal. */
+function normaliseName(name: string): string {
   return name.toLowerCase().replace(/[\s_.:/-]+/g, "");
 }
 
-/** An MCP tool's name without its server's prefix, or without only the `mcp` in it. */
+/** The short forms of an MCP tool's name: without its server's prefix, or only without `mcp`. */
 function shortNames(tool: string, servers: readonly string[]): string[] {
   const [, server, name] = SERVER_AND_TOOL.exec(tool) ?? [];
   if (server !== undefined && name !== undefined) return [name, server + name];
@@ -47,11 +47,14 @@ function isRepeatOf(text: string, unit: string): boolean {
 /** Kimi's call id `functions.NAME:INDEX`, after a client stripped or replaced its colon. */
 function isMangledIdOf(sent: string, tool: string): boolean {
   if (!MANGLED_ID.test(sent)) return false;
-  const [id, start] = [spellingOf(sent), `functions${spellingOf(tool)}`];
+  const [id, start] = [normaliseName(sent), `functions${normaliseName(tool)}`];
   return id.startsWith(start) && /^\d*$/.test(id.slice(start.length));
 }
 
-/** The `tools` that a name can stand for, by fixed normalisations and explicit aliases, and never by likeness. */
+/**
+ * The `tools` that a name matches after fixed normalisations, or through an explicit alias. A similar name is not
+ * enough.
+ */
 export function toolsNamedBy(
   sent: string,
   tools: readonly string[],
@@ -61,9 +64,9 @@ export function toolsNamedBy(
   const { name, hasMore } = bareName(sent);
   if (hasMore) return [];
   if (tools.includes(name)) return [name];
-  const spelling = spellingOf(name);
-  const spells = (form: string): boolean => isRepeatOf(spelling, spellingOf(form));
-  // An alias is another host's name, so it gives way to a tool that has that name itself.
+  const spelling = normaliseName(name);
+  const spells = (form: string): boolean => isRepeatOf(spelling, normaliseName(form));
+  // An alias is another host's name for a tool, so a tool that really has that name takes priority.
   const aliases = tools.some(spells) ? {} : toolAliases;
   return [...new Set(tools)].filter(
     (tool) =>
@@ -73,9 +76,9 @@ export function toolsNamedBy(
 
 /** Words that do not change what a tool does: `read_file` is `Read`. */
 const FILLERS: readonly string[] = ["file", "files", "tool", "command"];
-/** Among shorter words, one letter too often makes another word: `stat` and `start`, `pull` and `poll`. */
+/** In shorter words, one changed letter too often gives a different word: `stat` and `start`, `pull` and `poll`. */
 const SHORTEST_LONG_WORD = 6;
-/** A prefix with one of these says what the tool does, and is no server's name: `undo_delete_file`. */
+/** A prefix with one of these words is part of what the tool does, and not a server's name: `undo_delete_file`. */
 const ACTION =
   /\b(?:get|set|list|read|write|find|add|create|update|edit|delete|remove|clear|reset|drop|close|start|stop|cancel|undo|revert|restore|force|batch|bulk)\b/;
 
@@ -87,7 +90,7 @@ function swapsNeighbours(a: string, b: string): boolean {
   return b === a.slice(0, at) + a.charAt(at + 1) + a.charAt(at) + a.slice(at + 2);
 }
 
-/** Only the slips that seldom turn one word into another, as a changed consonant does in `get` and `set`. */
+/** Accepts only typos that seldom give a different word. A changed consonant often does, as in `get` and `set`. */
 function isMisspelling(a: string, b: string): boolean {
   if (/\d/.test(a + b)) return false;
   if (`${a}s` === b || a === `${b}s` || withoutDoubles(a) === withoutDoubles(b) || swapsNeighbours(a, b)) return true;
@@ -95,7 +98,7 @@ function isMisspelling(a: string, b: string): boolean {
   return a.length !== b.length || withoutVowels(a) === withoutVowels(b);
 }
 
-function meansTheSame(sent: readonly string[], tool: readonly string[]): boolean {
+function hasSameMeaning(sent: readonly string[], tool: readonly string[]): boolean {
   if (sent.length !== tool.length) {
     const [a, b] = [sent, tool].map((words) => words.filter((word) => !FILLERS.includes(word)).join(" "));
     return a !== "" && a === b;
@@ -104,7 +107,7 @@ function meansTheSame(sent: readonly string[], tool: readonly string[]): boolean
   return differing.length === 1 && differing.every(([a, b]) => isMisspelling(a, b));
 }
 
-/** Whether `tool` may be `name` behind the name of a server that is not known. */
+/** Whether `tool` may be `name` with the prefix of an unknown server. */
 function mayHaveServer(tool: string, name: string): boolean {
   const words = wordsOf(name);
   if (words === "" || !wordsOf(tool).endsWith(` ${words}`)) return false;
@@ -115,11 +118,14 @@ function mayHaveServer(tool: string, name: string): boolean {
   });
 }
 
-/** The tools that a name may have meant. They are only ever said, and none does something else than the name says. */
+/**
+ * The tools that the model may have meant, for a suggestion only. A tool that does something else is never suggested,
+ * however similar its name.
+ */
 export function suggestTools(sent: string, tools: readonly string[], toolbox: Toolbox): string[] {
   const { name } = bareName(sent);
   const named = toolsNamedBy(name, tools, toolbox);
   if (named.length > 0) return named;
   const words = wordsOf(name).split(" ");
-  return tools.filter((tool) => mayHaveServer(tool, name) || meansTheSame(words, wordsOf(tool).split(" ")));
+  return tools.filter((tool) => mayHaveServer(tool, name) || hasSameMeaning(words, wordsOf(tool).split(" ")));
 }

@@ -6,11 +6,14 @@ import type { Policy } from "./types.ts";
 export interface Toolbox {
   /** Every tool that the model was offered. Without this list, no name is ever changed or refused. */
   offered?: readonly string[] | undefined;
-  /** Tools that are known to exist, though others may too. They serve only a "did you mean". */
+  /** Tools that are known to exist, though there may be others. Used only for "did you mean" suggestions. */
   known?: readonly string[] | undefined;
-  /** The MCP servers of a host that names their tools `server_tool`, where a name does not show its prefix. */
+  /**
+   * The MCP servers' names, for a host that calls a tool `server_tool`. Such a name does not show where the prefix
+   * ends.
+   */
   servers?: readonly string[] | undefined;
-  /** A tool's name, then the names that the host's table or the user's config let stand for it. */
+  /** For each tool, the other names that the host's table or the user's config allows for it. */
   toolAliases: Readonly<Record<string, readonly string[]>>;
   /** The families that the model belongs to, or `undefined` if neither its name nor a profile tells. */
   families?(): readonly MarkerFamily[] | undefined;

@@ -108,7 +108,7 @@ export function textIn(content: unknown): string {
 }
 
 /** Whether content holds nothing but blank text and reasoning. */
-export function saysNothing(content: unknown): boolean {
+export function hasNoContent(content: unknown): boolean {
   const isSilent = (part: unknown): boolean => /text$|thinking$/.test(String(dig(part, "type")));
   return textIn(content).trim() === "" && listOf(content).every(isSilent);
 }

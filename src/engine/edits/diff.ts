@@ -48,7 +48,7 @@ function keptLines(before: readonly string[], after: readonly string[]): Map<num
   const kept = new Map<number, number>();
   let [start, oldEnd, newEnd] = [0, before.length, after.length];
   const keepsLast = (): boolean => start < Math.min(oldEnd, newEnd) && before[oldEnd - 1] === after[newEnd - 1];
-  // What follows a final line break is no blank line, and must not be paired with one.
+  // The empty string after a final line break is not a blank line, and must not be paired with one.
   if (before.at(-1)?.trim() === "" && keepsLast()) kept.set(--oldEnd, --newEnd);
   while (start < Math.min(oldEnd, newEnd) && before[start] === after[start]) kept.set(start, start++);
   while (keepsLast()) kept.set(--oldEnd, --newEnd);

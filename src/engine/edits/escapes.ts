@@ -4,7 +4,10 @@ import { linesOf } from "./text.ts";
 
 /** An edit as it may have been meant. */
 export interface Reading extends Texts {
-  /** A backslash in the new text may be meant as it stands, so this reading finds a place but is never applied. */
+  /**
+   * Set if a backslash in the new text may be literal. The reading is then used to find the place, but never for a
+   * repair.
+   */
   isDoubtful?: boolean;
 }
 
@@ -21,7 +24,9 @@ const MEANINGS: Readonly<Record<string, readonly [Kind, string]>> = {
 };
 /** `\n` or `\t` as regular expressions and Windows paths have them. */
 const MEANT_AS_WRITTEN = /\/\\[nt]\/(?![/*])|\[\^?\\[nt]\]|\[\^\\[nt]|(?<!\\)\\[nt][+?]|\b[A-Za-z]:\\[nt]\w/;
-/** Triple quotes and apostrophes, which are passed over, and strings, each with its closing quote if it has one. */
+/**
+ * Matches strings, and captures the closing quote of each. Triple quotes and apostrophes are matched only to skip them.
+ */
 const STRINGS = /"""|'''|```|(?<=\w\w)'(?=\w)|"(?:[^"\\]|\\.)*("?)|'(?:[^'\\]|\\.)*('?)|`[^`]*(`?)/g;
 
 function meaningOf(found: string): readonly [Kind, string] {
@@ -46,11 +51,11 @@ function hasBareQuote(text: string): boolean {
   return ['"', "'"].some((quote) => text.includes(`\\${quote}`) && rest.includes(quote));
 }
 
-/** `doubled` are the kinds of escape that the old text shows to be doubled, if it matches without them. */
+/** Reads an edit on the assumption that the model has doubled these kinds of escape in the old text. */
 function readingWith(doubled: ReadonlySet<Kind>, sent: Reading): Reading {
   const oldText = decode(sent.oldText, doubled);
   const kinds = new Set(doubled);
-  // Whoever escapes line breaks, and leaves no quote bare, is writing a JSON string.
+  // A model that escapes line breaks and every quote is writing a JSON string, so its other escapes are doubled too.
   if (doubled.has("break")) {
     kinds.add("tab");
     const both = sent.oldText + sent.newText;
@@ -65,7 +70,7 @@ function readingWith(doubled: ReadonlySet<Kind>, sent: Reading): Reading {
     kinds.has(kind) || (hasRealLines && kind !== "backslash" && !kinds.has("backslash"));
   const oldLines = new Set(linesOf(oldText));
   const written = linesOf(newText).filter((line) => !oldLines.has(line));
-  // That the old text is escaped does not prove that the new one is. Each escape must look doubled where it stands.
+  // An escaped old text does not prove that the new one is escaped. Each escape must look doubled where it stands.
   const isDoubtful =
     ![...used].every(isKnown) ||
     (kinds.has("break") && sent.newText.includes("\n") && newText !== sent.newText) ||
@@ -78,8 +83,8 @@ function readingWith(doubled: ReadonlySet<Kind>, sent: Reading): Reading {
 }
 
 /**
- * The edit as sent, then with all of its escapes undone, then with each kind alone. Doubled backslashes alone prove
- * nothing: they are how most languages write one.
+ * The edit as sent, then with all its escapes undone, then with each kind undone alone. Backslashes are never undone
+ * alone, because most languages write a literal one doubled.
  */
 export function readingsOf(sent: Reading): Reading[] {
   const kinds = [...kindsIn(sent.oldText)].filter((kind) => kind !== "other");

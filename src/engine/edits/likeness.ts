@@ -1,4 +1,4 @@
-// Finds the places that a misquoted text resembles. They are only ever shown, never edited.
+// Finds the places in a file that resemble a misquoted text. They are shown to the model, and never edited.
 import { type FileLines, type Place, skeletonOf } from "./match.ts";
 import { hasWord, linesOf } from "./text.ts";
 
@@ -6,7 +6,7 @@ import { hasWord, linesOf } from "./text.ts";
 const TOKEN = /[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\s\\'"`‘’‚“”„]/g;
 /** The share of a text's words and pairs of tokens that a place must have. */
 const LEAST_SHARE = 0.5;
-/** A line with a shorter skeleton is too common to show a place by itself. */
+/** A line with a shorter skeleton is too common to identify a place. */
 const MIN_UNIQUE_LENGTH = 5;
 const MAX_PLACES = 20;
 const NEARBY = [0, 1, -1, 2, -2];
@@ -20,20 +20,23 @@ interface Features {
   total: number;
   /** How often the text has each. */
   counts: number[];
-  /** The number of each token as a word, and of the pair that ends in it; 0 for what the text lacks. */
+  /** For each token, its number as a word and the number of the pair that ends in it, or 0 if the text lacks that. */
   numbersOf(tokens: readonly string[]): [words: Int32Array, pairs: Int32Array];
 }
 
 function featuresOf(text: string): Features {
-  const own = tokensOf(text);
-  const known = new Set(own);
+  const textTokens = tokensOf(text);
+  const known = new Set(textTokens);
   const pairAt = (tokens: readonly string[], at: number): string => `${tokens[at - 1]} ${tokens[at]}`;
-  const all = [...own.filter((token) => hasWord(token)), ...own.slice(1).map((_, at) => pairAt(own, at + 1))];
+  const all = [
+    ...textTokens.filter((token) => hasWord(token)),
+    ...textTokens.slice(1).map((_, at) => pairAt(textTokens, at + 1)),
+  ];
   const numbers = new Map([...new Set(all)].map((feature, index) => [feature, index + 1]));
   const counts = new Array<number>(numbers.size + 1).fill(0);
   for (const feature of all) (counts[numbers.get(feature) as number] as number)++;
   return {
-    length: own.length,
+    length: textTokens.length,
     total: all.length,
     counts,
     numbersOf(tokens) {
@@ -106,15 +109,18 @@ function lineByLine(file: FileLines, { first, last }: Place, sent: readonly stri
   const starts = [first, last + 1 - sent.length];
   for (const candidate of new Set(starts.flatMap((near) => (sent.length > 1 ? NEARBY : [0]).map((by) => near + by)))) {
     const shared = sent.reduce((sum, tokens, offset) => {
-      const own = new Set(tokensOf(file.line(candidate + offset)));
-      return sum + tokens.filter((token) => own.has(token)).length;
+      const lineTokens = new Set(tokensOf(file.line(candidate + offset)));
+      return sum + tokens.filter((token) => lineTokens.has(token)).length;
     }, 0);
     if (candidate >= 0 && shared > best) [best, start] = [shared, candidate];
   }
   return start < 0 ? undefined : { first: start, last: Math.min(file.lines.length, start + sent.length) - 1 };
 }
 
-/** Where the text leaves lines out or makes some up, its own first and last lines still show its ends. */
+/**
+ * Moves a place's ends to the text's own first and last lines, which helps if the text omits or invents lines between
+ * them.
+ */
 function withOwnEnds(file: FileLines, place: Place, skeletons: readonly string[]): Place {
   const nearest = (at: number, from: number, outward: number): number => {
     for (let distance = 0; distance <= 2 * skeletons.length; distance++)

@@ -2,20 +2,20 @@
 // old text with the file's line.
 import { indentOf, isBlank, occurrences } from "./text.ts";
 
-/** White space, backslashes and quote marks: what a model gets wrong without getting a word wrong. */
+/** White space, backslashes and quote marks, which models often misquote even when every word is right. */
 const IGNORED = /[\s\u200b\\'"`‘’‚“”„]+/g;
 const TWO_WORD_CHARACTERS = /^\w\w$/;
 /** A text with more matches is ambiguous, whatever a closer look at each would show. */
 export const MAX_MATCHES = 50;
 
-/** What is left of a text without its white space, backslashes and quote marks. */
+/** A text's skeleton: what is left without its white space, backslashes and quote marks. Searches compare skeletons. */
 export const skeletonOf = (text: string): string => text.replace(IGNORED, "");
 
-/** By ASCII code, since a line can be a whole minified file. */
+/** A lookup table by ASCII code, for speed, since one line can be a whole minified file. */
 const IS_IN_SKELETON = Array.from({ length: 128 }, (_, code) => skeletonOf(String.fromCharCode(code)) !== "");
 
-/** Where in a line the character stands that has this index in its skeleton. */
-export function columnOf(line: string, index: number): number {
+/** Converts an index in a line's skeleton to a column of the line. */
+function columnOf(line: string, index: number): number {
   let column = -1;
   for (let left = index; left >= 0 && column < line.length; ) {
     const code = line.charCodeAt(++column);
@@ -30,7 +30,10 @@ export interface Place {
   last: number;
 }
 
-/** A place that has a text's skeleton. `before` and `after` count the rest of its outer lines' skeletons. */
+/**
+ * A place whose skeleton contains a text's. `before` and `after` count the skeleton's characters that are outside the
+ * match, on its first and last line.
+ */
 export interface Match extends Place {
   before: number;
   after: number;
@@ -86,7 +89,7 @@ export class FileLines {
     return { first: indexAt(this.starts, start), last: indexAt(this.starts, start + length - 1) };
   }
 
-  /** Gives one more than `MAX_MATCHES` if there are more. */
+  /** The places that match a text. Stops at `MAX_MATCHES + 1`, so that the caller can tell that there are too many. */
   matchesOf(quoted: string): Match[] {
     const part = skeletonOf(quoted);
     const starts = this.skeletonStarts;
@@ -106,25 +109,25 @@ export class FileLines {
     ];
   }
 
-  /** `x = 1` is no quotation of `max = 10`. */
+  /** Whether a match starts or ends inside a word, as `x = 1` does in `max = 10`. */
   cutsWord(match: Match): boolean {
     return this.boundsOf(match).some((at) => at > 0 && TWO_WORD_CHARACTERS.test(this.text.slice(at - 1, at + 1)));
   }
 }
 
-/** Lines of the old text, and the file's lines that they stand for. Only blank lines have none on one side. */
+/** Lines of the old text, paired with the file's lines that they quote. One side is empty only for a blank line. */
 export interface Pair {
   /** The index of the first of `sent` in the old text. */
   at: number;
   sent: string[];
-  /** With their carriage returns. */
-  own: string[];
+  /** The file's lines, with their carriage returns. */
+  actual: string[];
 }
 
-/** An old text beside one place in the file that it fits. */
+/** An old text, paired line by line with one place in the file. */
 export interface Alignment {
-  /** The file's own text. */
-  own: string;
+  /** The file's text at that place. */
+  actual: string;
   pairs: Pair[];
   /** What the file has before the match on its first line. */
   before: string;
@@ -175,41 +178,44 @@ function endOf(file: FileLines, match: Match, sent: readonly string[]): number |
   return endsWithBreak && last + 1 < file.lines.length ? file.startOf(last + 1) : file.endOf(last);
 }
 
-function pairUp(sent: readonly string[], own: readonly string[]): Pair[] | undefined {
+function pairUp(sent: readonly string[], actual: readonly string[]): Pair[] | undefined {
   const pairs: Pair[] = [];
   const isBlankAt = (lines: readonly string[], index: number): boolean => lines[index]?.trim() === "";
-  for (let [from, to] = [0, 0]; from < sent.length || to < own.length; ) {
-    const [at, ownAt] = [from, to];
-    const [isSentBlank, isOwnBlank] = [isBlankAt(sent, from), isBlankAt(own, to)];
-    if (isSentBlank || isOwnBlank) {
+  for (let [from, to] = [0, 0]; from < sent.length || to < actual.length; ) {
+    const [at, actualAt] = [from, to];
+    const [isSentBlank, isActualBlank] = [isBlankAt(sent, from), isBlankAt(actual, to)];
+    if (isSentBlank || isActualBlank) {
       if (isSentBlank) from++;
-      if (isOwnBlank) to++;
+      if (isActualBlank) to++;
     } else {
-      // Lines that are wrapped differently are taken together, until both sides have come equally far.
+      // Lines that are wrapped differently are grouped, until both sides have skeletons of equal length.
       let lead = 0;
       do {
-        const takesSent = from === at || (to > ownAt && lead < 0);
-        const line = takesSent ? sent[from++] : own[to++];
+        const takesSent = from === at || (to > actualAt && lead < 0);
+        const line = takesSent ? sent[from++] : actual[to++];
         if (line === undefined) return undefined;
         lead += (takesSent ? 1 : -1) * skeletonOf(line).length;
-      } while (to === ownAt || lead !== 0);
+      } while (to === actualAt || lead !== 0);
     }
-    pairs.push({ at, sent: sent.slice(at, from), own: own.slice(ownAt, to) });
+    pairs.push({ at, sent: sent.slice(at, from), actual: actual.slice(actualAt, to) });
   }
   return pairs;
 }
 
-/** Gives `undefined` where the old text starts or ends inside a line that it does not quote exactly. */
+/**
+ * Pairs the old text's lines with a match. Gives `undefined` if the text starts or ends inside a line that it
+ * misquotes.
+ */
 export function align(file: FileLines, match: Match, sent: readonly string[]): Alignment | undefined {
   const [start, end] = [startOf(file, match, sent), endOf(file, match, sent)];
   if (start === undefined || end === undefined) return undefined;
-  const own = file.text.slice(start, end);
-  const pairs = pairUp(sent, own.split("\n"));
+  const actual = file.text.slice(start, end);
+  const pairs = pairUp(sent, actual.split("\n"));
   const { first } = file.placeAt(start, 1);
   const lineWithBreak = Math.max(0, Math.min(match.first, file.lines.length - 2));
   return (
     pairs && {
-      own,
+      actual,
       pairs,
       before: file.text.slice(file.startOf(first), start),
       carriageReturn: file.text[file.endOf(lineWithBreak)] === "\r" ? "\r" : "",
@@ -218,6 +224,6 @@ export function align(file: FileLines, match: Match, sent: readonly string[]): A
 }
 
 /** Whether the pair is one line that differs at most in the white space around it. */
-export function isSameLine({ sent, own }: Pair): boolean {
-  return sent.length === 1 && own.length === 1 && sent[0]?.trim() === own[0]?.trim();
+export function isSameLine({ sent, actual }: Pair): boolean {
+  return sent.length === 1 && actual.length === 1 && sent[0]?.trim() === actual[0]?.trim();
 }

@@ -17,7 +17,7 @@ export interface Edit extends Wording {
   newText: string;
   /** `true` if every match is to be replaced. With `false`, an old text that is there twice as sent is rejected. */
   replaceAll?: boolean | undefined;
-  /** The tool takes CRLF and LF for the same, so a difference in line ends is none. */
+  /** The tool treats CRLF and LF as the same, so line ends need no repair. */
   evensLineEnds?: boolean | undefined;
   /** With `false`, an edit that could be repaired is rejected with the file's lines. */
   mayRepair?: boolean | undefined;
@@ -35,7 +35,9 @@ export interface EditOutcome {
   message?: string;
 }
 
-/** A place that holds one reading of the old text, but for white space, backslashes and quote marks. */
+/**
+ * A place in the file that matches one reading of the old text, apart from white space, backslashes and quote marks.
+ */
 interface Fit {
   match: Match;
   reading: Reading;
@@ -69,7 +71,7 @@ function fitsOf(file: FileLines, readings: readonly Reading[]): Fit[] {
 function repairAt(file: FileLines, fit: Fit): Texts | undefined {
   const { match, reading, alignment } = fit;
   if (!alignment || reading.isDoubtful || file.cutsWord(match)) return undefined;
-  // The edit may have been made already: here, if it only adds text, or at a twin of this place at another depth.
+  // The edit may have been made already: here, if it only adds text, or in a copy of these lines at another depth.
   const overlaps = ({ first, last }: Place): boolean => first <= match.last && last >= match.first;
   const made = placesOfNewText(file, reading.newText, match);
   if (hasSameDepth(fit) ? made.some(overlaps) : made.length > 0) return undefined;
@@ -82,11 +84,11 @@ function exactPlaces(file: FileLines, part: string): Place[] {
   return occurrences(file.text, part, MAX_MATCHES + 1).map((start) => file.placeAt(start, part.length));
 }
 
-/** Whether the model is quoting the file as it once was, so that any place that fits now is only a twin. */
+/** Whether the model quotes text that has since been removed. Any place that matches now is then only similar code. */
 function isOutdated(file: FileLines, oldText: string, fits: readonly Fit[], { wasShown }: Edit): boolean {
   if (!wasShown) return false;
   if (wasRemoved(file, new Set([oldText, ...fits.map(({ reading }) => reading.oldText)]), wasShown)) return true;
-  // An old text with wrong indentation does not say which twin it means, so a copy at any depth may be the one.
+  // An old text with wrong indentation does not show which copy it means, so a removed copy at any depth counts.
   const [fit, another] = fits;
   if (!fit || another || hasSameDepth(fit)) return false;
   return wasRemoved(file, atEveryDepth(file.lines.slice(fit.match.first, fit.match.last + 1)), wasShown);
@@ -101,7 +103,7 @@ function withoutLineNumbers(oldText: string): string | undefined {
   return isNumbered ? lines.map((line) => line.replace(LINE_NUMBER, "")).join("\n") : undefined;
 }
 
-/** For an old text that fits nowhere. Gives nothing if it does not even resemble a place. */
+/** Explains an old text that matches nowhere. Gives `undefined` if no place even resembles it. */
 function explainMiss(file: FileLines, readings: readonly Reading[]): Miss | undefined {
   const [sent, unescaped = sent] = readings as [Reading, Reading?];
   const bare = withoutLineNumbers(sent.oldText);
@@ -115,8 +117,11 @@ function explainMiss(file: FileLines, readings: readonly Reading[]): Miss | unde
   return places.length > 0 ? { fault: "misquoted", places, quoted } : undefined;
 }
 
-/** For an old text that is not there exactly once. The steps follow the table in docs/edits.md. */
-function judge(file: FileLines, sent: Texts, edit: Edit): Texts | Miss | undefined {
+/**
+ * Repairs or rejects an edit whose old text is not in the file exactly once. The steps follow the table in
+ * docs/edits.md.
+ */
+function repairOrExplain(file: FileLines, sent: Texts, edit: Edit): Texts | Miss | undefined {
   const { oldText } = sent;
   if (oldText === "") return isBlank(file.text) ? undefined : { fault: "empty", places: [], quoted: "" };
   const exact = exactPlaces(file, oldText);
@@ -125,7 +130,7 @@ function judge(file: FileLines, sent: Texts, edit: Edit): Texts | Miss | undefin
 
   const readings = readingsOf(sent);
   const fits = fitsOf(file, readings);
-  // No lines are shown, since the closest ones may be a twin that the model would then edit.
+  // No lines are shown, since the closest ones may be similar code that the model would then edit by mistake.
   if (isOutdated(file, oldText, fits, edit)) return { fault: "changed", places: [], quoted: oldText };
   const [first] = fits;
   if (!first) return explainMiss(file, readings);
@@ -141,7 +146,10 @@ function judge(file: FileLines, sent: Texts, edit: Edit): Texts | Miss | undefin
   return repairedPlaces.length === fits.length ? repaired : { fault: "several", ...miss, places: repairedPlaces };
 }
 
-/** Most edits are exact, so this does not index the file, or even copy it. */
+/**
+ * Whether the tool will find the old text as sent. That is true of most edits, so this neither indexes nor copies the
+ * file.
+ */
 export function isExact({ text, oldText, replaceAll, evensLineEnds }: Edit): boolean {
   const plain = evensLineEnds ? withLineFeeds(oldText) : oldText;
   const hasTwoForms = evensLineEnds && plain.includes("\n") && text.includes("\r");
@@ -158,10 +166,10 @@ export function repairEdit(edit: Edit): EditOutcome {
 
   const even = evensLineEnds ? withLineFeeds : (part: string): string => part;
   const file = new FileLines(even(text.replace(BYTE_ORDER_MARK, "")));
-  const evened = { oldText: even(oldText), newText: even(newText) };
-  // A file with both kinds of line end has an exact edit that only now shows as one.
-  if (evensLineEnds && oldText !== newText && isExact({ text: file.text, ...evened, replaceAll })) return asSent;
-  const result = judge(file, evened, edit);
+  const normalised = { oldText: even(oldText), newText: even(newText) };
+  // In a file with both kinds of line end, an exact edit is found only after they are normalised.
+  if (evensLineEnds && oldText !== newText && isExact({ text: file.text, ...normalised, replaceAll })) return asSent;
+  const result = repairOrExplain(file, normalised, edit);
   if (!result) return asSent;
   if (!("fault" in result)) return { status: "repaired", ...result };
   return { ...asSent, status: "rejected", message: missMessage(file, result, edit) };

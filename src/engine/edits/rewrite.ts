@@ -9,7 +9,7 @@ import { indentOf, isBlank } from "./text.ts";
 interface Indent {
   at: number;
   sent: string;
-  own: string;
+  actual: string;
 }
 
 /** The start of a here-document or of a string of several lines, whose lines may have to stay at the margin. */
@@ -17,31 +17,32 @@ const OPENS_LITERAL = /<<[-~]? ?["'\\]?[A-Z_a-z]|"""|'''|^[^`]*`[^`]*$/;
 
 const MARGINS = [...Array(41).keys()].flatMap((depth) => [" ".repeat(depth), "\t".repeat(depth)]);
 
-const isWrong = ({ sent, own }: Indent): boolean => sent !== own;
+const isWrong = ({ sent, actual }: Indent): boolean => sent !== actual;
 const isAtMargin = (line: string | undefined): boolean => line !== undefined && !isBlank(line) && indentOf(line) === "";
 const widthOf = (indent: string): number => indent.replaceAll("\t", "    ").length;
 
 function indentsOf({ pairs, before }: Alignment): Indent[] {
-  return pairs.flatMap(({ at, sent: [sent = ""], own: [own = ""] }) =>
-    isBlank(sent) || (at === 0 && before !== "") ? [] : { at, sent: indentOf(sent), own: indentOf(own) },
+  return pairs.flatMap(({ at, sent: [sent = ""], actual: [actual = ""] }) =>
+    isBlank(sent) || (at === 0 && before !== "") ? [] : { at, sent: indentOf(sent), actual: indentOf(actual) },
   );
 }
 
 /** Whether lines are nested alike on both sides: equally deep in the old text if and only if they are in the file. */
 function keepsNesting(indents: readonly Indent[]): boolean {
   const sorted = indents.toSorted((a, b) => widthOf(a.sent) - widthOf(b.sent));
-  return sorted.every(({ sent, own }, at) => {
+  return sorted.every(({ sent, actual }, at) => {
     const previous = sorted[at - 1];
     if (!previous) return true;
-    return sent === previous.sent ? own === previous.own : widthOf(own) > widthOf(previous.own);
+    return sent === previous.sent ? actual === previous.actual : widthOf(actual) > widthOf(previous.actual);
   });
 }
 
 /**
- * For an old text that was moved to the margin: whether an added line may be meant at the depth that it has. That is so
- * of a line at the margin, unless it takes the place of one, and of a block after a blank line, such as a new method.
+ * For an old text that was sent with its indentation removed: whether an added line may be meant at the depth that it
+ * was sent with. That is so for an unindented line, unless it replaces one, and for a block after a blank line, such as
+ * a new method.
  */
-function mayMeanOwnDepth(diff: LineDiff): boolean {
+function mayMeanSentDepth(diff: LineDiff): boolean {
   const { oldLines, newLines, hunks } = diff;
   const isInPlace = ({ removed, added }: Hunk): boolean =>
     added.every((at, offset) => !isAtMargin(newLines[at]) || isAtMargin(oldLines[removed[offset] ?? -1]));
@@ -54,15 +55,18 @@ function mayMeanOwnDepth(diff: LineDiff): boolean {
   );
 }
 
-/** An edit that moves or re-indents a line may be giving it the very depth that it should have in the file. */
+/**
+ * Whether the edit moves or re-indents a line. It may then be giving the line the very depth that it should have in the
+ * file.
+ */
 function movesLines(diff: LineDiff): boolean {
   const removed = new Set(removedLines(diff).map((line) => line.trim()));
   return addedLines(diff).some((line) => !isBlank(line) && removed.has(line.trim()));
 }
 
 /**
- * A model may misquote the old text and still write the new text at the file's depth. It has not done so if it keeps a
- * wrongly indented line, or if each change starts at the depth of the lines that it replaces.
+ * Whether the new text has the same wrong indentation as the old, and is not already at the file's depth. It has if it
+ * keeps a wrongly indented line, or if each change starts at the depth of the lines that it replaces.
  */
 function repeatsMistake(indents: readonly Indent[], { oldLines, newLines, kept, hunks }: LineDiff): boolean {
   if (indents.some((indent) => isWrong(indent) && kept.has(indent.at) && (indent.at > 0 || indent.sent !== "")))
@@ -75,11 +79,11 @@ function repeatsMistake(indents: readonly Indent[], { oldLines, newLines, kept, 
   });
 }
 
-/** What each depth of the new text stands for in the file. Gives nothing if the old text is no guide to that. */
+/** Maps each indentation in the new text to the file's. Gives `undefined` if the old text does not show how. */
 function depthsShownBy(indents: readonly Indent[], diff: LineDiff): Map<string, string> | undefined {
   if (movesLines(diff) || !repeatsMistake(indents, diff)) return undefined;
-  const depths = new Map(indents.map(({ sent, own }) => [sent, own]));
-  if (keepsNesting(indents)) return depths.get("") && mayMeanOwnDepth(diff) ? undefined : depths;
+  const depths = new Map(indents.map(({ sent, actual }) => [sent, actual]));
+  if (keepsNesting(indents)) return depths.get("") && mayMeanSentDepth(diff) ? undefined : depths;
   // The model has the structure wrong. The edit is still clear if it only keeps those lines, and adds none beside them.
   const wrong = indents.filter(isWrong);
   for (const { sent } of wrong) depths.delete(sent);
@@ -91,22 +95,22 @@ function withFirstIndent(indents: readonly Indent[], diff: LineDiff): readonly s
   const [first] = indents;
   const [firstNew = "", ...rest] = diff.newLines;
   if (!first || !isWrong(first)) return diff.newLines;
-  // One line alone may as well have been moved to the margin, along with the new text.
-  if (indents.length === 1 && mayMeanOwnDepth(diff)) return undefined;
+  // A single line may just as well have had its indentation removed, along with that of the new text.
+  if (indents.length === 1 && mayMeanSentDepth(diff)) return undefined;
   if ((diff.kept.get(0) ?? 0) > 0 || indentOf(firstNew) !== "") return undefined;
-  return [firstNew && first.own + firstNew, ...rest];
+  return [firstNew && first.actual + firstNew, ...rest];
 }
 
 /** Whether every line is indented as in the file. An old text may start after its first line's indentation. */
 export function isIndentedAsFile(alignment: Alignment): boolean {
-  return indentsOf(alignment).every(({ at, sent, own }) => sent === own || (at === 0 && sent === ""));
+  return indentsOf(alignment).every(({ at, sent, actual }) => sent === actual || (at === 0 && sent === ""));
 }
 
 /** The new text's lines, with the added ones at the file's indentation. Gives nothing if that is in doubt. */
-export function reindent(alignment: Alignment, diff: LineDiff): readonly string[] | undefined {
+function reindent(alignment: Alignment, diff: LineDiff): readonly string[] | undefined {
   const indents = indentsOf(alignment);
   if (isIndentedAsFile(alignment)) return withFirstIndent(indents, diff);
-  // One line at another depth is too often another line: the same statement, in the next function.
+  // A single line at another depth is too often a different line, such as the same statement in the next function.
   if (diff.oldLines.filter((line) => !isBlank(line)).length < 2) return undefined;
   const depths = depthsShownBy(indents, diff);
   if (!depths) return undefined;
@@ -115,14 +119,14 @@ export function reindent(alignment: Alignment, diff: LineDiff): readonly string[
   for (const at of diff.hunks.flatMap(({ added }) => added)) {
     const line = lines[at] as string;
     if (line === "" || (at === 0 && alignment.before !== "")) continue;
-    const own = depths.get(indentOf(line));
-    if (own === undefined && !isBlank(line)) return undefined;
-    lines[at] = (own ?? "") + line.trimStart();
+    const actual = depths.get(indentOf(line));
+    if (actual === undefined && !isBlank(line)) return undefined;
+    lines[at] = (actual ?? "") + line.trimStart();
   }
   return lines;
 }
 
-/** Whole lines as a text, once for each depth at which they might stand. */
+/** The lines as one text, at each indentation that they might have. */
 export function* atEveryDepth(lines: readonly string[]): Generator<string> {
   const margin = lines.reduce(
     (least, line) => (isBlank(line) ? least : Math.min(least, indentOf(line).length)),
@@ -144,12 +148,14 @@ function keepsEdges({ before }: Alignment, { oldLines, newLines, kept }: LineDif
   return [...kept].every(([from, to]) => (from === 0) === (to === 0));
 }
 
-/** Lines that differ from the file's in more than the space around them must be kept whole, and not be copied. */
+/**
+ * Whether every line that is misquoted beyond its outer white space is left unchanged by the edit, and is not copied.
+ */
 function onlyKeepsMisquotes({ pairs }: Alignment, diff: LineDiff): boolean {
   const misquoted = pairs.filter((pair) => !isSameLine(pair));
   const added = addedLines(diff);
   // A model that has miscounted backslashes in one line may have done so in the lines that it adds.
-  if (backslashesIn(added) > 0 && misquoted.some(({ sent, own }) => backslashesIn(sent) !== backslashesIn(own)))
+  if (backslashesIn(added) > 0 && misquoted.some(({ sent, actual }) => backslashesIn(sent) !== backslashesIn(actual)))
     return false;
   const changed = new Set([...removedLines(diff), ...added].filter((line) => !isBlank(line)));
   return misquoted.every(({ at, sent }) => {
@@ -158,11 +164,16 @@ function onlyKeepsMisquotes({ pairs }: Alignment, diff: LineDiff): boolean {
   });
 }
 
-/** Takes off the trailing space that the model has also put on lines of the old text, where the file has none. */
+/**
+ * Removes trailing space from the new lines, if the model also added it to lines of the old text that have none in the
+ * file.
+ */
 function withoutStraySpace(lines: readonly string[], pairs: readonly Pair[]): string[] {
   const stray = new Set(
     pairs
-      .filter((pair) => isSameLine(pair) && !isBlank(pair.sent[0] as string) && !trailingSpaceOf(pair.own[0] as string))
+      .filter(
+        (pair) => isSameLine(pair) && !isBlank(pair.sent[0] as string) && !trailingSpaceOf(pair.actual[0] as string),
+      )
       .map(({ sent }) => trailingSpaceOf(sent[0] as string)),
   );
   return lines.map((line) => (stray.has(trailingSpaceOf(line)) ? line.trimEnd() : line));
@@ -178,9 +189,12 @@ function placeOfBlankLine(at: number, { newLines, kept, keptInNew }: LineDiff): 
   return isNewText ? (after ?? neighbour) : undefined;
 }
 
-/** Gives nothing where the file that the model wants is in doubt. */
+/**
+ * Rewrites an edit so that it matches the file exactly. Gives `undefined` if the result that the model wants is in
+ * doubt.
+ */
 export function rewriteEdit(alignment: Alignment, sent: Texts): Texts | undefined {
-  const { own: oldText, pairs, carriageReturn } = alignment;
+  const { actual: oldText, pairs, carriageReturn } = alignment;
   const diff = diffLines(sent);
   const indented = keepsEdges(alignment, diff) && onlyKeepsMisquotes(alignment, diff) && reindent(alignment, diff);
   if (!indented) return undefined;
@@ -189,12 +203,12 @@ export function rewriteEdit(alignment: Alignment, sent: Texts): Texts | undefine
   const results = withoutStraySpace(indented, pairs).map((line) => [line + carriageReturn]);
   for (const at of diff.keptInNew) results[at] = [];
   const blankLines = results.map((): string[] => []);
-  const lastPair = pairs.findLast(({ own }) => own.length > 0);
+  const lastPair = pairs.findLast(({ actual }) => actual.length > 0);
   for (const pair of pairs) {
-    const own = pair === lastPair ? pair.own.with(-1, pair.own.at(-1) + carriageReturn) : pair.own;
+    const actual = pair === lastPair ? pair.actual.with(-1, pair.actual.at(-1) + carriageReturn) : pair.actual;
     const isLeftOut = pair.sent.length === 0;
     const at = isLeftOut ? placeOfBlankLine(pair.at, diff) : diff.kept.get(pair.at);
-    if (at !== undefined) (isLeftOut ? blankLines : results)[at]?.push(...own);
+    if (at !== undefined) (isLeftOut ? blankLines : results)[at]?.push(...actual);
     else if (isLeftOut) return undefined;
   }
   const newText = results.flatMap((lines, at) => [...(blankLines[at] ?? []), ...lines]).join("\n");

@@ -12,7 +12,7 @@ function withoutBlankEnds(quote: string): string {
   return lines.slice(lines.findIndex(hasText), last + 1).join("\n") + (last + 1 < lines.length ? "\n" : "");
 }
 
-/** Whether one of the quotations was shown to the model, and is no longer in the file. */
+/** Whether one of `quotes` was shown to the model, and is no longer in the file. */
 export function wasRemoved(file: FileLines, quotes: Iterable<string>, wasShown: (text: string) => boolean): boolean {
   const text = `${withLineFeeds(file.text)}\n`;
   const isRemoved = (quote: string): boolean => wasShown(quote) && occurrences(text, quote, 1).length === 0;
@@ -33,15 +33,19 @@ function isWithin(inner: Match, outer: Match): boolean {
   return startsInside && endsInside;
 }
 
-/** Where the new text stands, apart from the place that the old text fits: a deletion's new text is always in there. */
+/**
+ * The matches of the new text. Those inside the old text's match do not count, since a deletion's new text is always
+ * there.
+ */
 export function placesOfNewText(file: FileLines, newText: string, oldPlace: Match): Match[] {
   if (!hasWord(newText)) return [];
   return file.matchesOf(newText).filter((match) => !isWithin(match, oldPlace) && !file.cutsWord(match));
 }
 
 /**
- * For an old text that fits nowhere: the place where the edit has been made. A model that is told so moves on, so the
- * new text must be there once, line for line, with a kept line that proves the place, and the removed lines must be gone.
+ * For an old text that matches nowhere, finds the place where the edit has already been made. A model that is told so
+ * moves on, so the evidence must be strong: the new text is there once, line for line, an unchanged line confirms the
+ * place, and the removed lines are gone.
  */
 export function appliedPlace(file: FileLines, texts: Texts): Place | undefined {
   const diff = diffLines(texts);
@@ -54,6 +58,6 @@ export function appliedPlace(file: FileLines, texts: Texts): Place | undefined {
   const removed = new Set(removedLines(diff).filter(hasWord).map(skeletonOf));
   const [place, another] = file.matchesOf(texts.newText);
   if (!place || another || file.skeletons.some((line) => removed.has(line))) return undefined;
-  const own = file.lines.slice(place.first, place.last + 1).join("\n");
-  return own.trim() === withLineFeeds(texts.newText).trim() ? place : undefined;
+  const actual = file.lines.slice(place.first, place.last + 1).join("\n");
+  return actual.trim() === withLineFeeds(texts.newText).trim() ? place : undefined;
 }

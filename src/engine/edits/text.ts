@@ -18,7 +18,7 @@ export const straightPunctuation = (text: string): string =>
 
 const PROBE_LENGTH = 32;
 
-/** For each prefix of `part`, the length of the longest shorter prefix that it ends in. */
+/** Knuth-Morris-Pratt's table: for each prefix of `part`, the length of the longest shorter prefix that it ends in. */
 function bordersOf(part: string): Int32Array {
   const borders = new Int32Array(part.length);
   for (let at = 1, length = 0; at < part.length; at++) {
@@ -30,8 +30,8 @@ function bordersOf(part: string): Int32Array {
 }
 
 /**
- * Where `part` starts in `text`, up to `most` times, overlaps included. This is Knuth-Morris-Pratt, because `indexOf`
- * with a long part is quadratic on a file of equal lines. It only skips ahead with a short one.
+ * The first `most` offsets of `part` in `text`, overlaps included. This uses Knuth-Morris-Pratt, because `indexOf` with
+ * a long part is quadratic on a file of equal lines. `indexOf` only skips ahead to the part's first characters.
  */
 export function occurrences(text: string, part: string, most: number): number[] {
   const found: number[] = [];

@@ -4,19 +4,19 @@ import type { Grammar } from "../replies/grammar.ts";
 export type MarkerFamily = string;
 
 /**
- * The models that share a chat template's way to write calls. Every hook run loads these, so patterns are given as
- * their sources, and built when they are first needed.
+ * The models whose chat templates write calls in the same way. Every hook run loads the families, so patterns are given
+ * as source text and compiled when first needed.
  */
 export interface Family {
   /** The value of a profile's `markers`. */
   name: MarkerFamily;
   /** Parts of its models' names, in lower case. */
   models: readonly string[];
-  /** The source of the other words that hold such a part, and name no model of it. */
+  /** A pattern for other words that contain one of `models` but are not models of this family, such as `ollama`. */
   lookalikes?: string;
-  /** The template's tags, whole or damaged, that have no place in an argument. */
+  /** A pattern for the template's tags, whole or damaged, that should never be in an argument. */
   markers: string;
-  /** Every marker holds one of these. On a large file, looking for them is far quicker than the pattern. */
+  /** Every marker contains one of these strings. In a large file, searching for them is far quicker than `markers`. */
   clues: readonly string[];
   /** The names of its closing tags that are ordinary XML too. */
   closers?: readonly string[];
@@ -24,25 +24,27 @@ export interface Family {
   callMarkup: readonly string[];
   /** Tried in order. */
   grammars: readonly Grammar[];
-  /** The tokens around a message, which say nothing themselves. */
+  /** A pattern for the tokens that start or end a message, such as `<|im_end|>`. */
   framing?: string;
-  /** The tags around reasoning. Any family's count for all models, so only one need give `<think>`. */
-  thought?: Thought;
-  /** An id that the provider takes back, if it is particular. */
+  /**
+   * The tags around reasoning. All families' tags are recognised for every model, so only one has to list `<think>`.
+   */
+  thought?: ReasoningTags;
+  /** Makes a call's id, if the family's providers accept only ids of a certain form. */
   callId?(tool: string, index: number): string;
 }
 
-export interface Thought {
+export interface ReasoningTags {
   open: string;
   close: string;
-  /** Set if `close` alone shows no reasoning. Otherwise it may come alone, because the prompt ends in `open`. */
+  /** Set if `close` counts only after `open`. Otherwise it may come alone, because the prompt may end in `open`. */
   needsOpener?: true;
 }
 
-/** From a family's fixed token to the end of its tag, or of its name if the tag is damaged. */
+/** Matches the rest of a tag after its fixed start, or just the rest of its name if the tag is damaged. */
 export const REST_OF_TAG = String.raw`(?:[^<>\n]{0,120}>|[\w|]{0,120})`;
 
-/** The source for `<|name|>`, with any of these names. */
+/** A pattern for `<|name|>`, with any of these names. */
 export function token(...names: string[]): string {
   return String.raw`<\|(?:${names.join("|")})\|>`;
 }

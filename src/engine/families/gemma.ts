@@ -55,7 +55,7 @@ export const gemma: Family = {
   clues: ["<|", "<tool_call|>"],
 };
 
-/** It has its own markers, because to any other model `<escape>` is the name of a key. */
+/** A family of its own, because for any other model `<escape>` may just mean the Escape key. */
 export const functionGemma: Family = {
   ...TEMPLATE,
   name: "functiongemma",

@@ -1,7 +1,10 @@
 import { callOfPairs, GAP, type Grammar, NAME, tag } from "../replies/grammar.ts";
 import { type Family, token } from "./family.ts";
 
-/** With a space here, the "name" is a word between two tags that a sentence mentions. */
+/**
+ * No space may come before the closing tag. With one, the "name" is just a word between two tags that a sentence
+ * mentions.
+ */
 const BEFORE_END = String.raw`[\r\n]{0,4}(?=</tool_call>)`;
 
 /** GLM 4.5 and 4.6 break the line between tags, and later models do not. */
@@ -15,12 +18,12 @@ const pairs: Grammar = {
     tag(["field"], `<(?:arg_key|tool_call)>(?<key>${NAME})</arg_key>${GAP}<arg_value>`, { until: "</arg_value>" }),
     tag(["end", "close"], "</tool_call>"),
   ],
-  read: (call, fields) => callOfPairs(call, fields, ({ body }) => ({ kind: "untyped", text: body })),
+  read: callOfPairs,
 };
 
 export const glm: Family = {
   name: "glm",
-  // The setting `grammarLeakModels` names GLM's own models.
+  // Other models with GLM's template. GLM's own names come from the setting `grammarLeakModels`.
   models: ["ling", "laguna"],
   lookalikes: "[a-z]ling|ling[a-z]",
   markers: String.raw`</?arg_(?:key|value)\b>?|(?:^|/)arg_(?:key|value)>|\barg_(?:key|value)>$|</?arg_(?:ke?|v(?:a(?:lu?)?)?)?$`,

@@ -6,7 +6,7 @@ const CHANNEL = `(?:${token("channel")}(?:commentary|analysis))?`;
 const CONTENT_TYPE = `(?:${token("constrain")})? ?[a-z]{0,16} ?`;
 /** The template puts the recipient before the channel, and the model mostly puts it after. */
 const HEADER = `(?:${START})?${CHANNEL} ?to=(?:functions\\.)?(?<tool>${WORD}) ?${CHANNEL} ?${CONTENT_TYPE}${token("message")}`;
-/** It stops the model, so most servers leave it out. */
+/** This token stops generation, so most servers leave it out. */
 const CALL_END = token("call");
 
 const messages: Grammar = {

@@ -1,5 +1,5 @@
 import { deepseek } from "./deepseek.ts";
-import { type Family, type MarkerFamily, randomId, type Thought } from "./family.ts";
+import { type Family, type MarkerFamily, type ReasoningTags, randomId } from "./family.ts";
 import { functionGemma, gemma } from "./gemma.ts";
 import { glm } from "./glm.ts";
 import { harmony } from "./harmony.ts";
@@ -10,7 +10,10 @@ import { minimax } from "./minimax.ts";
 import { mistral } from "./mistral.ts";
 import { qwen } from "./qwen.ts";
 
-/** Grammars are tried in this order. Qwen's XML opens like GLM's and Llama's calls, but asks for less, so it is later. */
+/**
+ * Grammars are tried in this order. Qwen comes after GLM and Llama, because its looser XML would also match the start
+ * of their calls.
+ */
 export const FAMILIES: readonly Family[] = [
   glm,
   deepseek,
@@ -26,7 +29,7 @@ export const FAMILIES: readonly Family[] = [
 ];
 
 /** The tags around reasoning: those of the templates, and the spellings that models of any family make up. */
-export const THOUGHTS: readonly Thought[] = [
+export const REASONING_TAGS: readonly ReasoningTags[] = [
   ...FAMILIES.flatMap(({ thought }) => thought ?? []),
   { open: "<(?:thinking|thought|seed:think)>", close: "</(?:thinking|thought|seed:think)>", needsOpener: true },
 ];
@@ -35,7 +38,7 @@ export function familiesNamed(names: readonly MarkerFamily[]): Family[] {
   return FAMILIES.filter(({ name }) => names.includes(name));
 }
 
-/** Every hook run asks, so a pattern is built only for a name that may fit. */
+/** This runs in every hook, so `lookalikes` is compiled only for a name that may match. */
 function isNamed({ models, lookalikes }: Family, model: string): boolean {
   const holdsPart = (text: string): boolean => models.some((part) => text.includes(part));
   return holdsPart(model) && (!lookalikes || holdsPart(model.replace(new RegExp(lookalikes, "g"), " ")));
@@ -52,7 +55,7 @@ export function namesKnownFamily(model: string | undefined): boolean {
   return familiesOf(model).length > 0;
 }
 
-/** An id for a call that has none, which the model's provider takes back. `index` counts the conversation's calls. */
+/** A new call id that the model's provider accepts. `index` is the call's number in the conversation. */
 export function freshCallId(model: string | undefined, tool: string, index: number): string {
   const particular = familiesOf(model).find(({ callId }) => callId);
   return particular?.callId?.(tool, index) ?? `call${randomId(20)}`;

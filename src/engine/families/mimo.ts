@@ -5,7 +5,7 @@ import { qwen, qwenJson, qwenXml } from "./qwen.ts";
 /** Qwen's tags with no line breaks between them, so one at the edge of a value belongs to the value. */
 const compactXml: Grammar = {
   tags: qwenXml.tags,
-  read: (call, fields) => callOfPairs(call, fields, ({ body }) => ({ kind: "untyped", text: body })),
+  read: callOfPairs,
   isLikely: (tokens) => tokens.every(({ tag, start }, at) => tag.body === undefined || tokens[at - 1]?.end === start),
 };
 

@@ -11,7 +11,7 @@ const m2: Grammar = {
     tag(["end"], "</invoke>"),
     tag(["close"], "</minimax:tool_call>"),
   ],
-  read: (call, fields) => callOfPairs(call, fields, ({ body }) => ({ kind: "untyped", text: body })),
+  read: callOfPairs,
 };
 
 /** The token that stands before every tag of M3. */

@@ -20,7 +20,7 @@ export const mistral: Family = {
   // mistral.rs is a server for any model.
   models: ["mistral", "mixtral", "devstral", "codestral", "magistral", "ministral", "pixtral", "voxtral"],
   lookalikes: "mistral[.-]?rs",
-  // A usage line has `[ARGS]` too.
+  // `[ARGS]` counts only before a brace, since a command's usage line has it too.
   markers: String.raw`${OPENER}|\[ARGS\](?=\{)`,
   clues: ["[TOOL_CALLS]", "[ARGS]{"],
   callMarkup: ["[TOOL_CALLS]", "[ARGS]"],

@@ -28,7 +28,7 @@ export const qwenXml: Grammar = {
     tag(["field"], `<parameter=(?<key>${NAME})>`, { until: "</parameter>" }),
     tag(["end"], "</function>"),
     tag(["close"], "</tool_call>"),
-    // It is not in the template, but newer models write it after a whole call.
+    // This tag is not in the template, but newer models write it after a whole call.
     tag([], "</function_invocation>"),
   ],
   read: (call, fields) => callOfPairs(call, fields, ({ body }) => ({ kind: "untyped", text: withoutOwnLines(body) })),

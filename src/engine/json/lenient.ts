@@ -1,3 +1,4 @@
+// Reads JSON with wrong punctuation. jsonrepair does the repair, and the checks here keep it from guessing.
 import { jsonrepair } from "jsonrepair";
 import { own } from "../../util/values.ts";
 import { checkDepth, Declined, MAX_SYNTAX_TOKENS } from "../limits.ts";
@@ -14,11 +15,14 @@ import {
 import type { JsonNode } from "./tree.ts";
 
 const LITERAL = /^(?:true|false|null|True|False|None)$/;
-/** Words that some language reads as a value, so quoting them would be a choice. */
+/** Words that some language reads as a value, so turning them into strings would be a guess. */
 const FOREIGN_LITERAL = /^(?:-?infinity|-?inf|nan|undefined|nil|null|true|false|-+)$/i;
 const MASK = "s";
 
-/** Only a whole call may be sent twice. In a field, `{...},{...}` is two items, even if they are equal. */
+/**
+ * Whether the text is a call's arguments or one field's value. Servers sometimes send the arguments twice, and the copy
+ * is dropped. In a field, `{...},{...}` is two items, even if they are equal.
+ */
 export type Scope = "call" | "field";
 
 const CLOSERS: Readonly<Record<string, string>> = { "{": "}", "[": "]", "(": ")" };
@@ -41,7 +45,7 @@ function mayBeOneString(before: Token, after: Token): boolean {
   return before.kind === "string" && (/[ ([{=+,]/.test(before.text.at(-2) ?? "") || /^.[ )\]};+,]/.test(after.text));
 }
 
-/** A comma may be missing only where no quote inside a string could explain the gap. */
+/** Refuses two values with no comma between them, if an unescaped quote inside a string could also explain that. */
 function checkNeighbours(before: Token, after: Token): void {
   if (!endsValue(before) || !startsValue(after)) return;
   const clearBreak = closes(before)
@@ -50,7 +54,7 @@ function checkNeighbours(before: Token, after: Token): void {
   if (!clearBreak) refuseUnclearEnd();
 }
 
-/** The tokens of the one outer value, without stray closers and commas after it or identical copies of it. */
+/** The tokens of the outermost value. Stray closing brackets, commas and identical copies after it are dropped. */
 function outerValue(text: string, scope: Scope): Token[] {
   const copies: Token[][] = [];
   const open: string[] = [];
@@ -102,7 +106,10 @@ function checkNothingIsMissing(tokens: Token[]): void {
   }
 }
 
-/** Text is hidden from jsonrepair, which drops backslashes, sees comments in globs and numbers in dates. */
+/**
+ * Strings are masked before jsonrepair sees them, because it drops backslashes, and finds comments in globs and numbers
+ * in dates.
+ */
 function isMasked(token: Token): boolean {
   return (
     token.kind === "string" ||
@@ -115,7 +122,7 @@ function mask(token: Token): string {
   return token.kind === "word" ? MASK : `${token.text.at(0)}${MASK}${token.text.at(-1)}`;
 }
 
-/** The token that `repaired` stands for, if jsonrepair did no more to `original` than quote it. */
+/** Restores a masked token. Gives `undefined` if jsonrepair did more to `original` than quote it. */
 function unmask(repaired: Token, original: Token): Token | undefined {
   if (isMasked(original)) {
     if (repaired.text !== `"${MASK}"`) return undefined;
@@ -143,7 +150,10 @@ function repairPunctuation(tokens: Token[]): Token[] {
   return results.map((token, at) => unmask(token, originals[at] as Token) ?? malformed());
 }
 
-/** Reads a complete object or list with wrong punctuation. Every scalar, bracket and colon survives, or it refuses. */
+/**
+ * Reads a complete object or list with wrong punctuation. Refuses if any scalar, bracket or colon would be lost or
+ * added.
+ */
 export function parseLenient(text: string, scope: Scope = "call"): JsonNode {
   const tokens = withoutDoubledBraces(tuplesAsLists(outerValue(withoutFence(text.trim()), scope)));
   checkNothingIsMissing(tokens);

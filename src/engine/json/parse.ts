@@ -11,14 +11,15 @@ export interface Token {
   text: string;
   /** Whether white space comes before it. */
   spaced: boolean;
-  /** The word that was given these quotes. */
+  /** For a string that the model sent without quotes, the word as it was sent. */
   bare?: string;
 }
 
 export const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
+/** JSON's word for each of Python's constants, which models and Qwen's template also write. */
 export const PYTHON_LITERALS: Readonly<Record<string, string>> = { True: "true", False: "false", None: "null" };
 
-/** A JavaScript host would round a larger integer, and act on another ID. */
+/** Whether a number survives `JSON.parse`. A JavaScript host would round a larger integer, and so act on another ID. */
 export function isExactNumber(value: number): boolean {
   return Math.abs(value) <= Number.MAX_SAFE_INTEGER;
 }
@@ -44,7 +45,7 @@ export function refuseUnclearEnd(): never {
   );
 }
 
-/** A quote that touches a value opens no string, so the text must not be called cut off if it is never closed. */
+/** A quote directly after a value does not open a string, so it must not be reported as a string that was cut off. */
 function refuseStrayQuote(before: string): never {
   if (before !== "\\") refuseUnclearEnd();
   refuse("syntax", "a quote outside any string has a backslash before it. Escape only the quotes inside a string");
@@ -99,22 +100,22 @@ const BACKSLASHED = /\\(?:u[0-9a-fA-F]{4}|[\s\S])/g;
 const JSON_ESCAPE = /^\\(?:u.{4}|["\\/bfnrt])$/;
 const RAW_CONTROL = /[\t\n\r]/;
 
-/** What a string shows of how its writer treated backslashes. */
+/** Whether the model wrote a string with JSON's escapes, or with raw line breaks and backslashes. */
 export type EscapeStyle = "escapes" | "does not escape";
 
-/** The backslashes of a string as written that are no JSON escape, each with the character after it. */
-export function literalsIn(written: string): string[] {
+/** The backslashes in a string's source that start no JSON escape, each with the character after it. */
+export function literalBackslashesIn(written: string): string[] {
   const neededQuote = `\\${written.charAt(0)}`;
   return (written.match(BACKSLASHED) ?? []).filter((found) => found !== neededQuote && !JSON_ESCAPE.test(found));
 }
 
-/** An escaped quote shows nothing, because without it the string would have ended. */
+/** The styles that a string's source shows. An escaped quote does not count, since either style needs it. */
 export function escapeStylesIn(written: string): EscapeStyle[] {
   const neededQuote = `\\${written.charAt(0)}`;
   const escapeStyles: EscapeStyle[] = [];
   if (written.match(BACKSLASHED)?.some((found) => found !== neededQuote && JSON_ESCAPE.test(found)))
     escapeStyles.push("escapes");
-  if (RAW_CONTROL.test(written) || literalsIn(written).length > 0) escapeStyles.push("does not escape");
+  if (RAW_CONTROL.test(written) || literalBackslashesIn(written).length > 0) escapeStyles.push("does not escape");
   return escapeStyles;
 }
 
@@ -132,7 +133,7 @@ export function refuseDoubtfulBackslash(): never {
   );
 }
 
-/** The one meaning of a string token. Refuses a string whose backslashes can be read in two ways. */
+/** Decodes a string token. Refuses one whose backslashes can be read in two ways. */
 export function readString({ text, bare }: Token): ScalarNode {
   const strict = text.startsWith('"') ? tryParse(text) : undefined;
   if (typeof strict === "string") return { kind: "scalar", value: strict, json: text, ...(bare && { written: bare }) };
@@ -151,7 +152,7 @@ export function readString({ text, bare }: Token): ScalarNode {
   return { ...stringNode(decoded), written: text };
 }
 
-/** The tree of tokens that are known to be well-formed JSON. */
+/** Builds the tree from tokens that are known to be well-formed JSON. */
 export function buildTree(tokens: Iterator<Token>): JsonNode {
   const next = (): Token => {
     const token: Token = tokens.next().value;

@@ -43,6 +43,7 @@ export function objectNode(members: readonly Member[]): ObjectNode {
   return { kind: "object", value: Object.fromEntries(members.map(([key, node]) => [key, node.value])), members };
 }
 
+/** The member of an object that has exactly one. */
 export function soleMember(node: JsonNode): Member | undefined {
   return node.kind === "object" && node.members.length === 1 ? node.members[0] : undefined;
 }
@@ -71,7 +72,7 @@ export function nameAt(pointer: string): string {
 
 export interface TextMapper {
   key?(key: string, pathOf: (key: string) => string): string;
-  /** An item of a list has the list's name. */
+  /** For an item of a list, `name` is the list's name. */
   value(text: string, name: string, path: string): string;
 }
 

@@ -5,10 +5,10 @@ import {
   endsInOpener,
   endsWithCloser,
   findUnknownMarkup,
-  holdsDebris,
+  holdsCallFragment,
   isEmptyList,
   isMention,
-  isTalk,
+  isProseAboutTags,
 } from "./damage.ts";
 import { anyOf, type Grammar, type Role, type Token, type WrittenCall } from "./grammar.ts";
 import { toolAtStart } from "./plain-calls.ts";
@@ -33,7 +33,7 @@ interface CallTokens {
   end?: number;
 }
 
-export function callTokensOf({ tokens }: Block): CallTokens[] {
+function callTokensOf({ tokens }: Block): CallTokens[] {
   const calls: CallTokens[] = [];
   for (const token of tokens) {
     const { roles } = token.tag;
@@ -45,14 +45,14 @@ export function callTokensOf({ tokens }: Block): CallTokens[] {
   return calls;
 }
 
-/** Several grammars may share a block's tags. Picks the model's own, or else the one that the block's layout suggests. */
-export function grammarOf({ grammar, tokens }: Block, ownGrammars: readonly Grammar[] | undefined): Grammar {
+/** Several grammars may share a block's tags. Picks the model's own, or else the one whose layout the block has. */
+function grammarOf({ grammar, tokens }: Block, ownGrammars: readonly Grammar[] | undefined): Grammar {
   const fits = (each: Grammar): boolean => each.tags === grammar.tags && !!(ownGrammars ?? each.isLikely?.(tokens));
   return (ownGrammars ?? GRAMMARS).find(fits) ?? grammar;
 }
 
 /** Whether a block's last tag ends a call. */
-export function endsCall({ tokens }: Block): boolean {
+function endsCall({ tokens }: Block): boolean {
   const role = tokens.findLast(({ tag }) => tag.roles.length > 0)?.tag.roles.at(-1);
   return role === "end" || role === "close";
 }
@@ -70,7 +70,7 @@ export function readCalls(block: Block, grammar: Grammar): WrittenCall[] | undef
  * For a reply that ends inside the body of a block's last tag, because that tag's closer is missing. Gives the block
  * with the body closed, if the rest of the text shows that nothing was cut off. `bodyStart` is a position in `text`.
  */
-export function withBodyClosed(block: Block, text: string, bodyStart: number): Block | undefined {
+function withBodyClosed(block: Block, text: string, bodyStart: number): Block | undefined {
   const last = block.tokens.at(-1);
   const body = withoutLastFraming(text.slice(bodyStart));
   if (!last) return undefined;
@@ -78,7 +78,7 @@ export function withBodyClosed(block: Block, text: string, bodyStart: number): B
   if (last.tag.body?.isComplete?.(body)) return withEnding({ ...last, body, end: text.length });
   if (!last.tag.roles.includes("field")) return undefined;
 
-  // A value has no end of its own, so it takes the closers of both the call and the block to show where it ends.
+  // Nothing in a value shows where it ends, so the closing tags of both the call and the block must be there.
   const closers = block.tags.filter(({ roles }) => roles[0] === "end" || roles[0] === "close");
   const source = closers.map(({ pattern }) => anyOf([pattern.source])).join(String.raw`\s*`);
   const tail = body.slice(-LONGEST_ENDING);
@@ -94,7 +94,7 @@ export function withBodyClosed(block: Block, text: string, bodyStart: number): B
 }
 
 /** Where a value has lost its closer, white space or a damaged tag at its end may or may not belong to it. */
-export function endsInDoubtfulValue(calls: readonly WrittenCall[]): boolean {
+function endsInDoubtfulValue(calls: readonly WrittenCall[]): boolean {
   const fields = calls.at(-1)?.arguments;
   const value = typeof fields === "string" ? undefined : fields?.at(-1)?.[1];
   return value !== undefined && "text" in value && /^$|\s$|<\/.*$/.test(value.text.slice(-LONGEST_ENDING));
@@ -129,7 +129,7 @@ export interface AttemptContext {
   cutOff: boolean;
 }
 
-/** The first tool that a block names. For a bare block it is one of the session's, or the block is no call. */
+/** The first tool that a block names. A bare block counts as a call only if that is one of the session's tools. */
 function toolIn({ grammar, tokens }: Block, { isTool }: AttemptContext, unread = ""): string | undefined {
   if (!grammar.isBare) return tokens.find(({ groups }) => groups.tool)?.groups.tool;
   const named = (token: Token): (string | undefined)[] =>
@@ -146,7 +146,7 @@ function readAll(blocks: readonly Block[], { ownGrammars }: AttemptContext): Wri
   return calls.every((each) => each !== undefined) ? calls.flat() : undefined;
 }
 
-/** For a text that ends in the block `open`. `earlier` are the blocks before it that tried to be calls too. */
+/** For a text that ends in the block `open`. `earlier` are the blocks before it that also look like calls. */
 function attemptInLastBlock(
   open: Block,
   earlier: readonly Block[],
@@ -171,19 +171,19 @@ function attemptInLastBlock(
   const blocks = [...earlier, block];
   const found = { start: (earlier[0] ?? block).start, writtenCalls: writtenCallsIn(blocks, text), grammar };
   if (!calls)
-    return isTalk(block, scanner, text)
+    return isProseAboutTags(block, scanner, text)
       ? undefined
       : { ...found, form: isEnded || endsWithCloser(text) ? "malformed" : "unfinished", tool, placement };
   // Running the last of several calls without the others would do half of what was meant.
   const lacksOpener = block.followsQuotedTag && !block.tokens[0]?.tag.roles.includes("open");
-  if (lacksOpener || holdsDebris(before) || earlier.length > 0) {
+  if (lacksOpener || holdsCallFragment(before) || earlier.length > 0) {
     const earlierCalls = earlier.length > 0 ? readAll(earlier, context) : undefined;
     return { ...found, form: "split", tool: calls[0]?.tool, calls: earlierCalls?.concat(calls) };
   }
   return { ...found, form: "whole", tool: calls[0]?.tool, calls, placement };
 }
 
-/** For a text that ends in no block. Bare JSON that prose follows is left out, since answers look like that too. */
+/** For a text that has prose after its blocks. Bare JSON is ignored here, since ordinary answers look like that too. */
 function attemptBeforeProse(blocks: readonly Block[], text: string, context: AttemptContext): Attempt | undefined {
   const [first] = blocks;
   if (!first?.startsAnswer || first.grammar.isBare) return undefined;
@@ -193,7 +193,7 @@ function attemptBeforeProse(blocks: readonly Block[], text: string, context: Att
   return { form: "followed", start: first.start, tool, calls, writtenCalls };
 }
 
-/** `scanner` has read `text`, less the white space at its end. */
+/** `scanner` must have read `text`, without its trailing white space. */
 export function findAttempt(text: string, scanner: BlockScanner, context: AttemptContext): Attempt | undefined {
   const { block, thought } = scanner;
   const earlier = scanner.earlier.filter((each) =>

@@ -10,7 +10,9 @@ const closersOf = (role: Role): string =>
   anyOf(
     TAGS.filter(({ roles }) => roles.at(-1) === role).map(({ body, pattern }) => (body ? body.until : pattern.source)),
   );
-/** With the closing tags of Claude's and Seed's grammars, which are never recovered, and Qwen's stray one. */
+/**
+ * The tags that close a block. They include Claude's and Seed's, whose calls are never recovered, and Qwen's stray one.
+ */
 const BLOCK_CLOSER = anyOf([
   closersOf("close"),
   String.raw`</(?:\w+:)?(?:function_calls|tool_calls?|function_invocation)>`,
@@ -19,7 +21,7 @@ const INNER_CLOSER = anyOf([closersOf("end"), closersOf("field")]);
 const CLOSER = anyOf([BLOCK_CLOSER, INNER_CLOSER]);
 const TRACE = anyOf(GRAMMARS.map(({ trace }) => trace));
 
-/** The openers of a list of calls: those that are real tags, and name no tool. */
+/** The tags that open a list of calls: those that name no tool and are more than a lookahead. */
 const LIST_OPENER = anyOf(
   TAGS.filter(({ roles, pattern }) => roles.includes("open") && !/\(\?<tool>|^\(\?=/.test(pattern.source)).map(
     ({ pattern }) => pattern.source,
@@ -30,25 +32,25 @@ const EMPTY_LIST = new RegExp(String.raw`${LIST_OPENER}\s*(?:\[\s*\](?:\s*${BLOC
 const HAS_BLOCK_CLOSER = new RegExp(BLOCK_CLOSER);
 const HAS_TRACE = new RegExp(TRACE, "g");
 /** What a call leaves behind when its start is lost. A closing tag with words after it is only being mentioned. */
-const DEBRIS = new RegExp(String.raw`${CLOSER}(?=[ \t]{0,64}(?:[\r\n<\]]|$))|${TRACE}|\}[;,]? ?$`, "g");
+const CALL_FRAGMENT = new RegExp(String.raw`${CLOSER}(?=[ \t]{0,64}(?:[\r\n<\]]|$))|${TRACE}|\}[;,]? ?$`, "g");
 /** After a word and a space, a tag is only mentioned. */
 const ENDS_WITH_CLOSER = new RegExp(`(?<![A-Za-z,] )${CLOSER}$`);
 /** `</function>` closes Llama's block, but after another XML tag it is only XML. */
 const ENDS_LIKE_BLOCK = new RegExp(String.raw`(?:${INNER_CLOSER}(?!\s*</function>$)|\})\s*${BLOCK_CLOSER}$`);
 const ENDS_LIKE_JSON = /\}\s*\]?$/;
-/** Closing tags, special tokens, and characters that show nothing. */
+/** Closing tags, special tokens and invisible characters. */
 const NO_CONTENT = new RegExp(
   String.raw`${CLOSER}|<[|｜][\w▁]{1,40}[|｜]>|[\s\p{Cc}\p{Default_Ignorable_Code_Point}\u2800]`,
   "gu",
 );
 const LONGEST_ENDING = 200;
-/** The shortest start of a tag that we take for one, such as `<tool_`. */
+/** How many characters of an unfinished tag we need to recognise it, as in `<tool_`. */
 const SHORTEST_CLUE = 6;
 
 const endingOf = (text: string): string => unframed(text.trimEnd().slice(-LONGEST_ENDING));
 
 /** The first match of `pattern` outside code and quotes. */
-export function findUnquoted(text: string, pattern: RegExp): RegExpExecArray | undefined {
+function findUnquoted(text: string, pattern: RegExp): RegExpExecArray | undefined {
   const position = new MarkdownPosition();
   let at = 0;
   for (const match of text.matchAll(pattern)) {
@@ -59,13 +61,13 @@ export function findUnquoted(text: string, pattern: RegExp): RegExpExecArray | u
 }
 
 /** Whether a text holds nothing but stray template tags and invisible characters. */
-export function saysNothing(text: string): boolean {
+export function hasNoContent(text: string): boolean {
   return unframed(text).replace(NO_CONTENT, "") === "";
 }
 
 /** Whether the text before a block holds the rest of a call that has lost its start. */
-export function holdsDebris(text: string): boolean {
-  return findUnquoted(text, DEBRIS) !== undefined;
+export function holdsCallFragment(text: string): boolean {
+  return findUnquoted(text, CALL_FRAGMENT) !== undefined;
 }
 
 /** Whether a block of `text` is a list with no calls in it, such as `<tool_call>[]</tool_call>`. That says "no call". */
@@ -79,8 +81,12 @@ export function isMention({ startsMidSentence, tokens }: Block): boolean {
   return startsMidSentence && tokens.length === 1 && !tokens[0]?.tag.body;
 }
 
-/** Whether the tags that end `text`, and never made a whole block, are only being talked about. */
-export function isTalk({ tokens, startsMidSentence }: Block, { body, unread }: BlockScanner, text: string): boolean {
+/** Whether the incomplete block that ends `text` is only prose about tags. */
+export function isProseAboutTags(
+  { tokens, startsMidSentence }: Block,
+  { body, unread }: BlockScanner,
+  text: string,
+): boolean {
   const openValue = body ? body.text + unread : "";
   // An abridged example leaves a value open, so the prose after it seems to be part of that value.
   if (HAS_BLOCK_CLOSER.test(unframed(openValue)) && !endsWithCloser(text)) return true;
@@ -99,7 +105,10 @@ export function endsInOpener({ unread, markdown }: BlockScanner): boolean {
   return isClue && OPENER.matchAt(unread, 0) !== undefined;
 }
 
-/** Whether a text with no block at its end yet ends like a call. `last` is the last block that tried to be one. */
+/**
+ * Whether a text ends like a call, although no block could be read there. `last` is the last block that looked like a
+ * call.
+ */
 export function endsInDamage(text: string, last: Block | undefined): boolean {
   const ending = endingOf(text);
   const hasCloser = ENDS_WITH_CLOSER.test(ending);
@@ -117,7 +126,7 @@ const CALL_TAG = String.raw`<[|｜][^<>\n]{1,60}>|[<[][\w:-]{0,20}(?:tool|call|f
 /** An element with attributes or further markup in it, which some prompts name after the tool: `<bash><command>`. */
 const ELEMENT = String.raw`<(?<element>[\w.-]{1,100})(?:>\s{0,64}[<{]| \w{1,60}=")`;
 const OPENING_LINE = new RegExp(`^(?:${CALL_TAG}|${ELEMENT})`, "gim");
-/** A word that markup leads up to, and not a sentence. */
+/** A word that directly follows markup, and does not start a sentence. */
 const NAME_IN_MARKUP = /(?<=[>\]["'=:]\s{0,8})[\w.-]{1,200}(?![\w.-]| [a-z]+ )/g;
 const ENDS_IN_MARKUP = /(?:<[^<>\n]{1,200}>|\[[/A-Z_]{3,60}\]|\}\s*\]?)$/;
 /** How far from the first tag the tool's name may stand. */

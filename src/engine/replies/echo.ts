@@ -1,4 +1,5 @@
-// Tells whether a call that came as text may only repeat something that the model was shown.
+// Detects an echo: a call sent as text that may only repeat something the model was shown, such as a file or a web
+// page.
 import type { Leak } from "./outcome.ts";
 
 /** No more calls than this are recovered from one reply, which keeps the search for their echoes linear. */
@@ -20,24 +21,30 @@ function unescaped(text: string): string {
   );
 }
 
-/** A text without its margins, and with them: a model that joins lines moves what looked like a margin. */
-function readings(text: string): string[] {
+/**
+ * Normalises a text twice, without and with the margins of its lines. Both are needed, because if the model joins
+ * lines, what looked like a margin stays in the middle of one.
+ */
+function normalisedForms(text: string): string[] {
   const plain = unescaped(text).replace(ENTITY, (_, name: string) => ENTITIES[name] ?? "");
   const lines = plain.split(/[\r\n]/).map((line) => line.replace(MARGIN, ""));
-  return [lines.join(""), plain].map((reading) => reading.replace(INVISIBLE, ""));
+  return [lines.join(""), plain].map((form) => form.replace(INVISIBLE, ""));
 }
 
 /** Whether any of a leak's calls repeats a block that one of `texts` holds. */
 export function isEcho({ written, writtenCalls }: Leak, texts: readonly string[]): boolean {
-  const calls = [...new Set([written, ...writtenCalls.slice(0, MAX_CALLS)].flatMap(readings))].filter(Boolean);
-  return texts.some((text) => readings(text).some((reading) => calls.some((call) => reading.includes(call))));
+  const calls = [...new Set([written, ...writtenCalls.slice(0, MAX_CALLS)].flatMap(normalisedForms))].filter(Boolean);
+  return texts.some((text) => normalisedForms(text).some((form) => calls.some((call) => form.includes(call))));
 }
 
 /** Whatever an escape, an entity, a colour code or a look-alike character may have put in a punctuation mark's place. */
 const ANY_ESCAPE = String.raw`(?:\\{1,8}(?![\\nrt])|[&%\x1b]|[^\x00-\x7f\s])\S{0,40}?`;
 
-/** Every way to escape a text keeps its letters and digits, so only those must be there as they are. */
-function howeverEscaped(text: string): string {
+/**
+ * A pattern that matches `text` however it is escaped. Escaping keeps letters and digits, so only those must match
+ * exactly.
+ */
+function anyEscapingOf(text: string): string {
   return text.replace(/[^A-Za-z\d]+/g, (marks) => {
     const literal = marks.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
     return `(?:${literal}|${marks.length > 1 ? String.raw`\S?` : ""}${ANY_ESCAPE})`;
@@ -53,7 +60,7 @@ export function mayBeEcho({ markup, toolNames }: Leak, texts: readonly string[])
   const names = new Set(toolNames);
   const anyName = [...names].map((name) => name.split(/[^A-Za-z\d]+/).join(`(?:[_.-]|${ANY_ESCAPE})?`)).join("|");
   const [hasMarkup, hasName] = [
-    new RegExp(markup.map(howeverEscaped).join("|")),
+    new RegExp(markup.map(anyEscapingOf).join("|")),
     new RegExp(`(?:${anyName})(?![a-z])`, "i"),
   ];
   return texts.map((text) => text.replace(/\p{Cf}/gu, "")).some((text) => hasMarkup.test(text) && hasName.test(text));

@@ -1,10 +1,15 @@
 // The parts from which each model family builds its grammar, which describes how its models write a call.
 
-/** Every grammar has one shape: `open`, then for each call `call`, its `field`s and `end`, then `close`. */
+/**
+ * What a tag does. In every grammar the order is `open`, then for each call `call`, its `field`s and `end`, then
+ * `close`.
+ */
 export type Role = "open" | "call" | "field" | "end" | "close";
 
 export interface Tag {
-  /** Several, where one tag does the work that other grammars give to two. None for a mere separator. */
+  /**
+   * A tag has several roles if it does the work of several tags in other grammars, and none if it is only a separator.
+   */
   roles: readonly Role[];
   pattern: Pattern;
   body?: Body | undefined;
@@ -18,7 +23,7 @@ export interface Body {
   until?: string | undefined;
   /** Whether it starts with a bracket, and ends where that is closed. */
   isBracketed?: true;
-  /** What stands at both ends of a string, in which closing tags and brackets are plain text. */
+  /** The delimiters of strings. Inside a string, closing tags and brackets are plain text. */
   quotes?: readonly string[];
   /** Whether a backslash in a string escapes the next character. */
   hasEscapes?: true;
@@ -37,7 +42,10 @@ export interface Token {
   end: number;
 }
 
-/** `text` and `json` say what they are; only the schema can type `untyped` text or nested `elements`. */
+/**
+ * A field's value. For `text` and `json` the template gives the type. For `untyped` text and nested `elements`, only
+ * the schema can.
+ */
 export type Value = { kind: "text" | "json" | "untyped"; text: string } | { kind: "elements"; fields: Field[] };
 export type Field = readonly [key: string, value: Value];
 
@@ -50,22 +58,30 @@ export interface WrittenCall {
 }
 
 export interface Grammar {
-  /** Tried in order, and made only when a reply is read. Two grammars may share this, and read it differently. */
+  /**
+   * The tags, tried in order. A function, so that they are built only when a reply is read. Two grammars may share
+   * their tags.
+   */
   tags(): readonly Tag[];
   /** The call that a `call` tag starts, or the list of calls in its body. Gives `undefined` for a damaged one. */
   read(call: Token, fields: readonly Token[]): WrittenCall[] | undefined;
-  /** For a grammar that shares its tags: whether a block is laid out its way. Asked if the family is unknown. */
+  /**
+   * For a grammar that shares its tags with another: whether a block has this one's layout. Used if the model's family
+   * is unknown.
+   */
   isLikely?(tokens: readonly Token[]): boolean;
-  /** For a grammar with no telling closer: a pattern's source that finds a call whose first tag is lost or damaged. */
+  /**
+   * For a grammar without a distinctive closing tag: a pattern that finds a call whose first tag is lost or damaged.
+   */
   trace?: string;
-  /** Whether it has no tags of a template. It then starts only a line, and only a tool's name makes it a call. */
+  /** Set if the calls have no tags. Such a call must start a line and name a known tool. */
   isBare?: true;
 }
 
 export const GAP = String.raw`\s{0,64}`;
 /** A tool's or a field's name inside a tag. */
 export const NAME = String.raw`[^<>"\n]{1,200}`;
-/** A tool's name that no tag ends. */
+/** A tool's name that is not inside a tag. */
 export const WORD = String.raw`[\w.:/-]{1,200}`;
 /** The roles of a tag that, with its body, is a block by itself. */
 export const WHOLE_CALL: readonly Role[] = ["open", "call", "end", "close"];
@@ -85,16 +101,19 @@ export function bracketed(syntax: keyof typeof QUOTES, until?: string): Body {
   return { until, isBracketed: true, quotes: QUOTES[syntax], hasEscapes: true };
 }
 
-/** For a tag that names the group `tool`, with the arguments as its body. */
+/** Reads a call whose tag captures `tool`, and whose body is the arguments as JSON. */
 export function callOfJson({ groups: { tool = "" }, body }: Token): WrittenCall[] {
   return [{ tool, arguments: body.trim() }];
 }
 
-/** For the grammars whose tags name the groups `tool` and `key`. Some also take JSON in place of the fields. */
+/**
+ * Reads a call whose tags capture `tool` and a `key` for each field. Some grammars also allow JSON in place of the
+ * fields.
+ */
 export function callOfPairs(
   call: Token,
   fields: readonly Token[],
-  read: (field: Token) => Value,
+  read: (field: Token) => Value = ({ body }) => ({ kind: "untyped", text: body }),
 ): WrittenCall[] | undefined {
   if (call.body) return fields.length === 0 ? callOfJson(call) : undefined;
   // A value that lacks its closing tag would swallow the next field.
@@ -103,24 +122,21 @@ export function callOfPairs(
   return [{ tool: call.groups.tool ?? "", arguments: pairs }];
 }
 
-/** One piece of a pattern's source: a group's bracket or a bar, or else one character or class with its count. */
+/** One piece of a pattern's source: a group's bracket, a bar, or one character or class with its quantifier. */
 const PIECE = /(\((?:\?(?::|=|<\w+>))?|\)\??|\|)|(?:\\.|\[(?:\\.|[^\]])*\]|.)(?:\?|\{[\d,]+\})?/g;
 
 /** `unfinished`: the text ends part of the way through a match. */
 export type Match = RegExpExecArray | "unfinished" | undefined;
 
 /**
- * A regular expression that can also tell when a text ends part of the way through it. Its source may hold groups,
- * a final lookahead and bounded counts. `*` and `+` are left out, so that a match has a bounded length.
+ * A regular expression that also detects a partial match at the end of a streamed text. Its source may hold groups, a
+ * final lookahead and bounded quantifiers. `*` and `+` are not allowed, so that a match has a bounded length.
  */
 export class Pattern {
-  readonly source: string;
   private whole: RegExp | undefined;
   private start: RegExp | undefined;
 
-  constructor(source: string) {
-    this.source = source;
-  }
+  constructor(readonly source: string) {}
 
   occursIn(text: string): boolean {
     return new RegExp(this.source).test(text);
@@ -139,7 +155,7 @@ function orEnd(piece: string, bracket: string | undefined): string {
   return bracket.startsWith("(") ? "(?:" : bracket;
 }
 
-/** The source that matches any of `sources`. Groups lose their names, which may occur only once. */
+/** A pattern that matches any of `sources`. Groups lose their names, since a name may occur only once. */
 export function anyOf(sources: readonly (string | undefined)[]): string {
   const distinct = new Set(sources.filter((source) => source !== undefined));
   return `(?:${[...distinct].join("|").replace(/\(\?<\w+>/g, "(?:")})`;

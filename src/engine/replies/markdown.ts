@@ -1,6 +1,6 @@
 // Tracks the Markdown and HTML of a reply, to tell whether a tag stands in code or in a quotation.
 
-/** Elements whose content is shown, not said. */
+/** Elements whose content is quoted text or code. */
 const QUOTING_TAG = /^<(pre|code|samp|kbd|tt|xmp|blockquote|q)(?:\s[^<>]*)?>$/i;
 const OTHER_OPENERS = new Map([
   ["<!--", "-->"],
@@ -10,8 +10,8 @@ const LONGEST_TAG = 200;
 const AFTER_MENTION = ` ,.;)"'`;
 
 /** Follows the HTML in a reply one character at a time, far enough to tell whether the next one is quoted. */
-export class HtmlPosition {
-  /** What ends the element or comment that is open. */
+class HtmlPosition {
+  /** The text that will close the open element or comment. */
   private closer: string | undefined;
   /** The tag that is being read, or else the last characters inside the open element. */
   private recent = "";
@@ -28,7 +28,7 @@ export class HtmlPosition {
   }
 
   advance(character: string): void {
-    // As in "wrap it in a <pre> element".
+    // A tag that a sentence only mentions opens nothing, as in "wrap it in a <pre> element".
     if (this.hasJustOpened && this.isInSentence && AFTER_MENTION.includes(character)) this.closer = undefined;
     this.hasJustOpened = false;
     if (this.closer !== undefined) {
@@ -76,7 +76,7 @@ export class MarkdownPosition {
   private lastVisible = "";
   private previous = "";
 
-  /** Whether a character that is no backtick would now be in code or in a block quote. */
+  /** Whether the next character, unless it is a backtick, would be in code or in a block quote. */
   isQuoted(): boolean {
     this.endRun();
     return this.inlineCode > 0 || this.isLineQuoted();

@@ -1,14 +1,13 @@
 // Reads calls that are written as JSON objects or as a Python list, inside a template's tags or without any.
-
-import { dig, isRecord, tryParse } from "../../util/values.ts";
-import { parseStrict } from "../json/parse.ts";
+import { dig, isRecord, own, tryParse } from "../../util/values.ts";
+import { PYTHON_LITERALS, parseStrict } from "../json/parse.ts";
 import { type JsonNode, print, soleMember } from "../json/tree.ts";
 import { unlessRefused } from "../refusal.ts";
 import { bracketed, GAP, type Grammar, tag, WHOLE_CALL, type WrittenCall } from "./grammar.ts";
 
-/** The words that the usual APIs and templates have for a call's parts. */
+/** The keys that common APIs and templates use for a call's name and its arguments. */
 export const NAME_KEYS: readonly string[] = ["name", "tool", "tool_name"];
-export const ARGUMENT_KEYS: readonly string[] = ["arguments", "parameters", "input", "args"];
+const ARGUMENT_KEYS: readonly string[] = ["arguments", "parameters", "input", "args"];
 const NAME_THEN_ARGUMENTS =
   /^\{\s*["']name["']\s*:\s*["']([^"'\\]*)["']\s*,\s*["'](?:arguments|parameters)["']\s*:\s*(\{.*\})\s*\}$/s;
 
@@ -25,11 +24,14 @@ function readCall(node: JsonNode, withoutArguments: string | undefined): Written
   return text === undefined ? undefined : { tool: name.value, arguments: text };
 }
 
-/** Reads `{"name": ..., "arguments": ...}`, or a list of them. With no tag around it, a name alone is no call. */
+/**
+ * Reads `{"name": ..., "arguments": ...}`, or a list of them. If no tag surrounds it (`isBare`), it must have
+ * arguments.
+ */
 export function readJsonCalls(text: string, isBare = false): WrittenCall[] | undefined {
   const node = unlessRefused(() => parseStrict(text));
   if (!node) {
-    // A slip inside the arguments is left to the rules, which know when it is safe to repair.
+    // A syntax error inside the arguments is left to the rules, which know when it is safe to repair.
     const [, tool, sent] = NAME_THEN_ARGUMENTS.exec(text.trim()) ?? [];
     return tool === undefined || sent === undefined ? undefined : [{ tool, arguments: sent }];
   }
@@ -44,7 +46,7 @@ export function readJsonCalls(text: string, isBare = false): WrittenCall[] | und
 export const PYTHON_LIST = String.raw`\[${GAP}[\w.-]{1,200}\(${GAP}(?:\)|[\w-]{1,200} ?=)`;
 
 const STRING = /(r?)(?:("""|''')((?:\\.|[^\\])*?)\2|"([^"\\]*(?:\\.[^"\\]*)*)"|'([^'\\]*(?:\\.[^'\\]*)*)')/sy;
-/** A word with what follows it, a comma with the bracket that makes it needless, or any other character. */
+/** A word with the `(` or `=` after it, a trailing comma, or any other character. */
 const PIECE = /([\w.+-]+)\s*([(=]?)|,\s*(?=[)\]}])|./sy;
 const ESCAPE = /\\(?:x([\da-fA-F]{2})|u([\da-fA-F]{4})|U(000[\da-fA-F]{5})|([0-7]{1,3})|(.))/gs;
 const ESCAPED: Readonly<Record<string, string>> = {
@@ -60,17 +62,6 @@ const ESCAPED: Readonly<Record<string, string>> = {
   t: "\t",
   v: "\v",
 };
-const CONSTANTS = new Map([
-  ["True", "true"],
-  ["False", "false"],
-  ["None", "null"],
-]);
-
-/** JSON's word for one of Python's constants. Qwen's template prints them too. */
-export function jsonConstant(word: string): string | undefined {
-  return CONSTANTS.get(word);
-}
-
 function unescapePython(text: string): string {
   return text.replace(ESCAPE, (whole, byte?: string, short?: string, long?: string, octal?: string, other = "") => {
     const digits = byte ?? short ?? long ?? octal;
@@ -78,7 +69,10 @@ function unescapePython(text: string): string {
   });
 }
 
-/** Rewrites the list piece by piece. Whatever is no literal, such as a sum or a variable, leaves it invalid as JSON. */
+/**
+ * Rewrites the Python list as JSON. Anything that is not a literal, such as a sum or a variable, makes the result
+ * invalid.
+ */
 function asJson(list: string): string | undefined {
   let [text, depth] = ["", 0];
   for (let at = 0; at < list.length; ) {
@@ -93,7 +87,7 @@ function asJson(list: string): string | undefined {
     else if (next === "(") text += `{"name":"${word}","arguments":{`;
     else if (next === "=") text += `"${word}":`;
     else if (piece === ")") [text, depth] = [`${text}}}`, depth - 1];
-    else if (!/^,\s*$/.test(piece) || !/[)\]}]/.test(list.charAt(at))) text += jsonConstant(word) ?? piece;
+    else if (!/^,\s*$/.test(piece) || !/[)\]}]/.test(list.charAt(at))) text += own(PYTHON_LITERALS, word) ?? piece;
   }
   return text;
 }
@@ -107,14 +101,17 @@ export function readPythonCalls(list: string): WrittenCall[] | undefined {
 const FIRST_KEY = [...NAME_KEYS, ...ARGUMENT_KEYS, "id", "type", "function", "tool_calls"].join("|");
 const CALL_START = /^\[?\s*(?:\{\s*"name"\s*:\s*"([^"]+)"\s*,\s*"(?:arguments|parameters)"\s*:|([\w.-]+)\()/;
 
-/** A tool's definition has a name and parameters too. */
+/** Whether the arguments are an object and not a schema. A tool's definition also has a name and `parameters`. */
 function hasArguments({ arguments: text }: WrittenCall): boolean {
   const fields = tryParse(String(text));
   if (fields === undefined) return String(text).startsWith("{");
   return isRecord(fields) && !(fields.type === "object" && isRecord(dig(fields, "properties")));
 }
 
-/** Calls with no tag at all: what a server leaves when it drops special tokens, and Llama's usual way. */
+/**
+ * The grammar of calls without tags. Llama usually writes these, and they are what is left when a server drops special
+ * tokens.
+ */
 export const bare: Grammar = {
   tags: () => [
     tag(WHOLE_CALL, String.raw`(?=(?:\[${GAP})?\{${GAP}"(?:${FIRST_KEY})" ?:)`, bracketed("json")),

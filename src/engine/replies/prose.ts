@@ -4,24 +4,30 @@ import { unframed } from "./reasoning.ts";
 const QUESTION_MARK = /\?(?=[\s"'”’)*_]|$)|[？¿؟]/;
 const ADDRESSES_USER =
   /\b(?:(?:shall|should|may|can) (?:I|we)|(?:do|would|could|can|will|are|did) you|if you|(?:once|when|until|after) you|(?:tell|give|send) me|let me know|please|yes (?:or|\/) no|y\/n|yes\/no|(?:your|for|awaiting|pending|needs?) (?:approval|confirmation|permission|go-ahead)|your (?:answer|reply|choice|decision|input)|bitte|veuillez|por favor)\b|请(?!求)|吗|是否|ください|주세요|пожалуйста/i;
-/** How a last sentence starts when it tells the user to do something, or asks without a question mark. */
+/** A last sentence that tells the user to do something, or asks without a question mark. */
 const PROMPT =
   /(?:^|[.!:\n])[\s*_#>-]{0,8}(?:reply|respond|answer|enter|type|paste|choose|select|pick|confirm|approve|provide|specify|press|say|your|which|what|where|who|how)\b[^.!\n]{0,200}[.!]?$/i;
 
+/**
+ * Whether prose waits for the user. A false match only leaves the reply as the bare host would, so the patterns are
+ * broad.
+ */
 export function asksUser(prose: string): boolean {
   return QUESTION_MARK.test(prose) || ADDRESSES_USER.test(prose) || PROMPT.test(prose.trimEnd().slice(-250));
 }
 
 /**
- * Where a block stands in a reply. `inline`: as part of a sentence, list item, heading, table row or quotation, where
- * a writer puts an example and no template puts a call.
+ * Where a block stands in a reply. `inline` is inside a sentence, list item, heading, table row or quotation. Examples
+ * stand there, but no template puts a call there.
  */
 export type Placement = "alone" | "after-prose" | "inline";
 
 const ITEM_OR_ROW = /^\s*(?:(?:[-*+•]|\d{1,9}[.)]|#{1,6})\s|\|)/;
 /** Templates put a call straight after the text, so it may share a line with a finished sentence. */
 const SENTENCE_END = /(?<!\b(?:e\.g|i\.e|vs))[.!?:…。！？：][*_)]{0,4}$/;
-/** A template joins such a token straight on to a word. A writer who quotes one puts a space or a mark before it. */
+/**
+ * A template puts such a token directly after a word, while prose that quotes one has a space or punctuation before it.
+ */
 const SPECIAL_TOKEN = /^(?:<[|｜]|\[TOOL_CALLS\]|\]<\])/;
 const WORD_END = /[\p{L}\p{N}]$/u;
 const LONGEST_ENDING = 16;

@@ -1,17 +1,17 @@
 // Recognises the parts of a reply's text that are not its answer: reasoning, and framing tokens such as `<|im_end|>`.
-import { FAMILIES, THOUGHTS } from "../families/index.ts";
+import { FAMILIES, REASONING_TAGS } from "../families/index.ts";
 import { anyOf, type Match, Pattern } from "./grammar.ts";
 import type { MarkdownPosition } from "./markdown.ts";
 
 /** The tokens that end a message or its reasoning. A server that misses a call may print them too. */
 export const FRAMING = new Pattern(
-  anyOf([...FAMILIES.map(({ framing }) => framing), ...THOUGHTS.map(({ close }) => close)]),
+  anyOf([...FAMILIES.map(({ framing }) => framing), ...REASONING_TAGS.map(({ close }) => close)]),
 );
 
 const ANY_FRAMING = new RegExp(FRAMING.source, "g");
 const LAST_FRAMING = new RegExp(String.raw`${FRAMING.source}\s*$`);
 
-/** What a text says: it has no framing token, and no white space at its ends. */
+/** A text without its framing tokens, trimmed. */
 export function unframed(text: string): string {
   return text.replace(ANY_FRAMING, "").trim();
 }
@@ -21,15 +21,15 @@ export function withoutLastFraming(text: string): string {
   return text.replace(LAST_FRAMING, "");
 }
 
-const START = new Pattern(anyOf(THOUGHTS.map(({ open }) => open)));
-const END = new Pattern(anyOf(THOUGHTS.map(({ close }) => close)));
-const LONE_END = new Pattern(anyOf(THOUGHTS.map(({ close, needsOpener }) => (needsOpener ? undefined : close))));
+const START = new Pattern(anyOf(REASONING_TAGS.map(({ open }) => open)));
+const END = new Pattern(anyOf(REASONING_TAGS.map(({ close }) => close)));
+const LONE_END = new Pattern(anyOf(REASONING_TAGS.map(({ close, needsOpener }) => (needsOpener ? undefined : close))));
 
-/** Follows the reasoning that a server with no parser for it leaves at the start of a reply's text. */
-export class ThoughtPosition {
+/** Tracks reasoning at the start of a reply's text, where a server leaves it if it has no reasoning parser. */
+export class ReasoningPosition {
   /** Where the text after the reasoning starts. */
   answerStart = 0;
-  /** Whether only a closing tag showed the reasoning, as it does where the prompt ends in the opening one. */
+  /** Whether the reasoning had only a closing tag, as happens when the prompt ends in the opening one. */
   wasUnopened = false;
   /** `possible` until a tag shows whether the text starts with reasoning. */
   private state: "possible" | "open" | "over" = "possible";

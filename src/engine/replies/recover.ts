@@ -1,8 +1,8 @@
 // Turns calls that were read from text into JSON arguments, then checks and repairs them like real calls.
-import { isRecord, type JsonType, tryParse, typeOf } from "../../util/values.ts";
+import { isRecord, type JsonType, own, tryParse, typeOf } from "../../util/values.ts";
 import { checkCall } from "../check-call.ts";
 import { LATER, RETRY, splitMessage } from "../fates.ts";
-import { parseStrict } from "../json/parse.ts";
+import { PYTHON_LITERALS, parseStrict } from "../json/parse.ts";
 import { arrayNode, type JsonNode, objectNode, print, soleMember, stringNode } from "../json/tree.ts";
 import { checkDepth, Declined } from "../limits.ts";
 import { Refusal, refuse, refuseDuplicate } from "../refusal.ts";
@@ -14,7 +14,6 @@ import type { Toolbox } from "../toolbox.ts";
 import type { Repair } from "../types.ts";
 import type { Field, Value, WrittenCall } from "./grammar.ts";
 import type { RecoveredCall } from "./outcome.ts";
-import { jsonConstant } from "./plain-calls.ts";
 
 export interface TypedArguments {
   text: string;
@@ -23,7 +22,7 @@ export interface TypedArguments {
 }
 
 function readJson(text: string): JsonNode | undefined {
-  return parseStrict(jsonConstant(text.trim()) ?? text);
+  return parseStrict(own(PYTHON_LITERALS, text.trim()) ?? text);
 }
 
 function refuseUntyped(): never {
@@ -31,7 +30,7 @@ function refuseUntyped(): never {
 }
 
 /** Most templates write a string bare and any other value as JSON, so only the schema tells `20` from `"20"`. */
-export function typeArguments(fields: readonly Field[], validators: Validators | undefined): TypedArguments {
+function typeArguments(fields: readonly Field[], validators: Validators | undefined): TypedArguments {
   const view = new SchemaView(validators ?? ANYTHING);
   const doubtful: string[] = [];
 
@@ -52,7 +51,7 @@ export function typeArguments(fields: readonly Field[], validators: Validators |
 
   const typeElements = (elements: readonly Field[], schemas: Subschemas, depth: number): JsonNode => {
     if (elements.length === 0 && allows(schemas, "string")) return stringNode("");
-    const parts = view.reach(schemas);
+    const parts = view.possibleParts(schemas);
     const isList = allows(schemas, "array") && elements.every(([key]) => key === "item") && !declares(parts, "item");
     if (!isList)
       return elements.length > 0 || allows(schemas, "object") ? typeObject(elements, parts, depth) : stringNode("");
@@ -79,7 +78,7 @@ export function typeArguments(fields: readonly Field[], validators: Validators |
     return objectNode([...typed]);
   };
 
-  return { text: print(typeObject(fields, view.reach(view.root), 0)), doubtful };
+  return { text: print(typeObject(fields, view.possibleParts(view.root), 0)), doubtful };
 }
 
 /** Why a call may not run. `fault` is for the model, where there is more to say than to send a real call. */

@@ -3,7 +3,7 @@ import { FAMILIES } from "../families/index.ts";
 import { anyOf, type Body, type Grammar, Pattern, type Tag, type Token } from "./grammar.ts";
 import { MarkdownPosition } from "./markdown.ts";
 import { bare } from "./plain-calls.ts";
-import { FRAMING, ThoughtPosition } from "./reasoning.ts";
+import { FRAMING, ReasoningPosition } from "./reasoning.ts";
 
 /** A run of one grammar's tags, with nothing but white space between them. */
 export interface Block {
@@ -33,12 +33,12 @@ const BARE_OPENINGS = OPENINGS.filter(({ grammar }) => grammar.isBare);
 const OUTER_OPENINGS = OPENINGS.filter(({ grammar, tag }) => !grammar.isBare && tag.roles.includes("open"));
 const TAG_STARTS = "<[]{";
 const SPACE = /\s/;
-/** To the Markdown around it, a tag with its body is one plain character. */
+/** Stands for a tag and its body when the Markdown around them is tracked. */
 const PLACEHOLDER = "\ufffc";
 
 /**
- * Finds a text's blocks, and the reasoning that it starts with. It reads each character a bounded number of times, and
- * finds the same however the text is split into pieces.
+ * Finds a text's blocks, and the reasoning that it starts with. It takes linear time, and gives the same result however
+ * the text is split into pieces.
  */
 export class BlockScanner {
   /** The block that reaches the end of the text so far. */
@@ -46,7 +46,7 @@ export class BlockScanner {
   /** The blocks before it, from the end of the reasoning on. */
   earlier: Block[] = [];
   markdown = new MarkdownPosition();
-  readonly thought = new ThoughtPosition();
+  readonly thought = new ReasoningPosition();
   /** The end of the text, which cannot be read until more comes. */
   unread = "";
   /** The body of the block's last tag, while it is open. */
@@ -54,10 +54,15 @@ export class BlockScanner {
   /** Where `unread` starts in the whole text. */
   private offset = 0;
   private isBlank = true;
-  /** Where the reasoning ended, if that was straight after the block. The block counts only if no answer follows. */
-  private thoughtEnd: number | undefined;
+  /**
+   * Where the reasoning ended, if that was directly after the block. The block then counts only if no answer follows.
+   */
+  private reasoningEnd: number | undefined;
 
-  /** The length of the text that is safe to show: no call can be cut out of it later. Bare calls after prose are never cut out. */
+  /**
+   * How much of the text is safe to show, because no call will be removed from it. Bare calls after prose are never
+   * removed.
+   */
   get settled(): number {
     const { block } = this;
     return block && (block.startsAnswer || !block.grammar.isBare) ? block.start : this.offset;
@@ -82,7 +87,7 @@ export class BlockScanner {
     if (!SPACE.test(character)) {
       if (this.block) return this.continueBlock(this.block, text, at);
       const mayBeTag = this.isBlank || TAG_STARTS.includes(character);
-      const end = mayBeTag ? (this.readThoughtTag(text, at) ?? this.openBlock(text, at)) : undefined;
+      const end = mayBeTag ? (this.readReasoningTag(text, at) ?? this.openBlock(text, at)) : undefined;
       if (end !== undefined) return end === "unfinished" ? undefined : end;
       this.isBlank = false;
     }
@@ -90,7 +95,7 @@ export class BlockScanner {
     return at + 1;
   }
 
-  private readThoughtTag(text: string, at: number): number | "unfinished" | undefined {
+  private readReasoningTag(text: string, at: number): number | "unfinished" | undefined {
     const start = this.thought.takeStart(text, at, !this.isBlank);
     const match = start ?? this.thought.matchEnd(text, at, this.markdown);
     if (match === undefined || match === "unfinished") return match;
@@ -100,7 +105,7 @@ export class BlockScanner {
   }
 
   private startAnswer(start: number): void {
-    this.block = this.thoughtEnd = undefined;
+    this.block = this.reasoningEnd = undefined;
     this.earlier = [];
     this.markdown = new MarkdownPosition();
     this.thought.end(start);
@@ -132,12 +137,12 @@ export class BlockScanner {
   private continueBlock(block: Block, text: string, at: number): number | undefined {
     // `<tool_call>` opens several grammars, so where it is doubled, only the second one shows which this is.
     const isLoneOpener = block.tokens.length === 1 && block.tokens[0]?.tag.roles.join() === "open";
-    for (const { grammar, tags, tag } of isLoneOpener && this.thoughtEnd === undefined ? OUTER_OPENINGS : []) {
+    for (const { grammar, tags, tag } of isLoneOpener && this.reasoningEnd === undefined ? OUTER_OPENINGS : []) {
       const match = tag.pattern.matchAt(text, at);
       if (match === "unfinished") return undefined;
       if (match) return this.take(Object.assign(block, { grammar, tags }), tag, match);
     }
-    for (const tag of this.thoughtEnd === undefined ? block.tags : []) {
+    for (const tag of this.reasoningEnd === undefined ? block.tags : []) {
       const match = tag.pattern.matchAt(text, at);
       if (match === "unfinished") return undefined;
       if (match) return this.take(block, tag, match);
@@ -146,12 +151,12 @@ export class BlockScanner {
     if (framing === "unfinished") return undefined;
     if (framing) {
       const end = at + framing[0].length;
-      if (Array.isArray(this.thought.matchEnd(text, at, this.markdown))) this.thoughtEnd ??= this.offset + end;
+      if (Array.isArray(this.thought.matchEnd(text, at, this.markdown))) this.reasoningEnd ??= this.offset + end;
       return end;
     }
     this.earlier.push(block);
     this.block = undefined;
-    if (this.thoughtEnd !== undefined) this.startAnswer(this.thoughtEnd);
+    if (this.reasoningEnd !== undefined) this.startAnswer(this.reasoningEnd);
     return at;
   }
 
@@ -192,7 +197,7 @@ function patternOf(parts: readonly (string | undefined)[]): RegExp {
 }
 
 /** Finds where a tag's body ends, in text that comes piece by piece. */
-export class BodyReader {
+class BodyReader {
   text = "";
   isClosed = false;
   private quote: string | undefined;

@@ -1,6 +1,6 @@
 // Recognises a reply that stops with no answer and no call, and words the nudge.
 import { PREFIX } from "../fates.ts";
-import { saysNothing } from "./damage.ts";
+import { hasNoContent } from "./damage.ts";
 import { asksUser } from "./prose.ts";
 
 /** `limit`: the token limit was used up on reasoning or repetition. */
@@ -58,7 +58,7 @@ function endsInAnnouncement(answer: string): boolean {
 
 /** For a reply with no call and no attempt at one. `answer` is its text, less any reasoning and framing. */
 export function findStall(answer: string, hasReasoning: boolean, cutOff: boolean): StallKind | undefined {
-  const isEmpty = saysNothing(answer);
+  const isEmpty = hasNoContent(answer);
   if (cutOff) return isEmpty || endsInRepetition(answer) ? "limit" : undefined;
   if (isEmpty) return hasReasoning ? "reasoning" : "empty";
   return endsInAnnouncement(answer) ? "colon" : undefined;

@@ -1,8 +1,9 @@
 import { own } from "../../util/values.ts";
 import { declares, requiredNames } from "../schema/subschema.ts";
-import { type ObjectRule, type Rename, renameMembers, unrivalled } from "./rule.ts";
+import { type ObjectRule, type Rename, renameMembers, unambiguous } from "./rule.ts";
 
-export const alias: ObjectRule<"alias"> = {
+/** Renames a field that was sent under an alias from the host's table or the user's config. */
+export const alias: ObjectRule = {
   name: "alias",
   cause: "came under another name",
   lesson: "use the schema's name for the field",
@@ -19,11 +20,11 @@ export const alias: ObjectRule<"alias"> = {
     const fails = ({ name, field }: Rename): boolean =>
       requiredNames(parts, node.value).includes(field) ||
       view.property(parts, name).some((subschema) => subschema.forbidden);
-    // Only a host's table knows that its tool ignores the alias. Any other tool may take it as it is.
+    // Only a host's table can tell us that a tool ignores the alias. Any other tool may accept it as it is.
     const isIgnored = ({ name, field }: Rename): boolean =>
       path === "" && node.value[name] !== "" && !!own(policy.builtIn?.aliases ?? {}, field)?.includes(name);
-    const renames = unrivalled(candidates);
-    // All or none: an open schema would let the tool run and silently ignore an alias that was left.
+    const renames = unambiguous(candidates);
+    // Rename all aliases or none. With an open schema, the tool would run and silently ignore one that was left.
     return renames.some((rename) => fails(rename) || isIgnored(rename))
       ? renameMembers("alias", node, path, renames)
       : undefined;

@@ -38,7 +38,8 @@ export function withoutAutolinks(path: string): string {
 
 const SHOWN_PATH_LENGTH = 300;
 
-export const autolink: CallRule<"autolink"> = {
+/** Turns a path that was written as a Markdown link, such as `[a.md](http://a.md)`, back into the path. */
+export const autolink: CallRule = {
   name: "autolink",
   cause: "held a Markdown link",
   lesson: "send a plain path, not a Markdown link",

@@ -1,6 +1,7 @@
 import { dropMembers, type ObjectRule } from "./rule.ts";
 
-export const commentary: ObjectRule<"commentary"> = {
+/** Drops a field that only explains the call, if the host's table names it and the schema forbids it. */
+export const commentary: ObjectRule = {
   name: "commentary",
   cause: "is commentary that the tool refuses",
   lesson: "send only the tool's own fields",

@@ -3,14 +3,15 @@ import { asksForDryRun } from "../fields.ts";
 import { tick } from "../limits.ts";
 import { knownKeysOf } from "../schema/unknown-keys.ts";
 import { neededNames } from "../schema/view.ts";
-import { foldKey, nearMiss } from "../spelling.ts";
+import { closestName, normaliseKey } from "../spelling.ts";
 import { dropMembers, type ObjectRule } from "./rule.ts";
 
 function isEmpty(value: unknown): boolean {
   return value === "" || value === null || (typeof value === "object" && Object.keys(value).length === 0);
 }
 
-export const emptyExtra: ObjectRule<"empty-extra"> = {
+/** Drops an undeclared field that is empty, if the tool would refuse it. */
+export const emptyExtra: ObjectRule = {
   name: "empty-extra",
   cause: "is empty, and not a field",
   lesson: "send only the tool's own fields",
@@ -30,8 +31,8 @@ export const emptyExtra: ObjectRule<"empty-extra"> = {
     const mayMeanField = (key: string): boolean => {
       tick();
       const isOtherName = (name: string): boolean =>
-        foldKey(name) === foldKey(key) || !!own(policy.aliases, name)?.includes(key);
-      return asksForDryRun(key) || knownKeys.declared.some(isOtherName) || nearMiss(key, absent) !== undefined;
+        normaliseKey(name) === normaliseKey(key) || !!own(policy.aliases, name)?.includes(key);
+      return asksForDryRun(key) || knownKeys.declared.some(isOtherName) || closestName(key, absent) !== undefined;
     };
     return dropMembers("empty-extra", node, path, (key, value) =>
       isCandidate(key, value) && !mayMeanField(key)

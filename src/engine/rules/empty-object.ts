@@ -1,7 +1,8 @@
 import { arrayNode } from "../json/tree.ts";
 import type { ValueRule } from "./rule.ts";
 
-export const emptyObject: ValueRule<"empty-object"> = {
+/** Reads `{}` as `[]` where the schema takes a list. */
+export const emptyObject: ValueRule = {
   name: "empty-object",
   cause: "came as {} for a list",
   lesson: "send [] for an empty list",

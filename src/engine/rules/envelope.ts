@@ -3,11 +3,11 @@ import { readCollection } from "../decode.ts";
 import { type JsonNode, type Member, objectNode, print } from "../json/tree.ts";
 import { unlessRefused } from "../refusal.ts";
 import { declaredNames, declares, requiredNames } from "../schema/subschema.ts";
-import { foldKey } from "../spelling.ts";
+import { normaliseKey } from "../spelling.ts";
 import type { RuleName } from "../types.ts";
 import type { CallRule, Rewrite, RuleContext } from "./rule.ts";
 
-export const ENVELOPE_KEYS: readonly string[] = ["arguments", "input", "parameters"];
+const ENVELOPE_KEYS: readonly string[] = ["arguments", "input", "parameters"];
 
 export function mayBeEnvelope(value: unknown): boolean {
   const keys = isRecord(value) ? Object.keys(value) : [];
@@ -18,9 +18,9 @@ function rewrite(node: JsonNode, detail: string, rule: RuleName = "envelope"): R
   return { node, changes: [{ rule, path: "", detail }] };
 }
 
-/** Keys that say whose arguments these are, in a whole call that was sent as its own arguments. */
+/** The keys for the tool's name, where the model has sent a whole call as the arguments. */
 const NAME_KEYS: readonly string[] = ["name", "tool", "tool_name"];
-const NOTHING = ["null", "[]", '""'];
+const EMPTY_VALUES = ["null", "[]", '""'];
 
 function objectIn(node: JsonNode, { policy, view }: RuleContext): JsonNode | undefined {
   const { value } = node;
@@ -31,30 +31,30 @@ function objectIn(node: JsonNode, { policy, view }: RuleContext): JsonNode | und
   return inner?.kind === "object" ? inner : undefined;
 }
 
-/** An object's one member, not counting undeclared ones that only say that this is a call to this very tool. */
+/** An object's only member, not counting undeclared ones that just repeat the tool's name or `"type": "function"`. */
 function wrapperOf(node: JsonNode, { tool, view }: RuleContext): Member | undefined {
   if (node.kind !== "object") return undefined;
   const isHeader = ([key, { value }]: Member): boolean =>
     ((value === tool && NAME_KEYS.includes(key)) || (key === "type" && value === "function")) &&
-    !declares(view.reach(view.root), key);
+    !declares(view.possibleParts(view.root), key);
   const rest = node.members.filter((member) => !isHeader(member));
   return rest.length === 1 ? rest[0] : undefined;
 }
 
 function takesNoFields({ view }: RuleContext): boolean {
-  const parts = view.reach(view.root);
+  const parts = view.possibleParts(view.root);
   const saysSo = parts.some(({ keywords }) => keywords.properties || keywords.additionalProperties === false);
   return saysSo && declaredNames(parts).length === 0 && view.accepts(view.root, {});
 }
 
-/** The call under one or more envelope keys. */
+/** The real arguments inside one or more envelope keys. */
 function contentOf(node: JsonNode, context: RuleContext): JsonNode | undefined {
   const { view, policy } = context;
   const [key, value] = wrapperOf(node, context) ?? [];
   if (key === undefined || !value || !ENVELOPE_KEYS.includes(key)) return undefined;
-  const parts = view.reach(view.root);
+  const parts = view.possibleParts(view.root);
   const isField = (name: string): boolean => declares(parts, name) || requiredNames(parts).includes(name);
-  // A schema for all other keys, unlike their mere tolerance, makes the envelope key a real field.
+  // If `additionalProperties` describes the other keys, and does not just allow them, the envelope key is a real field.
   if (isField(key) || view.property(parts, key).some((subschema) => Object.keys(subschema.keywords).length > 0))
     return undefined;
   const inner = objectIn(value, context);
@@ -62,13 +62,14 @@ function contentOf(node: JsonNode, context: RuleContext): JsonNode | undefined {
   if (inner.members.length === 0 && !parts.some((part) => part.keywords.properties)) return undefined;
   const isAlias = (name: string): boolean =>
     Object.entries(policy.aliases).some(([field, names]) => names.includes(name) && declares(parts, field));
-  const spellings = new Set(declaredNames(parts).map(foldKey));
-  return inner.members.every(([name]) => isField(name) || isAlias(name) || spellings.has(foldKey(name)))
+  const spellings = new Set(declaredNames(parts).map(normaliseKey));
+  return inner.members.every(([name]) => isField(name) || isAlias(name) || spellings.has(normaliseKey(name)))
     ? inner
     : contentOf(inner, context);
 }
 
-export const envelope: CallRule<"envelope"> = {
+/** Takes the arguments out of a wrapper, such as `{"arguments": {...}}`, a string or a list of one. */
+export const envelope: CallRule = {
   name: "envelope",
   cause: "came inside a wrapper",
   lesson: "send the fields as one object, at the top level",
@@ -85,15 +86,15 @@ export const envelope: CallRule<"envelope"> = {
       );
     }
     if (!types.includes("object")) return undefined;
-    const mayMendSyntax = !policy.disabledRules.has("json-syntax") && !types.includes(typeOf(node.value));
-    if (mayMendSyntax && NOTHING.includes(print(node)) && takesNoFields(context))
+    const mayRepairSyntax = !policy.disabledRules.has("json-syntax") && !types.includes(typeOf(node.value));
+    if (mayRepairSyntax && EMPTY_VALUES.includes(print(node)) && takesNoFields(context))
       return rewrite(objectNode([]), "not an object; the tool has no fields, so send {}", "json-syntax");
     if (node.kind === "scalar") {
       const content = types.includes("string") ? undefined : objectIn(node, context);
       return content && rewrite(content, "sent as a string that holds JSON; the tool takes the object itself");
     }
     const [only, ...others] = node.items;
-    if (!mayMendSyntax || only?.kind !== "object" || others.length > 0) return undefined;
+    if (!mayRepairSyntax || only?.kind !== "object" || others.length > 0) return undefined;
     return rewrite(only, "sent inside list brackets; the tool takes the object itself", "json-syntax");
   },
 };

@@ -24,7 +24,7 @@ function byFirstStep(leaves: readonly Leaf[]): Map<string, Leaf[]> {
   return groups;
 }
 
-/** The value that the leaves spell out, if their keys are all declared, their indexes have no gap, and none clash. */
+/** Builds the nested value, if all keys are declared, no index is skipped and no two leaves have the same place. */
 function nest(leaves: readonly Leaf[], knownKeys: KnownKeys | undefined): JsonNode | undefined {
   tick();
   if (leaves.some(({ steps }) => steps.length === 0)) return leaves.length === 1 ? leaves[0]?.value : undefined;
@@ -43,7 +43,8 @@ function nest(leaves: readonly Leaf[], knownKeys: KnownKeys | undefined): JsonNo
   return isObject ? objectNode(members) : arrayNode(members.map(([, value]) => value));
 }
 
-export const flattenedKeys: ObjectRule<"flattened-keys"> = {
+/** Turns keys such as `edits[0].oldText` into nested objects and lists. */
+export const flattenedKeys: ObjectRule = {
   name: "flattened-keys",
   cause: "came as flattened keys",
   lesson: "nest lists and objects, and put no path in a key",

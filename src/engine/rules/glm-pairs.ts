@@ -16,22 +16,23 @@ function refuseUntyped(): never {
 
 /** The template writes a string bare and any other value as JSON, so only the schema tells `20` from `"20"`. */
 function typedValue(key: string, text: string, view: SchemaView): JsonNode {
-  const schemas = view.property(view.reach(view.root), key).filter((subschema) => !subschema.forbidden);
-  const anyPlace = (test: (subschema: Subschema) => boolean): boolean => schemas.length === 0 || schemas.some(test);
-  const takes = (value: unknown): boolean => anyPlace((subschema) => view.accepts([subschema], value));
-  // Models also write these as Python does. Where no text is allowed, `quoted-scalar` reads them.
+  const schemas = view.property(view.possibleParts(view.root), key).filter((subschema) => !subschema.forbidden);
+  const anySchema = (test: (subschema: Subschema) => boolean): boolean => schemas.length === 0 || schemas.some(test);
+  const takes = (value: unknown): boolean => anySchema((subschema) => view.accepts([subschema], value));
+  // Models also write `True`, `False` and `None`. Where the schema allows no string, `quoted-scalar` converts them.
   const literal = own(PYTHON_LITERALS, text.trim());
   if (literal && takes(text) && takes(JSON.parse(literal))) refuseUntyped();
   const parsed = unlessRefused(() => parseStrict(text));
   if (!parsed || typeof parsed.value === "string") return stringNode(text);
-  const mayBeLeftOut = parsed.value === null && !requiredNames(view.reach(view.root)).includes(key);
-  if (!mayBeLeftOut && !anyPlace((subschema) => view.types([subschema]).includes(typeOf(parsed.value))))
+  const mayBeLeftOut = parsed.value === null && !requiredNames(view.possibleParts(view.root)).includes(key);
+  if (!mayBeLeftOut && !anySchema((subschema) => view.types([subschema]).includes(typeOf(parsed.value))))
     return stringNode(text);
   if (takes(text)) refuseUntyped();
   return typeof parsed.value === "number" && !isExactNumber(parsed.value) ? stringNode(text) : parsed;
 }
 
-export const glmPairs: TextRule<"glm-pairs"> = {
+/** Reads arguments that are still in GLM's `<arg_key>` and `<arg_value>` tags. */
+export const glmPairs: TextRule = {
   name: "glm-pairs",
   cause: "came as template tags",
   lesson: "send a JSON object, not template tags",

@@ -24,7 +24,9 @@ import { templateMarkers } from "./template-markers.ts";
 import { unwrapItem } from "./unwrap-item.ts";
 import { wrapItem } from "./wrap-item.ts";
 
-export const toolName: RuleInfo<"tool-name"> = {
+// The next four rules are implemented in `tool-names.ts`, `replies/` and `edits/`. Only their descriptions are here.
+
+export const toolName: RuleInfo = {
   name: "tool-name",
   subject: "the call",
   cause: "came under another name",
@@ -32,7 +34,7 @@ export const toolName: RuleInfo<"tool-name"> = {
   problem: "tool",
 };
 
-export const leakedCall: RuleInfo<"leaked-call"> = {
+const leakedCall: RuleInfo = {
   name: "leaked-call",
   subject: "the call",
   cause: "came as text",
@@ -40,7 +42,7 @@ export const leakedCall: RuleInfo<"leaked-call"> = {
   problem: "syntax",
 };
 
-export const edit: RuleInfo<"edit"> = {
+export const edit: RuleInfo = {
   name: "edit",
   cause: "differed from the file's text",
   lesson: "copy the old text from the file exactly",
@@ -48,7 +50,7 @@ export const edit: RuleInfo<"edit"> = {
   editsText: true,
 };
 
-export const stall: RuleInfo<"stall"> = {
+export const stall: RuleInfo = {
   name: "stall",
   subject: "the reply",
   cause: "ended with no answer and no call",
@@ -57,7 +59,7 @@ export const stall: RuleInfo<"stall"> = {
 };
 
 /** Within a stage, rules run in this order. */
-const RULES = [
+const RULES: readonly (Rule | RuleInfo)[] = [
   glmPairs,
   jsonSyntax,
   envelope,
@@ -85,7 +87,7 @@ const RULES = [
   pathSpelling,
   stall,
   loop,
-] as const;
+];
 
 export const RULE_NAMES: readonly RuleName[] = RULES.map((rule) => rule.name);
 

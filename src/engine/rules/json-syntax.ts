@@ -7,8 +7,8 @@ import type { TextRule } from "./rule.ts";
 const EMPTY_BESIDE_CALL = /^\{\s*\}\s*(?=\{)|(?<=\})\s*\{\s*\}$/g;
 
 /**
- * An object in loose quotes, such as a shell's. The `envelope` rule takes it out of them. A shell keeps a doubled
- * backslash and Python halves it, so there may be none.
+ * Reads an object in quotes, such as a shell's, as a string that the `envelope` rule then decodes. Text with a doubled
+ * backslash is not read, because a shell would keep both and Python only one.
  */
 function quotedObject(text: string): JsonNode | undefined {
   if (!/^["']\s*\{/.test(text) || text.includes("\\\\")) return undefined;
@@ -19,12 +19,13 @@ function quotedObject(text: string): JsonNode | undefined {
 function readCall(text: string, view: SchemaView): JsonNode {
   const quoted = view.types(view.root).includes("string") ? undefined : quotedObject(text);
   if (quoted) return quoted;
-  // Streams put `{}` before or after the real arguments. Where it is a valid call too, there may be two.
+  // Some streams put `{}` before or after the real arguments. If `{}` is valid too, it may be a second call, and stays.
   const call = text.replace(EMPTY_BESIDE_CALL, (empty) => (view.accepts(view.root, {}) ? empty : ""));
   return readCollection(call, { name: "", schemas: view.root, scope: "call" }, view).node;
 }
 
-export const jsonSyntax: TextRule<"json-syntax"> = {
+/** Reads arguments that are empty, or are JSON with wrong punctuation. */
+export const jsonSyntax: TextRule = {
   name: "json-syntax",
   cause: "came as faulty JSON",
   lesson: "send strict JSON",

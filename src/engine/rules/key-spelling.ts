@@ -1,9 +1,10 @@
 import { declaredNames } from "../schema/subschema.ts";
 import { knownKeysOf } from "../schema/unknown-keys.ts";
-import { foldKey } from "../spelling.ts";
-import { type ObjectRule, renameMembers, unrivalled } from "./rule.ts";
+import { normaliseKey } from "../spelling.ts";
+import { type ObjectRule, renameMembers, unambiguous } from "./rule.ts";
 
-export const keySpelling: ObjectRule<"key-spelling"> = {
+/** Renames a key that differs from exactly one field only in case, separators, padding or quotes. */
+export const keySpelling: ObjectRule = {
   name: "key-spelling",
   cause: "came in another spelling",
   lesson: "spell the field as the schema does",
@@ -13,12 +14,12 @@ export const keySpelling: ObjectRule<"key-spelling"> = {
     const knownKeys = knownKeysOf(view, schemas);
     const unknownKeys = node.members.map(([key]) => key).filter((key) => knownKeys.isUnknown(key));
     if (unknownKeys.length === 0) return undefined;
-    const fields = declaredNames(parts).map((field) => ({ field, folded: foldKey(field) }));
+    const fields = declaredNames(parts).map((field) => ({ field, folded: normaliseKey(field) }));
     const candidates = unknownKeys.flatMap((name) => {
-      const spelling = foldKey(name);
+      const spelling = normaliseKey(name);
       return fields.filter(({ folded }) => folded === spelling).map(({ field }) => ({ name, field }));
     });
-    const renames = unrivalled(candidates).filter(({ field }) => !Object.hasOwn(node.value, field));
+    const renames = unambiguous(candidates).filter(({ field }) => !Object.hasOwn(node.value, field));
     return renameMembers("key-spelling", node, path, renames);
   },
 };

@@ -11,7 +11,8 @@ function labelFor(text: string): string {
   return start === whole ? whole : `${start}…`;
 }
 
-export const label: ObjectRule<"label"> = {
+/** Fills in a required field that is only displayed, from the start of the field that the host's table names. */
+export const label: ObjectRule = {
   name: "label",
   cause: "was left out",
   lesson: "send this short label with each call",

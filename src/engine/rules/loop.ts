@@ -1,6 +1,7 @@
+// Detects that an agent keeps making the same calls and getting the same results.
 import type { RuleInfo } from "./rule.ts";
 
-export const loop: RuleInfo<"loop"> = {
+export const loop: RuleInfo = {
   name: "loop",
   subject: "the call",
   cause: "came again with the same result",
@@ -17,18 +18,18 @@ const KEPT_CALLS = 32;
 const TIME_OR_CHUNK =
   /^(?:Wall time|Chunk ID):.*$|\b(?:in|took|time|duration|elapsed)\W{1,4}\d[\d.]{0,20} ?(?:ms|s|secs?|seconds)\b|"(?:(?:duration|elapsed|wall_time)\w{0,16}|chunk_id)": ?[\w."]{1,40}/gim;
 
-/** A result without what changes on every run. */
+/** A result without the times and ids that change on every run. */
 export function steadyResult(text: string): string {
   return text.replace(TIME_OR_CHUNK, "");
 }
 
-/** The digests of a call and of its result. */
+/** The hashes of a call and of its result. */
 export type Step = readonly [call: string, result: string];
 
 export interface RecentCalls {
   /** The latest first. */
   recent: Step[];
-  /** For each length of cycle, how many steps in a row have equalled the one that far back. */
+  /** At index `n - 1`, how many steps in a row have equalled the step `n` before them. */
   runs: number[];
 }
 
@@ -44,9 +45,9 @@ export function withStep({ recent, runs }: RecentCalls, step: Step): RecentCalls
   };
 }
 
-/** The cycle that the latest step has brought round a third time, or a sixth, a twelfth and so on. */
+/** The loop that the latest step completes, if this is its third repeat, or its sixth, twelfth and so on. */
 export function loopIn({ runs }: RecentCalls): Loop | undefined {
-  // The shortest counts, since a call that repeats also makes a cycle of two.
+  // Take the shortest cycle, since one repeated call also makes a cycle of two.
   const length = runs.findIndex((run, at) => run >= (FIRST_NOTED - 1) * (at + 1)) + 1;
   const repeats = length && (runs[length - 1] as number) / length + 1;
   return Number.isInteger(Math.log2(repeats / FIRST_NOTED)) ? { length, repeats } : undefined;

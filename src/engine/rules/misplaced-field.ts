@@ -14,7 +14,7 @@ import { neededNames } from "../schema/view.ts";
 import type { Change } from "../types.ts";
 import type { ObjectRule } from "./rule.ts";
 
-/** A lone item may well have one of these of its own: the `name` in a playlist's only track is the track's. */
+/** In a list of one, these names may describe the item itself: the `name` in a playlist's only track is the track's. */
 const DESCRIBES_AN_ITEM = /^(?:id|key|name|title|label|description|summary|type|kind|status|value)$/;
 
 function fieldOf(item: JsonNode, field: string): JsonNode | undefined {
@@ -22,7 +22,7 @@ function fieldOf(item: JsonNode, field: string): JsonNode | undefined {
   return item.kind === "object" ? item.members.find(([key]) => key === field)?.[1] : undefined;
 }
 
-/** Numbers are compared as written, because two large ones may read as the same. */
+/** Numbers are compared as written, because two large ones may be rounded to the same value. */
 const textOf = (node: JsonNode): string => (typeof node.value === "string" ? JSON.stringify(node.value) : print(node));
 
 /** The value that every item gives for a field which the items' schema does not know. */
@@ -36,11 +36,11 @@ function sharedValue(items: readonly JsonNode[], field: string, list: KnownKeys 
 }
 
 function lift(node: ObjectNode, field: string, knownKeys: KnownKeys): { node: ObjectNode; from: string } | undefined {
-  const [holder, rival] = node.members.filter(
+  const [holder, another] = node.members.filter(
     ([, child]) => child.kind === "array" && child.items.some((item) => fieldOf(item, field)),
   );
   const [from = "", list] = holder ?? [];
-  if (list?.kind !== "array" || rival) return undefined;
+  if (list?.kind !== "array" || another) return undefined;
   const value = sharedValue(list.items, field, knownKeys.child(from));
   if (!value) return undefined;
   const items = list.items.map((item) => objectNode((item as ObjectNode).members.filter(([key]) => key !== field)));
@@ -48,7 +48,8 @@ function lift(node: ObjectNode, field: string, knownKeys: KnownKeys): { node: Ob
   return { node: objectNode([[field, value], ...others]), from };
 }
 
-export const misplacedField: ObjectRule<"misplaced-field"> = {
+/** Moves a missing field out of a list's items, if every item has it with the same value. */
+export const misplacedField: ObjectRule = {
   name: "misplaced-field",
   cause: "came inside a list's items",
   lesson: "send the field once, beside the list",

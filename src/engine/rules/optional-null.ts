@@ -5,7 +5,10 @@ import { requiredNames, type Subschemas } from "../schema/subschema.ts";
 import { optionalIn, type SchemaView, takesFreeText } from "../schema/view.ts";
 import { dropMembers, type ObjectRule, type RuleContext, type Site } from "./rule.ts";
 
-/** Whether a null for this optional field can only mean "left out". Without a dry-run field, the tool acts for real. */
+/**
+ * Whether a null for this optional field can only mean "left out". A dry-run field is never dropped, since the tool
+ * would then act for real.
+ */
 export function nullMeansLeftOut(name: string, view: SchemaView, schemas: Subschemas): boolean {
   return !view.accepts(schemas, null) && !asksForDryRun(name, { takesText: takesFreeText(view, schemas) });
 }
@@ -28,7 +31,8 @@ export function isEmptyUpdate(left: ObjectNode, site: Site & { parts: Subschemas
   return left.members.every(([key]) => key === "id" || required.includes(key));
 }
 
-export const optionalNull: ObjectRule<"optional-null"> = {
+/** Drops an optional field that is null, where the schema does not allow null. */
+export const optionalNull: ObjectRule = {
   name: "optional-null",
   cause: "came as null",
   lesson: "leave an optional field out instead of sending null",

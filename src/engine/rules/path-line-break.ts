@@ -8,7 +8,7 @@ import type { CallRule } from "./rule.ts";
 const FILE_WORD = /(?:^| )files?$/;
 const FILE_NAME = /^[^\s=]+(?:[\r\n]+[^\s=]*)?\.\w{1,5}$/;
 const LONGEST_FILE_NAME = 1024;
-/** The first line of a drawing's path, or of prose. */
+/** The first line of an SVG path, or of prose. */
 const NAMES_NO_FILE = /^[Mm] ?-?[\d.]+[ ,]|^(?!.*(?:[/\\]|\.\w+$)).* /;
 
 /** Whether text that is meant as one path holds a line break. */
@@ -25,8 +25,11 @@ export function isBrokenPath(name: string, text: string, isItem: boolean): boole
 const DETAIL =
   "holds a line break, which would become part of the name. Send the path on one line, with nothing around it";
 
-/** It only refuses: a call that deletes a junk file `a.md\n` would, once trimmed, delete the real `a.md`. */
-export const pathLineBreak: CallRule<"path-line-break"> = {
+/**
+ * Refuses a path that holds a line break. It is not trimmed, because a call that deletes a junk file `a.md\n` would
+ * then delete the real `a.md`.
+ */
+export const pathLineBreak: CallRule = {
   name: "path-line-break",
   cause: "holds a line break",
   lesson: "send a path on one line",

@@ -1,7 +1,8 @@
+// Finds the file that a path means, where its name differs only in spaces, quote marks or Unicode form.
 import { straightQuotes } from "../edits/text.ts";
 import type { RuleInfo } from "./rule.ts";
 
-export const pathSpelling: RuleInfo<"path-spelling"> = {
+export const pathSpelling: RuleInfo = {
   name: "path-spelling",
   cause: "was spelt differently from the file's name",
   lesson: "copy a file's name exactly, with its spaces and quote marks",
@@ -9,31 +10,34 @@ export const pathSpelling: RuleInfo<"path-spelling"> = {
   editsText: true,
 };
 
-// Code points in place of script names, whose tables would slow every hook's start.
+// Code points are used in place of script names, whose tables would slow the start of every hook.
 const CJK = "\\u3001-\\u30ff\\u3400-\\u9fff\\uac00-\\ud7af\\uf900-\\ufaff\\uff00-\\uffef";
 const SPACE_BESIDE_CJK = new RegExp(`(?<=[${CJK}]) (?=[!-~])|(?<=[!-~]) (?=[${CJK}])`, "g");
-/** A name with none of these is spelt in only one way. */
+/** Spaces, quote marks and non-ASCII characters. A name without them has only one spelling. */
 const MAY_BE_MISSPELT = /[^!#-&(-~]/;
 
-const foldName = (name: string): string =>
+const normaliseName = (name: string): string =>
   straightQuotes(name.normalize()).replace(/\s/g, " ").replace(SPACE_BESIDE_CJK, "");
 
-/** The file system, as it is seen through paths that are written like the sent one. */
+/** The file system. Paths are given in the same form as the sent one, relative or absolute. */
 export interface Folders {
   exists(path: string): boolean;
   list(folder: string): readonly string[];
 }
 
-/** For a path that does not exist: the one that does, if each missing name has exactly one other spelling there. */
+/**
+ * For a path that does not exist, gives the real one, if each missing name has exactly one other spelling in its
+ * folder.
+ */
 export function respeltPath(sent: string, folders: Folders): string | undefined {
   if (!MAY_BE_MISSPELT.test(sent) || folders.exists(sent)) return undefined;
   let path = "";
   for (const part of sent.split(/([\\/])/)) {
     if (!MAY_BE_MISSPELT.test(part) || folders.exists(path + part)) path += part;
     else {
-      const wanted = foldName(part);
-      const [name, rival] = folders.list(path || ".").filter((entry) => foldName(entry) === wanted);
-      if (name === undefined || rival !== undefined) return undefined;
+      const wanted = normaliseName(part);
+      const [name, another] = folders.list(path || ".").filter((entry) => normaliseName(entry) === wanted);
+      if (name === undefined || another !== undefined) return undefined;
       path += name;
     }
   }

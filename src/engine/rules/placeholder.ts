@@ -1,20 +1,21 @@
 import { asksForDryRun } from "../fields.ts";
 import type { Subschemas } from "../schema/subschema.ts";
-import { listTakes, membersSpelt, optionalIn, type SchemaView, takesFreeText } from "../schema/view.ts";
+import { listTakes, matchingMembers, optionalIn, type SchemaView, takesFreeText } from "../schema/view.ts";
 import { isEmptyUpdate } from "./optional-null.ts";
 import { dropMembers, type ObjectRule } from "./rule.ts";
 
 function meansLeftOut(text: string, view: SchemaView, schemas: Subschemas): boolean {
   const mayBeText = takesFreeText(view, schemas) || listTakes("string", view, schemas);
-  if (mayBeText || membersSpelt(view, schemas, text).length > 0) return false;
+  if (mayBeText || matchingMembers(view, schemas, text).length > 0) return false;
   const takesNull = view.accepts(schemas, null);
   // Where no string is allowed, `quoted-scalar` reads "null".
   if (text === "null") return !takesNull && view.types(schemas).includes("string");
-  // A null may clear a value that leaving the field out would keep.
-  return !takesNull || view.expand(schemas, undefined).some(({ keywords }) => keywords.default === null);
+  // If null is allowed, the model may mean to clear a value, which leaving the field out would keep.
+  return !takesNull || view.appliedParts(schemas, undefined).some(({ keywords }) => keywords.default === null);
 }
 
-export const placeholder: ObjectRule<"placeholder"> = {
+/** Drops an optional field that is `""` or `"null"`, where that cannot be a real value. */
+export const placeholder: ObjectRule = {
   name: "placeholder",
   cause: "came as a placeholder",
   lesson: "leave an optional field out instead of sending a placeholder",

@@ -9,14 +9,15 @@ export function unquoted(text: string): string | undefined {
   if (/^(?:true|false)$/i.test(text)) return text.toLowerCase();
   if (text === "null" || text === "None") return "null";
   if (!JSON_NUMBER.test(text)) return undefined;
-  // With an exponent and few digits it is a measure such as `6.02e23`, and no ID.
+  // With an exponent and few digits it is a quantity such as `6.02e23`, and not an ID that rounding would change.
   if (/^-?\d{1,3}(?:\.\d{1,12})?[eE]\+?\d+$/.test(text) && Number.isFinite(Number(text))) return text;
   if (!isExactNumber(Number(text))) return undefined;
   // `1e-999` and `1.00000000000000000001` read as whole numbers, which they are not.
   return Number.isInteger(Number(text)) && /\.\d*[1-9]|[eE]-/.test(text) ? undefined : text;
 }
 
-export const quotedScalar: ValueRule<"quoted-scalar"> = {
+/** Unquotes a number, boolean or null, or quotes an integer where only a string is allowed. */
+export const quotedScalar: ValueRule = {
   name: "quoted-scalar",
   cause: "came in the wrong type",
   lesson: "quote strings, and only strings",

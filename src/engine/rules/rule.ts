@@ -10,7 +10,7 @@ export interface RuleContext {
   tool: string;
   policy: Policy;
   view: SchemaView;
-  /** How the strings inside the call's stringified fields were escaped. They must agree. */
+  /** The styles of escaping that were found in the call's stringified fields. More than one is refused. */
   escapeStyles: Set<EscapeStyle>;
   /** The paths of nulls that were not dropped, because they may be meant to clear a field. */
   keptNulls: Set<string>;
@@ -34,53 +34,53 @@ export interface ObjectRewrite extends Rewrite {
   node: ObjectNode;
 }
 
-/** What every rule says of itself. A rule for a tool's name or a whole reply needs no more. */
-export interface RuleInfo<Name = RuleName> {
-  name: Name;
+/** A rule's name and the words for it in messages. */
+export interface RuleInfo {
+  name: RuleName;
   /** What was wrong, in words that follow a field's name. */
   cause: string;
-  /** Stands in place of a field's name, for a fault that is not in the arguments. */
+  /** Used in place of a field's name, for a fault that is not in the arguments. */
   subject?: string;
   /** What the model should do next time. */
   lesson: string;
-  /** What the fault counts as where a host cannot apply the repair. */
+  /** The kind of problem to report where a host cannot apply the repair. */
   problem: ProblemKind;
   /** The rule edits a string's text. A command hook may not apply it, since the user's other hooks see the original. */
   editsText?: true;
 }
 
 /** Reads arguments that are not JSON. */
-export interface TextRule<Name = RuleName> extends RuleInfo<Name> {
+export interface TextRule extends RuleInfo {
   stage: "text";
   read(text: string, context: RuleContext): Rewrite | undefined;
 }
 
-/** Sees the whole call, valid or not, `before` or `after` the rules that follow the schema. */
-export interface CallRule<Name = RuleName> extends RuleInfo<Name> {
+/** Runs on the whole call, valid or not, `before` or `after` the object and value rules. */
+export interface CallRule extends RuleInfo {
   stage: "before" | "after";
   apply(node: JsonNode, context: RuleContext): Rewrite | undefined;
 }
 
-/** Sees an object with the parts of the schema that apply to it, each union decided. */
-export interface ObjectRule<Name = RuleName> extends RuleInfo<Name> {
+/** Runs on each object. `parts` are the subschemas that apply to it, with one branch chosen from each union. */
+export interface ObjectRule extends RuleInfo {
   stage: "object";
   apply(node: ObjectNode, site: Site & { parts: Subschemas }, context: RuleContext): ObjectRewrite | undefined;
 }
 
 /**
- * Offers readings of a `value` whose type is ruled out, or of a string that is no `member` of its enum. One is taken
- * only if no other is valid too.
+ * Offers other readings of a value that has the wrong type (stage `value`), or of a string that is not in its enum
+ * (stage `member`). A reading is taken only if no different one is valid too.
  */
-export interface ValueRule<Name = RuleName> extends RuleInfo<Name> {
+export interface ValueRule extends RuleInfo {
   stage: "value" | "member";
   readings(node: JsonNode, site: Site & { types: readonly JsonType[] }, context: RuleContext): JsonNode[];
-  /** What the rule does, for a value too long to show. */
+  /** The advice to give when the repaired value is too long to show. */
   summary: string;
 }
 
 export type Rule = TextRule | CallRule | ObjectRule | ValueRule;
 
-/** Drops each member for which `reasonToDrop` has words. */
+/** Drops each member for which `reasonToDrop` gives a reason. */
 export function dropMembers(
   rule: RuleName,
   node: ObjectNode,
@@ -102,8 +102,8 @@ export interface Rename {
   field: string;
 }
 
-/** The renames of which neither the sent name nor the field has a rival. */
-export function unrivalled(candidates: readonly Rename[]): Rename[] {
+/** Keeps only the renames whose sent name and field each occur in no other candidate. */
+export function unambiguous(candidates: readonly Rename[]): Rename[] {
   const count = new Map<string, number>();
   const keysOf = ({ name, field }: Rename): string[] => [`from ${name}`, `to ${field}`];
   for (const key of candidates.flatMap(keysOf)) count.set(key, (count.get(key) ?? 0) + 1);

@@ -4,7 +4,8 @@ import { unlessRefused } from "../refusal.ts";
 import { listTakes } from "../schema/view.ts";
 import type { ValueRule } from "./rule.ts";
 
-export const stringifiedCollection: ValueRule<"stringified-collection"> = {
+/** Decodes a list or object that was sent as JSON inside a string. */
+export const stringifiedCollection: ValueRule = {
   name: "stringified-collection",
   cause: "came as JSON inside a string",
   lesson: "send a list or object as JSON, not inside a string",
@@ -19,7 +20,7 @@ export const stringifiedCollection: ValueRule<"stringified-collection"> = {
     const strictOnly = policy.disabledRules.has("json-syntax");
     const { node, escapeStyle } =
       unlessRefused(() => readCollection(value, { name, schemas, scope: "field" }, view, strictOnly)) ?? {};
-    // An object may yet become a list's one item, unless the text could be that item as it stands.
+    // `wrap-item` may later put an object into a list, unless the undecoded text could itself be the list's item.
     if (!node || !(types.includes(node.kind as "array" | "object") || (node.kind === "object" && !itemsMayBeText)))
       return [];
     if (escapeStyle) escapeStyles.add(escapeStyle);

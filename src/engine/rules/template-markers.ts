@@ -31,17 +31,18 @@ function withoutEdgeTags(text: string): string {
   }
 }
 
-/** `stringified-collection` takes a whole list or object out from before its closing tags. */
+/** Whether a value is a whole list or object followed by closing tags, which `stringified-collection` repairs. */
 function isEncodedCollection(text: string, field: string, view: SchemaView): boolean {
   const { body, closers } = splitClosers(text, field);
-  const types = view.types(view.property(view.expand(view.root, undefined), field));
+  const types = view.types(view.property(view.appliedParts(view.root, undefined), field));
   return closers.length > 0 && /^\s*[[{]/.test(body) && /[\]}]$/.test(body) && !types.includes("string");
 }
 
 /** The top-level fields whose text has swallowed another field, each with that field's name. */
 export function findSwallowed(call: unknown, view: SchemaView): [field: string, swallowed: string][] {
   if (!isRecord(call)) return [];
-  const isAbsent = (name: string): boolean => !Object.hasOwn(call, name) && declares(view.reach(view.root), name);
+  const isAbsent = (name: string): boolean =>
+    !Object.hasOwn(call, name) && declares(view.possibleParts(view.root), name);
   return Object.entries(call).flatMap(([field, value]) => {
     const swallowed = typeof value === "string" ? swallowedField(value, field, isAbsent) : undefined;
     return swallowed === undefined ? [] : [[field, swallowed] as [string, string]];
@@ -49,12 +50,13 @@ export function findSwallowed(call: unknown, view: SchemaView): [field: string, 
 }
 
 export function describeLeak(text: string, families: readonly MarkerFamily[]): string {
-  const isGlm = families.includes("glm") && findMarker(text, ["glm"]) >= 0;
-  const other = isGlm ? ', or take a GLM model out of "grammarLeakModels",' : "";
+  const hasGlmTag = families.includes("glm") && findMarker(text, ["glm"]) >= 0;
+  const other = hasGlmTag ? ', or take a GLM model out of "grammarLeakModels",' : "";
   return `holds a tag of the model's own tool-call template. Send it without the tag. If the text really is about such tags, the user can add "template-markers" to "disabledRules"${other} in tool-repair's config.json`;
 }
 
-export const templateMarkers: CallRule<"template-markers"> = {
+/** Strips GLM's tags from the edges of keys and short values, and refuses any other leaked marker. */
+export const templateMarkers: CallRule = {
   name: "template-markers",
   cause: "held a template tag",
   lesson: "send no template tags",

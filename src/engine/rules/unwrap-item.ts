@@ -2,7 +2,8 @@ import { isLocation } from "../fields.ts";
 import { takesFreeText } from "../schema/view.ts";
 import type { ValueRule } from "./rule.ts";
 
-export const unwrapItem: ValueRule<"unwrap-item"> = {
+/** Takes a value out of a list of one, where the schema takes the value itself. */
+export const unwrapItem: ValueRule = {
   name: "unwrap-item",
   cause: "came in a list",
   lesson: "send a single value without a list",
@@ -12,7 +13,7 @@ export const unwrapItem: ValueRule<"unwrap-item"> = {
   readings(node, { name, role, schemas }, { view }) {
     const only = node.kind === "array" && node.items.length === 1 && role !== "item" ? node.items[0] : undefined;
     if (only?.kind !== "scalar" || only.value === null || /^$|\p{Cc}/u.test(String(only.value))) return [];
-    // Any other free text may be meant as the list's JSON.
+    // In a free-text field that is not a path or URL, the model may mean the list's JSON as the text.
     const mayBeListText = takesFreeText(view, schemas) && !isLocation(name);
     return !mayBeListText && view.accepts(schemas, only.value) ? [only] : [];
   },

@@ -1,13 +1,15 @@
 import { isCommand, isLocation, isPattern, nameEndsIn } from "../fields.ts";
 import { arrayNode, type JsonNode, soleMember } from "../json/tree.ts";
 import { declaredNames, type Subschemas } from "../schema/subschema.ts";
-import { itemPlaces, listTakes, membersSpelt, type SchemaView } from "../schema/view.ts";
+import { itemSchemas, listTakes, matchingMembers, type SchemaView } from "../schema/view.ts";
 import { unquoted } from "./quoted-scalar.ts";
 import type { ValueRule } from "./rule.ts";
 
 /** Text that may be several items, or none. */
 const NOT_ONE_ITEM = /^$|[,，、;；]|^<\w+[ >]|^(?:null|None|undefined)$/;
-/** `{name}.ts` is a template, and no start of an object. */
+/**
+ * Text that looks like an encoded list, object or string. `{name}.ts` is a file name's template, and does not match.
+ */
 const LOOKS_ENCODED = /^\[|^\{\s*(?:["'“\\{}]|[\w$.-]+\s*:|\w*$)|^```|^".*"$|^'.*'$|^\(.*\)$/;
 /** Lists whose items are phrases. */
 const PHRASE_WORD =
@@ -29,8 +31,11 @@ function isBalanced(text: string, brackets: RegExp): boolean {
   return depth === 0;
 }
 
-/** What is left of an encoded list, such as `later"]`: a bracket without its partner, or a lone quote at an edge. */
-function isDebris(sent: string, name: string): boolean {
+/**
+ * Whether text is a fragment of an encoded list, such as `later"]`: it has an unmatched bracket, or a lone quote at an
+ * edge.
+ */
+function isListFragment(sent: string, name: string): boolean {
   const text = isPattern(name) ? sent.replace(/\\[[\]{}()]/g, "_") : sent;
   const edges = text.replace(/^\\+/, "").charAt(0) + text.slice(-1);
   const hasLoneQuote = QUOTE_PAIRS.some((quote) => edges.match(quote) && (text.match(quote)?.length ?? 0) % 2 === 1);
@@ -39,13 +44,16 @@ function isDebris(sent: string, name: string): boolean {
   return hasLoneQuote || isTupleEnd || !isBalanced(text, /[[\]]/g) || !isBalanced(text, /[{}]/g);
 }
 
-/** White space separates items as often as it lies inside one, so it takes some sign that there is only one. */
+/**
+ * Whether text is clearly one item. White space may just as well separate several, so text with it needs further
+ * evidence.
+ */
 function isOneText(text: string, name: string): boolean {
   if (/\p{Cc}/u.test(text)) return false;
   const trimmed = text.trim();
   if (NOT_ONE_ITEM.test(trimmed) || LOOKS_ENCODED.test(trimmed) || (text.includes("|") && !isPattern(name)))
     return false;
-  if (isDebris(trimmed, name)) return false;
+  if (isListFragment(trimmed, name)) return false;
   if (!/\s/.test(text) || nameEndsIn(PHRASE_WORD, name)) return true;
   if (isCommand(name) || text.length > MAX_NAME_LENGTH) return false;
   return PROPER_NAME.test(trimmed) || (isLocation(name) && PATH_WITH_SPACES.test(trimmed));
@@ -54,7 +62,7 @@ function isOneText(text: string, name: string): boolean {
 /** The values that a string could become as an item, by `enum-spelling` or `quoted-scalar`. */
 function itemReadings(text: string, view: SchemaView, list: Subschemas): unknown[] {
   const json = unquoted(text);
-  return [...membersSpelt(view, itemPlaces(view, list), text), ...(json === undefined ? [] : [JSON.parse(json)])];
+  return [...matchingMembers(view, itemSchemas(view, list), text), ...(json === undefined ? [] : [JSON.parse(json)])];
 }
 
 function mayBeOneItem(node: JsonNode, name: string, fields: readonly string[]): boolean {
@@ -70,7 +78,8 @@ function mayBeOneItem(node: JsonNode, name: string, fields: readonly string[]): 
   return typeof node.value === "string" ? isOneText(node.value, name) : node.value !== null;
 }
 
-export const wrapItem: ValueRule<"wrap-item"> = {
+/** Puts a single item into a list, where the schema takes a list and the value cannot be several items. */
+export const wrapItem: ValueRule = {
   name: "wrap-item",
   cause: "came without its list",
   lesson: "send a list even for one item",
@@ -79,11 +88,11 @@ export const wrapItem: ValueRule<"wrap-item"> = {
   summary: "send a plain list of the items",
   readings(node, { name, role, types, schemas }, { view }) {
     if (!types.includes("array")) return [];
-    const items = itemPlaces(view, schemas);
-    const fields = declaredNames(view.reach(items));
+    const items = itemSchemas(view, schemas);
+    const fields = declaredNames(view.possibleParts(items));
     const wrapped = (item: JsonNode): JsonNode[] => {
       const fitsType = item.kind === "scalar" || listTakes(item.kind, view, schemas);
-      const isMember = typeof item.value === "string" && membersSpelt(view, items, item.value).length > 0;
+      const isMember = typeof item.value === "string" && matchingMembers(view, items, item.value).length > 0;
       return fitsType && (isMember || mayBeOneItem(item, name, fields)) ? [arrayNode([item])] : [];
     };
     const [key, inner] = soleMember(node) ?? [];
@@ -91,7 +100,7 @@ export const wrapItem: ValueRule<"wrap-item"> = {
       return [...(inner.kind === "array" ? [inner] : []), ...wrapped(inner), ...wrapped(node)];
     // In a list of lists, `[1, 2]` may mean `[[1, 2]]` as well as `[[1], [2]]`.
     if (role === "item") return [];
-    // An object's own faults may yet be repaired. So may a string's, where nothing but a list would do.
+    // Later rules may still repair an object's fields. They may repair a string too, if the schema takes only a list.
     const takesOnlyList = types.every((type) => type === "array" || type === "null");
     const others = takesOnlyList && typeof node.value === "string" ? itemReadings(node.value, view, schemas) : [];
     const mayFit = node.kind === "object" || [node.value, ...others].some((item) => view.accepts(schemas, [item]));

@@ -1,3 +1,5 @@
+// Compiles a tool's schema with Ajv. A hook loads this file only if the validator cache misses.
+
 import { _, Ajv, type CodeKeywordDefinition, type KeywordCxt, type Options, type ValidateFunction } from "ajv";
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
@@ -5,14 +7,13 @@ import standalone from "ajv/dist/standalone/index.js";
 import { dig } from "../../util/values.ts";
 import { Declined, MAX_SUBSCHEMAS } from "../limits.ts";
 import type { JsonSchema } from "../types.ts";
-import { fitForAjv, OR_NULL, stopRequiringDefaults } from "./prepare.ts";
+import { OR_NULL, prepareForAjv, stopRequiringDefaults } from "./prepare.ts";
 import { defaultOf, guard } from "./runtime.ts";
 import { isOldDraft, subschemas } from "./subschema.ts";
-import type { Validate, Validators } from "./validators.ts";
-import { whyUnreadable } from "./validators.ts";
+import { type Validators, whyUnreadable } from "./validators.ts";
 
 export interface CompiledSchema extends Validators {
-  /** Code for `reviveValidator`. */
+  /** The validator's source code, which `reviveValidator` can load. */
   sourceAt(pointer: string): string;
 }
 
@@ -22,13 +23,15 @@ const ROOT = "tool";
 const NO_CODE_GENERATION = "this runtime forbids code generation from strings (`new Function`), which validation needs";
 const REFERENCE_KEYWORDS = ["$ref", "$dynamicRef", "$recursiveRef"];
 
-/** The dialects to try, in order. Many schemas name none, or name one and use another's `items`. */
+/** The dialects to try, in order. Many schemas name none, or name one but write `items` as another does. */
 function dialectsFor(schema: JsonSchema): Dialect[] {
   if (isOldDraft(schema)) return [Ajv];
   return String(dig(schema, "$schema")).includes("2019-09") ? [Ajv2019] : [Ajv2020, Ajv2019];
 }
 
-/** Ajv nests each keyword's code in the open `if` of the one before, so this makes null skip all that follow. */
+/**
+ * Makes null skip all later keywords. This works because Ajv nests each keyword's code inside the previous one's `if`.
+ */
 function skipRestForNull({ gen, data, parentSchema }: KeywordCxt): void {
   if (parentSchema[OR_NULL]) gen.if(_`${data} !== null`);
 }
@@ -53,7 +56,7 @@ function createAjv(Dialect: Dialect, meta: boolean, oneOfAsAnyOf: boolean): Ajv 
   ajv.addKeyword({ keyword: OR_NULL, before: "type", code: skipRestForNull });
   if (oneOfAsAnyOf)
     ajv.removeKeyword("oneOf").addKeyword({ ...(ajv.getKeyword("anyOf") as CodeKeywordDefinition), keyword: "oneOf" });
-  // Only references can make validation loop or branch without bound, so each one looks at the clock.
+  // Only references can make validation run without bound, so each one checks the time limit.
   for (const keyword of REFERENCE_KEYWORDS) {
     const definition = ajv.getKeyword(keyword) as CodeKeywordDefinition | false;
     if (!definition) continue;
@@ -85,7 +88,7 @@ function load(schema: JsonSchema): Ajv {
   const reason = whyUnreadable(schema);
   if (reason) throw new Error(reason);
   if ([...subschemas(schema)].length > MAX_SUBSCHEMAS) throw new Error(`it has more than ${MAX_SUBSCHEMAS} subschemas`);
-  const cleaned = fitForAjv(schema);
+  const cleaned = prepareForAjv(schema);
   const { touchedOneOf } = stopRequiringDefaults(cleaned);
   // A meta-schema takes longer to compile than the whole hook may run, so it is added only when referred to.
   const meta = /"\$ref":"https?:\/\/json-schema\.org\//.test(JSON.stringify(cleaned));
@@ -129,7 +132,7 @@ export function compileSchema(schema: JsonSchema): CompiledSchema {
   };
   return {
     schema,
-    at: (pointer: string): Validate => at(pointer),
+    at,
     sourceAt(pointer: string): string {
       const validate = at(pointer);
       return defaultOf(standalone)(ajv as Ajv, validate);
@@ -137,10 +140,12 @@ export function compileSchema(schema: JsonSchema): CompiledSchema {
   };
 }
 
-/** A compiled schema takes about 100 KB for its Ajv, and many times its text for its code, so both are bounded. */
+/**
+ * A compiled schema takes about 100 KB, plus many times the size of its text, so the cache limits both count and size.
+ */
 const KEPT_SCHEMAS = 256;
 const KEPT_CHARACTERS = 512 * 1024;
-/** By the schema's text, the least recently used first. */
+/** The cache, keyed by the schema's text. The least recently used entry comes first. */
 const recent = new Map<string, CompiledSchema>();
 let keptCharacters = 0;
 
@@ -153,16 +158,16 @@ function makeRoomFor(key: string): void {
   }
 }
 
-/** For a long-lived process that meets the same schemas again and again. */
+/** `compileSchema` with a cache, for a long-lived process that meets the same schemas again and again. */
 export function compileOnce(schema: JsonSchema): CompiledSchema {
   let key: string;
   try {
     key = JSON.stringify(schema);
   } catch {
-    // Cyclic or too deep: it declines when it is used.
+    // The schema is cyclic or too deep. Its validators will throw `Declined` when they are used.
     return compileSchema(schema);
   }
-  // From the text, so that a caller who edits its schema later cannot change this entry.
+  // Compiled from the text, so that a caller who edits its schema later cannot change the cached entry.
   const compiled = recent.get(key) ?? compileSchema(JSON.parse(key));
   if (!recent.delete(key)) makeRoomFor(key);
   recent.set(key, compiled);

@@ -35,7 +35,10 @@ const BOUNDS: Readonly<Record<string, string>> = {
 
 const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? "" : "s"}`;
 
-/** A long value, or one with a marker, is described and never abridged, because a model copies what it is shown. */
+/**
+ * Quotes a value. If it is long or holds a marker, it is described and never shortened, because a model copies what it
+ * is shown.
+ */
 export function describeValue(node: JsonNode): string {
   const json = print(node);
   if (canShow(json, SHOWN_VALUE_LENGTH)) return json;
@@ -44,7 +47,7 @@ export function describeValue(node: JsonNode): string {
   return typeof node.value === "string" ? `a string of ${node.value.length} characters` : "a very long number";
 }
 
-export function listSome(entries: readonly string[]): string {
+export function truncatedList(entries: readonly string[]): string {
   let length = 0;
   const shown = entries.filter((entry) => {
     length += entry.length + 2;
@@ -75,12 +78,13 @@ function describeBounds({ keywords }: Subschema): string[] {
 
 /** What `schemas` take, in words. */
 export function describeSchema(view: SchemaView, schemas: Subschemas, depth = 0): string {
-  const parts = view.expand(schemas, undefined);
+  const parts = view.appliedParts(schemas, undefined);
   const values = parts.map(allowedValues).find(Boolean);
-  if (values) return `${values.length > 1 ? "one of " : ""}${listSome(values.map((value) => JSON.stringify(value)))}`;
+  if (values)
+    return `${values.length > 1 ? "one of " : ""}${truncatedList(values.map((value) => JSON.stringify(value)))}`;
   if (depth > 2) return describeTypes(view, parts);
 
-  const union = view.openUnion(parts);
+  const union = view.undecidedUnion(parts);
   if (union)
     return [...new Set(union.slice(0, 6).map((branch) => describeSchema(view, [...parts, branch], depth + 1)))].join(
       ", or ",
@@ -88,7 +92,7 @@ export function describeSchema(view: SchemaView, schemas: Subschemas, depth = 0)
 
   const details = parts.flatMap(describeBounds);
   const excluded = view.negated(parts).flatMap((subschema) => allowedValues(subschema) ?? []);
-  if (excluded.length > 0) details.push(`not ${listSome(excluded.map((value) => JSON.stringify(value)))}`);
+  if (excluded.length > 0) details.push(`not ${truncatedList(excluded.map((value) => JSON.stringify(value)))}`);
   const item = view.item(parts, 0);
   const isTuple = item.some((subschema) => !view.item(parts, 1).includes(subschema));
   if (item.length > 0) details.push(`${isTuple ? "the first" : "each"} item ${describeSchema(view, item, depth + 1)}`);
@@ -100,7 +104,7 @@ export function describeSchema(view: SchemaView, schemas: Subschemas, depth = 0)
       .find((allowed) => allowed?.length === 1);
     return fixed ? `${name}=${JSON.stringify(fixed[0])}` : name;
   });
-  if (fields.length > 0) details.push(`${required.length > 0 ? "with" : "fields"} ${listSome(fields)}`);
+  if (fields.length > 0) details.push(`${required.length > 0 ? "with" : "fields"} ${truncatedList(fields)}`);
   return describeTypes(view, parts) + (details.length > 0 ? ` (${details.join(", ")})` : "");
 }
 
@@ -115,10 +119,10 @@ function numberFor(parts: Subschemas): number {
 }
 
 function exampleOf(view: SchemaView, schemas: Subschemas, level: number): unknown {
-  const parts = view.expand(schemas, undefined);
+  const parts = view.appliedParts(schemas, undefined);
   const values = parts.map(allowedValues).find(Boolean);
   if (values) return values[0];
-  const branches = view.openUnion(parts);
+  const branches = view.undecidedUnion(parts);
   const branch = branches?.find((each) => view.types([each]).some((type) => type !== "null")) ?? branches?.[0];
   if (branch) return exampleOf(view, [...parts, branch], level);
 
@@ -133,7 +137,7 @@ function exampleOf(view: SchemaView, schemas: Subschemas, level: number): unknow
   return types.includes("boolean") ? false : null;
 }
 
-/** A call with only the required fields, and a stand-in for each value, as JSON. */
+/** An example call as JSON, with only the required fields and a placeholder for each value. */
 export function minimalShape(validators: Validators): string | undefined {
   try {
     resetLimits();

@@ -3,7 +3,7 @@ import type { Worker } from "node:worker_threads";
 import { checkClock, Declined } from "../limits.ts";
 
 const START_MILLISECONDS = 1500;
-/** Below the time after which JavaScriptCore gives up on a match and reports, wrongly, that there is none. */
+/** Shorter than the time after which JavaScriptCore gives up on a match and wrongly reports that there is none. */
 const MATCH_MILLISECONDS = 100;
 const [QUEUED, RUNNING, MATCHED, UNMATCHED] = [0, 1, 2, 3];
 
@@ -18,8 +18,8 @@ let worker: Worker | undefined;
 /** An abandoned match may keep its thread busy, so a pattern that was slow once gets no second thread. */
 const slowPatterns = new Set<string>();
 
-/** A running match cannot be interrupted, so one that may be slow runs on a thread that can be left behind. */
-export function testInWorker({ source, flags }: RegExp, text: string): boolean {
+/** A running match cannot be interrupted, so one that may be slow runs on a thread that we can abandon. */
+function testInWorker({ source, flags }: RegExp, text: string): boolean {
   if (!slowPatterns.has(source)) {
     if (!worker) {
       worker = new (process.getBuiltinModule("node:worker_threads").Worker)(WORKER_SOURCE, { eval: true });
@@ -38,10 +38,12 @@ export function testInWorker({ source, flags }: RegExp, text: string): boolean {
   throw new Declined("a pattern in the schema is too slow");
 }
 
-/** Backtracking steps that take a few milliseconds. */
+/** Up to this many backtracking steps take a few milliseconds, and so run on the main thread. */
 const INLINE_STEPS = 20_000_000;
-/** A compiled binary's regex engine gives up on a long search for a backreference, and reports no match. */
-const SURE_STEPS = 10_000;
+/**
+ * Past this many steps, a compiled binary's regex engine may give up on a backreference and wrongly report no match.
+ */
+const RELIABLE_STEPS = 10_000;
 const BACKREFERENCE = /\\[1-9k]/;
 /** Python and PCRE syntax that JavaScript would silently read as plain letters. */
 const FOREIGN_SYNTAX = /\\[AZzhHpPQEGKR]|\[\[:/;
@@ -71,7 +73,7 @@ function worstCaseSteps(source: string, length: number): number {
   return steps;
 }
 
-/** A schema's `pattern`, which declines the call instead of hanging on it. */
+/** Compiles a schema's `pattern`. Its `test` throws `Declined` where a `RegExp` would hang. */
 export function boundedPattern(source: string): { test(text: string): boolean; toString(): string } {
   let pattern: RegExp | undefined;
   return {
@@ -81,7 +83,7 @@ export function boundedPattern(source: string): { test(text: string): boolean; t
       checkClock();
       const steps = worstCaseSteps(source, text.length);
       const matches = steps <= INLINE_STEPS ? pattern.test(text) : testInWorker(pattern, text);
-      if (!matches && steps > SURE_STEPS && BACKREFERENCE.test(source))
+      if (!matches && steps > RELIABLE_STEPS && BACKREFERENCE.test(source))
         throw new Declined("a pattern in the schema is too slow");
       return matches;
     },

@@ -10,8 +10,8 @@ export const OR_NULL = "x-or-null";
 
 const EXCLUSIVE_BOUNDS = { exclusiveMinimum: "minimum", exclusiveMaximum: "maximum" };
 
-/** A copy without what Ajv would stumble over or misread. Every subschema keeps its pointer. */
-export function fitForAjv(schema: JsonSchema): JsonSchema {
+/** A copy of the schema, without what Ajv would fail on or misread. Every subschema keeps its pointer. */
+export function prepareForAjv(schema: JsonSchema): JsonSchema {
   const copy: JsonSchema = JSON.parse(JSON.stringify(schema));
   for (const { schema: part } of subschemas(copy)) {
     const keywords = part as Record<string, unknown>;
@@ -44,17 +44,17 @@ function requiredLists({ keywords }: Subschema): unknown[][] {
 }
 
 /**
- * Edits `schema` so that it requires no field that has a default. Tells whether that touched a branch of a `oneOf`,
- * after which a valid call may fit more than one.
+ * Edits `schema` so that it requires no field that has a default. Reports whether that changed a branch of a `oneOf`,
+ * because a valid call may then fit more than one branch.
  */
 export function stopRequiringDefaults(schema: JsonSchema): { touchedOneOf: boolean } {
   const view = new SchemaView({ ...ANYTHING, schema });
   const schemas = [...subschemas(schema)].flatMap(({ pointer }) => view.at(pointer));
   const touched = new Set<Subschema>();
   for (const outer of schemas.some(({ keywords }) => "default" in keywords) ? schemas : []) {
-    for (const inner of view.reach([outer]).filter(({ pointer }) => !IN_A_CONDITION.test(pointer))) {
+    for (const inner of view.possibleParts([outer]).filter(({ pointer }) => !IN_A_CONDITION.test(pointer))) {
       for (const names of requiredLists(inner)) {
-        const parts = view.expand([outer, inner], undefined);
+        const parts = view.appliedParts([outer, inner], undefined);
         const needed = names.filter((name) => !hasDefault(view, parts, String(name)));
         if (needed.length < names.length) touched.add(inner);
         names.splice(0, names.length, ...needed);
@@ -62,5 +62,5 @@ export function stopRequiringDefaults(schema: JsonSchema): { touchedOneOf: boole
     }
   }
   const oneOfs = touched.size > 0 ? schemas.filter(({ keywords }) => keywords.oneOf !== undefined) : [];
-  return { touchedOneOf: view.reach(view.unions(oneOfs).flat()).some((subschema) => touched.has(subschema)) };
+  return { touchedOneOf: view.possibleParts(view.unions(oneOfs).flat()).some((subschema) => touched.has(subschema)) };
 }

@@ -1,16 +1,18 @@
+// What Ajv's generated code needs to run, so that cached validators work without Ajv's compiler.
 import equal from "ajv/dist/runtime/equal.js";
 import ucs2length from "ajv/dist/runtime/ucs2length.js";
 import { canonicalText } from "../../util/values.ts";
+import { isExactNumber } from "../json/parse.ts";
 import { tick } from "../limits.ts";
 import { boundedPattern } from "./patterns.ts";
 import type { Validate } from "./validators.ts";
 
 function holdsRoundedNumber(value: unknown): boolean {
-  if (typeof value === "number") return Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  if (typeof value === "number") return !isExactNumber(value);
   return typeof value === "object" && value !== null && Object.values(value).some(holdsRoundedNumber);
 }
 
-/** Ajv's own `uniqueItems` compares every pair of objects, and takes neighbouring 64-bit IDs for one. */
+/** Replaces Ajv's `uniqueItems`, which takes quadratic time and treats 64-bit IDs that round to one number as equal. */
 function allDistinct(items: unknown[]): boolean {
   const comparable = items.filter((item) => !holdsRoundedNumber(item));
   return new Set(comparable.map(canonicalText)).size === comparable.length;
@@ -33,7 +35,7 @@ const AJV_HELPERS: Readonly<Record<string, unknown>> = {
   "ajv/dist/runtime/ucs2length": { default: defaultOf(ucs2length) },
 };
 
-/** Revives the source of a compiled validator without loading Ajv's compiler. */
+/** Loads a validator from its source code. */
 export function reviveValidator(source: string): Validate {
   const module: { exports?: Validate } = {};
   new Function("module", "require", "self", source)(module, (name: string) => AJV_HELPERS[name], { guard });

@@ -3,11 +3,11 @@ import { dig, isRecord, listOf, own } from "../../util/values.ts";
 import { childPointer } from "../json/tree.ts";
 import type { JsonSchema } from "../types.ts";
 
-/** One part of a schema. A list of them stands for all of them at once. */
+/** One part of a schema. A list of them means that all of them apply, as with `allOf`. */
 export interface Subschema {
   readonly pointer: string;
   readonly keywords: Keywords;
-  /** The schema `false`. */
+  /** Set for the schema `false`, which no value fits. */
   readonly forbidden: boolean;
 }
 
@@ -28,7 +28,7 @@ export function declares(parts: Subschemas, key: string): boolean {
   return parts.some(({ keywords }) => isRecord(keywords.properties) && Object.hasOwn(keywords.properties, key));
 }
 
-/** Given the object that was sent, also the names that its other fields make necessary. */
+/** The names of the required fields. With `sent`, also those that its fields require through `dependentRequired`. */
 export function requiredNames(parts: Subschemas, sent: Readonly<Record<string, unknown>> = {}): string[] {
   const namesIn = ({ keywords }: Subschema): unknown[] => {
     const dependents = keywords.dependentRequired ?? keywords.dependencies;
@@ -55,7 +55,10 @@ export function isOldDraft(schema: unknown): boolean {
   return isRecord(schema) && /draft-0\d/.test(String(schema.$schema));
 }
 
-/** Every object in a schema that is itself a schema, parents first. Unknown keywords may hold `$ref` targets. */
+/**
+ * Every object in a schema that is itself a schema, parents first. Unknown keywords are searched too, since a `$ref`
+ * may point into them.
+ */
 export function* subschemas(value: unknown, pointer = ""): Generator<{ schema: Keywords; pointer: string }> {
   if (Array.isArray(value)) {
     for (const [index, item] of value.entries()) yield* subschemas(item, childPointer(pointer, index));
@@ -72,11 +75,7 @@ export function* subschemas(value: unknown, pointer = ""): Generator<{ schema: K
 
 /** Every property name that the schema declares, at any depth. */
 export function declaredAnywhere(schema: unknown): Set<string> {
-  return new Set(
-    [...subschemas(schema)].flatMap(({ schema: part }) =>
-      isRecord(part.properties) ? Object.keys(part.properties) : [],
-    ),
-  );
+  return new Set([...subschemas(schema)].flatMap(({ schema: part }) => keysOf(part.properties)));
 }
 
 const DEFAULT_BASE = "schema://tool/root";
@@ -86,7 +85,7 @@ function resolveUri(reference: string, base: string): string {
   return URL.canParse(reference, base) ? new URL(reference, base).href : reference;
 }
 
-/** Finds the pointer that a reference leads to. Ajv knows too, but is not loaded when its validators are cached. */
+/** Resolves references to pointers. Ajv could do this, but it is not loaded when its validators come from the cache. */
 export function referenceResolver(root: JsonSchema): (reference: string, from: string) => string | undefined {
   const pointers = new Map<string, string>([[DEFAULT_BASE, ""]]);
   const bases = new Map<string, string>([["", DEFAULT_BASE]]);

@@ -1,3 +1,4 @@
+// Finds the keys of a call that its schema does not declare.
 import { isRecord, listOf } from "../../util/values.ts";
 import { holdsDryRun } from "../fields.ts";
 import { childPointer } from "../json/tree.ts";
@@ -5,7 +6,7 @@ import { checkDepth } from "../limits.ts";
 import { declaredNames, requiredNames, type Subschema, type Subschemas } from "./subschema.ts";
 import type { SchemaView } from "./view.ts";
 
-/** A key that the schema does not know, in an object whose fields it names. The tool refuses or ignores it. */
+/** An undeclared key in an object whose schema lists its fields. The tool refuses or ignores it. */
 export interface UnknownKey {
   path: string;
   key: string;
@@ -16,7 +17,10 @@ export interface UnknownKey {
 
 const MAX_UNKNOWN_KEYS = 100;
 
-/** A schema for other keys, unlike their mere tolerance or refusal, makes them data. */
+/**
+ * Whether a subschema describes a key's value. An `additionalProperties` that only allows or forbids other keys does
+ * not.
+ */
 function describesKey({ pointer, keywords }: Subschema): boolean {
   return Object.keys(keywords).length > 0 || !/\/(?:additional|unevaluated)Properties$/.test(pointer);
 }
@@ -30,11 +34,11 @@ export class KnownKeys {
   private readonly known: ReadonlySet<string>;
   private readonly tupleLength: number;
   private readonly children = new Map<string | number, KnownKeys | undefined>();
-  private isFree: boolean | undefined;
+  private takesAnyKey: boolean | undefined;
 
   constructor(view: SchemaView, schemas: Subschemas) {
     this.view = view;
-    this.parts = view.reach(schemas);
+    this.parts = view.possibleParts(schemas);
     this.declared = declaredNames(this.parts);
     this.schemas = schemas;
     this.known = new Set([...this.declared, ...requiredNames(this.parts)]);
@@ -46,8 +50,8 @@ export class KnownKeys {
 
   isUnknown(key: string): boolean {
     if (this.known.has(key)) return false;
-    this.isFree ??= !this.namesItsFields();
-    return !this.isFree && !this.view.property(this.parts, key).some(describesKey);
+    this.takesAnyKey ??= !this.listsItsFields();
+    return !this.takesAnyKey && !this.view.property(this.parts, key).some(describesKey);
   }
 
   takesList(): boolean {
@@ -64,27 +68,27 @@ export class KnownKeys {
     return this.children.get(key);
   }
 
-  /** Below the top level, `properties: {}` is a common way to write a free object. */
-  private namesItsFields(): boolean {
+  /** Whether the schema lists the object's fields. Below the top level, `properties: {}` often means any object. */
+  private listsItsFields(): boolean {
     const { view, schemas } = this;
-    const parts = view.expand(schemas, undefined);
-    const namesFields = ({ keywords, pointer }: Subschema): boolean =>
+    const parts = view.appliedParts(schemas, undefined);
+    const listsFields = ({ keywords, pointer }: Subschema): boolean =>
       keywords.additionalProperties === false ||
       (isRecord(keywords.properties) && (pointer === "" || Object.keys(keywords.properties).length > 0));
-    const isNotFree = (branch: Subschema): boolean =>
-      !view.types([branch]).includes("object") || view.reach([branch]).some(namesFields);
-    return parts.some(namesFields) || view.unions(parts).some((branches) => branches.every(isNotFree));
+    const limitsKeys = (branch: Subschema): boolean =>
+      !view.types([branch]).includes("object") || view.possibleParts([branch]).some(listsFields);
+    return parts.some(listsFields) || view.unions(parts).some((branches) => branches.every(limitsKeys));
   }
 }
 
-const keptByView = new WeakMap<SchemaView, Map<string, KnownKeys>>();
+const cacheByView = new WeakMap<SchemaView, Map<string, KnownKeys>>();
 
-/** Every item of a long list asks for the same keys, so they are kept for each view. */
+/** Cached for each view, because every item of a long list needs the same keys. */
 export function knownKeysOf(view: SchemaView, schemas: Subschemas): KnownKeys {
-  const kept = keptByView.get(view) ?? new Map<string, KnownKeys>();
+  const kept = cacheByView.get(view) ?? new Map<string, KnownKeys>();
   const key = JSON.stringify(schemas.map(({ pointer }) => pointer));
   const knownKeys = kept.get(key) ?? new KnownKeys(view, schemas);
-  keptByView.set(view, kept.set(key, knownKeys));
+  cacheByView.set(view, kept.set(key, knownKeys));
   return knownKeys;
 }
 

@@ -13,12 +13,15 @@ export interface Validators {
   at(pointer: string): Validate;
 }
 
-/** Leaves only the checks that do not depend on a schema: syntax, markers and autolinks. */
+/** Accepts any value. With it, only the checks that need no schema are left: syntax, markers and autolinks. */
 export const ANYTHING: Validators = { schema: true, at: () => () => true };
 
 const KEYWORD = "x-tool-repair-unreadable";
 
-/** Stands for what was given as a schema and is none. It never compiles, so its calls are `unchecked` with this reason. */
+/**
+ * A placeholder for a value that was passed as a schema but is not one. It never compiles, so its tool's calls are
+ * `unchecked`, with this reason.
+ */
 export function unreadableSchema(reason: string): JsonSchema {
   return { [KEYWORD]: reason };
 }

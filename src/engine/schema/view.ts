@@ -1,7 +1,7 @@
 import { isRecord, type JsonType, listOf, own, typeOf } from "../../util/values.ts";
 import { childPointer, pointerKeys } from "../json/tree.ts";
 import { tick } from "../limits.ts";
-import { foldMember } from "../spelling.ts";
+import { normaliseMember } from "../spelling.ts";
 import { boundedPattern } from "./patterns.ts";
 import {
   allowedValues,
@@ -20,19 +20,17 @@ const ALL_TYPES: readonly JsonType[] = ["null", "boolean", "integer", "fraction"
 const UNIONS = ["anyOf", "oneOf"];
 /** A subschema with only these is decided by its types, and needs no compiled validator. */
 const TYPE_ONLY = new Set(["type", "description", "title", "default", "examples", "format", "$comment", "deprecated"]);
-const HEEDED_BESIDE_REF = ["$ref", "nullable", "default"];
+const KEPT_BESIDE_REF = ["$ref", "nullable", "default"];
 
 /** Answers the rules' questions about a schema's structure. Whether a value is valid is left to Ajv. */
 export class SchemaView {
   readonly root: Subschemas;
-  readonly validators: Validators;
   private readonly schemas = new Map<string, Subschema>();
-  private readonly typesByPlace = new Map<Subschema, readonly JsonType[]>();
-  private readonly possibleByPlace = new Map<Subschema, Subschemas>();
+  private readonly typesCache = new Map<Subschema, readonly JsonType[]>();
+  private readonly possiblyAppliedCache = new Map<Subschema, Subschemas>();
   private resolve: ReturnType<typeof referenceResolver> | undefined;
 
-  constructor(validators: Validators) {
-    this.validators = validators;
+  constructor(readonly validators: Validators) {
     this.root = this.at("");
   }
 
@@ -52,8 +50,11 @@ export class SchemaView {
     return ALL_TYPES.filter((type) => schemas.every((subschema) => this.typesOf(subschema).includes(type)));
   }
 
-  /** The schemas with all that certainly applies to `value` along with them. Unions stay closed. */
-  expand(schemas: Subschemas, value: unknown): Subschemas {
+  /**
+   * `schemas` and every subschema that certainly applies to `value` with them: `$ref`, `allOf`, the right branch of an
+   * `if`, and dependent schemas. The branches of a union are not included.
+   */
+  appliedParts(schemas: Subschemas, value: unknown): Subschemas {
     return this.closure(schemas, (subschema) => {
       const condition = value === undefined ? [] : this.child(subschema, "if");
       const branch =
@@ -63,11 +64,12 @@ export class SchemaView {
     });
   }
 
-  /** The schemas with all that could apply along with them, to any value. */
-  reach(schemas: Subschemas): Subschemas {
+  /** `schemas` and every subschema that could apply with them to some value, including all branches. */
+  possibleParts(schemas: Subschemas): Subschemas {
     return this.closure(schemas, (subschema) => this.possiblyApplied(subschema));
   }
 
+  /** The subschemas under `not`. */
   negated(parts: Subschemas): Subschemas {
     return parts.flatMap((part) => this.child(part, "not"));
   }
@@ -80,15 +82,16 @@ export class SchemaView {
   }
 
   /** The branches of the first union of which `parts` holds no branch yet. */
-  openUnion(parts: Subschemas): Subschemas | undefined {
+  undecidedUnion(parts: Subschemas): Subschemas | undefined {
     return this.unions(parts).find((branches) => !branches.some((branch) => parts.includes(branch)));
   }
 
-  /** What `properties` alone says of a key. */
+  /** The subschemas for a key under `properties`, ignoring patterns and `additionalProperties`. */
   declarations(parts: Subschemas, key: string): Subschemas {
     return parts.flatMap((part) => this.child(part, "properties", key));
   }
 
+  /** The subschemas that apply to the field `key`. */
   property(parts: Subschemas, key: string): Subschemas {
     const schemas = parts.flatMap((part) => {
       const named = [
@@ -102,6 +105,7 @@ export class SchemaView {
     return schemas.length > 0 ? schemas : parts.flatMap((part) => this.child(part, "unevaluatedProperties"));
   }
 
+  /** The subschemas that apply to a list's item at `index`. */
   item(parts: Subschemas, index: number): Subschemas {
     const schemas = parts.flatMap((part) => {
       const [tuple, rest] = Array.isArray(part.keywords.items)
@@ -120,16 +124,20 @@ export class SchemaView {
         this.validators.schema,
       );
       if (!isRecord(schema) && typeof schema !== "boolean") return [];
-      subschema = { pointer, keywords: isRecord(schema) ? this.inForce(schema) : {}, forbidden: schema === false };
+      subschema = {
+        pointer,
+        keywords: isRecord(schema) ? this.effectiveKeywords(schema) : {},
+        forbidden: schema === false,
+      };
       this.schemas.set(pointer, subschema);
     }
     return [subschema];
   }
 
-  /** Up to draft 7, a `$ref` silences the keywords beside it. */
-  private inForce(keywords: Keywords): Keywords {
+  /** Up to draft 7, the keywords beside a `$ref` are ignored. */
+  private effectiveKeywords(keywords: Keywords): Keywords {
     if (keywords.$ref === undefined || !isOldDraft(this.validators.schema)) return keywords;
-    return Object.fromEntries(Object.entries(keywords).filter(([keyword]) => HEEDED_BESIDE_REF.includes(keyword)));
+    return Object.fromEntries(Object.entries(keywords).filter(([keyword]) => KEPT_BESIDE_REF.includes(keyword)));
   }
 
   private dependents(subschema: Subschema, isPresent: (key: string) => boolean): Subschemas {
@@ -159,16 +167,16 @@ export class SchemaView {
     return target === undefined ? all : [...this.at(target), ...all];
   }
 
-  /** The answer is kept, because every item of a long list asks for it. */
+  /** The result is cached, because every item of a long list needs it. */
   private possiblyApplied(subschema: Subschema): Subschemas {
-    const found = this.possibleByPlace.get(subschema) ?? [
+    const found = this.possiblyAppliedCache.get(subschema) ?? [
       ...this.alwaysApplied(subschema),
       ...this.unions([subschema]).flat(),
       ...this.child(subschema, "then"),
       ...this.child(subschema, "else"),
       ...this.dependents(subschema, () => true),
     ];
-    this.possibleByPlace.set(subschema, found);
+    this.possiblyAppliedCache.set(subschema, found);
     return found;
   }
 
@@ -179,10 +187,10 @@ export class SchemaView {
   }
 
   private typesOf(subschema: Subschema): readonly JsonType[] {
-    let types = this.typesByPlace.get(subschema);
+    let types = this.typesCache.get(subschema);
     if (types) return types;
     // A schema may refer to itself, and gets this provisional answer while its types are worked out.
-    this.typesByPlace.set(subschema, ALL_TYPES);
+    this.typesCache.set(subschema, ALL_TYPES);
     const { type: declared, nullable } = subschema.keywords;
     const named = [declared].flat();
     const values = allowedValues(subschema);
@@ -197,13 +205,13 @@ export class SchemaView {
         unions.every((branches) => branches.some((branch) => this.typesOf(branch).includes(type))),
     );
     if (nullable === true && !types.includes("null")) types = ["null", ...types];
-    this.typesByPlace.set(subschema, types);
+    this.typesCache.set(subschema, types);
     return types;
   }
 }
 
 export function hasDefault(view: SchemaView, parts: Subschemas, name: string): boolean {
-  return view.expand(view.declarations(parts, name), undefined).some(({ keywords }) => "default" in keywords);
+  return view.appliedParts(view.declarations(parts, name), undefined).some(({ keywords }) => "default" in keywords);
 }
 
 /** The required fields that the tool cannot fill in from a `default`. */
@@ -211,6 +219,7 @@ export function neededNames(view: SchemaView, parts: Subschemas, sent?: Readonly
   return requiredNames(parts, sent).filter((name) => !hasDefault(view, parts, name));
 }
 
+/** Gives a test of whether a field is declared and may be left out. */
 export function optionalIn(
   view: SchemaView,
   parts: Subschemas,
@@ -220,12 +229,13 @@ export function optionalIn(
   return (key) => !needed.has(key) && declares(parts, key);
 }
 
-export function itemPlaces(view: SchemaView, list: Subschemas): Subschemas {
-  return view.item(view.reach(list), 0);
+export function itemSchemas(view: SchemaView, list: Subschemas): Subschemas {
+  return view.item(view.possibleParts(list), 0);
 }
 
+/** Whether `list` allows a list with items of this type. */
 export function listTakes(type: JsonType, view: SchemaView, list: Subschemas): boolean {
-  const items = itemPlaces(view, list);
+  const items = itemSchemas(view, list);
   return (
     view.types(list).includes("array") &&
     (items.length === 0 || items.some((item) => view.types([item]).includes(type)))
@@ -235,19 +245,19 @@ export function listTakes(type: JsonType, view: SchemaView, list: Subschemas): b
 /** Whether the schema takes strings beyond those that it lists. */
 export function takesFreeText(view: SchemaView, schemas: Subschemas): boolean {
   tick();
-  const parts = view.expand(schemas, undefined);
+  const parts = view.appliedParts(schemas, undefined);
   if (!view.types(parts).includes("string") || parts.some(allowedValues)) return false;
-  return view.openUnion(parts)?.some((branch) => takesFreeText(view, [...parts, branch])) ?? true;
+  return view.undecidedUnion(parts)?.some((branch) => takesFreeText(view, [...parts, branch])) ?? true;
 }
 
-/** Every value that an `enum` or `const` names here. */
+/** Every value that an `enum` or `const` in these schemas allows. */
 export function listedValues(view: SchemaView, schemas: Subschemas): unknown[] {
-  return view.reach(schemas).flatMap((subschema) => allowedValues(subschema) ?? []);
+  return view.possibleParts(schemas).flatMap((subschema) => allowedValues(subschema) ?? []);
 }
 
-/** The listed strings that `text` is a spelling of. */
-export function membersSpelt(view: SchemaView, schemas: Subschemas, text: string): string[] {
-  const spelling = foldMember(text);
+/** The enum members that equal `text` apart from case, separators and padding. */
+export function matchingMembers(view: SchemaView, schemas: Subschemas, text: string): string[] {
+  const spelling = normaliseMember(text);
   const members = listedValues(view, schemas).filter((member) => typeof member === "string");
-  return [...new Set(members.filter((member) => foldMember(member) === spelling))];
+  return [...new Set(members.filter((member) => normaliseMember(member) === spelling))];
 }

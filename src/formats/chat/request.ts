@@ -5,13 +5,13 @@ import {
   argumentText,
   endsInPrefill,
   type Format,
+  hasNoContent,
   instructionsIn,
   isStructured,
   NO_REPLY,
   objectsIn,
   type PastEntry,
   type RequestParts,
-  saysNothing,
 } from "../format.ts";
 import type { EventData } from "../json.ts";
 import { type Path, setTo } from "../json.ts";
@@ -42,7 +42,7 @@ export function chatTools(tools: unknown): OfferedTool[] {
 
 function entriesOfReply(message: EventData, path: Path, hasArgumentText: boolean): PastEntry[] {
   const calls = objectsIn(message.tool_calls);
-  const isEmpty = (): boolean => saysNothing(message.content) && !message.refusal && !message.audio;
+  const isEmpty = (): boolean => hasNoContent(message.content) && !message.refusal && !message.audio;
   // Providers refuse an empty list of calls, and a message with neither calls nor content.
   const withoutCalls = (): EventData => ({
     ...message,

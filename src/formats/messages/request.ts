@@ -5,13 +5,13 @@ import {
   argumentText,
   endsInPrefill,
   type Format,
+  hasNoContent,
   instructionsIn,
   isStructured,
   NO_REPLY,
   objectsIn,
   type PastEntry,
   type RequestParts,
-  saysNothing,
   textIn,
 } from "../format.ts";
 import type { EventData } from "../json.ts";
@@ -47,7 +47,7 @@ function entryOf(block: EventData, path: Path): PastEntry | [] {
 
 /** The API refuses a blank block of text, such as one that held only a leak, and a message with only thinking. */
 function fillIn({ content }: EventData, path: Path): JsonEdit[] {
-  if (!saysNothing(content))
+  if (!hasNoContent(content))
     return objectsIn(content).flatMap(([at, block]) =>
       isBlank(block) ? { path: [...path, at], text: undefined } : [],
     );

@@ -105,10 +105,10 @@ export const responsesReplies: ReplyFormat = {
     if (toText) answers.push(userItem(toText));
     // The provider has already added the request's items and the reply to a conversation.
     if (conversation) return [setTo(["input"], answers)];
-    const saysNothing = items.every((item) => dig(item, "type") === "reasoning");
+    const hasNoContent = items.every((item) => dig(item, "type") === "reasoning");
     const next = [
       ...items,
-      ...(saysNothing ? [{ type: "message", role: "assistant", content: NO_REPLY }] : []),
+      ...(hasNoContent ? [{ type: "message", role: "assistant", content: NO_REPLY }] : []),
       ...answers,
     ];
     if (listOf(input).length > 0) return insert("after", ["input", listOf(input).length - 1], next);

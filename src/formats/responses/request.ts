@@ -4,13 +4,13 @@ import {
   argumentText,
   endsInPrefill,
   type Format,
+  hasNoContent,
   instructionsIn,
   isStructured,
   NO_REPLY,
   objectsIn,
   type PastEntry,
   type RequestParts,
-  saysNothing,
 } from "../format.ts";
 import type { EventData } from "../json.ts";
 import { type JsonEdit, type Path, setTo } from "../json.ts";
@@ -21,7 +21,7 @@ import { ResponsesTools } from "./tools.ts";
 
 /** Servers that make chat messages of the items would make an empty one. Before a call it held only the leak. */
 function fillIn(item: EventData, path: Path, next: unknown): JsonEdit[] {
-  if (item.role !== "assistant" || !saysNothing(item.content)) return [];
+  if (item.role !== "assistant" || !hasNoContent(item.content)) return [];
   if (isClientCall(next) || dig(next, "role") === "assistant") return [{ path, text: undefined }];
   const parts = [{ type: "output_text", text: NO_REPLY, annotations: [] }];
   return [setTo(path, { ...item, content: Array.isArray(item.content) ? parts : NO_REPLY })];

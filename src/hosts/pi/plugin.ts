@@ -2,7 +2,7 @@
 
 import { engine, isDisabled } from "../../entries/jsonl/client.ts";
 import { PendingDecisions } from "../../entries/jsonl/pending-decisions.ts";
-import { instructionsIn, isInstruction, NO_REPLY, saysNothing } from "../../formats/format.ts";
+import { hasNoContent, instructionsIn, isInstruction, NO_REPLY } from "../../formats/format.ts";
 import { Relay } from "../../formats/relay.ts";
 import { formatByTools } from "../../formats/request.ts";
 import type { ReplyLimits } from "../../session/turn.ts";
@@ -53,7 +53,7 @@ const SENDER = "tool-repair";
 /** pi leaves an empty reply out of a request, and strict providers refuse our note straight after a result or a prompt. */
 function fillInReplies(messages: readonly Message[]): void {
   for (const [at, message] of messages.entries())
-    if (message.role === "assistant" && dig(messages[at + 1], "customType") === SENDER && saysNothing(message.content))
+    if (message.role === "assistant" && dig(messages[at + 1], "customType") === SENDER && hasNoContent(message.content))
       message.content = [...message.content.filter(({ type }) => type !== "text"), { type: "text", text: NO_REPLY }];
 }
 

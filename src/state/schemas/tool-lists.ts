@@ -52,6 +52,10 @@ function convert(given: LibrarySchema): JsonSchema {
   return unreadableSchema(`${vendor} could not convert it to JSON Schema: ${(failure as Error)?.message ?? failure}`);
 }
 
+/**
+ * Ajv ignores keys that it does not know, so without these checks any wrong object would act as a schema that allows
+ * everything.
+ */
 function whyNotASchema(given: unknown): string | undefined {
   if (typeof given === "boolean") return undefined;
   const kind = Object.prototype.toString.call(given).slice("[object ".length, -1);
@@ -76,7 +80,10 @@ function plainSchema(given: unknown): JsonSchema {
   return reason === undefined ? (given as JsonSchema) : unreadableSchema(reason);
 }
 
-/** Never throws. If the schema cannot be read, its tool's calls are `unchecked`, with the reason. */
+/**
+ * Turns what a program passes as a schema into JSON Schema. Never throws: if it cannot be read, its tool's calls are
+ * `unchecked`, with the reason.
+ */
 export function readSchema(given: unknown): JsonSchema | undefined {
   if (given === undefined || given === null) return undefined;
   if (!isLibrarySchema(given)) return plainSchema(given);

@@ -28,7 +28,7 @@ function membersFit(schema: Record<string, unknown>, value: Record<string, unkno
   for (const key of required) if (typeof key !== "string" || !Object.hasOwn(value, key)) return false;
   for (const key in value) {
     const part = Object.hasOwn(properties, key) ? properties[key] : additionalProperties;
-    if (key === "__proto__" || !plainlyFits(propertyNames, key) || !plainlyFits(part, value[key])) return false;
+    if (key === "__proto__" || !passesFastCheck(propertyNames, key) || !passesFastCheck(part, value[key])) return false;
   }
   return true;
 }
@@ -66,9 +66,9 @@ function meets(keyword: string, rule: unknown, value: unknown): boolean {
     case "enum":
       return Array.isArray(rule) && rule.includes(value);
     case "items":
-      return !Array.isArray(value) || value.every((item) => plainlyFits(rule, item));
+      return !Array.isArray(value) || value.every((item) => passesFastCheck(rule, item));
     case "anyOf":
-      return Array.isArray(rule) && rule.some((branch) => plainlyFits(branch, value));
+      return Array.isArray(rule) && rule.some((branch) => passesFastCheck(branch, value));
     // These four are left to `membersFit`.
     case "properties":
     case "additionalProperties":
@@ -91,7 +91,7 @@ function meets(keyword: string, rule: unknown, value: unknown): boolean {
  * A fast check that knows only the most common keywords, and saves most valid calls the cost of loading a validator.
  * `true` means that the value is valid. `false` only means that Ajv has to be asked.
  */
-export function plainlyFits(schema: unknown, value: unknown): boolean {
+export function passesFastCheck(schema: unknown, value: unknown): boolean {
   if (!isRecord(schema)) return schema === true;
   for (const keyword in schema) if (!meets(keyword, schema[keyword], value)) return false;
   return !isRecord(value) || membersFit(schema, value);
@@ -136,7 +136,7 @@ class StoredValidators implements Validators {
     if (pointer !== "") return this.load(pointer);
     // Most calls pass the fast check, and then not even the stored code is loaded.
     const validate: Validate = (value) => {
-      if (plainlyFits(this.schema, value)) return true;
+      if (passesFastCheck(this.schema, value)) return true;
       const full = this.load("");
       const fits = full(value);
       validate.errors = full.errors;

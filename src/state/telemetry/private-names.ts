@@ -3,7 +3,7 @@ import { childPointer, pointerKeys } from "../../engine/json/tree.ts";
 import { declaredNames, declares, requiredNames, type Subschemas } from "../../engine/schema/subschema.ts";
 import { ANYTHING } from "../../engine/schema/validators.ts";
 import { SchemaView } from "../../engine/schema/view.ts";
-import { nearMiss } from "../../engine/spelling.ts";
+import { closestName } from "../../engine/spelling.ts";
 import type { JsonSchema } from "../../engine/types.ts";
 import { fingerprint } from "../../util/read.ts";
 import { unlessThrown } from "../../util/values.ts";
@@ -25,7 +25,7 @@ export function isPlainKey(key: string): boolean {
 function isMisspeltField(key: string, view: SchemaView, parts: Subschemas): boolean {
   const schemas = view.property(parts, key);
   const isRefused = schemas.length > 0 && schemas.every(({ forbidden }) => forbidden);
-  return isRefused && isPlainKey(key) && !/\d/.test(key) && nearMiss(key, declaredNames(parts)) !== undefined;
+  return isRefused && isPlainKey(key) && !/\d/.test(key) && closestName(key, declaredNames(parts)) !== undefined;
 }
 
 function isListIndex(key: string, view: SchemaView, schemas: Subschemas): boolean {
@@ -38,7 +38,7 @@ function maskPath(path: string, view: SchemaView): string {
   let schemas = view.root;
   let masked = "";
   for (const key of pointerKeys(path).slice(0, MAX_PATH_DEPTH)) {
-    const parts = view.reach(schemas);
+    const parts = view.possibleParts(schemas);
     const isIndex = schemas.some((schema) => isListIndex(key, view, [schema]));
     const isNamed = isIndex || declares(parts, key) || requiredNames(parts).includes(key);
     masked = childPointer(masked, isNamed || isMisspeltField(key, view, parts) ? key : "*");

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { compileSchema } from "../../../src/engine/schema/compile.ts";
-import { plainlyFits } from "../../../src/state/schemas/validator-cache.ts";
+import { passesFastCheck } from "../../../src/state/schemas/validator-cache.ts";
 
 const RUNS = Number(process.env.FUZZ_RUNS ?? 1500);
 const key = fc.constantFrom("a", "b", "constructor", "__proto__");
@@ -39,7 +39,7 @@ test("never passes what Ajv refuses", { timeout: 60_000 + RUNS * 10 }, () => {
   let passed = 0;
   const agrees = (drawnSchema, values) => {
     const [parsedSchema, parsedValues] = JSON.parse(JSON.stringify([drawnSchema, values]));
-    const fitting = parsedValues.filter((each) => plainlyFits(parsedSchema, each));
+    const fitting = parsedValues.filter((each) => passesFastCheck(parsedSchema, each));
     passed += fitting.length;
     return fitting.length === 0 || fitting.every((each) => compileSchema(parsedSchema).at("")(each));
   };
@@ -59,5 +59,5 @@ test("passes a call to a usual tool by itself", () => {
     required: ["path"],
     additionalProperties: false,
   };
-  expect(plainlyFits(usual, { path: "a", limit: 3, modes: ["r"] })).toBe(true);
+  expect(passesFastCheck(usual, { path: "a", limit: 3, modes: ["r"] })).toBe(true);
 });
