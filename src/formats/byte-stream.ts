@@ -91,6 +91,12 @@ export const SERVER_SENT_EVENTS: Framing = { splitter: () => new EventSplitter()
 
 export const CHAT_EVENTS: Framing = { ...SERVER_SENT_EVENTS, ending: encoder.encode("data: [DONE]\n\n") };
 
+/** A response that is not streamed is read as a stream of one event. */
+export const WHOLE_BODY: Omit<Framing, "splitter"> = {
+  dataOf: (body) => decoder.decode(body),
+  print: (data) => encoder.encode(JSON.stringify(data)),
+};
+
 export const JSON_LINES: Framing = {
   splitter: () => new EventSplitter(true),
   dataOf: (line) => decoder.decode(line).trim(),
@@ -98,7 +104,7 @@ export const JSON_LINES: Framing = {
 };
 
 /** Only an event's bytes are held, and the few that change are parsed again. */
-export function onBytes(codec: Codec<EventData>, { dataOf, print }: Framing): Codec<Uint8Array> {
+export function onBytes(codec: Codec<EventData>, { dataOf, print }: Omit<Framing, "splitter">): Codec<Uint8Array> {
   return {
     ...codec,
     sizeOf: (event) => event.length,

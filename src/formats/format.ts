@@ -4,9 +4,8 @@ import type { Call } from "../engine/types.ts";
 import type { OfferedTool, ReplyLimits } from "../session/turn.ts";
 import { contentText, dig, isRecord, listOf, textOf } from "../util/values.ts";
 import type { Framing } from "./byte-stream.ts";
-import { sumOfCounts } from "./held-reply.ts";
 import type { EventData, JsonEdit } from "./json.ts";
-import type { Codec } from "./parts.ts";
+import type { Codec, Served } from "./parts.ts";
 
 export interface PastCall extends Call {
   kind: "call";
@@ -77,8 +76,29 @@ export interface Format {
   read(request: EventData): RequestParts;
 }
 
+/** Adds to a codec what all these APIs report alike: the model, a router's provider, and errors. */
+export function withResponseInfo(codec: Codec<EventData>): Codec<EventData> {
+  const served: Served = {};
+  let hasFailed = false;
+  return {
+    ...codec,
+    served: () => served,
+    hasFailed: () => hasFailed,
+    read(data) {
+      const head = "model" in data ? data : (data.response ?? data.message);
+      if (isRecord(head) && textOf(head.model)) served.servedModel = textOf(head.model);
+      if (isRecord(head) && textOf(head.provider)) served.servedBy = textOf(head.provider);
+      hasFailed ||= Boolean(data.error) || data.type === "error" || data.type === "response.failed";
+      return codec.read(data);
+    },
+  };
+}
+
 /** Stands in a message of the model's that would otherwise be empty. */
 export const NO_REPLY = "(no reply)";
+
+/** Given to a past call that has no name, which providers would refuse. */
+export const NO_NAME = "unnamed_tool";
 
 /** The objects of a list, each with its index. */
 export function objectsIn(list: unknown): [number, EventData][] {
@@ -136,59 +156,35 @@ export function isStructured(form: unknown): boolean {
 }
 
 /** Follows one streamed reply, as the stream layer gives it. */
-export interface Assembly {
+export interface Assembler {
   add(event: EventData): void;
   /** The reply as it would have come without streaming. */
   whole(): EventData;
   /** Takes the calls and the finish out of an event, so that more can follow. */
-  withoutEnding(event: EventData): EventData[];
+  withoutCallsOrFinish(event: EventData): EventData[];
   /** The events that complete the stream as `joined`, which begins with what this reply holds beside its calls. */
   endWith(joined: EventData): EventData[];
 }
 
-/** What the model is told of a reply that is sent back. */
-export interface Answers {
-  toCall(id: string): string;
-  /** For a reply with no call. */
-  toText: string | undefined;
+/** What the model is told about a reply that is retried. */
+export interface Feedback {
+  /** The text that the model gets as this call's result. */
+  resultOf(callId: string): string;
+  /** The question or nudge, for a reply that has no call. */
+  note: string | undefined;
 }
 
 export interface ReplyFormat {
   framing: Framing;
   /** Where a reply counts its tokens. The input is the sum of its fields. */
   usage: { at?: "usage"; input: readonly string[]; output: string };
-  assemble(): Assembly;
+  assemble(): Assembler;
   /** Drops the calls, and adds text. Of several choices, it changes only those that hold a call in `stopped`. */
   asText(reply: EventData, text: string, stopped?: ReadonlyMap<string, unknown>): EventData;
   /** The later reply, with the content of the earlier one before its own. */
   join(earlier: EventData, later: EventData): EventData;
   /** Makes a request into the next one. */
-  sendBack(request: EventData, reply: EventData, answers: Answers): JsonEdit[];
-}
-
-export interface Tokens {
-  inputTokens?: number | undefined;
-  outputTokens?: number | undefined;
-}
-
-export function tokensOf(reply: EventData, { usage: { at, input, output } }: ReplyFormat): Tokens {
-  const sumOf = (fields: readonly string[]): number | undefined => {
-    const counts = fields.map((field) => dig(at ? reply[at] : reply, field)).filter((each) => typeof each === "number");
-    return counts.length > 0 ? counts.reduce((sum, count) => sum + count) : undefined;
-  };
-  return { inputTokens: sumOf(input), outputTokens: sumOf([output]) };
-}
-
-/** Output tokens are summed. Input tokens are the later request's, since agents read them as the size of their context. */
-export function joinReplies(earlier: EventData, later: EventData, format: ReplyFormat): EventData {
-  const { at, output } = format.usage;
-  const joined = format.join(earlier, later);
-  const [before, after] = at ? [earlier[at], joined[at]] : [earlier, joined];
-  if (!isRecord(before) || !isRecord(after)) return at && before ? { ...joined, [at]: before } : joined;
-  const usage = { ...after };
-  for (const field of [output, `${output}_details`, "cost"]) usage[field] = sumOfCounts(before[field], after[field]);
-  if (typeof after.total_tokens === "number") usage.total_tokens = sumOfCounts(before[output], after.total_tokens);
-  return at ? { ...joined, [at]: usage } : usage;
+  editsForRetry(request: EventData, reply: EventData, feedback: Feedback): JsonEdit[];
 }
 
 /** Numbers the blocks of a reply anew as its calls are taken out. */

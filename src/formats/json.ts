@@ -1,8 +1,6 @@
 import { hasTooManyValues } from "../util/json-size.ts";
 import { membersOf } from "../util/json-source.ts";
-import { isRecord, textOf, unlessThrown } from "../util/values.ts";
-import type { Codec, RelayCallbacks, Served } from "./parts.ts";
-import { Relay } from "./relay.ts";
+import { isRecord, unlessThrown } from "../util/values.ts";
 
 /** A server-sent event's data, or a whole response body. */
 export type EventData = Record<string, unknown>;
@@ -27,34 +25,6 @@ export function parseData(text: string): EventData | undefined {
 export function inputText(input: unknown): string {
   const text = typeof input === "string" ? input : JSON.stringify(input ?? {});
   return text === "{}" ? "" : text;
-}
-
-/** Has a codec note the model, and a router's provider, which every format names in the head of its response. */
-export function withServed(codec: Codec<EventData>): Codec<EventData> {
-  const served: Served = {};
-  return {
-    ...codec,
-    served: () => served,
-    read(data) {
-      const head = "model" in data ? data : (data.response ?? data.message);
-      if (isRecord(head) && textOf(head.model)) served.servedModel = textOf(head.model);
-      if (isRecord(head) && textOf(head.provider)) served.servedBy = textOf(head.provider);
-      return codec.read(data);
-    },
-  };
-}
-
-/** Checks a response that was not streamed, as a stream of one event. Gives the same text if nothing changes. */
-export async function repairJsonBody(
-  text: string,
-  codec: Codec<EventData>,
-  callbacks: RelayCallbacks,
-): Promise<string> {
-  const body = parseData(text);
-  if (!body) return text;
-  const relay = new Relay(codec, callbacks);
-  const [repaired = body] = [...(await relay.push(body)), ...(await relay.close())];
-  return repaired === body ? text : JSON.stringify(repaired);
 }
 
 export type Path = readonly (string | number)[];

@@ -4,9 +4,9 @@ import { dig, isRecord, listOf, textOf } from "../util/values.ts";
 import { JSON_LINES } from "./byte-stream.ts";
 import { addPiece, addToMessages, joinMessages, piecesAfter, withText } from "./chat/reply.ts";
 import { chatHistory, chatTools } from "./chat/request.ts";
-import type { Assembly, ReplyFormat } from "./format.ts";
-import { endsInPrefill, type Format, instructionsIn, isStructured } from "./format.ts";
-import { type EventData, inputText, parseData, withServed } from "./json.ts";
+import type { Assembler, ReplyFormat } from "./format.ts";
+import { endsInPrefill, type Format, instructionsIn, isStructured, withResponseInfo } from "./format.ts";
+import { type EventData, inputText, parseData } from "./json.ts";
 import { addedBy, type Codec, type Part } from "./parts.ts";
 
 const TEXT_FIELDS = { reasoning: "thinking", text: "content" } as const;
@@ -24,7 +24,7 @@ function written({ id, tool: name, arguments: text }: CallWithId, sent?: unknown
 export function ollamaCodec(): Codec<EventData> {
   let latest: EventData = {};
   let calls = 0;
-  return withServed({
+  return withResponseInfo({
     textOvertakesCalls: true,
     keepAlive() {
       const { model, created_at } = latest;
@@ -68,7 +68,7 @@ export function ollamaCodec(): Codec<EventData> {
   });
 }
 
-function assemble(): Assembly {
+function assemble(): Assembler {
   const message: EventData = {};
   let last: EventData = {};
   const line = ({ model, created_at }: EventData, piece: EventData): EventData => ({
@@ -83,7 +83,7 @@ function assemble(): Assembly {
       last = event;
     },
     whole: () => ({ ...last, message }),
-    withoutEnding: (event) => (event.error ? [event] : [line(event, withText(event.message ?? {}, ""))]),
+    withoutCallsOrFinish: (event) => (event.error ? [event] : [line(event, withText(event.message ?? {}, ""))]),
     endWith: (joined) => [
       ...piecesAfter(message, joined.message).map((piece) => line(joined, piece)),
       { ...joined, ...line(joined, {}), done: true },
@@ -100,14 +100,14 @@ const replies: ReplyFormat = {
     return { ...reply, message: withText(reply.message ?? {}, text), ...(hadCalls && { done_reason: "stop" }) };
   },
   join: (earlier, later) => ({ ...later, message: joinMessages(earlier.message, later.message) }),
-  sendBack(request, { message = {} }, { toCall, toText }) {
+  editsForRetry(request, { message = {} }, feedback) {
     const results = listOf(dig(message, "tool_calls")).map((call, at) => ({
       role: "tool",
       tool_name: dig(call, "function", "name"),
       tool_call_id: dig(call, "id"),
-      content: toCall(ollamaCallId(call, at)),
+      content: feedback.resultOf(ollamaCallId(call, at)),
     }));
-    return addToMessages(request, message, results, toText);
+    return addToMessages(request, message, results, feedback.note);
   },
 };
 

@@ -83,6 +83,8 @@ export interface Codec<Event> {
   write(event: Event, parts: readonly Part[], changes: (choice?: number) => Changes): Event[];
   /** What the events so far have told. */
   served?(): Served;
+  /** Whether the provider has reported an error within the response. */
+  hasFailed?(): boolean;
   /** An event that means nothing, to keep the host's idle timer from firing while others are held. */
   keepAlive?(): Event | undefined;
   /** What holding an event costs, in bytes. The default counts its parts. */

@@ -1,5 +1,5 @@
 import { type Codec, type Part, type RelayCallbacks, reportError } from "./parts.ts";
-import { ReplyInProgress } from "./streamed-reply.ts";
+import { StreamedReply } from "./streamed-reply.ts";
 
 /** Past this much held data, all of it goes on unchecked, and so does the rest of the response. */
 export const MAX_HELD_BYTES = 64 * 1024 * 1024;
@@ -26,10 +26,14 @@ function sizeOfParts(parts: Part[]): number {
  * no change comes out as it went in.
  */
 export class Relay<Event> {
+  /** The kinds of parts that the response has had so far. A call that was recovered from text counts as a call. */
+  readonly seen = new Set<Part["kind"]>();
+  /** The response's text without what was cut from it. It is set once the response has ended. */
+  text = "";
   private held: Held<Event>[] = [];
   private heldBytes = 0;
   private heldTexts = 0;
-  private readonly replies = new Map<number, ReplyInProgress>();
+  private readonly replies = new Map<number, StreamedReply>();
   private readonly usedIds = new Set<string>();
   private lastSent = Date.now();
   private hasGivenUp = false;
@@ -43,6 +47,7 @@ export class Relay<Event> {
     if (this.hasGivenUp) return [event];
     const parts = this.read(event);
     if (!parts) return [...this.giveUp(), event];
+    for (const { kind } of parts) this.seen.add(kind);
     const abandoned = parts.some(({ kind }) => kind === "abandon") ? this.abandon() : [];
     for (const part of parts)
       if (part.kind !== "end" && part.kind !== "abandon") await this.replyOf(part.choice).add(part);
@@ -59,6 +64,10 @@ export class Relay<Event> {
   /** Gives all that is held, with no further check, and forgets the response so far. */
   abandon(): Event[] {
     const events = this.release(this.held.length);
+    for (const reply of this.replies.values()) {
+      this.text += reply.text;
+      if (reply.hasRecoveredCalls) this.seen.add("call");
+    }
     this.replies.clear();
     this.usedIds.clear();
     return events;
@@ -82,9 +91,9 @@ export class Relay<Event> {
     return this.abandon();
   }
 
-  private replyOf(choice = 0): ReplyInProgress {
+  private replyOf(choice = 0): StreamedReply {
     const reply =
-      this.replies.get(choice) ?? new ReplyInProgress(this.callbacks, this.usedIds, () => this.codec.served?.());
+      this.replies.get(choice) ?? new StreamedReply(this.callbacks, this.usedIds, () => this.codec.served?.());
     this.replies.set(choice, reply);
     return reply;
   }

@@ -2,7 +2,7 @@
 import { hasTooManyValues } from "../util/json-size.ts";
 import { contentText, dig, isRecord, listOf, textOf, tryParse } from "../util/values.ts";
 import { openAiChat } from "./chat/request.ts";
-import type { Format, PastCall, PastEntry, RequestParts } from "./format.ts";
+import { type Format, NO_NAME, type PastCall, type PastEntry, type RequestParts } from "./format.ts";
 import type { EventData, JsonEdit } from "./json.ts";
 import { anthropicMessages } from "./messages/request.ts";
 import { ollamaChat } from "./ollama.ts";
@@ -18,9 +18,6 @@ export interface ModelRequest extends RequestParts {
   /** The provider keeps a part of the conversation, and the request only names it. */
   hasHiddenHistory: boolean;
 }
-
-/** All that reading a reply needs of its request. */
-export type ReplyReading = Pick<ModelRequest, "format" | "wantsStream" | "hasChoices" | "codecFor">;
 
 export function formatAt(pathname: string): Format | undefined {
   const path = pathname.replace(/\/$/, "");
@@ -52,10 +49,8 @@ export function readRequest(format: Format, body: EventData): ModelRequest {
   };
 }
 
-const NO_NAME = "unnamed_tool";
-
 /** Providers parse the arguments of past calls for their chat template. */
-export function asObjectText(text: string): string {
+function asObjectText(text: string): string {
   return isRecord(tryParse(text)) ? text : "{}";
 }
 

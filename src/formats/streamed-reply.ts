@@ -45,13 +45,15 @@ export class StreamedText {
 
   /** Takes out what is held, past the first `kept` characters. Gives what is left of each block that it shortens. */
   cut(kept = 0): Map<BlockKey, string> {
+    const end = Math.max(kept, this.shown);
     const shortened = new Map<BlockKey, string>();
     for (const [part, start] of this.held) {
-      const left = part.text.slice(0, Math.max(0, Math.max(kept, this.shown) - start));
+      const left = part.text.slice(0, Math.max(0, end - start));
       const block = shortened.get(part.key) ?? this.blocks.get(part.key) ?? "";
       if (left !== part.text) shortened.set(part.key, block.slice(0, block.length - part.text.length + left.length));
       part.text = left;
     }
+    this.whole = this.whole.slice(0, end);
     return shortened;
   }
 }
@@ -61,7 +63,7 @@ function isWhole(call: CallWithId): boolean {
 }
 
 /** One reply as it streams: which of its parts must wait, and what becomes of them. */
-export class ReplyInProgress implements Changes {
+export class StreamedReply implements Changes {
   readonly calls = new Map<BlockKey, CallWithId>();
   readonly texts = new Map<BlockKey, string>();
   isChanged = false;
@@ -86,6 +88,14 @@ export class ReplyInProgress implements Changes {
   /** Characters kept until the end, whether or not their events are held. */
   get size(): number {
     return this.content.whole.length + this.reasoning.whole.length;
+  }
+
+  get text(): string {
+    return this.content.whole;
+  }
+
+  get hasRecoveredCalls(): boolean {
+    return this.finish?.added !== undefined;
   }
 
   private get hasCall(): boolean {

@@ -1,8 +1,7 @@
 import Anthropic from "@anthropic-ai/sdk";
 import { expect, test } from "vitest";
-import { repairJsonBody } from "../../src/formats/json.ts";
 import { messagesBodyCodec, messagesStreamCodec } from "../../src/formats/messages/codec.ts";
-import { answering, createCallbacks, LEAK, piecesOf, printEvents, relayed } from "./support.ts";
+import { answering, createCallbacks, LEAK, piecesOf, printEvents, relayed, repairJsonBody } from "./support.ts";
 
 const text = (whole) => [{ type: "text", text: "" }, piecesOf(whole, 5).map((text) => ({ type: "text_delta", text }))];
 const thinking = (whole, signature) => [

@@ -2,8 +2,17 @@ import fc from "fast-check";
 import OpenAI from "openai";
 import { expect, test } from "vitest";
 import { chatBodyCodec, chatStreamCodec } from "../../src/formats/chat/codec.ts";
-import { repairJsonBody } from "../../src/formats/json.ts";
-import { answering, chatStream, chunk, createCallbacks, LEAK, piece, piecesOf, relayed } from "./support.ts";
+import {
+  answering,
+  chatStream,
+  chunk,
+  createCallbacks,
+  LEAK,
+  piece,
+  piecesOf,
+  relayed,
+  repairJsonBody,
+} from "./support.ts";
 
 const FINISH = chunk({}, "tool_calls");
 const [A, B] = ['{"a":1}', '{"b":2}'];

@@ -1,5 +1,6 @@
 import { beforeEach, vi } from "vitest";
-import { repairEventStream } from "../../src/formats/byte-stream.ts";
+import { onBytes, repairEventStream, WHOLE_BODY } from "../../src/formats/byte-stream.ts";
+import { Relay } from "../../src/formats/relay.ts";
 
 // With the clock stopped, a slow machine draws no keep-alive events.
 beforeEach(() => {
@@ -65,3 +66,9 @@ export const piece = (index, id, text, name = id && "tool") => ({
 });
 
 export const chatStream = (chunks) => `${printEvents([chunk({ role: "assistant" }), ...chunks])}data: [DONE]\n\n`;
+
+/** Passes a response that is not streamed through the relay. */
+export async function repairJsonBody(text, codec, callbacks) {
+  const relay = new Relay(onBytes(codec, WHOLE_BODY), callbacks);
+  return Buffer.concat([...(await relay.push(Buffer.from(text))), ...(await relay.close())]).toString();
+}

@@ -1,8 +1,9 @@
 // Joins the stream layer to a conversation's session, for the replies to one request.
 import { randomUUID } from "node:crypto";
-import type { Asking } from "../../formats/ask-again.ts";
 import { recordsIn } from "../../formats/format.ts";
+import type { RetryContext } from "../../formats/http-retry.ts";
 import type { RelayCallbacks, Served } from "../../formats/parts.ts";
+import { describeFailure } from "../../formats/retry.ts";
 import type { CallDecision } from "../../session/decision.ts";
 import type { StoredSession } from "../../session/stored-session.ts";
 import type { Turn } from "../../session/turn.ts";
@@ -45,7 +46,7 @@ export function decidingIn(
   session: StoredSession,
   request: Turn,
   { showNotice, onIssued, ...ids }: Listener,
-): Pick<Asking, "callbacksFor" | "onRetry"> {
+): Pick<RetryContext, "callbacksFor" | "onRetry"> {
   const requestId = randomUUID();
   const served = ({ servedBy = request.servedBy, servedModel }: Served): Served => ({ servedBy, servedModel });
   return {
@@ -88,7 +89,10 @@ interface Filing extends Pick<Position, "key" | "conversation"> {
 }
 
 /** Files the reply, so that the next request finds its way back to this conversation. */
-export function filing(filed: Filing, pipeline: Pipeline): Pick<Listener, "onIssued"> & Pick<Asking, "onSettled"> {
+export function filing(
+  filed: Filing,
+  pipeline: Pipeline,
+): Pick<Listener, "onIssued"> & Pick<RetryContext, "onFinished"> {
   const { key, step, shown, conversation, conversationName } = filed;
   return {
     onIssued(id, decision) {
@@ -96,9 +100,10 @@ export function filing(filed: Filing, pipeline: Pipeline): Pick<Listener, "onIss
       if (!freeForm) step.issued.push({ id, identity: identityDigest(decision), ticket, awaitsResult });
       step.decided = Bun.hash(`${action} ${note}`, step.decided);
     },
-    onSettled(attempts, failure) {
+    onFinished(attempts, failure) {
       pipeline.conversations.add(key, step);
-      if (failure && !pipeline.settings.quiet) pipeline.showNotice(`tool-repair could not ask again: ${failure}`);
+      if (failure && !pipeline.settings.quiet)
+        pipeline.showNotice(`tool-repair could not ask again: ${describeFailure(failure)}`);
       if (!shown) return;
       pipeline.stored.add(attempts, step, shown, conversationName);
       for (const { reply } of attempts) for (const { id } of recordsIn(reply.output)) conversation.itemIds.add(id);

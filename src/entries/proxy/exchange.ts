@@ -1,10 +1,9 @@
 // One request and its reply. Wherever a step cannot read them, or fails, they go on as they came.
 import { isUtf8 } from "node:buffer";
-import { type Asking, isStreamed, type ModelResponse } from "../../formats/ask-again.ts";
+import { checkBody, checkStream, isStreamed, type ModelResponse, type RetryContext } from "../../formats/http-retry.ts";
 import { editJson } from "../../formats/json.ts";
 import { formatAt } from "../../formats/request.ts";
 import { openAiResponses } from "../../formats/responses/request.ts";
-import { settleBody, settleStream } from "../../formats/settle.ts";
 import { dig, isRecord, listOf, tryParse } from "../../util/values.ts";
 import { forNewBody, MAX_BODY_BYTES, readUpToLimit, unpack, unpackStream } from "./bodies.ts";
 import type { Pipeline } from "./deciders.ts";
@@ -23,7 +22,7 @@ function send(body: Buffer, head: RequestHead, pipeline: Pipeline): Promise<Upst
   return pipeline.forward({ ...head, headers: forNewBody(head.headers), body });
 }
 
-function senderFor(head: RequestHead, pipeline: Pipeline): Asking["send"] {
+function senderFor(head: RequestHead, pipeline: Pipeline): RetryContext["send"] {
   return async (body, signal): Promise<ModelResponse> => {
     const headers = new Headers(head.headers);
     // Under the same key the provider would give the same reply.
@@ -44,7 +43,7 @@ async function* joined(start: Uint8Array, rest: AsyncIterable<Uint8Array>): Asyn
 
 async function checkWhole(
   reply: UpstreamReply,
-  asking: Asking,
+  asking: RetryContext,
   hangUp: AbortSignal,
   pipeline: Pipeline,
 ): Promise<Outgoing> {
@@ -53,9 +52,9 @@ async function checkWhole(
   if (body.length > MAX_BODY_BYTES) return { ...reply, body: joined(body, source) };
   try {
     const bytes = unpack(body, reply.headers);
-    const text = bytes && isUtf8(bytes) ? bytes.toString() : "";
-    const settled = await settleBody(text, asking, hangUp);
-    if (settled !== text) return { ...reply, headers: forNewBody(reply.headers), body: Buffer.from(settled) };
+    const sent = bytes && isUtf8(bytes) ? bytes : new Uint8Array();
+    const checked = await checkBody(sent, asking, hangUp);
+    if (checked !== sent) return { ...reply, headers: forNewBody(reply.headers), body: checked };
   } catch (error) {
     pipeline.onError("reply", error);
   }
@@ -73,7 +72,7 @@ async function checkReply(
   const asking = { ...reading, send: senderFor(head, pipeline) };
   if (!isStreamed(reply, asking.request)) return checkWhole(reply, asking, head.signal, pipeline);
   const events = unpackStream(reply.body, reply.headers);
-  return events ? { ...reply, headers: forNewBody(reply.headers), body: settleStream(events, asking) } : reply;
+  return events ? { ...reply, headers: forNewBody(reply.headers), body: checkStream(events, asking) } : reply;
 }
 
 /** Sends a request again for as long as the provider's refusal says how to correct it. No model has run by then. */

@@ -1,7 +1,7 @@
 // Takes in a request for a model's reply: follows its conversation, and gives what is sent on and how its reply is read.
 
-import type { Asking } from "../../formats/ask-again.ts";
 import { type Format, instructionsIn, type RequestParts } from "../../formats/format.ts";
+import type { RetryContext } from "../../formats/http-retry.ts";
 import type { EventData } from "../../formats/json.ts";
 import { editJson, type JsonEdit } from "../../formats/json.ts";
 import { editsForStrictProviders, type ModelRequest, readRequest, textsIn } from "../../formats/request.ts";
@@ -27,7 +27,7 @@ export interface Prepared {
   /** The body to send, where it is not the client's own. */
   changed: Buffer | undefined;
   /** Missing where the model cannot answer with a call, and its reply is left alone. */
-  asking: Omit<Asking, "send"> | undefined;
+  asking: Omit<RetryContext, "send"> | undefined;
   /** It names a response that this proxy does not know. */
   isOutOfSight: boolean;
 }
@@ -64,7 +64,7 @@ function readingOf(
   kept: KeptBody,
   format: Format,
   earlier: Shown | undefined,
-): Pick<Asking, "body"> & Pick<Turn, "history" | "instructions"> {
+): Pick<RetryContext, "body"> & Pick<Turn, "history" | "instructions"> {
   const read = (): RequestParts => format.read(JSON.parse(kept.text()));
   return {
     body: () => kept.text(),

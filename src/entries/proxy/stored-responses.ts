@@ -1,14 +1,14 @@
 // The Responses API can keep a conversation itself, as the model wrote it. A request then names its earlier part, and
 // must not answer a call that only we made, nor leave unanswered one that we stopped.
 import { PREFIX } from "../../engine/fates.ts";
-import type { Attempt } from "../../formats/attempt.ts";
 import type { PastEntry, PastResult } from "../../formats/format.ts";
 import { recordsIn } from "../../formats/format.ts";
-import { NOT_RUN } from "../../formats/held-reply.ts";
+import type { HttpAttempt } from "../../formats/http-retry.ts";
 import type { EventData } from "../../formats/json.ts";
 import { insert, type JsonEdit, setTo } from "../../formats/json.ts";
 import { isClientCall, OUR_ITEM } from "../../formats/responses/items.ts";
 import { isOurs, outputItem, userItem } from "../../formats/responses/reply.ts";
+import { NOT_RUN } from "../../formats/retry.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { listOf, textOf } from "../../util/values.ts";
 import type { Step } from "./conversations.ts";
@@ -61,17 +61,17 @@ export class StoredResponses {
   }
 
   /** It is filed under the first reply's id too, which a stream keeps to its end. */
-  add(attempts: readonly Attempt[], step: Step, shown: Shown, conversation: string | undefined): void {
-    const last = attempts.at(-1) as Attempt;
-    const { reply, stopped } = last;
+  add(attempts: readonly HttpAttempt[], step: Step, shown: Shown, conversation: string | undefined): void {
+    const last = attempts.at(-1) as HttpAttempt;
+    const { reply, blockedCalls } = last;
     const calls = recordsIn(reply.output).filter(isClientCall);
-    const unanswered = stopped.size > 0 ? calls.filter(({ id }) => !isOurs(id)) : [];
+    const unanswered = blockedCalls.size > 0 ? calls.filter(({ id }) => !isOurs(id)) : [];
     const response = {
       step,
       shown,
       id: reply.id,
       addedIds: calls.filter(({ id }) => isOurs(id)).map((call) => call.call_id),
-      owed: unanswered.map((call) => outputItem(call, last.answerTo(String(call.call_id)))),
+      owed: unanswered.map((call) => outputItem(call, last.resultOf(String(call.call_id)))),
     };
     for (const name of [conversation, attempts[0]?.reply.id, reply.id]) if (name) this.byName.set(name, response);
     this.keep(shown);

@@ -1,6 +1,7 @@
 import type { CallWithId } from "../../engine/types.ts";
 import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
-import { type EventData, withServed } from "../json.ts";
+import { withResponseInfo } from "../format.ts";
+import type { EventData } from "../json.ts";
 import type { BlockKey, CallPart, Changes, Codec, FinishPart, Part } from "../parts.ts";
 
 /** Follows JSON text piece by piece, to tell whether all that it opened is closed. */
@@ -228,7 +229,7 @@ export function chatStreamCodec(): Codec<EventData> {
     callsByChoice.set(choice, calls);
     return calls.read(piece);
   };
-  return withServed({
+  return withResponseInfo({
     textOvertakesCalls: true,
     read(data) {
       if (listOf(data.choices).length > 0) latest = data;
@@ -248,7 +249,7 @@ export function chatBodyCodec(): Codec<EventData> {
     const [id, tool] = [textOf(dig(call, "id")), textOf(dig(call, "function", "name"))];
     return { kind: "call", key, id, tool, ...argumentsOf(call) };
   };
-  return withServed({
+  return withResponseInfo({
     read: (data) => readChoices(data, "message", readPiece, new Set()),
     write: writerFor("message"),
   });

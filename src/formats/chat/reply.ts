@@ -1,7 +1,7 @@
 // The assistant's message in OpenAI's chat and in Ollama's, which streams send as pieces of the same shape.
 import { dig, isRecord, listOf } from "../../util/values.ts";
 import { CHAT_EVENTS } from "../byte-stream.ts";
-import { type Assembly, type ReplyFormat, recordsIn } from "../format.ts";
+import { type Assembler, type ReplyFormat, recordsIn } from "../format.ts";
 import type { EventData } from "../json.ts";
 import { insert, type JsonEdit } from "../json.ts";
 
@@ -84,7 +84,7 @@ export function addToMessages(request: EventData, reply: unknown, answers: Event
 
 const callsOf = (choice: unknown): EventData[] => recordsIn(dig(choice, "message", "tool_calls"));
 
-function assemble(): Assembly {
+function assemble(): Assembler {
   const choices = new Map<unknown, { index: unknown; message: EventData; finish_reason?: unknown }>();
   let head: EventData = {};
   let usage: unknown;
@@ -101,7 +101,7 @@ function assemble(): Assembly {
       }
     },
     whole: () => ({ ...head, choices: [...choices.values()], usage }),
-    withoutEnding({ usage: _usage, ...event }) {
+    withoutCallsOrFinish({ usage: _usage, ...event }) {
       const kept = recordsIn(event.choices).flatMap((choice) => {
         const { tool_calls: _calls, ...delta } = (choice.delta ?? {}) as EventData;
         return Object.values(delta).some(Boolean) ? { ...choice, delta, finish_reason: null } : [];
@@ -139,10 +139,10 @@ export const chatReplies: ReplyFormat = {
     const [[before], [after]] = [recordsIn(earlier.choices), recordsIn(later.choices)];
     return { ...later, choices: [{ ...after, message: joinMessages(before?.message, after?.message) }] };
   },
-  sendBack(request, reply, { toCall, toText }) {
+  editsForRetry(request, reply, feedback) {
     const [choice] = recordsIn(reply.choices);
     const calls = callsOf(choice).map((call): EventData => ({ type: "function", ...call }));
-    const results = calls.map(({ id }) => ({ role: "tool", tool_call_id: id, content: toCall(String(id)) }));
-    return addToMessages(request, { ...(choice?.message as object), tool_calls: calls }, results, toText);
+    const results = calls.map(({ id }) => ({ role: "tool", tool_call_id: id, content: feedback.resultOf(String(id)) }));
+    return addToMessages(request, { ...(choice?.message as object), tool_calls: calls }, results, feedback.note);
   },
 };

@@ -2,7 +2,8 @@
 
 import type { CallWithId } from "../../engine/types.ts";
 import { dig, listOf, textOf } from "../../util/values.ts";
-import { type EventData, inputText, parseData, withServed } from "../json.ts";
+import { withResponseInfo } from "../format.ts";
+import { type EventData, inputText, parseData } from "../json.ts";
 import { addedBy, type BlockKey, type Codec, type FinishPart, type Part } from "../parts.ts";
 
 export function finishFor(stopReason: unknown): FinishPart {
@@ -61,7 +62,7 @@ export function messagesStreamCodec(): Codec<EventData> {
     return [{ kind: "call", key, arguments: piece, restarts }];
   }
 
-  return withServed({
+  return withResponseInfo({
     keepAlive: () => ({ type: "ping" }),
     read({ type, index, content_block: block, delta }) {
       if (type === "content_block_delta") return readDelta(delta, keys.get(index) ?? latestKey);
@@ -96,7 +97,7 @@ export function messagesStreamCodec(): Codec<EventData> {
 }
 
 export function messagesBodyCodec(): Codec<EventData> {
-  return withServed({
+  return withResponseInfo({
     read({ content, stop_reason: stopReason }) {
       const parts = listOf(content).flatMap(readBlock);
       return typeof stopReason === "string" ? [...parts, finishFor(stopReason)] : parts;

@@ -1,6 +1,6 @@
 import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
 import { SERVER_SENT_EVENTS } from "../byte-stream.ts";
-import { type Assembly, Renumbering, type ReplyFormat, recordsIn } from "../format.ts";
+import { type Assembler, Renumbering, type ReplyFormat, recordsIn } from "../format.ts";
 import { type EventData, inputText, insert, parseData } from "../json.ts";
 
 const isCall = (block: unknown): boolean => dig(block, "type") === "tool_use";
@@ -24,7 +24,7 @@ function blockEvents(block: EventData, index: number): EventData[] {
   ];
 }
 
-function assemble(): Assembly {
+function assemble(): Assembler {
   const blocks: { block: EventData; input: string; index: unknown }[] = [];
   /** Where blocks have no index, a delta or a stop belongs to the latest start. */
   let isInCall = false;
@@ -49,7 +49,7 @@ function assemble(): Assembly {
       ...head,
       content: blocks.map(({ block, input }) => (input ? { ...block, input: parseData(input) ?? input } : block)),
     }),
-    withoutEnding(event) {
+    withoutCallsOrFinish(event) {
       if (event.type === "message_delta" || event.type === "message_stop") return [];
       if (event.type === "content_block_start") isInCall = isCall(event.content_block);
       const continuesCall = isInCall && event.index === undefined && String(event.type).startsWith("content_block");
@@ -81,7 +81,7 @@ export const messagesReplies: ReplyFormat = {
     return { ...reply, content, ...(isStopped && { stop_reason: "end_turn" }) };
   },
   join: (earlier, later) => ({ ...later, content: [...listOf(earlier.content), ...listOf(later.content)] }),
-  sendBack(request, reply, { toCall, toText }) {
+  editsForRetry(request, reply, feedback) {
     const results = recordsIn(reply.content)
       .filter(isCall)
       .map(({ id, toolset_name }) => ({
@@ -89,11 +89,11 @@ export const messagesReplies: ReplyFormat = {
         tool_use_id: id,
         toolset_name: toolset_name ?? undefined,
         is_error: true,
-        content: toCall(String(id)),
+        content: feedback.resultOf(String(id)),
       }));
     const messages = [
       { role: "assistant", content: listOf(reply.content) },
-      { role: "user", content: toText ? [{ type: "text", text: toText }] : results },
+      { role: "user", content: feedback.note ? [{ type: "text", text: feedback.note }] : results },
     ];
     return insert("after", ["messages", listOf(request.messages).length - 1], messages);
   },

@@ -1,7 +1,8 @@
 // OpenAI Responses. Each item is repeated whole when it is done, and again in the last event, and clients differ in
 // which of the three they read. So a change is made in all of them.
 import { isRecord, textOf } from "../../util/values.ts";
-import { type EventData, withServed } from "../json.ts";
+import { withResponseInfo } from "../format.ts";
+import type { EventData } from "../json.ts";
 import { addedBy, type CallPart, type Changes, type Codec, type Part } from "../parts.ts";
 import { callEvents, callItem, ResponseItems } from "./items.ts";
 import type { ResponsesTools } from "./tools.ts";
@@ -15,7 +16,7 @@ const TEXT_DELTAS = new Map<unknown, "text" | "reasoning">([
 /** `stoppedTool` is the name under which a blocked call goes on. */
 export function responsesBodyCodec(tools: ResponsesTools, stoppedTool?: string): Codec<EventData> {
   const items = new ResponseItems(tools, stoppedTool);
-  return withServed({
+  return withResponseInfo({
     read: (response) => (response.status === "failed" ? [] : items.readResponse(response, response.status)),
     write: (response, parts, changes) => [items.writeResponse(response, changes(), addedBy(parts))],
   });
@@ -60,7 +61,7 @@ export function responsesStreamCodec(tools: ResponsesTools, stoppedTool?: string
     return part.text === "" ? [] : [{ ...data, delta: part.text }];
   }
 
-  return withServed({
+  return withResponseInfo({
     needsEnd: true,
     // OpenAI sends these itself. A `response.in_progress` would make its client forget the items so far.
     keepAlive: () => ({ type: "keepalive" }),

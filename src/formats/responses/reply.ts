@@ -1,7 +1,7 @@
 import { randomId } from "../../engine/families/family.ts";
 import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
 import { SERVER_SENT_EVENTS } from "../byte-stream.ts";
-import { type Assembly, NO_REPLY, Renumbering, type ReplyFormat, recordsIn } from "../format.ts";
+import { type Assembler, NO_REPLY, Renumbering, type ReplyFormat, recordsIn } from "../format.ts";
 import type { EventData } from "../json.ts";
 import { insert, setTo } from "../json.ts";
 import { callEvents, isClientCall, OUR_ITEM } from "./items.ts";
@@ -47,7 +47,7 @@ function itemEvents(item: EventData, index: number): EventData[] {
   ].map((event) => ({ ...event, output_index: index }));
 }
 
-function assemble(): Assembly {
+function assemble(): Assembler {
   const done: unknown[] = [];
   const renumbering = new Renumbering("output_index");
   let head: EventData = {};
@@ -62,7 +62,7 @@ function assemble(): Assembly {
       if (isRecord(response)) head = ENDINGS.includes(type) ? { id: head.id, ...response } : { id: response.id };
     },
     whole: () => ({ status: "completed", ...head, output: output() }),
-    withoutEnding: (event) =>
+    withoutCallsOrFinish: (event) =>
       ENDINGS.includes(event.type)
         ? []
         : renumbering.keep(event, isClientCall(event.item) || OF_CALL.test(String(event.type))),
@@ -96,13 +96,13 @@ export const responsesReplies: ReplyFormat = {
     return { ...reply, output, ...(items.some(isClientCall) && { status: "completed", incomplete_details: null }) };
   },
   join: (earlier, later) => ({ ...later, output: [...listOf(earlier.output), ...listOf(later.output)] }),
-  sendBack({ input, store, conversation }, reply, { toCall, toText }) {
+  editsForRetry({ input, store, conversation }, reply, feedback) {
     const items = recordsIn(reply.output).filter((item) => store !== false || !isBareReasoning(item));
     const answers = items.filter(isClientCall).map((call) => {
-      const text = toCall(String(call.call_id));
+      const text = feedback.resultOf(String(call.call_id));
       return conversation && isOurs(call.id) ? userItem(text) : outputItem(call, text);
     });
-    if (toText) answers.push(userItem(toText));
+    if (feedback.note) answers.push(userItem(feedback.note));
     // The provider has already added the request's items and the reply to a conversation.
     if (conversation) return [setTo(["input"], answers)];
     const hasNoContent = items.every((item) => dig(item, "type") === "reasoning");

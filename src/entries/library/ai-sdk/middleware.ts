@@ -1,9 +1,27 @@
 import type { LanguageModelMiddleware } from "ai";
+import { checkParts, type SdkRetryContext } from "../../../formats/ai-sdk/reply.ts";
+import type {
+  Generated,
+  Model,
+  OfType,
+  Prompt,
+  ReplyPart,
+  Streamed,
+  StreamPart,
+} from "../../../formats/ai-sdk/request.ts";
 import { turnOf } from "../memory-session.ts";
 import type { AdapterOptions } from "../types.ts";
-import { settleStep } from "./ask-again.ts";
-import type { Generated, Model, OfType, Prompt, ReplyPart, Streamed, StreamPart } from "./sdk-types.ts";
 import { Step } from "./step.ts";
+
+async function* checkStep(
+  step: Step,
+  first: AsyncIterable<ReplyPart> | ReplyPart[],
+  context: Pick<SdkRetryContext, "send" | "isStreamed" | "signal">,
+): AsyncGenerator<ReplyPart> {
+  const newAttempt = step.newAttempt.bind(step);
+  for await (const part of checkParts(first, { ...context, prompt: step.prompt, newAttempt }))
+    yield step.annotate(part);
+}
 
 function partsOf({ response, content, finishReason, usage, providerMetadata }: Generated): ReplyPart[] {
   return [
@@ -16,18 +34,17 @@ function partsOf({ response, content, finishReason, usage, providerMetadata }: G
 async function generate(step: Step, model: Model): Promise<Generated> {
   const { params } = step;
   let last: Generated | undefined;
-  const ask = async (prompt: Prompt): Promise<ReplyPart[]> => {
+  const send = async (prompt: Prompt): Promise<ReplyPart[]> => {
     last = await model.doGenerate({ ...params, prompt });
     return partsOf(last);
   };
   const parts: ReplyPart[] = [];
-  for await (const part of settleStep(step, await ask(step.prompt), ask, {
-    isStreamed: false,
-    signal: params.abortSignal,
-  }))
-    parts.push(part);
+  const context = { send, isStreamed: false, signal: params.abortSignal };
+  for await (const part of checkStep(step, await send(step.prompt), context)) parts.push(part);
   const { type: _type, ...finish } = parts.pop() as OfType<ReplyPart, "finish">;
-  const content = parts.filter(({ type }) => !/^(response-metadata|tool-input-)/.test(type)) as Generated["content"];
+  const content = parts.filter(
+    ({ type }) => !/^(response-metadata|tool-input-|raw$)/.test(type),
+  ) as Generated["content"];
   return { ...(last as Generated), ...finish, content };
 }
 
@@ -45,9 +62,9 @@ async function stream(step: Step, model: Model): Promise<Streamed> {
   const cancelled = new AbortController();
   const signal = AbortSignal.any([cancelled.signal, ...(params.abortSignal ? [params.abortSignal] : [])]);
   const first = await model.doStream({ ...params, prompt: step.prompt });
-  const ask = async (prompt: Prompt): Promise<AsyncIterable<StreamPart>> =>
+  const send = async (prompt: Prompt): Promise<AsyncIterable<StreamPart>> =>
     partsIn((await model.doStream({ ...params, prompt, abortSignal: signal })).stream, cancelled.signal);
-  const parts = settleStep(step, partsIn(first.stream, cancelled.signal), ask, { isStreamed: true, signal });
+  const parts = checkStep(step, partsIn(first.stream, cancelled.signal), { send, isStreamed: true, signal });
   return {
     ...first,
     stream: new ReadableStream<StreamPart>({

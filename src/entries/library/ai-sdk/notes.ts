@@ -1,10 +1,11 @@
 // A call's notes travel with the call, as provider metadata that the SDK hands back in the next prompt. So the
 // middleware keeps nothing between steps, and conversations cannot get each other's notes.
+
+import type { OfType, Prompt, PromptPart, ReplyPart } from "../../../formats/ai-sdk/request.ts";
 import { joinNotes } from "../../../session/notes.ts";
 import type { Session } from "../../../session/session.ts";
 import type { Turn } from "../../../session/turn.ts";
 import { contentText, dig, textOf } from "../../../util/values.ts";
-import type { OfType, Prompt, PromptPart, ReplyPart } from "./sdk-types.ts";
 
 const KEY = "toolRepair";
 

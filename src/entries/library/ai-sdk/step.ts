@@ -1,29 +1,21 @@
 // One step of `generateText` or `streamText`: a session of its own, joined to the stream layer.
-import { endsInPrefill, instructionsIn } from "../../../formats/format.ts";
+
+import { SdkAttempt } from "../../../formats/ai-sdk/reply.ts";
+import {
+  type CallOptions,
+  limitsOf,
+  type Model,
+  type Prompt,
+  type ReplyPart,
+} from "../../../formats/ai-sdk/request.ts";
+import { instructionsIn } from "../../../formats/format.ts";
 import type { RelayCallbacks } from "../../../formats/parts.ts";
 import type { CheckedDecision, Session } from "../../../session/session.ts";
-import type { ReplyLimits, Turn } from "../../../session/turn.ts";
+import type { Turn } from "../../../session/turn.ts";
 import { readTools } from "../../../state/schemas/tool-lists.ts";
 import { memorySession, reportCall, reportReply, turnOf } from "../memory-session.ts";
 import type { AdapterOptions } from "../types.ts";
-import { PartCodec } from "./codec.ts";
-import { ModelReply } from "./model-reply.ts";
 import { type CallNotes, type Followed, followPrompt, withNotes } from "./notes.ts";
-import type { CallOptions, Model, Prompt, ReplyPart } from "./sdk-types.ts";
-
-function limitsOf({ prompt, tools = [], toolChoice, responseFormat, providerOptions = {} }: CallOptions): ReplyLimits {
-  const isChosen = (name: string): boolean =>
-    toolChoice?.type === "tool" ? toolChoice.toolName === name : toolChoice?.type !== "none";
-  return {
-    // Text cannot start a tool that the provider defines.
-    allowedTools: tools.flatMap(({ type, name }) => (type === "function" && isChosen(name) ? name : [])),
-    singleCall: Object.values(providerOptions).some(
-      (each) => (each?.parallelToolCalls ?? each?.parallel_tool_calls) === false || each?.disableParallelToolUse,
-    ),
-    structuredOutput: responseFormat?.type === "json",
-    prefilled: endsInPrefill(prompt),
-  };
-}
 
 export class Step {
   private readonly notes = new Map<string, CallNotes>();
@@ -57,9 +49,7 @@ export class Step {
     return this.followed.prompt;
   }
 
-  nextReply(canAsk: boolean): ModelReply {
-    const { tools = [], responseFormat } = this.params;
-    const codec = new PartCodec(new Set(tools.flatMap(({ type, name }) => (type === "function" ? [] : name))));
+  newAttempt(canAsk: boolean): SdkAttempt {
     const { promptId, history } = this.followed;
     const replyId = `${this.replies++}`;
     const known = {
@@ -73,15 +63,15 @@ export class Step {
     };
     // Only at its end does a reply show whether it can be sent back.
     const turn = (): Turn => {
-      const canBlock = reply.mayBeSentBack;
+      const canBlock = reply.canBeRetried;
       return {
         ...known,
-        ...codec.served(),
+        ...reply.served,
         abilities: { ...known.abilities, canAsk, canBlock, reportsResults: false },
       };
     };
     const callbacks = this.callbacksFor(turn, () => reply.hasOtherContent);
-    const reply: ModelReply = new ModelReply(codec, callbacks, responseFormat?.type === "json");
+    const reply: SdkAttempt = new SdkAttempt(this.params, callbacks);
     return reply;
   }
 

@@ -1,6 +1,6 @@
-import type { CallWithId } from "../../../engine/types.ts";
-import { addedBy, type Changes, type Codec, type FinishPart, type Part, type Served } from "../../../formats/parts.ts";
-import type { OfType, ReplyPart } from "./sdk-types.ts";
+import type { CallWithId } from "../../engine/types.ts";
+import { addedBy, type Changes, type Codec, type FinishPart, type Part, type Served } from "../parts.ts";
+import type { CallOptions, OfType, ReplyPart } from "./request.ts";
 
 /** After any other, such as an error or a filter, the SDK runs no call. */
 const FINISH_REASONS: Readonly<Record<string, FinishPart["reason"]>> = {
@@ -9,6 +9,9 @@ const FINISH_REASONS: Readonly<Record<string, FinishPart["reason"]>> = {
   length: "cut-off",
   other: "other",
 };
+
+/** The SDK drops an empty raw chunk, and in version 6 it restarts the timer between chunks. */
+export const KEEP_ALIVE: ReplyPart = { type: "raw", rawValue: undefined };
 
 type CallPiece = OfType<ReplyPart, "tool-input-start" | "tool-input-delta" | "tool-input-end" | "tool-call">;
 
@@ -48,9 +51,17 @@ export class PartCodec implements Codec<ReplyPart> {
   private readonly open = new Map<string, number[]>();
   private nextKey = 0;
   private servedModel: string | undefined;
+  /** The tools that the provider defines. They have no schema here, so their calls go on as they are. */
+  private readonly providerTools: ReadonlySet<string>;
 
-  /** `providerTools` have no schema here, and their calls go on as they are. */
-  constructor(private readonly providerTools: ReadonlySet<string>) {}
+  constructor(private readonly params: CallOptions) {
+    this.providerTools = new Set(params.tools?.flatMap(({ type, name }) => (type === "function" ? [] : name)));
+  }
+
+  /** A caller that asked for raw chunks would receive ours among them. */
+  keepAlive(): ReplyPart | undefined {
+    return this.params.includeRawChunks ? undefined : KEEP_ALIVE;
+  }
 
   served(): Served {
     return { servedModel: this.servedModel };

@@ -1,0 +1,244 @@
+// Runs the retry loop for the APIs that are spoken over HTTP. The client gets one ordinary response, streamed or not.
+import { dig, isRecord } from "../util/values.ts";
+import { type ByteSource, JSON_LINES, onBytes, relayEvents, streamOf, WHOLE_BODY } from "./byte-stream.ts";
+import type { Assembler, ReplyFormat } from "./format.ts";
+import { type EventData, editJson, parseData } from "./json.ts";
+import { type RelayCallbacks, reportError, type Served } from "./parts.ts";
+import { MAX_HELD_BYTES } from "./relay.ts";
+import { editsForStrictProviders, type ModelRequest } from "./request.ts";
+import { Attempt, type Failure, keepAliveUntil, MAX_RETRIES, retry, sumUsage } from "./retry.ts";
+
+/** Our keep-alive events stop the client's own timer from firing, so a retry needs a time limit here. */
+const RETRY_TIMEOUT_MILLISECONDS = 30 * 60_000;
+
+export type ModelResponse = Pick<Response, "status" | "headers"> & { body: ReadableStream<Uint8Array> | null };
+
+/** What is kept of a request while its reply is read. The parsed history is left out to save memory. */
+type RequestSummary = Pick<ModelRequest, "format" | "wantsStream" | "hasChoices" | "codecFor">;
+
+export interface Tokens {
+  inputTokens?: number | undefined;
+  outputTokens?: number | undefined;
+}
+
+/** What the caller provides for one request of its client. */
+export interface RetryContext {
+  request: RequestSummary;
+  /** The request's body as it went to the model. */
+  body(): string;
+  /** Sends a retry. The response's body must be decompressed. */
+  send(body: string, signal: AbortSignal): Promise<ModelResponse>;
+  /** Called once for each reply. Their `onCall` hears of a call only if it is blocked or goes to the client. */
+  callbacksFor(canRetry: boolean): RelayCallbacks;
+  /** Called for each reply that is retried. */
+  onRetry?(tokens: Tokens, served: Served): void;
+  /** Called once with all the replies, before the client has the end of the response. */
+  onFinished?(attempts: readonly HttpAttempt[], failure?: Failure): void;
+}
+
+/** One reply over HTTP. Beside relaying its bytes, it keeps the reply in the API's own shape for a retry. */
+export class HttpAttempt extends Attempt<Uint8Array> {
+  readonly assembler: Assembler;
+  private readonly format: ReplyFormat;
+  private body: EventData | undefined;
+  private streamedBytes = 0;
+  private hasLostConnection = false;
+
+  constructor({ format, codecFor }: RequestSummary, isStream: boolean, callbacks: RelayCallbacks) {
+    super(onBytes(codecFor(isStream), isStream ? format.replies.framing : WHOLE_BODY), callbacks);
+    this.format = format.replies;
+    this.assembler = format.replies.assemble();
+  }
+
+  /** The reply with the relay's changes, as it would have come without streaming. */
+  get reply(): EventData {
+    return this.body ?? this.assembler.whole();
+  }
+
+  get hasFailed(): boolean {
+    return this.hasLostConnection || this.codec.hasFailed?.() === true;
+  }
+
+  get isComplete(): boolean {
+    const { seen } = this.relay;
+    const hasFinished = this.body ? seen.size > 0 : seen.has("finish") || seen.has("end");
+    return hasFinished && !this.hasFailed && this.streamedBytes <= MAX_HELD_BYTES;
+  }
+
+  /** Returns the body to send on, which is the same object if nothing changes. */
+  async readBody(body: Uint8Array): Promise<Uint8Array> {
+    const checked = [...(await this.relay.push(body)), ...(await this.relay.close())].at(-1) ?? body;
+    this.body = parseData(WHOLE_BODY.dataOf(checked));
+    this.reportCalls();
+    return checked;
+  }
+
+  /** Yields the events that the relay lets go, a batch at a time. */
+  async *readStream(source: ByteSource): AsyncGenerator<Uint8Array[]> {
+    const read: ByteSource["read"] = () =>
+      source.read().catch((error) => {
+        this.hasLostConnection = !this.relay.seen.has("end");
+        throw error;
+      });
+    for await (const batch of relayEvents({ read }, this.relay, this.format.framing)) {
+      for (const event of batch) this.assemble(event);
+      this.reportCalls();
+      yield batch;
+    }
+  }
+
+  private assemble(event: Uint8Array): void {
+    this.streamedBytes += event.length;
+    if (this.streamedBytes > MAX_HELD_BYTES) return;
+    try {
+      const text = this.format.framing.dataOf(event);
+      const data = text.startsWith("{") && parseData(text);
+      if (data) this.assembler.add(data);
+    } catch (error) {
+      reportError(this.callbacks, "assemble", error);
+    }
+  }
+}
+
+/** Some providers label a stream wrongly or not at all, and some answer a request for a stream with plain JSON. */
+export function isStreamed({ headers }: ModelResponse, { wantsStream, format }: RequestSummary): boolean {
+  const type = headers.get("content-type") ?? "";
+  if (/event-stream|ndjson/i.test(type)) return true;
+  return wantsStream && (!/json/i.test(type) || format.replies.framing === JSON_LINES);
+}
+
+/** One of several alternative replies cannot be retried by itself. */
+const maxRetriesOf = ({ request }: RetryContext): number => (request.hasChoices ? 0 : MAX_RETRIES);
+
+function firstAttempt(context: RetryContext, isStream: boolean): HttpAttempt {
+  return new HttpAttempt(context.request, isStream, context.callbacksFor(maxRetriesOf(context) > 0));
+}
+
+/** Checks a response that was not streamed. Returns the same object if nothing changes. */
+export async function checkBody(body: Uint8Array, context: RetryContext, signal: AbortSignal): Promise<Uint8Array> {
+  const first = firstAttempt(context, false);
+  const checked = await first.readBody(body);
+  if (first.needsRetry) return WHOLE_BODY.print(await retryAndJoin(first, context, signal));
+  context.onFinished?.([first]);
+  return checked;
+}
+
+/** Checks a streamed response. Text goes on as it comes, and events that need no change pass byte for byte. */
+export function checkStream(body: ReadableStream<Uint8Array>, context: RetryContext): ReadableStream<Uint8Array> {
+  const [source, first, cancelled] = [body.getReader(), firstAttempt(context, true), new AbortController()];
+  return streamOf(checkEvents(source, first, context, cancelled.signal), (reason) => {
+    // A call that nobody will run is neither checked nor recorded.
+    first.relay.abandon();
+    cancelled.abort();
+    return source.cancel(reason);
+  });
+}
+
+async function* checkEvents(
+  source: ByteSource,
+  first: HttpAttempt,
+  context: RetryContext,
+  signal: AbortSignal,
+): AsyncGenerator<Uint8Array[]> {
+  const { dataOf, print, ending } = context.request.format.replies.framing;
+  const { seen } = first.relay;
+  const withoutCallsOrFinish = (event: Uint8Array): EventData[] => {
+    const data = parseData(dataOf(event));
+    return data ? first.assembler.withoutCallsOrFinish(data) : [];
+  };
+  let hadEnded = false;
+  try {
+    for await (const batch of first.readStream(source)) {
+      if (seen.has("end") && !hadEnded && !first.needsRetry) context.onFinished?.([first]);
+      hadEnded = seen.has("end");
+      // The calls of a reply that failed were never checked, and some clients would run them all the same.
+      const dropsCalls = first.needsRetry || (first.hasFailed && seen.has("call"));
+      yield dropsCalls ? batch.flatMap(withoutCallsOrFinish).map(print) : batch;
+    }
+  } catch (error) {
+    // If the connection breaks after the reply is complete, the retry goes ahead.
+    if (!first.needsRetry || first.hasFailed) throw error;
+  }
+  if (!first.needsRetry && !hadEnded) context.onFinished?.([first]);
+  // The client has received the provider's error, and deals with it as it would without us.
+  if (!first.needsRetry || first.hasFailed) return;
+
+  const joined = yield* keepAliveUntil(retryAndJoin(first, context, signal), () => {
+    const event = first.codec.keepAlive?.();
+    return event && [event];
+  });
+  // OpenAI's SDK refuses a stream whose id changes.
+  const events = first.assembler.endWith({ ...joined, id: first.reply.id });
+  yield [...events.map(print), ...(ending ? [ending] : [])];
+}
+
+/** Retries after a first reply that needs it, and returns the one reply that the client gets. */
+async function retryAndJoin(first: HttpAttempt, context: RetryContext, signal: AbortSignal): Promise<EventData> {
+  const format = context.request.format.replies;
+  const { replies, failure } = await retry<string, HttpAttempt>(
+    first,
+    {
+      request: context.body(),
+      maxRetries: maxRetriesOf(context),
+      retryRequest(body, attempt) {
+        const next = retryBody(body, attempt, context.request);
+        context.onRetry?.(tokensOf(attempt.reply, format), attempt.served);
+        return next;
+      },
+      send: (body, canRetry) => sendRetry(body, context.callbacksFor(canRetry), context, signal),
+    },
+    signal,
+  );
+  const attempts = replies.map(({ attempt }) => attempt);
+  context.onFinished?.(attempts, failure);
+  return replies
+    .map(({ attempt: { reply, needsRetry, blockedCalls }, ending }) =>
+      needsRetry ? format.asText(reply, ending, blockedCalls) : reply,
+    )
+    .reduce((earlier, later) => joinReplies(earlier, later, format));
+}
+
+function retryBody(body: string, attempt: HttpAttempt, { format }: RequestSummary): string {
+  const { reply, withheldText } = attempt;
+  const asWritten = withheldText ? format.replies.asText(reply, withheldText) : reply;
+  const next = editJson(body, format.replies.editsForRetry(JSON.parse(body), asWritten, attempt));
+  return editJson(next, editsForStrictProviders(format.read(parseData(next) ?? {}).history));
+}
+
+async function sendRetry(
+  body: string,
+  callbacks: RelayCallbacks,
+  { send, request }: RetryContext,
+  signal: AbortSignal,
+): Promise<HttpAttempt | Failure> {
+  try {
+    const response = await send(body, AbortSignal.any([signal, AbortSignal.timeout(RETRY_TIMEOUT_MILLISECONDS)]));
+    if (response.status !== 200 || !response.body) {
+      await response.body?.cancel();
+      return { kind: "status", status: response.status };
+    }
+    const isStream = isStreamed(response, request);
+    const attempt = new HttpAttempt(request, isStream, callbacks);
+    if (isStream) for await (const _batch of attempt.readStream(response.body.getReader()));
+    else await attempt.readBody(new Uint8Array(await new Response(response.body).arrayBuffer()));
+    return attempt.isComplete ? attempt : { kind: "incomplete" };
+  } catch {
+    return { kind: "connection" };
+  }
+}
+
+function tokensOf(reply: EventData, { usage: { at, input, output } }: ReplyFormat): Tokens {
+  const sumOf = (fields: readonly string[]): number | undefined => {
+    const counts = fields.map((field) => dig(at ? reply[at] : reply, field)).filter((each) => typeof each === "number");
+    return counts.length > 0 ? counts.reduce((sum, count) => sum + count) : undefined;
+  };
+  return { inputTokens: sumOf(input), outputTokens: sumOf([output]) };
+}
+
+function joinReplies(earlier: EventData, later: EventData, format: ReplyFormat): EventData {
+  const { at, output } = format.usage;
+  const joined = format.join(earlier, later);
+  if (!at) return sumUsage(earlier, joined, output);
+  const [before, after] = [earlier[at], joined[at]];
+  return { ...joined, [at]: isRecord(before) && isRecord(after) ? sumUsage(before, after, output) : (before ?? after) };
+}

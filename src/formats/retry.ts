@@ -1,0 +1,193 @@
+// The retry loop of every format. When a reply has a blocked call, or gets a question or a nudge, it is sent back to
+// the model with our notes, and the client later receives all the replies as one response.
+import { didNotRun, PREFIX } from "../engine/fates.ts";
+import type { CallDecision } from "../session/decision.ts";
+import { isRecord } from "../util/values.ts";
+import type { Feedback } from "./format.ts";
+import { type Codec, type RelayCallbacks, reportError, type Served } from "./parts.ts";
+import { KEEP_ALIVE_MILLISECONDS, Relay } from "./relay.ts";
+
+/** Each retry costs the user money. */
+export const MAX_RETRIES = 2;
+
+/** The result of a call that had no fault of its own, in a reply that is retried. */
+export const NOT_RUN = `${didNotRun("this call")} Another call of the same reply was stopped, so none of them ran.\nSend this call again if it is still needed.`;
+
+/** One reply of the model, read through a relay that holds back its calls until it is known whether all may run. */
+export class Attempt<Event = unknown> implements Feedback {
+  readonly relay: Relay<Event>;
+  /** The note on each blocked call, by the call's id. */
+  readonly blockedCalls = new Map<string, string>();
+  note: string | undefined;
+  /** The whole text of a reply that got a `note`. */
+  private fullText = "";
+  private readonly unreported: [string, CallDecision][] = [];
+
+  constructor(
+    readonly codec: Codec<Event>,
+    readonly callbacks: RelayCallbacks,
+  ) {
+    this.relay = new Relay(codec, {
+      ...callbacks,
+      holdsCalls: true,
+      onReply: async (reply) => {
+        const decision = await callbacks.onReply(reply);
+        if (decision.action !== "blocked") return decision;
+        [this.note, this.fullText] = [decision.note, reply.content];
+        // A rewrite without calls makes the relay cut the text down to the decision's `content`.
+        return { ...decision, action: "rewritten", calls: [] };
+      },
+      onCall: (id, decision) => {
+        this.unreported.push([id, decision]);
+        if (decision.action === "blocked") this.blockedCalls.set(id, decision.note ?? "");
+      },
+    });
+  }
+
+  get needsRetry(): boolean {
+    return this.note !== undefined || this.blockedCalls.size > 0;
+  }
+
+  /** The end of the text, which looks like a call and is kept from the client until the model has answered our question. */
+  get withheldText(): string {
+    return this.fullText.slice(this.relay.text.length);
+  }
+
+  get served(): Served {
+    return this.codec.served?.() ?? {};
+  }
+
+  resultOf(callId: string): string {
+    return this.blockedCalls.get(callId) ?? NOT_RUN;
+  }
+
+  /** Calls `onCall` for the calls decided since the last time. If any is blocked, the others never run and are left out. */
+  protected reportCalls(): void {
+    for (const [id, decision] of this.unreported.splice(0))
+      try {
+        if (this.blockedCalls.size === 0 || this.blockedCalls.has(id)) this.callbacks.onCall?.(id, decision);
+      } catch (error) {
+        reportError(this.callbacks, "onCall", error);
+      }
+  }
+}
+
+/** Why a retry brought no reply. */
+export type Failure = { kind: "status"; status: number } | { kind: "incomplete" | "connection" | "other" };
+
+const FAILURE_TEXTS = {
+  incomplete: "the server's reply broke off",
+  connection: "the connection to the server failed",
+  other: "the request failed",
+};
+
+export function describeFailure(failure: Failure): string {
+  return failure.kind === "status" ? `the server answered with status ${failure.status}` : FAILURE_TEXTS[failure.kind];
+}
+
+/** What the retry loop needs from a transport: HTTP, or a model of the AI SDK. */
+export interface Transport<Request, Reply extends Attempt> {
+  /** The request that brought the first reply. */
+  request: Request;
+  maxRetries: number;
+  /** Adds a reply and our notes on it to the request that brought it. */
+  retryRequest(request: Request, reply: Reply): Request;
+  /** Reads the reply to its end, because one that fails part-way must not reach the client. */
+  send(request: Request, canRetryAgain: boolean): Promise<Reply | Failure>;
+}
+
+export interface RetryResult<Reply extends Attempt> {
+  /** Every complete reply in order, the first included. `ending` is text that the client gets after the reply's own. */
+  replies: { attempt: Reply; ending: string }[];
+  failure: Failure | undefined;
+}
+
+/** Retries until a reply may go to the client, the retries are used up, a request fails or the client has left. */
+export async function retry<Request, Reply extends Attempt>(
+  first: Reply,
+  transport: Transport<Request, Reply>,
+  signal: AbortSignal | undefined,
+): Promise<RetryResult<Reply>> {
+  const attempts = [first];
+  let [last, request] = [first, transport.request];
+  let failure: Failure | undefined;
+  while (last.needsRetry && attempts.length <= transport.maxRetries && !signal?.aborted) {
+    try {
+      request = transport.retryRequest(request, last);
+    } catch (error) {
+      reportError(last.callbacks, "retry", error);
+      break;
+    }
+    const sent = await transport.send(request, attempts.length < transport.maxRetries);
+    if (!(sent instanceof Attempt)) {
+      failure = sent;
+      break;
+    }
+    attempts.push(sent);
+    last = sent;
+  }
+  const replies = attempts.map((attempt, at) => ({
+    attempt,
+    ending: attempt.needsRetry ? endingOf(attempt, attempts.slice(at + 1), failure) : "",
+  }));
+  return { replies, failure };
+}
+
+/** Withheld text is shown after all, unless a later reply made a call or repeated that text. */
+function endingOf(attempt: Attempt, later: readonly Attempt[], failure: Failure | undefined): string {
+  const { blockedCalls, withheldText } = attempt;
+  const last = later.at(-1);
+  if (!last) return blockedCalls.size > 0 ? explainBlockedCalls(attempt, failure) : withheldText;
+  const endsInCall = !last.needsRetry && last.relay.seen.has("call");
+  const isRepeated = later.some((each) => (each.relay.text + each.withheldText).includes(withheldText));
+  return endsInCall || isRepeated ? "" : withheldText;
+}
+
+/** Ends a response whose last reply is still blocked. The user reads it, and the model does in the next request. */
+function explainBlockedCalls({ blockedCalls, relay }: Attempt, failure: Failure | undefined): string {
+  const faults = new Set([...blockedCalls.values()].map((note) => note.split("\n", 1)[0]?.replace(`${PREFIX} `, "")));
+  const why = failure ? `The model could not be asked again: ${describeFailure(failure)}.` : "No tries are left.";
+  const lines = [`${PREFIX} No call of this reply ran. ${why}`, ...faults, "Send the call again, corrected."];
+  return `${relay.text.trim() ? "\n\n" : ""}${lines.join("\n")}`;
+}
+
+/** Yields keep-alive events until `pending` has its result, so that the client's idle timer does not fire meanwhile. */
+export async function* keepAliveUntil<Event, Result extends object>(
+  pending: Promise<Result>,
+  keepAlive: () => Event | undefined,
+): AsyncGenerator<Event, Result> {
+  for (;;) {
+    let timer: Parameters<typeof clearTimeout>[0];
+    const tick = new Promise<undefined>((resolve) => {
+      timer = setTimeout(resolve, KEEP_ALIVE_MILLISECONDS);
+    });
+    const result = await Promise.race([pending, tick]).finally(() => clearTimeout(timer));
+    if (result) return result;
+    const event = keepAlive();
+    if (event !== undefined) yield event;
+  }
+}
+
+/** Adds two token counts, or two objects of them key by key. */
+function addCounts(earlier: unknown, later: unknown): unknown {
+  if (typeof earlier === "number") return earlier + (typeof later === "number" ? later : 0);
+  if (!isRecord(earlier) || !isRecord(later)) return later ?? earlier;
+  const keys = Object.keys({ ...earlier, ...later });
+  return Object.fromEntries(keys.map((key) => [key, addCounts(earlier[key], later[key])]));
+}
+
+/**
+ * The usage of two replies that are joined. Output tokens, which `outputField` names, and the cost are summed. Input
+ * tokens are the later request's, because agents read them as the size of their context.
+ */
+export function sumUsage<Usage extends Record<string, unknown>>(
+  earlier: Usage,
+  later: Usage,
+  outputField: string,
+): Usage {
+  const sums: Record<string, unknown> = {};
+  for (const field of [outputField, `${outputField}_details`, "cost"])
+    if (field in earlier) sums[field] = addCounts(earlier[field], later[field]);
+  if (typeof later.total_tokens === "number") sums.total_tokens = addCounts(earlier[outputField], later.total_tokens);
+  return { ...later, ...sums };
+}
