@@ -1,26 +1,30 @@
+// Checks one call's arguments. A valid call with nothing suspect in it passes at once. Otherwise the text is read into
+// a tree, the rules are applied until nothing changes, and the result is validated again.
 import { hasTooManyValues, TOO_MANY_VALUES } from "../util/json-size.ts";
-import { tryParse } from "../util/values.ts";
+import { dig, isRecord, tryParse } from "../util/values.ts";
 import { hasNoArguments } from "./cut-off.ts";
 import { diagnose, findWarnings } from "./diagnose.ts";
-import { buildTree, tokenize } from "./json/parse.ts";
-import type { JsonNode } from "./json/tree.ts";
-import { Declined, MAX_PAYLOAD_BYTES, resetLimits } from "./limits.ts";
-import { findMarker } from "./markers.ts";
+import type { MarkerFamily } from "./families/family.ts";
+import { asksForDryRun, isContent, isPath } from "./fields.ts";
+import { buildTree, parseStrict, tokenize } from "./json/parse.ts";
+import { arrayNode, childPointer, type JsonNode, type Member, objectNode } from "./json/tree.ts";
+import { checkDepth, Declined, MAX_PAYLOAD_BYTES, resetLimits, tick } from "./limits.ts";
+import { endsInClosers, findMarker, hasStrayThinkCloser, leaksIntoContent } from "./markers.ts";
 import { suspectMessage } from "./messages.ts";
 import { rejected, repaired, unchecked, valid } from "./outcomes.ts";
-import { cutOff, Refusal, refuse } from "./refusal.ts";
-import { autolink } from "./rules/autolink.ts";
+import { cutOff, Refusal, refuse, unlessRefused } from "./refusal.ts";
+import { autolink, withoutAutolinks } from "./rules/autolink.ts";
+import { mayBeEnvelope } from "./rules/envelope.ts";
 import { rulesAt } from "./rules/index.ts";
-import { pathLineBreak } from "./rules/path-line-break.ts";
+import { isBrokenPath, pathLineBreak } from "./rules/path-line-break.ts";
 import type { Rewrite, RuleContext } from "./rules/rule.ts";
 import { describeLeak, findSwallowed, templateMarkers } from "./rules/template-markers.ts";
 import { declaredAnywhere } from "./schema/subschema.ts";
+import { findUnknownKeys } from "./schema/unknown-keys.ts";
 import { ANYTHING, type Validators } from "./schema/validators.ts";
 import { SchemaView } from "./schema/view.ts";
 import { SchemaRepairer } from "./schema-repairer.ts";
-import { hasDoubtfulField, isPlainlyValid, isSuspect } from "./screen.ts";
 import type { Change, Finding, Outcome, Policy } from "./types.ts";
-import { usualRepairs } from "./without-schema.ts";
 
 export interface ArgumentCheck {
   tool: string;
@@ -37,8 +41,53 @@ const AT_TOKEN_LIMIT = "the reply hit the token limit in this call, so its last 
 const MIXED_FIELDS =
   "several fields are strings that hold JSON, and they escape backslashes in different ways. Send the JSON itself";
 
-/** `sent` is the value of `text`, if that is JSON. */
-function read(text: string, sent: unknown, context: RuleContext): Rewrite {
+/** Whether a key or string holds an autolink, a leaked marker or a path with a line break. */
+function hasSuspectText(
+  value: unknown,
+  families: readonly MarkerFamily[],
+  name = "",
+  depth = 0,
+  isItem = false,
+): boolean {
+  checkDepth(depth);
+  if (typeof value === "string") {
+    if (findMarker(value, families) >= 0 && (!isContent(name, value) || leaksIntoContent(value, families))) return true;
+    if (endsInClosers(value, name, families) || hasStrayThinkCloser(value, name, families)) return true;
+    if (isBrokenPath(name, value, isItem)) return true;
+    return !value.includes("\n") && value.includes("](") && isPath(name, value) && withoutAutolinks(value) !== value;
+  }
+  if (Array.isArray(value)) return value.some((item) => hasSuspectText(item, families, name, depth + 1, true));
+  if (!isRecord(value)) return false;
+  return Object.keys(value).some(
+    (key) => findMarker(key, families) >= 0 || hasSuspectText(value[key], families, key, depth + 1),
+  );
+}
+
+/** Whether a call has an undeclared field, or a blank one that the host's table forbids. A schema may allow either. */
+function hasIgnoredOrBlankField(call: unknown, view: SchemaView, { builtIn = {} }: Policy): boolean {
+  const neverBlank = [...(builtIn.blanks ?? []), ...Object.keys(builtIn.labels ?? {})];
+  return neverBlank.some((field) => dig(call, field) === "") || findUnknownKeys(view, call).length > 0;
+}
+
+/**
+ * The fast path for most calls: whether the arguments pass their schema, and have none of the faults that a schema lets
+ * through. `false` only means that the rules have to decide.
+ */
+function needsNoRules(value: unknown, validators: Validators, policy: Policy): boolean {
+  try {
+    if (mayBeEnvelope(value) || hasSuspectText(value, policy.markerFamilies) || !validators.at("")(value)) return false;
+    const view = new SchemaView(validators);
+    return !hasIgnoredOrBlankField(value, view, policy) && findSwallowed(value, view).length === 0;
+  } catch {
+    return false;
+  }
+}
+
+/**
+ * Reads the arguments into a tree, with the text rules if they are not JSON. `sent` is the parsed `text`, if it is
+ * JSON.
+ */
+function readArguments(text: string, sent: unknown, context: RuleContext): Rewrite {
   if (sent !== undefined) return { node: buildTree(tokenize(text)), changes: [] };
   const { markerFamilies, disabledRules } = context.policy;
   try {
@@ -57,7 +106,7 @@ function read(text: string, sent: unknown, context: RuleContext): Rewrite {
 function applyRules(start: Rewrite, context: RuleContext): Rewrite {
   const { view, policy } = context;
   const repair = (node: JsonNode): Rewrite | undefined =>
-    view.validators.at("")(node.value) && !hasDoubtfulField(node.value, view, policy)
+    view.validators.at("")(node.value) && !hasIgnoredOrBlankField(node.value, view, policy)
       ? undefined
       : new SchemaRepairer(context).repair(node, { path: "", name: "", role: "root", schemas: view.root });
   const steps = [...rulesAt("before", policy), { apply: repair }, ...rulesAt("after", policy)];
@@ -78,9 +127,10 @@ function contextFor({ tool, policy }: ArgumentCheck, validators: Validators): Ru
   return { tool, policy, view: new SchemaView(validators), escapeStyles: new Set(), keptNulls: new Set() };
 }
 
-/** What stands in an invalid call's way, with any dry run that an open schema would let the tool ignore. */
+/** The faults of an invalid call, plus any dry-run field that an open schema would let the tool ignore. */
 function faultsOf({ view, keptNulls }: RuleContext, node: JsonNode): Finding[] {
-  // A `value` problem goes to the tool, which may well take the null although its schema does not say so.
+  // A kept null counts as a `value` problem, which is passed on to the tool. The tool may well accept the null,
+  // although its schema does not say so.
   const findings = diagnose(view, node).map(
     (finding): Finding => (keptNulls.has(finding.path) ? { ...finding, kind: "value" } : finding),
   );
@@ -96,50 +146,88 @@ function checkWithSchema(call: ArgumentCheck, sent: unknown, validators: Validat
   const families = checksMarkers ? policy.markerFamilies : [];
   const passesAsSent = (): boolean => sent !== undefined && validate(sent);
   try {
-    const rewrite = applyRules(read(call.text, sent, context), context);
+    const rewrite = applyRules(readArguments(call.text, sent, context), context);
     if (validate(rewrite.node.value)) {
       const warnings = findWarnings(view, rewrite.node.value);
       return rewrite.changes.length > 0 ? repaired(call, rewrite, warnings) : valid(call, warnings);
     }
-    // A call that passes as sent and fails after its repairs is left as sent, unless they showed that it passed only
-    // by accident: inside an envelope, or thanks to a tag that the schema does not ask for.
+    // A call that is valid as sent but invalid after its repairs is left as sent, unless the repairs show that it was
+    // valid only by accident: inside an envelope, or thanks to a tag that the schema does not ask for.
     const uncoversFault = ({ rule }: Change): boolean =>
       rule === "template-markers" ? findMarker(JSON.stringify(validators.schema), families) < 0 : rule === "envelope";
     if (passesAsSent() && !rewrite.changes.some(uncoversFault)) return valid(call, findWarnings(view, sent));
     return rejected(call, faultsOf(context, rewrite.node), rewrite);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    // A duplicate key stands in the way of a repair, but is no fault in a call that needs none.
+    // A rule may refuse a call that needs no repair, for example over a duplicate key. Such a call passes.
     const hidesFault = (): boolean =>
-      isSuspect(sent, families) || (checksMarkers && findSwallowed(sent, view).length > 0);
+      hasSuspectText(sent, families) || (checksMarkers && findSwallowed(sent, view).length > 0);
     return passesAsSent() && !hidesFault() ? valid(call, findWarnings(view, sent)) : rejected(call, error.findings);
   }
+}
+
+/**
+ * Drops null fields and decodes stringified lists. These are applied only with `repairWithoutSchema`, because either
+ * form may be just what the tool wants.
+ */
+function repairsWithoutSchema(root: JsonNode, { disabledRules }: Policy): Rewrite {
+  const changes: Change[] = [];
+  const visitMember = ([key, child]: Member, parent: string): Member[] => {
+    const path = childPointer(parent, key);
+    const { value } = child;
+    if (value === null && !asksForDryRun(key) && !disabledRules.has("optional-null")) {
+      changes.push({ rule: "optional-null", path, detail: "sent null; an unused optional field is left out" });
+      return [];
+    }
+    const looksLikeList = typeof value === "string" && value.startsWith("[") && !isContent(key, value);
+    const list =
+      looksLikeList && !disabledRules.has("stringified-collection")
+        ? unlessRefused(() => parseStrict(value))
+        : undefined;
+    if (list)
+      changes.push({
+        rule: "stringified-collection",
+        path,
+        detail: "sent a string that holds a JSON list; a list is sent unquoted",
+      });
+    return [[key, visit(list ?? child, path)]];
+  };
+  const visit = (node: JsonNode, path: string): JsonNode => {
+    tick();
+    if (node.kind === "array")
+      return arrayNode(node.items.map((item, index) => visit(item, childPointer(path, index))));
+    return node.kind === "object" ? objectNode(node.members.flatMap((member) => visitMember(member, path))) : node;
+  };
+  return { node: visit(root, ""), changes };
 }
 
 function checkWithoutSchema(call: ArgumentCheck, sent: unknown): Outcome {
   const { tool, text, policy } = call;
   const context = contextFor(call, ANYTHING);
   try {
-    const { node, changes: unreadable } = read(text, sent, context);
+    const { node, changes: unreadable } = readArguments(text, sent, context);
     const leaks = policy.disabledRules.has("template-markers") ? undefined : templateMarkers.apply(node, context);
     const unfixable = [...unreadable, ...(leaks?.changes ?? [])];
     if (unfixable.length > 0) return unchecked(call, suspectMessage(tool, unfixable));
 
     if (!policy.disabledRules.has("path-line-break")) pathLineBreak.apply(node, context);
 
-    const usual = usualRepairs(node, policy);
-    const base: Rewrite = policy.repairWithoutSchema ? usual : { node, changes: [] };
+    const likely = repairsWithoutSchema(node, policy);
+    const base: Rewrite = policy.repairWithoutSchema ? likely : { node, changes: [] };
     const links = policy.disabledRules.has("autolink") ? undefined : autolink.apply(base.node, context);
     const changes = [...base.changes, ...(links?.changes ?? [])];
     if (changes.length > 0) return repaired(call, { node: links?.node ?? base.node, changes });
-    return unchecked(call, usual.changes.length > 0 ? suspectMessage(tool, usual.changes) : undefined);
+    return unchecked(call, likely.changes.length > 0 ? suspectMessage(tool, likely.changes) : undefined);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     return unchecked(call, suspectMessage(tool, error.findings));
   }
 }
 
-/** The call is cut off whatever its text. Its other faults and safe repairs count if the model sends it again. */
+/**
+ * Rejects the call as cut off, even if its JSON is whole. Its other faults and safe repairs are reported too, for use
+ * if the model sends it again.
+ */
 function checkAtTokenLimit(call: ArgumentCheck): Outcome {
   const { text, validators } = call;
   const outcome = checkArguments({ ...call, cutOff: false });
@@ -164,7 +252,7 @@ export function checkArguments(call: ArgumentCheck): Outcome {
     const sent = tryParse(text);
     resetLimits();
     if (!validators) return checkWithoutSchema(call, sent);
-    if (sent !== undefined && isPlainlyValid(sent, validators, policy)) return valid(call);
+    if (sent !== undefined && needsNoRules(sent, validators, policy)) return valid(call);
     return checkWithSchema(call, sent, validators);
   } catch (error) {
     const reason = error instanceof Declined ? error.message : `the check failed with a ${(error as Error).name}`;

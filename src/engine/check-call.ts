@@ -1,14 +1,20 @@
 import { checkArguments } from "./check-arguments.ts";
 import { ANYTHING } from "./schema/validators.ts";
-import { isArgumentFault, notKnownMessage, notOfferedMessage, renamedMessage } from "./tool-names/messages.ts";
-import { suggestTools, toolsNamedBy } from "./tool-names.ts";
+import {
+  isArgumentFault,
+  notKnownMessage,
+  notOfferedMessage,
+  renamedMessage,
+  suggestTools,
+  toolsNamedBy,
+} from "./tool-names.ts";
 import type { Toolbox } from "./toolbox.ts";
 import type { Call, Outcome, Repair } from "./types.ts";
 
 /** Claude Code runs an MCP tool that it has deferred, though no list shows it. */
 const MAY_BE_UNLISTED = /^mcp__[\w-]+$/;
 
-function checkUnderName({ tool, arguments: text, cutOff }: Call, toolbox: Toolbox): Outcome {
+function checkAsNamed({ tool, arguments: text, cutOff }: Call, toolbox: Toolbox): Outcome {
   if (toolbox.isIgnored(tool) || toolbox.isFreeForm?.(tool))
     return { status: "unchecked", arguments: text, repairs: [] };
   return checkArguments({ tool, text, cutOff, validators: toolbox.validatorsOf(tool), policy: toolbox.policyOf(tool) });
@@ -40,13 +46,14 @@ function notOffered({ tool, arguments: text, cutOff }: Call, offered: readonly s
   };
 }
 
+/** For a host that does not list all its tools. The name is never changed or refused, but may get a suggestion. */
 function checkAmongKnown(call: Call, toolbox: Toolbox): Outcome {
   const { tool } = call;
   const { known = [] } = toolbox;
   const mayExist =
     known.length === 0 || known.includes(tool) || MAY_BE_UNLISTED.test(tool) || toolbox.validatorsOf(tool);
   const suggestions = mayExist ? [] : suggestTools(tool, known, toolbox);
-  if (suggestions.length === 0) return checkUnderName(call, toolbox);
+  if (suggestions.length === 0) return checkAsNamed(call, toolbox);
   return { status: "unchecked", arguments: call.arguments, repairs: [], message: notKnownMessage(tool, suggestions) };
 }
 
@@ -55,11 +62,11 @@ export function checkCall(call: Call, toolbox: Toolbox): Outcome {
   const { tool: sent } = call;
   const { offered } = toolbox;
   const isIgnored = toolbox.isIgnored(sent);
-  if (!offered) return isIgnored ? checkUnderName(call, toolbox) : checkAmongKnown(call, toolbox);
-  if (isIgnored || offered.includes(sent)) return { ...checkUnderName(call, toolbox), tool: sent };
+  if (!offered) return isIgnored ? checkAsNamed(call, toolbox) : checkAmongKnown(call, toolbox);
+  if (isIgnored || offered.includes(sent)) return { ...checkAsNamed(call, toolbox), tool: sent };
 
   const mayRename = !toolbox.policyOf(sent).disabledRules.has("tool-name");
-  const [tool, rival] = mayRename ? toolsNamedBy(sent, offered, toolbox) : [];
-  if (tool === undefined || rival !== undefined) return notOffered(call, offered, toolbox);
-  return withRename(checkUnderName({ ...call, tool }, toolbox), tool);
+  const [tool, another] = mayRename ? toolsNamedBy(sent, offered, toolbox) : [];
+  if (tool === undefined || another !== undefined) return notOffered(call, offered, toolbox);
+  return withRename(checkAsNamed({ ...call, tool }, toolbox), tool);
 }

@@ -1,5 +1,5 @@
-// Checks a reply that has no real call. The steps are in replies/: `scanner` finds blocks of tags, `attempt` picks those
-// that try to be calls, `leak` validates and judges them, and `stall` looks at a reply that has none.
+// Checks a reply that has no real call. The steps are in replies/: `scanner.ts` finds blocks of tags, `attempt.ts`
+// reads the calls in them, `leak.ts` decides whether those may run, and `stall.ts` looks at a reply that has none.
 import { resetLimits } from "./limits.ts";
 import { hasNoContent } from "./replies/damage.ts";
 import { checkLeak, type ScannedText } from "./replies/leak.ts";
@@ -28,13 +28,14 @@ function findFault(reply: Reply, toolbox: Toolbox): ReplyOutcome | undefined {
   const isEmpty = hasNoContent(content);
   const searched = isEmpty ? scan("reasoning", reasoning.length <= MAX_REPLY_LENGTH ? reasoning : "") : scanned;
   const leaked = checkLeak(reply, searched, toolbox);
-  // An attempt at a call is no stall, even where it is not recovered.
+  // A reply that attempts a call is not a stall, even if the call is not recovered.
   if (leaked) return disabledRules.has("leaked-call") ? undefined : leaked;
   if (disabledRules.has("stall")) return undefined;
 
-  const { isOpen, wasUnopened, answerStart } = scanned.scanner.thought;
+  const { isOpen, wasUnopened, answerStart } = scanned.scanner.inlineReasoning;
   const hasOwnReasoning = reasoning.trim() !== "";
-  // Where the server has taken the reasoning out, a lone closing tag is a stray one, and ends no reasoning.
+  // If the server has already separated the reasoning, a lone closing tag in the content is stray, and the text before
+  // it is part of the answer.
   const answer = isOpen ? "" : unframed(content.slice(hasOwnReasoning && wasUnopened ? 0 : answerStart));
   const stall = findStall(answer, hasOwnReasoning || isOpen || answerStart > 0, reply.cutOff ?? false);
   return stall && { status: "valid", calls: [], content, stalled: true, stall, message: nudgeOn(stall) };

@@ -5,7 +5,9 @@ export function hasNoArguments(text: string): boolean {
   return /^(?:\{\s*\})?$/.test(text.trim());
 }
 
-/** For a call in a reply that hit the token limit. The model had finished each earlier call that has arguments. */
+/**
+ * Whether a call may be unfinished, in a reply that hit the token limit. An earlier call that has arguments is whole.
+ */
 export function mayBeCutByLimit(text: string, isLastCall: boolean): boolean {
   return isLastCall || hasNoArguments(text);
 }

@@ -24,7 +24,7 @@ export interface Wording {
   field?: string | undefined;
 }
 
-/** Keeps a whole message within the length of any other. */
+/** The characters that a message may spend on the file's lines, so that it is no longer than our other messages. */
 const ROOM_FOR_LINES = 950;
 const SHOWN_PLACES = 3;
 const NAMED_PLACES = 12;
@@ -53,13 +53,15 @@ const WORDS: Readonly<Record<Fault, { cause: string; action?: string }>> = {
   equal: { cause: "is the same as the new text, so the edit would change nothing", action: CHANGE },
 };
 
-/** A line of the file, and the line of the quoted text that is set against it. */
+/** The index of a line in the file, and the line of the quoted text that it is compared with. */
 interface Difference {
   index: number;
   sent: string;
 }
 
-/** A wrong word comes before wrong spacing, which is often the same in every line. */
+/**
+ * The first line that differs. A wrong word takes priority over wrong spacing, which is often the same in every line.
+ */
 function firstDifference(file: FileLines, { first, last }: Place, quoted: string): Difference | undefined {
   const sent = linesOf(quoted).filter((line) => !isBlank(line));
   const rows: Difference[] = [];
@@ -150,7 +152,7 @@ export function missMessage(file: FileLines, miss: Miss, wording: Wording): stri
 
   const shown = miss.places.slice(0, SHOWN_PLACES).filter(({ first }, at) => first !== miss.places[at - 1]?.first);
   const differences = shown.map((place) => firstDifference(file, place, miss.quoted));
-  // The lines around a place are what tells it from the others.
+  // With several places, the lines around each are shown too, so that the model can tell them apart.
   const margin = miss.fault === "several" ? 1 : 0;
   const blocks = shown.map(({ first, last }, at) => {
     const place = { first: Math.max(0, first - margin), last: Math.min(file.lines.length - 1, last + margin) };

@@ -29,7 +29,7 @@ export interface Family {
   /**
    * The tags around reasoning. All families' tags are recognised for every model, so only one has to list `<think>`.
    */
-  thought?: ReasoningTags;
+  reasoningTags?: ReasoningTags;
   /** Makes a call's id, if the family's providers accept only ids of a certain form. */
   callId?(tool: string, index: number): string;
 }

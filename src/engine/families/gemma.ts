@@ -43,7 +43,7 @@ const TEMPLATE = {
   callMarkup: ["|tool_call>", "tool_call|", "function_call>", "<escape>"],
   grammars: [GEMMA_4, FUNCTION_GEMMA],
   framing: String.raw`<\|tool_response>|<turn\|>|<start_function_response>|<end_of_turn>|<eos>`,
-  thought: { open: String.raw`<\|channel>`, close: String.raw`<channel\|>` },
+  reasoningTags: { open: String.raw`<\|channel>`, close: String.raw`<channel\|>` },
 };
 
 export const gemma: Family = {

@@ -27,7 +27,7 @@ export const harmony: Family = {
   callMarkup: ["to=functions", "|channel|"],
   grammars: [messages],
   framing: `${token("end", "return")}|(?:${START})?${token("channel")}(?:final|commentary)${token("message")}`,
-  thought: {
+  reasoningTags: {
     open: `(?:${START})?${token("channel")}analysis${token("message")}`,
     close: token("end"),
     needsOpener: true,

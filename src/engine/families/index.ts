@@ -30,7 +30,7 @@ export const FAMILIES: readonly Family[] = [
 
 /** The tags around reasoning: those of the templates, and the spellings that models of any family make up. */
 export const REASONING_TAGS: readonly ReasoningTags[] = [
-  ...FAMILIES.flatMap(({ thought }) => thought ?? []),
+  ...FAMILIES.flatMap(({ reasoningTags }) => reasoningTags ?? []),
   { open: "<(?:thinking|thought|seed:think)>", close: "</(?:thinking|thought|seed:think)>", needsOpener: true },
 ];
 

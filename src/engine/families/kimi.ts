@@ -63,6 +63,6 @@ export const kimi: Family = {
   callMarkup: ["tool_call_begin", "section_begin|", "|sep|"],
   grammars: [k2, k3],
   framing: `${token("im_end", "end_of_msg")}|${opening("response")}|${closing("(?:response|message)")}`,
-  thought: { open: opening("think"), close: closing("think") },
+  reasoningTags: { open: opening("think"), close: closing("think") },
   callId: (tool, index) => `functions.${tool}:${index}`,
 };

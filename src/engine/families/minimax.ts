@@ -63,5 +63,5 @@ export const minimax: Family = {
   callMarkup: ["minimax:tool_call", "<invoke"],
   grammars: [m2, m3],
   framing: String.raw`\[e~\[`,
-  thought: { open: "<mm:think>", close: "</mm:think>" },
+  reasoningTags: { open: "<mm:think>", close: "</mm:think>" },
 };

@@ -26,6 +26,6 @@ export const mistral: Family = {
   callMarkup: ["[TOOL_CALLS]", "[ARGS]"],
   grammars: [toolCalls],
   framing: "</s>",
-  thought: { open: String.raw`\[THINK\]`, close: String.raw`\[/THINK\]` },
+  reasoningTags: { open: String.raw`\[THINK\]`, close: String.raw`\[/THINK\]` },
   callId: () => randomId(9),
 };

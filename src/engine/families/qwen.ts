@@ -45,5 +45,5 @@ export const qwen: Family = {
   callMarkup: ["tool_call>", "<function="],
   grammars: [qwenJson, qwenXml],
   framing: token("im_end", "endoftext", "end_of_text"),
-  thought: { open: "<think>", close: "</think>" },
+  reasoningTags: { open: "<think>", close: "</think>" },
 };

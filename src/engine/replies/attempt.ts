@@ -154,7 +154,7 @@ function attemptInLastBlock(
   scanner: BlockScanner,
   context: AttemptContext,
 ): Attempt | undefined {
-  const { body, unread, thought } = scanner;
+  const { body, unread, inlineReasoning } = scanner;
   const bodyStart = body && text.trimEnd().length - unread.length - body.text.length;
   const closed = bodyStart === undefined ? undefined : withBodyClosed(open, text, bodyStart);
   const block = closed ?? open;
@@ -166,7 +166,7 @@ function attemptInLastBlock(
   const looksEnded = isEnded || context.cutOff || /[}\])"]\s*$/.test(text.slice(-200));
   if (grammar.isBare && (tool === undefined || !looksEnded)) return undefined;
 
-  const before = text.slice(thought.answerStart, block.start);
+  const before = text.slice(inlineReasoning.answerStart, block.start);
   const placement = block.startsAnswer ? "alone" : placementOf(text.slice(block.start), before);
   const blocks = [...earlier, block];
   const found = { start: (earlier[0] ?? block).start, writtenCalls: writtenCallsIn(blocks, text), grammar };
@@ -195,7 +195,7 @@ function attemptBeforeProse(blocks: readonly Block[], text: string, context: Att
 
 /** `scanner` must have read `text`, without its trailing white space. */
 export function findAttempt(text: string, scanner: BlockScanner, context: AttemptContext): Attempt | undefined {
-  const { block, thought } = scanner;
+  const { block, inlineReasoning } = scanner;
   const earlier = scanner.earlier.filter((each) =>
     each.grammar.isBare ? toolIn(each, context) : !isMention(each) && !isEmptyList(each, text),
   );
@@ -203,10 +203,10 @@ export function findAttempt(text: string, scanner: BlockScanner, context: Attemp
 
   const followed = attemptBeforeProse(earlier, text, context);
   if (block || scanner.markdown.isLineQuoted()) return followed;
-  const start = earlier[0]?.start ?? Math.max(thought.answerStart, text.trimEnd().lastIndexOf("\n\n"));
+  const start = earlier[0]?.start ?? Math.max(inlineReasoning.answerStart, text.trimEnd().lastIndexOf("\n\n"));
   const found = { start, writtenCalls: writtenCallsIn(earlier, text) };
   if (endsInOpener(scanner)) return { ...found, form: "unfinished" };
   if (endsInDamage(text, earlier.at(-1))) return { ...found, form: "malformed" };
-  const unknown = followed ? undefined : findUnknownMarkup(text, thought.answerStart, context.isTool);
+  const unknown = followed ? undefined : findUnknownMarkup(text, inlineReasoning.answerStart, context.isTool);
   return unknown ? { ...unknown, form: "malformed", writtenCalls: [] } : followed;
 }

@@ -42,20 +42,23 @@ function markupOf({ grammar }: Attempt, ownGrammars: readonly Grammar[] = []): s
   return [...new Set(families.flatMap(({ callMarkup }) => callMarkup))];
 }
 
-/** Text before a lone `</think>` is reasoning, unless it leads up to something or the reply has its reasoning elsewhere. */
-function mayLeadWithProse({ text, scanner: { thought } }: ScannedText, { reasoning }: Reply): boolean {
-  const lead = thought.wasUnopened ? unframed(text.slice(0, thought.answerStart)) : "";
+/**
+ * Text before a lone `</think>` usually is reasoning. It may be prose if it ends in a colon, or if the reply has
+ * separate reasoning.
+ */
+function mayLeadWithProse({ text, scanner: { inlineReasoning } }: ScannedText, { reasoning }: Reply): boolean {
+  const lead = inlineReasoning.wasUnopened ? unframed(text.slice(0, inlineReasoning.answerStart)) : "";
   return lead !== "" && (!!reasoning?.trim() || /[:：]$/.test(lead));
 }
 
-/** How far the place and the grammar of an attempt show that it was meant to run. */
-function judge(
+/** Judges from an attempt's position and grammar whether the model meant it to run. */
+function assessIntent(
   { form, grammar, placement }: Attempt,
   scanned: ScannedText,
   reply: Reply,
   ownGrammars: Grammar[] | undefined,
 ): Pick<Leak, "isAlone"> & { doubt: Doubt | undefined } {
-  const isInReasoning = scanned.field === "reasoning" || scanned.scanner.thought.isOpen;
+  const isInReasoning = scanned.field === "reasoning" || scanned.scanner.inlineReasoning.isOpen;
   const isWholeAnswer = !isInReasoning && placement === "alone" && !mayLeadWithProse(scanned, reply);
   const isAlone = isWholeAnswer || (isInReasoning && (placement === "alone" || placement === "after-prose"));
   if (form !== "whole" || placement === "inline" || !grammar) return { isAlone, doubt: "other" };
@@ -83,10 +86,11 @@ export function checkLeak(reply: Reply, scanned: ScannedText, toolbox: Toolbox):
   const ownGrammars = grammarsOf(toolbox);
   const isTool = (name: string | undefined): boolean => soleTool(name, toolbox) !== undefined;
   const attempt = findAttempt(text, scanner, { ownGrammars, isTool, cutOff });
-  // Reasoning that goes on after a call has only considered it.
-  if (!attempt || (attempt.form === "followed" && (field === "reasoning" || scanner.thought.isOpen))) return undefined;
+  // If the reasoning goes on after a call, the model has only considered the call.
+  if (!attempt || (attempt.form === "followed" && (field === "reasoning" || scanner.inlineReasoning.isOpen)))
+    return undefined;
 
-  const { doubt, isAlone } = judge(attempt, scanned, reply, ownGrammars);
+  const { doubt, isAlone } = assessIntent(attempt, scanned, reply, ownGrammars);
   const leak: Leak = {
     written: text.slice(attempt.start),
     writtenCalls: attempt.writtenCalls,

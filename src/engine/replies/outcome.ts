@@ -8,10 +8,9 @@ export interface RecoveredCall extends Call {
 }
 
 /**
- * Why calls that came as text may not have been meant to run.
- * - `prose`: they follow prose, or end the reasoning.
- * - `bare`: the reply is only JSON or a Python list, with no tags.
- * - `other`: any graver doubt. Unlike the first two, `trustTextCalls` does not overrule it.
+ * Why calls that came as text may not have been meant to run: they follow `prose` or end the reasoning; the reply is
+ * only `bare` JSON or a Python list, with no tags; or some `other`, more serious reason. `trustTextCalls` overrules
+ * only the first two.
  */
 export type Doubt = "prose" | "bare" | "other";
 

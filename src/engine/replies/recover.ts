@@ -17,7 +17,10 @@ import type { RecoveredCall } from "./outcome.ts";
 
 export interface TypedArguments {
   text: string;
-  /** Undeclared keys whose value was left as text, though it could be JSON. A rule may yet give them a declared name. */
+  /**
+   * Undeclared keys whose value was left as text, though it could be JSON. The call is recovered only if a rule then
+   * renames or drops them.
+   */
   doubtful: string[];
 }
 
@@ -38,12 +41,12 @@ function typeArguments(fields: readonly Field[], validators: Validators | undefi
   const allows = (schemas: Subschemas, type: JsonType): boolean =>
     schemas.length === 0 || schemas.some((subschema) => view.types([subschema]).includes(type));
 
-  const typeText = (text: string, schemas: Subschemas, onSilence: () => void): JsonNode => {
+  const typeText = (text: string, schemas: Subschemas, onUnknownType: () => void): JsonNode => {
     const takesOnlyText =
       schemas.length > 0 && schemas.every((subschema) => view.types([subschema]).join() === "string");
     const json = takesOnlyText ? undefined : readJson(text);
     if (!json || typeof json.value === "string" || !allows(schemas, typeOf(json.value))) return stringNode(text);
-    if (schemas.length === 0) onSilence();
+    if (schemas.length === 0) onUnknownType();
     else if (!schemas.some((subschema) => view.accepts([subschema], text))) return json;
     else if (schemas.some((subschema) => view.accepts([subschema], json.value))) refuseUntyped();
     return stringNode(text);
@@ -60,11 +63,11 @@ function typeArguments(fields: readonly Field[], validators: Validators | undefi
     );
   };
 
-  const typeValue = (value: Value, all: Subschemas, depth: number, onSilence: () => void): JsonNode => {
+  const typeValue = (value: Value, all: Subschemas, depth: number, onUnknownType: () => void): JsonNode => {
     checkDepth(depth);
     const schemas = all.filter((subschema) => !subschema.forbidden);
     if (value.kind === "elements") return typeElements(value.fields, schemas, depth);
-    if (value.kind === "untyped") return typeText(value.text, schemas, onSilence);
+    if (value.kind === "untyped") return typeText(value.text, schemas, onUnknownType);
     return (value.kind === "json" && readJson(value.text)) || stringNode(value.text);
   };
 
@@ -72,8 +75,8 @@ function typeArguments(fields: readonly Field[], validators: Validators | undefi
     const typed = new Map<string, JsonNode>();
     for (const [key, value] of members) {
       if (typed.has(key)) refuseDuplicate(key);
-      const onSilence = depth === 0 ? () => void doubtful.push(key) : refuseUntyped;
-      typed.set(key, typeValue(value, view.property(parts, key), depth + 1, onSilence));
+      const onUnknownType = depth === 0 ? () => void doubtful.push(key) : refuseUntyped;
+      typed.set(key, typeValue(value, view.property(parts, key), depth + 1, onUnknownType));
     }
     return objectNode([...typed]);
   };
@@ -81,7 +84,7 @@ function typeArguments(fields: readonly Field[], validators: Validators | undefi
   return { text: print(typeObject(fields, view.possibleParts(view.root), 0)), doubtful };
 }
 
-/** Why a call may not run. `fault` is for the model, where there is more to say than to send a real call. */
+/** Why a call may not run. `fault` is text for the model, if there is more to tell it than to send a real call. */
 export interface Obstacle {
   tool?: string | undefined;
   fault?: string | undefined;

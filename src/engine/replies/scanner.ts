@@ -46,7 +46,7 @@ export class BlockScanner {
   /** The blocks before it, from the end of the reasoning on. */
   earlier: Block[] = [];
   markdown = new MarkdownPosition();
-  readonly thought = new ReasoningPosition();
+  readonly inlineReasoning = new ReasoningPosition();
   /** The end of the text, which cannot be read until more comes. */
   unread = "";
   /** The body of the block's last tag, while it is open. */
@@ -96,8 +96,8 @@ export class BlockScanner {
   }
 
   private readReasoningTag(text: string, at: number): number | "unfinished" | undefined {
-    const start = this.thought.takeStart(text, at, !this.isBlank);
-    const match = start ?? this.thought.matchEnd(text, at, this.markdown);
+    const start = this.inlineReasoning.takeStart(text, at, !this.isBlank);
+    const match = start ?? this.inlineReasoning.matchEnd(text, at, this.markdown);
     if (match === undefined || match === "unfinished") return match;
     const end = at + match[0].length;
     if (!start) this.startAnswer(this.offset + end);
@@ -108,7 +108,7 @@ export class BlockScanner {
     this.block = this.reasoningEnd = undefined;
     this.earlier = [];
     this.markdown = new MarkdownPosition();
-    this.thought.end(start);
+    this.inlineReasoning.end(start);
     this.isBlank = true;
   }
 
@@ -151,7 +151,8 @@ export class BlockScanner {
     if (framing === "unfinished") return undefined;
     if (framing) {
       const end = at + framing[0].length;
-      if (Array.isArray(this.thought.matchEnd(text, at, this.markdown))) this.reasoningEnd ??= this.offset + end;
+      if (Array.isArray(this.inlineReasoning.matchEnd(text, at, this.markdown)))
+        this.reasoningEnd ??= this.offset + end;
       return end;
     }
     this.earlier.push(block);

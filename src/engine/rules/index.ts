@@ -26,7 +26,7 @@ import { wrapItem } from "./wrap-item.ts";
 
 // The next four rules are implemented in `tool-names.ts`, `replies/` and `edits/`. Only their descriptions are here.
 
-export const toolName: RuleInfo = {
+const toolName: RuleInfo = {
   name: "tool-name",
   subject: "the call",
   cause: "came under another name",
@@ -42,7 +42,7 @@ const leakedCall: RuleInfo = {
   problem: "syntax",
 };
 
-export const edit: RuleInfo = {
+const edit: RuleInfo = {
   name: "edit",
   cause: "differed from the file's text",
   lesson: "copy the old text from the file exactly",
@@ -50,7 +50,7 @@ export const edit: RuleInfo = {
   editsText: true,
 };
 
-export const stall: RuleInfo = {
+const stall: RuleInfo = {
   name: "stall",
   subject: "the reply",
   cause: "ended with no answer and no call",

@@ -1,8 +1,9 @@
-import { asksForDryRun, wordsOf } from "../fields.ts";
+import { asksForDryRun } from "../fields.ts";
 import type { ObjectNode } from "../json/tree.ts";
 import { describeTypes } from "../schema/describe.ts";
 import { requiredNames, type Subschemas } from "../schema/subschema.ts";
 import { optionalIn, type SchemaView, takesFreeText } from "../schema/view.ts";
+import { isUpdateTool } from "../tool-names.ts";
 import { dropMembers, type ObjectRule, type RuleContext, type Site } from "./rule.ts";
 
 /**
@@ -11,11 +12,6 @@ import { dropMembers, type ObjectRule, type RuleContext, type Site } from "./rul
  */
 export function nullMeansLeftOut(name: string, view: SchemaView, schemas: Subschemas): boolean {
   return !view.accepts(schemas, null) && !asksForDryRun(name, { takesText: takesFreeText(view, schemas) });
-}
-
-/** Whether a tool's name, without its MCP server's, has the word "update" or "patch". */
-export function isUpdateTool(tool: string): boolean {
-  return /\b(?:update|patch)\b/.test(wordsOf(tool.split("__").at(-1) as string));
 }
 
 /**
