@@ -74,7 +74,7 @@ async function proxy(command: string[], options: Options): Promise<void> {
   const { startProxy } = await import("../src/entries/proxy/proxy.ts");
   const { DEFAULT_ADDRESS } = await import("../src/entries/proxy/server.ts");
   const { runCommand } = await import("../src/entries/proxy/command.ts");
-  const { parseOrigin } = await import("../src/entries/proxy/web-origins.ts");
+  const { parseOrigin } = await import("../src/entries/proxy/guards.ts");
   const upstream = parseUpstream(options.upstream);
   const allowedOrigins = (options.allowOrigin ?? []).map(parseOrigin);
   const { given } = loadConfig(options.config);

@@ -1,7 +1,7 @@
 // Sends the requests of `eval` to the user's server, and words the failures that end a run.
 import { setTimeout as sleep } from "node:timers/promises";
 import { readUpToLimit } from "../entries/proxy/bodies.ts";
-import { unreachable } from "../entries/proxy/refusals.ts";
+import { unreachable } from "../entries/proxy/guards.ts";
 import { forward, type Incoming, nameOf } from "../entries/proxy/upstream.ts";
 import { dig, listOf, textOf, tryParse } from "../util/values.ts";
 import { type ChatResponse, type ChatTool, errorIn, type Message } from "./chat.ts";
@@ -31,7 +31,7 @@ export function localRequest(pathname: string, body: string | undefined, signal:
     body: Buffer.from(body ?? ""),
     signal,
     isRemote: false,
-    isCrowded: false,
+    isBusy: false,
   };
 }
 

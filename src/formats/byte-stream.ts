@@ -1,5 +1,4 @@
-// How a stream of bytes holds its events.
-// Checks a streamed response as bytes.
+// Splits a stream of bytes into events and passes them through the relay, so that unchanged events keep their bytes.
 import { createParser } from "eventsource-parser";
 import { hasTooManyValues, MAX_JSON_VALUES } from "../util/json-size.ts";
 import type { EventData } from "./json.ts";
@@ -11,7 +10,7 @@ const [LF, CR] = [10, 13];
 const decoder = new TextDecoder();
 const encoder = new TextEncoder();
 
-export function joinBytes(pieces: Uint8Array[]): Uint8Array {
+function joinBytes(pieces: Uint8Array[]): Uint8Array {
   if (pieces.length === 1) return pieces[0] as Uint8Array;
   const joined = new Uint8Array(pieces.reduce((length, piece) => length + piece.length, 0));
   let at = 0;
@@ -79,11 +78,12 @@ function printEvent(data: EventData): Uint8Array {
   return encoder.encode(`${name}data: ${JSON.stringify(data)}\n\n`);
 }
 
+/** How an API writes its events as bytes. */
 export interface Framing {
   splitter(): EventSplitter;
   dataOf(event: Uint8Array): string;
   print(data: EventData): Uint8Array;
-  /** Follows the last event. */
+  /** What the API sends after the last event. */
   ending?: Uint8Array;
 }
 
@@ -103,7 +103,7 @@ export const JSON_LINES: Framing = {
   print: (data) => encoder.encode(`${JSON.stringify(data)}\n`),
 };
 
-/** Only an event's bytes are held, and the few that change are parsed again. */
+/** Adapts a codec to raw events. Only an event's bytes are held, and it is parsed again if the reply changes. */
 export function onBytes(codec: Codec<EventData>, { dataOf, print }: Omit<Framing, "splitter">): Codec<Uint8Array> {
   return {
     ...codec,
@@ -129,7 +129,7 @@ export interface ByteSource {
   read(): Promise<{ done: true } | { done: false; value: Uint8Array }>;
 }
 
-/** Gives the events that may go on after each chunk. */
+/** Yields, after each chunk of the source, the events that may go on. */
 export async function* relayEvents(
   source: ByteSource,
   relay: Relay<Uint8Array>,

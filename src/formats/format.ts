@@ -1,5 +1,4 @@
-// What the requests of all model APIs have in common. Plugins bundle this folder, so it uses no Node or Bun API.
-// Whole replies in their API's own shape: how they are put together, sent back, and joined into one response.
+// What an HTTP API must provide to be a format, and the helpers that the formats share.
 import type { Call } from "../engine/types.ts";
 import type { OfferedTool, ReplyLimits } from "../session/turn.ts";
 import { contentText, dig, isRecord, listOf, textOf } from "../util/values.ts";
@@ -7,7 +6,7 @@ import type { Framing } from "./byte-stream.ts";
 import type { EventData, JsonEdit } from "./json.ts";
 import type { Codec, Served } from "./parts.ts";
 
-export interface PastCall extends Call {
+export interface CallEntry extends Call {
   kind: "call";
   /** Empty where the format has none. */
   id: string;
@@ -17,7 +16,7 @@ export interface PastCall extends Call {
   replaceWith(call: Call): JsonEdit[];
 }
 
-export interface PastResult {
+export interface ResultEntry {
   kind: "result";
   id: string;
   /** Text, or a list of parts. */
@@ -25,36 +24,37 @@ export interface PastResult {
   /** Only where the format has a flag for it. */
   failed?: boolean;
   withContent(content: unknown): JsonEdit[];
-  /** Turns it into words of the user, for when the model is not shown its call. */
+  /** Turns it into a user message, for when the provider does not know its call. */
   asUserMessage(content: unknown): JsonEdit;
 }
 
-/** A message of the model's, which its calls follow. */
-export interface PastReply {
+/** An assistant message. Its calls are separate entries that follow it. */
+export interface AssistantEntry {
   kind: "reply";
-  /** What must change for a strict provider to take it, which refuses a message or a block that says nothing. */
-  fillIn(): JsonEdit[];
+  /** The edits that a strict provider needs, since it refuses a blank message or block. */
+  editsIfBlank(): JsonEdit[];
 }
 
-/** Stands for an item that the provider keeps. */
-export interface Reference {
+/** The id of an item that the provider has stored. */
+export interface ReferenceEntry {
   kind: "reference";
   id: string;
   remove(): JsonEdit;
 }
 
-export type PastEntry = PastCall | PastResult | PastReply | Reference | { kind: "user"; content: unknown };
+export type HistoryEntry =
+  CallEntry | ResultEntry | AssistantEntry | ReferenceEntry | { kind: "user"; content: unknown };
 
 /** What a format reads in a request. */
 export interface RequestParts {
   tools: OfferedTool[];
   limits: ReplyLimits;
-  history: PastEntry[];
+  history: HistoryEntry[];
   /** The texts of its system and developer messages. */
   instructions(): string[];
-  /** Where `stream` alone does not tell. */
+  /** Set by a format whose default is not `stream: false`. */
   wantsStream?: boolean;
-  /** It asks for several alternative replies, so none of them can be sent back. */
+  /** The request asks for several alternative replies. */
   hasChoices?: boolean | undefined;
   /** The provider may know tools that this request does not list. */
   hasHiddenTools?: boolean;
@@ -62,11 +62,11 @@ export interface RequestParts {
   isStored?: boolean | undefined;
   /** The id of the response or conversation that the provider keeps, and that this request goes on from. */
   continues?: string | undefined;
-  /** For one reply. `stoppedTool` is the name under which a plugin hands on a blocked call. */
+  /** Makes a codec for one reply. `stoppedTool` is the dummy tool to which a plugin redirects a blocked call. */
   codecFor(isStreamed: boolean, stoppedTool?: string): Codec<EventData>;
 }
 
-/** One API. The events of its replies are the business of a codec. */
+/** One HTTP API. */
 export interface Format {
   /** How the path of a request for a reply ends. */
   route: string;
@@ -94,7 +94,7 @@ export function withResponseInfo(codec: Codec<EventData>): Codec<EventData> {
   };
 }
 
-/** Stands in a message of the model's that would otherwise be empty. */
+/** The text for an assistant message that would otherwise be empty. */
 export const NO_REPLY = "(no reply)";
 
 /** Given to a past call that has no name, which providers would refuse. */
@@ -107,7 +107,7 @@ export function objectsIn(list: unknown): [number, EventData][] {
     .filter((entry): entry is [number, EventData] => isRecord(entry[1]));
 }
 
-/** Whether a message is the program's own, as opposed to the user's, a tool's or the model's. */
+/** Whether a message is a system or developer message. */
 export function isInstruction(message: unknown): boolean {
   return dig(message, "role") === "system" || dig(message, "role") === "developer";
 }
@@ -117,7 +117,7 @@ export function instructionsIn(messages: unknown, field?: unknown): string[] {
   return [...(field ? [field] : []), ...listOf(messages).filter(isInstruction)].map(contentText);
 }
 
-/** Whether the last message is the model's own, so that the reply goes on from it. */
+/** Whether the last message is the assistant's, so that the reply continues it. */
 export function endsInPrefill(messages: unknown): boolean {
   return dig(listOf(messages).at(-1), "role") === "assistant";
 }
@@ -155,14 +155,14 @@ export function isStructured(form: unknown): boolean {
   return Boolean(form) && (dig(form, "type") ?? form) !== "text";
 }
 
-/** Follows one streamed reply, as the stream layer gives it. */
+/** Builds one whole reply from its events, after the relay has changed them. */
 export interface Assembler {
   add(event: EventData): void;
   /** The reply as it would have come without streaming. */
   whole(): EventData;
   /** Takes the calls and the finish out of an event, so that more can follow. */
   withoutCallsOrFinish(event: EventData): EventData[];
-  /** The events that complete the stream as `joined`, which begins with what this reply holds beside its calls. */
+  /** The events that complete the stream as the reply `joined`, which begins with the text that was already sent. */
   endWith(joined: EventData): EventData[];
 }
 
@@ -174,20 +174,21 @@ export interface Feedback {
   note: string | undefined;
 }
 
+/** How an API's whole replies are built, retried and joined into one response. */
 export interface ReplyFormat {
   framing: Framing;
-  /** Where a reply counts its tokens. The input is the sum of its fields. */
+  /** Where a reply counts its tokens: under `usage` or at its top level. The `input` fields add up. */
   usage: { at?: "usage"; input: readonly string[]; output: string };
   assemble(): Assembler;
-  /** Drops the calls, and adds text. Of several choices, it changes only those that hold a call in `stopped`. */
-  asText(reply: EventData, text: string, stopped?: ReadonlyMap<string, unknown>): EventData;
+  /** Removes the calls and appends text. Of several choices, only those with a call in `blockedCalls` change. */
+  asText(reply: EventData, text: string, blockedCalls?: ReadonlyMap<string, unknown>): EventData;
   /** The later reply, with the content of the earlier one before its own. */
   join(earlier: EventData, later: EventData): EventData;
-  /** Makes a request into the next one. */
+  /** The edits that append a reply, and our feedback on it, to its request. */
   editsForRetry(request: EventData, reply: EventData, feedback: Feedback): JsonEdit[];
 }
 
-/** Numbers the blocks of a reply anew as its calls are taken out. */
+/** Closes the gaps in the blocks' indexes when calls are removed from a stream. */
 export class Renumbering {
   private readonly dropped = new Set<unknown>();
 

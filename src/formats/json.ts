@@ -1,3 +1,4 @@
+// Reads and edits JSON without changing what it is not asked to: numbers keep their digits, and keys their order.
 import { hasTooManyValues } from "../util/json-size.ts";
 import { membersOf } from "../util/json-source.ts";
 import { isRecord, unlessThrown } from "../util/values.ts";
@@ -51,7 +52,7 @@ interface Splice {
   text: string;
 }
 
-/** Walks once through the object or array that opens next, adding to `splices`. Gives the place where it closes. */
+/** Scans the object or array that opens next, and adds its edits to `splices`. Returns the offset where it closes. */
 function walk(
   document: string,
   from: number,
@@ -64,7 +65,7 @@ function walk(
   for (const edit of edits) editsByKey.get(edit.path[depth])?.push(edit);
   const ownOf = (key: Path[number], side?: JsonEdit["side"]): JsonEdit[] =>
     editsByKey.get(key)?.filter((edit) => edit.path.length === depth + 1 && edit.side === side) ?? [];
-  // Of a value's own edits the last counts, and it overrules those inside the value.
+  // If a value is replaced, the last replacement counts, and edits inside the value are ignored.
   const members = membersOf(document, from, (key, opening) => {
     const inner = editsByKey.get(key)?.filter(({ path }) => path.length > depth + 1);
     return inner?.length && ownOf(key).length === 0 ? walk(document, opening, inner, depth + 1, splices) : undefined;

@@ -16,7 +16,7 @@ export function ollamaCallId(call: unknown, position: number): string {
   return textOf(dig(call, "id")) ?? `#${position}`;
 }
 
-function written({ id, tool: name, arguments: text }: CallWithId, sent?: unknown): EventData {
+function toolCallOf({ id, tool: name, arguments: text }: CallWithId, sent?: unknown): EventData {
   const called = { ...(dig(sent, "function") as object), name, arguments: parseData(text) ?? {} };
   return { ...(sent as object), ...(!id.startsWith("#") && { id }), function: called };
 }
@@ -60,8 +60,8 @@ export function ollamaCodec(): Codec<EventData> {
       const fields: EventData = {};
       for (const part of parts) if ("text" in part && texts.has(part.key)) fields[TEXT_FIELDS[part.kind]] = part.text;
       const own = parts.filter((part) => part.kind === "call").map(({ key }) => changed.get(key));
-      const added = addedBy(parts).map((call) => written(call));
-      const sent = listOf(message.tool_calls).map((call, at) => (own[at] ? written(own[at], call) : call));
+      const added = addedBy(parts).map((call) => toolCallOf(call));
+      const sent = listOf(message.tool_calls).map((call, at) => (own[at] ? toolCallOf(own[at], call) : call));
       if (added.length > 0 || own.some(Boolean)) fields.tool_calls = [...sent, ...added];
       return [Object.keys(fields).length > 0 ? { ...data, message: { ...message, ...fields } } : data];
     },

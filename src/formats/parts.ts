@@ -1,5 +1,5 @@
-// What all wire formats have in common. The stream layer is bundled into a Claude Code mod, so it uses no Node API.
-
+// The relay's interfaces. A codec turns each event of its format into neutral parts, and writes changes back. Callbacks
+// decide about calls and replies. This folder is bundled into plugins, so it uses no Node or Bun API.
 import type { Call, CallWithId, Reply } from "../engine/types.ts";
 import type { CallDecision, ReplyDecision } from "../session/decision.ts";
 import type { Turn } from "../session/turn.ts";
@@ -29,7 +29,7 @@ export interface CallPart extends BasePart {
   arguments: string;
   /** `arguments` takes the place of the pieces so far. */
   restarts?: boolean;
-  /** Has the call written anew even if it is valid, because hosts would not read the pieces as the codec did. */
+  /** The call is rewritten even if it is valid, because hosts would not join its pieces as the codec did. */
   irregular?: boolean;
   /** Marks a call that does not take JSON, such as one of a free-form tool. It is neither checked nor changed. */
   opaque?: boolean;
@@ -37,7 +37,7 @@ export interface CallPart extends BasePart {
   first?: boolean;
 }
 
-/** Why the model stopped. A later one overrules it, so nothing is settled before the `end`. */
+/** Why the model stopped. A later finish overrules an earlier one, so the reply is not decided before the `end`. */
 export interface FinishPart extends BasePart {
   kind: "finish";
   /** `other` is a refusal, a filter or a pause: calls are checked, but text is left alone. */
@@ -47,8 +47,8 @@ export interface FinishPart extends BasePart {
 }
 
 /**
- * `end`: the response is over, and what is held is settled. `abandon`: the response so far has failed, so what is held
- * goes on unchecked; the parts that follow, in this event too, belong to a new attempt.
+ * `end`: the response is over, and the held calls and text are decided. `abandon`: the response has failed, so what is
+ * held goes on unchecked. Parts after an `abandon`, even in the same event, start a new response.
  */
 export interface BoundaryPart extends BasePart {
   kind: "end" | "abandon";
@@ -61,7 +61,7 @@ export function addedBy(parts: readonly Part[]): CallWithId[] {
   return parts.find((part) => part.kind === "finish")?.added ?? [];
 }
 
-/** What has changed in a reply, also for the events that repeat a whole block. */
+/** The changes to a reply. A codec also applies them to events that repeat a whole block. */
 export interface Changes {
   /** Each changed call. `write` sends it whole in place of its first piece, and leaves out the other pieces. */
   calls: ReadonlyMap<BlockKey, CallWithId>;
@@ -69,7 +69,7 @@ export interface Changes {
   texts: ReadonlyMap<BlockKey, string>;
 }
 
-/** Who served a reply, as far as the response itself says. */
+/** The provider and model that the response itself names. */
 export type Served = Pick<Turn, "servedBy" | "servedModel">;
 
 /** One wire format. A codec may keep state, so each response gets a new one. */
@@ -81,11 +81,11 @@ export interface Codec<Event> {
    * called for every event that goes out, with the parts that `read` gave for it.
    */
   write(event: Event, parts: readonly Part[], changes: (choice?: number) => Changes): Event[];
-  /** What the events so far have told. */
+  /** The provider and model that the events so far have named. */
   served?(): Served;
   /** Whether the provider has reported an error within the response. */
   hasFailed?(): boolean;
-  /** An event that means nothing, to keep the host's idle timer from firing while others are held. */
+  /** An event that hosts ignore. It keeps their idle timer from firing while other events are held. */
   keepAlive?(): Event | undefined;
   /** What holding an event costs, in bytes. The default counts its parts. */
   sizeOf?(event: Event): number;
@@ -95,29 +95,29 @@ export interface Codec<Event> {
   needsEnd?: boolean;
 }
 
-/** The caller's side. If one of these throws, the call or reply goes on as it was sent. */
+/** How the relay asks its caller for decisions. If a callback throws, the call or reply goes on as it was sent. */
 export interface RelayCallbacks {
   /** The call goes on with the decision's `tool` and `arguments`, whatever its action. `callId` is final. */
   beforeCall(call: Call & Served & { callId: string }): Promise<CallDecision>;
-  /** Asked about each finished reply that has no call. To rewrite one with no calls only takes out its held text. */
+  /** Called for each finished reply that has no call. A `rewritten` decision without calls only removes held text. */
   onReply(reply: Reply & Served): Promise<ReplyDecision>;
-  /** Told of every call, added ones too, before the host sees it. */
+  /** Called for every call, recovered ones included, before the host sees it. */
   onCall?(callId: string, decision: CallDecision): void;
-  /** Told of a step that threw, after which the call or reply went on unchecked. */
+  /** Called when a step has thrown, after which the call or reply went on unchecked. */
   onError?(step: string, errorName: string): void;
-  /** Says which form of id its provider takes back. */
+  /** The request's model. Ids that we generate take the form that its provider accepts. */
   model?: string | undefined;
-  /** Changes an id that is made up, so that the caller will know it again. */
+  /** Marks an id that we generate, so that the caller can recognise it later. */
   markId?(id: string): string;
-  /** Ids from earlier replies, for a host that needs each to be new. */
+  /** Ids from earlier replies that a call must not reuse. Their number goes into the ids that we generate for Kimi. */
   takenIds?: Pick<ReadonlySet<string>, "has" | "size">;
   /** Holds every call until the reply has ended, for a caller that sends on all of them or none. */
   holdsCalls?: boolean;
-  /** The call to add to a `blocked` reply, which the caller makes fail with the note so that the model goes on. */
+  /** For a host that cannot retry: a dummy call to add to a `blocked` reply. The caller fails it with the note. */
   callForBlockedReply?(note: string): Omit<CallWithId, "id">;
 }
 
-/** Failing open is right, but it must not go unseen. An error's message may hold the model's text, so it is left out. */
+/** Reports an error that we otherwise ignore. Its message may hold the model's text, so only its name is given. */
 export function reportError(callbacks: RelayCallbacks, step: string, error: unknown): undefined {
   unlessThrown(() => callbacks.onError?.(step, error instanceof Error ? error.name : typeof error));
 }

@@ -3,7 +3,7 @@ import { StreamedReply } from "./streamed-reply.ts";
 
 /** Past this much held data, all of it goes on unchecked, and so does the rest of the response. */
 export const MAX_HELD_BYTES = 64 * 1024 * 1024;
-/** An event that is held this long after the last one went out is answered with a no-op. */
+/** While events are held, a keep-alive event is sent after this much silence. */
 export const KEEP_ALIVE_MILLISECONDS = 500;
 const EVENT_OVERHEAD_BYTES = 100;
 
@@ -22,8 +22,8 @@ function sizeOfParts(parts: Part[]): number {
 }
 
 /**
- * Takes a response's events and gives those that may go on. Events wait whole and in order, so a response that needs
- * no change comes out as it went in.
+ * Takes a response's events and returns those that may go on. Events are held whole and in order, so a response that
+ * needs no change comes out exactly as it went in.
  */
 export class Relay<Event> {
   /** The kinds of parts that the response has had so far. A call that was recovered from text counts as a call. */
@@ -36,7 +36,7 @@ export class Relay<Event> {
   private readonly replies = new Map<number, StreamedReply>();
   private readonly usedIds = new Set<string>();
   private lastSent = Date.now();
-  private hasGivenUp = false;
+  private isPassingThrough = false;
 
   constructor(
     private readonly codec: Codec<Event>,
@@ -44,9 +44,9 @@ export class Relay<Event> {
   ) {}
 
   async push(event: Event): Promise<Event[]> {
-    if (this.hasGivenUp) return [event];
+    if (this.isPassingThrough) return [event];
     const parts = this.read(event);
-    if (!parts) return [...this.giveUp(), event];
+    if (!parts) return [...this.passThrough(), event];
     for (const { kind } of parts) this.seen.add(kind);
     const abandoned = parts.some(({ kind }) => kind === "abandon") ? this.abandon() : [];
     for (const part of parts)
@@ -56,12 +56,12 @@ export class Relay<Event> {
     return events.length > 0 ? events : this.keepAlive();
   }
 
-  /** For when the source has no more. */
+  /** Call this when the source has ended. Returns the remaining events. */
   async close(): Promise<Event[]> {
-    return this.codec.needsEnd ? this.abandon() : this.settle();
+    return this.codec.needsEnd ? this.abandon() : this.decide();
   }
 
-  /** Gives all that is held, with no further check, and forgets the response so far. */
+  /** Returns all held events without checking them further, and starts over. */
   abandon(): Event[] {
     const events = this.release(this.held.length);
     for (const reply of this.replies.values()) {
@@ -81,13 +81,13 @@ export class Relay<Event> {
     }
   }
 
-  private giveUp(): Event[] {
-    this.hasGivenUp = true;
+  private passThrough(): Event[] {
+    this.isPassingThrough = true;
     return this.abandon();
   }
 
-  private async settle(): Promise<Event[]> {
-    for (const reply of this.replies.values()) await reply.settle();
+  private async decide(): Promise<Event[]> {
+    for (const reply of this.replies.values()) await reply.decide();
     return this.abandon();
   }
 
@@ -102,7 +102,7 @@ export class Relay<Event> {
     return parts.some((part) => this.replyOf(part.choice).holds(part));
   }
 
-  /** White space between calls keeps its place. */
+  /** Whether text may go out ahead of held calls. White space between calls keeps its place. */
   private overtakes(parts: Part[]): boolean {
     if (!this.codec.textOvertakesCalls || this.held.length === 0 || this.heldTexts > 0) return false;
     return parts.every(isText) && parts.some((part) => "text" in part && part.text.trim()) && !this.waits(parts);
@@ -113,11 +113,11 @@ export class Relay<Event> {
     this.held.push({ event, parts, size });
     this.heldBytes += size;
     if (parts.some(isText)) this.heldTexts++;
-    if (parts.some(({ kind }) => kind === "end")) return this.settle();
+    if (parts.some(({ kind }) => kind === "end")) return this.decide();
     const firstWaiting = this.held.findIndex((held) => this.waits(held.parts));
     const events = this.release(firstWaiting < 0 ? this.held.length : firstWaiting);
     const kept = this.heldBytes + this.replyOf(parts[0]?.choice).size;
-    return kept > MAX_HELD_BYTES ? events.concat(this.giveUp()) : events;
+    return kept > MAX_HELD_BYTES ? events.concat(this.passThrough()) : events;
   }
 
   private release(count: number): Event[] {

@@ -2,7 +2,7 @@
 import { hasTooManyValues } from "../util/json-size.ts";
 import { contentText, dig, isRecord, listOf, textOf, tryParse } from "../util/values.ts";
 import { openAiChat } from "./chat/request.ts";
-import { type Format, NO_NAME, type PastCall, type PastEntry, type RequestParts } from "./format.ts";
+import { type CallEntry, type Format, type HistoryEntry, NO_NAME, type RequestParts } from "./format.ts";
 import type { EventData, JsonEdit } from "./json.ts";
 import { anthropicMessages } from "./messages/request.ts";
 import { ollamaChat } from "./ollama.ts";
@@ -33,7 +33,7 @@ export function formatByTools(body: EventData): Format | undefined {
 }
 
 /** The texts of the user's messages and of the tools' results. */
-export function textsIn(history: readonly PastEntry[]): string[] {
+export function textsIn(history: readonly HistoryEntry[]): string[] {
   return history.flatMap((entry) => ("content" in entry ? contentText(entry.content) : []));
 }
 
@@ -49,22 +49,22 @@ export function readRequest(format: Format, body: EventData): ModelRequest {
   };
 }
 
-/** Providers parse the arguments of past calls for their chat template. */
+/** Providers parse the arguments of past calls for their chat template, and fail on anything but an object. */
 function asObjectText(text: string): string {
   return isRecord(tryParse(text)) ? text : "{}";
 }
 
-function correct(call: PastCall): JsonEdit[] {
+function editsForCall(call: CallEntry): JsonEdit[] {
   if (call.opaque || hasTooManyValues(call.arguments)) return [];
   const text = asObjectText(call.arguments);
   return call.tool && text === call.arguments ? [] : call.replaceWith({ tool: call.tool || NO_NAME, arguments: text });
 }
 
-/** Gives a name to a call that has none, an object for arguments that are none, and words to an empty reply. */
-export function editsForStrictProviders(history: readonly PastEntry[]): JsonEdit[] {
+/** Names each past call that has no name, replaces arguments that are no object, and fills blank replies. */
+export function editsForStrictProviders(history: readonly HistoryEntry[]): JsonEdit[] {
   return history.flatMap((entry, at) => {
-    if (entry.kind === "call") return correct(entry);
-    // A last message of the model's is the start of the reply that is asked for.
-    return entry.kind === "reply" && at < history.length - 1 ? entry.fillIn() : [];
+    if (entry.kind === "call") return editsForCall(entry);
+    // An assistant message at the end is a prefill, which may be blank.
+    return entry.kind === "reply" && at < history.length - 1 ? entry.editsIfBlank() : [];
   });
 }

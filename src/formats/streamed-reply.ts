@@ -1,3 +1,4 @@
+// The relay's state for one reply: it joins the pieces of calls and text, and asks the callbacks about them.
 import { mayBeCutByLimit } from "../engine/cut-off.ts";
 import { freshCallId, namesKnownFamily } from "../engine/families/index.ts";
 import { Holdback } from "../engine/replies/scanner.ts";
@@ -16,7 +17,7 @@ import {
 } from "./parts.ts";
 
 /** A reply's text, or its reasoning, across all of its blocks. */
-export class StreamedText {
+class StreamedText {
   whole = "";
   private readonly holdback = new Holdback();
   private readonly blocks = new Map<BlockKey, string>();
@@ -43,7 +44,7 @@ export class StreamedText {
     return this.held.has(part);
   }
 
-  /** Takes out what is held, past the first `kept` characters. Gives what is left of each block that it shortens. */
+  /** Removes the held text after the first `kept` characters. Returns what is left of each shortened block. */
   cut(kept = 0): Map<BlockKey, string> {
     const end = Math.max(kept, this.shown);
     const shortened = new Map<BlockKey, string>();
@@ -62,7 +63,7 @@ function isWhole(call: CallWithId): boolean {
   return call.tool !== "" && isObjectWithFields(call.arguments);
 }
 
-/** One reply as it streams: which of its parts must wait, and what becomes of them. */
+/** One reply as it streams. It knows which parts must be held, and what has changed in them. */
 export class StreamedReply implements Changes {
   readonly calls = new Map<BlockKey, CallWithId>();
   readonly texts = new Map<BlockKey, string>();
@@ -70,7 +71,7 @@ export class StreamedReply implements Changes {
   private readonly content = new StreamedText();
   private readonly reasoning = new StreamedText();
   private readonly open = new Map<BlockKey, CallWithId & { irregular: boolean }>();
-  private readonly settled = new Set<BlockKey>();
+  private readonly decided = new Set<BlockKey>();
   private finish: FinishPart | undefined;
   /** False once more of the reply has followed its finish, which some gateways send with every piece. */
   private finishIsLast = false;
@@ -99,7 +100,7 @@ export class StreamedReply implements Changes {
   }
 
   private get hasCall(): boolean {
-    return this.open.size + this.settled.size > 0;
+    return this.open.size + this.decided.size > 0;
   }
 
   async add(part: Part): Promise<void> {
@@ -121,21 +122,22 @@ export class StreamedReply implements Changes {
     return part === this.finish && this.finishIsLast;
   }
 
-  async settle(): Promise<void> {
+  async decide(): Promise<void> {
     const reason = this.finish?.reason;
-    if (this.hasCall) await this.settleCalls(reason);
-    else if (this.finish && this.finishIsLast && reason !== "other") await this.settleText(this.finish);
+    if (this.hasCall) await this.decideCalls(reason);
+    else if (this.finish && this.finishIsLast && reason !== "other") await this.decideText(this.finish);
   }
 
   private async addPiece(part: CallPart): Promise<void> {
-    if (!this.open.has(part.key) && !this.settled.has(part.key)) this.lastCallKey = part.key;
-    if (part.opaque && !this.open.has(part.key)) this.settled.add(part.key);
-    if (this.settled.has(part.key)) return;
+    if (!this.open.has(part.key) && !this.decided.has(part.key)) this.lastCallKey = part.key;
+    if (part.opaque && !this.open.has(part.key)) this.decided.add(part.key);
+    if (this.decided.has(part.key)) return;
     let call = this.open.get(part.key);
     if (!call) {
-      // Hosts start a call while the next one streams. Empty or unfinished arguments wait for the finish reason.
+      // Hosts run a call while the next one streams, so complete calls are decided at once. A call with empty or
+      // unfinished arguments has to wait for the finish reason.
       this.callsWaitForEnd ||= this.callbacks.holdsCalls || ![...this.open.values()].every(isWhole);
-      if (!this.callsWaitForEnd) await this.settleCalls("complete");
+      if (!this.callsWaitForEnd) await this.decideCalls("complete");
       call = { id: "", tool: "", arguments: "", irregular: false };
       this.open.set(part.key, call);
       part.first = true;
@@ -146,38 +148,38 @@ export class StreamedReply implements Changes {
     call.irregular ||= part.irregular === true;
   }
 
-  private async settleCalls(reason: FinishPart["reason"] | undefined): Promise<void> {
+  private async decideCalls(reason: FinishPart["reason"] | undefined): Promise<void> {
     for (const [key, { id, irregular, ...sent }] of this.open) {
-      const callId = this.ownId(id, sent.tool);
+      const callId = this.uniqueId(id, sent.tool);
       const isLast = key === this.lastCallKey;
-      // Some gateways never send a reason, so without one only a call that has no text at all is in doubt.
+      // Some gateways never send a finish reason. Without one, only a last call with no arguments counts as cut off.
       const cutOff =
         reason === "cut-off"
           ? mayBeCutByLimit(sent.arguments, isLast)
           : reason !== "complete" && isLast && sent.arguments.trim() === "";
-      const decision = await this.failingOpen("beforeCall", () =>
+      const decision = await this.tryStep("beforeCall", () =>
         this.callbacks.beforeCall({ ...sent, callId, cutOff, ...this.served() }),
       );
-      const call = await this.announce(callId, decision ?? { action: "passed", ...sent });
+      const call = await this.reportCall(callId, decision ?? { action: "passed", ...sent });
       if (irregular || callId !== id || call.tool !== sent.tool || call.arguments !== sent.arguments) {
         this.calls.set(key, call);
         this.isChanged = true;
       }
-      this.settled.add(key);
+      this.decided.add(key);
     }
     this.open.clear();
   }
 
-  private async settleText(finish: FinishPart): Promise<void> {
+  private async decideText(finish: FinishPart): Promise<void> {
     const [content, reasoning] = [this.content.whole, this.reasoning.whole || undefined];
     const cutOff = finish.reason === "cut-off";
-    const decision = await this.failingOpen("onReply", () =>
+    const decision = await this.tryStep("onReply", () =>
       this.callbacks.onReply({ content, reasoning, cutOff, ...this.served() }),
     );
-    const calls = decision && (await this.failingOpen("onReply", () => this.callsFor(decision)));
+    const calls = decision && (await this.tryStep("onReply", () => this.callsFor(decision)));
     for (const call of calls ?? []) {
       finish.added ??= [];
-      finish.added.push(await this.announce(this.ownId("", call.tool), call));
+      finish.added.push(await this.reportCall(this.uniqueId("", call.tool), call));
     }
     if (calls && decision?.action === "rewritten")
       for (const [key, text] of this.cut(decision)) this.texts.set(key, text);
@@ -186,7 +188,8 @@ export class StreamedReply implements Changes {
 
   private cut({ content, calls }: ReplyDecision): Map<BlockKey, string> {
     if (this.hasText) return this.content.cut(content.length);
-    // Some providers refuse a call that comes back with empty reasoning, and others one that comes with none.
+    // Reasoning is cut only if some of it remains: some providers refuse a past call whose reasoning is empty, and
+    // others one that has none.
     return calls.length > 0 && this.reasoning.hasShownText ? this.reasoning.cut() : new Map();
   }
 
@@ -196,7 +199,7 @@ export class StreamedReply implements Changes {
     return call ? [{ ...call, action, note }] : [];
   }
 
-  private ownId(sent: string, tool: string): string {
+  private uniqueId(sent: string, tool: string): string {
     const { takenIds, model, markId = (id: string): string => id } = this.callbacks;
     const named = namesKnownFamily(model) ? model : (this.served()?.servedModel ?? model);
     let id = sent;
@@ -210,7 +213,7 @@ export class StreamedReply implements Changes {
     return id;
   }
 
-  private async failingOpen<Result>(step: string, work: () => Result | Promise<Result>): Promise<Result | undefined> {
+  private async tryStep<Result>(step: string, work: () => Result | Promise<Result>): Promise<Result | undefined> {
     try {
       return await work();
     } catch (error) {
@@ -218,8 +221,8 @@ export class StreamedReply implements Changes {
     }
   }
 
-  private async announce(id: string, decision: CallDecision): Promise<CallWithId> {
-    await this.failingOpen("onCall", () => this.callbacks.onCall?.(id, decision));
+  private async reportCall(id: string, decision: CallDecision): Promise<CallWithId> {
+    await this.tryStep("onCall", () => this.callbacks.onCall?.(id, decision));
     return { id, tool: decision.tool, arguments: decision.arguments, ...(decision.freeForm && { freeForm: true }) };
   }
 }

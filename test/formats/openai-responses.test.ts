@@ -2,7 +2,7 @@ import OpenAI from "openai";
 import { expect, test, vi } from "vitest";
 import { Relay } from "../../src/formats/relay.ts";
 import { responsesStreamCodec } from "../../src/formats/responses/codec.ts";
-import { ResponsesTools } from "../../src/formats/responses/tools.ts";
+import { ResponsesTools } from "../../src/formats/responses/items.ts";
 import { openAiResponses } from "../real-hosts/support/wire/openai-responses.ts";
 import { answering, createCallbacks, LEAK, piecesOf, printEvents, relayed } from "./support.ts";
 

@@ -1,64 +1,65 @@
+// Reads and decompresses the bodies of requests and responses, and keeps their memory low under load.
 import { setImmediate } from "node:timers/promises";
 import { brotliDecompressSync, gunzipSync, inflateSync, zstdDecompressSync } from "node:zlib";
 import { unlessThrown } from "../../util/values.ts";
 
-/** For a request or a reply that is not streamed, both as sent and unpacked. Anthropic's own limit is half of it. */
+/** For a request or a reply that is not streamed, both as sent and decompressed. Anthropic's own limit is half of it. */
 export const MAX_BODY_MIB = 64;
 export const MAX_BODY_BYTES = MAX_BODY_MIB * 1024 * 1024;
 
 interface Coding {
-  unpack(bytes: Buffer, options: { maxOutputLength: number }): Buffer;
+  decompress(bytes: Buffer, options: { maxOutputLength: number }): Buffer;
   streamed: Bun.CompressionFormat;
 }
 
 const CODINGS = new Map<string, Coding>([
-  ["gzip", { unpack: gunzipSync, streamed: "gzip" }],
-  ["deflate", { unpack: inflateSync, streamed: "deflate" }],
-  ["br", { unpack: brotliDecompressSync, streamed: "brotli" }],
-  ["zstd", { unpack: zstdDecompressSync, streamed: "zstd" }],
+  ["gzip", { decompress: gunzipSync, streamed: "gzip" }],
+  ["deflate", { decompress: inflateSync, streamed: "deflate" }],
+  ["br", { decompress: brotliDecompressSync, streamed: "brotli" }],
+  ["zstd", { decompress: zstdDecompressSync, streamed: "zstd" }],
 ]);
 
 function codingNameOf(headers: Headers): string {
   return headers.get("content-encoding")?.toLowerCase() ?? "identity";
 }
 
-/** The body without its compression, or `undefined` if it cannot be unpacked within the limit. */
-export function unpack(bytes: Buffer, headers: Headers): Buffer | undefined {
+/** The body without its compression, or `undefined` if it cannot be decompressed within the limit. */
+export function decompress(bytes: Buffer, headers: Headers): Buffer | undefined {
   const name = codingNameOf(headers);
   return unlessThrown(() =>
-    name === "identity" ? bytes : CODINGS.get(name)?.unpack(bytes, { maxOutputLength: MAX_BODY_BYTES }),
+    name === "identity" ? bytes : CODINGS.get(name)?.decompress(bytes, { maxOutputLength: MAX_BODY_BYTES }),
   );
 }
 
 /** The stream without its compression, or `undefined` if that is of an unknown kind. */
-export function unpackStream(body: ReadableStream, headers: Headers): ReadableStream<Uint8Array> | undefined {
+export function decompressStream(body: ReadableStream, headers: Headers): ReadableStream<Uint8Array> | undefined {
   const name = codingNameOf(headers);
   if (name === "identity") return body;
   const format = CODINGS.get(name)?.streamed;
   return format && body.pipeThrough(new DecompressionStream(format as CompressionFormat));
 }
 
-/** The headers for a body that was unpacked or changed. */
+/** The headers for a body that was decompressed or changed. */
 export function forNewBody(headers: Headers): Headers {
   const copy = new Headers(headers);
   for (const name of ["content-encoding", "content-length", "content-md5", "content-digest"]) copy.delete(name);
   return copy;
 }
 
-/** A request that may have to be sent again, for as long as its reply streams. */
+/** A request's body, kept for a retry while its reply streams. */
 export class KeptBody {
   private readonly bytes: Buffer;
 
-  /** Packing takes time, which is worth it only where many are kept at once. */
+  /** Compressing takes time, which pays only when many bodies are kept at once. */
   constructor(
     bytes: Buffer,
-    private readonly isPacked: boolean,
+    private readonly isCompressed: boolean,
   ) {
-    this.bytes = isPacked ? Buffer.from(Bun.zstdCompressSync(bytes, { level: 1 })) : bytes;
+    this.bytes = isCompressed ? Buffer.from(Bun.zstdCompressSync(bytes, { level: 1 })) : bytes;
   }
 
   text(): string {
-    return (this.isPacked ? Bun.zstdDecompressSync(this.bytes) : this.bytes).toString();
+    return (this.isCompressed ? Bun.zstdDecompressSync(this.bytes) : this.bytes).toString();
   }
 }
 
@@ -74,12 +75,12 @@ export async function readUpToLimit(source: AsyncIterator<Uint8Array>): Promise<
   return chunks.length === 1 && Buffer.isBuffer(chunks[0]) ? chunks[0] : Buffer.concat(chunks);
 }
 
-let lastTurn: Promise<unknown> = Promise.resolve();
+let lastTick: Promise<unknown> = Promise.resolve();
 
-/** Lets in one request to each turn of the event loop. In a burst, all would be read before the first is sent on. */
-export function takeTurn(): Promise<unknown> {
-  lastTurn = lastTurn.then(() => setImmediate());
-  return lastTurn;
+/** Admits one request per tick of the event loop. Otherwise a burst would all be read before the first is sent on. */
+export function waitForOwnTick(): Promise<unknown> {
+  lastTick = lastTick.then(() => setImmediate());
+  return lastTick;
 }
 
 const COLLECT_EVERY_BYTES = 8 * 1024 * 1024;

@@ -1,3 +1,4 @@
+// Runs the agent of `tool-repair proxy -- COMMAND`, with its base URL pointed at the proxy.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
@@ -7,7 +8,7 @@ import { userEnvironment } from "../../state/config/environment.ts";
 import { causeOf } from "../../util/read.ts";
 import type { CommandOverrides, ProxiedHost } from "./proxied-host.ts";
 
-/** The proxy's own base URL, and the one that it stands for. */
+/** The proxy's own base URL, and the upstream's. */
 interface Route {
   url: string;
   upstream: URL;
@@ -41,7 +42,10 @@ function directToLoopback(): Record<string, string> {
   return { no_proxy: list, NO_PROXY: list };
 }
 
-/** Ollama's base URL is plain HTTP with no path. Before any other upstream, a program may use Ollama beside it. */
+/**
+ * `OLLAMA_HOST` is set only if the upstream may be Ollama, whose base URL is plain HTTP with no path. Otherwise a
+ * program that also uses Ollama would lose it.
+ */
 function variablesFor({ protocol, pathname, port }: URL): string[] {
   const mayBeOllama = port === "11434" || (protocol === "http:" && pathname === "/");
   return mayBeOllama ? [...BASE_URL_VARIABLES, "OLLAMA_HOST"] : BASE_URL_VARIABLES;
@@ -53,7 +57,7 @@ async function pointAt(
   host?: ProxiedHost,
 ): Promise<Required<CommandOverrides>> {
   const next = host ? positionOf(host, command) + 1 : 0;
-  // Behind a script of the user's, a host's own flags have no sure place.
+  // If the host is started by a script of the user's, we cannot tell where its flags go, so only variables are set.
   if (!host || next === 0)
     return { args: [...command], env: Object.fromEntries(variablesFor(upstream).map((name) => [name, url])) };
   const { args = [], env = {} } = await host.pointAt(url, command.slice(next));
@@ -64,7 +68,7 @@ async function pointAt(
 export async function runCommand(route: Route, command: readonly string[], host?: ProxiedHost): Promise<number> {
   const pointed = await pointAt(route, command, host);
   const [program = "", ...args] = pointed.args;
-  // Before the command starts, or an early signal would end the proxy and leave the command behind.
+  // The handlers are set before the command starts, or an early signal would end the proxy and orphan the command.
   for (const signal of SIGNALS)
     process.on(signal, () => {
       // A terminal signals the command itself, and an agent takes a second Ctrl-C as the order to quit.

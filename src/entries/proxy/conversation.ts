@@ -1,4 +1,4 @@
-import type { PastCall, PastEntry, PastResult } from "../../formats/format.ts";
+import type { CallEntry, HistoryEntry, ResultEntry } from "../../formats/format.ts";
 import type { StoredSession } from "../../session/stored-session.ts";
 import type { Turn } from "../../session/turn.ts";
 import { contentText } from "../../util/values.ts";
@@ -23,7 +23,7 @@ const FAILURE_WORDS_WITHIN = 300;
 
 /** The part of a request's history that a conversation has yet to take in. */
 export interface NewResults {
-  history: readonly PastEntry[];
+  history: readonly HistoryEntry[];
   digests: readonly Digest[];
   from: number;
   /** The calls of the reply that it goes on from. */
@@ -84,7 +84,7 @@ export class Conversation {
   }
 }
 
-function takeIssued(issued: Issued[], result: PastResult, call: PastCall | undefined): Issued | undefined {
+function takeIssued(issued: Issued[], result: ResultEntry, call: CallEntry | undefined): Issued | undefined {
   const at = issued.findIndex(({ id, identity }) =>
     result.id ? id === result.id : call && identity === identityDigest(call),
   );

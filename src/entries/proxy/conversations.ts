@@ -1,7 +1,7 @@
 // Tells which conversation a request goes on with. A header cannot: many clients send none, and child agents share one.
 // So each reply is filed under the history that led to it, and is found again where a later history holds both.
 import { createHmac, randomBytes, randomUUID } from "node:crypto";
-import type { PastEntry } from "../../formats/format.ts";
+import type { HistoryEntry } from "../../formats/format.ts";
 import { MemoryStore, type Store } from "../../session/store.ts";
 import { LayeredStore, type StoredSession } from "../../session/stored-session.ts";
 import type { Turn } from "../../session/turn.ts";
@@ -47,7 +47,7 @@ const KEPT_HISTORIES = 20_000;
 const RUN_KEY = randomBytes(16);
 
 /** Tells whether a step is the reply that begins at `start`. */
-function matcherFor(history: readonly PastEntry[], start: number, isNamed: boolean): (step: Step) => boolean {
+function matcherFor(history: readonly HistoryEntry[], start: number, isNamed: boolean): (step: Step) => boolean {
   let end = start;
   while (isModels(history[end])) end++;
   const reply = history.slice(start, end);
@@ -77,7 +77,7 @@ export class Conversations {
   ) {}
 
   /** Finds or opens a request's conversation, and has it take in the new results. */
-  async enter(history: readonly PastEntry[], client: Client, turn: Turn): Promise<Position> {
+  async enter(history: readonly HistoryEntry[], client: Client, turn: Turn): Promise<Position> {
     const { name, isRemote, earlier } = client;
     const seed = Bun.hash(JSON.stringify([name, isRemote, earlier?.id]));
     const digests = digestsOf(history, seed, name !== undefined);
@@ -124,7 +124,7 @@ export class Conversations {
   }
 
   /** `before` holds the digest of the history before each entry. */
-  private latestStep(history: readonly PastEntry[], before: Digest[], isNamed: boolean): [Step | undefined, number] {
+  private latestStep(history: readonly HistoryEntry[], before: Digest[], isNamed: boolean): [Step | undefined, number] {
     for (let at = history.length - 1; at >= 0; at--) {
       const filed = isModels(history[at]) && !isModels(history[at - 1]) && this.steps.get(before[at] as Digest);
       const steps = filed ? filed.filter(matcherFor(history, at, isNamed)) : [];

@@ -12,13 +12,13 @@ import type { Conversations, Position, Step } from "./conversations.ts";
 import type { ProxiedHost } from "./proxied-host.ts";
 import type { Shown, StoredResponses } from "./stored-responses.ts";
 import { identityDigest } from "./turns.ts";
-import type { Incoming, UpstreamReply } from "./upstream.ts";
+import type { Incoming, UpstreamResponse } from "./upstream.ts";
 
 /** What all requests of one proxy share. */
 export interface Pipeline {
   upstream: URL;
   /** Sends a request to the upstream. */
-  forward(request: Incoming): Promise<UpstreamReply>;
+  forward(request: Incoming): Promise<UpstreamResponse>;
   settings: Settings;
   proxied: ProxiedHost | undefined;
   isUnknownClient: boolean;

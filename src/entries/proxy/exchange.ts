@@ -5,11 +5,11 @@ import { editJson } from "../../formats/json.ts";
 import { formatAt } from "../../formats/request.ts";
 import { openAiResponses } from "../../formats/responses/request.ts";
 import { dig, isRecord, listOf, tryParse } from "../../util/values.ts";
-import { forNewBody, MAX_BODY_BYTES, readUpToLimit, unpack, unpackStream } from "./bodies.ts";
+import { decompress, decompressStream, forNewBody, MAX_BODY_BYTES, readUpToLimit } from "./bodies.ts";
 import type { Pipeline } from "./deciders.ts";
 import { type Prepared, prepare } from "./model-request.ts";
 import { editsAfterRefusal } from "./stored-responses.ts";
-import type { Incoming, Outgoing, RequestHead, UpstreamReply } from "./upstream.ts";
+import type { Incoming, Outgoing, RequestHead, UpstreamResponse } from "./upstream.ts";
 
 /** Routes that take a history and give no reply to check. They must see the history that the model sees. */
 const SIDE_ROUTE = /\/(count_tokens|input_tokens|compact)\/?$/;
@@ -18,7 +18,7 @@ const TOOL_LISTS = [["tools"], ["toolConfig", "tools"], ["functions"]];
 /** A refusal names one call at a time. */
 const MOST_CORRECTIONS = 16;
 
-function send(body: Buffer, head: RequestHead, pipeline: Pipeline): Promise<UpstreamReply> {
+function send(body: Buffer, head: RequestHead, pipeline: Pipeline): Promise<UpstreamResponse> {
   return pipeline.forward({ ...head, headers: forNewBody(head.headers), body });
 }
 
@@ -32,7 +32,7 @@ function senderFor(head: RequestHead, pipeline: Pipeline): RetryContext["send"] 
       { ...head, headers, signal: AbortSignal.any([head.signal, signal]) },
       pipeline,
     );
-    return { ...reply, body: unpackStream(reply.body, reply.headers) ?? reply.body };
+    return { ...reply, body: decompressStream(reply.body, reply.headers) ?? reply.body };
   };
 }
 
@@ -42,7 +42,7 @@ async function* joined(start: Uint8Array, rest: AsyncIterable<Uint8Array>): Asyn
 }
 
 async function checkWhole(
-  reply: UpstreamReply,
+  reply: UpstreamResponse,
   asking: RetryContext,
   hangUp: AbortSignal,
   pipeline: Pipeline,
@@ -51,7 +51,7 @@ async function checkWhole(
   const body = await readUpToLimit(source);
   if (body.length > MAX_BODY_BYTES) return { ...reply, body: joined(body, source) };
   try {
-    const bytes = unpack(body, reply.headers);
+    const bytes = decompress(body, reply.headers);
     const sent = bytes && isUtf8(bytes) ? bytes : new Uint8Array();
     const checked = await checkBody(sent, asking, hangUp);
     if (checked !== sent) return { ...reply, headers: forNewBody(reply.headers), body: checked };
@@ -62,7 +62,7 @@ async function checkWhole(
 }
 
 async function checkReply(
-  sent: Promise<UpstreamReply>,
+  sent: Promise<UpstreamResponse>,
   head: RequestHead,
   reading: Prepared["asking"],
   pipeline: Pipeline,
@@ -71,13 +71,13 @@ async function checkReply(
   if (!reading || reply.status !== 200 || SIDE_ROUTE.test(head.target.pathname)) return reply;
   const asking = { ...reading, send: senderFor(head, pipeline) };
   if (!isStreamed(reply, asking.request)) return checkWhole(reply, asking, head.signal, pipeline);
-  const events = unpackStream(reply.body, reply.headers);
+  const events = decompressStream(reply.body, reply.headers);
   return events ? { ...reply, headers: forNewBody(reply.headers), body: checkStream(events, asking) } : reply;
 }
 
 /** Sends a request again for as long as the provider's refusal says how to correct it. No model has run by then. */
 async function correcting(
-  sent: Promise<UpstreamReply>,
+  sent: Promise<UpstreamResponse>,
   body: string,
   head: RequestHead,
   { asking }: Prepared,
@@ -88,7 +88,7 @@ async function correcting(
     const refusal = await readUpToLimit(reply.body.values());
     const request = JSON.parse(text);
     const { history } = openAiResponses.read(request);
-    const edits = editsAfterRefusal(String(unpack(refusal, reply.headers)), request, history);
+    const edits = editsAfterRefusal(String(decompress(refusal, reply.headers)), request, history);
     if (edits.length === 0) return { ...reply, body: refusal };
     text = editJson(text, edits);
     reply = await send(Buffer.from(text), head, pipeline);
@@ -101,7 +101,7 @@ export async function exchange(incoming: Incoming, pipeline: Pipeline): Promise<
   const { body: _body, ...head } = incoming;
   const { pathname } = head.target;
   const format = formatAt(pathname.replace(SIDE_ROUTE, ""));
-  const bytes = head.method === "POST" ? unpack(incoming.body, head.headers) : undefined;
+  const bytes = head.method === "POST" ? decompress(incoming.body, head.headers) : undefined;
   const mayHoldTools = format !== undefined || bytes?.includes('"tools"') || bytes?.includes('"functions"');
   const text = mayHoldTools && bytes && isUtf8(bytes) ? bytes.toString() : "";
   const body = tryParse(text);

@@ -78,9 +78,9 @@ function isHidden({ history, continues }: ModelRequest, { conversation }: Positi
   return history.some((entry) => entry.kind === "reference" && !conversation.itemIds.has(entry.id));
 }
 
-/** `bytes` is the unpacked body, and `body` its parsed form. */
+/** `bytes` is the decompressed body, and `body` its parsed form. */
 export async function prepare(
-  { headers, isRemote, isCrowded }: Incoming,
+  { headers, isRemote, isBusy }: Incoming,
   [bytes, text, body]: [Buffer, string, EventData],
   format: Format,
   pipeline: Pipeline,
@@ -106,7 +106,7 @@ export async function prepare(
   const shown = isStored ? shownUpTo(request, body, stored) : undefined;
   const conversationName = body.conversation ? continues : undefined;
   const { onIssued, ...settling } = filing({ key, step, shown, conversation, conversationName }, pipeline);
-  const reading = readingOf(new KeptBody(changed ?? bytes, isCrowded), format, stored?.shown);
+  const reading = readingOf(new KeptBody(changed ?? bytes, isBusy), format, stored?.shown);
   const turn = {
     ...base,
     ...limits,

@@ -23,7 +23,7 @@ export interface ProxiedHost {
   pointAt(url: string, args: readonly string[]): CommandOverrides | Promise<CommandOverrides>;
   /** Tools that it runs although the request does not list them. */
   unlistedTools?(history: HistoryTexts): OfferedTool[];
-  /** Whether a result tells of a failure, where its wording settles that. */
+  /** Whether a tool's result is a failure, or `undefined` if its wording does not tell. */
   hasFailed?(result: string): boolean | undefined;
 }
 

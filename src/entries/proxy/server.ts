@@ -1,22 +1,25 @@
+// The proxy's HTTP server: it admits a request, reads its body, and writes the response of `exchange`.
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { printable } from "../../util/terminal.ts";
 import { own } from "../../util/values.ts";
 import { VERSION } from "../../version.ts";
-import { collectGarbageIfDue, MAX_BODY_BYTES, readUpToLimit, takeTurn } from "./bodies.ts";
+import { collectGarbageIfDue, MAX_BODY_BYTES, readUpToLimit, waitForOwnTick } from "./bodies.ts";
 import {
+  allowedOriginOf,
+  answerPreflight,
   answerWith,
   hostIn,
   jsonAnswer,
   MAX_OPEN_REQUESTS,
   refusalOf,
+  shareWith,
   TOO_LARGE,
   TOO_MANY,
   unreachable,
-} from "./refusals.ts";
+} from "./guards.ts";
 import { headersOf, type Incoming, isLoopback, type Outgoing, type RequestHead } from "./upstream.ts";
-import { allowedOriginOf, answerPreflight, shareWith } from "./web-origins.ts";
 
 export interface ServerOptions {
   upstream: URL;
@@ -24,7 +27,7 @@ export interface ServerOptions {
   /** 0 takes a free one. */
   port: number;
   allowedOrigins: readonly string[];
-  /** Gets the upstream's reply. It throws only if there is none. */
+  /** Gets the upstream's response. It throws only if the upstream cannot be reached. */
   exchange(request: Incoming): Promise<Outgoing>;
 }
 
@@ -36,18 +39,18 @@ export interface ProxyServer {
 }
 
 export const DEFAULT_ADDRESS = "127.0.0.1";
-const CROWD = 32;
+const BUSY_ABOVE_REQUESTS = 32;
 const HEALTH = "/tool-repair/health";
 /** A reverse proxy on this machine adds one of these for a client that is not. */
 const FORWARDING_HEADERS = ["forwarded", "x-forwarded-for", "x-real-ip", "via"];
 
-interface Listening extends ServerOptions {
+interface ServerState extends ServerOptions {
   isShared: boolean;
   openRequests: number;
   wasUsed: boolean;
 }
 
-/** A closure within `answer` would keep the request's body for as long as the model thinks. */
+/** A closure inside `answer` would keep the request's body in memory until the model responds. */
 function orBadGateway(reply: Promise<Outgoing>, upstream: URL, head: RequestHead): Promise<Outgoing> {
   return reply.catch((error) => answerWith(unreachable(upstream, error), head));
 }
@@ -56,7 +59,7 @@ async function answer(
   message: IncomingMessage,
   headers: Headers,
   signal: AbortSignal,
-  options: Listening,
+  options: ServerState,
 ): Promise<Outgoing> {
   const path = message.url ?? "/";
   // A client that takes us for a forward proxy sends a whole URL, of which only the path counts.
@@ -70,7 +73,7 @@ async function answer(
     headers,
     signal,
     isRemote,
-    isCrowded: options.openRequests > CROWD,
+    isBusy: options.openRequests > BUSY_ABOVE_REQUESTS,
   };
   const refusal = refusalOf(headers, options.isShared, isAllowedPage);
   const preflight = !refusal && isAllowedPage && answerPreflight(head);
@@ -78,7 +81,7 @@ async function answer(
   if (!refusal && target.pathname === HEALTH) return jsonAnswer(200, { status: "ok", version: VERSION });
   options.wasUsed = true;
   if (refusal || options.openRequests > MAX_OPEN_REQUESTS) return answerWith(refusal ?? TOO_MANY, head);
-  if (head.isCrowded) await takeTurn();
+  if (head.isBusy) await waitForOwnTick();
   const chunks = message[Symbol.asyncIterator]();
   const body = await readUpToLimit(chunks);
   if (body.length > MAX_BODY_BYTES) {
@@ -87,11 +90,11 @@ async function answer(
     return answerWith(TOO_LARGE, head);
   }
   const reply = options.exchange({ ...head, body });
-  if (head.isCrowded) collectGarbageIfDue(body.length);
+  if (head.isBusy) collectGarbageIfDue(body.length);
   return orBadGateway(reply, options.upstream, head);
 }
 
-async function serve(message: IncomingMessage, response: ServerResponse, options: Listening): Promise<void> {
+async function serve(message: IncomingMessage, response: ServerResponse, options: ServerState): Promise<void> {
   const hangUp = new AbortController();
   const { signal } = hangUp;
   response.once("close", () => response.writableEnded || hangUp.abort());
@@ -106,7 +109,8 @@ async function serve(message: IncomingMessage, response: ServerResponse, options
     for await (const chunk of body) if (!response.write(chunk)) await once(response, "drain", { signal });
     response.end();
   } catch {
-    // A reply that broke must not look whole. Nothing is printed, since an error can hold a URL or a header.
+    // The socket is closed so that a broken response does not look complete. The error is not printed, since it can
+    // hold a URL or a header.
     hangUp.abort();
     response.socket?.end();
   }
@@ -126,12 +130,12 @@ export async function startServer(options: ServerOptions): Promise<ProxyServer> 
   const ownNames = [host, ...(isLoopback(host) ? ["localhost"] : []), ...(isEverywhere ? ["0.0.0.0", "[::1]"] : [])];
   if (ownNames.includes(upstream.hostname) && upstream.port === String(port))
     throw new Error("--upstream is the proxy's own address; give another --port");
-  const listening = { ...options, isShared: !isLoopback(address), openRequests: 0, wasUsed: false };
-  // An idle connection is left to the client, which might otherwise reuse one just as it is closed.
+  const state = { ...options, isShared: !isLoopback(address), openRequests: 0, wasUsed: false };
+  // Idle connections are never closed here, since a client might reuse one at that very moment.
   const server = createServer({ keepAliveTimeout: 0 }, async (message, response) => {
-    listening.openRequests++;
-    await serve(message, response, listening);
-    listening.openRequests--;
+    state.openRequests++;
+    await serve(message, response, state);
+    state.openRequests--;
   });
   try {
     await once(server.listen({ port, host: address, backlog: MAX_OPEN_REQUESTS }), "listening");
@@ -141,5 +145,5 @@ export async function startServer(options: ServerOptions): Promise<ProxyServer> 
     throw new Error(`cannot listen on port ${port}${where}: ${own(LISTEN_FAULTS, code) ?? code}`);
   }
   const url = `http://${host}:${(server.address() as AddressInfo).port}`;
-  return { url, isShared: listening.isShared, wasUsed: () => listening.wasUsed };
+  return { url, isShared: state.isShared, wasUsed: () => state.wasUsed };
 }

@@ -1,13 +1,12 @@
 // The Responses API can keep a conversation itself, as the model wrote it. A request then names its earlier part, and
 // must not answer a call that only we made, nor leave unanswered one that we stopped.
 import { PREFIX } from "../../engine/fates.ts";
-import type { PastEntry, PastResult } from "../../formats/format.ts";
+import type { HistoryEntry, ResultEntry } from "../../formats/format.ts";
 import { recordsIn } from "../../formats/format.ts";
 import type { HttpAttempt } from "../../formats/http-retry.ts";
 import type { EventData } from "../../formats/json.ts";
 import { insert, type JsonEdit, setTo } from "../../formats/json.ts";
-import { isClientCall, OUR_ITEM } from "../../formats/responses/items.ts";
-import { isOurs, outputItem, userItem } from "../../formats/responses/reply.ts";
+import { isClientCall, isOurItemId, OUR_ITEM_MARK, outputItem, userItem } from "../../formats/responses/items.ts";
 import { NOT_RUN } from "../../formats/retry.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { listOf, textOf } from "../../util/values.ts";
@@ -65,12 +64,12 @@ export class StoredResponses {
     const last = attempts.at(-1) as HttpAttempt;
     const { reply, blockedCalls } = last;
     const calls = recordsIn(reply.output).filter(isClientCall);
-    const unanswered = blockedCalls.size > 0 ? calls.filter(({ id }) => !isOurs(id)) : [];
+    const unanswered = blockedCalls.size > 0 ? calls.filter(({ id }) => !isOurItemId(id)) : [];
     const response = {
       step,
       shown,
       id: reply.id,
-      addedIds: calls.filter(({ id }) => isOurs(id)).map((call) => call.call_id),
+      addedIds: calls.filter(({ id }) => isOurItemId(id)).map((call) => call.call_id),
       owed: unanswered.map((call) => outputItem(call, last.resultOf(String(call.call_id)))),
     };
     for (const name of [conversation, attempts[0]?.reply.id, reply.id]) if (name) this.byName.set(name, response);
@@ -96,26 +95,26 @@ function prepend({ input }: EventData, items: EventData[]): JsonEdit[] {
 }
 
 /** Images and files stay as they are. */
-export function asUserMessage(result: PastResult, content: unknown): JsonEdit {
+export function asUserMessage(result: ResultEntry, content: unknown): JsonEdit {
   return result.asUserMessage(
     Array.isArray(content) ? [{ type: "input_text", text: RAN }, ...content] : `${RAN}\n${content}`,
   );
 }
 
-function resultsWithoutCall(history: readonly PastEntry[]): PastResult[] {
+function resultsWithoutCall(history: readonly HistoryEntry[]): ResultEntry[] {
   const calls = callsByResult(history);
-  return history.filter((entry): entry is PastResult => entry.kind === "result" && !calls.has(entry));
+  return history.filter((entry): entry is ResultEntry => entry.kind === "result" && !calls.has(entry));
 }
 
 /** The results of calls that the provider never made. */
-export function resultsOfAddedCalls(history: readonly PastEntry[], stored?: StoredResponse): Set<PastEntry> {
-  const referenced = history.map((entry) => entry.kind === "reference" && entry.id.split(`_${OUR_ITEM}`)[1]);
+export function resultsOfAddedCalls(history: readonly HistoryEntry[], stored?: StoredResponse): Set<HistoryEntry> {
+  const referenced = history.map((entry) => entry.kind === "reference" && entry.id.split(`_${OUR_ITEM_MARK}`)[1]);
   const added = new Set([...referenced, ...(stored?.addedIds ?? [])]);
   return new Set(resultsWithoutCall(history).filter(({ id }) => added.has(id) || id.startsWith(OUR_CALL)));
 }
 
-export function editsForStored(body: EventData, history: readonly PastEntry[], stored?: StoredResponse): JsonEdit[] {
-  const edits = history.flatMap((entry) => (entry.kind === "reference" && isOurs(entry.id) ? entry.remove() : []));
+export function editsForStored(body: EventData, history: readonly HistoryEntry[], stored?: StoredResponse): JsonEdit[] {
+  const edits = history.flatMap((entry) => (entry.kind === "reference" && isOurItemId(entry.id) ? entry.remove() : []));
   if (!stored) return edits;
   const isRenamed = body.previous_response_id && body.previous_response_id !== stored.id;
   // A response can be gone on from many times, but a conversation only once.
@@ -124,7 +123,7 @@ export function editsForStored(body: EventData, history: readonly PastEntry[], s
 }
 
 /** For a response that this proxy does not know: the provider's refusal tells what another one did to it. */
-export function editsAfterRefusal(refusal: string, body: EventData, history: readonly PastEntry[]): JsonEdit[] {
+export function editsAfterRefusal(refusal: string, body: EventData, history: readonly HistoryEntry[]): JsonEdit[] {
   const [, kind, id] = OWED.exec(refusal) ?? [];
   const type = `${kind?.replace(" ", "_")}_call`;
   if (id) return prepend(body, [outputItem({ type, call_id: id }, NOT_RUN)]);

@@ -1,3 +1,4 @@
+// Sends requests to the upstream, the server that the proxy stands in front of.
 import { once } from "node:events";
 import { type AgentOptions, type ClientRequest, Agent as HttpAgent, type IncomingMessage, request } from "node:http";
 import { Agent as HttpsAgent, request as requestOverTls } from "node:https";
@@ -10,10 +11,10 @@ export interface RequestHead {
   headers: Headers;
   /** Aborted when the client hangs up. */
   signal: AbortSignal;
-  /** It comes from another machine, or may. */
+  /** The client is, or may be, on another machine. */
   isRemote: boolean;
-  /** Many other requests are open, so memory counts for more than time. */
-  isCrowded: boolean;
+  /** Many other requests are open, so saving memory matters more than saving time. */
+  isBusy: boolean;
 }
 
 /** A client's request, read whole. */
@@ -21,7 +22,7 @@ export interface Incoming extends RequestHead {
   body: Buffer;
 }
 
-/** A reply on its way to the client. */
+/** A response on its way to the client. */
 export interface Outgoing {
   status: number;
   statusText?: string;
@@ -29,7 +30,7 @@ export interface Outgoing {
   body: AsyncIterable<Uint8Array> | Uint8Array;
 }
 
-export interface UpstreamReply extends Outgoing {
+export interface UpstreamResponse extends Outgoing {
   body: ReadableStream<Uint8Array>;
 }
 
@@ -111,14 +112,16 @@ function agentFor(upstream: URL): HttpAgent {
   return agent;
 }
 
-/** Once there is a response, its body tells of an error. A closure in its place would keep the request's body. */
+/**
+ * After the response has begun, errors surface in its body. An inline closure would keep the request's body in memory.
+ */
 function ignore(): void {}
 
-/** Sends it again if the upstream closed an idle connection just as it was taken, and so never read the request. */
-async function replyTo(
+/** Resends the request if the upstream closed an idle connection just as we reused it, and so never read it. */
+async function responseTo(
   sent: ClientRequest,
-  resend: (() => Promise<UpstreamReply>) | undefined,
-): Promise<UpstreamReply> {
+  resend: (() => Promise<UpstreamResponse>) | undefined,
+): Promise<UpstreamResponse> {
   const sentAt = Date.now();
   try {
     const [message] = (await once(sent.on("error", ignore), "response")) as [IncomingMessage];
@@ -136,12 +139,12 @@ async function replyTo(
  * It is built on `node:http` because Bun's `fetch` makes all requests past the 256th wait. No redirect is followed,
  * which would carry the key to a server that the user did not name, and there is no time limit but the client's own.
  */
-export function forward(upstream: URL, incoming: Incoming): Promise<UpstreamReply> {
+export function forward(upstream: URL, incoming: Incoming): Promise<UpstreamResponse> {
   const { method, target, body, signal } = incoming;
   const headers = Object.fromEntries(endToEnd(incoming.headers, "host", "expect"));
   if (body.length > 0) headers["content-length"] = String(body.length);
   const start = upstream.protocol === "https:" ? requestOverTls : request;
   const sent = start(urlOf(upstream, target), { method, headers, signal, agent: agentFor(upstream) });
   sent.end(body);
-  return replyTo(sent, sent.reusedSocket ? forward.bind(undefined, upstream, incoming) : undefined);
+  return responseTo(sent, sent.reusedSocket ? forward.bind(undefined, upstream, incoming) : undefined);
 }

@@ -1,8 +1,9 @@
+// Reads and rewrites the parts of an AI SDK model's reply.
 import type { CallWithId } from "../../engine/types.ts";
 import { addedBy, type Changes, type Codec, type FinishPart, type Part, type Served } from "../parts.ts";
 import type { CallOptions, OfType, ReplyPart } from "./request.ts";
 
-/** After any other, such as an error or a filter, the SDK runs no call. */
+/** After any other finish reason, such as an error or a content filter, the SDK runs no call. */
 const FINISH_REASONS: Readonly<Record<string, FinishPart["reason"]>> = {
   stop: "complete",
   "tool-calls": "complete",

@@ -1,11 +1,15 @@
+// Reads and rewrites the events of OpenAI's Chat Completions.
 import type { CallWithId } from "../../engine/types.ts";
 import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
 import { withResponseInfo } from "../format.ts";
 import type { EventData } from "../json.ts";
 import type { BlockKey, CallPart, Changes, Codec, FinishPart, Part } from "../parts.ts";
 
-/** Follows JSON text piece by piece, to tell whether all that it opened is closed. */
-class Nesting {
+/**
+ * Tells whether streamed arguments have closed every bracket and string. It is asked after each piece, so it keeps its
+ * state: rescanning would take quadratic time, and a streaming JSON parser would reject malformed arguments.
+ */
+class JsonNesting {
   private depth = 0;
   private inString = false;
   private isEscaped = false;
@@ -33,9 +37,9 @@ interface JoinedPieces {
   id: string | undefined;
   tool: string | undefined;
   text: string;
-  nesting: Nesting;
+  nesting: JsonNesting;
   /** A piece with a name and no arguments that came after this call had closed. It opens a call only if arguments follow. */
-  nextHead?: Piece | undefined;
+  possibleNextCall?: Piece | undefined;
 }
 
 interface Piece {
@@ -55,19 +59,19 @@ function opensAnother(call: JoinedPieces, { id, tool, text }: Piece, hasIndex: b
   if (tool !== undefined && call.tool !== undefined && tool !== call.tool) return hasNewId || call.nesting.isClosed;
   if (hasNewId && tool !== undefined && !hasIndex) return true;
   if (!call.nesting.isClosed || text.trim() === "" || isPadding(call, text)) return false;
-  if (call.nextHead !== undefined || (hasNewId && tool !== undefined)) return true;
+  if (call.possibleNextCall !== undefined || (hasNewId && tool !== undefined)) return true;
   return tool !== undefined && text.trimStart().startsWith("{") && call.text !== "{}";
 }
 
 /** `arguments` should be JSON text, but some servers send the object. */
-export function argumentsOf(piece: unknown): Pick<CallPart, "arguments" | "irregular" | "opaque"> {
+function argumentsOf(piece: unknown): Pick<CallPart, "arguments" | "irregular" | "opaque"> {
   if (!isRecord(piece) || isRecord(piece.custom)) return { arguments: "", opaque: true };
   const sent = dig(piece, "function", "arguments") ?? "";
   return typeof sent === "string" ? { arguments: sent } : { arguments: JSON.stringify(sent), irregular: true };
 }
 
 /** Tells which call each `tool_calls` piece of one chat choice belongs to. */
-export class ChatCalls {
+class ChatCalls {
   private readonly byIndex = new Map<number, JoinedPieces>();
   private readonly byId = new Map<string, JoinedPieces>();
   private readonly keys = new Set<BlockKey>();
@@ -86,8 +90,8 @@ export class ChatCalls {
 
     const hasOtherId = continues && piece.id !== undefined && piece.id !== call.id;
     const namedLate = continues && piece.tool !== undefined && call.tool === undefined;
-    const mayBeHead = piece.tool !== undefined && text === "" && (hasOtherId || piece.id === undefined);
-    if (mayBeHead && call.nesting.isClosed) call.nextHead = piece;
+    const mayOpenNextCall = piece.tool !== undefined && text === "" && (hasOtherId || piece.id === undefined);
+    if (mayOpenNextCall && call.nesting.isClosed) call.possibleNextCall = piece;
     const kept = isPadding(call, text) ? "" : text;
     call.id ??= piece.id;
     call.tool ??= piece.tool;
@@ -99,7 +103,13 @@ export class ChatCalls {
 
   private open({ id, tool }: Piece, index: number | undefined, before: JoinedPieces | undefined): JoinedPieces {
     const key = index === undefined || this.keys.has(index) ? this.nextKey : index;
-    const call = { key, id: before?.nextHead?.id ?? id, tool: tool ?? before?.tool, text: "", nesting: new Nesting() };
+    const call = {
+      key,
+      id: before?.possibleNextCall?.id ?? id,
+      tool: tool ?? before?.tool,
+      text: "",
+      nesting: new JsonNesting(),
+    };
     this.keys.add(key);
     this.nextKey = Math.max(this.nextKey, key + 1);
     if (index !== undefined) this.byIndex.set(index, call);
@@ -109,13 +119,13 @@ export class ChatCalls {
 }
 
 /** A streamed choice has a `delta` where a whole one has a `message`. */
-type Holder = "delta" | "message";
+type MessageField = "delta" | "message";
 type ReadPiece = (piece: unknown, position: number, choice: number) => CallPart;
 
 /** Providers differ in the name. Where both are sent they hold the same text. */
 const REASONING_FIELDS = ["reasoning_content", "reasoning"];
-/** A message with one of these has said something, though not in its text. */
-const OTHER_FIELDS = ["refusal", "function_call", "audio", "images"];
+/** A message with one of these fields is not empty, even if it has no text. */
+const NON_TEXT_FIELDS = ["refusal", "function_call", "audio", "images"];
 
 function reasonOf(finishReason: string): FinishPart["reason"] {
   if (["length", "max_tokens", "model_length"].includes(finishReason)) return "cut-off";
@@ -139,14 +149,20 @@ function withText(content: unknown, text: string): unknown {
   return parts.length > 0 ? parts : "";
 }
 
-/** `unusual` gathers the choices that hold a refusal or the like, whatever finish reason they give. */
-function readChoices(data: EventData, holder: Holder, readPiece: ReadPiece, unusual: Set<number>): Part[] {
-  if (data.error) unusual.add(0);
+/** `nonTextChoices` gathers the choices that hold a refusal or the like, whatever finish reason they give. */
+function readChoices(
+  data: EventData,
+  messageField: MessageField,
+  readPiece: ReadPiece,
+  nonTextChoices: Set<number>,
+): Part[] {
+  if (data.error) nonTextChoices.add(0);
   if (data.error && !data.choices) return [{ kind: "finish", reason: "other", choice: 0 }];
   return listOf(data.choices).flatMap((entry, position) => {
     const choice = indexOf(entry, position);
-    const message = dig(entry, holder);
-    if (OTHER_FIELDS.some((field) => Object.values(dig(message, field) ?? "").some(Boolean))) unusual.add(choice);
+    const message = dig(entry, messageField);
+    if (NON_TEXT_FIELDS.some((field) => Object.values(dig(message, field) ?? "").some(Boolean)))
+      nonTextChoices.add(choice);
     const content = dig(message, "content");
     const reasoning =
       REASONING_FIELDS.map((field) => textOf(dig(message, field))).find(Boolean) ?? textOfType(content, "thinking");
@@ -158,15 +174,15 @@ function readChoices(data: EventData, holder: Holder, readPiece: ReadPiece, unus
     for (const [at, piece] of listOf(dig(message, "tool_calls")).entries())
       parts.push({ ...readPiece(piece, at, choice), choice });
     if (finishReason)
-      parts.push({ kind: "finish", reason: unusual.has(choice) ? "other" : reasonOf(finishReason), choice });
+      parts.push({ kind: "finish", reason: nonTextChoices.has(choice) ? "other" : reasonOf(finishReason), choice });
     return parts;
   });
 }
 
-/** A piece's other fields stay: Gemini's signature is among them. */
-function wholePiece(call: CallWithId, index: unknown, holder: Holder, sent?: unknown): EventData {
+/** A whole call as one piece. The other fields of the piece that was `sent` stay, such as Gemini's signature. */
+function wholePiece(call: CallWithId, index: unknown, messageField: MessageField, sent?: unknown): EventData {
   const called = { ...(dig(sent, "function") as object), name: call.tool, arguments: call.arguments };
-  const head = { ...(sent as object), ...(holder === "delta" && { index }), id: call.id };
+  const head = { ...(sent as object), ...(messageField === "delta" && { index }), id: call.id };
   if (call.freeForm) return { ...head, type: "custom", custom: { name: call.tool, input: call.arguments } };
   return { ...head, type: "function", function: called };
 }
@@ -175,23 +191,23 @@ function changedPieces(
   sent: unknown[],
   parts: readonly Part[],
   changes: Changes,
-  holder: Holder,
+  messageField: MessageField,
 ): unknown[] | undefined {
   const pieces = parts.filter((part) => part.kind === "call");
   if (!pieces.some(({ key }) => changes.calls.has(key))) return undefined;
   return pieces.flatMap(({ key, first }, at) => {
     const call = changes.calls.get(key);
     if (!call) return [sent[at]];
-    if (first) return [wholePiece(call, key, holder, sent[at])];
+    if (first) return [wholePiece(call, key, messageField, sent[at])];
     const { index: _index, id: _id, type: _type, function: _function, ...others } = sent[at] as EventData;
     return Object.keys(others).length > 0 ? [{ ...others, index: key, function: { arguments: "" } }] : [];
   });
 }
 
-function writeChoice(entry: unknown, parts: readonly Part[], changes: Changes, holder: Holder): unknown {
-  const message = dig(entry, holder);
+function writeChoice(entry: unknown, parts: readonly Part[], changes: Changes, messageField: MessageField): unknown {
+  const message = dig(entry, messageField);
   const fields: EventData = {};
-  const pieces = changedPieces(listOf(dig(message, "tool_calls")), parts, changes, holder);
+  const pieces = changedPieces(listOf(dig(message, "tool_calls")), parts, changes, messageField);
   if (pieces) fields.tool_calls = pieces.length > 0 ? pieces : undefined;
   for (const part of parts) {
     if (!("text" in part) || !changes.texts.has(part.key)) continue;
@@ -202,18 +218,22 @@ function writeChoice(entry: unknown, parts: readonly Part[], changes: Changes, h
       if (textOf(dig(message, field)) && dig(message, field) !== part.text) fields[field] = part.text;
   }
   const added = parts.find((part) => part.kind === "finish")?.added;
-  if (added) fields.tool_calls = added.map((call, index) => wholePiece(call, index, holder));
+  if (added) fields.tool_calls = added.map((call, index) => wholePiece(call, index, messageField));
   if (Object.keys(fields).length === 0 || !isRecord(entry)) return entry;
-  return { ...entry, [holder]: { ...(message as object), ...fields }, ...(added && { finish_reason: "tool_calls" }) };
+  return {
+    ...entry,
+    [messageField]: { ...(message as object), ...fields },
+    ...(added && { finish_reason: "tool_calls" }),
+  };
 }
 
-function writerFor(holder: Holder): Codec<EventData>["write"] {
+function writerFor(messageField: MessageField): Codec<EventData>["write"] {
   return (data, parts, changes) => {
     const sent = listOf(data.choices);
     const choices = sent.map((entry, position) => {
       const choice = indexOf(entry, position);
       const own = parts.filter((part) => part.choice === choice);
-      return writeChoice(entry, own, changes(choice), holder);
+      return writeChoice(entry, own, changes(choice), messageField);
     });
     return [choices.every((entry, at) => entry === sent[at]) ? data : { ...data, choices }];
   };
@@ -222,7 +242,7 @@ function writerFor(holder: Holder): Codec<EventData>["write"] {
 /** OpenAI chat completions, streamed. The response ends at `[DONE]`, since a finish reason may come many times. */
 export function chatStreamCodec(): Codec<EventData> {
   const callsByChoice = new Map<number, ChatCalls>();
-  const unusual = new Set<number>();
+  const nonTextChoices = new Set<number>();
   let latest: EventData | undefined;
   const readPiece: ReadPiece = (piece, _position, choice) => {
     const calls = callsByChoice.get(choice) ?? new ChatCalls();
@@ -233,7 +253,7 @@ export function chatStreamCodec(): Codec<EventData> {
     textOvertakesCalls: true,
     read(data) {
       if (listOf(data.choices).length > 0) latest = data;
-      return readChoices(data, "delta", readPiece, unusual);
+      return readChoices(data, "delta", readPiece, nonTextChoices);
     },
     write: writerFor("delta"),
     keepAlive() {

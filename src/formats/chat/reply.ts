@@ -1,19 +1,23 @@
-// The assistant's message in OpenAI's chat and in Ollama's, which streams send as pieces of the same shape.
+// Builds, retries and joins whole replies of OpenAI's Chat Completions. Ollama's messages share the helpers.
 import { dig, isRecord, listOf } from "../../util/values.ts";
 import { CHAT_EVENTS } from "../byte-stream.ts";
 import { type Assembler, type ReplyFormat, recordsIn } from "../format.ts";
 import type { EventData } from "../json.ts";
 import { insert, type JsonEdit } from "../json.ts";
 
-/** Their pieces add up. Any other text, such as an id or a name, may come again with each piece. */
-const GROWING = new Set("content reasoning_content reasoning thinking refusal text summary arguments input".split(" "));
+/**
+ * The pieces of these fields are concatenated. Any other text, such as an id or a name, may be repeated in each piece.
+ */
+const CONCATENATED_FIELDS = new Set(
+  "content reasoning_content reasoning thinking refusal text summary arguments input".split(" "),
+);
 
 function partsOf(content: unknown): unknown[] {
   return typeof content === "string" && content !== "" ? [{ type: "text", text: content }] : listOf(content);
 }
 
-/** Calls and reasoning details have an index, and Mistral's parts of content go on from the last. */
-function continued(list: EventData[], piece: EventData): EventData | undefined {
+/** Calls and reasoning details are matched by index. Mistral's content parts continue the last part of the list. */
+function itemContinuedBy(list: EventData[], piece: EventData): EventData | undefined {
   const fits = (item: EventData): boolean =>
     ["index", "type", "id"].every((key) => !item[key] || !piece[key] || item[key] === piece[key]);
   if (typeof piece.index === "number") return list.findLast((item) => item.index === piece.index && fits(item));
@@ -28,13 +32,14 @@ export function addPiece(message: EventData, piece: unknown): void {
     if (Array.isArray(value) || Array.isArray(before)) {
       const list = (Array.isArray(before) ? before : partsOf(before)) as EventData[];
       for (const item of recordsIn(partsOf(value))) {
-        const known = continued(list, item);
+        const known = itemContinuedBy(list, item);
         if (known) addPiece(known, item);
         else list.push(item);
       }
       message[key] = list;
     } else if (isRecord(before)) addPiece(before, value);
-    else if (typeof value === "string" && typeof before === "string" && GROWING.has(key)) message[key] = before + value;
+    else if (typeof value === "string" && typeof before === "string" && CONCATENATED_FIELDS.has(key))
+      message[key] = before + value;
     else if (before === undefined || before === null || before === "") message[key] = value;
   }
 }
@@ -54,16 +59,16 @@ export function joinMessages(earlier: unknown, later: unknown): EventData {
   const needsBreak = typeof joined.content === "string" && joined.content.trim() !== "";
   if (needsBreak && /[^\n]$/.test(String(dig(earlier, "content") ?? ""))) joined.content = `\n\n${joined.content}`;
   for (const [key, value] of Object.entries(earlier as EventData))
-    if (GROWING.has(key) || Array.isArray(value)) joined[key] = concat(value, joined[key]);
+    if (CONCATENATED_FIELDS.has(key) || Array.isArray(value)) joined[key] = concat(value, joined[key]);
   return joined;
 }
 
-/** The pieces that make `joined` of a message whose text has gone out, and whose calls have not. */
+/** The deltas that turn the message `sent`, whose text has gone out but whose calls have not, into `joined`. */
 export function piecesAfter(sent: unknown, joined: unknown): EventData[] {
   const { tool_calls: calls, content, ...others } = joined as EventData;
   const texts = Object.entries({ ...others, content }).flatMap(([key, all]) => {
     const before = dig(sent, key) ?? "";
-    const isText = typeof all === "string" && GROWING.has(key);
+    const isText = typeof all === "string" && CONCATENATED_FIELDS.has(key);
     const rest = isText ? all.slice(String(before).length) : listOf(all).slice(partsOf(before).length);
     return rest.length > 0 ? [{ [key]: rest }] : [];
   });
@@ -126,10 +131,10 @@ export const chatReplies: ReplyFormat = {
   framing: CHAT_EVENTS,
   usage: { at: "usage", input: ["prompt_tokens"], output: "completion_tokens" },
   assemble,
-  asText(reply, text, stopped) {
+  asText(reply, text, blockedCalls) {
     const choices = recordsIn(reply.choices).map((choice, _at, all) => {
       const calls = callsOf(choice);
-      if (all.length > 1 && !calls.some(({ id }) => stopped?.has(String(id)))) return choice;
+      if (all.length > 1 && !calls.some(({ id }) => blockedCalls?.has(String(id)))) return choice;
       const isStopped = calls.length > 0 || choice.finish_reason === "tool_calls";
       return { ...choice, message: withText(choice.message, text), ...(isStopped && { finish_reason: "stop" }) };
     });

@@ -1,3 +1,4 @@
+// Reads a request of OpenAI's Chat Completions.
 import type { OfferedTool } from "../../session/turn.ts";
 import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
 import {
@@ -5,12 +6,12 @@ import {
   argumentText,
   endsInPrefill,
   type Format,
+  type HistoryEntry,
   hasNoContent,
   instructionsIn,
   isStructured,
   NO_REPLY,
   objectsIn,
-  type PastEntry,
   type RequestParts,
 } from "../format.ts";
 import type { EventData } from "../json.ts";
@@ -40,7 +41,7 @@ export function chatTools(tools: unknown): OfferedTool[] {
   });
 }
 
-function entriesOfReply(message: EventData, path: Path, hasArgumentText: boolean): PastEntry[] {
+function entriesOfReply(message: EventData, path: Path, hasArgumentText: boolean): HistoryEntry[] {
   const calls = objectsIn(message.tool_calls);
   const isEmpty = (): boolean => hasNoContent(message.content) && !message.refusal && !message.audio;
   // Providers refuse an empty list of calls, and a message with neither calls nor content.
@@ -50,7 +51,7 @@ function entriesOfReply(message: EventData, path: Path, hasArgumentText: boolean
     ...(message.reasoning_content === "" && { reasoning_content: undefined }),
     tool_calls: undefined,
   });
-  const entries = calls.map(([index, call]): PastEntry => {
+  const entries = calls.map(([index, call]): HistoryEntry => {
     const at = [...path, "tool_calls", index];
     const { function: called, custom } = call;
     return {
@@ -66,12 +67,12 @@ function entriesOfReply(message: EventData, path: Path, hasArgumentText: boolean
     };
   });
   const needsText = (): boolean => calls.length === 0 && !message.function_call && isEmpty();
-  return [{ kind: "reply", fillIn: () => (needsText() ? [setTo(path, withoutCalls())] : []) }, ...entries];
+  return [{ kind: "reply", editsIfBlank: () => (needsText() ? [setTo(path, withoutCalls())] : []) }, ...entries];
 }
 
 /** Ollama's messages differ only in that a call's arguments are an object. */
-export function chatHistory(messages: unknown, hasArgumentText = true): PastEntry[] {
-  return objectsIn(messages).flatMap(([index, message]): PastEntry | PastEntry[] => {
+export function chatHistory(messages: unknown, hasArgumentText = true): HistoryEntry[] {
+  return objectsIn(messages).flatMap(([index, message]): HistoryEntry | HistoryEntry[] => {
     const path = ["messages", index];
     if (message.role === "assistant") return entriesOfReply(message, path, hasArgumentText);
     if (message.role === "user") return { kind: "user", content: message.content };

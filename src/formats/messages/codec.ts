@@ -1,5 +1,4 @@
-// Anthropic Messages, which several open-model providers also speak.
-
+// Reads and rewrites the events of Anthropic's Messages API, which several open-model providers also speak.
 import type { CallWithId } from "../../engine/types.ts";
 import { dig, listOf, textOf } from "../../util/values.ts";
 import { withResponseInfo } from "../format.ts";
@@ -47,9 +46,9 @@ export function messagesStreamCodec(): Codec<EventData> {
   /** Each block gets a key of its own, since some servers leave the index out or give all blocks the same. */
   const keys = new Map<unknown, number>();
   let latestKey = -1;
-  /** For each call, whether a piece of it has come. The input in its start counts only if none does. */
+  /** For each call, whether a delta has come. The input in its start event counts only if none does. */
   const hasPieces = new Map<BlockKey, boolean>();
-  /** Changing signed thinking would have the provider refuse the next request. */
+  /** Thinking blocks with a signature. If one were changed, the provider would refuse the next request. */
   const signed = new Set<BlockKey>();
   let nextIndex = 0;
 

@@ -1,3 +1,4 @@
+// Builds, retries and joins whole replies of Anthropic's Messages API.
 import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
 import { SERVER_SENT_EVENTS } from "../byte-stream.ts";
 import { type Assembler, Renumbering, type ReplyFormat, recordsIn } from "../format.ts";

@@ -1,3 +1,4 @@
+// Reads a request of Anthropic's Messages API.
 import type { OfferedTool } from "../../session/turn.ts";
 import { dig, listOf, textOf } from "../../util/values.ts";
 import {
@@ -5,12 +6,12 @@ import {
   argumentText,
   endsInPrefill,
   type Format,
+  type HistoryEntry,
   hasNoContent,
   instructionsIn,
   isStructured,
   NO_REPLY,
   objectsIn,
-  type PastEntry,
   type RequestParts,
   textIn,
 } from "../format.ts";
@@ -21,7 +22,7 @@ import { messagesReplies } from "./reply.ts";
 
 const isBlank = (block: unknown): boolean => dig(block, "type") === "text" && textIn([block]).trim() === "";
 
-function entryOf(block: EventData, path: Path): PastEntry | [] {
+function entryOf(block: EventData, path: Path): HistoryEntry | [] {
   const { type, cache_control } = block;
   if (type === "tool_use")
     return {
@@ -46,7 +47,7 @@ function entryOf(block: EventData, path: Path): PastEntry | [] {
 }
 
 /** The API refuses a blank block of text, such as one that held only a leak, and a message with only thinking. */
-function fillIn({ content }: EventData, path: Path): JsonEdit[] {
+function editsIfBlank({ content }: EventData, path: Path): JsonEdit[] {
   if (!hasNoContent(content))
     return objectsIn(content).flatMap(([at, block]) =>
       isBlank(block) ? { path: [...path, at], text: undefined } : [],
@@ -54,9 +55,10 @@ function fillIn({ content }: EventData, path: Path): JsonEdit[] {
   return [setTo(path, [...listOf(content).filter((block) => !isBlank(block)), { type: "text", text: NO_REPLY }])];
 }
 
-function entriesOf(message: EventData, path: Path): PastEntry[] {
+function entriesOf(message: EventData, path: Path): HistoryEntry[] {
   const blocks = objectsIn(message.content).flatMap(([index, block]) => entryOf(block, [...path, index]));
-  if (message.role === "assistant") return [{ kind: "reply", fillIn: () => fillIn(message, path) }, ...blocks];
+  if (message.role === "assistant")
+    return [{ kind: "reply", editsIfBlank: () => editsIfBlank(message, path) }, ...blocks];
   if (blocks.length === 0) return [{ kind: "user", content: message.content }];
   const content = listOf(message.content).filter((block) => dig(block, "type") !== "tool_result");
   return content.length > 0 ? [...blocks, { kind: "user", content }] : blocks;

@@ -1,11 +1,257 @@
-// OpenAI Responses. Each item is repeated whole when it is done, and again in the last event, and clients differ in
-// which of the three they read. So a change is made in all of them.
-import { isRecord, textOf } from "../../util/values.ts";
+// Reads and rewrites the events of OpenAI's Responses API. A stream mentions each item several times: when it is added,
+// in deltas, when it is done, and in the list of the last event. Clients differ in which of these they read, so a
+// change is made in all of them.
+
+import type { CallWithId } from "../../engine/types.ts";
+import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
 import { withResponseInfo } from "../format.ts";
 import type { EventData } from "../json.ts";
-import { addedBy, type CallPart, type Changes, type Codec, type Part } from "../parts.ts";
-import { callEvents, callItem, ResponseItems } from "./items.ts";
-import type { ResponsesTools } from "./tools.ts";
+import {
+  addedBy,
+  type BlockKey,
+  type CallPart,
+  type Changes,
+  type Codec,
+  type FinishPart,
+  type Part,
+} from "../parts.ts";
+import type { ResponsesTools } from "./items.ts";
+import { callEvents, callItem, isClientCall } from "./items.ts";
+
+/** One way to recognise an item, or `undefined` where the server left out a field that it needs. */
+type Identifier = string | undefined;
+
+function identifier(...fields: unknown[]): Identifier {
+  return fields.some((field) => field === undefined || field === null || field === "") ? undefined : fields.join("\n");
+}
+
+/** The most reliable comes first. The last one fits any item of the same type, and so pairs items in their order. */
+function identifiersOf({ type, id, call_id: callId, name, arguments: text }: EventData, index: unknown): Identifier[] {
+  const identifiers = [
+    identifier(id, callId, index),
+    identifier(id, callId),
+    identifier(callId, index),
+    identifier(callId),
+    identifier(id, index),
+  ];
+  return [...identifiers, identifier(id), identifier(name, textOf(text)), identifier(index), "any"].map((each, rank) =>
+    identifier(type, rank, each),
+  );
+}
+
+/** A piece names its item by the item's id or, on llama.cpp, by its call id. */
+function pieceIdentifiersOf(type: unknown, id: unknown, index: unknown): Identifier[] {
+  return [
+    identifier(type, "both", id, index),
+    identifier(type, "id", id),
+    identifier(type, "index", index),
+    identifier(type),
+  ];
+}
+
+/** Items that a later event has yet to mention. Each can be taken once. */
+class PendingItems {
+  readonly keys = new Set<number>();
+  private readonly byIdentifier = new Map<Identifier, Set<number>>();
+
+  add(key: number, identifiers: readonly Identifier[]): void {
+    this.keys.add(key);
+    for (const each of identifiers)
+      if (each) this.byIdentifier.set(each, (this.byIdentifier.get(each) ?? new Set<number>()).add(key));
+  }
+
+  /** Matches all items by their most reliable identifier first, so that a weak match cannot take another item's key. */
+  take(items: readonly Identifier[][]): (number | undefined)[] {
+    const found: (number | undefined)[] = items.map(() => undefined);
+    for (const rank of items[0]?.keys() ?? [])
+      for (const [at, identifiers] of items.entries()) found[at] ??= this.takeFirst(identifiers[rank]);
+    return found;
+  }
+
+  private takeFirst(wanted: Identifier): number | undefined {
+    const candidates = this.byIdentifier.get(wanted) ?? new Set<number>();
+    for (const key of candidates) {
+      candidates.delete(key);
+      if (this.keys.delete(key)) return key;
+    }
+    return undefined;
+  }
+}
+
+/**
+ * Gives each item of one response a key that is the same in all its events. Servers leave out or change ids and indexes
+ * between events, and a call that is mistaken for a second one runs twice. So an item counts as new only if no earlier
+ * item of its type is left to match it.
+ */
+class ItemKeys {
+  /** The next free `output_index`. */
+  count = 0;
+  private readonly awaitingDone = new PendingItems();
+  private readonly awaitingList = new PendingItems();
+  private readonly latestByPiece = new Map<Identifier, number>();
+
+  added(item: EventData, index: unknown): number {
+    const key = this.remember(this.newKey(index), item, index);
+    this.awaitingDone.add(key, identifiersOf(item, index));
+    return key;
+  }
+
+  done(item: EventData, index: unknown): number {
+    const [key = this.newKey(index)] = this.awaitingDone.take([identifiersOf(item, index)]);
+    return this.remember(key, item, index);
+  }
+
+  listed(items: readonly EventData[]): number[] {
+    return this.awaitingList.take(items.map(identifiersOf)).map((key, index) => key ?? this.newKey(index));
+  }
+
+  /** The latest item of this type that an event's `item_id` and `output_index` can mean. */
+  find(type: unknown, { item_id: id, output_index: index }: EventData): number | undefined {
+    return pieceIdentifiersOf(type, id, index)
+      .map((each) => this.latestByPiece.get(each))
+      .find((key) => key !== undefined);
+  }
+
+  /** The same, for an item that is not done yet. */
+  findOpen(type: string, piece: EventData): number | undefined {
+    const key = this.find(type, piece);
+    return key !== undefined && this.awaitingDone.keys.has(key) ? key : undefined;
+  }
+
+  private newKey(index: unknown): number {
+    const key = this.count;
+    this.count = Math.max(key, typeof index === "number" ? index : 0) + 1;
+    return key;
+  }
+
+  private remember(key: number, item: EventData, index: unknown): number {
+    this.awaitingList.add(key, identifiersOf(item, index));
+    for (const each of [item.call_id, item.id].flatMap((id) => pieceIdentifiersOf(item.type, id, index)))
+      if (each) this.latestByPiece.set(each, key);
+    return key;
+  }
+}
+
+/** A function call's item, as far as it has come. */
+interface OpenItem {
+  item: EventData;
+  index: unknown;
+  pieces: string;
+  isDone: boolean;
+}
+
+/** The output items of one response, streamed or not. */
+class ResponseItems {
+  readonly keys = new ItemKeys();
+  private readonly calls = new Map<BlockKey, OpenItem>();
+  /** The keys of the items that the last event lists, in its order. */
+  private listed: number[] = [];
+  /** The items whose text has been read. */
+  private readonly withTextRead = new Set<BlockKey>();
+  /** The latest item is neither text nor reasoning: a refusal, the provider's own call, or its request for approval. */
+  private endsInOtherItem = false;
+
+  constructor(
+    private readonly tools: ResponsesTools,
+    private readonly stoppedTool: string | undefined,
+  ) {}
+
+  /** The events of a changed call: the one that opens it, and those that complete it. */
+  eventsOf(key: BlockKey, call: CallWithId): EventData[] {
+    const { item = {}, index } = this.calls.get(key) ?? {};
+    return callEvents(callItem(item, call, this.tools), index);
+  }
+
+  textKeyOf(data: EventData): string {
+    return `${this.keys.find("message", data)} ${data.content_index ?? 0}`;
+  }
+
+  readDelta(kind: "text" | "reasoning", data: EventData, text: string): Part[] {
+    const type = kind === "text" ? "message" : "reasoning";
+    this.withTextRead.add(
+      this.keys.findOpen(type, data) ?? this.keys.added({ type, id: data.item_id }, data.output_index),
+    );
+    return [{ kind, key: kind === "text" ? this.textKeyOf(data) : "reasoning", text }];
+  }
+
+  /** The arguments are taken from the finished item. The deltas are kept only in case it lacks them. */
+  readArguments(data: EventData): Part[] {
+    const key = this.keys.findOpen("function_call", data) ?? "";
+    const call = this.calls.get(key);
+    if (!call) return [];
+    call.pieces += textOf(data.delta) ?? "";
+    return [{ kind: "call", key, arguments: "" }];
+  }
+
+  readItemEvent({ item, output_index: index }: EventData, stage: "added" | "done"): Part[] {
+    return isRecord(item) ? this.readItem(this.keys[stage](item, index), item, index, stage === "done") : [];
+  }
+
+  private readItem(key: number, item: EventData, index: unknown, isDone: boolean): Part[] {
+    if (item.type === "function_call") return this.readCall(key, { item, index, isDone });
+    if (isClientCall(item)) return [{ kind: "call", key, arguments: "", opaque: true }];
+    const isRefusal = listOf(item.content).some((block) => dig(block, "type") === "refusal");
+    this.endsInOtherItem = isRefusal || (item.type !== "message" && item.type !== "reasoning");
+    if (!isDone || this.withTextRead.has(key)) return [];
+    this.withTextRead.add(key);
+    return listOf(item.content).flatMap((block, position): Part[] => {
+      const text = textOf(dig(block, "text")) ?? "";
+      if (item.type === "reasoning") return [{ kind: "reasoning", key: "reasoning", text }];
+      return item.type === "message" ? [{ kind: "text", key: `${key} ${position}`, text }] : [];
+    });
+  }
+
+  /** Reads the items that only the last event has, and calls that never got their `done` event. */
+  readResponse(response: EventData, status: unknown): Part[] {
+    const items = listOf(response.output).map((item) => (isRecord(item) ? item : {}));
+    this.listed = this.keys.listed(items);
+    const listed = items.flatMap((item, index) => this.readItem(this.listed[index] as number, item, index, true));
+    const unfinished = [...this.calls].flatMap(([key, call]) => this.readCall(key, { ...call, isDone: true }));
+    return [...listed, ...unfinished, { kind: "finish", reason: this.finishReason(response, status) }];
+  }
+
+  /** The item of an `output_item.done` event, with the changes to its text. */
+  writeDoneItem({ item, output_index }: EventData, changes: Changes): unknown {
+    return this.writeItem(this.keys.find(dig(item, "type"), { item_id: dig(item, "id"), output_index }), item, changes);
+  }
+
+  private writeItem(key: BlockKey = "", item: unknown, { calls, texts }: Changes): unknown {
+    if (!isRecord(item)) return item;
+    const call = item.type === "function_call" && calls.get(key);
+    if (call) return callItem(item, call, this.tools);
+    const blocks = listOf(item.content);
+    if (!blocks.some((_block, position) => texts.has(`${key} ${position}`))) return item;
+    const content = blocks.map((block, position) => {
+      const text = texts.get(`${key} ${position}`);
+      return text === undefined ? block : { ...(block as object), text };
+    });
+    return { ...item, content };
+  }
+
+  writeResponse(response: EventData, changes: Changes, added: CallWithId[]): EventData {
+    const written = listOf(response.output).map((item, index) => this.writeItem(this.listed[index], item, changes));
+    const output = [...written, ...added.map((call) => callItem({}, call, this.tools))];
+    // Codex gives up on an incomplete response, and the model would never hear why its call was stopped.
+    const hasStopped = [...changes.calls.values(), ...added].some(({ tool }) => tool === this.stoppedTool);
+    return { ...response, output, ...(hasStopped && { status: "completed", incomplete_details: null }) };
+  }
+
+  private readCall(key: BlockKey, { item, index, isDone }: Omit<OpenItem, "pieces">): Part[] {
+    const before = this.calls.get(key);
+    if (before?.isDone) return [];
+    const pieces = before?.pieces ?? "";
+    this.calls.set(key, { item, index: before?.index ?? index, pieces, isDone });
+    if (!isDone) return [{ kind: "call", key, arguments: "" }];
+    const text = textOf(item.arguments) ?? pieces;
+    return [{ kind: "call", key, id: textOf(item.call_id), tool: this.tools.nameOf(item), arguments: text }];
+  }
+
+  private finishReason(response: EventData, status: unknown): FinishPart["reason"] {
+    if (this.endsInOtherItem && this.calls.size === 0) return "other";
+    if (status === "incomplete" && dig(response, "incomplete_details", "reason") !== "content_filter") return "cut-off";
+    return status === "completed" ? "complete" : "other";
+  }
+}
 
 const TEXT_DELTAS = new Map<unknown, "text" | "reasoning">([
   ["response.output_text.delta", "text"],
@@ -13,7 +259,7 @@ const TEXT_DELTAS = new Map<unknown, "text" | "reasoning">([
   ["response.reasoning_summary_text.delta", "reasoning"],
 ]);
 
-/** `stoppedTool` is the name under which a blocked call goes on. */
+/** `stoppedTool` is the dummy tool to which a plugin redirects a blocked call. */
 export function responsesBodyCodec(tools: ResponsesTools, stoppedTool?: string): Codec<EventData> {
   const items = new ResponseItems(tools, stoppedTool);
   return withResponseInfo({
@@ -25,7 +271,7 @@ export function responsesBodyCodec(tools: ResponsesTools, stoppedTool?: string):
 export function responsesStreamCodec(tools: ResponsesTools, stoppedTool?: string): Codec<EventData> {
   const items = new ResponseItems(tools, stoppedTool);
 
-  /** The first piece opens the changed call, and the rest of it follows where the provider's own was done. */
+  /** A changed call is opened in place of its first event, and completed in place of its `done` event. */
   function rewritten({ key, first, tool }: CallPart, { calls }: Changes): EventData[] | undefined {
     const call = calls.get(key);
     return call && items.eventsOf(key, call).slice(first ? 0 : 1, tool === undefined ? 1 : undefined);

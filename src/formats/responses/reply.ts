@@ -1,28 +1,14 @@
+// Builds, retries and joins whole replies of OpenAI's Responses API.
 import { randomId } from "../../engine/families/family.ts";
 import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
 import { SERVER_SENT_EVENTS } from "../byte-stream.ts";
 import { type Assembler, NO_REPLY, Renumbering, type ReplyFormat, recordsIn } from "../format.ts";
 import type { EventData } from "../json.ts";
 import { insert, setTo } from "../json.ts";
-import { callEvents, isClientCall, OUR_ITEM } from "./items.ts";
+import { callEvents, isClientCall, isOurItemId, OUR_ITEM_MARK, outputItem, userItem } from "./items.ts";
 
-const ENDINGS: unknown[] = ["response.completed", "response.incomplete"];
-const OF_CALL = /^response\.(function_call_arguments|custom_tool_call_input)\./;
-
-export function userItem(content: unknown): EventData {
-  const parts = typeof content === "string" ? [{ type: "input_text", text: content }] : content;
-  return { type: "message", role: "user", content: parts };
-}
-
-export const isOurs = (id: unknown): boolean => String(id).includes(`_${OUR_ITEM}`);
-
-/** The result of a call that did not run. */
-export function outputItem({ type, call_id }: EventData, text: string): EventData {
-  const failure = { stdout: "", stderr: text, outcome: { type: "exit", exit_code: 1 } };
-  const output = type === "shell_call" ? [failure] : text;
-  if (type === "tool_search_call") return { type: "tool_search_output", call_id, execution: "client", tools: [] };
-  return { type: `${type}_output`, call_id, output, ...(type === "apply_patch_call" && { status: "failed" }) };
-}
+const FINAL_EVENTS: unknown[] = ["response.completed", "response.incomplete"];
+const CALL_EVENT = /^response\.(function_call_arguments|custom_tool_call_input)\./;
 
 function partEvents(part: EventData): EventData[] {
   const [field, type] = part.type === "refusal" ? ["refusal", "refusal"] : ["text", "output_text"];
@@ -59,13 +45,13 @@ function assemble(): Assembler {
       if (typeof number === "number") sequence = number;
       if (type === "response.output_item.done") done.push(item);
       // The first event repeats the request's tools, which a stream need not keep.
-      if (isRecord(response)) head = ENDINGS.includes(type) ? { id: head.id, ...response } : { id: response.id };
+      if (isRecord(response)) head = FINAL_EVENTS.includes(type) ? { id: head.id, ...response } : { id: response.id };
     },
     whole: () => ({ status: "completed", ...head, output: output() }),
     withoutCallsOrFinish: (event) =>
-      ENDINGS.includes(event.type)
+      FINAL_EVENTS.includes(event.type)
         ? []
-        : renumbering.keep(event, isClientCall(event.item) || OF_CALL.test(String(event.type))),
+        : renumbering.keep(event, isClientCall(event.item) || CALL_EVENT.test(String(event.type))),
     endWith(response) {
       const sent = output().filter((item) => !isClientCall(item)).length;
       const items = recordsIn(response.output).flatMap((item, index) => (index < sent ? [] : itemEvents(item, index)));
@@ -77,7 +63,7 @@ function assemble(): Assembler {
   };
 }
 
-/** The provider keeps the reasoning that an item only names, and under `store: false` refuses the bare name. */
+/** Reasoning that is only an id. With `store: false` the provider cannot look it up, and refuses the request. */
 function isBareReasoning({ type, content, summary, encrypted_content }: EventData): boolean {
   return type === "reasoning" && !textOf(encrypted_content) && listOf(content).length + listOf(summary).length === 0;
 }
@@ -89,7 +75,7 @@ export const responsesReplies: ReplyFormat = {
   asText(reply, text) {
     const items = listOf(reply.output);
     const content = [{ type: "output_text", text, annotations: [] }];
-    const id = `msg_${OUR_ITEM}${randomId(20)}`;
+    const id = `msg_${OUR_ITEM_MARK}${randomId(20)}`;
     const message = { type: "message", id, role: "assistant", status: "completed", content };
     const output = [...items.filter((item) => !isClientCall(item)), ...(text ? [message] : [])];
     // Codex gives up on an incomplete response.
@@ -100,7 +86,7 @@ export const responsesReplies: ReplyFormat = {
     const items = recordsIn(reply.output).filter((item) => store !== false || !isBareReasoning(item));
     const answers = items.filter(isClientCall).map((call) => {
       const text = feedback.resultOf(String(call.call_id));
-      return conversation && isOurs(call.id) ? userItem(text) : outputItem(call, text);
+      return conversation && isOurItemId(call.id) ? userItem(text) : outputItem(call, text);
     });
     if (feedback.note) answers.push(userItem(feedback.note));
     // The provider has already added the request's items and the reply to a conversation.

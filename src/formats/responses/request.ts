@@ -1,37 +1,38 @@
+// Reads a request of OpenAI's Responses API.
 import { dig, listOf, textOf } from "../../util/values.ts";
 import {
   allowedBy,
   argumentText,
   endsInPrefill,
   type Format,
+  type HistoryEntry,
   hasNoContent,
   instructionsIn,
   isStructured,
   NO_REPLY,
   objectsIn,
-  type PastEntry,
   type RequestParts,
 } from "../format.ts";
 import type { EventData } from "../json.ts";
 import { type JsonEdit, type Path, setTo } from "../json.ts";
 import { responsesBodyCodec, responsesStreamCodec } from "./codec.ts";
-import { isClientCall } from "./items.ts";
-import { responsesReplies, userItem } from "./reply.ts";
-import { ResponsesTools } from "./tools.ts";
+import { isClientCall, ResponsesTools, userItem } from "./items.ts";
+import { responsesReplies } from "./reply.ts";
 
-/** Servers that make chat messages of the items would make an empty one. Before a call it held only the leak. */
-function fillIn(item: EventData, path: Path, next: unknown): JsonEdit[] {
+/** Servers that convert items to chat messages would make an empty one. A blank message before a call is removed. */
+function editsIfBlank(item: EventData, path: Path, next: unknown): JsonEdit[] {
   if (item.role !== "assistant" || !hasNoContent(item.content)) return [];
   if (isClientCall(next) || dig(next, "role") === "assistant") return [{ path, text: undefined }];
   const parts = [{ type: "output_text", text: NO_REPLY, annotations: [] }];
   return [setTo(path, { ...item, content: Array.isArray(item.content) ? parts : NO_REPLY })];
 }
 
-function entryOf(item: EventData, path: Path, next: unknown, tools: ResponsesTools): PastEntry | [] {
+function entryOf(item: EventData, path: Path, next: unknown, tools: ResponsesTools): HistoryEntry | [] {
   const { role, type = role ? "message" : "item_reference" } = item;
   const remove = (): JsonEdit => ({ path, text: undefined });
   if (role === "user") return { kind: "user", content: item.content };
-  if (role === "assistant" || type === "reasoning") return { kind: "reply", fillIn: () => fillIn(item, path, next) };
+  if (role === "assistant" || type === "reasoning")
+    return { kind: "reply", editsIfBlank: () => editsIfBlank(item, path, next) };
   if (type === "item_reference" || type === null) return { kind: "reference", id: String(item.id), remove };
   const id = textOf(item.call_id) ?? "";
   if (isClientCall(item))
@@ -54,7 +55,7 @@ function entryOf(item: EventData, path: Path, next: unknown, tools: ResponsesToo
   };
 }
 
-/** It stands apart, so that a long stream does not keep the parsed request alive through it. */
+/** A closure inside `read` would keep the parsed request in memory for as long as the reply streams. */
 function codecsWith(tools: ResponsesTools): RequestParts["codecFor"] {
   return (isStreamed, stoppedTool) => (isStreamed ? responsesStreamCodec : responsesBodyCodec)(tools, stoppedTool);
 }

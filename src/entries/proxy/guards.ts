@@ -1,10 +1,12 @@
+// Which requests the proxy refuses, and how it answers them. Web pages may use it only from the origins that the user
+// names with `--allow-origin`.
 import { MAX_BODY_BYTES, MAX_BODY_MIB } from "./bodies.ts";
 import { isLoopback, nameOf, type Outgoing, type RequestHead } from "./upstream.ts";
 
 /** An answer that the proxy gives in place of the upstream. */
 export interface Refusal {
   status: number;
-  /** Anthropic's word for it. OpenAI's clients take any. */
+  /** Anthropic's name for the error. OpenAI's clients accept any. */
   type: string;
   message: string;
 }
@@ -33,17 +35,17 @@ export function hostIn(headers: Headers): string {
   return headers.get("host")?.replace(/:\d+$/, "") ?? "";
 }
 
-/** Over plain HTTP, only this tells of a page whose name now leads to the proxy, and which reads from that name. */
+/** Detects DNS rebinding over plain HTTP, where a page's GET request to its own host carries only a `referer`. */
 function isFromOwnPage(headers: Headers): boolean {
   return URL.parse(headers.get("referer") ?? "")?.host === headers.get("host");
 }
 
 /** Why a request is not served, as far as its headers tell. */
 export function refusalOf(headers: Headers, isShared: boolean, isAllowedPage: boolean): Refusal | undefined {
-  // A page on a name that its owner points at loopback has that name here. A shared proxy can have any name.
+  // Against DNS rebinding, the Host must be loopback. A proxy that other machines share can have any name.
   if (!isShared && !isLoopback(hostIn(headers)))
     return { status: 403, type: "permission_error", message: "the Host header must be 127.0.0.1 or localhost" };
-  // Browsers send one of these, and a page cannot remove them. Node sends `sec-fetch-mode`, so that tells nothing.
+  // Browsers send one of these headers, and a page cannot remove them. `sec-fetch-mode` is no sign: Node sends it too.
   if (!isAllowedPage && (headers.has("origin") || headers.has("sec-fetch-site") || isFromOwnPage(headers)))
     return {
       status: 403,
@@ -68,4 +70,36 @@ export function answerWith(refusal: Refusal, { target, headers }: Pick<RequestHe
 export function jsonAnswer(status: number, body: object): Outgoing {
   const headers = new Headers({ "content-type": "application/json" });
   return { status, headers, body: Buffer.from(JSON.stringify(body)) };
+}
+
+/** An origin as browsers send it, such as `http://localhost:3000` or `chrome-extension://ID`. */
+export function parseOrigin(text: string): string {
+  const url = URL.parse(text);
+  const isOrigin = url?.host && !url.host.includes("*") && /^\/?$/.test(url.pathname + url.search + url.hash);
+  if (!isOrigin) throw new Error("--allow-origin takes one page's origin, such as http://localhost:3000, with no path");
+  return `${url.protocol}//${url.host}`;
+}
+
+/** The request's origin, if it is an allowed one. */
+export function allowedOriginOf(headers: Headers, allowed: readonly string[]): string | undefined {
+  return allowed.find((origin) => origin === headers.get("origin"));
+}
+
+/** Answers a CORS preflight request here, since the upstream may not allow the page's origin. */
+export function answerPreflight({ method, headers }: Pick<RequestHead, "method" | "headers">): Outgoing | undefined {
+  const askedMethod = headers.get("access-control-request-method");
+  if (method !== "OPTIONS" || askedMethod === null) return undefined;
+  const granted = new Headers({
+    "access-control-allow-methods": askedMethod,
+    "access-control-allow-headers": headers.get("access-control-request-headers") ?? "",
+    "access-control-allow-private-network": "true",
+  });
+  return { status: 204, headers: granted, body: new Uint8Array() };
+}
+
+/** Lets a page of this origin read the response. */
+export function shareWith(origin: string, headers: Headers): void {
+  headers.set("access-control-allow-origin", origin);
+  headers.set("access-control-expose-headers", "*");
+  headers.append("vary", "origin");
 }
