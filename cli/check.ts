@@ -1,10 +1,10 @@
 import { explain } from "../src/entries/hook/explain.ts";
 import { detectDialect, type HookInput, parsePayload } from "../src/entries/hook/payload.ts";
 import { type HookRun, runHook } from "../src/entries/hook/run.ts";
+import { HookSession } from "../src/entries/hook/stages.ts";
 import { HOOK_DIALECTS } from "../src/hosts/index.ts";
 import type { CheckedCall } from "../src/session/checker.ts";
 import { configNotice } from "../src/session/notes.ts";
-import { StoredSession } from "../src/session/stored-session.ts";
 import { meansDisabled } from "../src/state/config/environment.ts";
 import { loadConfig } from "../src/state/config/load.ts";
 import { MODES, type Mode, mergeSettings, type Settings } from "../src/state/config/settings.ts";
@@ -15,7 +15,7 @@ import { useFullJit } from "../src/util/process.ts";
 import { causeOf } from "../src/util/read.ts";
 import { isTerminal, readBounded } from "../src/util/stdin.ts";
 import { printable, printErrorLine, printLine } from "../src/util/terminal.ts";
-import { own, textOf } from "../src/util/values.ts";
+import { own } from "../src/util/values.ts";
 
 export interface CheckOptions {
   file?: string | undefined;
@@ -63,7 +63,7 @@ async function readInput(file: string | undefined): Promise<HookInput> {
 }
 
 /** A host shows a banner for each hook that fails, so a faulty config is thrown only once in a session. */
-function settingsFor(options: CheckOptions, session: StoredSession): Settings | undefined {
+function settingsFor(options: CheckOptions, session: HookSession): Settings | undefined {
   try {
     const { given } = loadConfig(options.config);
     return mergeSettings({ mode: options.defaultMode }, given, { mode: options.mode });
@@ -94,8 +94,8 @@ export async function check(options: CheckOptions): Promise<void> {
   if (dialect.isLeftToPlugin?.(payload)) return;
 
   const validators = new ValidatorCache();
-  const sources = { host: dialect, schemaFolder: options.schemas, validatorsFor: validators.validatorsFor };
-  const session = new StoredSession({ ...sources, isOneEvent: true }, textOf(payload.session_id));
+  const sources = { schemaFolder: options.schemas, validatorsFor: validators.validatorsFor };
+  const session = new HookSession(dialect, payload, sources);
   const configured = settingsFor(options, session);
   if (!configured) return;
   requireFolder(options.schemas);

@@ -100,6 +100,11 @@ export interface Outcome {
   reason?: string;
 }
 
+/** The call with every safe repair made, if there is one to make. */
+export function safeRepairs(outcome: Outcome): Pick<Outcome, "arguments" | "repairs"> | undefined {
+  return outcome.status === "repaired" ? outcome : outcome.partial;
+}
+
 /** The settings as they apply to one tool and one model. */
 export interface Policy {
   disabledRules: ReadonlySet<RuleName>;

@@ -1,8 +1,8 @@
 // The tools of the tasks, and the files that they work on. All of it is in memory.
 import { posix } from "node:path";
 import { Ajv } from "ajv";
-import type { Files } from "../session/files.ts";
 import type { HostTools } from "../session/turn.ts";
+import type { Files } from "../state/files.ts";
 import { own, tryParse } from "../util/values.ts";
 import type { ChatCall, ChatTool } from "./chat.ts";
 

@@ -2,7 +2,7 @@
 // decide about calls and replies. This folder is bundled into plugins, so it uses no Node or Bun API.
 import type { Call, CallWithId, Reply } from "../engine/types.ts";
 import type { CallDecision, ReplyDecision } from "../session/decision.ts";
-import type { Turn } from "../session/turn.ts";
+import type { Origin } from "../session/turn.ts";
 import { unlessThrown } from "../util/values.ts";
 
 /** Tells apart the blocks of one reply. Most formats have an index for this. */
@@ -70,7 +70,7 @@ export interface Changes {
 }
 
 /** The provider and model that the response itself names. */
-export type Served = Pick<Turn, "servedBy" | "servedModel">;
+export type Served = Pick<Origin, "servedBy" | "servedModel">;
 
 /** One wire format. A codec may keep state, so each response gets a new one. */
 export interface Codec<Event> {

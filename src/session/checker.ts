@@ -1,4 +1,4 @@
-// Hands the engine a call, with the schemas, tables and model that belong to its turn.
+// Asks the engine about a call, with the schemas, tables and model that belong to its turn.
 
 import { checkCall } from "../engine/check-call.ts";
 import { namesKnownFamily } from "../engine/families/index.ts";
@@ -6,49 +6,29 @@ import { didNotRun, RETRY, UNNAMED } from "../engine/fates.ts";
 import { ANYTHING, type Validators } from "../engine/schema/validators.ts";
 import { bareName } from "../engine/tool-names.ts";
 import type { Toolbox } from "../engine/toolbox.ts";
-import type { Call } from "../engine/types.ts";
-import { isFault, type JsonSchema, type Outcome } from "../engine/types.ts";
+import { type Call, isFault, type JsonSchema, type Outcome } from "../engine/types.ts";
 import { routeOf, toolboxFor } from "../state/config/profiles.ts";
-import type { FoundSchema, SchemaLookup } from "../state/schemas/lookup.ts";
+import type { FoundSchema } from "../state/schemas/lookup.ts";
+import type { CallReport, ModelSource } from "../state/telemetry/recorder.ts";
 import { canonicalText, tryParse, unlessThrown } from "../util/values.ts";
-import type { HostTools, OfferedTool, Turn } from "./turn.ts";
+import { rulesOf } from "./modes.ts";
+import type { OfferedTool, Ports, Turn } from "./turn.ts";
 
-export interface SchemaPorts {
-  /** Without a host there are no built-in tables. */
-  host?: HostTools | undefined;
-  validatorsFor(schema: JsonSchema): Validators;
-  /** Without it, the only schemas are those that come with a turn. */
-  lookup?: Pick<SchemaLookup, "read"> | undefined;
-}
-
-/** Where a reply came from, as it is recorded. */
-export interface Origin {
-  model?: string | undefined;
-  provider?: string | undefined;
-}
-
-/** A call with its outcome, and what that rests on. */
-export interface CheckedCall extends Origin {
-  call: Call;
-  outcome: Outcome;
-  found?: FoundSchema | undefined;
+/** A call with its outcome, and the schema that it was checked against. */
+export interface CheckedCall extends CallReport {
+  /** Kept only if the outcome has a message. */
   validators?: Validators | undefined;
-  /** The outcome stands or falls with a schema that no session log confirmed. */
+  /** The call is faulty only by a cached or bundled schema, which may be out of date. */
   restsOnUnconfirmedSchema?: boolean;
 }
 
-export interface TurnTools {
+/** A turn's tools and model, once the host's logs and the schema folders have been read. */
+export interface ResolvedTools {
   toolbox: Toolbox;
-  origin: Origin;
+  source: ModelSource;
   schemaOf(tool: string): FoundSchema | undefined;
+  /** Whether the host's logs were read to their end. */
   isCurrent: boolean;
-}
-
-/** For a call whose arguments the host has not passed on whole. */
-function outcomeUnseen({ tool, lacks }: Call): Outcome {
-  if (lacks === "withheld") return { status: "unchecked", arguments: "", repairs: [] };
-  const message = `${didNotRun(bareName(tool).name || UNNAMED)} Its arguments are not valid JSON.\n${RETRY["cut-off"]}`;
-  return { status: "rejected", arguments: "", repairs: [], problems: [{ kind: "syntax", path: "" }], message };
 }
 
 /** Numbers that parsing would round, so that two of them could become one. */
@@ -61,70 +41,86 @@ export function identityOf({ tool, arguments: text }: Call): string {
   return `${tool}\n${canonical === undefined ? text : `${canonical} ${text.match(LONG_NUMBER)}`}`;
 }
 
-export function safeRepairs(outcome: Outcome): Pick<Outcome, "arguments" | "repairs"> | undefined {
-  return outcome.status === "repaired" ? outcome : outcome.partial;
-}
-
-export async function toolsOf(turn: Turn, ports: SchemaPorts, called?: string): Promise<TurnTools> {
-  const { host, lookup, validatorsFor } = ports;
-  const known = await lookup?.read(turn.logPaths ?? [], called);
-  const tools = turn.tools && [...turn.tools, ...(turn.unlistedTools ?? [])];
-  const toolNamed = (tool: string): OfferedTool | undefined => tools?.find(({ name }) => name === tool);
-  const lookUp = (tool: string): FoundSchema | undefined => {
-    const sent = (toolNamed(tool)?.schema as JsonSchema | undefined) ?? turn.schema;
-    if (sent === undefined) return known?.find(tool, turn.loggedSchema?.(tool));
-    return { schema: host?.ownSchema?.(tool, sent) ?? sent, origin: "caller" };
+export async function resolveTools(turn: Turn, ports: Ports, called?: string): Promise<ResolvedTools> {
+  const { host, validatorsFor } = ports;
+  const { origin, tools } = turn;
+  const catalog = await tools.lookUp?.(called);
+  const runnable = tools.offered && [...tools.offered, ...(tools.unlisted ?? [])];
+  const toolNamed = (tool: string): OfferedTool | undefined => runnable?.find(({ name }) => name === tool);
+  const findSchema = (tool: string): FoundSchema | undefined => {
+    const given = (toolNamed(tool)?.schema as JsonSchema | undefined) ?? tools.schema;
+    if (given === undefined) return catalog?.find(tool);
+    return { schema: host?.ownSchema?.(tool, given) ?? given, origin: "caller" };
   };
-  const looked = new Map<string, FoundSchema | undefined>();
+  const schemas = new Map<string, FoundSchema | undefined>();
   const schemaOf = (tool: string): FoundSchema | undefined => {
-    if (!looked.has(tool)) looked.set(tool, lookUp(tool));
-    return looked.get(tool);
+    if (!schemas.has(tool)) schemas.set(tool, findSchema(tool));
+    return schemas.get(tool);
   };
-  const model = turn.model ?? known?.model ?? turn.modelIfUnlogged ?? turn.servedModel;
-  const provider = turn.provider ?? known?.provider;
+
+  const model = origin.model ?? catalog?.model ?? origin.servedModel;
+  const provider = origin.provider ?? catalog?.provider;
+  const requested = routeOf(provider, model);
+  const route = origin.servedModel && !namesKnownFamily(requested) ? `${requested}/${origin.servedModel}` : requested;
+
+  let offered = runnable?.map(({ name }) => name);
   // Claude Code lists the main agent's tools, and a subagent's log may name more.
-  const listed = tools?.map(({ name }) => name);
-  const loggedNames = (): string[] => known?.loggedNames() ?? [];
-  const asked = routeOf(provider, model);
-  const route = turn.servedModel && !namesKnownFamily(asked) ? `${asked}/${turn.servedModel}` : asked;
+  if (offered && !offered.includes(called ?? ""))
+    offered = [...new Set([...offered, ...(catalog?.loggedNames() ?? [])])];
   const toolbox = toolboxFor(turn.settings, route, host?.builtIns ?? {}, {
-    offered: listed && (listed.includes(called ?? "") ? listed : [...new Set([...listed, ...loggedNames()])]),
-    known: turn.knownTools === "logged" ? loggedNames() : turn.knownTools,
-    servers: turn.servers,
+    offered,
+    known: catalog?.namesToSuggest,
+    servers: tools.servers,
     isFreeForm: (tool) => toolNamed(tool)?.freeForm === true,
     validatorsOf(tool) {
       const found = schemaOf(tool);
-      return turn.skipSchema ? ANYTHING : found && validatorsFor(found.schema);
+      return tools.isValidated ? ANYTHING : found && validatorsFor(found.schema);
     },
   });
-  const origin = { model, provider: turn.servedBy ?? provider };
-  return { toolbox, origin, schemaOf, isCurrent: known?.isCurrent ?? true };
+  const source = { model, provider: origin.servedBy ?? provider };
+  return { toolbox, source, schemaOf, isCurrent: catalog?.isCurrent ?? true };
 }
 
-function checkWith({ toolbox, origin, schemaOf }: TurnTools, call: Call, turn: Turn): CheckedCall {
-  if (call.lacks) return { ...origin, call, outcome: outcomeUnseen(call) };
+/** For a call whose arguments the host has not passed on whole. */
+function outcomeWithoutArguments({ tool, lacks }: Call): Outcome {
+  if (lacks === "withheld") return { status: "unchecked", arguments: "", repairs: [] };
+  const message = `${didNotRun(bareName(tool).name || UNNAMED)} Its arguments are not valid JSON.\n${RETRY["cut-off"]}`;
+  return { status: "rejected", arguments: "", repairs: [], problems: [{ kind: "syntax", path: "" }], message };
+}
+
+function checkWith({ toolbox, source, schemaOf }: ResolvedTools, call: Call, alwaysFindsCutOff: boolean): CheckedCall {
+  if (call.lacks) return { ...source, call, outcome: outcomeWithoutArguments(call) };
   const withoutSchema = (): Outcome => checkCall(call, { ...toolbox, validatorsOf: () => ANYTHING });
   let outcome = checkCall(call, toolbox);
-  // A cut-off call needs no schema to be seen. A hook in the other modes only reports what has none.
-  const stopsCutOff = turn.settings.mode === "assist" || (turn.stage === undefined && turn.abilities.canBlock);
-  // A call past a limit has a reason and no message, and is not read again.
+  // A call past a size limit has a reason and no message. It is not read a second time.
   const wasRead = outcome.reason === undefined || outcome.message !== undefined;
-  if (stopsCutOff && outcome.status === "unchecked" && wasRead) {
+  if (alwaysFindsCutOff && outcome.status === "unchecked" && wasRead) {
     const bare = withoutSchema();
     if (bare.problems?.some(({ kind }) => kind === "cut-off")) outcome = bare;
   }
   const tool = outcome.tool ?? call.tool;
-  const checked = { ...origin, call, outcome, found: schemaOf(tool) };
+  const checked = { ...source, call, outcome, found: schemaOf(tool) };
   if (outcome.message === undefined) return checked;
   const restsOnUnconfirmedSchema =
     isFault(outcome.status) && checked.found?.isUnconfirmed === true && withoutSchema().status === "valid";
   return { ...checked, validators: toolbox.validatorsOf(tool), restsOnUnconfirmedSchema };
 }
 
-export async function check(call: Call, turn: Turn, ports: SchemaPorts): Promise<CheckedCall> {
-  const tools = await toolsOf(turn, ports, call.tool);
-  const checked = checkWith(tools, call, turn);
-  // Anything short of a pass has to rest on the very latest that the log says.
-  const mayChange = !tools.isCurrent && !call.lacks && checked.outcome.status !== "valid";
-  return mayChange ? checkWith(await toolsOf(turn, ports), call, turn) : checked;
+/**
+ * Checks a call against its tool's schema. A call that has no schema is `unchecked`; with `alwaysFindsCutOff` it is
+ * still rejected if it is cut off, since that takes no schema to see.
+ */
+export async function check(
+  call: Call,
+  turn: Turn,
+  ports: Ports,
+  alwaysFindsCutOff = rulesOf(turn.settings).assists || turn.delivery.canBlock(),
+): Promise<CheckedCall> {
+  const tools = await resolveTools(turn, ports, call.tool);
+  let checked = checkWith(tools, call, alwaysFindsCutOff);
+  // The rest of the log may hold a newer schema, so it is read before a call is called anything but valid.
+  if (!tools.isCurrent && !call.lacks && checked.outcome.status !== "valid")
+    checked = checkWith(await resolveTools(turn, ports), call, alwaysFindsCutOff);
+  if (turn.settings.debug) ports.recorder?.debug(checked);
+  return checked;
 }

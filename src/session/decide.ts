@@ -1,25 +1,33 @@
-// What each mode does with a call that has not run yet.
+// Decides whether a checked call passes, is rewritten or is blocked.
 
 import { asksForDryRun } from "../engine/fields.ts";
 import { pointerKeys } from "../engine/json/tree.ts";
 import { ruleNamed } from "../engine/rules/index.ts";
-import type { Call } from "../engine/types.ts";
-import { isFault, type Outcome, type Problem, type ProblemKind, type Repair } from "../engine/types.ts";
+import {
+  type Call,
+  isFault,
+  type Outcome,
+  type Problem,
+  type ProblemKind,
+  type Repair,
+  safeRepairs,
+} from "../engine/types.ts";
 import { flagFor, routeOf } from "../state/config/profiles.ts";
+import { type Store, writeAndVerify } from "../state/store.ts";
 import { isObjectWithFields } from "../util/values.ts";
-import { type CheckedCall, identityOf, safeRepairs } from "./checker.ts";
+import { type CheckedCall, identityOf } from "./checker.ts";
 import type { CallDecision } from "./decision.ts";
+import { rulesOf } from "./modes.ts";
 import { blockNote, blockNotice, noteOnRepairs, repairNotice } from "./notes.ts";
-import { type Store, writeAndVerify } from "./store.ts";
-import { readThread } from "./thread.ts";
-import type { Turn } from "./turn.ts";
+import type { Ports, Turn, TurnIds } from "./turn.ts";
 
+const ALWAYS = Number.POSITIVE_INFINITY;
 /** `cut-off` is here for whole JSON at the token limit, which may be all that the model meant to send. */
 const BLOCKED_ONCE: readonly ProblemKind[] = ["cut-off", "type", "marker", "line-break", "edit"];
 /** A model that insists may know the tool better than a stale schema does. */
 const BLOCKS_ON_UNCONFIRMED_SCHEMA = 2;
 
-/** What a fault counts as where its repair cannot be applied. */
+/** The problem that stays in a call when this repair cannot be applied. */
 function asProblem({ rule, path }: Repair): Problem {
   const { problem: kind } = ruleNamed(rule);
   const hidesDryRun = kind === "unknown" && asksForDryRun(pointerKeys(path).at(-1) ?? "");
@@ -31,92 +39,101 @@ export function problemsLeft(outcome: Outcome, isRepairApplied: boolean): Proble
   return [...(outcome.problems ?? []), ...(outcome.warnings ?? []), ...unapplied.map(asProblem)];
 }
 
-/** A client that we do not know may well coerce a value, but a dry run must not rest on that. */
+/** A client that we do not know may well coerce a value, but a dry run must not depend on that. */
 function mayBeCoerced({ kind, path }: Problem): boolean {
   return kind === "type" && path !== "" && !pointerKeys(path).some((key) => asksForDryRun(key));
 }
 
+/** The reply hit the token limit, but this call's JSON is complete. */
+const mayBeWhole = (call: Call): boolean => call.cutOff === true && isObjectWithFields(call.arguments);
+
 /**
- * How many times this same call is blocked before it may run. Servers often accept what their schema calls missing,
- * unknown or out of range, and their own error costs no more than our block, so `assist` lets them decide.
+ * Servers often accept what their schema calls missing, unknown or out of range, and their own error costs no more than
+ * our block. So only faults that could do harm are blocked, and the tool decides about the others.
  */
-export function blocksDue(
-  { call, outcome, restsOnUnconfirmedSchema }: CheckedCall,
-  { settings: { mode }, requestId, isUnknownClient, runsOnlyListed, abilities }: Turn,
-  isRepairApplied: boolean,
-): number {
-  // SDKs raise on a tool that they did not offer, and providers refuse a history in which a call has no name.
-  const mustBeOffered = isUnknownClient || runsOnlyListed || (requestId !== undefined && call.tool === "");
-  if (mustBeOffered && outcome.problems?.some(({ kind }) => kind === "tool")) return Number.POSITIVE_INFINITY;
-  const mayBeWhole = call.cutOff === true && isObjectWithFields(call.arguments);
-  if (mode === "assist") {
-    const problems = problemsLeft(outcome, isRepairApplied).filter((each) => !(isUnknownClient && mayBeCoerced(each)));
-    if (problems.some(({ kind }) => kind === "syntax" || (kind === "cut-off" && !mayBeWhole)))
-      return Number.POSITIVE_INFINITY;
-    // A block on the last try would end the turn, where the tool's own error on an edit lets it go on.
-    const isLastTry = requestId !== undefined && !abilities.canAsk;
-    if (isLastTry && problems.every(({ kind }) => kind === "edit")) return 0;
-    return problems.some(({ kind, dryRun }) => dryRun || BLOCKED_ONCE.includes(kind)) ? 1 : 0;
-  }
-  if (mayBeWhole && !outcome.partial && outcome.problems?.every(({ kind }) => kind === "cut-off")) return 1;
+function blocksForHarmfulFaults({ call, outcome }: CheckedCall, turn: Turn, isRepairApplied: boolean): number {
+  const mayCoerce = turn.tools.runBy === "unknown-client";
+  const problems = problemsLeft(outcome, isRepairApplied).filter((each) => !(mayCoerce && mayBeCoerced(each)));
+  if (problems.some(({ kind }) => kind === "syntax" || (kind === "cut-off" && !mayBeWhole(call)))) return ALWAYS;
+  // A block on the last try would end the turn, whereas the tool's own error on an edit lets it go on.
+  const isLastTry = turn.ids.request !== undefined && !turn.delivery.canAsk();
+  if (isLastTry && problems.every(({ kind }) => kind === "edit")) return 0;
+  return problems.some(({ kind, dryRun }) => dryRun || BLOCKED_ONCE.includes(kind)) ? 1 : 0;
+}
+
+function blocksForAnyFault({ call, outcome, restsOnUnconfirmedSchema }: CheckedCall, isRepairApplied: boolean): number {
+  if (mayBeWhole(call) && !outcome.partial && outcome.problems?.every(({ kind }) => kind === "cut-off")) return 1;
   // Hosts run some names that they do not list, and refuse the others themselves.
   const hasProblem = outcome.problems?.some(({ kind }) => kind !== "tool");
   if (!hasProblem && (isRepairApplied || outcome.status !== "repaired")) return 0;
-  return restsOnUnconfirmedSchema ? BLOCKS_ON_UNCONFIRMED_SCHEMA : Number.POSITIVE_INFINITY;
+  return restsOnUnconfirmedSchema ? BLOCKS_ON_UNCONFIRMED_SCHEMA : ALWAYS;
 }
 
-/** How often a call was blocked, and where last. */
+/** How many times this same call is blocked before it may run. */
+export function blocksDue(checked: CheckedCall, turn: Turn, isRepairApplied: boolean): number {
+  // SDKs throw on a tool that they did not offer, and providers refuse a history in which a call has no name.
+  const mustBeOffered = turn.tools.runBy !== undefined || (turn.ids.request !== undefined && checked.call.tool === "");
+  if (mustBeOffered && checked.outcome.problems?.some(({ kind }) => kind === "tool")) return ALWAYS;
+  return rulesOf(turn.settings).blocks === "harmful"
+    ? blocksForHarmfulFaults(checked, turn, isRepairApplied)
+    : blocksForAnyFault(checked, isRepairApplied);
+}
+
+/** How often a call was blocked, and the call and reply of the last time. */
 interface Blocks {
   times: number;
   callId: string | undefined;
-  reply: string;
+  reply: string | undefined;
 }
 
-/** Counts a block, unless the model has seen `due` of them. Gives how many it has seen. */
-export async function countBlock(call: Call, due: number, turn: Turn, store: Store): Promise<number> {
-  // With no store the log has to tell a repeat, and without a log nothing is blocked that a repeat would let through.
-  if (turn.settings.mode === "assist" && store.forgets()) return (await turn.loggedBlocks?.(call)) ?? 1;
-  const key = `blocked ${turn.agent} ${turn.requestId} ${identityOf(call)}`;
-  const reply = turn.replyId ?? `${turn.promptId} ${readThread(store, turn).batch}`;
+/**
+ * Returns how many blocks of this same call the model has seen, and counts one more if that is fewer than `due`.
+ * `hasSeenResult` is for an entry whose `ids.reply` may stay the same although the model has replied again.
+ */
+export async function countBlock(
+  call: Call,
+  due: number,
+  { agent, request, reply }: TurnIds,
+  store: Store,
+  hasSeenResult?: (callId: string) => Promise<boolean>,
+): Promise<number> {
+  const key = `blocked ${agent} ${request} ${identityOf(call)}`;
   const last = store.read<Blocks>(key);
-  // The second of two equal calls in one reply is no answer to the block of the first.
-  const isUnseen =
-    last?.reply === reply && (turn.replyId !== undefined || (await turn.hasSeenResult?.(last.callId ?? "")) === false);
+  // When one reply holds the same call twice, the model has not yet seen the block of the first.
+  const isUnseen = reply !== undefined && last?.reply === reply && !(await hasSeenResult?.(last.callId ?? ""));
   const seen = (last?.times ?? 0) - (isUnseen ? 1 : 0);
   if (seen >= due) return seen;
   const isSaved = writeAndVerify(store, key, { times: seen + 1, callId: call.id, reply } satisfies Blocks);
   // A block that was not counted would never be lifted, so the call is treated as if it had had all its blocks.
-  return isSaved || due === Number.POSITIVE_INFINITY ? seen : due;
+  return isSaved || due === ALWAYS ? seen : due;
 }
 
-export async function decide(checked: CheckedCall, turn: Turn, store: Store): Promise<CallDecision> {
+export async function decide(checked: CheckedCall, turn: Turn, ports: Ports): Promise<CallDecision> {
   const { call, outcome } = checked;
-  const { mode } = turn.settings;
-  const { canRewrite, canRewriteText, canBlock, canNoteBeforeCall } = turn.abilities;
+  const { settings, delivery } = turn;
+  const { store } = ports;
+  const mode = rulesOf(settings);
   const passed = { action: "passed", tool: call.tool, arguments: call.arguments } as const;
-  if (mode === "observe") return passed;
-  if (!isFault(outcome.status) && !outcome.warnings)
-    return canNoteBeforeCall && mode !== "assist" ? { ...passed, note: outcome.message } : passed;
+  if (!isFault(outcome.status) && !outcome.warnings) return passed;
 
   const { repairs = [], arguments: repaired = call.arguments } = safeRepairs(outcome) ?? {};
-  const applies =
-    (mode === "assist" || (mode === "rewrite" && outcome.status === "repaired")) &&
-    canRewrite &&
-    // A hook can give back only an object.
-    (canRewriteText || (repaired.startsWith("{") && !repairs.some(({ rule }) => ruleNamed(rule).editsText)));
-  const due = blocksDue(checked, turn, applies);
-  if (due > 0 && !canBlock) return passed;
-  const seen = due > 0 ? await countBlock(call, due, turn, store) : 0;
-  if (seen < due)
-    return {
-      ...passed,
-      action: "blocked",
-      note: blockNote(checked, store, seen, due),
-      notice: blockNotice(outcome.message ?? ""),
-    };
-  if (!applies || repairs.length === 0) return passed;
+  const rules = repairs.map(({ rule }) => rule);
+  const mayRepair = mode.repairs === "all" || (mode.repairs === "complete" && outcome.status === "repaired");
+  const isRepairApplied = mayRepair && delivery.canApply(rules, repaired);
+
+  const due = mode.blocks === "none" ? 0 : blocksDue(checked, turn, isRepairApplied);
+  if (due > 0) {
+    if (!delivery.canBlock()) return passed;
+    const seen = await (ports.countBlock?.(call, due, turn) ?? countBlock(call, due, turn.ids, store));
+    if (seen < due) {
+      const note = blockNote(checked, store, seen, due);
+      return { ...passed, action: "blocked", note, notice: blockNotice(outcome.message ?? "") };
+    }
+  }
+  if (!isRepairApplied || repairs.length === 0) return passed;
+
   const tool = outcome.tool ?? call.tool;
-  const wantsNote = flagFor(turn.settings, routeOf(turn.provider ?? checked.provider, checked.model), "repairNotes");
+  const wantsNote = flagFor(settings, routeOf(turn.origin.provider ?? checked.provider, checked.model), "repairNotes");
   const note = wantsNote ? noteOnRepairs(tool, repairs, store) : undefined;
   return { action: "rewritten", tool, arguments: repaired, note, notice: repairNotice(tool, repairs) };
 }

@@ -4,9 +4,9 @@ import { type Fate, PREFIX, splitMessage, withFate } from "../engine/fates.ts";
 import { describeRepair, firstOf, repairNote, repeatMessage, shortNote } from "../engine/messages.ts";
 import type { Loop } from "../engine/rules/loop.ts";
 import type { Problem, Repair } from "../engine/types.ts";
+import { isThirdTime, type Store } from "../state/store.ts";
 import { printable } from "../util/terminal.ts";
 import { type CheckedCall, identityOf } from "./checker.ts";
-import { isThirdTime, type Store } from "./store.ts";
 
 const missesFile = ({ problems }: CheckedCall["outcome"]): boolean =>
   problems?.some(({ kind }) => kind === "edit") ?? false;
@@ -86,3 +86,11 @@ export function configNotice(cause: string, store: Store): string | undefined {
 export function wasBlockedByUs(response: unknown): boolean {
   return typeof response === "string" && DENIAL.test(response.slice(0, 1000));
 }
+
+export const REPLY_NOTICES = {
+  asked: "tool-repair asked the model again: its call came as text",
+  keepsLeaking:
+    "tool-repair keeps having to ask about calls that come as text: turn on the server's tool-call parser, or set trustTextCalls",
+  nudged: "tool-repair asked the model to go on: it stopped with no answer and no call",
+  gaveUp: "tool-repair let the turn end: the model stopped again with no answer and no call",
+};

@@ -1,92 +1,147 @@
 // Handles a reply that has no real call: calls sent as text are run or asked about, and a stall is nudged.
-import { checkReply, type ReplyOutcome } from "../engine/check-reply.ts";
+// docs/leaked-calls.md has the rules for calls sent as text as a table.
+import { checkReply, type Leak, type ReplyOutcome } from "../engine/check-reply.ts";
+import { isEcho, mayBeEcho } from "../engine/replies/echo.ts";
 import { questionOn } from "../engine/replies/outcome.ts";
 import type { Toolbox } from "../engine/toolbox.ts";
 import type { Reply } from "../engine/types.ts";
-import { type CheckedCall, type TurnTools, toolsOf } from "./checker.ts";
+import type { Settings } from "../state/config/settings.ts";
+import { isThirdTime, type Store } from "../state/store.ts";
+import type { Recorder } from "../state/telemetry/recorder.ts";
+import { type CheckedCall, identityOf, type ResolvedTools, resolveTools } from "./checker.ts";
 import type { Decision, ReplyDecision } from "./decision.ts";
-import type { Ports } from "./ports.ts";
-import { isThirdTime, type Store } from "./store.ts";
-import { judgeLeak, questionAbout, type Verdict } from "./text-calls.ts";
-import { type Question, readThread, takeRetries, writeRetries, writeThread } from "./thread.ts";
-import type { Turn } from "./turn.ts";
+import { MAX_NUDGES, MAX_RETRIES, rulesOf } from "./modes.ts";
+import { REPLY_NOTICES } from "./notes.ts";
+import { endThread, type Question, readThread, takeRetries, writeRetries, writeThread } from "./thread.ts";
+import type { Ports, ReplyLimits, Turn, TurnIds } from "./turn.ts";
 
-/** Each question and nudge costs the user a request. */
-const MOST_IN_A_ROW = 2;
-const MOST_NUDGES = 5;
+/**
+ * What to do with calls that came as text.
+ * - `run`: the model meant the calls.
+ * - `ask`: it may have, so it is told to send them again, alone.
+ * - `leave`: it has been asked already, and this is no confirmation. The reply stays text.
+ * - `no-call`: the text is no attempt at a call, and is not recorded as one.
+ */
+type Verdict = "run" | "ask" | "leave" | "no-call";
 
-const NOTICES = {
-  asked: "tool-repair asked the model again: its call came as text",
-  keepsLeaking:
-    "tool-repair keeps having to ask about calls that come as text: turn on the server's tool-call parser, or set trustTextCalls",
-  nudged: "tool-repair asked the model to go on: it stopped with no answer and no call",
-  gaveUp: "tool-repair let the turn end: the model stopped again with no answer and no call",
-};
+/** The outcome of a reply that holds calls as text. */
+type LeakOutcome = ReplyOutcome & { leak: Leak };
 
-function askAbout(outcome: ReplyOutcome, store: Store): Decision {
-  const keepsLeaking = isThirdTime(store, "asked") && store.claim("noted parser");
-  return { action: "blocked", note: questionOn(outcome), notice: keepsLeaking ? NOTICES.keepsLeaking : NOTICES.asked };
+function isForbidden({ tool, leak }: LeakOutcome, { allowedTools, singleCall }: ReplyLimits): boolean {
+  const tools = leak.recovered?.calls.map((call) => call.tool) ?? (tool === undefined ? [] : [tool]);
+  return (singleCall === true && tools.length > 1) || tools.some((each) => allowedTools?.includes(each) === false);
 }
 
-function nudge({ message }: ReplyOutcome, mayAsk: boolean, turn: Turn, store: Store): Decision {
-  const thread = readThread(store, turn);
-  // With no new call since the last nudge, another would only bring the same again.
-  const mayHelp = thread.nudges === 0 || (thread.hasProgressed && thread.nudges < MOST_NUDGES);
-  if (store.forgets()) return { action: "passed" };
-  if (!mayAsk || !mayHelp) return { action: "passed", notice: NOTICES.gaveUp };
-  writeThread(store, turn, { ...thread, nudges: thread.nudges + 1, hasProgressed: false });
-  const isCounted = readThread(store, turn).nudges > thread.nudges;
-  if (!isCounted) return { action: "passed" };
-  return { action: "blocked", note: message, notice: NOTICES.nudged };
+function hashOf({ validCalls }: Leak, store: Store): string | undefined {
+  return validCalls && store.digest(validCalls.map((call) => identityOf(call)).join("\n"));
 }
 
-function checkedCallsOf({ leak }: ReplyOutcome, { origin, schemaOf }: TurnTools): CheckedCall[] {
-  return (leak?.recovered?.calls ?? []).map(({ tool, arguments: text, repairs }) => {
-    const call = { tool, arguments: text };
-    return { ...origin, call, found: schemaOf(tool), outcome: { status: "repaired", ...call, repairs } };
-  });
+/** What is remembered when the model is asked about a leak, to judge its answer by. */
+function questionAbout({ tool, leak }: LeakOutcome, store: Store): Question {
+  const callsHash = hashOf(leak, store);
+  return leak.isAlone && callsHash === undefined ? { correctionOf: store.digest(tool ?? "") } : { callsHash };
 }
 
-/** What the reply holds, less whatever its request or its conversation shows to be an ordinary answer. */
+/**
+ * A reply that was nothing but a faulty call was plainly meant to act, and the model was told to correct it. So its next
+ * call of that tool, or of any tool if the faulty one named none, is judged as a new reply.
+ */
+function isCorrection({ tool, leak }: LeakOutcome, { correctionOf }: Question, store: Store): boolean {
+  const named = leak.validCalls?.[0]?.tool ?? tool ?? "";
+  return correctionOf === store.digest("") || correctionOf === store.digest(named);
+}
+
+/** `question` is the one that this reply answers, if any. */
+async function judgeLeak(
+  outcome: LeakOutcome,
+  question: Question | undefined,
+  turn: Turn,
+  toolbox: Toolbox,
+  store: Store,
+): Promise<Verdict> {
+  const { leak } = outcome;
+  if (isForbidden(outcome, turn.limits)) return "no-call";
+  const { messages, instructions, isPartial } = await turn.history();
+  if (isEcho(leak, [...instructions, ...messages])) return "no-call";
+
+  // A small model answers our question with calls of its own invention, so asking again would only bring more of them.
+  const isAnswer = question !== undefined && !isCorrection(outcome, question, store);
+  const inDoubt = isAnswer ? "leave" : "ask";
+  const { doubt, recovered, isAlone } = leak;
+  if (!recovered) return inDoubt;
+  if (isAlone && question?.callsHash === hashOf(leak, store)) return "run";
+  if (doubt === "other") return inDoubt;
+  if (toolbox.policyOf("").trustsTextCalls) return "run";
+  if (doubt === "bare") return inDoubt;
+  if (recovered.calls.every(({ tool }) => toolbox.policyOf(tool).builtIn?.readsOnly)) return "run";
+  // A prefill is text before the calls that the engine has not seen, and unseen history may be where they come from.
+  const needsConfirming =
+    doubt === "prose" || isAnswer || turn.limits.prefilled || isPartial || mayBeEcho(leak, messages);
+  return needsConfirming ? inDoubt : "run";
+}
+
+/** The engine's outcome, unless the request or the conversation shows that the reply is an ordinary answer. */
 async function classify(
   reply: Reply,
   question: Question | undefined,
   turn: Turn,
   toolbox: Toolbox,
-  ports: Ports,
+  store: Store,
 ): Promise<{ outcome: ReplyOutcome; verdict?: Verdict }> {
+  const { structuredOutput, allowedTools, prefilled } = turn.limits;
   const ordinary: ReplyOutcome = { status: "valid", calls: [], content: reply.content };
-  if (turn.structuredOutput || turn.allowedTools?.length === 0) return { outcome: ordinary };
+  if (structuredOutput || allowedTools?.length === 0) return { outcome: ordinary };
   const outcome = checkReply(reply, toolbox);
   const { leak } = outcome;
-  // The prefill may be all that there was to say, so what continues it is no stall.
-  if (!leak) return { outcome: turn.prefilled ? ordinary : outcome };
-  const verdict = await judgeLeak({ ...outcome, leak }, question, turn, toolbox, ports);
+  // The prefill may be all that there was to say, so an empty continuation is not a stall.
+  if (!leak) return { outcome: prefilled ? ordinary : outcome };
+  const verdict = await judgeLeak({ ...outcome, leak }, question, turn, toolbox, store);
   return verdict === "no-call" ? { outcome: ordinary } : { outcome, verdict };
+}
+
+function askAbout(outcome: ReplyOutcome, store: Store): Decision {
+  const keepsLeaking = isThirdTime(store, "asked") && store.claim("noted parser");
+  const notice = keepsLeaking ? REPLY_NOTICES.keepsLeaking : REPLY_NOTICES.asked;
+  return { action: "blocked", note: questionOn(outcome), notice };
+}
+
+function nudge({ message }: ReplyOutcome, mayAsk: boolean, ids: TurnIds, store: Store): Decision {
+  const thread = readThread(store, ids);
+  // With no new call since the last nudge, another would only bring the same reply again.
+  const mayHelp = thread.nudges === 0 || (thread.hasProgressed && thread.nudges < MAX_NUDGES);
+  if (!mayAsk || !mayHelp) return { action: "passed", notice: REPLY_NOTICES.gaveUp };
+  writeThread(store, ids, { ...thread, nudges: thread.nudges + 1, hasProgressed: false });
+  const isCounted = readThread(store, ids).nudges > thread.nudges;
+  return isCounted ? { action: "blocked", note: message, notice: REPLY_NOTICES.nudged } : { action: "passed" };
+}
+
+function recoveredCalls({ leak }: ReplyOutcome, { source, schemaOf }: ResolvedTools): CheckedCall[] {
+  return (leak?.recovered?.calls ?? []).map(({ repairs, ...call }) => {
+    const { tool, arguments: text } = call;
+    return { ...source, call, found: schemaOf(tool), outcome: { status: "repaired", tool, arguments: text, repairs } };
+  });
 }
 
 /** Records a stall, or calls that came as text and do not run. */
 function record(
   outcome: ReplyOutcome,
   { action }: Decision,
-  tools: TurnTools,
-  { settings }: Turn,
-  { recorder }: Ports,
+  tools: ResolvedTools,
+  settings: Settings,
+  recorder: Recorder,
 ): void {
   const { stall: kind, tool = "", content } = outcome;
-  if (kind)
-    recorder?.addEvent(
-      { event: "stall", kind, action: action === "blocked" ? "nudged" : "passed" },
-      tools.origin,
-      settings,
-    );
-  const refused: CheckedCall = {
-    ...tools.origin,
+  if (kind) {
+    const stall = { event: "stall", kind, action: action === "blocked" ? "nudged" : "passed" } as const;
+    recorder.addEvent(stall, tools.source, settings);
+  }
+  const unreadable: CheckedCall = {
+    ...tools.source,
     call: { tool, arguments: content },
     outcome: { status: "rejected", arguments: "", repairs: [] },
   };
-  for (const attempt of outcome.status === "rejected" ? [refused] : checkedCallsOf(outcome, tools))
-    recorder?.add(recorder.describe(attempt, { action, stage: "stream", leak: true }, settings), settings);
+  for (const attempt of outcome.status === "rejected" ? [unreadable] : recoveredCalls(outcome, tools))
+    recorder.addCall(attempt, { action, leak: true }, settings);
 }
 
 /** `leaked` holds the calls that are to run. They are not recorded yet. */
@@ -96,41 +151,35 @@ export async function decideReply(
   ports: Ports,
 ): Promise<Omit<ReplyDecision, "calls"> & { outcome: ReplyOutcome; leaked: CheckedCall[] }> {
   const { store, recorder, host } = ports;
-  const { settings, abilities } = turn;
-  const { mode } = settings;
-  const tools = await toolsOf(turn, ports);
-  const { times = 0, question, wasNudge } = takeRetries(store, turn) ?? {};
-  const { outcome, verdict } = await classify(reply, question, turn, tools.toolbox, ports);
+  const { settings, ids, delivery } = turn;
+  const { content } = reply;
+  const mode = rulesOf(settings);
+  const tools = await resolveTools(turn, ports);
+  const { times = 0, question, wasNudge } = takeRetries(store, ids) ?? {};
+  const { outcome, verdict } = await classify(reply, question, turn, tools.toolbox, store);
   const { leak, stall } = outcome;
-  if (wasNudge) recorder?.addEvent({ event: "after-nudge", hadCall: leak !== undefined }, tools.origin, settings);
+  if (wasNudge) recorder?.addEvent({ event: "after-nudge", hadCall: leak !== undefined }, tools.source, settings);
 
-  const canRun = abilities.canRewrite && (mode === "assist" || mode === "rewrite");
-  if (verdict === "run" && canRun)
-    return {
-      action: "rewritten",
-      content: reply.content,
-      ...leak?.recovered,
-      outcome,
-      leaked: checkedCallsOf(outcome, tools),
-    };
+  if (verdict === "run" && mode.repairs !== "none" && delivery.canApply(["leaked-call"]))
+    return { action: "rewritten", content, ...leak?.recovered, outcome, leaked: recoveredCalls(outcome, tools) };
 
-  const mayAsk = abilities.canAsk && times < MOST_IN_A_ROW && !store.forgets();
-  const isLeftToHost = stall !== undefined && (turn.resumes ?? host?.resumes)?.includes(stall) === true;
+  const mayAsk = times < MAX_RETRIES && delivery.canAsk();
+  const isLeftToHost = stall && (delivery.hostResumes?.(stall) ?? host?.resumes?.includes(stall));
   let decision: Decision = { action: "passed" };
-  if (leak && verdict !== "leave" && mayAsk && mode !== "observe") decision = askAbout(outcome, store);
-  if (stall && !isLeftToHost && mode === "assist") decision = nudge(outcome, mayAsk, turn, store);
+  if (leak && verdict !== "leave" && mayAsk && mode.givesNotes) decision = askAbout(outcome, store);
+  if (stall && !isLeftToHost && mode.assists) decision = nudge(outcome, mayAsk, ids, store);
 
   if (decision.action === "blocked") {
     // A stall does not answer a question, so the question stays open for the reply after it.
     const open = leak ? questionAbout({ ...outcome, leak }, store) : question;
-    const isCounted = writeRetries(store, turn, { times: times + 1, question: open, wasNudge: !leak });
+    const isCounted = writeRetries(store, ids, { times: times + 1, question: open, wasNudge: !leak });
     // Without the count, nothing would stop the next reply from being sent back too.
     if (!isCounted) decision = { action: "passed" };
   } else if (!isLeftToHost) {
-    // The turn ends here, so what comes next follows a user message.
-    writeThread(store, turn, undefined);
-  } else if (times > 0) writeRetries(store, turn, { times, question, wasNudge: false });
+    // The agent's work ends here, so what comes next follows a user message.
+    endThread(store, ids);
+  } else if (times > 0) writeRetries(store, ids, { times, question, wasNudge: false });
 
-  record(outcome, decision, tools, turn, ports);
-  return { ...decision, content: reply.content, outcome, leaked: [] };
+  if (recorder) record(outcome, decision, tools, settings, recorder);
+  return { ...decision, content, outcome, leaked: [] };
 }

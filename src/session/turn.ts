@@ -1,12 +1,144 @@
-// What an entry tells the session: of its host, of the turn, and of a call and its result.
+// What an entry hands to the session: its ports once, and a turn with each call or reply.
 
 import type { BuiltIns } from "../engine/built-in.ts";
 import type { StallKind } from "../engine/replies/stall.ts";
-import type { Call, JsonSchema } from "../engine/types.ts";
+import type { Validators } from "../engine/schema/validators.ts";
+import type { Call, JsonSchema, RuleName } from "../engine/types.ts";
 import type { Settings } from "../state/config/settings.ts";
-import type { SchemaHost } from "../state/schemas/lookup.ts";
-import type { Stage } from "../state/telemetry/record.ts";
+import type { Files } from "../state/files.ts";
+import type { Catalog, SchemaHost } from "../state/schemas/lookup.ts";
+import type { Store } from "../state/store.ts";
+import type { Recorder } from "../state/telemetry/recorder.ts";
 
+/** What an entry knows about the model request that a call or reply answers. */
+export interface Turn extends TurnContext {
+  tools: Tools;
+  limits: ReplyLimits;
+  /** Called only when a call came as text, to tell whether the model merely repeats something that it has read. */
+  history(): History | Promise<History>;
+  delivery: Delivery;
+}
+
+/** The small part of a turn, which is kept until a call's result comes. */
+export interface TurnContext {
+  settings: Settings;
+  origin: Origin;
+  ids: TurnIds;
+  /** The folder in which the host resolves a relative path. Missing where the tools may run on another machine. */
+  cwd?: string | undefined;
+}
+
+/** Which model wrote the reply. */
+export interface Origin {
+  /** As the host names them. The host's log fills in what is missing. */
+  provider?: string | undefined;
+  model?: string | undefined;
+  /** Who served the reply, where a router or the proxy knows better than the host. It is only recorded. */
+  servedBy?: string | undefined;
+  /** The model's name in the response. It is used where the name in the request shows no model family. */
+  servedModel?: string | undefined;
+}
+
+export interface TurnIds {
+  /** Names a subagent. */
+  agent?: string | undefined;
+  /** The same from one user message to the next. Our own notes are not user messages. */
+  prompt?: string | undefined;
+  /** The same for all calls of one reply, and when its request is repeated. The model has seen a block once this changes. */
+  reply?: string | undefined;
+  /** Set by entries that retry inside one request of their client. Blocks and retries are then counted per request. */
+  request?: string | undefined;
+}
+
+export interface OfferedTool {
+  name: string;
+  schema?: unknown;
+  /** It takes plain text, and not JSON. */
+  freeForm?: boolean | undefined;
+}
+
+export interface Tools {
+  /** Every tool that the request offers. Without this list no name is changed or refused. */
+  offered?: readonly OfferedTool[] | undefined;
+  /** Tools that the host runs although the request does not offer them. */
+  unlisted?: readonly OfferedTool[] | undefined;
+  /** The MCP servers of a host that names their tools `server_tool`. */
+  servers?: readonly string[] | undefined;
+  /** The called tool's schema, for a caller that does not list its tools. */
+  schema?: JsonSchema | undefined;
+  /** Reads what the host's logs and the schema folders say. It may stop reading once it has the schema of `called`. */
+  lookUp?: ((called?: string) => Promise<Catalog>) | undefined;
+  /** The host has validated the call itself, so only the checks that need no schema are left. */
+  isValidated?: boolean | undefined;
+  /**
+   * Who runs the calls, if not a host that we know.
+   * - `own-loop`: a program that runs only the offered tools, and relies on us to refuse any other name.
+   * - `unknown-client`: it may throw on a name that it did not offer, and may coerce a value of the wrong type.
+   */
+  runBy?: "own-loop" | "unknown-client" | undefined;
+}
+
+/** What a request allows in its reply. */
+export interface ReplyLimits {
+  /** The tools that the model may call, where it may not call all. */
+  allowedTools?: readonly string[] | undefined;
+  /** The model may make only one call. */
+  singleCall?: boolean | undefined;
+  structuredOutput?: boolean | undefined;
+  /** The request ends in an assistant message, which the reply continues. */
+  prefilled?: boolean | undefined;
+}
+
+/** The texts that the model has read. */
+export interface History {
+  /** User messages and tool results. */
+  messages: readonly string[];
+  /** System and developer messages. */
+  instructions: readonly string[];
+  /** The provider keeps a part of the conversation that we have not seen. */
+  isPartial?: boolean | undefined;
+}
+
+/** Which decisions the entry can carry out. The session asks at the moment that it decides. */
+export interface Delivery {
+  /** Whether the host can be made to run a call that these rules have changed. `repaired` is its new arguments. */
+  canApply(rules: readonly RuleName[], repaired?: string): boolean;
+  canBlock(): boolean;
+  /** Whether the model can be asked for another reply. */
+  canAsk(): boolean;
+  /** Whether the host goes on by itself after such a stall. Without this function, the host's `resumes` decides. */
+  hostResumes?: ((stall: StallKind) => boolean) | undefined;
+  /** Whether the entry will call `afterCall`. If not, a decision carries the notes for both success and failure. */
+  reportsResults: boolean;
+}
+
+/** For an entry that sees the model's reply before the host does, and so can carry out every decision. */
+export const FULL_DELIVERY: Delivery = {
+  canApply: () => true,
+  canBlock: () => true,
+  canAsk: () => true,
+  reportsResults: true,
+};
+
+/** A turn of which nothing is known but the given parts. */
+export function newTurn(parts: Pick<Turn, "settings"> & Partial<Turn>): Turn {
+  const history = (): History => ({ messages: [], instructions: [] });
+  return { origin: {}, ids: {}, tools: {}, limits: {}, history, delivery: FULL_DELIVERY, ...parts };
+}
+
+export interface ToolResult {
+  /** As the model is shown it, without our notes. */
+  text: string;
+  failed: boolean;
+  /** The host itself refused the call's name or arguments. */
+  refused?: boolean | undefined;
+  /** The host validated the call itself and accepted it, so a mismatch with its schema is not a fault. */
+  tolerated?: boolean | undefined;
+  /** `failed` is the host's own word, and `text` is not in the tool's usual form, so it is not searched for success. */
+  isStatusCertain?: boolean | undefined;
+}
+
+/** What is known of a host's tools and habits. */
 export interface HostTools extends SchemaHost {
   /** As telemetry names it. */
   name: string;
@@ -19,7 +151,7 @@ export interface HostTools extends SchemaHost {
   wrapperTool?: string;
   /** It refuses an unlisted tool that is called by its own name. */
   wrapsUnlisted?: boolean;
-  /** For a call that came before: whether this result stands for its last one, and the host itself warns the model. */
+  /** For a repeated call: whether this result means "same as last time", and whether the host has warned the model. */
   onRepeat?(tool: string, result: ToolResult): { isSame: boolean; isTold: boolean };
   /** Finds a session's logs for a plugin, which is not told where they are. */
   findLogs?(session: string, agent: string | undefined): Promise<string[]>;
@@ -31,112 +163,15 @@ export interface HostTools extends SchemaHost {
   majors?: Readonly<Record<string, HostTools>>;
 }
 
-export interface OfferedTool {
-  name: string;
-  schema?: unknown;
-  /** It takes plain text, and not JSON. */
-  freeForm?: boolean | undefined;
-}
-
-/** What a model's request says of its reply. */
-export interface ReplyLimits {
-  /** The tools that it may call, where it may not call all. */
-  allowedTools?: readonly string[] | undefined;
-  /** It may make only one call. */
-  singleCall?: boolean | undefined;
-  structuredOutput?: boolean | undefined;
-  /** The request ends in a message of the model's, which the reply continues. */
-  prefilled?: boolean | undefined;
-}
-
-/** What an entry can do. */
-export interface Abilities {
-  canRewrite: boolean;
-  /** False for a command hook, because the user's other guard hooks check the original text. */
-  canRewriteText: boolean;
-  canBlock: boolean;
-  /** Whether it can send the model back after a reply that has no call. */
-  canAsk: boolean;
-  /** Whether a note reaches the model from before a call that goes on. */
-  canNoteBeforeCall: boolean;
-  /** Without results, a decision has to carry the notes for both success and failure. */
-  reportsResults: boolean;
-}
-
-/** Those of an entry that sees the model's reply before the host does. */
-export const STREAM_ABILITIES: Abilities = {
-  canRewrite: true,
-  canRewriteText: true,
-  canBlock: true,
-  canAsk: true,
-  canNoteBeforeCall: false,
-  reportsResults: true,
-};
-
-/** What an entry knows of the turn that a call or reply comes from. */
-export interface Turn extends ReplyLimits {
-  settings: Settings;
-  abilities: Abilities;
-  /** Given by a command hook. Every other entry sees a call once, in the `stream`. */
-  stage?: Stage | undefined;
-  agent?: string | undefined;
-  /** The same from one user message to the next. Our own notes are no user messages. */
-  promptId?: string | undefined;
-  /** The same for the calls of one reply, and for its retries: a block is seen only once this has changed. */
-  replyId?: string | undefined;
-  /** Set where the model forgets a block or a question at the end of the client's request, as behind the proxy. */
-  requestId?: string | undefined;
-  /** Set behind the proxy where no host is named. */
-  isUnknownClient?: boolean | undefined;
-  /** In place of `replyId`: whether the host's log shows that the model has read the result of this call. */
-  hasSeenResult?: ((callId: string) => Promise<boolean>) | undefined;
-  /** For a store that forgets: how often the host's log shows that the model saw this same call blocked. */
-  loggedBlocks?: ((call: Call) => Promise<number>) | undefined;
-  /** The texts of the conversation's user messages and tool results. It is read only for a leak. */
-  history?: (() => readonly string[] | Promise<readonly string[]>) | undefined;
-  /** The texts of its system and developer messages. They too are read only for a leak. */
-  instructions?: (() => readonly string[]) | undefined;
-  /** The provider keeps a part of the conversation that we have not seen, so any leak may be an echo. */
-  hasHiddenHistory?: boolean | undefined;
-  /** In place of the host's, where the entry knows better for this reply. */
-  resumes?: readonly string[] | undefined;
-  /** The folder in which the host resolves a relative path. */
-  cwd?: string | undefined;
-  /** As the host names them. The session's log fills in what is missing. */
-  provider?: string | undefined;
-  model?: string | undefined;
-  modelIfUnlogged?: string | undefined;
-  /** Who served the reply, where a router or the proxy knows better than the host. It is only recorded. */
-  servedBy?: string | undefined;
-  /** The response's own name for the model, which counts where the request's tells no family. */
-  servedModel?: string | undefined;
-  /** Every tool on offer. Without this list no name is changed or refused. */
-  tools?: readonly OfferedTool[] | undefined;
-  /** Set where nothing but `tools` can run, and nobody else would refuse another name. */
-  runsOnlyListed?: boolean | undefined;
-  /** Tools that the host runs although the request does not list them. */
-  unlistedTools?: readonly OfferedTool[] | undefined;
-  servers?: readonly string[] | undefined;
-  /** For a "did you mean". `"logged"` stands for those that the session's logs name. */
-  knownTools?: readonly string[] | "logged" | undefined;
-  /** The called tool's, where `tools` is not given. */
-  schema?: JsonSchema | undefined;
-  /** The host's logs of this session, the most specific first. */
-  logPaths?: readonly string[] | undefined;
-  /** In place of `logPaths`, for a caller that reads the log itself. */
-  loggedSchema?: ((tool: string) => JsonSchema | undefined) | undefined;
-  /** The host has validated the call itself, so only checks that need no schema are left. */
-  skipSchema?: boolean | undefined;
-}
-
-export interface ToolResult {
-  /** As the model is shown it, without our notes. */
-  text: string;
-  failed: boolean;
-  /** The host itself refused the call's name or arguments. */
-  refused?: boolean | undefined;
-  /** The host validated the call itself and took it, so what its schema says against it is no fault. */
-  tolerated?: boolean | undefined;
-  /** Another event shows this same result, and the conversation is followed there. */
-  isDuplicate?: boolean | undefined;
+/** All that a session can reach. It does no I/O except through these and a turn's functions. */
+export interface Ports {
+  /** Without a host there are no built-in tables. */
+  host?: HostTools | undefined;
+  validatorsFor(schema: JsonSchema): Validators;
+  store: Store;
+  /** Without it, nothing is checked against files. */
+  files?: Files | undefined;
+  recorder?: Recorder | undefined;
+  /** Replaces `countBlock` of decide.ts, for an entry that learns in another way which blocks the model has seen. */
+  countBlock?: ((call: Call, due: number, turn: TurnContext) => Promise<number>) | undefined;
 }

@@ -1,9 +1,11 @@
-// Some hosts do not list every tool, and have the model reach the others through one that wraps their calls.
+// Some hosts do not list every tool. The model reaches the others through a wrapper tool, such as `tool_call`, whose
+// arguments hold the real call.
 
 import type { Call } from "../engine/types.ts";
 import { itemSources, sourceAt } from "../util/json-source.ts";
 import { dig, isRecord, listOf, textOf, tryParse } from "../util/values.ts";
 import type { CallDecision } from "./decision.ts";
+import { rulesOf } from "./modes.ts";
 import { joinNotes } from "./notes.ts";
 import type { HostTools, OfferedTool, Turn } from "./turn.ts";
 
@@ -19,7 +21,7 @@ function isList(text: string): boolean {
   return listOf(dig(fields, "calls")).length > 0 && Object.keys(fields as object).length === 1;
 }
 
-/** The call inside `{name, arguments}`, or those inside `{calls: [...]}`. None unless the wrapper is in order. */
+/** The call inside `{name, arguments}`, or those inside `{calls: [...]}`. None if the wrapper has any other shape. */
 function unwrap(text: string): Call[] {
   const calls = (isList(text) ? itemSources(text, "calls") : [text]).map(callIn);
   return calls.every((call) => call !== undefined) ? calls : [];
@@ -33,7 +35,7 @@ function wrap(calls: readonly Call[], asList: boolean): string {
 const named = (tools: readonly OfferedTool[] | undefined, tool: string): OfferedTool | undefined =>
   tools?.find(({ name }) => name === tool);
 
-/** A host's wrapper in one turn. `decide` is the session's way with a plain call. */
+/** Handles a host's wrapper tool in one turn. `decide` is how the session decides about an ordinary call. */
 export class Wrapper<Decided extends CallDecision> {
   constructor(
     private readonly host: HostTools | undefined,
@@ -41,20 +43,20 @@ export class Wrapper<Decided extends CallDecision> {
     private readonly decide: (call: Call) => Promise<Decided>,
   ) {}
 
-  /** A wrapper that is in order is not checked itself, so that the call is counted once, unless it may be cut off. */
+  /** A well-formed wrapper is not checked itself unless it may be cut off, so that the call is counted only once. */
   async decideAbout(call: Call): Promise<Decided> {
-    const isInOrder = !call.cutOff && call.tool === this.tool?.name && unwrap(call.arguments).length > 0;
-    // What this lacks of a decision comes from that on the call inside.
+    const isWellFormed = !call.cutOff && call.tool === this.tool?.name && unwrap(call.arguments).length > 0;
+    // The other fields of this decision are filled in from the decision about the call inside.
     const passed = { action: "passed", tool: call.tool, arguments: call.arguments } as Decided;
-    return this.goOnFrom(isInOrder ? passed : await this.decide(call));
+    return this.goOnFrom(isWellFormed ? passed : await this.decide(call));
   }
 
-  /** Goes on from the decision about a wrapper to the calls inside it, and from one about a bare call to its wrapper. */
+  /** After a decision about a wrapper, decides about the calls inside it. Wraps a bare call if the host needs that. */
   async goOnFrom(outer: Decided): Promise<Decided> {
     const { tool } = this;
     if (!tool || outer.action === "blocked") return outer;
     if (outer.tool === tool.name) return this.decideInside(outer);
-    const mustWrap = this.host?.wrapsUnlisted && this.mayRewrite && named(this.turn.unlistedTools, outer.tool);
+    const mustWrap = this.host?.wrapsUnlisted && this.mayRewrite && named(this.turn.tools.unlisted, outer.tool);
     if (!mustWrap || !isRecord(tryParse(outer.arguments))) return outer;
     const asList = dig(tool.schema, "properties", "calls") !== undefined;
     return { ...outer, action: "rewritten", tool: tool.name, arguments: wrap([outer], asList) };
@@ -62,11 +64,11 @@ export class Wrapper<Decided extends CallDecision> {
 
   private get tool(): OfferedTool | undefined {
     const name = this.host?.wrapperTool;
-    return name ? named(this.turn.tools, name) : undefined;
+    return name ? named(this.turn.tools.offered, name) : undefined;
   }
 
   private get mayRewrite(): boolean {
-    return this.turn.settings.mode === "assist" || this.turn.settings.mode === "rewrite";
+    return rulesOf(this.turn.settings).repairs !== "none";
   }
 
   /** The calls of a list run together or not at all. Their one result is followed as that of the last. */
@@ -82,7 +84,7 @@ export class Wrapper<Decided extends CallDecision> {
     const notice = all.findLast((each) => each.notice)?.notice;
     const said = { ...last, note: joinNotes(...all.map(({ note }) => note)), notice };
     // The host refuses a wrapped call of a tool that the request lists.
-    if (inner.length === 1 && this.mayRewrite && named(this.turn.tools, last.tool))
+    if (inner.length === 1 && this.mayRewrite && named(this.turn.tools.offered, last.tool))
       return { ...said, action: "rewritten" };
     if (inner.every(({ action }) => action === "passed")) return { ...said, ...wrapped, action: outer.action };
     return { ...said, action: "rewritten", tool: outer.tool, arguments: wrap(inner, isList(outer.arguments)) };

@@ -9,11 +9,11 @@ import { BUILT_INS as dsh } from "../../src/hosts/dsh/tools.ts";
 import { BUILT_INS as hermes } from "../../src/hosts/hermes/host.ts";
 import { BUILT_INS as pi } from "../../src/hosts/pi/host.ts";
 import { BUILT_INS as qwen } from "../../src/hosts/qwen/host.ts";
-import { filesUnder, LOCAL_FILES } from "../../src/session/files.ts";
 import { Session } from "../../src/session/session.ts";
-import { MemoryStore } from "../../src/session/store.ts";
-import { STREAM_ABILITIES } from "../../src/session/turn.ts";
+import { FULL_DELIVERY, newTurn } from "../../src/session/turn.ts";
 import { mergeSettings } from "../../src/state/config/settings.ts";
+import { filesUnder, LOCAL_FILES } from "../../src/state/files.ts";
+import { MemoryStore } from "../../src/state/store.ts";
 import { createSandbox, listFiles, read, write } from "../support/sandbox.ts";
 
 const TEXT = "def pay(u):\n    log(u)\n    check_fraud(u)\n    charge(u)\n";
@@ -28,10 +28,16 @@ function start({ builtIns = dsh, text = TEXT, config, filesOf = () => LOCAL_FILE
   const session = new Session({ ...ports, files: filesOf(sandbox) });
   const settings = mergeSettings({ mode: "assist" }, config);
   let replies = 0;
-  const send = (tool, input, turn) =>
+  const send = (tool, input, { agent, replyId = `${++replies}`, requestId, schema = {}, ...turn } = {}) =>
     session.beforeCall(
       { tool, arguments: JSON.stringify(input) },
-      { settings, abilities: STREAM_ABILITIES, cwd: sandbox.workspace, replyId: `${++replies}`, schema: {}, ...turn },
+      newTurn({
+        settings,
+        cwd: sandbox.workspace,
+        ids: { agent, reply: replyId, request: requestId },
+        tools: { schema },
+        ...turn,
+      }),
     );
   const run = async (tool, input, result, { failed = false, ...turn } = {}) =>
     session.afterCall(await send(tool, input, turn), { text: result, failed });
@@ -124,7 +130,7 @@ describe("an edit that misses", () => {
 
   test("goes to the host on the proxy's last try, and gets the real lines with its error", async () => {
     const { session, edit } = await afterRead();
-    const decision = await edit(MISQUOTED, { requestId: "r", abilities: { ...STREAM_ABILITIES, canAsk: false } });
+    const decision = await edit(MISQUOTED, { requestId: "r", delivery: { ...FULL_DELIVERY, canAsk: () => false } });
     expect(decision.action).toBe("passed");
     expect((await session.afterCall(decision, { text: "not found", failed: true })).note).toContain(
       "3|    check_fraud",

@@ -1,28 +1,30 @@
-// Turns a hook's payload into one of the session's entries, and the decision into the hook's answer.
+// Makes a turn from a hook's payload, asks the session, and writes its decision as the hook's answer.
 
+import { ruleNamed } from "../../engine/rules/index.ts";
+import type { RuleName } from "../../engine/types.ts";
 import type { CheckedCall } from "../../session/checker.ts";
 import type { Decision } from "../../session/decision.ts";
-import type { Session } from "../../session/session.ts";
-import type { ToolResult, Turn } from "../../session/turn.ts";
+import type { Tools, Turn } from "../../session/turn.ts";
 import { isIgnored } from "../../state/config/profiles.ts";
 import type { Settings } from "../../state/config/settings.ts";
 import { contentText, textOf } from "../../util/values.ts";
-import type { HookCall, HookDialect } from "./dialect.ts";
+import type { HookDialect } from "./dialect.ts";
 import type { HookInput } from "./payload.ts";
+import type { HookSession } from "./stages.ts";
 
-/** Claude Code cuts a hook's output at 10,000 characters, and a cut call would be copied as it stands. */
+/** Claude Code cuts a hook's output at 10,000 characters, and the model would copy a call that is cut as it stands. */
 const MAX_CONTEXT = 9000;
-/** Only PostToolUseFailure says outright that a call failed. */
+/** Only PostToolUseFailure says outright that a call failed. In other events the result's text has to show it. */
 const ERROR_START = /^(?:<tool_use_error>|Error\b|MCP error)/;
 
 export interface HookRun extends HookInput {
   dialect: HookDialect;
   settings: Settings;
-  session: Session;
+  session: HookSession;
 }
 
 /** There is no way to say `allow` here: that would skip the user's permission prompt. */
-function printAnswer(
+function answerText(
   { action, note, notice }: Decision,
   { event, reply, dialect, payload }: HookRun,
   input?: string,
@@ -34,74 +36,84 @@ function printAnswer(
   const said =
     action === "blocked" ? { permissionDecision: "deny", permissionDecisionReason: note } : { additionalContext: note };
   const fields = JSON.stringify({ hookEventName: event, ...said });
-  // The input is placed as it is, so that its numbers keep their digits.
+  // The input is inserted as text, so that its numbers keep every digit.
   const output = input === undefined ? fields : `${fields.slice(0, -1)},"updatedInput":${input}}`;
   return `{"hookSpecificOutput":${output}${systemMessage === undefined ? "" : `,"systemMessage":${JSON.stringify(systemMessage)}`}}`;
 }
 
-async function turnOf({ dialect, payload, settings, event, reply }: HookRun): Promise<Turn> {
+/**
+ * A hook can hand back only an object, and cannot add a call. It changes no text in a call, because the user's other
+ * guard hooks check the original.
+ */
+function fitsInAnswer(rules: readonly RuleName[], repaired = ""): boolean {
+  return repaired.startsWith("{") && !rules.some((rule) => ruleNamed(rule).editsText);
+}
+
+/** With `suggestsNames`, a tool's name that the host's log does not know gets a "did you mean". */
+function turnOf(run: HookRun, logPaths: string[], suggestsNames: boolean, isValidated = false): Turn {
+  const { dialect, payload, settings, session } = run;
+  const model = textOf(payload.model);
+  const lookUp: Tools["lookUp"] = async (called) => {
+    const catalog = await session.lookup.read(logPaths, called);
+    const namesToSuggest = suggestsNames ? catalog.loggedNames() : undefined;
+    return { ...catalog, model: catalog.model ?? model, namesToSuggest };
+  };
   return {
     settings,
-    abilities: {
-      canRewrite: dialect.canRewrite && reply === undefined,
-      canRewriteText: false,
-      canBlock: true,
-      canAsk: true,
-      canNoteBeforeCall: dialect.hearsNotesBeforeCall,
+    origin: { model: dialect.labelsModel ? undefined : model },
+    ids: { agent: textOf(payload.agent_id), prompt: textOf(payload.prompt_id ?? payload.turn_id) },
+    // A hook runs on the same machine as the tools, so absolute paths are followed even if the payload names no folder.
+    cwd: textOf(payload.cwd) ?? ".",
+    tools: { lookUp, isValidated },
+    limits: {},
+    history: () => session.historyIn(logPaths),
+    delivery: {
+      canApply: (rules, repaired) => dialect.canRewrite && fitsInAnswer(rules, repaired),
+      canBlock: () => true,
+      // Questions and nudges that cannot be counted would never end.
+      canAsk: () => session.isPersistent(),
       reportsResults: true,
     },
-    stage: event === "PreToolUse" ? "before" : event === "PostToolBatch" ? "batch" : "after",
-    agent: textOf(payload.agent_id),
-    promptId: textOf(payload.prompt_id ?? payload.turn_id),
-    cwd: textOf(payload.cwd),
-    [dialect.labelsModel ? "modelIfUnlogged" : "model"]: textOf(payload.model),
-    logPaths: await dialect.logPaths(payload),
-    hasSeenResult: async (callId) => (await dialect.hasSeenResult?.(callId, payload).catch(() => true)) ?? true,
-    loggedBlocks: async (call) => (await dialect.timesBlocked?.(call, payload).catch(() => 1)) ?? 1,
   };
 }
 
-async function sightingOf(
-  sent: HookCall,
-  common: Turn,
-  run: HookRun,
-): Promise<{ call: HookCall; turn: Turn; result: ToolResult }> {
-  const { dialect, payload, event } = run;
-  const call = (await dialect.restore?.(sent, payload, event)) ?? sent;
-  const isValidated = dialect.validatesItself?.(call.tool, payload) ?? false;
-  const text = contentText(call.response);
-  const refused = dialect.isRefusal(text);
-  const isBatch = common.stage === "batch";
-  // Only the batch shows the input as the model sent it; other events show it after the host's own changes.
-  // A log need not list every tool, so only the host's own refusal shows that a name is wrong.
-  const turn: Turn = { ...common, skipSchema: isValidated && !isBatch, knownTools: refused ? "logged" : undefined };
-  const failed = refused || event === "PostToolUseFailure" || ERROR_START.test(text);
-  const isDuplicate = isBatch !== (dialect.followsBatches === true);
-  return { call, turn, result: { text, failed, refused, tolerated: isValidated && isBatch && !refused, isDuplicate } };
+async function answerReply(content: string, run: HookRun, logPaths: string[]): Promise<string | undefined> {
+  const { session, dialect } = run;
+  if (!dialect.hearsStop) return undefined;
+  const decision = await session.onReply({ content }, turnOf(run, logPaths, true));
+  // A hook that can store nothing never nudges, so it must not say that it has given up.
+  return decision.notice && !session.isPersistent() ? undefined : answerText(decision, run);
 }
 
-/** Gives the JSON text for stdout, if there is anything to say, and the calls that it rests on. */
+/** Returns the JSON text for stdout, if there is anything to say, and the calls that were checked. */
 export async function runHook(run: HookRun): Promise<{ answer: string | undefined; calls: CheckedCall[] }> {
-  const { reply, session, dialect, settings } = run;
-  const common = await turnOf(run);
-  if (reply !== undefined) {
-    const decision =
-      dialect.hearsStop && (await session.onReply({ content: reply }, { ...common, knownTools: "logged" }));
-    return { answer: decision ? printAnswer(decision, run) : undefined, calls: [] };
-  }
+  const { event, payload, session, dialect, settings } = run;
+  const logPaths = await dialect.logPaths(payload);
+  if (run.reply !== undefined) return { answer: await answerReply(run.reply, run, logPaths), calls: [] };
+
+  const isBatch = event === "PostToolBatch";
   const calls: CheckedCall[] = [];
-  let said = "";
+  let notes = "";
   for (const sent of run.calls) {
-    const { call, turn, result } = await sightingOf(sent, common, run);
+    const call = (await dialect.restore?.(sent, payload, event)) ?? sent;
     const isShown = !isIgnored(settings, call.tool);
-    if (turn.stage === "before") {
-      const decision = await session.beforeCall(call, turn);
+    const text = contentText(call.response);
+    // A log need not list every tool, so only the host's own refusal shows that a name is wrong.
+    const refused = dialect.isRefusal(text);
+    // Only the batch shows the input as the model sent it. Other events show it after the host's own changes.
+    const isValidated = dialect.validatesItself?.(call.tool, payload) ?? false;
+    const turn = turnOf(run, logPaths, refused, isValidated && !isBatch);
+
+    if (event === "PreToolUse") {
+      const decision = await session.beforeRun(call, turn);
       const input = decision.action === "rewritten" ? decision.arguments : undefined;
-      return { answer: printAnswer(decision, run, input), calls: isShown ? [decision.checked] : [] };
+      return { answer: answerText(decision, run, input), calls: isShown ? [decision.checked] : [] };
     }
-    const { note, checked } = await session.afterCall({ call, turn }, result);
-    if (checked && isShown) calls.push(checked);
-    if (note && JSON.stringify(said + note).length < MAX_CONTEXT) said += said ? `\n\n${note}` : note;
+    const failed = refused || event === "PostToolUseFailure" || ERROR_START.test(text);
+    const result = { text, failed, refused, tolerated: isValidated && isBatch && !refused, isStatusCertain: !isBatch };
+    const { note, checked } = await session.afterRun(call, result, isBatch ? "batch" : "after", turn);
+    if (isShown) calls.push(checked);
+    if (note && JSON.stringify(notes + note).length < MAX_CONTEXT) notes += notes ? `\n\n${note}` : note;
   }
-  return { answer: printAnswer({ action: "passed", note: said || undefined }, run), calls };
+  return { answer: answerText({ action: "passed", note: notes || undefined }, run), calls };
 }

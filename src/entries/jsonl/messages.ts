@@ -2,17 +2,22 @@
 
 import type { Call, Reply } from "../../engine/types.ts";
 import type { CallDecision, ReplyDecision } from "../../session/decision.ts";
-import type { ReplyLimits, Turn } from "../../session/turn.ts";
+import type { OfferedTool, Origin, ReplyLimits } from "../../session/turn.ts";
 import type { Mode } from "../../state/config/settings.ts";
 import { dig, listOf, textOf, tryParse } from "../../util/values.ts";
 
-type TurnFields = "agent" | "promptId" | "replyId" | "cwd" | "provider" | "model" | "servedBy" | "servedModel";
-
 /** A caller that gives `replyId` also reports each result, and gets its notes in the answer to that. */
-export interface RequestContext extends ReplyLimits, Pick<Turn, TurnFields | "tools" | "unlistedTools" | "servers"> {
+export interface RequestContext extends ReplyLimits, Origin {
   /** Asks for a decision as well as an outcome, and for a record. */
   host?: string | undefined;
   session?: string | undefined;
+  agent?: string | undefined;
+  promptId?: string | undefined;
+  replyId?: string | undefined;
+  cwd?: string | undefined;
+  tools?: readonly OfferedTool[] | undefined;
+  unlistedTools?: readonly OfferedTool[] | undefined;
+  servers?: readonly string[] | undefined;
   config?: object | undefined;
   /** The mode where neither `config` nor the user's file sets one. */
   defaultMode?: Mode | undefined;
@@ -34,7 +39,7 @@ export interface ReplyRequest extends RequestContext, Reply {
   /** The texts of its system and developer messages. */
   instructions?: readonly string[] | undefined;
   hasHiddenHistory?: boolean | undefined;
-  resumes?: Turn["resumes"];
+  resumes?: readonly string[] | undefined;
 }
 
 export interface ResultRequest extends RequestContext {

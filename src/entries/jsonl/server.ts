@@ -1,17 +1,22 @@
 import { checkReply, publicOutcome } from "../../engine/check-reply.ts";
 import { freshCallId } from "../../engine/families/index.ts";
 import { compileOnce } from "../../engine/schema/compile.ts";
-import { check, toolsOf } from "../../session/checker.ts";
+import { check, resolveTools } from "../../session/checker.ts";
+import { rulesOf } from "../../session/modes.ts";
 import { configNotice } from "../../session/notes.ts";
-import { Sessions, type StoredSession } from "../../session/stored-session.ts";
-import { type Abilities, type HostTools, STREAM_ABILITIES, type Turn } from "../../session/turn.ts";
+import { FULL_DELIVERY, type HostTools, type Turn } from "../../session/turn.ts";
 import { meansDisabled } from "../../state/config/environment.ts";
 import { loadConfig } from "../../state/config/load.ts";
 import { mergeSettings, type Settings } from "../../state/config/settings.ts";
+import { RecentMap } from "../../util/recent-map.ts";
 import { dig, own, textOf, tryParse } from "../../util/values.ts";
 import { VERSION } from "../../version.ts";
-import type { ReplyRequest, RequestContext } from "./messages.ts";
+import { StoredSession } from "../stored-session.ts";
+import type { CallRequest, ReplyRequest, RequestContext } from "./messages.ts";
 import { type CheckedRequest, ConfigError, parseRequest } from "./request.ts";
+
+/** A session that was dropped for being idle is opened again from its folder when it comes back. */
+const KEPT_SESSIONS = 200;
 
 /** For a plugin that cannot make up ids itself. Each one that this gives counts as used. */
 function freshIds({ usedIds, model, servedModel }: RequestContext): (tool: string) => { callId?: string } {
@@ -30,9 +35,44 @@ function isOtherVersion(firstLine: string): boolean {
   return firstLine === "{}" || (textOf(dig(tryParse(firstLine), "pluginVersion")) ?? VERSION) !== VERSION;
 }
 
+function turnOf(request: CheckedRequest, settings: Settings, session: StoredSession, logPaths: string[]): Turn {
+  const line: CheckedRequest & Partial<CallRequest & ReplyRequest> = request;
+  const { provider, model, servedBy, servedModel, allowedTools, singleCall, structuredOutput, prefilled, resumes } =
+    line;
+  return {
+    settings,
+    origin: { provider, model, servedBy, servedModel },
+    ids: { agent: line.agent, prompt: line.promptId, reply: line.replyId },
+    cwd: line.cwd,
+    tools: {
+      offered: line.tools,
+      unlisted: line.unlistedTools,
+      servers: line.servers,
+      schema: request.schema,
+      lookUp: async (called) => ({ ...(await session.lookup.read(logPaths, called)), namesToSuggest: line.knownTools }),
+    },
+    limits: { allowedTools, singleCall, structuredOutput, prefilled },
+    async history() {
+      const { messages, instructions } = await session.historyIn(logPaths, line.history);
+      return {
+        messages,
+        instructions: [...(line.instructions ?? []), ...instructions],
+        isPartial: line.hasHiddenHistory,
+      };
+    },
+    delivery: {
+      ...FULL_DELIVERY,
+      canApply: () => !line.shown,
+      hostResumes: resumes && ((stall) => resumes.includes(stall)),
+      reportsResults: line.replyId !== undefined,
+    },
+  };
+}
+
 /** Answers the lines of `tool-repair repair`. A plugin keeps one for as long as its host runs. */
 export class RepairServer {
-  private readonly sessions: Sessions;
+  private readonly sessions = new RecentMap<string, StoredSession>(KEPT_SESSIONS);
+  private readonly schemaFolder: string | undefined;
   private readonly namedConfig: Partial<Settings> | undefined;
   private servesOtherVersion = false;
   private hasGivenVersionNotice = false;
@@ -41,7 +81,7 @@ export class RepairServer {
     private readonly hosts: readonly HostTools[],
     { config, schemas }: { config?: string | undefined; schemas?: string | undefined },
   ) {
-    this.sessions = new Sessions({ schemaFolder: schemas, validatorsFor: compileOnce });
+    this.schemaFolder = schemas;
     this.namedConfig = config === undefined ? undefined : loadConfig(config).given;
   }
 
@@ -73,10 +113,18 @@ export class RepairServer {
     return { error: `line ${number}: the plugin is from another version`, line: number, notice };
   }
 
+  private sessionFor(host: HostTools | undefined, id: string | undefined): StoredSession {
+    const key = JSON.stringify([host?.name, id]);
+    const options = { host, schemaFolder: this.schemaFolder, validatorsFor: compileOnce };
+    const session = this.sessions.get(key) ?? new StoredSession(options, id);
+    this.sessions.set(key, session);
+    return session;
+  }
+
   private pluginSessionOf(line: string): StoredSession | undefined {
     const fields = tryParse(line);
     const host = this.findHost(textOf(dig(fields, "host")));
-    return host && this.sessions.get(host, textOf(dig(fields, "session")));
+    return host && this.sessionFor(host, textOf(dig(fields, "session")));
   }
 
   private findHost(given = ""): HostTools | undefined {
@@ -100,30 +148,17 @@ export class RepairServer {
     }
   }
 
-  private turnOf(request: CheckedRequest, abilities: Partial<Abilities>): Turn {
-    const {
-      defaultMode = "rewrite",
-      config,
-      history,
-      instructions,
-      ...fields
-    } = { history: undefined, instructions: undefined, ...request };
-    const settings = mergeSettings({ mode: defaultMode }, this.readConfig(), config);
-    return {
-      ...fields,
-      settings,
-      history: history && (() => history),
-      instructions: instructions && (() => instructions),
-      abilities: { ...STREAM_ABILITIES, ...abilities },
-    };
+  private settingsFor({ defaultMode = "rewrite", config }: CheckedRequest): Settings {
+    return mergeSettings({ mode: defaultMode }, this.readConfig(), config);
   }
 
   /** A line without a host asks only for the engine's outcome. */
   private async answerProgram(request: CheckedRequest): Promise<object> {
-    const { ports } = this.sessions.get(undefined, undefined);
-    const turn = this.turnOf(request, { canBlock: false });
-    if ("tool" in request) return (await check(request, turn, ports)).outcome;
-    return publicOutcome(checkReply(request as ReplyRequest, (await toolsOf(turn, ports)).toolbox));
+    const session = this.sessionFor(undefined, undefined);
+    const turn = turnOf(request, this.settingsFor(request), session, []);
+    const ports = { ...session.ports, recorder: undefined };
+    if ("tool" in request) return (await check(request, turn, ports, rulesOf(turn.settings).assists)).outcome;
+    return publicOutcome(checkReply(request as ReplyRequest, (await resolveTools(turn, ports)).toolbox));
   }
 
   private async answerPlugin(request: CheckedRequest): Promise<object> {
@@ -133,7 +168,7 @@ export class RepairServer {
         return { status: "unchecked", arguments: request.arguments, repairs: [], action: "passed" };
       return "content" in request ? { status: "valid", calls: [], content: request.content, action: "passed" } : {};
     }
-    const session = this.sessions.get(host, request.session);
+    const session = this.sessionFor(host, request.session);
     const answer = await this.askSession(session, host, request);
     await session.save();
     return answer;
@@ -142,21 +177,19 @@ export class RepairServer {
   private async askSession(session: StoredSession, host: HostTools, request: CheckedRequest): Promise<object> {
     if ("ticket" in request)
       return { note: (await session.afterCall(request, { ...request, text: request.result })).note };
-    const { session: id, agent, schema, replyId } = request;
-    const turn = this.turnOf(request, {
-      canRewrite: !("shown" in request && request.shown),
-      reportsResults: replyId !== undefined,
-    });
+    const settings = this.settingsFor(request);
     if ("failedStep" in request) {
       session.recorder.addEvent(
         { event: "error", step: request.failedStep, name: request.errorName },
-        turn,
-        turn.settings,
+        request,
+        settings,
       );
       return {};
     }
-    turn.logPaths = id && schema === undefined ? await host.findLogs?.(id, agent) : undefined;
-    const { mode } = turn.settings;
+    const { session: id, agent, schema } = request;
+    const logPaths = id && schema === undefined ? await host.findLogs?.(id, agent) : undefined;
+    const turn = turnOf(request, settings, session, logPaths ?? []);
+    const { mode } = settings;
     const freshId = freshIds(request);
     if ("tool" in request) {
       const ownId = freshId(request.tool);

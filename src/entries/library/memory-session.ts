@@ -2,9 +2,9 @@
 
 import { compileOnce } from "../../engine/schema/compile.ts";
 import { type CheckedDecision, type CheckedReplyDecision, Session } from "../../session/session.ts";
-import { MemoryStore } from "../../session/store.ts";
-import { STREAM_ABILITIES, type Turn } from "../../session/turn.ts";
+import { newTurn, type Turn } from "../../session/turn.ts";
 import { checkConfig, mergeSettings } from "../../state/config/settings.ts";
+import { MemoryStore } from "../../state/store.ts";
 import { unlessRejected } from "../../util/values.ts";
 import type { AdapterOptions } from "./types.ts";
 
@@ -22,7 +22,7 @@ export function memorySession(): Session {
 /** What the options say of every turn. Throws for an invalid `config`. */
 export function turnOf({ config, model, servers }: AdapterOptions): Turn {
   const settings = mergeSettings({ mode: "assist" }, checkConfig(config ?? {}));
-  return { settings, abilities: STREAM_ABILITIES, model, servers };
+  return newTurn({ settings, origin: { model }, tools: { servers } });
 }
 
 export function reportCall({ onOutcome }: AdapterOptions, id: string, decision: CheckedDecision): void {

@@ -14,24 +14,19 @@ import type { RepairSession, RequestOptions, SessionCallDecision, SessionOptions
 /** Starts a conversation's session, in memory. Throws for invalid `config` or `tools`. */
 export function createSession(options: SessionOptions): RepairSession {
   const session = memorySession();
-  const base = { ...turnOf(options), runsOnlyListed: true };
+  const base = turnOf(options);
   if (!readTools(options.tools)) throw new TypeError('"tools" is missing: list every tool that the model is offered');
   const history: string[] = [];
   const counts = { prompts: 0, replies: 0, calls: 0 };
 
   function turnFor({ tools = options.tools, ...limits }: RequestOptions, replyId?: string | number): Turn {
     const { allowedTools, singleCall, structuredOutput, prefilled } = limits;
-    const ids = { promptId: `${counts.prompts}`, replyId: `${counts.prompts} ${counts.replies} ${replyId}` };
     return {
       ...base,
-      ...ids,
-      allowedTools,
-      singleCall,
-      structuredOutput,
-      prefilled,
-      tools: readTools(tools),
-      instructions: () => options.instructions ?? [],
-      history: () => history,
+      ids: { prompt: `${counts.prompts}`, reply: `${counts.prompts} ${counts.replies} ${replyId}` },
+      tools: { ...base.tools, offered: readTools(tools), runBy: "own-loop" },
+      limits: { allowedTools, singleCall, structuredOutput, prefilled },
+      history: () => ({ messages: history, instructions: options.instructions ?? [] }),
     };
   }
 

@@ -1,7 +1,7 @@
 import type { CallEntry, HistoryEntry, ResultEntry } from "../../formats/format.ts";
-import type { StoredSession } from "../../session/stored-session.ts";
 import type { Turn } from "../../session/turn.ts";
 import { contentText } from "../../util/values.ts";
+import type { StoredSession } from "../stored-session.ts";
 import type { ProxiedHost } from "./proxied-host.ts";
 import { callsByResult, type Digest, identityDigest, isModels, isPrompt } from "./turns.ts";
 
@@ -70,7 +70,7 @@ export class Conversation {
       const call = calls.get(entry);
       const own = takeIssued(issued, entry, call);
       const past = call && { tool: call.tool, arguments: call.arguments };
-      const then = { ...(at > lastReply ? turn : replayed), promptId: String(prompts) };
+      const then = { ...(at > lastReply ? turn : replayed), ids: { prompt: String(prompts) } };
       const finished = own?.ticket ? { ticket: own.ticket } : past && { call: past, turn: then };
       if (!finished) continue;
       const text = contentText(entry.content);

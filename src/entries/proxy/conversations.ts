@@ -2,10 +2,10 @@
 // So each reply is filed under the history that led to it, and is found again where a later history holds both.
 import { createHmac, randomBytes, randomUUID } from "node:crypto";
 import type { HistoryEntry } from "../../formats/format.ts";
-import { MemoryStore, type Store } from "../../session/store.ts";
-import { LayeredStore, type StoredSession } from "../../session/stored-session.ts";
 import type { Turn } from "../../session/turn.ts";
+import { LayeredStore, MemoryStore, type Store } from "../../state/store.ts";
 import { RecentMap } from "../../util/recent-map.ts";
+import type { StoredSession } from "../stored-session.ts";
 import { Conversation, type Issued, type NewResults } from "./conversation.ts";
 import type { ProxiedHost } from "./proxied-host.ts";
 import { type Digest, digestsOf, identityDigest, isModels } from "./turns.ts";
@@ -101,7 +101,10 @@ export class Conversations {
       .update(name ?? id)
       .digest("hex")
       .slice(0, 32);
-    const exact = Bun.hash(`${turn.model}`, (name === undefined ? digests : digestsOf(history, seed, false)).at(-1));
+    const exact = Bun.hash(
+      `${turn.origin.model}`,
+      (name === undefined ? digests : digestsOf(history, seed, false)).at(-1),
+    );
     const replay = this.replays.get(exact) ?? this.replay(results, session, isRemote, turn);
     this.replays.set(exact, replay);
     const [replayed, store] = await replay;

@@ -5,9 +5,9 @@ import type { RetryContext } from "../../formats/http-retry.ts";
 import type { RelayCallbacks, Served } from "../../formats/parts.ts";
 import { describeFailure } from "../../formats/retry.ts";
 import type { CallDecision } from "../../session/decision.ts";
-import type { StoredSession } from "../../session/stored-session.ts";
 import type { Turn } from "../../session/turn.ts";
 import type { Settings } from "../../state/config/settings.ts";
+import type { StoredSession } from "../stored-session.ts";
 import type { Conversations, Position, Step } from "./conversations.ts";
 import type { ProxiedHost } from "./proxied-host.ts";
 import type { Shown, StoredResponses } from "./stored-responses.ts";
@@ -38,7 +38,11 @@ export interface Listener extends Pick<RelayCallbacks, "takenIds" | "markId"> {
 }
 
 export function recordError(session: StoredSession, turn: Turn, step: string, name: string): void {
-  session.recorder.addEvent({ event: "error", step, name }, { ...turn, provider: turn.servedBy }, turn.settings);
+  session.recorder.addEvent(
+    { event: "error", step, name },
+    { model: turn.origin.model, provider: turn.origin.servedBy },
+    turn.settings,
+  );
   session.recorder.flush();
 }
 
@@ -48,20 +52,25 @@ export function decidingIn(
   { showNotice, onIssued, ...ids }: Listener,
 ): Pick<RetryContext, "callbacksFor" | "onRetry"> {
   const requestId = randomUUID();
-  const served = ({ servedBy = request.servedBy, servedModel }: Served): Served => ({ servedBy, servedModel });
+  const served = ({ servedBy = request.origin.servedBy, servedModel }: Served): Served => ({ servedBy, servedModel });
   return {
     callbacksFor(canAsk) {
-      const turn = { ...request, requestId, replyId: randomUUID(), abilities: { ...request.abilities, canAsk } };
+      const turn: Turn = {
+        ...request,
+        ids: { ...request.ids, request: requestId, reply: randomUUID() },
+        delivery: { ...request.delivery, canAsk: () => canAsk },
+      };
+      const turnServed = (by: Served): Turn => ({ ...turn, origin: { ...turn.origin, ...served(by) } });
       return {
         ...ids,
-        model: request.model,
+        model: request.origin.model,
         async beforeCall({ servedBy, servedModel, callId: id, ...call }) {
-          const decision = await session.beforeCall({ ...call, id }, { ...turn, ...served({ servedBy, servedModel }) });
+          const decision = await session.beforeCall({ ...call, id }, turnServed({ servedBy, servedModel }));
           await session.save();
           return decision;
         },
         async onReply(reply) {
-          const decision = await session.onReply(reply, { ...turn, ...served(reply) });
+          const decision = await session.onReply(reply, turnServed(reply));
           await session.save();
           if (decision.notice) showNotice(decision.notice);
           return decision.action === "blocked" && decision.outcome.leak ? { ...decision, content: "" } : decision;
@@ -74,7 +83,7 @@ export function decidingIn(
       };
     },
     onRetry(tokens, by) {
-      const origin = { model: request.model ?? by.servedModel, provider: served(by).servedBy };
+      const origin = { model: request.origin.model ?? by.servedModel, provider: served(by).servedBy };
       session.recorder.addEvent({ event: "retry", ...tokens }, origin, request.settings);
       session.recorder.flush();
     },

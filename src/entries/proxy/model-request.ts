@@ -1,11 +1,11 @@
 // Takes in a request for a model's reply: follows its conversation, and gives what is sent on and how its reply is read.
 
-import { type Format, instructionsIn, type RequestParts } from "../../formats/format.ts";
+import { type Format, instructionsIn } from "../../formats/format.ts";
 import type { RetryContext } from "../../formats/http-retry.ts";
 import type { EventData } from "../../formats/json.ts";
 import { editJson, type JsonEdit } from "../../formats/json.ts";
 import { editsForStrictProviders, type ModelRequest, readRequest, textsIn } from "../../formats/request.ts";
-import { STREAM_ABILITIES, type Turn } from "../../session/turn.ts";
+import { newTurn, type Turn } from "../../session/turn.ts";
 import { KeptBody } from "./bodies.ts";
 import type { Position } from "./conversations.ts";
 import { decidingIn, filing, type Listener, type Pipeline } from "./deciders.ts";
@@ -64,12 +64,15 @@ function readingOf(
   kept: KeptBody,
   format: Format,
   earlier: Shown | undefined,
-): Pick<RetryContext, "body"> & Pick<Turn, "history" | "instructions"> {
-  const read = (): RequestParts => format.read(JSON.parse(kept.text()));
+  isPartial: boolean,
+): Pick<RetryContext, "body"> & Pick<Turn, "history"> {
   return {
     body: () => kept.text(),
-    history: () => [...((earlier && textsUpTo(earlier)) ?? []), ...textsIn(read().history)],
-    instructions: () => read().instructions(),
+    history() {
+      const { history, instructions } = format.read(JSON.parse(kept.text()));
+      const messages = [...((earlier && textsUpTo(earlier)) ?? []), ...textsIn(history)];
+      return { messages, instructions: instructions(), isPartial };
+    },
   };
 }
 
@@ -91,7 +94,7 @@ export async function prepare(
   const name = SESSION_HEADERS.map((header) => headers.get(header)).find(Boolean) ?? undefined;
   const stored = pipeline.stored.get(continues);
   const earlier = continues === undefined ? undefined : { id: continues, step: stored?.step };
-  const base = { settings, abilities: STREAM_ABILITIES, model, servedBy: pipeline.upstream.hostname };
+  const base = newTurn({ settings, origin: { model, servedBy: pipeline.upstream.hostname } });
   const position = await conversations.enter(history, { name, isRemote, earlier }, base);
   const { conversation, key } = position;
 
@@ -106,17 +109,23 @@ export async function prepare(
   const shown = isStored ? shownUpTo(request, body, stored) : undefined;
   const conversationName = body.conversation ? continues : undefined;
   const { onIssued, ...settling } = filing({ key, step, shown, conversation, conversationName }, pipeline);
-  const reading = readingOf(new KeptBody(changed ?? bytes, isBusy), format, stored?.shown);
-  const turn = {
+  const reading = readingOf(
+    new KeptBody(changed ?? bytes, isBusy),
+    format,
+    stored?.shown,
+    isHidden(request, position, stored),
+  );
+  const turn: Turn = {
     ...base,
-    ...limits,
-    tools,
-    unlistedTools: unlistedToolsIn(request, proxied),
-    isUnknownClient: pipeline.isUnknownClient && !request.hasHiddenTools,
-    promptId: String(prompts),
+    ids: { prompt: String(prompts) },
+    tools: {
+      offered: tools,
+      unlisted: unlistedToolsIn(request, proxied),
+      lookUp: conversation.session.lookUpStored,
+      runBy: pipeline.isUnknownClient && !request.hasHiddenTools ? "unknown-client" : undefined,
+    },
+    limits,
     history: reading.history,
-    instructions: reading.instructions,
-    hasHiddenHistory: isHidden(request, position, stored),
   };
   const deciding = decidingIn(conversation.session, turn, {
     showNotice: pipeline.showNotice,

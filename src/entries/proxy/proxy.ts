@@ -1,11 +1,11 @@
 import { compileOnce } from "../../engine/schema/compile.ts";
-import { type Files, filesUnder } from "../../session/files.ts";
-import type { WriteTelemetry } from "../../session/recorder.ts";
-import { MemoryStore, type Store } from "../../session/store.ts";
-import { StoredSession } from "../../session/stored-session.ts";
-import { type HostTools, STREAM_ABILITIES } from "../../session/turn.ts";
+import { type HostTools, newTurn } from "../../session/turn.ts";
 import { meansDisabled } from "../../state/config/environment.ts";
+import { type Files, filesUnder } from "../../state/files.ts";
+import { MemoryStore, type Store } from "../../state/store.ts";
+import type { WriteTelemetry } from "../../state/telemetry/recorder.ts";
 import { printable } from "../../util/terminal.ts";
+import { StoredSession } from "../stored-session.ts";
 import { Conversations } from "./conversations.ts";
 import { type Pipeline, recordError } from "./deciders.ts";
 import { exchange } from "./exchange.ts";
@@ -37,7 +37,7 @@ export function createPipeline({ host = ANY_HOST, files, writeTelemetry, ...opti
   const { upstream, settings, showNotice } = options;
   const sessionFor = (id?: string, isRemote = true, store: Store = new MemoryStore()): StoredSession =>
     new StoredSession({ host, validatorsFor: compileOnce, store, writeTelemetry, files: isRemote ? null : files }, id);
-  const turn = { settings, abilities: STREAM_ABILITIES, servedBy: upstream.hostname };
+  const turn = newTurn({ settings, origin: { servedBy: upstream.hostname } });
   const unchecked = new Set<string>();
   return {
     ...options,

@@ -3,10 +3,10 @@ import type { Outcome } from "../../engine/types.ts";
 import type { ToolDefinition } from "../../entries/library/repair-tool-call.ts";
 import { repairStream } from "../../formats/relay.ts";
 import { type CheckedDecision, Session } from "../../session/session.ts";
-import { MemoryStore } from "../../session/store.ts";
-import { STREAM_ABILITIES } from "../../session/turn.ts";
+import { FULL_DELIVERY, type Turn } from "../../session/turn.ts";
 import { type Config, checkConfig, type Mode, mergeSettings } from "../../state/config/settings.ts";
 import { readTools } from "../../state/schemas/tool-lists.ts";
+import { MemoryStore } from "../../state/store.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { ChunkCodec, contextOf, historyOf, instructionsOf } from "./codec.ts";
 import type { StreamChunk, StreamedCall, StreamRequest, StreamTool } from "./stream-types.ts";
@@ -26,7 +26,7 @@ export interface StreamOptions extends Omit<StreamRequest, "tools"> {
 const KEPT_SESSIONS = 100;
 const sessions = new RecentMap<string | undefined, Session>(KEPT_SESSIONS);
 const host = { name: "dsh", catalog: "dsh", builtIns: BUILT_INS };
-const abilities = { ...STREAM_ABILITIES, canAsk: false, reportsResults: false };
+const delivery = { ...FULL_DELIVERY, canAsk: () => false, reportsResults: false };
 
 /** The caller denies what is `rejected`, so outside `observe` that status must mean just that the call is blocked. */
 function outcomeToHand({ action, note, arguments: text, checked: { outcome } }: CheckedDecision, mode: Mode): Outcome {
@@ -52,13 +52,15 @@ export function repairToolCallStream<Chunk extends StreamChunk>(
   const session =
     sessions.get(sessionId) ?? new Session({ host, validatorsFor: compileOnce, store: new MemoryStore() });
   sessions.set(sessionId, session);
-  const turn = {
-    ...contextOf(request),
-    tools: readTools(tools),
-    history: (): string[] => historyOf(request),
-    instructions: (): string[] => instructionsOf(request),
+  const { provider, prefilled, promptId, replyId } = contextOf(request);
+  const turn: Turn = {
     settings,
-    abilities,
+    origin: { provider, model },
+    ids: { prompt: promptId, reply: replyId },
+    tools: { offered: readTools(tools) },
+    limits: { prefilled },
+    history: () => ({ messages: historyOf(request), instructions: instructionsOf(request) }),
+    delivery,
   };
   const blocked = new Set<string>();
   let confirm: true | undefined;

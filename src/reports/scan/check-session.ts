@@ -2,15 +2,15 @@
 
 import { PREFIX } from "../../engine/fates.ts";
 import { compileOnce } from "../../engine/schema/compile.ts";
-import { isFault, type JsonSchema, type Outcome } from "../../engine/types.ts";
-import { type CheckedCall, safeRepairs } from "../../session/checker.ts";
+import { isFault, type JsonSchema, type Outcome, safeRepairs } from "../../engine/types.ts";
+import type { CheckedCall } from "../../session/checker.ts";
 import { wasBlockedByUs } from "../../session/notes.ts";
 import { followLoop } from "../../session/results.ts";
 import { Session } from "../../session/session.ts";
-import { MemoryStore } from "../../session/store.ts";
-import { type OfferedTool, STREAM_ABILITIES, type Turn } from "../../session/turn.ts";
+import type { Delivery, OfferedTool, Tools, Turn } from "../../session/turn.ts";
 import type { Settings } from "../../state/config/settings.ts";
 import { SchemaLookup } from "../../state/schemas/lookup.ts";
+import { MemoryStore } from "../../state/store.ts";
 import type { SessionEvent } from "../../state/telemetry/event.ts";
 import type { Action } from "../../state/telemetry/record.ts";
 import { fingerprint } from "../../util/read.ts";
@@ -31,7 +31,12 @@ export interface Findings {
   events: SessionEvent[];
 }
 
-const OBSERVE_ONLY = { ...STREAM_ABILITIES, canRewrite: false, canBlock: false, canAsk: false };
+const OBSERVE_ONLY: Delivery = {
+  canApply: () => false,
+  canBlock: () => false,
+  canAsk: () => false,
+  reportsResults: true,
+};
 /** How many characters of history are searched to tell whether a leak only echoes them. */
 const HISTORY_LENGTH = 2 ** 20;
 /** A host's refusal stands within this many characters of a result's start, and our notes as near to its end. */
@@ -63,6 +68,7 @@ export class SessionChecker {
   /** Set while the model's last reply is a stall, or a call that stayed text. */
   ending: "stall" | "leak" | undefined;
   private readonly session: Session;
+  private readonly lookup: SchemaLookup;
   private readonly settings: Settings;
   private readonly history: string[] = [];
   private historyLength = 0;
@@ -75,10 +81,10 @@ export class SessionChecker {
     settings: Settings,
     schemaFolder: string | undefined,
   ) {
-    const lookup = new SchemaLookup(log.host, schemaFolder, undefined);
+    this.lookup = new SchemaLookup(log.host, schemaFolder, undefined);
     // These digests are never saved, so a fast hash will do.
     const store = Object.assign(new MemoryStore(), { digest: fingerprint });
-    this.session = new Session({ host: log.host, lookup, validatorsFor: compileOnce, store });
+    this.session = new Session({ host: log.host, validatorsFor: compileOnce, store });
     this.settings = { ...settings, mode: "observe" };
   }
 
@@ -91,7 +97,7 @@ export class SessionChecker {
     const { tool, text, lacks, schema, result, copyKey } = logged;
     const loggedSchema = (name: string): JsonSchema | undefined =>
       (name === tool ? schema : undefined) ?? this.log.facts.tools.get(name);
-    const turn = { ...this.turnOf(logged), loggedSchema, agent: copyKey && "subagent" };
+    const turn = this.turnOf(logged, loggedSchema, copyKey && "subagent");
     const calls = [await this.check(logged, turn)];
     const events = this.answerToNudge(true);
     this.ending = undefined;
@@ -107,7 +113,9 @@ export class SessionChecker {
 
   /** A reply may hold calls as text. None of them ran, or the log would have it as a call. */
   async reply(logged: LoggedReply): Promise<Findings> {
-    const { outcome } = await this.session.onReply(logged, { ...this.turnOf(logged), tools: await this.tools() });
+    const turn = this.turnOf(logged, (name) => this.log.facts.tools.get(name));
+    const tools = { ...turn.tools, offered: await this.tools() };
+    const { outcome } = await this.session.onReply(logged, { ...turn, tools });
     const { status, stall, leak } = outcome;
     const wasSentBack = logged.response?.includes(PREFIX) === true;
     const events = this.answerToNudge(leak !== undefined);
@@ -131,26 +139,26 @@ export class SessionChecker {
   private async check(logged: LoggedCall, turn: Turn): Promise<CheckedLoggedCall> {
     const { host } = this.log;
     const call = { tool: logged.tool, arguments: logged.text, lacks: logged.lacks };
-    const checkWith = async (changes: Partial<Turn>): Promise<CheckedCall> =>
-      (await this.session.beforeCall(call, { ...turn, ...changes })).checked;
+    const checkWith = async (changes: Tools): Promise<CheckedCall> =>
+      (await this.session.beforeCall(call, { ...turn, tools: { ...turn.tools, ...changes } })).checked;
     const checked = await checkWith({});
     const action = actionOf(logged, host, checked.outcome);
 
     const isUnread = checked.outcome.status === "unchecked" && tryParse(logged.text) === undefined;
     // It takes no schema to see that a call was cut off.
-    if (logged.cutOff || (isUnread && isCutOff((await checkWith({ skipSchema: true })).outcome)))
+    if (logged.cutOff || (isUnread && isCutOff((await checkWith({ isValidated: true })).outcome)))
       return { ...checked, outcome: CUT_OFF, action: actionOf(logged, host, CUT_OFF) };
 
     if (action === "host-refused" && !checked.found) {
       // Only a refusal shows that the name was wrong, since a log need not list every tool.
-      const renamed = await checkWith({ tools: await this.tools() });
+      const renamed = await checkWith({ offered: await this.tools() });
       if (renamed.outcome.tool !== undefined) return { ...renamed, action };
     }
     const restsOnStoredSchema = isFault(checked.outcome.status) && checked.found?.isUnconfirmed;
     if (action !== "passed" || !restsOnStoredSchema || !(await wasAccepted(logged, host)))
       return { ...checked, action };
     // The host ran the call, so the tool had another schema then. Links and template markers are faults under any schema.
-    const { outcome } = await checkWith({ skipSchema: true });
+    const { outcome } = await checkWith({ isValidated: true });
     return { call, action, outcome: isFault(outcome.status) ? outcome : { ...outcome, status: "unchecked" } };
   }
 
@@ -176,11 +184,23 @@ export class SessionChecker {
     return [...new Set(names)].map((name) => ({ name }));
   }
 
-  private turnOf({ provider, model }: LogOrigin): Turn {
+  private turnOf(
+    { provider, model }: LogOrigin,
+    loggedSchema: (tool: string) => JsonSchema | undefined,
+    agent?: string,
+  ): Turn {
+    const lookUp: Tools["lookUp"] = async () => {
+      const catalog = await this.lookup.read([]);
+      return { ...catalog, find: (tool) => catalog.find(tool, loggedSchema(tool)) };
+    };
     return {
-      ...{ settings: this.settings, abilities: OBSERVE_ONLY, provider, model, promptId: String(this.prompts) },
-      history: () => this.history,
-      loggedSchema: (name) => this.log.facts.tools.get(name),
+      settings: this.settings,
+      origin: { provider, model },
+      ids: { agent, prompt: String(this.prompts) },
+      tools: { lookUp },
+      limits: {},
+      history: () => ({ messages: this.history, instructions: [] }),
+      delivery: OBSERVE_ONLY,
     };
   }
 }

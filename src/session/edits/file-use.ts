@@ -6,7 +6,7 @@ import type { Call } from "../../engine/types.ts";
 import type { Settings } from "../../state/config/settings.ts";
 import { dig, isRecord, listOf, own, textOf, tryParse } from "../../util/values.ts";
 import { wasBlockedByUs } from "../notes.ts";
-import type { ToolResult, Turn } from "../turn.ts";
+import type { ToolResult } from "../turn.ts";
 
 /** One replacement of a call, with the pointers to its two texts. */
 export interface Replacement {
@@ -76,7 +76,6 @@ export function fileUseOf(call: Call, { fileTools }: Settings, builtIns: BuiltIn
   };
 }
 
-export function hasSucceeded({ tool }: FileUse, { text, failed, refused }: ToolResult, { stage }: Turn): boolean {
-  // The hook after a single call is told of failure, and is given the result in another form.
-  return !failed && !refused && !wasBlockedByUs(text) && (stage === "after" || (tool.success?.test(text) ?? true));
+export function hasSucceeded({ tool }: FileUse, { text, failed, refused, isStatusCertain }: ToolResult): boolean {
+  return !failed && !refused && !wasBlockedByUs(text) && (isStatusCertain || (tool.success?.test(text) ?? true));
 }

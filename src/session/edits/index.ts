@@ -1,20 +1,42 @@
-// Checks a call against the file that it names, before it runs, and remembers afterwards what it showed the model.
+// Checks a call against the file that it names before it runs, and remembers afterwards what it showed the model.
 
 import type { BuiltIn } from "../../engine/built-in.ts";
-import type { Call } from "../../engine/types.ts";
-import { isFault, type Outcome, type RuleName } from "../../engine/types.ts";
+import { respeltPath } from "../../engine/rules/path-spelling.ts";
+import { type Call, isFault, type Outcome, type RuleName } from "../../engine/types.ts";
 import { isIgnored, policyFor, routeOf } from "../../state/config/profiles.ts";
+import type { Files } from "../../state/files.ts";
+import type { Store } from "../../state/store.ts";
+import { RecentMap } from "../../util/recent-map.ts";
 import { own } from "../../util/values.ts";
 import type { CheckedCall } from "../checker.ts";
-import type { Files } from "../files.ts";
+import { rulesOf } from "../modes.ts";
 import { wasBlockedByUs } from "../notes.ts";
-import type { Ports } from "../ports.ts";
-import type { ToolResult, Turn } from "../turn.ts";
+import type { Ports, ToolResult, Turn, TurnContext, TurnIds } from "../turn.ts";
 import { type FileUse, fileUseOf, hasSucceeded } from "./file-use.ts";
 import { KnownFile } from "./known-file.ts";
-import { followWorkingFolder, realSpelling, resolverFor } from "./paths.ts";
-import { pendingFilesOf } from "./pending-files.ts";
+import type { PredictedText } from "./replacements.ts";
 import { withStrings } from "./with-strings.ts";
+
+/** What the earlier calls of one reply will have done to files. All its calls are decided before the first one runs. */
+interface PendingChanges {
+  reply: string | undefined;
+  texts: Map<string, PredictedText>;
+  mayChangeAnyFile: boolean;
+}
+
+const KEPT_AGENTS = 16;
+/** For each agent's latest reply. This holds the text of files, so it is kept beside the session's store and not in it. */
+const pendingBySession = new WeakMap<Store, RecentMap<string | undefined, PendingChanges>>();
+
+function pendingChangesOf({ agent, reply }: TurnIds, store: Store): PendingChanges {
+  const none: PendingChanges = { reply, texts: new Map(), mayChangeAnyFile: false };
+  if (reply === undefined) return none;
+  const byAgent = pendingBySession.get(store) ?? new RecentMap(KEPT_AGENTS);
+  const last = byAgent.get(agent);
+  if (last?.reply === reply) return last;
+  pendingBySession.set(store, byAgent.set(agent, none));
+  return none;
+}
 
 /** For a call whose file, if it has one, is not known. */
 function mayChangeFiles(use: FileUse | undefined, builtIn: BuiltIn | undefined): boolean {
@@ -22,25 +44,44 @@ function mayChangeFiles(use: FileUse | undefined, builtIn: BuiltIn | undefined):
   return !builtIn || (builtIn.runsCommands ?? builtIn.files?.some(({ action }) => action !== "read") ?? false);
 }
 
-/** The rules that may act on a call. A call that is rejected for another reason is told only that reason. */
-function rulesFor({ outcome, model }: CheckedCall, tool: string, { settings, provider }: Turn): RuleName[] {
+/** Returns the absolute form of a path as the called tool would read it, if that is known. */
+type Resolver = (sent: string) => string | undefined;
+
+/** A key in the store. Any shell command may have been `cd`, so after one the start folder no longer counts. */
+const COMMAND_HAS_RUN = "a command has run";
+
+function resolverFor({ tool }: FileUse, cwd: string | undefined, files: Files, store: Store): Resolver {
+  if (!cwd && !files.startFolder) return () => undefined;
+  const folder = cwd ?? (store.read(COMMAND_HAS_RUN) ? undefined : files.startFolder);
+  return (sent) => files.resolve(sent, tool.pathForms ?? [], folder);
+}
+
+/** The real spelling of a path that does not exist. An edit with no old text creates a file, so its path is new. */
+function realSpelling({ tool, path, replacements }: FileUse, resolve: Resolver, files: Files): string | undefined {
+  const isEdit = replacements.length > 0 && replacements.every(({ oldText }) => oldText !== "");
+  if (tool.action !== "read" && !isEdit) return undefined;
+  return respeltPath(path, {
+    exists: (sent) => files.exists(resolve(sent) ?? ""),
+    list: (sent) => files.list(resolve(sent) ?? ""),
+  });
+}
+
+/** The rules that may act on a call. If it is rejected for another reason, the model is told only that reason. */
+function rulesFor({ outcome, model }: CheckedCall, tool: string, { settings, origin }: Turn): RuleName[] {
   const isSound = outcome.status !== "rejected" && !outcome.reason && !outcome.warnings?.some(({ dryRun }) => dryRun);
   if (!isSound || isIgnored(settings, tool)) return [];
-  const { disabledRules } = policyFor(settings, tool, routeOf(provider, model));
+  const { disabledRules } = policyFor(settings, tool, routeOf(origin.provider, model));
   return (["path-spelling", "edit"] as const).filter((rule) => !disabledRules.has(rule));
 }
 
-async function outcomeByFiles(
-  checked: CheckedCall,
-  turn: Turn,
-  files: Files,
-  { store, host }: Ports,
-): Promise<Outcome> {
+async function outcomeByFiles(checked: CheckedCall, turn: Turn, files: Files, ports: Ports): Promise<Outcome> {
+  const { store, host } = ports;
+  const { agent } = turn.ids;
   let { outcome } = checked;
   const { tool: name = checked.call.tool, partial = outcome } = outcome;
   const use = fileUseOf({ tool: name, arguments: partial.arguments }, turn.settings, host?.builtIns);
-  const pending = pendingFilesOf(turn, store);
-  const resolve = use && resolverFor(use, turn, files, store);
+  const pending = pendingChangesOf(turn.ids, store);
+  const resolve = use && resolverFor(use, turn.cwd, files, store);
   let path = use && resolve?.(use.path);
   if (!use || path === undefined) pending.mayChangeAnyFile ||= mayChangeFiles(use, own(host?.builtIns ?? {}, name));
   if (!use || !resolve || path === undefined || pending.mayChangeAnyFile) return outcome;
@@ -48,14 +89,10 @@ async function outcomeByFiles(
   const rules = rulesFor(checked, name, turn);
   const spelt = rules.includes("path-spelling") && !pending.texts.has(path) && realSpelling(use, resolve, files);
   const speltPath = spelt && resolve(spelt);
-  if (spelt && speltPath && (use.tool.action === "read" || new KnownFile(store, turn.agent, speltPath).isKnown)) {
+  if (spelt && speltPath && (use.tool.action === "read" || new KnownFile(store, agent, speltPath).isKnown)) {
     const detail = "the file's name has other spaces or quote marks";
-    outcome = withStrings(
-      outcome,
-      name,
-      [[use.pathPointer, spelt]],
-      [{ rule: "path-spelling", path: use.pathPointer, detail }],
-    );
+    const change = { rule: "path-spelling", path: use.pathPointer, detail } as const;
+    outcome = withStrings(outcome, name, [[use.pathPointer, spelt]], [change]);
     path = speltPath;
   }
   if (use.tool.action === "read") return outcome;
@@ -63,14 +100,13 @@ async function outcomeByFiles(
   const predicted = pending.texts.get(path);
   pending.texts.set(path, () => undefined);
   if (!rules.includes("edit") || use.replacements.length === 0) return outcome;
-  const known = new KnownFile(store, turn.agent, path);
+  const known = new KnownFile(store, agent, path);
   const text = known.isKnown ? files.read(path) : undefined;
   if (text === undefined) return outcome;
 
   // Most hook runs have no edit, and need not load its rules.
-  const { judgeCall } = await import("./judge-in-order.ts");
-  const { outcomeOf } = await import("./edit-outcome.ts");
-  const judging = { tool: use.tool, name, known, canRewriteText: turn.abilities.canRewriteText };
+  const { judgeCall, outcomeOf } = await import("./replacements.ts");
+  const judging = { tool: use.tool, name, known, canApplyRepair: turn.delivery.canApply(["edit"]) };
   const found = judgeCall(text, predicted, use.replacements, judging);
   if (!found || (found.all.some(({ status }) => status !== "valid") && !known.hasSeenAnyOf(text))) return outcome;
   pending.texts.set(path, found.next);
@@ -82,28 +118,26 @@ export async function checkAgainstFiles(checked: CheckedCall, turn: Turn, ports:
   return ports.files ? { ...checked, outcome: await outcomeByFiles(checked, turn, ports.files, ports) } : checked;
 }
 
-/**
- * Claude Code refuses a missing file, or an edit that misses, before it asks any hook. Gives such a call with its
- * fault, for the hook that sees the result.
- */
-export async function checkFailedCall(
+/** If a call of a file tool did not succeed and its file shows why, returns the call with that fault. */
+export async function explainByFiles(
   checked: CheckedCall,
   result: ToolResult,
   turn: Turn,
   ports: Ports,
 ): Promise<CheckedCall | undefined> {
-  const use = turn.settings.mode === "assist" && fileUseOf(checked.call, turn.settings, ports.host?.builtIns);
-  if (!use || hasSucceeded(use, result, turn) || result.refused || wasBlockedByUs(result.text)) return undefined;
+  const use = rulesOf(turn.settings).assists && fileUseOf(checked.call, turn.settings, ports.host?.builtIns);
+  if (!use || hasSucceeded(use, result) || result.refused || wasBlockedByUs(result.text)) return undefined;
   const byFiles = await checkAgainstFiles(checked, turn, ports);
   return byFiles.outcome !== checked.outcome && isFault(byFiles.outcome.status) ? byFiles : undefined;
 }
 
-/** Takes in what a call, as it ran, has shown the model of a file. */
-export async function followFiles(call: Call, result: ToolResult, turn: Turn, ports: Ports): Promise<void> {
-  const { files, store, host } = ports;
+/** Remembers what a call that ran has shown the model of a file. */
+export function followFiles(call: Call, result: ToolResult, turn: TurnContext, { files, store, host }: Ports): void {
   if (!files) return;
-  followWorkingFolder(own(host?.builtIns ?? {}, call.tool)?.runsCommands ?? false, files, store);
+  const ranCommand = own(host?.builtIns ?? {}, call.tool)?.runsCommands;
+  // The key is written again after each call, because a store in memory drops its oldest keys.
+  if (files.startFolder && (ranCommand || store.read(COMMAND_HAS_RUN))) store.write(COMMAND_HAS_RUN, {});
   const use = fileUseOf(call, turn.settings, host?.builtIns);
-  const path = use && hasSucceeded(use, result, turn) && resolverFor(use, turn, files, store)(use.path);
-  if (path) new KnownFile(store, turn.agent, path).follow(use, result.text, () => files.read(path));
+  const path = use && hasSucceeded(use, result) && resolverFor(use, turn.cwd, files, store)(use.path);
+  if (path) new KnownFile(store, turn.ids.agent, path).follow(use, result.text, () => files.read(path));
 }

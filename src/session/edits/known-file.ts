@@ -1,7 +1,7 @@
 // What one agent has been shown of a file, or has written to it. Only hashes are stored, of the path and of the lines.
 import { hasWord, isBlank, LINE_NUMBER, linesOf, occurrences, withLineFeeds } from "../../engine/edits/text.ts";
+import type { Store } from "../../state/store.ts";
 import { tryParse } from "../../util/values.ts";
-import type { Store } from "../store.ts";
 import type { FileUse, Replacement } from "./file-use.ts";
 
 /**

@@ -22,10 +22,12 @@ export interface SchemaHost {
 }
 
 /** What a session's logs and the schema folders say, beyond what came with the call. */
-export interface Known {
+export interface Catalog {
   /** Tries `--schemas`, the log, the cache and the bundled table. `logged` is from a log that the caller read itself. */
-  find(tool: string, logged: JsonSchema | undefined): FoundSchema | undefined;
+  find(tool: string, logged?: JsonSchema): FoundSchema | undefined;
   loggedNames(): string[];
+  /** Tools that are known to exist, for a "did you mean". The entry adds them where a wrong name is likely. */
+  namesToSuggest?: readonly string[] | undefined;
   model?: string | undefined;
   provider?: string | undefined;
   /** Whether the logs were read to their end. */
@@ -49,7 +51,7 @@ export class SchemaLookup {
   ) {}
 
   /** A log with no index is read only as far as the schema of `called`. */
-  async read(logPaths: readonly string[], called: string | undefined): Promise<Known> {
+  async read(logPaths: readonly string[], called?: string): Promise<Catalog> {
     const learn = this.host?.learn;
     const logs = learn ? logPaths.map((path) => this.logAt(path, learn)) : [];
     const isCurrent = (await Promise.all(logs.map((log) => log.catchUp(called)))).every(Boolean);

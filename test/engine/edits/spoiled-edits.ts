@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { KnownFile } from "../../../src/session/edits/known-file.ts";
-import { MemoryStore } from "../../../src/session/store.ts";
+import { MemoryStore } from "../../../src/state/store.ts";
 
 const LANGUAGES = {
   Python: /\.py$/,

@@ -82,7 +82,7 @@ export async function followPrompt(sent: Prompt, session: Session, base: Turn): 
     const { type } = result.output;
     // A provider's own tool needs its result in its own form.
     const takesText =
-      type.endsWith("text") || base.tools?.some(({ name, schema }) => name === call?.toolName && schema);
+      type.endsWith("text") || base.tools.offered?.some(({ name, schema }) => name === call?.toolName && schema);
     if (!call || call.providerExecuted || type === "execution-denied" || !takesText) return result;
     const { note, failureNote } = notesOn(call);
     const failed = type.startsWith("error");
@@ -99,7 +99,7 @@ export async function followPrompt(sent: Prompt, session: Session, base: Turn): 
       continue;
     }
     if (message.role === "user") followed.promptId = `${at}`;
-    const turn = { ...base, promptId: followed.promptId, requestId: `past ${at}` };
+    const turn = { ...base, ids: { prompt: followed.promptId, request: `past ${at}` } };
     const parts: PromptPart[] = [];
     for (const part of message.content) {
       if (part.type === "text" && message.role === "user") followed.history.push(part.text);

@@ -14,7 +14,7 @@ export function repairToolCall<Tools extends ToolSet = ToolSet>(
 ): ToolCallRepairFunction<Tools> {
   const base = turnOf(options);
   // The SDK refuses whatever we leave, and hands on no note.
-  const abilities = { ...base.abilities, canBlock: false };
+  const delivery = { ...base.delivery, canBlock: () => false };
   return async ({ toolCall, tools: toolSet, inputSchema }) => {
     const { toolCallId: id, toolName: tool, input, providerExecuted } = toolCall;
     if (providerExecuted) return null;
@@ -24,7 +24,10 @@ export function repairToolCall<Tools extends ToolSet = ToolSet>(
         return { name, schema: schema ?? unreadableSchema("the SDK could not give its JSON Schema") };
       }),
     );
-    const decision = await memorySession().beforeCall({ tool, arguments: input }, { ...base, abilities, tools });
+    const decision = await memorySession().beforeCall(
+      { tool, arguments: input },
+      { ...base, delivery, tools: { ...base.tools, offered: tools } },
+    );
     reportCall(options, id, decision);
     return decision.action === "rewritten" ? { ...toolCall, toolName: decision.tool, input: decision.arguments } : null;
   };

@@ -35,12 +35,12 @@ export class Step {
     if (/^v[12]$/.test(specificationVersion))
       throw new TypeError("toolRepairMiddleware needs version 6 or later of `ai`");
     const session = memorySession();
-    const turn = {
-      ...turnOf(options),
-      ...(!options.model && { provider, model: modelId }),
-      tools: readTools(params.tools),
+    const base = turnOf(options);
+    const turn: Turn = {
+      ...base,
+      ...(!options.model && { origin: { provider, model: modelId } }),
       // The SDK validates each call itself, and a Zod schema may coerce what its JSON Schema does not allow.
-      isUnknownClient: true,
+      tools: { ...base.tools, offered: readTools(params.tools), runBy: "unknown-client" },
     };
     return new Step(options, params, session, turn, await followPrompt(params.prompt, session, turn));
   }
@@ -51,25 +51,20 @@ export class Step {
 
   newAttempt(canAsk: boolean): SdkAttempt {
     const { promptId, history } = this.followed;
-    const replyId = `${this.replies++}`;
-    const known = {
+    const known: Turn = {
       ...this.turn,
-      ...limitsOf(this.params),
-      promptId,
-      replyId,
-      requestId: "step",
-      history: () => history,
-      instructions: () => instructionsIn(this.params.prompt),
+      ids: { prompt: promptId, reply: `${this.replies++}`, request: "step" },
+      limits: limitsOf(this.params),
+      history: () => ({ messages: history, instructions: instructionsIn(this.params.prompt) }),
+      // Only at its end does a reply show whether it can be sent back.
+      delivery: {
+        canApply: () => true,
+        canAsk: () => canAsk,
+        canBlock: () => reply.canBeRetried,
+        reportsResults: false,
+      },
     };
-    // Only at its end does a reply show whether it can be sent back.
-    const turn = (): Turn => {
-      const canBlock = reply.canBeRetried;
-      return {
-        ...known,
-        ...reply.served,
-        abilities: { ...known.abilities, canAsk, canBlock, reportsResults: false },
-      };
-    };
+    const turn = (): Turn => ({ ...known, origin: { ...known.origin, ...reply.served } });
     const callbacks = this.callbacksFor(turn, () => reply.hasOtherContent);
     const reply: SdkAttempt = new SdkAttempt(this.params, callbacks);
     return reply;
@@ -86,7 +81,7 @@ export class Step {
   private callbacksFor(turn: () => Turn, isLeftAlone: () => boolean): RelayCallbacks {
     const { session, options } = this;
     return {
-      model: this.turn.model,
+      model: this.turn.origin.model,
       // A new id counts the conversation's calls, but those that the provider gave stay as they are.
       takenIds: { size: this.followed.callCount, has: () => false },
       beforeCall: (call) => session.beforeCall(call, turn()),

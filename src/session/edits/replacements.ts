@@ -1,23 +1,27 @@
 // Judges the replacements of one call as its tool will apply them.
 import type { BuiltInFileTool } from "../../engine/built-in.ts";
 import { type Edit, type EditOutcome, isExact, repairEdit } from "../../engine/edits/repair-edit.ts";
-import { straightPunctuation, straightQuotes, withLineFeeds } from "../../engine/edits/text.ts";
+import { occurrences, straightPunctuation, straightQuotes, withLineFeeds } from "../../engine/edits/text.ts";
 import { dottedPath } from "../../engine/messages.ts";
+import type { Outcome } from "../../engine/types.ts";
 import type { Replacement } from "./file-use.ts";
 import type { KnownFile } from "./known-file.ts";
-import type { PredictedText } from "./pending-files.ts";
+import { withStrings } from "./with-strings.ts";
 
-export interface Judged extends EditOutcome {
+/** A file as it will be once the reply's earlier calls have run, or `undefined` if that is not known. */
+export type PredictedText = () => string | undefined;
+
+interface Judged extends EditOutcome {
   sent: Replacement;
   /** What it was judged against, and how. */
   edit: Edit;
 }
 
-export interface Judging {
+interface Judging {
   tool: BuiltInFileTool;
   name: string;
   known: KnownFile;
-  canRewriteText: boolean;
+  canApplyRepair: boolean;
 }
 
 /** Each replacement that misses costs a pass over the file, and each of a sequence a copy. */
@@ -48,7 +52,7 @@ function isFoundByHost(edit: Edit, { straightens }: BuiltInFileTool): boolean {
 function judge(text: string, sent: Replacement, judging: Judging): Judged {
   const edit = editOf(text, sent, judging);
   const outcome = repairEdit(edit);
-  const wouldBlock = outcome.status === "rejected" || (outcome.status === "repaired" && !judging.canRewriteText);
+  const wouldBlock = outcome.status === "rejected" || (outcome.status === "repaired" && !judging.canApplyRepair);
   const isLeft = wouldBlock && isFoundByHost(edit, judging.tool);
   return { ...(isLeft ? { status: "valid", oldText: sent.oldText, newText: sent.newText } : outcome), sent, edit };
 }
@@ -106,4 +110,47 @@ export function judgeCall(
     if (worksAlone && (hasStatus(all, "rejected") || !hasStatus(alone, "repaired"))) return undefined;
   }
   return { all, next: () => textAfter(current, all) };
+}
+
+/** Whether the model has seen each line of the file that the repaired old text touches. */
+function isSeen({ oldText, edit: { text, mayShow } }: Judged): boolean {
+  const lines = text.split(/\r?\n/);
+  const plain = lines.join("\n");
+  const part = oldText.replaceAll("\r\n", "\n").trim();
+  const first = plain.slice(0, occurrences(plain, part, 1)[0]).split("\n").length - 1;
+  return lines.slice(first, first + part.split("\n").length).every((line) => mayShow?.(line));
+}
+
+/** Adds the verdicts on a call's replacements to the call's outcome. */
+export function outcomeOf(before: Outcome, all: readonly Judged[], { name, canApplyRepair }: Judging): Outcome {
+  const rejected = all.find(({ status }) => status === "rejected");
+  if (rejected) {
+    const { repairs, arguments: text } = before;
+    return {
+      ...before,
+      status: "rejected",
+      repairs: [],
+      message: rejected.message,
+      problems: [{ kind: "edit", path: rejected.sent.oldPointer }],
+      ...(repairs.length > 0 && { partial: { arguments: text, repairs } }),
+    };
+  }
+  const repaired = all.filter(({ status }) => status === "repaired");
+  const [first] = repaired;
+  if (!first) return before;
+  const strings = repaired.flatMap(({ sent, oldText, newText }): [string, string][] => [
+    [sent.oldPointer, oldText],
+    [sent.newPointer, newText],
+  ]);
+  const changes = repaired.map(({ sent }) => ({
+    rule: "edit" as const,
+    path: sent.oldPointer,
+    detail: "the file has other white space, backslashes or quote marks there",
+  }));
+  const outcome = withStrings(before, name, strings, changes);
+  // Where the repair is applied, the message is needed only for a warning. Otherwise the message shows the corrected
+  // call, unless that holds lines which the model has not seen.
+  if (canApplyRepair) return { ...outcome, message: before.message };
+  const isShown = outcome.message?.includes(outcome.arguments) && repaired.every(isSeen);
+  return isShown ? outcome : { ...outcome, message: repairEdit({ ...first.edit, mayRepair: false }).message };
 }

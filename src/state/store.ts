@@ -1,16 +1,14 @@
 import { RecentMap } from "../util/recent-map.ts";
 
-/** What a session remembers. A key may hold a whole call, since only its digest is kept. A value holds no such text. */
+/** What a session remembers. A key may hold a whole call, since only its hash is kept. A value must hold no argument. */
 export interface Store {
+  /** A short hash, as the store makes of its keys. */
   digest(text: string): string;
-  /** Only what this build wrote under the key. */
   read<Value>(key: string): Value | undefined;
   /** `undefined` removes the key. */
   write(key: string, value: object | undefined): void;
-  /** True the first time, also among parallel processes. */
+  /** Returns true only the first time for each key, also among parallel processes. */
   claim(key: string): boolean;
-  /** Whether nothing outlasts this one event, as for a hook in a sandbox. */
-  forgets(): boolean;
 }
 
 const KEPT_KEYS = 1000;
@@ -36,9 +34,23 @@ export class MemoryStore implements Store {
     this.write(key, {});
     return isFirst;
   }
+}
 
-  forgets(): boolean {
-    return false;
+const REMOVED = {};
+
+/** Starts with the contents of another store, and keeps its own changes to itself. */
+export class LayeredStore extends MemoryStore {
+  constructor(private readonly base: Store) {
+    super();
+  }
+
+  override read<Value>(key: string): Value | undefined {
+    const own = super.read<Value>(key);
+    return own === REMOVED ? undefined : (own ?? this.base.read(key));
+  }
+
+  override write(key: string, value: object | undefined): void {
+    super.write(key, value ?? REMOVED);
   }
 }
 
@@ -48,7 +60,7 @@ export function writeAndVerify(store: Store, key: string, value: object): boolea
   return JSON.stringify(store.read(key)) === JSON.stringify(value);
 }
 
-/** Counts this time, and tells whether it is at least the third. */
+/** Counts one more occurrence of `key`, and returns whether it is the third or a later one. */
 export function isThirdTime(store: Store, key: string): boolean {
   return !store.claim(`1 ${key}`) && !store.claim(`2 ${key}`);
 }

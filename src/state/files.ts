@@ -1,10 +1,10 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { isAbsolute, resolve, sep } from "node:path";
 import type { PathForm } from "../engine/built-in.ts";
-import { expandHome } from "../state/config/environment.ts";
 import { listFolder } from "../util/files.ts";
 import { bytesIn } from "../util/read.ts";
 import { unlessThrown } from "../util/values.ts";
+import { expandHome } from "./config/environment.ts";
 
 /** A session's access to the workspace. One that has none checks nothing against files. */
 export interface Files {

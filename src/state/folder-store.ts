@@ -1,25 +1,22 @@
 import { accessSync, constants, existsSync, rmSync } from "node:fs";
-import { statePath } from "../state/config/environment.ts";
-import { expireKeptArguments } from "../state/telemetry/kept-arguments.ts";
 import { claim, removeOlderThan, saveState } from "../util/files.ts";
 import { fingerprint, readState } from "../util/read.ts";
 import { dig, tryParse, unlessThrown } from "../util/values.ts";
+import { statePath } from "./config/environment.ts";
 import { MemoryStore, type Store } from "./store.ts";
+import { expireKeptArguments } from "./telemetry/kept-arguments.ts";
 
 const FORMAT = 1;
 const KEPT_DAYS = { sessions: 14, validators: 60 };
 
-/** What the processes of one session tell each other, a file for each key. */
+/** A store that all processes of one session share: a folder with a file for each key. */
 export class FolderStore implements Store {
   readonly path: string;
   readonly digest = fingerprint;
-  /** Takes over on a disk that cannot be written. `undefined` until that has been tried, which costs a write. */
+  /** Takes over on a disk that cannot be written. `null` if it can, and `undefined` until the first write shows which. */
   private fallback: MemoryStore | null | undefined;
 
-  constructor(
-    session: string,
-    private readonly isOneEvent: boolean,
-  ) {
+  constructor(session: string) {
     this.path = statePath("sessions", fingerprint(session));
   }
 
@@ -41,12 +38,12 @@ export class FolderStore implements Store {
     return this.open()?.claim(key) ?? claim(this.pathOf(key));
   }
 
-  forgets(): boolean {
-    return this.isOneEvent && this.open() !== null;
+  isWritable(): boolean {
+    return this.open() === null;
   }
 
-  /** The first write of a session also clears out the state of sessions long past. */
-  open(): MemoryStore | null {
+  /** Creates the folder, and returns the fallback if it cannot be written. A new session also deletes expired state. */
+  private open(): MemoryStore | null {
     if (this.fallback !== undefined) return this.fallback;
     const isFirst = claim(`${this.path}/tidied`);
     const isWritable = unlessThrown(() => accessSync(this.path, constants.W_OK) ?? true);

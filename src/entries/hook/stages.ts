@@ -1,0 +1,171 @@
+// A hook sees one call up to three times, each in a new process: before it runs, after it, and with its whole batch.
+// This file takes a call through the session at each stage, so that it is counted once and no note is given twice.
+
+import { type Call, isFault } from "../../engine/types.ts";
+import { type CheckedCall, check } from "../../session/checker.ts";
+import { blocksDue, countBlock } from "../../session/decide.ts";
+import { explainByFiles } from "../../session/edits/index.ts";
+import { rulesOf } from "../../session/modes.ts";
+import { joinNotes, wasBlockedByUs } from "../../session/notes.ts";
+import { noteOnResult, type ResultReason, reasonForNote } from "../../session/results.ts";
+import type { CheckedDecision } from "../../session/session.ts";
+import type { ToolResult, Turn, TurnContext } from "../../session/turn.ts";
+import { isIgnored } from "../../state/config/profiles.ts";
+import { type Action, STAGES, type Stage, type TelemetryRecord } from "../../state/telemetry/record.ts";
+import { textOf } from "../../util/values.ts";
+import { type SessionOptions, StoredSession } from "../stored-session.ts";
+import type { HookDialect, Payload } from "./dialect.ts";
+
+/** What one hook process leaves in the store for the next about a faulty call. It holds no argument. */
+interface HookRecord {
+  record: TelemetryRecord;
+  /** Whether the note that depends on the call's result has been given. */
+  isAnswered?: boolean;
+}
+
+const recordKey = ({ tool, id }: Call): string => `call ${tool}\n${id}`;
+const batchKey = ({ ids }: TurnContext): string => `batches ${ids.agent}`;
+
+export class HookSession extends StoredSession {
+  constructor(
+    private readonly dialect: HookDialect,
+    private readonly payload: Payload,
+    options: Pick<SessionOptions, "schemaFolder" | "validatorsFor">,
+  ) {
+    super({ ...options, host: dialect }, textOf(payload.session_id));
+    this.ports.countBlock = (call, due, turn) => this.countBlock(call, due, turn);
+  }
+
+  /** False where the state folder cannot be written, as in DSH's sandbox, so that nothing outlasts this process. */
+  isPersistent(): boolean {
+    return this.folder?.isWritable() ?? true;
+  }
+
+  /** For PreToolUse. */
+  async beforeRun(call: Call, turn: Turn): Promise<CheckedDecision> {
+    const { settings } = turn;
+    const { decision, toRecord } = await this.decide(await this.check(call, turn), turn);
+    const { action, checked } = decision;
+    // Providers reuse call ids, so this clears what was left for an earlier call with the same one.
+    this.takeRecord(call, "before");
+    // A later stage sees every call, so only a faulty one is recorded now.
+    if ((isFault(toRecord.outcome.status) || action !== "passed") && !isIgnored(settings, call.tool)) {
+      const record = this.recorder.addCall(toRecord, { action, stage: "before" }, settings);
+      if (action !== "passed") this.leaveRecord(call, { record });
+    }
+    this.endRetries(checked, turn);
+    const isOnlySuspect = !isFault(checked.outcome.status) && !checked.outcome.warnings;
+    return isOnlySuspect && this.notesSuspectsEarly(turn) ? { ...decision, note: checked.outcome.message } : decision;
+  }
+
+  /** For the events that show a result. Returns the note to add to it. */
+  async afterRun(
+    call: Call,
+    result: ToolResult,
+    stage: Stage,
+    turn: Turn,
+  ): Promise<{ note: string | undefined; checked: CheckedCall }> {
+    const bySchema = await this.check(call, turn);
+    // Claude Code refuses a missing file, or an edit that misses, before it asks any hook.
+    const byFiles = await explainByFiles(bySchema, result, turn, this.ports);
+    const checked = byFiles ?? bySchema;
+    const ending = byFiles ? { ...result, failed: true, tolerated: false } : result;
+    const onFault = isIgnored(turn.settings, call.tool) ? undefined : await this.review(checked, ending, stage, turn);
+    this.endRetries(checked, turn);
+
+    // Two events may show the same result, and the session must follow it only once.
+    const isFollowed = (stage === "batch") === (this.dialect.followsBatches === true) && this.isPersistent();
+    if (!isFollowed) return { note: onFault, checked };
+    if (stage === "batch") this.ports.store.write(batchKey(turn), { count: this.batchCount(turn) + 1 });
+    return { note: joinNotes(onFault, this.follow(call, result, checked, turn)), checked };
+  }
+
+  /** Outside `assist`, a hook only reports on a call that has no schema, even if it is cut off. */
+  private check(call: Call, turn: Turn): Promise<CheckedCall> {
+    return check(call, turn, this.ports, rulesOf(turn.settings).assists);
+  }
+
+  private notesSuspectsEarly({ settings }: Turn): boolean {
+    return this.dialect.hearsNotesBeforeCall && rulesOf(settings).notesSuspects === "always";
+  }
+
+  /** Records a call that has its result, and returns the note that no earlier stage gave. */
+  private async review(
+    checked: CheckedCall,
+    result: ToolResult,
+    stage: Stage,
+    turn: Turn,
+  ): Promise<string | undefined> {
+    const { call, outcome } = checked;
+    const earlier = this.takeRecord(call, stage);
+    const hasFinding = outcome.status !== "valid" || outcome.message !== undefined;
+    const isBlocked = wasBlockedByUs(result.text) && (hasFinding || earlier !== undefined);
+    const isRewritten = earlier?.record.action === "rewritten";
+    const wasHandled = isRewritten || (hasFinding && earlier !== undefined && earlier.record.action !== "passed");
+    const isAnswered =
+      isBlocked || (isRewritten ? earlier.isAnswered || earlier.record.status === "repaired" : wasHandled);
+    const reason = isAnswered ? undefined : await this.reasonForNote(checked, result, isRewritten, turn);
+    const note = noteOnResult(checked, reason, isRewritten, this.ports.store);
+
+    const isGuided = note !== undefined && hasFinding && outcome.status !== "unchecked";
+    const action: Action = isBlocked ? "blocked" : result.refused ? "host-refused" : isGuided ? "guided" : "passed";
+    // This stage may see the repaired input, but the record is of the call as it was sent.
+    const record =
+      earlier && (wasHandled || earlier.record.action === action)
+        ? this.recorder.add({ ...earlier.record, stage, time: new Date().toISOString() }, turn.settings)
+        : this.recorder.addCall(checked, { action, stage }, turn.settings);
+    if (stage !== "batch" && !isBlocked && (wasHandled || isGuided))
+      this.leaveRecord(call, { record, isAnswered: true });
+    return note;
+  }
+
+  /** The session's reason, adjusted for what this hook has said or missed before the call ran. */
+  private async reasonForNote(
+    checked: CheckedCall,
+    result: ToolResult,
+    isRewritten: boolean,
+    turn: Turn,
+  ): Promise<ResultReason | undefined> {
+    const reason = reasonForNote(checked, result, isRewritten, turn.settings);
+    if (reason === "suspect") return this.notesSuspectsEarly(turn) && !result.refused ? undefined : reason;
+    if (reason === undefined || reason === "stopped") return reason;
+    if (!isRewritten && (await this.missedBlock(checked, result, turn))) return "unrepaired";
+    // The note on a success is given once for each field, which takes a store to remember.
+    return reason === "succeeded" && !this.isPersistent() ? undefined : reason;
+  }
+
+  /** Whether a call ran that should have been blocked, because the hook did not see its arguments in time. */
+  private async missedBlock(checked: CheckedCall, { failed }: ToolResult, turn: Turn): Promise<boolean> {
+    if (rulesOf(turn.settings).blocks === "all") return isFault(checked.outcome.status);
+    return !failed && blocksDue(checked, turn, false) > 0 && (await this.countBlock(checked.call, 1, turn)) === 0;
+  }
+
+  private async countBlock(call: Call, due: number, turn: TurnContext): Promise<number> {
+    const { dialect, payload } = this;
+    // With no store, the host's log has to show a repeat. With no log either, every call is taken for a repeat.
+    if (rulesOf(turn.settings).blocks === "harmful" && !this.isPersistent())
+      return (await dialect.timesBlocked?.(call, payload).catch(() => 1)) ?? 1;
+    // A payload names no reply, but a new one follows each batch of results. Not every host reports batches.
+    const reply = `${turn.ids.prompt} ${this.batchCount(turn)}`;
+    const hasSeenResult = async (id: string): Promise<boolean> =>
+      (await dialect.hasSeenResult?.(id, payload).catch(() => true)) ?? true;
+    return countBlock(call, due, { ...turn.ids, reply }, this.ports.store, hasSeenResult);
+  }
+
+  private batchCount(turn: TurnContext): number {
+    return this.ports.store.read<{ count: number }>(batchKey(turn))?.count ?? 0;
+  }
+
+  private leaveRecord(call: Call, record: HookRecord): void {
+    if (call.id) this.ports.store.write(recordKey(call), record);
+  }
+
+  /** Providers reuse ids, so a record from this stage or a later one belongs to another call. */
+  private takeRecord(call: Call, stage: Stage): HookRecord | undefined {
+    const { store } = this.ports;
+    const left = store.read<HookRecord>(recordKey(call));
+    if (!left) return undefined;
+    store.write(recordKey(call), undefined);
+    return STAGES.indexOf(left.record.stage ?? stage) < STAGES.indexOf(stage) ? left : undefined;
+  }
+}

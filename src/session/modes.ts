@@ -1,0 +1,31 @@
+// What each mode does, and how often the model may be asked again. Plugins bundle this file, so it imports no code.
+import type { Mode } from "../state/config/settings.ts";
+
+export interface ModeRules {
+  /** Which repairs are applied. `complete`: only those that leave no fault. `all`: also those that leave some. */
+  repairs: "none" | "complete" | "all";
+  /** Which of the faults that are left stop a call. `harmful`: only those that the tool would not catch by itself. */
+  blocks: "none" | "all" | "harmful";
+  /** Whether the model is told of faults, and asked about calls that it sent as text. */
+  givesNotes: boolean;
+  /** When the model is told of something suspect in a call that has no schema. */
+  notesSuspects: "never" | "always" | "after-failure";
+  /** Whether the rules beyond a call's schema act: edits, stalls and loops. Otherwise they are only recorded. */
+  assists: boolean;
+}
+
+const MODE_RULES: Readonly<Record<Mode, ModeRules>> = {
+  observe: { repairs: "none", blocks: "none", givesNotes: false, notesSuspects: "never", assists: false },
+  block: { repairs: "none", blocks: "all", givesNotes: true, notesSuspects: "always", assists: false },
+  rewrite: { repairs: "complete", blocks: "all", givesNotes: true, notesSuspects: "always", assists: false },
+  assist: { repairs: "all", blocks: "harmful", givesNotes: true, notesSuspects: "after-failure", assists: true },
+};
+
+export function rulesOf({ mode }: { mode: Mode }): ModeRules {
+  return MODE_RULES[mode];
+}
+
+/** Each question, nudge or retry costs the user a request, so at most this many come in a row. */
+export const MAX_RETRIES = 2;
+/** From one user message to the next. */
+export const MAX_NUDGES = 5;
