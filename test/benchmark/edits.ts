@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { requestLine } from "../../src/entries/jsonl/messages.ts";
+import { requestLine } from "../../src/entries/jsonl/resident-engine.ts";
 import { BINARY, createSandbox, write } from "../support/sandbox.ts";
 import { against, printTable } from "./markdown.ts";
 import { alternate, median, withQuartiles } from "./measure.ts";

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
-import { requestLine } from "../../src/entries/jsonl/messages.ts";
+import { requestLine } from "../../src/entries/jsonl/resident-engine.ts";
 import { RECORD, RECORD_SCHEMA } from "../support/logs.ts";
 import { BINARY, createSandbox } from "../support/sandbox.ts";
 import { against, printTable } from "./markdown.ts";

@@ -1,27 +1,50 @@
-// A plugin's one `tool-repair repair`, which serves all of its host's sessions. The plugin says how to start a process.
-import type { CallDecision, ReplyDecision } from "../../session/decision.ts";
-import { dig, textOf, tryParse } from "../../util/values.ts";
-import {
-  type CallRequest,
-  GREETING,
-  type ReplyRequest,
-  type Request,
-  type RequestContext,
-  type ResultRequest,
-  readCallAnswer,
-  readReplyAnswer,
-  requestLine,
-} from "./messages.ts";
+// The one `tool-repair repair` process that serves all sessions of a plugin's host: where its binary is, how a line
+// gets to it, and what happens when it crashes or hangs. Claude Code's mod has no Node APIs, so this file uses none.
+import type { Mode } from "../../state/config/settings.ts";
+import { tryParse, unlessRejected } from "../../util/values.ts";
+import type { Request } from "./messages.ts";
 
-/** Above the engine's own time limit. Past it, the call goes on as sent. */
-export const TIMEOUT_MILLISECONDS = 4000;
+/** `install` writes this as the first line of each plugin. */
+declare const TOOL_REPAIR_WIRING: { binary?: string; mode?: Mode; version?: string } | undefined;
+
+const wiring = typeof TOOL_REPAIR_WIRING === "undefined" ? {} : TOOL_REPAIR_WIRING;
+
+/** Longer than the engine's own time limit. After it, the call goes on as it was sent. */
+const TIMEOUT_MILLISECONDS = 4000;
+
+const ABSOLUTE_PATH = /^(?:[\\/]|[A-Za-z]:[\\/])/;
+
+/**
+ * The paths at which a plugin looks for the binary, in order. A plugin that is installed in a project names no binary,
+ * so that it can be committed. The project must not be able to supply its own binary, so relative folders on the PATH
+ * and those inside the project are left out.
+ */
+export function binaryPaths(variables: Readonly<Record<string, string | undefined>>, project: string): string[] {
+  if (wiring.binary !== undefined) return [wiring.binary];
+  const onWindows = !project.startsWith("/");
+  const home = (onWindows ? variables.USERPROFILE : variables.HOME) ?? "";
+  const state = (variables.TOOL_REPAIR_HOME || "~/.tool-repair").replace(/^~(?=$|[\\/])/, () => home || "~");
+  const inside = project + (onWindows ? "\\" : "/");
+  const onPath = (variables.PATH ?? "").split(onWindows ? ";" : ":");
+  return [`${state}/bin`, ...onPath.filter((folder) => folder !== project && !folder.startsWith(inside))]
+    .filter((folder) => ABSOLUTE_PATH.test(folder))
+    .map((folder) => `${folder}/tool-repair${onWindows ? ".exe" : ""}`);
+}
+
+export function requestLine(request: Request): string {
+  // All schemas together can be megabytes, and the others are needed only when the called tool is not on offer.
+  const called = "tool" in request ? request.tools?.find(({ name }) => name === request.tool) : undefined;
+  const tools = called ? [called] : request.tools;
+  const config = { mode: wiring.mode, ...request.config };
+  return `${JSON.stringify({ defaultMode: "assist", ...request, tools, config })}\n`;
+}
 
 export interface EngineProcess {
   send(text: string): void;
   kill(): void;
 }
 
-/** Calls `onEnd` also if the process cannot be started. */
+/** Starts `tool-repair repair`. It must also call `onEnd` if the process cannot be started. */
 export type StartProcess = (onOutput: (text: string) => void, onEnd: () => void) => EngineProcess;
 
 /** One process. It ends when its input closes, so it cannot outlive the host. */
@@ -35,11 +58,12 @@ class Connection {
 
   constructor(start: StartProcess) {
     this.process = start(
-      (text) => this.take(text),
+      (text) => this.readOutput(text),
       () => this.end("ended"),
     );
-    // The answer shows that the process works. Nothing waits for it, so the host may exit.
-    this.firstAnswer = this.ask(GREETING, false);
+    // The first line gives the plugin's version, because the binary checks no calls for a plugin of another version.
+    // Its answer shows that the process works. No call waits for that answer, so it must not keep the host alive.
+    this.firstAnswer = this.ask(`${JSON.stringify({ pluginVersion: wiring.version ?? null })}\n`, false);
   }
 
   get isOver(): boolean {
@@ -59,7 +83,7 @@ class Connection {
     });
   }
 
-  private take(text: string): void {
+  private readOutput(text: string): void {
     const [rest = "", ...starts] = text.split("\n");
     this.partialLine += rest;
     for (const start of starts) {
@@ -77,26 +101,22 @@ class Connection {
   }
 }
 
-/** Nothing here rejects: a missing, crashed or slow engine lets the call through. */
+/** Keeps one process running, and starts another when that one has ended or hung. */
 export class ResidentEngine {
   private connection: Connection | undefined;
-  private followsHang = false;
+  private previousHung = false;
 
   constructor(private readonly startProcess: StartProcess) {}
 
+  /** Whether the running process has answered at least once. */
   get isReady(): boolean {
     return this.connection?.state === "ready";
-  }
-
-  /** After a hang, no call waits again until a new process has shown that it answers. */
-  get isSuspect(): boolean {
-    return this.followsHang && !this.isReady;
   }
 
   /** Starts a process unless one runs. A plugin calls this as it loads, so that the first call need not wait. */
   start(): void {
     if (this.connection && !this.connection.isOver) return;
-    this.followsHang = this.connection?.state === "hung";
+    this.previousHung = this.connection?.state === "hung";
     try {
       this.connection = new Connection(this.startProcess);
     } catch {
@@ -111,33 +131,14 @@ export class ResidentEngine {
     return this.isReady;
   }
 
-  async beforeCall(request: CallRequest): Promise<CallDecision> {
-    return readCallAnswer(await this.ask(request), request);
-  }
-
-  async onReply(request: ReplyRequest): Promise<ReplyDecision> {
-    return readReplyAnswer(await this.ask(request), request);
-  }
-
-  async afterCall(request: ResultRequest): Promise<string | undefined> {
-    return textOf(dig(tryParse(await this.ask(request)), "note"));
-  }
-
-  /** Has it recorded that a step of the plugin's own failed. */
-  reportError({ host, session, model, config }: RequestContext, failedStep: string, errorName: string): void {
-    void this.ask({ host, session, model, config, failedStep, errorName });
-  }
-
-  private ask(request: Request): Promise<string> {
-    return this.send(request).catch(() => "");
-  }
-
-  private async send(request: Request): Promise<string> {
+  /** The parsed answer, or `undefined` if the engine is missing, has crashed or is too slow. Never rejects. */
+  async ask(request: Request): Promise<unknown> {
     this.start();
     const { connection } = this;
-    if (!connection || this.isSuspect) return "";
-    const answer = await connection.ask(requestLine(request));
+    // After a hang, no call waits again until the new process has shown that it answers.
+    if (!connection || (this.previousHung && !this.isReady)) return undefined;
+    const line = await unlessRejected(() => connection.ask(requestLine(request)));
     if (connection.state === "hung") this.start();
-    return answer;
+    return tryParse(line ?? "");
   }
 }

@@ -1,8 +1,14 @@
-// The part of Claude Code's mod interface that the plugin uses.
+// The part of Claude Code's mod interface that the plugin uses, and how to start a process with it. A mod has no Node APIs.
+
+import { binaryPaths, type EngineProcess } from "../../entries/jsonl/resident-engine.ts";
+import { BLANK_BUN_VARIABLES } from "../../state/config/environment.ts";
 import type { ModChunk } from "./codec.ts";
 
 export const MOD_PLUGIN = "tool-repair";
-/** Even a hook that does nothing costs a shell on every call. A mod can keep out another plugin's, but not its own. */
+/**
+ * The command hooks are a second plugin, so that the mod can turn them off: a mod can do that to another plugin's
+ * hooks, but not to its own. Even a hook that does nothing would cost a shell on every call.
+ */
 export const HOOKS_PLUGIN = "tool-repair-hooks";
 
 export interface Claude {
@@ -30,7 +36,7 @@ export interface Step {
   agentId?: string;
 }
 
-/** The arguments are spread beside these. */
+/** The call's arguments are further keys of the same object. */
 export interface ToolUse extends Record<string, unknown> {
   tool: string;
   tool_use_id: string;
@@ -71,4 +77,47 @@ export interface On {
     event: "turn.step",
     hook: ($: Claude, step: Step, next: (step: Step) => AsyncIterable<ModChunk>) => AsyncGenerator<ModChunk>,
   ): void;
+}
+
+/** Claude Code takes at most 4 MiB at a time. */
+const PIECE = /[\s\S]{1,1000000}/gu;
+
+async function openEngine($: Claude): Promise<unknown> {
+  // Claude Code scans a mod's source for the variables that it may read, so each name must be a literal.
+  const variables = {
+    TOOL_REPAIR_HOME: await $.env.get("TOOL_REPAIR_HOME"),
+    HOME: await $.env.get("HOME"),
+    USERPROFILE: await $.env.get("USERPROFILE"),
+    PATH: await $.env.get("PATH"),
+  };
+  const places = binaryPaths(variables, await $.session.cwd());
+  for (const binary of places) {
+    if (places.length > 1 && !(await $.fs.exists(binary).catch(() => false))) continue;
+    return (await $.process.open({ argv: [binary, "repair"], env: BLANK_BUN_VARIABLES })).token;
+  }
+  throw new Error("there is no binary");
+}
+
+async function readToEnd($: Claude, token: unknown, onOutput: (text: string) => void): Promise<void> {
+  for (let piece = await $.process.read({ token }); "text" in piece; piece = await $.process.read({ token }))
+    if (piece.stream === "stdout") onOutput(piece.text);
+}
+
+async function sendText($: Claude, token: unknown, text: string): Promise<void> {
+  for (const piece of text.match(PIECE) ?? []) await $.process.send({ token, text: piece });
+}
+
+/** Starts `tool-repair repair` through the mod interface. Claude Code ends the process when the session ends. */
+export function startFromMod($: Claude, onOutput: (text: string) => void, onEnd: () => void): EngineProcess {
+  const opened = openEngine($);
+  opened.then((token) => readToEnd($, token, onOutput)).then(onEnd, onEnd);
+  let sent: Promise<unknown> = opened;
+  return {
+    send(text): void {
+      sent = sent.then(async () => sendText($, await opened, text)).catch(onEnd);
+    },
+    kill(): void {
+      opened.then((token) => $.process.close({ token })).catch(() => {});
+    },
+  };
 }

@@ -1,80 +1,143 @@
-// A mod that checks calls in the model's stream, before Claude Code validates them. Once its engine answers, it does
-// all the work, and keeps the command hooks from loading.
+// A Claude Code mod that checks calls in the model's stream, before Claude Code validates them. Once the binary has
+// answered it, the mod does all the work and keeps our command hooks from loading.
 
-import { PendingDecisions } from "../../entries/jsonl/pending-decisions.ts";
+import { conversationTexts, PluginClient, type PluginTurn } from "../../entries/jsonl/plugin-client.ts";
 import { ResidentEngine } from "../../entries/jsonl/resident-engine.ts";
 import { repairStream } from "../../formats/relay.ts";
+import type { ReplyDecision } from "../../session/decision.ts";
+import type { OfferedTool } from "../../session/turn.ts";
 import { meansDisabled } from "../../state/config/environment.ts";
 import { RecentMap } from "../../util/recent-map.ts";
-import { isRecord, tryParse, unlessRejected } from "../../util/values.ts";
+import { unlessRejected } from "../../util/values.ts";
 import { modCodec } from "./codec.ts";
-import { type Claude, HOOKS_PLUGIN, type HookAnswer, type On, type Stop, type ToolUse } from "./mod-api.ts";
-import { startFromMod } from "./mod-process.ts";
-import { askAboutCall, askAboutReply, contextOf, currentSession, type ModStep } from "./mod-step.ts";
+import {
+  type Claude,
+  HOOKS_PLUGIN,
+  type HookAnswer,
+  type On,
+  type Step,
+  type Stop,
+  startFromMod,
+  type ToolUse,
+} from "./mod-api.ts";
 import { sentArguments } from "./sent-input.ts";
 
 const KEPT_IDS = 10_000;
 const KEPT_AGENTS = 200;
 
-/** Claude Code drops a call and its result from the history if an earlier turn used its id. */
-const takenIds = new RecentMap<string, true>(KEPT_IDS);
-/** Each agent's latest. */
-const steps = new RecentMap<string | undefined, ModStep>(KEPT_AGENTS);
-let resident: ResidentEngine | undefined;
-const pending = new PendingDecisions("claude-code", { afterCall: async (request) => resident?.afterCall(request) });
-
-async function engineOf($: Claude): Promise<ResidentEngine | undefined> {
-  if (!resident && !meansDisabled(await $.env.get("TOOL_REPAIR_DISABLE")))
-    resident ??= new ResidentEngine((onOutput, onEnd) => startFromMod($, onOutput, onEnd));
-  return resident;
+/** One request to the model, and what came of its reply. */
+interface StepState extends Step {
+  /** A retry after a dropped connection arrives in the same step, and so has the same id. */
+  replyId: string;
+  /** Fetched while the model works. Claude Code does not tell a subagent's working folder, so that is given as `.`. */
+  cwd: Promise<string | undefined>;
+  /** Whether the stream showed any text. */
+  wasStreamed?: boolean;
+  /** The decision on a reply that had no call. */
+  decision?: ReplyDecision;
 }
 
-/** For a call that the stream did not show: one of a reply that was not streamed, or whose connection dropped. */
-async function checkParsed($: Claude, call: ToolUse): Promise<ToolUse> {
+let client: PluginClient | undefined;
+/** Claude Code drops a call and its result from the history if an earlier turn used its id. */
+const takenIds = new RecentMap<string, true>(KEPT_IDS);
+/** The latest step of each agent. The main agent has no id. */
+const steps = new RecentMap<string | undefined, StepState>(KEPT_AGENTS);
+
+// Each question to Claude Code costs milliseconds, so its answers are cached.
+let current: { turnId: string; session: string } | undefined;
+let tools: OfferedTool[] = [];
+let silencedSession: string | undefined;
+
+/** Gives `undefined` if the user has turned tool-repair off. */
+async function clientOf($: Claude): Promise<PluginClient | undefined> {
+  if (!client && !meansDisabled(await $.env.get("TOOL_REPAIR_DISABLE")))
+    client ??= new PluginClient(
+      "claude-code",
+      new ResidentEngine((onOutput, onEnd) => startFromMod($, onOutput, onEnd)),
+    );
+  return client;
+}
+
+function turnOf($: Claude, { turnId, agentId, model, replyId, cwd }: StepState): PluginTurn {
+  return {
+    get session() {
+      return current?.session;
+    },
+    async context(calledTool) {
+      if (current?.turnId !== turnId) current = { turnId, session: await $.session.id() };
+      // The cached list will do if the called tool is in it.
+      if (!tools.some(({ name }) => name === calledTool)) tools = (await $.tool.list()).map(({ name }) => ({ name }));
+      return { agent: agentId, model, tools, replyId, promptId: turnId, cwd: await cwd };
+    },
+    conversation: async () =>
+      conversationTexts(await unlessRejected(() => $.session.messages({ as: "api", ...(agentId && { agentId }) }))),
+    // Claude Code puts the plugin's name before the line.
+    showNotice: ({ text }) => $.ui.log(text.replace(/^tool-repair /, "")),
+  };
+}
+
+/**
+ * Waits for a check. If the binary has answered by then, it tells any command hook of ours that still runs, such as
+ * one from the user's settings, to leave this session to the mod.
+ */
+async function silencingHooks<Result>($: Claude, check: Promise<Result>): Promise<Result> {
+  const result = await check;
+  const session = current?.session;
+  if (client?.engine.isReady && session !== undefined && session !== silencedSession) {
+    await $.env.set("TOOL_REPAIR_MOD", session);
+    silencedSession = session;
+  }
+  return result;
+}
+
+/** Checks a call that the stream did not show, because its reply was not streamed or the connection dropped. */
+async function checkedToolUse($: Claude, call: ToolUse): Promise<ToolUse> {
   const { tool, tool_use_id, agentId, ...input } = call;
   const step = steps.get(agentId);
   const sent = sentArguments(input);
-  // Claude Code refuses malformed text itself, and the start of it cannot be repaired.
-  if (!step || sent?.lacks) return call;
-  const text = sent?.arguments ?? JSON.stringify(input);
-  const decision = await askAboutCall($, step, { tool, callId: tool_use_id, arguments: text });
-  pending.set(currentSession(), tool_use_id, decision);
-  const repaired = decision.action === "rewritten" ? tryParse(decision.arguments) : undefined;
-  return isRecord(repaired) ? { ...repaired, tool, tool_use_id, ...(agentId && { agentId }) } : call;
+  // Claude Code keeps only the start of long malformed text. That cannot be repaired, and it refuses the call itself.
+  if (!client || !step || sent?.lacks) return call;
+  const parsed = { id: tool_use_id, tool, arguments: sent?.arguments ?? JSON.stringify(input) };
+  const repaired = await silencingHooks($, client.checkParsedCall(turnOf($, step), parsed));
+  return repaired ? { ...repaired, tool, tool_use_id, ...(agentId && { agentId }) } : call;
 }
 
-/** Sends the model back if its reply stalled, or held a call that has not run. */
+/** Makes the model go on if its reply stalled, or held a call as text that has not run. */
 async function answerStop($: Claude, stop: Stop, answer: HookAnswer): Promise<HookAnswer> {
   const step = steps.get(stop.agent_id);
   steps.delete(stop.agent_id);
   // A streamed reply with no decision was refused, filtered or broken off.
-  if (!step || (step.wasStreamed && !step.reply)) return answer;
-  const content = stop.last_assistant_message ?? "";
-  const { action, note } = step.reply ?? (await askAboutReply($, step, { content, shown: true }));
+  if (!client || !step || (step.wasStreamed && !step.decision)) return answer;
+  const reply = { content: stop.last_assistant_message ?? "", shown: true };
+  const { action, note } = step.decision ?? (await silencingHooks($, client.checkReply(turnOf($, step), reply)));
   return action === "blocked" ? { ...answer, block: [answer.block, note].filter(Boolean).join("\n\n") } : answer;
 }
 
 export function register(on: On): void {
   on("plugin.register", { name: HOOKS_PLUGIN }, async ($, plugin, next) => {
-    const works = (await (await engineOf($))?.works()) ?? false;
+    const works = await (await clientOf($))?.engine.works();
     return next(works ? { ...plugin, provides: { ...plugin.provides, hooks: [] } } : plugin);
   });
 
   on("turn.step", async function* ($, event, next) {
-    const engine = await engineOf($);
-    if (!engine) return yield* next(event);
+    const client = await clientOf($);
+    if (!client) return yield* next(event);
     const cwd = unlessRejected(() => (event.agentId ? "." : $.session.cwd()));
-    const step: ModStep = { ...event, engine, cwd, replyId: crypto.randomUUID() };
+    const step: StepState = { ...event, cwd, replyId: crypto.randomUUID() };
     steps.set(event.agentId, step);
+    const callbacks = client.callbacksFor(turnOf($, step));
     const chunks = repairStream(next(event), modCodec(), {
+      ...callbacks,
       takenIds,
       model: event.model,
-      onError: (...error) => void unlessRejected(async () => engine.reportError(await contextOf($, step), ...error)),
-      beforeCall: (call) => askAboutCall($, step, call),
-      onReply: (reply) => askAboutReply($, step, reply),
+      beforeCall: (call) => silencingHooks($, callbacks.beforeCall(call)),
+      async onReply(reply) {
+        step.decision = await silencingHooks($, callbacks.onReply(reply));
+        return step.decision;
+      },
       onCall(callId, decision) {
         takenIds.set(callId, true);
-        pending.set(currentSession(), callId, decision);
+        callbacks.onCall(callId, decision);
       },
     });
     for await (const chunk of chunks) {
@@ -84,21 +147,24 @@ export function register(on: On): void {
   });
 
   on("tool.call", async ($, call, next) => {
-    if (next.origin.plugin !== "engine") return next(call);
-    const [session, callId] = [currentSession(), call.tool_use_id];
-    const run = pending.get(session, callId) ? call : await checkParsed($, call);
-    if (pending.get(session, callId)?.action === "blocked")
-      return { deny: (await pending.finish(session, callId, "", true)) as string };
-    const result = await next(run);
+    // Other plugins can call tools too. Only the model's calls come from the "engine".
+    if (!client || next.origin.plugin !== "engine") return next(call);
+    const callId = call.tool_use_id;
+    const toRun = client.decisionOn(current?.session, callId) ? call : await checkedToolUse($, call);
+    const session = current?.session;
+    const reason = client.blockReason(session, callId);
+    if (reason !== undefined) return { deny: (await client.reportResult(session, callId, "", true)) ?? reason };
+    const result = await next(toRun);
     const isDenied = result.deny !== undefined;
-    const note = await pending.finish(session, callId, result.deny ?? result.text, isDenied || result.isError === true);
+    const failed = isDenied || result.isError === true;
+    const note = await client.reportResult(session, callId, result.deny ?? result.text, failed);
     return note === undefined || isDenied ? result : { ...result, context: [...(result.context ?? []), note] };
   });
 
-  // A call to a tool that does not exist never gets as far as `tool.call`.
+  // A call to a tool that does not exist never gets as far as `tool.call`, so its note is added as its error is stored.
   on("session.append", { door: "tool-result", message: { content: { is_error: true } } }, async (_$, row, next) => {
     const content = row.message.content.map(async (result) => {
-      const note = await pending.finish(currentSession(), result.tool_use_id ?? "", result.content, true);
+      const note = await client?.reportResult(current?.session, result.tool_use_id ?? "", result.content, true);
       return note && typeof result.content === "string"
         ? { ...result, content: `${result.content}\n\n${note}` }
         : result;

@@ -1,8 +1,11 @@
+// Reads DSH's requests to the model, and reads and changes the chunks of its `llm/stream`.
+
 import type { CallWithId } from "../../engine/types.ts";
 import type { RequestContext } from "../../entries/jsonl/messages.ts";
-import { endsInPrefill, instructionsIn, isInstruction } from "../../formats/format.ts";
+import { type ConversationTexts, conversationTexts } from "../../entries/jsonl/plugin-client.ts";
+import { endsInPrefill } from "../../formats/format.ts";
 import type { Changes, Codec, FinishPart, Part } from "../../formats/parts.ts";
-import { contentText, dig, textOf, tryParse } from "../../util/values.ts";
+import { dig, textOf, tryParse } from "../../util/values.ts";
 import type { StreamChunk, StreamedCall, StreamRequest } from "./stream-types.ts";
 
 export function contextOf({ tools, provider, model, messages }: StreamRequest): RequestContext {
@@ -18,12 +21,8 @@ export function contextOf({ tools, provider, model, messages }: StreamRequest): 
   };
 }
 
-export function historyOf({ messages = [] }: StreamRequest): string[] {
-  return messages.filter((message) => dig(message, "role") !== "assistant" && !isInstruction(message)).map(contentText);
-}
-
-export function instructionsOf({ messages, system }: StreamRequest): string[] {
-  return instructionsIn(messages, system);
+export function conversationOf({ messages = [], system }: StreamRequest): ConversationTexts {
+  return conversationTexts(messages, system);
 }
 
 interface Chunk extends StreamChunk {

@@ -1,17 +1,27 @@
 // A Cordis plugin that runs in DSH's own process, outside the sandbox that its command hooks run in.
 
-import { engine, isDisabled } from "../../entries/jsonl/client.ts";
-import { PendingDecisions } from "../../entries/jsonl/pending-decisions.ts";
+import { randomUUID } from "node:crypto";
+import type { Reply } from "../../engine/types.ts";
+import { createClient } from "../../entries/jsonl/node-client.ts";
+import type { PluginClient } from "../../entries/jsonl/plugin-client.ts";
 import { NO_REPLY } from "../../formats/format.ts";
 import { repairStream } from "../../formats/relay.ts";
+import { MAX_RETRIES } from "../../session/modes.ts";
 import { dig } from "../../util/values.ts";
-import { type Agent, tellModel, tellPerson } from "./agent.ts";
-import { ChunkCodec, contextOf, historyOf, instructionsOf } from "./codec.ts";
+import { ChunkCodec, contextOf, conversationOf } from "./codec.ts";
 import type { StreamChunk, StreamRequest } from "./stream-types.ts";
 
 interface Request extends StreamRequest {
   /** Set on a side request, such as for a summary, whose calls never run. */
   purpose?: string;
+}
+
+interface Agent {
+  session: {
+    header: { id: string; version: number; cwd?: string };
+    append(type: string, data: object): void;
+  };
+  steer(message: object): void;
 }
 
 interface Execution {
@@ -42,86 +52,109 @@ interface Context {
   tools: { guard(reasonToDeny: (execution: Execution) => string | undefined): void };
 }
 
-/** How many replies in a row may hit the token limit before the turn ends, as it does at once on the bare DSH. */
-const MAX_CUT_OFF_REPLIES = 2;
+export const name = "tool-repair";
+export const inject = ["tools"];
+
+/** Sends the model a message. A turn that would have ended goes on because of it. */
+function tellModel(agent: Agent, text: string): void {
+  // The form of `source` changed in version 4 of the log, and DSH cannot reopen a log that holds the wrong form.
+  const source = agent.session.header.version >= 4 ? { kind: `plugin:${name}` } : { kind: "plugin", plugin: name };
+  agent.steer({ id: randomUUID(), role: "user", content: [{ type: "text", text }], source });
+}
+
+/**
+ * Logs the notice as the result of a command, which is the only row of the web interface that the model is not sent.
+ * Headless DSH has only stderr.
+ */
+function tellUser(agent: Agent | undefined, text: string): void {
+  // A line on stderr would spoil the screen of a profile that has taken over the terminal.
+  if (!process.stdin.isRaw) process.stderr.write(`${text}\n`);
+  const commandId = randomUUID();
+  try {
+    agent?.session.append("command/run", { commandId, name, source: { kind: "user" } });
+    agent?.session.append("command/done", { commandId, kind: "success", text: text.replace(`${name} `, "") });
+  } catch {
+    // A notice that cannot be shown must not make the call fail.
+  }
+}
+
+/** For each agent, how many replies in a row have hit the token limit. */
 const cutOffReplies = new WeakMap<Agent, number>();
 
-/** At the token limit DSH drops the calls and ends the turn, so the model would never hear why it was blocked. */
+/**
+ * At the token limit DSH drops the calls and ends the turn, so the model would never read why it was blocked. This
+ * turns such a finish into an ordinary one, as often in a row as the session allows retries.
+ */
 function finishOf(finish: StreamChunk, agent: Agent, endsInBlock: boolean): StreamChunk {
   const count = dig(finish, "reason", "kind") === "max-tokens" ? (cutOffReplies.get(agent) ?? 0) + 1 : 0;
-  const goesOn = count > 0 && count <= MAX_CUT_OFF_REPLIES && endsInBlock;
+  const goesOn = count > 0 && count <= MAX_RETRIES && endsInBlock;
   cutOffReplies.set(agent, goesOn ? count : 0);
   return goesOn ? ({ ...finish, reason: { kind: "stop" } } as StreamChunk) : finish;
 }
 
-export const name = "tool-repair";
-export const inject = ["tools"];
-
-/** `config` is the row's, with the keys of config.json. The engine checks it, so a mistake cannot stop DSH. */
-export function apply(ctx: Context, config?: object): void {
-  if (isDisabled()) return;
-  engine.start();
-  const pending = new PendingDecisions("dsh", engine);
-
-  async function* repaired(request: Request, stream: AsyncIterable<StreamChunk>): AsyncGenerator<StreamChunk> {
-    const { model, sessionId: session } = request;
-    const agent = ctx.get("agents")?.get(session);
-    const context = { ...contextOf(request), host: "dsh", session, config, cwd: agent?.session.header.cwd };
-    let endsInBlock = false;
-    let isSentBackEmpty = false;
-    const codec = new ChunkCodec((callId) => pending.get(session, callId)?.action === "blocked");
-    const chunks = repairStream(stream, codec, {
-      model,
-      onError: (...error) => engine.reportError(context, ...error),
-      beforeCall: (call) => engine.beforeCall({ ...context, ...call }),
-      async onReply(reply) {
-        const decision = await engine.onReply({
-          ...context,
-          ...reply,
-          history: historyOf(request),
-          instructions: instructionsOf(request),
-        });
-        endsInBlock = decision.action === "blocked";
-        isSentBackEmpty = endsInBlock && reply.content.trim() === "";
-        if (endsInBlock && agent && decision.note) tellModel(agent, decision.note);
-        if (decision.notice) tellPerson(agent, decision.notice);
-        return decision;
-      },
-      onCall(callId, decision) {
-        pending.set(session, callId, decision);
-        endsInBlock = decision.action === "blocked";
-      },
-    });
-    for await (const chunk of chunks) {
-      // Strict providers refuse a history with an empty message in it.
-      if (chunk.type === "finish" && isSentBackEmpty) yield* codec.textBefore(chunk, NO_REPLY);
-      yield chunk.type === "finish" && agent ? finishOf(chunk, agent, endsInBlock) : chunk;
-    }
-  }
-
-  ctx.on("llm/stream", (request, next) =>
-    request.tools?.length && !request.purpose ? repaired(request, next()) : next(),
-  );
-
-  ctx.tools.guard(({ agent, callId }) => {
-    const decision = pending.get(agent?.session.header.id, callId);
-    return decision?.action === "blocked" ? decision.note : undefined;
+async function* checkedStream(
+  client: PluginClient,
+  request: Request,
+  stream: AsyncIterable<StreamChunk>,
+  { agent, config }: { agent: Agent | undefined; config: object | undefined },
+): AsyncGenerator<StreamChunk> {
+  const { model, sessionId: session } = request;
+  const context = { ...contextOf(request), config, cwd: agent?.session.header.cwd };
+  const isBlocked = (callId: string): boolean => client.blockReason(session, callId) !== undefined;
+  let blockedReply: Reply | undefined;
+  let isLastCallBlocked = false;
+  const callbacks = client.callbacksFor({
+    session,
+    context: () => context,
+    conversation: () => conversationOf(request),
+    showNotice({ text, callId }) {
+      // A notice about a call is shown once the call has run. Now it would appear under the call before.
+      if (callId === undefined) tellUser(agent, text);
+    },
+    sendToModel(note, reply) {
+      blockedReply = reply;
+      if (agent) tellModel(agent, note);
+    },
   });
+  const codec = new ChunkCodec(isBlocked);
+  for await (const chunk of repairStream(stream, codec, { ...callbacks, model })) {
+    if (dig(chunk, "block", "type") === "tool-call") isLastCallBlocked = isBlocked(String(dig(chunk, "block", "id")));
+    if (chunk.type !== "finish") {
+      yield chunk;
+      continue;
+    }
+    // Strict providers refuse a history with an empty message in it.
+    if (blockedReply?.content.trim() === "") yield* codec.textBefore(chunk, NO_REPLY);
+    yield agent ? finishOf(chunk, agent, isLastCallBlocked || blockedReply !== undefined) : chunk;
+  }
+}
+
+/**
+ * `config` comes from the plugin's row in the patch file, and has the keys of config.json. The binary checks it, so a
+ * mistake in it cannot stop DSH.
+ */
+export function apply(ctx: Context, config?: object): void {
+  const client = createClient("dsh");
+  if (!client) return;
+  client.engine.start();
+
+  ctx.on("llm/stream", (request, next) => {
+    if (!request.tools?.length || request.purpose) return next();
+    return checkedStream(client, request, next(), { agent: ctx.get("agents")?.get(request.sessionId), config });
+  });
+
+  ctx.tools.guard(({ agent, callId }) => client.blockReason(agent?.session.header.id, callId));
 
   ctx.on("tools/post-execute", async ({ agent, callId }, result, next) => {
     const session = agent?.session.header.id;
-    const ours = pending.get(session, callId);
-    // Shown any sooner, it would stand under the call before.
-    if (ours?.notice) tellPerson(agent, ours.notice);
+    const ours = client.decisionOn(session, callId);
+    if (ours?.notice) tellUser(agent, ours.notice);
+    // Other plugins may refuse the result or replace it.
     const theirs = await next();
-    const note = await pending.finish(
-      session,
-      callId,
-      theirs.content ?? result.content,
-      result.isError || theirs.kind !== "accept",
-    );
+    const content = theirs.content ?? result.content;
+    const note = await client.reportResult(session, callId, content, result.isError || theirs.kind !== "accept");
     if (!note || ours?.action === "blocked" || theirs.kind !== "accept" || "value" in theirs) return theirs;
     // DSH joins text blocks with no separator.
-    return { ...theirs, content: [...(theirs.content ?? result.content), { type: "text", text: `\n\n${note}` }] };
+    return { ...theirs, content: [...content, { type: "text", text: `\n\n${note}` }] };
   });
 }

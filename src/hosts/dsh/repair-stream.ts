@@ -8,7 +8,7 @@ import { type Config, checkConfig, type Mode, mergeSettings } from "../../state/
 import { readTools } from "../../state/schemas/tool-lists.ts";
 import { MemoryStore } from "../../state/store.ts";
 import { RecentMap } from "../../util/recent-map.ts";
-import { ChunkCodec, contextOf, historyOf, instructionsOf } from "./codec.ts";
+import { ChunkCodec, contextOf, conversationOf } from "./codec.ts";
 import type { StreamChunk, StreamedCall, StreamRequest, StreamTool } from "./stream-types.ts";
 import { BUILT_INS } from "./tools.ts";
 
@@ -59,7 +59,10 @@ export function repairToolCallStream<Chunk extends StreamChunk>(
     ids: { prompt: promptId, reply: replyId },
     tools: { offered: readTools(tools) },
     limits: { prefilled },
-    history: () => ({ messages: historyOf(request), instructions: instructionsOf(request) }),
+    history() {
+      const { history: messages = [], instructions = [] } = conversationOf(request);
+      return { messages, instructions };
+    },
     delivery,
   };
   const blocked = new Set<string>();

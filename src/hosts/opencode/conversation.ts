@@ -1,145 +1,125 @@
 // What the plugins for OpenCode 1 and 2 share.
 
-import { engine } from "../../entries/jsonl/client.ts";
 import type { RequestContext } from "../../entries/jsonl/messages.ts";
-import type { PendingDecisions } from "../../entries/jsonl/pending-decisions.ts";
+import type { Notice, PendingDecision, PluginClient, PluginTurn } from "../../entries/jsonl/plugin-client.ts";
 import { repairEventStream } from "../../formats/byte-stream.ts";
 import type { RelayCallbacks } from "../../formats/parts.ts";
 import { formatByTools, type ModelRequest, readRequest, textsIn } from "../../formats/request.ts";
-import type { CallDecision, Decision } from "../../session/decision.ts";
+import type { OfferedTool } from "../../session/turn.ts";
 import { dig, isRecord, tryParse } from "../../util/values.ts";
 
-/** Version 0.2 had the same `tool`, by which `scan` knows a stand-in. */
-export const STAND_IN_INPUT = { tool: "unknown", error: "tool-repair sent the reply back to the model." };
+export const KEPT_CONVERSATIONS = 200;
 
-export function isStandIn(input: unknown): boolean {
-  return dig(input, "tool") === STAND_IN_INPUT.tool && dig(input, "error") === STAND_IN_INPUT.error;
+/**
+ * These hosts go on with a turn only after a call, and Kilo hides a message that a plugin adds during a turn. So to
+ * send the model a note on its reply, we add a dummy call with this input and make it fail with the note. The user
+ * sees that call. The model never does: in each request the call is replaced by the note, as a message.
+ * `scan` recognises a dummy call by its `tool`.
+ */
+const DUMMY_INPUT = { tool: "unknown", error: "tool-repair sent the reply back to the model." };
+
+export function isDummyInput(input: unknown): boolean {
+  return dig(input, "tool") === DUMMY_INPUT.tool && dig(input, "error") === DUMMY_INPUT.error;
 }
 
-/** The note in a stand-in's error. One that the user interrupted has none. */
+/** The note in a dummy call's error. There is none if the user interrupted the call. */
 export function noteIn(error = ""): string | undefined {
   return /\[tool-repair\] .*/s.exec(error)?.[0];
 }
 
-export const KEPT_CONVERSATIONS = 200;
-
-/** What differs between the host's major versions. */
-export interface HostVersion {
-  standInTool: string;
-  /** The tool that the host itself runs for a name that it does not offer. No mode may block that. */
-  runsAs(name: string): string;
-  tellPerson(notice: string, action: Decision["action"]): void;
-}
-
-/** An MCP server's name as its tools spell it. */
+/** An MCP server's name as it appears in the names of its tools. */
 export const serverPrefix = (server: string): string => server.replace(/[^\w-]/g, "_");
 
-/** One of the host's sessions, in either version: gets decisions on its replies, and keeps them for the calls' runs. */
-export class Conversation {
-  constructor(
-    /** The host's hooks keep it up to date. */
-    readonly context: RequestContext,
-    private readonly pending: PendingDecisions,
-    private readonly version: HostVersion,
-  ) {}
+/** What differs between OpenCode 1 and 2. */
+export interface HostVersion {
+  /** The tool that a dummy call names. */
+  dummyTool: string;
+  /** The tool that the host runs by itself when the model calls a name that is not on offer. No mode may block that. */
+  runsAs(name: string): string;
+  showNotice(notice: Notice): void;
+}
 
-  /** Reads a model's request, and gives the step that passes its response through the stream layer. */
+/** One session of the host. It checks the model's responses, and keeps the decisions until the calls run. */
+export class Conversation {
+  /** The plugin's hooks keep this up to date. */
+  readonly context: RequestContext = {};
+  /** The tools in the latest request to the model. */
+  tools: readonly OfferedTool[] = [];
+  private readonly turn: PluginTurn;
+
+  constructor(
+    private readonly client: PluginClient,
+    private readonly session: string,
+    private readonly version: HostVersion,
+  ) {
+    this.turn = { session, context: () => this.context, showNotice: version.showNotice };
+  }
+
+  /** Reads a request to the model. Gives a function that wraps its response, so that the stream is checked. */
   checkerFor(requestText: string): (response: Response) => Response {
     const body = tryParse(requestText);
     const format = isRecord(body) && formatByTools(body);
     if (!format) return (response) => response;
     const request = readRequest(format, body);
-    this.context.tools = request.tools;
+    this.tools = request.tools;
     return (response) => {
       if (!response.ok || !response.body || !request.wantsStream) return response;
       const { status, statusText } = response;
       const headers = new Headers(response.headers);
       headers.delete("content-length");
       headers.delete("content-encoding");
-      const codec = request.codecFor(true, this.version.standInTool);
-      const checked = repairEventStream(response.body, codec, this.decidersFor(request));
+      const codec = request.codecFor(true, this.version.dummyTool);
+      const checked = repairEventStream(response.body, codec, this.callbacksFor(request));
       return new Response(checked, { status, statusText, headers });
     };
   }
 
-  decisionOn(callId: string): ReturnType<PendingDecisions["get"]> {
-    return this.pending.get(this.context.session, callId);
+  decisionOn(callId: string): PendingDecision | undefined {
+    return this.client.decisionOn(this.session, callId);
   }
 
-  /** For a call that no stream showed. Gives the decision, with the repaired input if there is one. */
-  async decideParsed(
-    callId: string,
-    tool: string,
-    input: unknown,
-    schema?: unknown,
-  ): Promise<CallDecision & { repaired?: Record<string, unknown> }> {
-    const request = { ...this.context, tools: undefined, callId, tool, schema, arguments: JSON.stringify(input) };
-    const decision = this.shown(await engine.beforeCall(request));
-    this.pending.set(this.context.session, callId, decision);
-    const repaired = decision.action === "rewritten" ? tryParse(decision.arguments) : undefined;
-    return isRecord(repaired) ? { ...decision, repaired } : decision;
+  /** Checks a call that no stream showed. Gives the input to run it with if it was repaired. */
+  checkParsedCall(id: string, tool: string, input: object, schema: unknown): Promise<object | undefined> {
+    return this.client.checkParsedCall(this.turn, { id, tool, arguments: JSON.stringify(input) }, schema);
   }
 
-  /** Throwing is how a plugin denies a call. */
+  /** A plugin denies a call by throwing. */
   async denyIfBlocked(callId: string): Promise<void> {
-    if (this.decisionOn(callId)?.action === "blocked") throw new Error(await this.finish(callId, "", true));
+    if (this.decisionOn(callId)?.action === "blocked") throw new Error(await this.reportResult(callId, "", true));
   }
 
-  /** Reports a result, and gives the note to add to it. */
-  finish(callId: string, content: unknown, failed: boolean): Promise<string | undefined> {
-    return this.pending.finish(this.context.session, callId, content, failed);
+  /** Gives the note to add to the result. */
+  reportResult(callId: string, content: unknown, failed: boolean): Promise<string | undefined> {
+    return this.client.reportResult(this.session, callId, content, failed);
   }
 
   /** An error in a hook would end the host's turn, so it is only recorded. */
-  async failingOpen<Result>(step: string, work: () => Result | Promise<Result>): Promise<Result | undefined> {
-    try {
-      return await work();
-    } catch (error) {
-      engine.reportError(this.context, step, error instanceof Error ? error.name : typeof error);
-      return undefined;
-    }
+  failingOpen<Result>(step: string, work: () => Result | Promise<Result>): Promise<Result | undefined> {
+    return this.client.failingOpen(this.turn, step, work);
   }
 
-  private decidersFor({
-    tools,
-    limits,
-    history,
-    instructions,
-    hasHiddenHistory,
-    pastCallIds,
-    model,
-  }: ModelRequest): RelayCallbacks {
-    const { standInTool, runsAs } = this.version;
-    // At an agent's limit of steps, version 1 begins the reply itself, and forbids calls there only in words.
+  private callbacksFor(request: ModelRequest): RelayCallbacks {
+    const { tools, limits, history, instructions, hasHiddenHistory } = request;
+    const { dummyTool, runsAs } = this.version;
+    // When an agent reaches its limit of steps, OpenCode 1 prefills the reply with words that forbid calls.
     const isLastStep = history.at(-1)?.kind === "reply";
     const context = { ...this.context, ...limits, ...(isLastStep && { allowedTools: [] }), tools };
     const isOffered = (tool: string): boolean => tools.some(({ name }) => name === tool);
+    const callbacks = this.client.callbacksFor({
+      ...this.turn,
+      context: () => context,
+      conversation: () => ({ history: textsIn(history), instructions: instructions(), hasHiddenHistory }),
+    });
     return {
-      model: `${context.model} ${model}`,
-      // The host copes with an id that its provider reuses, so that stays. Only the count is needed.
-      takenIds: { size: pastCallIds.length, has: () => false },
+      ...callbacks,
+      model: `${context.model} ${request.model}`,
+      // The host copes with an id that the provider reuses, so the relay needs only the number of earlier calls.
+      takenIds: { size: request.pastCallIds.length, has: () => false },
       beforeCall(call) {
         const tool = !isOffered(call.tool) && isOffered(runsAs(call.tool)) ? runsAs(call.tool) : call.tool;
-        return engine.beforeCall({ ...context, ...call, tool });
+        return callbacks.beforeCall({ ...call, tool });
       },
-      onReply: async (reply) =>
-        this.shown(
-          await engine.onReply({
-            ...context,
-            ...reply,
-            history: textsIn(history),
-            instructions: instructions(),
-            hasHiddenHistory,
-          }),
-        ),
-      onCall: (callId, decision) => this.pending.set(context.session, callId, this.shown(decision)),
-      onError: (...error) => engine.reportError(context, ...error),
-      callForBlockedReply: () => ({ tool: standInTool, arguments: JSON.stringify(STAND_IN_INPUT) }),
+      callForBlockedReply: () => ({ tool: dummyTool, arguments: JSON.stringify(DUMMY_INPUT) }),
     };
-  }
-
-  private shown<Shown extends Decision>(decision: Shown): Shown {
-    if (decision.notice) this.version.tellPerson(decision.notice, decision.action);
-    return decision;
   }
 }

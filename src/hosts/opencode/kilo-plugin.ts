@@ -1,4 +1,4 @@
-import type { Plugin } from "./api.ts";
-import { pluginFor } from "./hooks.ts";
+// The entry point of Kilo's plugin file.
+import { type Plugin, pluginFor } from "./plugin-v1.ts";
 
 export const ToolRepair: Plugin = pluginFor("kilo");

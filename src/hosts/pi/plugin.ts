@@ -1,12 +1,12 @@
 // A pi extension. It replaces each finished reply before pi validates its calls or asks other extensions about them.
 
-import { engine, isDisabled } from "../../entries/jsonl/client.ts";
-import { PendingDecisions } from "../../entries/jsonl/pending-decisions.ts";
-import { hasNoContent, instructionsIn, isInstruction, NO_REPLY } from "../../formats/format.ts";
+import { createClient } from "../../entries/jsonl/node-client.ts";
+import { conversationTexts, type PluginClient } from "../../entries/jsonl/plugin-client.ts";
+import { hasNoContent, NO_REPLY } from "../../formats/format.ts";
 import { Relay } from "../../formats/relay.ts";
 import { formatByTools } from "../../formats/request.ts";
-import type { ReplyLimits } from "../../session/turn.ts";
-import { contentText, dig, isRecord, listOf } from "../../util/values.ts";
+import type { OfferedTool, ReplyLimits } from "../../session/turn.ts";
+import { dig, isRecord, listOf } from "../../util/values.ts";
 import { type AssistantMessage, messageCodec, SentCalls } from "./codec.ts";
 
 interface ResultMessage {
@@ -50,18 +50,14 @@ interface Pi {
 
 const SENDER = "tool-repair";
 
-/** pi leaves an empty reply out of a request, and strict providers refuse our note straight after a result or a prompt. */
-function fillInReplies(messages: readonly Message[]): void {
+/**
+ * Gives text to each empty reply that we answered with a note. pi would leave the reply out of the request, and strict
+ * providers refuse our note if it comes straight after a tool's result or the user's prompt.
+ */
+function fillInEmptyReplies(messages: readonly Message[]): void {
   for (const [at, message] of messages.entries())
     if (message.role === "assistant" && dig(messages[at + 1], "customType") === SENDER && hasNoContent(message.content))
       message.content = [...message.content.filter(({ type }) => type !== "text"), { type: "text", text: NO_REPLY }];
-}
-
-/** The output of a `!` command, and a summary, are not a message's `content`. */
-function historyOf(messages: readonly Message[]): string[] {
-  return messages.flatMap((each) =>
-    each.role === "assistant" || isInstruction(each) ? [] : contentText(dig(each, "output") ?? each),
-  );
 }
 
 function limitsOf(request: unknown): ReplyLimits | undefined {
@@ -71,108 +67,115 @@ function limitsOf(request: unknown): ReplyLimits | undefined {
   return formatByTools(request)?.read({ ...request, messages, input }).limits;
 }
 
-function countCalls(messages: readonly Message[]): number {
-  return messages.filter(({ role }) => role === "toolResult").length;
+/** What the plugin has learned about the request whose reply comes next. */
+interface TurnState {
+  /** Changes with each message of the user. */
+  promptId: string;
+  /** Changes with each message that is not the model's, so a request that pi tries again keeps its id. */
+  replyId: string;
+  messages: Message[];
+  limits?: ReplyLimits | undefined;
+  sent: SentCalls;
 }
 
-function tellPerson(ctx: Context, notice: string | undefined): void {
-  if (notice === undefined) return;
-  if (ctx.hasUI) ctx.ui.notify(notice, "info");
-  else process.stderr.write(`${notice}\n`);
+function activeTools(pi: Pi): OfferedTool[] {
+  const active = new Set(pi.getActiveTools());
+  return pi.getAllTools().flatMap(({ name, parameters }) => (active.has(name) ? { name, schema: parameters } : []));
+}
+
+async function checkedMessage(
+  pi: Pi,
+  client: PluginClient,
+  { promptId, replyId, messages, limits, sent }: TurnState,
+  message: AssistantMessage,
+  ctx: Context,
+): Promise<AssistantMessage | undefined> {
+  const { provider, model, responseModel: servedModel } = message;
+  const origin = { ...sent.served(), provider, model, servedModel };
+  const context = { ...limits, ...origin, cwd: ctx.cwd, tools: activeTools(pi), promptId, replyId };
+  const callbacks = client.callbacksFor({
+    session: ctx.sessionManager.getSessionId(),
+    context: () => context,
+    // A `!` command of the user's has its text in `output`, and not in `content`.
+    conversation: () =>
+      conversationTexts(
+        messages.map((each) => dig(each, "output") ?? each),
+        ctx.getSystemPrompt(),
+      ),
+    showNotice({ text, callId }) {
+      if (ctx.signal?.aborted && callId === undefined) return;
+      if (ctx.hasUI) ctx.ui.notify(text, "info");
+      else process.stderr.write(`${text}\n`);
+    },
+    sendToModel(content) {
+      if (!ctx.signal?.aborted) pi.sendMessage({ customType: SENDER, content, display: false }, { deliverAs: "steer" });
+    },
+  });
+  const relay = new Relay(messageCodec(sent), {
+    ...callbacks,
+    model: `${model}/${servedModel}`,
+    // pi copes with an id that the provider reuses, so the relay needs only the number of earlier calls.
+    takenIds: { size: messages.filter(({ role }) => role === "toolResult").length, has: () => false },
+  });
+  return (await relay.push(message))[0];
+}
+
+/** pi may refuse a blocked call by itself before `tool_call` fires, so a block's reason replaces the result here too. */
+async function resultWithNote(
+  client: PluginClient,
+  result: ResultMessage,
+  ctx: Context,
+): Promise<ResultMessage | undefined> {
+  const session = ctx.sessionManager.getSessionId();
+  const wasBlocked = client.blockReason(session, result.toolCallId) !== undefined;
+  const text = await client.reportResult(session, result.toolCallId, result.content, result.isError);
+  if (text === undefined) return undefined;
+  return { ...result, content: [...(wasBlocked ? [] : result.content), { type: "text", text }] };
 }
 
 export default function toolRepair(pi: Pi): void {
-  if (isDisabled()) return;
-  const pending = new PendingDecisions("pi", engine);
-  let sent = new SentCalls();
-  let [promptId, replyId] = [crypto.randomUUID(), crypto.randomUUID()];
-  let messages: Message[] = [];
-  let limits: ReplyLimits | undefined;
+  const client = createClient("pi");
+  if (!client) return;
+  const turn: TurnState = {
+    promptId: crypto.randomUUID(),
+    replyId: crypto.randomUUID(),
+    messages: [],
+    sent: new SentCalls(),
+  };
 
-  async function repaired(message: AssistantMessage, ctx: Context): Promise<AssistantMessage | undefined> {
-    const active = new Set(pi.getActiveTools());
-    const tools = pi
-      .getAllTools()
-      .flatMap(({ name, parameters }) => (active.has(name) ? { name, schema: parameters } : []));
-    const session = ctx.sessionManager.getSessionId();
-    const context = {
-      ...limits,
-      ...sent.served(),
-      host: "pi",
-      session,
-      provider: message.provider,
-      model: message.model,
-      servedModel: message.responseModel,
-      cwd: ctx.cwd,
-      tools,
-      promptId,
-      replyId,
-    };
-    const relay = new Relay(messageCodec(sent), {
-      model: `${message.model}/${message.responseModel}`,
-      // pi lets a provider use an id again.
-      takenIds: { size: countCalls(messages), has: () => false },
-      onError: (...error) => engine.reportError(context, ...error),
-      beforeCall: (call) => engine.beforeCall({ ...context, ...call }),
-      async onReply(reply) {
-        const instructions = instructionsIn(messages, ctx.getSystemPrompt());
-        const decision = await engine.onReply({ ...context, ...reply, history: historyOf(messages), instructions });
-        if (ctx.signal?.aborted) return decision;
-        if (decision.action === "blocked" && decision.note)
-          pi.sendMessage({ customType: SENDER, content: decision.note, display: false }, { deliverAs: "steer" });
-        tellPerson(ctx, decision.notice);
-        return decision;
-      },
-      onCall(callId, decision) {
-        pending.set(session, callId, decision);
-        tellPerson(ctx, decision.notice);
-      },
-    });
-    return (await relay.push(message))[0];
-  }
+  // Not any sooner, because pi also loads extensions for commands that start no session.
+  pi.on("session_start", () => client.engine.start());
 
-  /** pi's own refusal comes before `tool_call`, so the reason for a block is put in here too. */
-  async function withNote(result: ResultMessage, ctx: Context): Promise<ResultMessage | undefined> {
-    const session = ctx.sessionManager.getSessionId();
-    const decision = pending.get(session, result.toolCallId);
-    const text = await pending.finish(session, result.toolCallId, result.content, result.isError);
-    if (text === undefined) return undefined;
-    return { ...result, content: [...(decision?.action === "blocked" ? [] : result.content), { type: "text", text }] };
-  }
-
-  // pi also loads extensions for commands that start no session.
-  pi.on("session_start", () => engine.start());
   pi.on("turn_start", () => {
-    sent = new SentCalls();
+    turn.sent = new SentCalls();
   });
 
-  pi.on("context", (event) => {
-    fillInReplies(event.messages);
-    messages = event.messages;
+  pi.on("context", ({ messages }) => {
+    fillInEmptyReplies(messages);
+    turn.messages = messages;
   });
 
   pi.on("before_provider_request", ({ payload }) => {
-    limits = limitsOf(payload);
+    turn.limits = limitsOf(payload);
   });
 
   pi.on("provider_stream_event", ({ api, data }) => {
-    if (api === "openai-completions") sent.addChatEvent(data);
+    if (api === "openai-completions") turn.sent.addChatEvent(data);
   });
 
   pi.on("message_update", ({ assistantMessageEvent: { type, contentIndex, delta } }) => {
-    if (type === "toolcall_delta") sent.addDelta(contentIndex, delta);
+    if (type === "toolcall_delta") turn.sent.addDelta(contentIndex, delta);
   });
 
   pi.on("message_end", async ({ message }, ctx) => {
-    if (message.role === "assistant") return { message: await repaired(message, ctx) };
-    // A request that is tried again follows no new message.
-    replyId = crypto.randomUUID();
-    if (message.role === "user") promptId = replyId;
-    return message.role === "toolResult" ? { message: await withNote(message, ctx) } : undefined;
+    if (message.role === "assistant") return { message: await checkedMessage(pi, client, turn, message, ctx) };
+    turn.replyId = crypto.randomUUID();
+    if (message.role === "user") turn.promptId = turn.replyId;
+    return message.role === "toolResult" ? { message: await resultWithNote(client, message, ctx) } : undefined;
   });
 
   pi.on("tool_call", ({ toolCallId }, ctx) => {
-    const decision = pending.get(ctx.sessionManager.getSessionId(), toolCallId);
-    return decision?.action === "blocked" ? { block: true, reason: decision.note } : undefined;
+    const reason = client.blockReason(ctx.sessionManager.getSessionId(), toolCallId);
+    return reason === undefined ? undefined : { block: true, reason };
   });
 }

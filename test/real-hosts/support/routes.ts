@@ -31,7 +31,7 @@ function route(title, launcher, via, { install = [], replyDelayMs = launcher.rep
       return { sent: writing(launcher.dialect, forbidden.file, "x"), ...forbidden };
     },
     /** Equal for routes that are the same without tool-repair. */
-    bareKey: JSON.stringify([launcher.dialect.folder ?? host, options]),
+    bareKey: JSON.stringify([launcher.dialect.schemaFile ?? host, options]),
     /** Makes a sandbox ready for `play`. The proxy needs nothing. */
     async install(sandbox) {
       if (via === "proxy") return;

@@ -1,20 +1,20 @@
-// The resident engine of a plugin that runs on Node or Bun.
+// Creates the client for a plugin that runs on Node or Bun, and can therefore start the binary itself.
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import type { Socket } from "node:net";
 import { BLANK_BUN_VARIABLES, meansDisabled } from "../../state/config/environment.ts";
-import { binaryPlaces } from "./binary-places.ts";
-import { ResidentEngine } from "./resident-engine.ts";
+import { PluginClient } from "./plugin-client.ts";
+import { binaryPaths, ResidentEngine } from "./resident-engine.ts";
 
-export const engine = new ResidentEngine((onOutput, onEnd) => {
-  const binary = binaryPlaces(process.env, process.cwd()).find((path) => existsSync(path));
+const engine = new ResidentEngine((onOutput, onEnd) => {
+  const binary = binaryPaths(process.env, process.cwd()).find((path) => existsSync(path));
   if (binary === undefined) throw new Error("there is no binary");
   const env = { ...process.env, ...BLANK_BUN_VARIABLES };
   const child = spawn(binary, ["repair"], { env, windowsHide: true, stdio: ["pipe", "pipe", "ignore"] });
   child.on("error", onEnd).on("exit", onEnd);
   child.stdin.on("error", () => {});
   child.stdout.setEncoding("utf8").on("data", onOutput);
-  // The host must be free to exit.
+  // The child must not keep the host from exiting.
   for (const handle of [child, child.stdin, child.stdout]) (handle as Partial<Socket>).unref?.();
   return {
     send: (text) => child.stdin.write(text),
@@ -25,6 +25,7 @@ export const engine = new ResidentEngine((onOutput, onEnd) => {
   };
 });
 
-export function isDisabled(): boolean {
-  return meansDisabled(process.env.TOOL_REPAIR_DISABLE);
+/** Gives `undefined` if the user has turned tool-repair off. The plugin then registers nothing. */
+export function createClient(host: string): PluginClient | undefined {
+  return meansDisabled(process.env.TOOL_REPAIR_DISABLE) ? undefined : new PluginClient(host, engine);
 }
