@@ -4,7 +4,7 @@ import { hasTooManyValues, TOO_MANY_VALUES } from "../util/json-size.ts";
 import { dig, isRecord, tryParse } from "../util/values.ts";
 import { hasNoArguments } from "./cut-off.ts";
 import { diagnose, findWarnings } from "./diagnose.ts";
-import type { MarkerFamily } from "./families/family.ts";
+import type { FamilyName } from "./families/family.ts";
 import { asksForDryRun, isContent, isPath } from "./fields.ts";
 import { buildTree, parseStrict, tokenize } from "./json/parse.ts";
 import { arrayNode, childPointer, type JsonNode, type Member, objectNode } from "./json/tree.ts";
@@ -44,7 +44,7 @@ const MIXED_FIELDS =
 /** Whether a key or string holds an autolink, a leaked marker or a path with a line break. */
 function hasSuspectText(
   value: unknown,
-  families: readonly MarkerFamily[],
+  families: readonly FamilyName[],
   name = "",
   depth = 0,
   isItem = false,

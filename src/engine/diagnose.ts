@@ -8,7 +8,7 @@ import { Refusal } from "./refusal.ts";
 import { describeSchema, describeValue, truncatedList } from "./schema/describe.ts";
 import { allowedValues, declaredNames, declares, type Subschema, type Subschemas } from "./schema/subschema.ts";
 import { findUnknownKeys, type UnknownKey } from "./schema/unknown-keys.ts";
-import { neededNames, type SchemaView } from "./schema/view.ts";
+import { missingNames, neededNames, type SchemaView } from "./schema/view.ts";
 import { closestName, normaliseKey } from "./spelling.ts";
 import type { Finding } from "./types.ts";
 
@@ -59,7 +59,7 @@ function diagnoseFields(
 ): void {
   const absent = declaredNames(parts).filter((name) => !Object.hasOwn(node.value, name));
   const undeclared = node.members.map(([key]) => key).filter((key) => !declares(parts, key));
-  const missing = neededNames(view, parts, node.value).filter((name) => !Object.hasOwn(node.value, name));
+  const missing = missingNames(view, parts, node.value);
   for (const name of missing) {
     const near = closestName(name, undeclared.slice(0, MAX_FINDINGS));
     const sentAs = near ?? (missing.length === 1 && undeclared.length === 1 ? undeclared[0] : undefined);
@@ -69,9 +69,8 @@ function diagnoseFields(
   }
   for (const [key, child] of node.members) {
     if (findings.length >= MAX_FINDINGS) return;
-    const schemas = view.property(parts, key);
-    if (!schemas.some((subschema) => subschema.forbidden)) {
-      visit(view, child, childPointer(path, key), schemas, findings);
+    if (!view.forbids(parts, key)) {
+      visit(view, child, childPointer(path, key), view.property(parts, key), findings);
       continue;
     }
     const near = closestName(key, absent);

@@ -18,6 +18,7 @@ export function wordsOf(name: string): string {
     .toLowerCase();
 }
 
+/** Whether the last words of a field's name match `word`. */
 export function nameEndsIn(word: RegExp, name: string): boolean {
   return word.test(wordsOf(name.slice(NAME_END)));
 }

@@ -1,13 +1,11 @@
 // Finds markers: tags of a model's chat template that have leaked into a call's arguments.
-import type { MarkerFamily } from "./families/family.ts";
-import { FAMILIES, familiesNamed } from "./families/index.ts";
+import type { FamilyName } from "./families/family.ts";
+import { FAMILY_NAMES, familiesNamed } from "./families/index.ts";
 import { isPattern, nameEndsIn } from "./fields.ts";
-
-export const MARKER_FAMILIES: readonly MarkerFamily[] = FAMILIES.map(({ name }) => name);
 
 const patterns = new Map<string, RegExp>();
 
-function patternFor(families: readonly MarkerFamily[]): RegExp {
+function patternFor(families: readonly FamilyName[]): RegExp {
   const key = families.join();
   let pattern = patterns.get(key);
   if (!pattern) {
@@ -23,7 +21,7 @@ function patternFor(families: readonly MarkerFamily[]): RegExp {
 }
 
 /** The index of the first marker in a text, whole or damaged, or -1. */
-export function findMarker(text: string, families: readonly MarkerFamily[]): number {
+export function findMarker(text: string, families: readonly FamilyName[]): number {
   const possible = familiesNamed(families).some(({ clues }) => clues.some((clue) => text.includes(clue)));
   return possible ? text.search(patternFor(families)) : -1;
 }
@@ -32,7 +30,7 @@ export function findMarker(text: string, families: readonly MarkerFamily[]): num
  * Whether a marker in free text has leaked, and is not just mentioned: it is at the start or the end, or next to
  * another.
  */
-export function leaksIntoContent(content: string, families: readonly MarkerFamily[]): boolean {
+export function leaksIntoContent(content: string, families: readonly FamilyName[]): boolean {
   if (findMarker(content, families) < 0) return false;
   const text = content.trim();
   let previousEnd = 0;
@@ -56,12 +54,12 @@ export function canShow(text: string, longest: number): boolean {
 export function hideMarkers(text: string): string {
   let hidden = text.replace(SHARED_TAGS, "(template tag)");
   // Hiding one marker can put another at the end of the text.
-  while (findMarker(hidden, MARKER_FAMILIES) >= 0)
-    hidden = hidden.replace(patternFor(MARKER_FAMILIES), "(template tag)");
+  while (findMarker(hidden, FAMILY_NAMES) >= 0) hidden = hidden.replace(patternFor(FAMILY_NAMES), "(template tag)");
   return hidden;
 }
 
-// Closing tags such as `</parameter>` are ordinary XML too. They count as leaked only where they close nothing.
+// Closing tags such as `</parameter>`, called closers here, are ordinary XML too. They count as leaked only if nothing
+// opened them.
 
 const LAST_TAG = /(?:<\/[^<>\n]{1,80}>|<[|｜][^<>\n]{1,80}>|\]<\]minimax\[>\[)$/;
 const LONGEST_TAG = 90;
@@ -88,7 +86,7 @@ export function splitClosers(text: string, field = ""): { body: string; closers:
  * Whether a value ends in unmatched closing tags: one from the model's own template, or several that include
  * `</invoke>`.
  */
-export function endsInClosers(text: string, field: string, families: readonly MarkerFamily[]): boolean {
+export function endsInClosers(text: string, field: string, families: readonly FamilyName[]): boolean {
   if (!text.slice(-LONGEST_TAG).includes("</")) return false;
   const { body, closers } = splitClosers(text, field);
   const unopened = closers.map((tag) => tag.slice(2, -1)).filter((name) => !body.includes(`<${name}`));
@@ -106,7 +104,7 @@ const SEARCH_FIELD = /(?:^| )(?:query|search|find)$|^old/;
  * Whether a value holds a `</think>` that closes nothing and is not quoted. A server that ends the model's reasoning at
  * a budget inserts that tag wherever the model happens to be, also in the middle of a call.
  */
-export function hasStrayThinkCloser(text: string, field: string, families: readonly MarkerFamily[]): boolean {
+export function hasStrayThinkCloser(text: string, field: string, families: readonly FamilyName[]): boolean {
   if (families.length === 0 || !text.includes(THINK_CLOSER)) return false;
   if (isPattern(field) || nameEndsIn(SEARCH_FIELD, field)) return false;
   let awaitedQuote: string | undefined;

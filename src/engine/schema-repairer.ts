@@ -84,6 +84,10 @@ export class SchemaRepairer {
     return typeof chosen === "object" ? chosen : unchanged(node);
   }
 
+  /**
+   * Repairs an object or list. At a union it tries each branch, and takes a repair only if no other branch gives a
+   * different valid one.
+   */
   private repairContainer(node: ArrayNode | ObjectNode, site: Site, schemas: Subschemas): Rewrite {
     const { view } = this.context;
     const parts = view.appliedParts(schemas, node.value);

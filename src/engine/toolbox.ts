@@ -1,4 +1,4 @@
-import type { MarkerFamily } from "./families/family.ts";
+import type { FamilyName } from "./families/family.ts";
 import type { Validators } from "./schema/validators.ts";
 import type { Policy } from "./types.ts";
 
@@ -16,7 +16,7 @@ export interface Toolbox {
   /** For each tool, the other names that the host's table or the user's config allows for it. */
   toolAliases: Readonly<Record<string, readonly string[]>>;
   /** The families that the model belongs to, or `undefined` if neither its name nor a profile tells. */
-  families?(): readonly MarkerFamily[] | undefined;
+  families?(): readonly FamilyName[] | undefined;
   validatorsOf(tool: string): Validators | undefined;
   policyOf(tool: string): Policy;
   isIgnored(tool: string): boolean;

@@ -1,5 +1,5 @@
 import type { BuiltIn, FieldAliases } from "./built-in.ts";
-import type { MarkerFamily } from "./families/family.ts";
+import type { FamilyName } from "./families/family.ts";
 
 export type RuleName =
   | "glm-pairs"
@@ -108,7 +108,7 @@ export function safeRepairs(outcome: Outcome): Pick<Outcome, "arguments" | "repa
 /** The settings as they apply to one tool and one model. */
 export interface Policy {
   disabledRules: ReadonlySet<RuleName>;
-  markerFamilies: readonly MarkerFamily[];
+  markerFamilies: readonly FamilyName[];
   aliases: FieldAliases;
   repairWithoutSchema: boolean;
   trustsTextCalls?: boolean;

@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { checkArguments } from "../../src/engine/check-arguments.ts";
-import { findMarker, MARKER_FAMILIES } from "../../src/engine/markers.ts";
+import { FAMILY_NAMES } from "../../src/engine/families/index.ts";
+import { findMarker } from "../../src/engine/markers.ts";
 import { compileSchema } from "../../src/engine/schema/compile.ts";
 import { policyFor } from "../../src/state/config/profiles.ts";
 import { DEFAULT_SETTINGS } from "../../src/state/config/settings.ts";
@@ -56,7 +57,7 @@ test(`${numRuns} damaged texts keep the promises`, { timeout: 60_000 + numRuns }
     // `unchecked` is how an exception inside the engine would show.
     expect(status).not.toBe("unchecked");
     expect(message.length).toBeLessThan(1500);
-    expect(findMarker(message, MARKER_FAMILIES)).toBe(-1);
+    expect(findMarker(message, FAMILY_NAMES)).toBe(-1);
     if (status !== "repaired") return void expect(outcome.arguments).toBe(text);
     expect(checkArguments({ tool: "t", text: outcome.arguments, policy, validators }).status).toBe("valid");
     if (!outcome.repairs.some(({ rule }) => rule === "autolink") && !text.includes("\\u"))

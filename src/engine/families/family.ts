@@ -1,7 +1,7 @@
 import type { Grammar } from "../replies/grammar.ts";
 
 /** The `name` of one of the families in `index.ts`. */
-export type MarkerFamily = string;
+export type FamilyName = string;
 
 /**
  * The models whose chat templates write calls in the same way. Every hook run loads the families, so patterns are given
@@ -9,7 +9,7 @@ export type MarkerFamily = string;
  */
 export interface Family {
   /** The value of a profile's `markers`. */
-  name: MarkerFamily;
+  name: FamilyName;
   /** Parts of its models' names, in lower case. */
   models: readonly string[];
   /** A pattern for other words that contain one of `models` but are not models of this family, such as `ollama`. */

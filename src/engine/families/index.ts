@@ -1,5 +1,5 @@
 import { deepseek } from "./deepseek.ts";
-import { type Family, type MarkerFamily, type ReasoningTags, randomId } from "./family.ts";
+import { type Family, type FamilyName, type ReasoningTags, randomId } from "./family.ts";
 import { functionGemma, gemma } from "./gemma.ts";
 import { glm } from "./glm.ts";
 import { harmony } from "./harmony.ts";
@@ -28,13 +28,15 @@ export const FAMILIES: readonly Family[] = [
   mimo,
 ];
 
+export const FAMILY_NAMES: readonly FamilyName[] = FAMILIES.map(({ name }) => name);
+
 /** The tags around reasoning: those of the templates, and the spellings that models of any family make up. */
 export const REASONING_TAGS: readonly ReasoningTags[] = [
   ...FAMILIES.flatMap(({ reasoningTags }) => reasoningTags ?? []),
   { open: "<(?:thinking|thought|seed:think)>", close: "</(?:thinking|thought|seed:think)>", needsOpener: true },
 ];
 
-export function familiesNamed(names: readonly MarkerFamily[]): Family[] {
+export function familiesNamed(names: readonly FamilyName[]): Family[] {
   return FAMILIES.filter(({ name }) => names.includes(name));
 }
 

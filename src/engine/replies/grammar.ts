@@ -78,6 +78,7 @@ export interface Grammar {
   isBare?: true;
 }
 
+/** Optional white space. It is bounded, because a `Pattern` may not use `*`. */
 export const GAP = String.raw`\s{0,64}`;
 /** A tool's or a field's name inside a tag. */
 export const NAME = String.raw`[^<>"\n]{1,200}`;
@@ -92,6 +93,7 @@ export function tag(roles: readonly Role[], source: string, body?: Body): Tag {
   return { roles, pattern: new Pattern(source), body };
 }
 
+/** A JSON body that ends at the closing tag `until`. */
 export function json(until: string): Body {
   return { until, quotes: QUOTES.json, hasEscapes: true };
 }

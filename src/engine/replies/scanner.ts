@@ -20,6 +20,7 @@ export interface Block {
 
 export const GRAMMARS: readonly Grammar[] = [...new Set(FAMILIES.flatMap(({ grammars }) => grammars))];
 
+/** Every tag that can start a block. */
 const OPENINGS = [...GRAMMARS, bare].flatMap((grammar) => {
   const tags = grammar.tags();
   return tags

@@ -18,8 +18,7 @@ export const alias: ObjectRule = {
           .map((name) => ({ name, field })),
       );
     const fails = ({ name, field }: Rename): boolean =>
-      requiredNames(parts, node.value).includes(field) ||
-      view.property(parts, name).some((subschema) => subschema.forbidden);
+      requiredNames(parts, node.value).includes(field) || view.forbids(parts, name);
     // Only a host's table can tell us that a tool ignores the alias. Any other tool may accept it as it is.
     const isIgnored = ({ name, field }: Rename): boolean =>
       path === "" && node.value[name] !== "" && !!own(policy.builtIn?.aliases ?? {}, field)?.includes(name);

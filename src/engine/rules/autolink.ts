@@ -1,3 +1,4 @@
+import { unlessThrown } from "../../util/values.ts";
 import { isPath } from "../fields.ts";
 import { mapText } from "../json/tree.ts";
 import { canShow } from "../markers.ts";
@@ -9,30 +10,23 @@ const LINK = /(?<!!)\[([^[\]]{1,1024})\]\(((?:[^()]|\([^()]{0,64}\)){1,1024})\)/
 /** One slash is enough, because Claude Code normalises a path before hooks see it. */
 const WEB_SCHEME = /^https?:\/\/?/i;
 
-function decoded(target: string): string {
-  try {
-    return decodeURI(target);
-  } catch {
-    return target;
-  }
-}
-
-function agree(text: string, target: string): boolean {
+function linksToItself(text: string, target: string): boolean {
   // Without a scheme or a dot, `[id](id)` could be a folder of a web framework.
   if (text === target) return /[./]/.test(text);
   const bare = target.replace(WEB_SCHEME, "").replace(/^file:(?:\/\/)?/i, "");
   // An autolinker takes `README.md` for a host name, and may lower its case.
   const forms = WEB_SCHEME.test(target) ? [text, text.toLowerCase()] : [text];
-  return [bare, decoded(bare)].some((found) => forms.some((form) => found === form || found === `${form}/`));
+  const decoded = unlessThrown(() => decodeURI(bare)) ?? bare;
+  return [bare, decoded].some((found) => forms.some((form) => found === form || found === `${form}/`));
 }
 
-/** Replaces each Markdown link whose text and target agree by its text. A link that is a word of a sentence stays. */
+/** Replaces each Markdown link that points to its own text by that text. A link that is a word of a sentence stays. */
 export function withoutAutolinks(path: string): string {
   const startsAsPath = /^[^\s[]*[/\\]/.test(path);
   return path.replace(LINK, (link, text: string, target: string, at: number) => {
     const end = at + link.length;
     const isWord = /\s/.test(path.charAt(at - 1)) || /^[.,;:!?]?\s+\S/.test(path.slice(end, end + 8));
-    return agree(text, target) && (!isWord || (startsAsPath && WEB_SCHEME.test(target))) ? text : link;
+    return linksToItself(text, target) && (!isWord || (startsAsPath && WEB_SCHEME.test(target))) ? text : link;
   });
 }
 

@@ -11,9 +11,7 @@ export const commentary: ObjectRule = {
     const fields = path === "" ? policy.builtIn?.commentary : undefined;
     if (!fields) return undefined;
     return dropMembers("commentary", node, path, (key, value) =>
-      fields.includes(key) &&
-      typeof value === "string" &&
-      view.property(parts, key).some((subschema) => subschema.forbidden)
+      fields.includes(key) && typeof value === "string" && view.forbids(parts, key)
         ? "the tool takes no commentary, so leave it out"
         : undefined,
     );

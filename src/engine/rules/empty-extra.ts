@@ -2,7 +2,7 @@ import { own } from "../../util/values.ts";
 import { asksForDryRun } from "../fields.ts";
 import { tick } from "../limits.ts";
 import { knownKeysOf } from "../schema/unknown-keys.ts";
-import { neededNames } from "../schema/view.ts";
+import { missingNames } from "../schema/view.ts";
 import { closestName, normaliseKey } from "../spelling.ts";
 import { dropMembers, type ObjectRule } from "./rule.ts";
 
@@ -20,13 +20,12 @@ export const emptyExtra: ObjectRule = {
   apply(node, { path, schemas, parts }, { view, policy }) {
     const knownKeys = knownKeysOf(view, schemas);
     // A tool that tolerates other keys may still fail on one that has no name.
-    const isRefused = (key: string): boolean =>
-      key === "" || view.property(parts, key).some((subschema) => subschema.forbidden);
+    const isRefused = (key: string): boolean => key === "" || view.forbids(parts, key);
     const isCandidate = (key: string, value: unknown): boolean =>
       knownKeys.isUnknown(key) && isEmpty(value) && isRefused(key);
     if (!node.members.some(([key, { value }]) => isCandidate(key, value))) return undefined;
     // An empty value says "clear this" or "replace with nothing" if its key is meant for a real field.
-    if (neededNames(view, parts, node.value).some((name) => !Object.hasOwn(node.value, name))) return undefined;
+    if (missingNames(view, parts, node.value).length > 0) return undefined;
     const absent = knownKeys.declared.filter((name) => !Object.hasOwn(node.value, name));
     const mayMeanField = (key: string): boolean => {
       tick();

@@ -2,6 +2,7 @@ import { isRecord, typeOf } from "../../util/values.ts";
 import { readCollection } from "../decode.ts";
 import { type JsonNode, type Member, objectNode, print } from "../json/tree.ts";
 import { unlessRefused } from "../refusal.ts";
+import { NAME_KEYS } from "../replies/plain-calls.ts";
 import { declaredNames, declares, requiredNames } from "../schema/subschema.ts";
 import { normaliseKey } from "../spelling.ts";
 import type { RuleName } from "../types.ts";
@@ -9,6 +10,7 @@ import type { CallRule, Rewrite, RuleContext } from "./rule.ts";
 
 const ENVELOPE_KEYS: readonly string[] = ["arguments", "input", "parameters"];
 
+/** A quick test, for calls that pass their schema: whether the only key is one of the envelope keys. */
 export function mayBeEnvelope(value: unknown): boolean {
   const keys = isRecord(value) ? Object.keys(value) : [];
   return keys.length === 1 && ENVELOPE_KEYS.includes(keys[0] as string);
@@ -18,8 +20,6 @@ function rewrite(node: JsonNode, detail: string, rule: RuleName = "envelope"): R
   return { node, changes: [{ rule, path: "", detail }] };
 }
 
-/** The keys for the tool's name, where the model has sent a whole call as the arguments. */
-const NAME_KEYS: readonly string[] = ["name", "tool", "tool_name"];
 const EMPTY_VALUES = ["null", "[]", '""'];
 
 function objectIn(node: JsonNode, { policy, view }: RuleContext): JsonNode | undefined {

@@ -10,7 +10,7 @@ import {
 } from "../json/tree.ts";
 import { tick } from "../limits.ts";
 import { type KnownKeys, knownKeysOf } from "../schema/unknown-keys.ts";
-import { neededNames } from "../schema/view.ts";
+import { missingNames } from "../schema/view.ts";
 import type { Change } from "../types.ts";
 import type { ObjectRule } from "./rule.ts";
 
@@ -56,7 +56,7 @@ export const misplacedField: ObjectRule = {
   problem: "missing",
   stage: "object",
   apply(sent, { path, schemas, parts }, { view, policy }) {
-    const missing = neededNames(view, parts, sent.value).filter((name) => !Object.hasOwn(sent.value, name));
+    const missing = missingNames(view, parts, sent.value);
     if (missing.length === 0) return undefined;
     const knownKeys = knownKeysOf(view, schemas);
     // An undeclared key beside the list may be meant as the missing field, with another value.

@@ -1,5 +1,5 @@
 import { isRecord } from "../../util/values.ts";
-import type { MarkerFamily } from "../families/family.ts";
+import type { FamilyName } from "../families/family.ts";
 import { isContent } from "../fields.ts";
 import { childPointer, mapText } from "../json/tree.ts";
 import {
@@ -49,7 +49,7 @@ export function findSwallowed(call: unknown, view: SchemaView): [field: string, 
   });
 }
 
-export function describeLeak(text: string, families: readonly MarkerFamily[]): string {
+export function describeLeak(text: string, families: readonly FamilyName[]): string {
   const hasGlmTag = families.includes("glm") && findMarker(text, ["glm"]) >= 0;
   const other = hasGlmTag ? ', or take a GLM model out of "grammarLeakModels",' : "";
   return `holds a tag of the model's own tool-call template. Send it without the tag. If the text really is about such tags, the user can add "template-markers" to "disabledRules"${other} in tool-repair's config.json`;

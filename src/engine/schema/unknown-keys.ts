@@ -28,19 +28,18 @@ function describesKey({ pointer, keywords }: Subschema): boolean {
 /** What the schema says of the keys at one place, in any of its branches. It needs no compiled validator. */
 export class KnownKeys {
   readonly declared: readonly string[];
-  private readonly view: SchemaView;
-  private readonly schemas: Subschemas;
   private readonly parts: Subschemas;
   private readonly known: ReadonlySet<string>;
   private readonly tupleLength: number;
   private readonly children = new Map<string | number, KnownKeys | undefined>();
   private takesAnyKey: boolean | undefined;
 
-  constructor(view: SchemaView, schemas: Subschemas) {
-    this.view = view;
+  constructor(
+    private readonly view: SchemaView,
+    private readonly schemas: Subschemas,
+  ) {
     this.parts = view.possibleParts(schemas);
     this.declared = declaredNames(this.parts);
-    this.schemas = schemas;
     this.known = new Set([...this.declared, ...requiredNames(this.parts)]);
     this.tupleLength = Math.max(
       0,

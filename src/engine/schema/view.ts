@@ -105,6 +105,11 @@ export class SchemaView {
     return schemas.length > 0 ? schemas : parts.flatMap((part) => this.child(part, "unevaluatedProperties"));
   }
 
+  /** Whether the schema refuses the field `key`, whatever its value. */
+  forbids(parts: Subschemas, key: string): boolean {
+    return this.property(parts, key).some((subschema) => subschema.forbidden);
+  }
+
   /** The subschemas that apply to a list's item at `index`. */
   item(parts: Subschemas, index: number): Subschemas {
     const schemas = parts.flatMap((part) => {
@@ -217,6 +222,11 @@ export function hasDefault(view: SchemaView, parts: Subschemas, name: string): b
 /** The required fields that the tool cannot fill in from a `default`. */
 export function neededNames(view: SchemaView, parts: Subschemas, sent?: Readonly<Record<string, unknown>>): string[] {
   return requiredNames(parts, sent).filter((name) => !hasDefault(view, parts, name));
+}
+
+/** The fields that `sent` lacks and the tool needs. */
+export function missingNames(view: SchemaView, parts: Subschemas, sent: Readonly<Record<string, unknown>>): string[] {
+  return neededNames(view, parts, sent).filter((name) => !Object.hasOwn(sent, name));
 }
 
 /** Gives a test of whether a field is declared and may be left out. */

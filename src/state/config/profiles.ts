@@ -1,6 +1,6 @@
 // Applies the settings to one model. A "route" is its `provider/model`, or the model alone if no provider is known.
 import type { BuiltIn, BuiltIns, FieldAliases } from "../../engine/built-in.ts";
-import type { MarkerFamily } from "../../engine/families/family.ts";
+import type { FamilyName } from "../../engine/families/family.ts";
 import { familiesOf } from "../../engine/families/index.ts";
 import type { Toolbox } from "../../engine/toolbox.ts";
 import type { Policy, RuleName } from "../../engine/types.ts";
@@ -22,7 +22,7 @@ export function flagFor(
 }
 
 /** A profile's `markers`, "none" included, overrule the families that the model's name suggests. */
-function familiesFor(settings: Settings, route: string | undefined): MarkerFamily[] | undefined {
+function familiesFor(settings: Settings, route: string | undefined): FamilyName[] | undefined {
   const chosen = profilesFor(settings, route).flatMap(({ markers }) => markers ?? []);
   if (chosen.length > 0) return chosen.filter((name) => name !== "none");
   const named = familiesOf(route, settings.grammarLeakModels).map(({ name }) => name);

@@ -1,6 +1,6 @@
 // The JSON Schema of config.json. It is the one source of the defaults, of `checkConfig`, and of config.schema.json,
 // which the build writes for editors.
-import { MARKER_FAMILIES } from "../../engine/markers.ts";
+import { FAMILY_NAMES } from "../../engine/families/index.ts";
 import { RULE_NAMES } from "../../engine/rules/index.ts";
 
 export const MODES = ["assist", "block", "rewrite", "observe"] as const;
@@ -39,7 +39,7 @@ const MODEL_FLAG: ConfigSchema = { description: "Overrules the setting of this n
 const PROFILE = objectOf(
   {
     match: { description: "Case-insensitive substrings of provider/model.", ...listOf(TEXT) },
-    markers: { description: "The family of template tags that these models leak.", enum: [...MARKER_FAMILIES, "none"] },
+    markers: { description: "The family of template tags that these models leak.", enum: [...FAMILY_NAMES, "none"] },
     disabledRules: { description: "Rules that never act for these models.", ...RULES },
     trustTextCalls: MODEL_FLAG,
     repairNotes: MODEL_FLAG,

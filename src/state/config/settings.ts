@@ -1,5 +1,5 @@
 import type { FieldAliases, FileTool } from "../../engine/built-in.ts";
-import type { MarkerFamily } from "../../engine/families/family.ts";
+import type { FamilyName } from "../../engine/families/family.ts";
 import type { RuleName } from "../../engine/types.ts";
 import { isRecord, listOf, own } from "../../util/values.ts";
 import { CONFIG_SCHEMA, type ConfigSchema, MODES, SETTING_SCHEMAS } from "./schema.ts";
@@ -10,7 +10,7 @@ export type Mode = (typeof MODES)[number];
 export interface Profile {
   /** Case-insensitive substrings of `provider/model`. */
   match: readonly string[];
-  markers?: MarkerFamily | "none";
+  markers?: FamilyName | "none";
   disabledRules?: readonly RuleName[];
   trustTextCalls?: boolean;
   repairNotes?: boolean;

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { Ajv } from "ajv";
 import { expect, test } from "vitest";
-import { MARKER_FAMILIES } from "../../../src/engine/markers.ts";
+import { FAMILY_NAMES } from "../../../src/engine/families/index.ts";
 import { RULE_NAMES } from "../../../src/engine/rules/index.ts";
 import { checkConfig, DEFAULT_SETTINGS, MODES } from "../../../src/state/config/settings.ts";
 import { ROOT, read } from "../../support/sandbox.ts";
@@ -39,7 +39,7 @@ test("config.schema.json and checkConfig accept the same configs", () => {
       return false;
     }
   };
-  const scalars = [null, true, 1, 2, "", "x", "report", "repair", "none", ...MODES, ...RULE_NAMES, ...MARKER_FAMILIES];
+  const scalars = [null, true, 1, 2, "", "x", "report", "repair", "none", ...MODES, ...RULE_NAMES, ...FAMILY_NAMES];
   const simple = [...scalars, [], {}, ...scalars.map((value) => [value])];
   const values = simple.flatMap((value) => [
     value,
