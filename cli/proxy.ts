@@ -71,7 +71,7 @@ function instructions(url: string, upstream: string, examples: string[]): string
 
 async function proxy(command: string[], options: Options): Promise<void> {
   const { nameOf, parseUpstream } = await import("../src/entries/proxy/upstream.ts");
-  const { startProxy } = await import("../src/entries/proxy/proxy.ts");
+  const { startProxy } = await import("../src/entries/proxy/server.ts");
   const { DEFAULT_ADDRESS } = await import("../src/entries/proxy/server.ts");
   const { runCommand } = await import("../src/entries/proxy/command.ts");
   const { parseOrigin } = await import("../src/entries/proxy/guards.ts");

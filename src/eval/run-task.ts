@@ -1,7 +1,7 @@
 // Runs one task in both arms: a plain agent that talks to the server, and the same agent behind the proxy's pipeline.
 import { buffer } from "node:stream/consumers";
 import { exchange } from "../entries/proxy/exchange.ts";
-import { createPipeline } from "../entries/proxy/proxy.ts";
+import { createPipeline } from "../entries/proxy/pipeline.ts";
 import type { Settings } from "../state/config/settings.ts";
 import type { EventRecord } from "../state/telemetry/event.ts";
 import type { TelemetryRecord } from "../state/telemetry/record.ts";

@@ -40,7 +40,7 @@ const CALLS = [
 
 const RUNNER = `
 import { readFileSync } from "node:fs";
-import { repairToolCall } from "../../src/entries/library/ai-sdk/repair-function.ts";
+import { repairToolCall } from "../../src/entries/library/ai-sdk/index.ts";
 for (const line of readFileSync(0, "utf8").trim().split("\\n"))
   console.log(JSON.stringify(repairToolCall(JSON.parse(line)).status));
 process.exit();`;

@@ -19,7 +19,7 @@ export function memorySession(): Session {
   return new Session({ validatorsFor: compileOnce, store: new PlainStore() });
 }
 
-/** What the options say of every turn. Throws for an invalid `config`. */
+/** The fields that all turns share. Throws for an invalid `config`. */
 export function turnOf({ config, model, servers }: AdapterOptions): Turn {
   const settings = mergeSettings({ mode: "assist" }, checkConfig(config ?? {}));
   return newTurn({ settings, origin: { model }, tools: { servers } });
@@ -31,7 +31,7 @@ export function reportCall({ onOutcome }: AdapterOptions, id: string, decision: 
   void unlessRejected(() => onOutcome?.({ ...checked.outcome, action, note, notice }, { id, name, arguments: text }));
 }
 
-/** Recovered calls are reported as calls. */
+/** Reports a stall, or a call sent as text that does not run. Recovered calls go through `reportCall`. */
 export function reportReply({ onOutcome }: AdapterOptions, decision: CheckedReplyDecision): void {
   const { action, note, notice, outcome } = decision;
   const { status, message, stalled } = outcome;

@@ -18,7 +18,10 @@ export interface AdapterOptions {
   config?: Config | undefined;
   /** The names of the MCP servers, where tools are named `server-tool` or `server_tool`. */
   servers?: readonly string[] | undefined;
-  /** Told of every call, as it was sent. With no `call`, of a stall or of a leak that did not run. Its errors are ignored. */
+  /**
+   * Called for every call, as it was sent. For a stall, or a call sent as text that did not run, `call` is missing. Its
+   * errors are ignored.
+   */
   onOutcome?:
     | ((outcome: DecidedOutcome, call?: { id: string; name: string; arguments: string }) => unknown)
     | undefined;
@@ -51,7 +54,7 @@ export interface RequestOptions {
   /** It allowed only one call. */
   singleCall?: boolean | undefined;
   structuredOutput?: boolean | undefined;
-  /** It ended in a message of the model's, which the reply continues. */
+  /** The request ended in an assistant message, which the reply continues. */
   prefilled?: boolean | undefined;
 }
 
@@ -64,7 +67,7 @@ export interface SessionCallDecision extends Decision {
   arguments: string;
   /** `arguments` parsed, if they are an object. */
   input: Record<string, unknown> | undefined;
-  /** Stands for this call in `afterCall`. */
+  /** Identifies this call in `afterCall`. */
   ticket?: string | undefined;
 }
 
@@ -77,9 +80,9 @@ export interface SessionReplyDecision extends Decision {
 
 /** One conversation. A block counts as seen once the model has replied again, which `onReply` or a new `replyId` tells. */
 export interface RepairSession {
-  /** Takes a message of the user's, as text or a list of parts. The notes that you pass on for us are none. */
+  /** Takes a user message, as text or a list of parts. Our own notes are recognised and ignored. */
   onUserMessage(message: unknown): void;
-  /** Takes each whole reply of the model's, and decides about it and each of its calls. */
+  /** Takes each whole reply, and decides about it and each of its calls. */
   onReply(reply: GivenReply, request?: RequestOptions): Promise<SessionReplyDecision>;
   /**
    * Decides about one call that `onReply` was not given. `replyId` is the same for all calls of a reply. Set `cutOff`

@@ -1,4 +1,4 @@
-// One request and its reply. Wherever a step cannot read them, or fails, they go on as they came.
+// Handles one request and its response. If a step cannot read them, or fails, they go on as they came.
 import { isUtf8 } from "node:buffer";
 import { checkBody, checkStream, isStreamed, type ModelResponse, type RetryContext } from "../../formats/http-retry.ts";
 import { editJson } from "../../formats/json.ts";
@@ -6,8 +6,8 @@ import { formatAt } from "../../formats/request.ts";
 import { openAiResponses } from "../../formats/responses/request.ts";
 import { dig, isRecord, listOf, tryParse } from "../../util/values.ts";
 import { decompress, decompressStream, forNewBody, MAX_BODY_BYTES, readUpToLimit } from "./bodies.ts";
-import type { Pipeline } from "./deciders.ts";
-import { type Prepared, prepare } from "./model-request.ts";
+import { type PreparedRequest, prepare } from "./model-request.ts";
+import type { Pipeline } from "./pipeline.ts";
 import { editsAfterRefusal } from "./stored-responses.ts";
 import type { Incoming, Outgoing, RequestHead, UpstreamResponse } from "./upstream.ts";
 
@@ -15,8 +15,8 @@ import type { Incoming, Outgoing, RequestHead, UpstreamResponse } from "./upstre
 const SIDE_ROUTE = /\/(count_tokens|input_tokens|compact)\/?$/;
 /** Where Gemini, Cohere, Bedrock and OpenAI's old functions have their tools. */
 const TOOL_LISTS = [["tools"], ["toolConfig", "tools"], ["functions"]];
-/** A refusal names one call at a time. */
-const MOST_CORRECTIONS = 16;
+/** The provider's error names one call at a time. */
+const MAX_CORRECTIONS = 16;
 
 function send(body: Buffer, head: RequestHead, pipeline: Pipeline): Promise<UpstreamResponse> {
   return pipeline.forward({ ...head, headers: forNewBody(head.headers), body });
@@ -25,7 +25,7 @@ function send(body: Buffer, head: RequestHead, pipeline: Pipeline): Promise<Upst
 function senderFor(head: RequestHead, pipeline: Pipeline): RetryContext["send"] {
   return async (body, signal): Promise<ModelResponse> => {
     const headers = new Headers(head.headers);
-    // Under the same key the provider would give the same reply.
+    // With the same key, the provider would return the same reply.
     headers.delete("idempotency-key");
     const reply = await send(
       Buffer.from(body),
@@ -36,24 +36,24 @@ function senderFor(head: RequestHead, pipeline: Pipeline): RetryContext["send"] 
   };
 }
 
-async function* joined(start: Uint8Array, rest: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+async function* concatenated(start: Uint8Array, rest: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
   yield start;
   yield* rest;
 }
 
-async function checkWhole(
+async function checkUnstreamed(
   reply: UpstreamResponse,
-  asking: RetryContext,
+  retryContext: RetryContext,
   hangUp: AbortSignal,
   pipeline: Pipeline,
 ): Promise<Outgoing> {
   const source = reply.body.values();
   const body = await readUpToLimit(source);
-  if (body.length > MAX_BODY_BYTES) return { ...reply, body: joined(body, source) };
+  if (body.length > MAX_BODY_BYTES) return { ...reply, body: concatenated(body, source) };
   try {
     const bytes = decompress(body, reply.headers);
     const sent = bytes && isUtf8(bytes) ? bytes : new Uint8Array();
-    const checked = await checkBody(sent, asking, hangUp);
+    const checked = await checkBody(sent, retryContext, hangUp);
     if (checked !== sent) return { ...reply, headers: forNewBody(reply.headers), body: checked };
   } catch (error) {
     pipeline.onError("reply", error);
@@ -64,27 +64,27 @@ async function checkWhole(
 async function checkReply(
   sent: Promise<UpstreamResponse>,
   head: RequestHead,
-  reading: Prepared["asking"],
+  context: PreparedRequest["retryContext"],
   pipeline: Pipeline,
 ): Promise<Outgoing> {
   const reply = await sent;
-  if (!reading || reply.status !== 200 || SIDE_ROUTE.test(head.target.pathname)) return reply;
-  const asking = { ...reading, send: senderFor(head, pipeline) };
-  if (!isStreamed(reply, asking.request)) return checkWhole(reply, asking, head.signal, pipeline);
+  if (!context || reply.status !== 200 || SIDE_ROUTE.test(head.target.pathname)) return reply;
+  const retryContext = { ...context, send: senderFor(head, pipeline) };
+  if (!isStreamed(reply, retryContext.request)) return checkUnstreamed(reply, retryContext, head.signal, pipeline);
   const events = decompressStream(reply.body, reply.headers);
-  return events ? { ...reply, headers: forNewBody(reply.headers), body: checkStream(events, asking) } : reply;
+  return events ? { ...reply, headers: forNewBody(reply.headers), body: checkStream(events, retryContext) } : reply;
 }
 
-/** Sends a request again for as long as the provider's refusal says how to correct it. No model has run by then. */
-async function correcting(
+/** Corrects and resends a request for as long as the provider's 400 says what is wrong. No model has run by then. */
+async function resendUntilAccepted(
   sent: Promise<UpstreamResponse>,
   body: string,
   head: RequestHead,
-  { asking }: Prepared,
+  { retryContext }: PreparedRequest,
   pipeline: Pipeline,
 ): Promise<Outgoing> {
   let [reply, text] = [await sent, body];
-  for (let times = 0; reply.status === 400 && times < MOST_CORRECTIONS; times++) {
+  for (let times = 0; reply.status === 400 && times < MAX_CORRECTIONS; times++) {
     const refusal = await readUpToLimit(reply.body.values());
     const request = JSON.parse(text);
     const { history } = openAiResponses.read(request);
@@ -93,10 +93,10 @@ async function correcting(
     text = editJson(text, edits);
     reply = await send(Buffer.from(text), head, pipeline);
   }
-  return checkReply(Promise.resolve(reply), head, asking && { ...asking, body: () => text }, pipeline);
+  return checkReply(Promise.resolve(reply), head, retryContext && { ...retryContext, body: () => text }, pipeline);
 }
 
-/** It never waits for the provider, which would keep the parsed request for as long as the model thinks. */
+/** This function must not await the provider, or the parsed request would stay in memory until the model responds. */
 export async function exchange(incoming: Incoming, pipeline: Pipeline): Promise<Outgoing> {
   const { body: _body, ...head } = incoming;
   const { pathname } = head.target;
@@ -109,13 +109,14 @@ export async function exchange(incoming: Incoming, pipeline: Pipeline): Promise<
   for (const keys of format ? [["functions"]] : TOOL_LISTS)
     if (listOf(dig(body, ...keys)).length > 0) pipeline.onUnchecked(pathname);
 
-  let prepared: Prepared | undefined;
+  let prepared: PreparedRequest | undefined;
   try {
     prepared = format && (await prepare(incoming, [bytes, text, body], format, pipeline));
   } catch (error) {
     pipeline.onError("request", error);
   }
   const sent = prepared?.changed ? send(prepared.changed, head, pipeline) : pipeline.forward(incoming);
-  if (prepared?.isOutOfSight) return correcting(sent, prepared.changed?.toString() ?? text, head, prepared, pipeline);
-  return checkReply(sent, head, prepared?.asking, pipeline);
+  if (prepared?.namesUnknownResponse)
+    return resendUntilAccepted(sent, prepared.changed?.toString() ?? text, head, prepared, pipeline);
+  return checkReply(sent, head, prepared?.retryContext, pipeline);
 }

@@ -1,11 +1,15 @@
 // The proxy's HTTP server: it admits a request, reads its body, and writes the response of `exchange`.
+
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
+import { meansDisabled } from "../../state/config/environment.ts";
+import { filesUnder } from "../../state/files.ts";
 import { printable } from "../../util/terminal.ts";
 import { own } from "../../util/values.ts";
 import { VERSION } from "../../version.ts";
 import { collectGarbageIfDue, MAX_BODY_BYTES, readUpToLimit, waitForOwnTick } from "./bodies.ts";
+import { exchange } from "./exchange.ts";
 import {
   allowedOriginOf,
   answerPreflight,
@@ -19,9 +23,10 @@ import {
   TOO_MANY,
   unreachable,
 } from "./guards.ts";
-import { headersOf, type Incoming, isLoopback, type Outgoing, type RequestHead } from "./upstream.ts";
+import { createPipeline, type PipelineOptions } from "./pipeline.ts";
+import { forward, headersOf, type Incoming, isLoopback, type Outgoing, type RequestHead } from "./upstream.ts";
 
-export interface ServerOptions {
+interface ServerOptions {
   upstream: URL;
   address: string;
   /** 0 takes a free one. */
@@ -30,6 +35,12 @@ export interface ServerOptions {
   /** Gets the upstream's response. It throws only if the upstream cannot be reached. */
   exchange(request: Incoming): Promise<Outgoing>;
 }
+
+export type ProxyOptions = Omit<ServerOptions, "exchange"> &
+  Omit<PipelineOptions, "forward" | "files"> & {
+    /** The folder whose files a local client's session may open. */
+    workspace: string | undefined;
+  };
 
 export interface ProxyServer {
   url: string;
@@ -123,7 +134,7 @@ const LISTEN_FAULTS: Readonly<Record<string, string>> = {
 };
 
 /** It is built on `node:http` because `Bun.serve` adds headers, and prints the upstream's URL when a stream breaks. */
-export async function startServer(options: ServerOptions): Promise<ProxyServer> {
+async function startServer(options: ServerOptions): Promise<ProxyServer> {
   const { upstream, address, port } = options;
   const isEverywhere = address === "0.0.0.0" || address === "::";
   const host = isEverywhere ? "127.0.0.1" : address.includes(":") ? `[${address}]` : address;
@@ -146,4 +157,19 @@ export async function startServer(options: ServerOptions): Promise<ProxyServer> 
   }
   const url = `http://${host}:${(server.address() as AddressInfo).port}`;
   return { url, isShared: state.isShared, wasUsed: () => state.wasUsed };
+}
+
+export function startProxy({ address, port, allowedOrigins, ...options }: ProxyOptions): Promise<ProxyServer> {
+  const { upstream, workspace } = options;
+  // Any local program can send a history that claims to have read a file, so only files in the workspace are opened.
+  const files = workspace === undefined ? null : filesUnder(workspace);
+  const pipeline = createPipeline({ ...options, files, forward: (request) => forward(upstream, request) });
+  const isDisabled = meansDisabled(process.env.TOOL_REPAIR_DISABLE);
+  return startServer({
+    upstream,
+    address,
+    port,
+    allowedOrigins,
+    exchange: (request) => (isDisabled ? pipeline.forward(request) : exchange(request, pipeline)),
+  });
 }

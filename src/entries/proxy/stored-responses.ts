@@ -1,5 +1,6 @@
-// The Responses API can keep a conversation itself, as the model wrote it. A request then names its earlier part, and
-// must not answer a call that only we made, nor leave unanswered one that we stopped.
+// With the Responses API, the provider can store a conversation, and a request then only names it. The stored copy is
+// what the model wrote, without our changes. So requests are corrected: they must not answer a call that we recovered
+// from text, and must answer each call that we blocked.
 import { PREFIX } from "../../engine/fates.ts";
 import type { HistoryEntry, ResultEntry } from "../../formats/format.ts";
 import { recordsIn } from "../../formats/format.ts";
@@ -10,40 +11,40 @@ import { isClientCall, isOurItemId, OUR_ITEM_MARK, outputItem, userItem } from "
 import { NOT_RUN } from "../../formats/retry.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { listOf, textOf } from "../../util/values.ts";
-import type { Step } from "./conversations.ts";
-import { callsByResult } from "./turns.ts";
+import type { SavedReply } from "./conversations.ts";
+import { callsByResult } from "./history.ts";
 
-/** What a request that names a response has to know of it. */
+/** What we must know when a request names a stored response. */
 export interface StoredResponse {
-  step: Step;
-  /** The provider's id for the last of the replies that made it. */
+  saved: SavedReply;
+  /** The provider's id for the last of the replies that were joined into this response. */
   id: unknown;
   /** The calls that were recovered from its text. */
   addedIds: unknown[];
-  /** The results of the calls that were stopped, which the provider still waits for. */
-  owed: EventData[];
-  shown: Shown;
+  /** The results of the blocked calls, which the provider still expects. */
+  missingResults: EventData[];
+  seen: SeenTexts;
 }
 
-/** The user messages and results up to a response. `texts` is missing where they were not seen, or not kept. */
-export interface Shown {
+/** The user messages and results of one request, linked to those before it. `texts` is missing if unseen or evicted. */
+export interface SeenTexts {
   texts: string[] | undefined;
-  earlier: Shown | undefined;
+  earlier: SeenTexts | undefined;
 }
 
 const KEPT_RESPONSES = 20_000;
 const KEPT_CHARACTERS = 16_000_000;
 
-/** An id in no model's particular form says that we made it, also to a proxy that has just started. */
-const OUR_CALL = "call_tr_";
-export const markId = (id: string): string => id.replace(/^call(?=\w{10})/, OUR_CALL);
+/** Marks the call ids that we generate, so that even a restarted proxy knows them. Ids in a model's own form stay. */
+const OUR_CALL_PREFIX = "call_tr_";
+export const markId = (id: string): string => id.replace(/^call(?=\w{10})/, OUR_CALL_PREFIX);
 
-const RAN = `${PREFIX} The call in your last reply ran. Its result follows.`;
-const OWED = /No tool output found for (function|custom tool) call ([\w.:-]*\w)/;
+const RESULT_INTRO = `${PREFIX} The call in your last reply ran. Its result follows.`;
+const MISSING_RESULT = /No tool output found for (function|custom tool) call ([\w.:-]*\w)/;
 
-export function textsUpTo(shown: Shown): string[] | undefined {
+export function textsUpTo(seen: SeenTexts): string[] | undefined {
   const all: string[][] = [];
-  for (let each: Shown | undefined = shown; each; each = each.earlier) {
+  for (let each: SeenTexts | undefined = seen; each; each = each.earlier) {
     if (!each.texts) return undefined;
     all.push(each.texts);
   }
@@ -52,33 +53,33 @@ export function textsUpTo(shown: Shown): string[] | undefined {
 
 export class StoredResponses {
   private readonly byName = new RecentMap<unknown, StoredResponse>(KEPT_RESPONSES);
-  private readonly sizes = new Map<Shown, number>();
+  private readonly sizes = new Map<SeenTexts, number>();
   private characters = 0;
 
   get(name: string | undefined): StoredResponse | undefined {
     return name === undefined ? undefined : this.byName.get(name);
   }
 
-  /** It is filed under the first reply's id too, which a stream keeps to its end. */
-  add(attempts: readonly HttpAttempt[], step: Step, shown: Shown, conversation: string | undefined): void {
+  /** The response is also saved under the first reply's id, since that is the only id which a streaming client sees. */
+  add(attempts: readonly HttpAttempt[], saved: SavedReply, seen: SeenTexts, conversation: string | undefined): void {
     const last = attempts.at(-1) as HttpAttempt;
     const { reply, blockedCalls } = last;
     const calls = recordsIn(reply.output).filter(isClientCall);
     const unanswered = blockedCalls.size > 0 ? calls.filter(({ id }) => !isOurItemId(id)) : [];
     const response = {
-      step,
-      shown,
+      saved,
+      seen,
       id: reply.id,
       addedIds: calls.filter(({ id }) => isOurItemId(id)).map((call) => call.call_id),
-      owed: unanswered.map((call) => outputItem(call, last.resultOf(String(call.call_id)))),
+      missingResults: unanswered.map((call) => outputItem(call, last.resultOf(String(call.call_id)))),
     };
     for (const name of [conversation, attempts[0]?.reply.id, reply.id]) if (name) this.byName.set(name, response);
-    this.keep(shown);
+    this.keep(seen);
   }
 
-  private keep(shown: Shown): void {
-    const size = (shown.texts ?? []).reduce((sum, text) => sum + text.length, 100);
-    this.sizes.set(shown, size);
+  private keep(seen: SeenTexts): void {
+    const size = (seen.texts ?? []).reduce((sum, text) => sum + text.length, 100);
+    this.sizes.set(seen, size);
     this.characters += size;
     for (const [oldest, its] of this.sizes) {
       if (this.characters <= KEPT_CHARACTERS) break;
@@ -94,10 +95,10 @@ function prepend({ input }: EventData, items: EventData[]): JsonEdit[] {
   return [setTo(["input"], [...items, ...(textOf(input) ? [userItem(input)] : [])])];
 }
 
-/** Images and files stay as they are. */
+/** Turns the result of a recovered call into a user message. Images and files stay as they are. */
 export function asUserMessage(result: ResultEntry, content: unknown): JsonEdit {
   return result.asUserMessage(
-    Array.isArray(content) ? [{ type: "input_text", text: RAN }, ...content] : `${RAN}\n${content}`,
+    Array.isArray(content) ? [{ type: "input_text", text: RESULT_INTRO }, ...content] : `${RESULT_INTRO}\n${content}`,
   );
 }
 
@@ -110,21 +111,25 @@ function resultsWithoutCall(history: readonly HistoryEntry[]): ResultEntry[] {
 export function resultsOfAddedCalls(history: readonly HistoryEntry[], stored?: StoredResponse): Set<HistoryEntry> {
   const referenced = history.map((entry) => entry.kind === "reference" && entry.id.split(`_${OUR_ITEM_MARK}`)[1]);
   const added = new Set([...referenced, ...(stored?.addedIds ?? [])]);
-  return new Set(resultsWithoutCall(history).filter(({ id }) => added.has(id) || id.startsWith(OUR_CALL)));
+  return new Set(resultsWithoutCall(history).filter(({ id }) => added.has(id) || id.startsWith(OUR_CALL_PREFIX)));
 }
 
 export function editsForStored(body: EventData, history: readonly HistoryEntry[], stored?: StoredResponse): JsonEdit[] {
   const edits = history.flatMap((entry) => (entry.kind === "reference" && isOurItemId(entry.id) ? entry.remove() : []));
   if (!stored) return edits;
   const isRenamed = body.previous_response_id && body.previous_response_id !== stored.id;
-  // A response can be gone on from many times, but a conversation only once.
-  const owed = body.conversation ? stored.owed.splice(0) : stored.owed;
-  return [...edits, ...(isRenamed ? [setTo(["previous_response_id"], stored.id)] : []), ...prepend(body, owed)];
+  // Many requests can continue one response, and each needs the results. A conversation needs them only once.
+  const missingResults = body.conversation ? stored.missingResults.splice(0) : stored.missingResults;
+  return [
+    ...edits,
+    ...(isRenamed ? [setTo(["previous_response_id"], stored.id)] : []),
+    ...prepend(body, missingResults),
+  ];
 }
 
-/** For a response that this proxy does not know: the provider's refusal tells what another one did to it. */
+/** Corrects a request for a response that another proxy changed, from what the provider's error says is wrong. */
 export function editsAfterRefusal(refusal: string, body: EventData, history: readonly HistoryEntry[]): JsonEdit[] {
-  const [, kind, id] = OWED.exec(refusal) ?? [];
+  const [, kind, id] = MISSING_RESULT.exec(refusal) ?? [];
   const type = `${kind?.replace(" ", "_")}_call`;
   if (id) return prepend(body, [outputItem({ type, call_id: id }, NOT_RUN)]);
   const words = new Set(refusal.match(/[\w.:-]*\w/g));

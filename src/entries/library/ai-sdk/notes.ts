@@ -11,7 +11,7 @@ const KEY = "toolRepair";
 
 export interface CallNotes {
   note?: string | undefined;
-  /** It stands in place of `note` if the call fails. */
+  /** Replaces `note` if the call fails. */
   failureNote?: string | undefined;
   /** The call is the first since a nudge. */
   followsNudge?: boolean | undefined;
@@ -60,8 +60,8 @@ function withNote(result: Result, note: string): Result {
   return { ...result, output: { ...output, type, value: `${textOfResult(result)}\n\n${note}` } };
 }
 
-/** What a prompt tells of its conversation. */
-export interface Followed {
+/** What replaying a prompt has found. */
+export interface ReplayedPrompt {
   /** With each note added to its call's result. */
   prompt: Prompt;
   /** The texts of the user's messages and of the tools' results. */
@@ -70,15 +70,15 @@ export interface Followed {
   callCount: number;
 }
 
-/** Takes a new session through the conversation so far, which shows it loops and earlier nudges. */
-export async function followPrompt(sent: Prompt, session: Session, base: Turn): Promise<Followed> {
-  const followed: Followed = { prompt: [], history: [], promptId: "", callCount: 0 };
+/** Replays the conversation so far into a new session, so that it knows of loops and earlier nudges. */
+export async function replayPrompt(sent: Prompt, session: Session, base: Turn): Promise<ReplayedPrompt> {
+  const replayed: ReplayedPrompt = { prompt: [], history: [], promptId: "", callCount: 0 };
   const calls = new Map<string, OfType<PromptPart, "tool-call">>();
   const given = new Set<string | undefined>();
 
-  async function followResult(result: Result, turn: Turn): Promise<Result> {
+  async function replayResult(result: Result, turn: Turn): Promise<Result> {
     const [call, text] = [calls.get(result.toolCallId), textOfResult(result)];
-    followed.history.push(text);
+    replayed.history.push(text);
     const { type } = result.output;
     // A provider's own tool needs its result in its own form.
     const takesText =
@@ -95,22 +95,22 @@ export async function followPrompt(sent: Prompt, session: Session, base: Turn): 
 
   for (const [at, message] of sent.entries()) {
     if (message.role === "system") {
-      followed.prompt.push(message);
+      replayed.prompt.push(message);
       continue;
     }
-    if (message.role === "user") followed.promptId = `${at}`;
-    const turn = { ...base, ids: { prompt: followed.promptId, request: `past ${at}` } };
+    if (message.role === "user") replayed.promptId = `${at}`;
+    const turn = { ...base, ids: { prompt: replayed.promptId, request: `past ${at}` } };
     const parts: PromptPart[] = [];
     for (const part of message.content) {
-      if (part.type === "text" && message.role === "user") followed.history.push(part.text);
+      if (part.type === "text" && message.role === "user") replayed.history.push(part.text);
       if (part.type === "tool-call") {
         calls.set(part.toolCallId, part);
-        followed.callCount++;
+        replayed.callCount++;
         if (notesOn(part).followsNudge) await session.onReply({ content: "" }, turn);
       }
-      parts.push(part.type === "tool-result" ? await followResult(part, turn) : part);
+      parts.push(part.type === "tool-result" ? await replayResult(part, turn) : part);
     }
-    followed.prompt.push({ ...message, content: withoutNotes(parts) } as Prompt[number]);
+    replayed.prompt.push({ ...message, content: withoutNotes(parts) } as Prompt[number]);
   }
-  return followed;
+  return replayed;
 }

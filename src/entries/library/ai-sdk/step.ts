@@ -1,4 +1,4 @@
-// One step of `generateText` or `streamText`: a session of its own, joined to the stream layer.
+// One step of `generateText` or `streamText`. It has a session of its own, and connects the relay's callbacks to it.
 
 import { SdkAttempt } from "../../../formats/ai-sdk/reply.ts";
 import {
@@ -15,9 +15,9 @@ import type { Turn } from "../../../session/turn.ts";
 import { readTools } from "../../../state/schemas/tool-lists.ts";
 import { memorySession, reportCall, reportReply, turnOf } from "../memory-session.ts";
 import type { AdapterOptions } from "../types.ts";
-import { type CallNotes, type Followed, followPrompt, withNotes } from "./notes.ts";
+import { type CallNotes, type ReplayedPrompt, replayPrompt, withNotes } from "./notes.ts";
 
-export class Step {
+export class SdkStep {
   private readonly notes = new Map<string, CallNotes>();
   private replies = 0;
   private hasNudged = false;
@@ -27,10 +27,10 @@ export class Step {
     readonly params: CallOptions,
     private readonly session: Session,
     private readonly turn: Turn,
-    private readonly followed: Followed,
+    private readonly replayed: ReplayedPrompt,
   ) {}
 
-  static async start(options: AdapterOptions, params: CallOptions, model: Model): Promise<Step> {
+  static async start(options: AdapterOptions, params: CallOptions, model: Model): Promise<SdkStep> {
     const { provider, modelId, specificationVersion } = model;
     if (/^v[12]$/.test(specificationVersion))
       throw new TypeError("toolRepairMiddleware needs version 6 or later of `ai`");
@@ -42,35 +42,35 @@ export class Step {
       // The SDK validates each call itself, and a Zod schema may coerce what its JSON Schema does not allow.
       tools: { ...base.tools, offered: readTools(params.tools), runBy: "unknown-client" },
     };
-    return new Step(options, params, session, turn, await followPrompt(params.prompt, session, turn));
+    return new SdkStep(options, params, session, turn, await replayPrompt(params.prompt, session, turn));
   }
 
   get prompt(): Prompt {
-    return this.followed.prompt;
+    return this.replayed.prompt;
   }
 
-  newAttempt(canAsk: boolean): SdkAttempt {
-    const { promptId, history } = this.followed;
+  newAttempt(canRetry: boolean): SdkAttempt {
+    const { promptId, history } = this.replayed;
     const known: Turn = {
       ...this.turn,
       ids: { prompt: promptId, reply: `${this.replies++}`, request: "step" },
       limits: limitsOf(this.params),
       history: () => ({ messages: history, instructions: instructionsIn(this.params.prompt) }),
-      // Only at its end does a reply show whether it can be sent back.
       delivery: {
         canApply: () => true,
-        canAsk: () => canAsk,
+        canAsk: () => canRetry,
         canBlock: () => reply.canBeRetried,
         reportsResults: false,
       },
     };
+    // The response names its model only once it has begun.
     const turn = (): Turn => ({ ...known, origin: { ...known.origin, ...reply.served } });
     const callbacks = this.callbacksFor(turn, () => reply.hasOtherContent);
     const reply: SdkAttempt = new SdkAttempt(this.params, callbacks);
     return reply;
   }
 
-  /** Gives a call that goes out its notes to carry. */
+  /** Attaches our notes to a call that goes to the SDK. */
   annotate(part: ReplyPart): ReplyPart {
     if (part.type !== "tool-call" || part.providerExecuted) return part;
     const followsNudge = this.hasNudged;
@@ -82,8 +82,8 @@ export class Step {
     const { session, options } = this;
     return {
       model: this.turn.origin.model,
-      // A new id counts the conversation's calls, but those that the provider gave stay as they are.
-      takenIds: { size: this.followed.callCount, has: () => false },
+      // Generated ids count the conversation's calls. An id that the provider reuses stays.
+      takenIds: { size: this.replayed.callCount, has: () => false },
       beforeCall: (call) => session.beforeCall(call, turn()),
       onReply: async (reply) => {
         if (isLeftAlone()) return { action: "passed", calls: [], content: reply.content };

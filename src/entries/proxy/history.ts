@@ -1,17 +1,16 @@
-// The shape of a request's history: whose turn each entry is, what answers what, and digests to know it again by.
-
+// Helpers for a request's history: who wrote each entry, which call a result answers, and hashes to recognise it by.
 import type { CallEntry, HistoryEntry } from "../../formats/format.ts";
 import { identityOf } from "../../session/checker.ts";
 import { contentText } from "../../util/values.ts";
 
-/** Stands for a history up to one of its entries. */
-export type Digest = bigint | number;
+/** The hash of a call, or of a history up to one of its entries. */
+export type Hash = bigint | number;
 
-export const isModels = (entry: HistoryEntry | undefined): boolean =>
+export const isAssistant = (entry: HistoryEntry | undefined): boolean =>
   entry?.kind === "reply" || entry?.kind === "call" || entry?.kind === "reference";
 
 /** Providers stream nothing for a call without arguments, and clients keep that as `{}`. */
-export function identityDigest({ tool, arguments: text }: Pick<CallEntry, "tool" | "arguments">): Digest {
+export function hashOfCall({ tool, arguments: text }: Pick<CallEntry, "tool" | "arguments">): Hash {
   return Bun.hash(identityOf({ tool, arguments: text || "{}" }));
 }
 
@@ -21,7 +20,7 @@ export function callsByResult(history: readonly HistoryEntry[]): Map<HistoryEntr
   const latest = new Map<string, CallEntry>();
   let [reply, answered]: [CallEntry[], number] = [[], 0];
   for (const [at, entry] of history.entries()) {
-    if (isModels(entry) && !isModels(history[at - 1])) [reply, answered] = [[], 0];
+    if (isAssistant(entry) && !isAssistant(history[at - 1])) [reply, answered] = [[], 0];
     if (entry.kind === "call") {
       latest.set(entry.id, entry);
       reply.push(entry);
@@ -34,24 +33,30 @@ export function callsByResult(history: readonly HistoryEntry[]): Map<HistoryEntr
   return pairs;
 }
 
-/** Hosts put reminders and images into user messages too, but only the person speaks after a reply that has no call. */
+/**
+ * Whether an entry is a prompt that the user typed. Hosts also add user messages with reminders or images, but those
+ * follow a result or another user message.
+ */
 export function isPrompt(history: readonly HistoryEntry[], at: number): boolean {
-  return history[at]?.kind === "user" && (at === 0 || isModels(history[at - 1]));
+  return history[at]?.kind === "user" && (at === 0 || isAssistant(history[at - 1]));
 }
 
-/** Agents that name their session also shorten old results and move their reminders, so less of theirs counts. */
-function textFor(entry: HistoryEntry, isFirst: boolean, isNamed: boolean): string | undefined {
+/**
+ * Agents that name their session also shorten old results and move their reminders, so those are not hashed for them.
+ */
+function textToHash(entry: HistoryEntry, isFirst: boolean, isNamed: boolean): string | undefined {
   if (entry.kind === "reply") return undefined;
   if (entry.kind === "user") return isNamed && !isFirst ? undefined : contentText(entry.content);
   if (entry.kind === "call") return `${entry.id}\n${entry.tool}\n${entry.arguments}`;
   return entry.kind === "result" && !isNamed ? contentText(entry.content) : entry.id;
 }
 
-export function digestsOf(history: readonly HistoryEntry[], seed: Digest, isNamed: boolean): Digest[] {
-  let digest = seed;
+/** For each entry, the hash of the history up to it. `isNamed`: the client sent a session header. */
+export function hashesOf(history: readonly HistoryEntry[], seed: Hash, isNamed: boolean): Hash[] {
+  let hash = seed;
   return history.map((entry, at) => {
-    const text = textFor(entry, at === 0, isNamed);
-    if (text !== undefined) digest = Bun.hash(text, digest);
-    return digest;
+    const text = textToHash(entry, at === 0, isNamed);
+    if (text !== undefined) hash = Bun.hash(text, hash);
+    return hash;
   });
 }

@@ -1,17 +1,32 @@
+// The settings and state that all requests of one proxy share. `eval` uses a pipeline without a server.
 import { compileOnce } from "../../engine/schema/compile.ts";
+import type { Turn } from "../../session/turn.ts";
 import { type HostTools, newTurn } from "../../session/turn.ts";
-import { meansDisabled } from "../../state/config/environment.ts";
-import { type Files, filesUnder } from "../../state/files.ts";
+import type { Settings } from "../../state/config/settings.ts";
+import type { Files } from "../../state/files.ts";
 import { MemoryStore, type Store } from "../../state/store.ts";
 import type { WriteTelemetry } from "../../state/telemetry/recorder.ts";
 import { printable } from "../../util/terminal.ts";
 import { StoredSession } from "../stored-session.ts";
 import { Conversations } from "./conversations.ts";
-import { type Pipeline, recordError } from "./deciders.ts";
-import { exchange } from "./exchange.ts";
-import { type ProxyServer, type ServerOptions, startServer } from "./server.ts";
+import type { ProxiedHost } from "./proxied-host.ts";
 import { StoredResponses } from "./stored-responses.ts";
-import { forward } from "./upstream.ts";
+import type { Incoming, UpstreamResponse } from "./upstream.ts";
+
+export interface Pipeline {
+  upstream: URL;
+  /** Sends a request to the upstream. */
+  forward(request: Incoming): Promise<UpstreamResponse>;
+  settings: Settings;
+  proxied: ProxiedHost | undefined;
+  isUnknownClient: boolean;
+  conversations: Conversations;
+  stored: StoredResponses;
+  showNotice(notice: string, isOnCall?: boolean): void;
+  /** Called with the path of a request whose calls are not checked. */
+  onUnchecked(path: string): void;
+  onError(step: string, error: unknown): void;
+}
 
 export interface PipelineOptions
   extends Pick<Pipeline, "upstream" | "forward" | "settings" | "proxied" | "showNotice"> {
@@ -21,17 +36,11 @@ export interface PipelineOptions
   writeTelemetry?: WriteTelemetry;
 }
 
-export type ProxyOptions = Omit<ServerOptions, "exchange"> &
-  Omit<PipelineOptions, "forward" | "files"> & {
-    /** The folder whose files a local client's session may open. */
-    workspace: string | undefined;
-  };
-
-/** Stands for an agent that we do not know. */
+/** Used when the user names no host. */
 const ANY_HOST: HostTools = { name: "proxy", catalog: "proxy", builtIns: {} };
 
-/** A path can hold an id, and so be new each time. */
-const MOST_UNCHECKED_ROUTES = 10;
+/** A path can hold an id, and so differ in every request. The notices about such paths are limited. */
+const MAX_UNCHECKED_ROUTES = 10;
 
 export function createPipeline({ host = ANY_HOST, files, writeTelemetry, ...options }: PipelineOptions): Pipeline {
   const { upstream, settings, showNotice } = options;
@@ -45,7 +54,7 @@ export function createPipeline({ host = ANY_HOST, files, writeTelemetry, ...opti
     conversations: new Conversations(sessionFor, options.proxied),
     stored: new StoredResponses(),
     onUnchecked(path) {
-      if (unchecked.has(path) || unchecked.size >= MOST_UNCHECKED_ROUTES) return;
+      if (unchecked.has(path) || unchecked.size >= MAX_UNCHECKED_ROUTES) return;
       unchecked.add(path);
       showNotice(printable(`tool-repair: requests to ${path} offer tools in a form that is not checked`));
     },
@@ -53,17 +62,11 @@ export function createPipeline({ host = ANY_HOST, files, writeTelemetry, ...opti
   };
 }
 
-export function startProxy({ address, port, allowedOrigins, ...options }: ProxyOptions): Promise<ProxyServer> {
-  const { upstream, workspace } = options;
-  // Any local program can send a history that claims to have read a file, so its word counts only in the workspace.
-  const files = workspace === undefined ? null : filesUnder(workspace);
-  const pipeline = createPipeline({ ...options, files, forward: (request) => forward(upstream, request) });
-  const isDisabled = meansDisabled(process.env.TOOL_REPAIR_DISABLE);
-  return startServer({
-    upstream,
-    address,
-    port,
-    allowedOrigins,
-    exchange: (request) => (isDisabled ? pipeline.forward(request) : exchange(request, pipeline)),
-  });
+export function recordError(session: StoredSession, turn: Turn, step: string, name: string): void {
+  session.recorder.addEvent(
+    { event: "error", step, name },
+    { model: turn.origin.model, provider: turn.origin.servedBy },
+    turn.settings,
+  );
+  session.recorder.flush();
 }
