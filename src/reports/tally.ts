@@ -9,6 +9,7 @@ import { byRate, EVENT_COUNTS, isRanked, type ModelBreakdown, type Report, UNKNO
 
 /** One model at one provider. */
 interface Endpoint extends Counted, History {}
+type EndpointBucket = Bucket & { endpoint: Endpoint };
 
 /** An id that is in use for longer names no single conversation, so each of its days counts as a session. */
 const MAX_SESSION_DAYS = 7;
@@ -33,7 +34,8 @@ function firstRecentDay(buckets: readonly Bucket[]): number | undefined {
 export class Tally {
   /** By model, then by provider. */
   private readonly endpoints = new Map<string, Map<string, Endpoint>>();
-  private readonly byFacts = new Map<CallFacts, { endpoint: Endpoint; bucketsByDay: Map<number, Bucket> }>();
+  /** By facts, then by day. */
+  private readonly buckets = new Map<CallFacts, Map<number, EndpointBucket>>();
   /** By tool: whether its calls went unchecked in the last session that showed it. */
   private readonly lacksSchema = new Map<string, boolean>();
   private readonly filteredOutFacts = new Set<CallFacts>();
@@ -61,18 +63,18 @@ export class Tally {
         continue;
       }
       const day = Math.floor(time / DAY);
-      const { endpoint, bucket } = this.bucketOf(facts, day);
+      const bucket = this.bucketOf(facts, day);
       bucket.calls++;
       if (facts.fate && facts.fate !== "saved") uncorrected.set(facts.tool, bucket);
       // Without a schema a tool's good calls are unchecked, so its faults alone would make a rate of 100%.
       if (needsNoSchema(facts) && (this.lacksSchema.get(facts.tool) ?? this.lacksSchema.get(ANY_TOOL))) {
         bucket.faultsWithoutSchema++;
       } else if (facts.status !== "unchecked") {
-        let sessionDay = latest.get(endpoint);
+        let sessionDay = latest.get(bucket.endpoint);
         if (sessionDay?.day !== day) {
           sessionDay = { session: `${number} ${isOneSession || day}`, day, calls: 0, faults: [] };
-          latest.set(endpoint, sessionDay);
-          endpoint.sessionDays.push(sessionDay);
+          latest.set(bucket.endpoint, sessionDay);
+          bucket.endpoint.sessionDays.push(sessionDay);
         }
         sessionDay.calls++;
         if (facts.fate) sessionDay.faults.push(facts);
@@ -124,17 +126,14 @@ export class Tally {
         this.lacksSchema.set(tool, status === "unchecked").set(ANY_TOOL, status === "unchecked");
   }
 
-  private bucketOf(facts: CallFacts, day: number): { endpoint: Endpoint; bucket: Bucket } {
-    const { endpoint, bucketsByDay } =
-      this.byFacts.get(facts) ??
-      this.byFacts.getOrInsert(facts, { endpoint: this.endpointOf(facts), bucketsByDay: new Map() });
-    let bucket = bucketsByDay.get(day);
-    if (!bucket) {
-      bucket = { facts, day, calls: 0, correctedNextTry: 0, faultsWithoutSchema: 0 };
-      bucketsByDay.set(day, bucket);
-      endpoint.buckets.push(bucket);
-    }
-    return { endpoint, bucket };
+  private bucketOf(facts: CallFacts, day: number): EndpointBucket {
+    const byDay = this.buckets.get(facts) ?? this.buckets.getOrInsert(facts, new Map());
+    const known = byDay.get(day);
+    if (known) return known;
+    const endpoint = this.endpointOf(facts);
+    const bucket = { endpoint, facts, day, calls: 0, correctedNextTry: 0, faultsWithoutSchema: 0 };
+    endpoint.buckets.push(bucket);
+    return byDay.getOrInsert(day, bucket);
   }
 
   private endpointOf(names: Names): Endpoint {

@@ -12,7 +12,7 @@ console.log((await sandbox.cli(["stats", "--html", file])).stdout);
 const browser = await launchChromium();
 try {
   for (const colorScheme of ["light", "dark"]) {
-    const page = await browser.newPage({ colorScheme, viewport: { width: 1180, height: 1198 } });
+    const page = await browser.newPage({ colorScheme, viewport: { width: 1180, height: 1500 } });
     await page.goto(`${pathToFileURL(file).href}#model=sample-model-a`);
     await page.locator("h1").evaluate((heading) => heading.append(" (invented sample data)"));
     await page.screenshot({ path: join(ROOT, `docs/stats-${colorScheme}.png`) });

@@ -113,6 +113,11 @@ describe("a Claude Code transcript", () => {
     expect([total.unchecked, rules]).toMatchObject([1, [{ name: "tool-name", hostRefused: 1 }]]);
   });
 
+  test("but not for a tool that exists, as the refusal of its arguments shows", async () => {
+    const { total } = await withLog(transcript([{ ...REFUSED, name: "Tag" }])).scan();
+    expect(total).toMatchObject({ faults: 0, unchecked: 1, hostRefused: 1 });
+  });
+
   test("gives each of two calls with one id its own result", async () => {
     const [shape, first, refusal, second, answer] = parseLines(
       transcript([REFUSED, GOOD].map((call) => ({ ...call, id: "a" }))),

@@ -1,12 +1,15 @@
 import {
+  contentText,
   joinText,
   type LogFormat,
+  type LoggedReply,
   type LoggingHost,
+  type LogOrigin,
   ofType,
   type Replay,
+  type Timeline,
   timeOf,
 } from "../../reports/scan/log-format.ts";
-import { contentText, type LoggedReply, type LogOrigin, type Timeline } from "../../reports/scan/timeline.ts";
 import type { LogFacts } from "../../state/schemas/session-log.ts";
 import { fingerprint } from "../../util/read.ts";
 import { dig, isRecord, textOf, tryParse } from "../../util/values.ts";

@@ -1,12 +1,14 @@
 import {
+  contentText,
   joinText,
   type LogFormat,
   type LoggingHost,
+  type LogOrigin,
   ofType,
   type Replay,
+  type Timeline,
   timeOf,
 } from "../../reports/scan/log-format.ts";
-import { contentText, type LogOrigin, type Timeline } from "../../reports/scan/timeline.ts";
 import type { LogFacts } from "../../state/schemas/session-log.ts";
 import { dig, textOf } from "../../util/values.ts";
 import { olderVersions, sessionsFolder } from "./folders.ts";
@@ -59,7 +61,7 @@ class SessionReplay implements Replay {
     }
   }
 
-  /** A forked session starts with its parent's events: a counted number, or from version 2, up to a marker. */
+  /** A forked session starts with its parent's events: the first `seedLength`, or from version 2 all up to a marker. */
   private isInherited(event: unknown): boolean {
     if (dig(this.header, "isSeeded") !== true)
       return Number(dig(event, "seq")) < Number(dig(this.header, "seedLength"));
@@ -90,7 +92,7 @@ class SessionReplay implements Replay {
     this.timeline.addReply({ ...this.originOf(event), id: textOf(id), content, reasoning, cutOff, isBroken });
   }
 
-  /** The stream comes first: `tool/call` is after any repair, and after pi-ai has turned bad JSON into `{}`. */
+  /** The streamed text is preferred: `tool/call` is logged after any repair, and after pi-ai turned bad JSON into `{}`. */
   private readCall(event: unknown): void {
     const data = dig(event, "data");
     const tool = dig(data, "name");

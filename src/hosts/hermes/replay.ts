@@ -1,6 +1,5 @@
 import type { Database } from "bun:sqlite";
-import { type LogFormat, type Replay, timeOf } from "../../reports/scan/log-format.ts";
-import { contentText, type Timeline } from "../../reports/scan/timeline.ts";
+import { contentText, type LogFormat, type Replay, type Timeline, timeOf } from "../../reports/scan/log-format.ts";
 import type { HostTools } from "../../session/turn.ts";
 import type { LogFacts } from "../../state/schemas/session-log.ts";
 import { fingerprint } from "../../util/read.ts";
@@ -31,22 +30,22 @@ const REFUSAL =
   /^(?:Tool '.*' does not exist\.|Error: Invalid JSON arguments\.|\{"error": "\w+: missing required field)/;
 /** Marks content that is a list of blocks. */
 const BLOCKS = "\0json:";
-/** Stands for a reply that was still empty when Hermes gave up asking again. */
+/** What Hermes logs for a reply that was still empty when Hermes gave up asking again. */
 const EMPTY = "(empty)";
-/** Copies are written one after another, sooner than a model could answer. */
+/** A message that follows the last one this quickly may be a copy, since no model answers so fast. */
 const COPY_SECONDS = 0.05;
 
 const callsIn = ({ tool_calls }: MessageRow): unknown[] => listOf(tryParse(tool_calls ?? "[]"));
 
-/** The plugin adds such a call to a reply that it sends back, so that the model gets another turn. */
-function carriedNote(call: unknown): string | undefined {
+/** To give the model another turn, the plugin adds a dummy call to its reply. This gives the note in such a call. */
+function noteInDummyCall(call: unknown): string | undefined {
   return textOf(dig(tryParse(textOf(dig(call, "function", "arguments")) ?? "{}"), "tool_repair"));
 }
 
 /** The plugin adds a note to a result in JSON as its last field. */
 const withoutNote = (result: string): string => result.replace(/(?:, )?"tool_repair": "(?:[^"\\]|\\.)*"\}$/, "}");
 
-/** Compaction may shorten a call's arguments, so only its id stands for it. */
+/** Compaction may shorten a call's arguments, so a call is identified by its id alone. */
 const identityOf = (row: MessageRow): string =>
   fingerprint(JSON.stringify(row.tool_calls ? callsIn(row).map((call) => dig(call, "id")) : row.content));
 
@@ -83,7 +82,7 @@ class HistoryReplay implements Replay {
     if (row.role !== "assistant") return;
     const [model, provider, id] = [textOf(session.model), textOf(session.billing_provider), String(row.id)];
     const origin = { session: session.id, model, provider, time: timeOf(row.timestamp * 1000) };
-    const response = carriedNote(callsIn(row).at(-1));
+    const response = noteInDummyCall(callsIn(row).at(-1));
     const calls = response === undefined ? callsIn(row) : [];
     for (const call of calls) {
       const [tool = "", text = "{}"] = ["name", "arguments"].map((key) => textOf(dig(call, "function", key)));

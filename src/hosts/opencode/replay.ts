@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import type { LoggedCall, Timeline } from "../../reports/scan/log-format.ts";
 import {
   joinText,
   type LogFormat,
@@ -7,7 +8,6 @@ import {
   type Replay,
   timeOf,
 } from "../../reports/scan/log-format.ts";
-import type { LoggedCall, Timeline } from "../../reports/scan/timeline.ts";
 import type { HostTools } from "../../session/turn.ts";
 import { userHome } from "../../state/config/environment.ts";
 import type { LogFacts } from "../../state/schemas/session-log.ts";
@@ -23,8 +23,8 @@ const stateOf = (part: unknown, ...keys: string[]): unknown => dig(part, "state"
 const resultOf = (part: unknown): string | undefined => textOf(stateOf(part, "error") ?? stateOf(part, "output"));
 const isInvalid = (part: unknown): boolean => dig(part, "tool") === "invalid";
 
-/** The plugin adds such a call to a reply that it sends back, so that the model gets another turn. */
-function isStandIn(part: unknown): boolean {
+/** To give the model another turn, the plugin adds a dummy call to its reply. */
+function isDummyCall(part: unknown): boolean {
   return stateOf(part, "input", "tool") === "unknown" && stateOf(part, "input", "error") !== undefined;
 }
 
@@ -61,7 +61,7 @@ class HistoryReplay implements Replay {
     if (role !== "assistant") return;
     const [model, provider, finish] = ["modelID", "providerID", "finish"].map((key) => textOf(dig(info, key)));
     const origin = { session, model, provider, time: timeOf(dig(info, "time", "created")) };
-    const calls = ofType(parts, "tool").filter((part) => !isStandIn(part));
+    const calls = ofType(parts, "tool").filter((part) => !isDummyCall(part));
     for (const part of calls) {
       const status = stateOf(part, "status");
       // The input of a call that was interrupted may not have been stored.
@@ -72,7 +72,7 @@ class HistoryReplay implements Replay {
     }
     if (calls.length > 0 || dig(info, "summary") === true) return;
     const [content, reasoning] = finish ? [joinText(parts, "text"), joinText(parts, "reasoning")] : ["", ""];
-    const response = resultOf(parts.find(isStandIn));
+    const response = resultOf(parts.find(isDummyCall));
     const isBroken = dig(info, "error") !== undefined || !["stop", "length", "tool-calls"].includes(finish ?? "");
     this.timeline.addReply({ ...origin, id, content, reasoning, response, cutOff: finish === "length", isBroken });
   }

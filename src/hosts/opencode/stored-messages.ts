@@ -1,6 +1,6 @@
 // Reads the messages in the database of OpenCode 1 or 2, or Kilo, in the shape that version 1 gives them.
 import type { Database } from "bun:sqlite";
-import { contentText } from "../../reports/scan/timeline.ts";
+import { contentText } from "../../reports/scan/log-format.ts";
 import { dig, listOf, tryParse } from "../../util/values.ts";
 
 interface MessageRow {

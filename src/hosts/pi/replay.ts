@@ -1,5 +1,12 @@
-import { joinText, type LogFormat, ofType, type Replay, timeOf } from "../../reports/scan/log-format.ts";
-import { contentText, type Timeline } from "../../reports/scan/timeline.ts";
+import {
+  contentText,
+  joinText,
+  type LogFormat,
+  ofType,
+  type Replay,
+  type Timeline,
+  timeOf,
+} from "../../reports/scan/log-format.ts";
 import type { HostTools } from "../../session/turn.ts";
 import type { LogFacts } from "../../state/schemas/session-log.ts";
 import { schemasOfTools } from "../../state/schemas/tool-lists.ts";
@@ -10,7 +17,7 @@ const REFUSAL = /^(?:(?:Validation failed|Invalid arguments) for tool "|Tool \S*
 /** OpenClaw keeps its sessions in pi's format, and logs messages of its own as replies of these models. */
 const HOST_MODELS = ["delivery-mirror", "gateway-injected"];
 
-/** pi closes JSON that broke off. Some versions leave the text as it was streamed beside the result. */
+/** pi closes JSON that broke off. Some versions also log the text as it was streamed. */
 function isUnfinished(block: unknown): boolean {
   const streamed = textOf(dig(block, "partialJson") ?? dig(block, "partialArgs"));
   return streamed?.startsWith("{") === true && !streamed.trimEnd().endsWith("}");

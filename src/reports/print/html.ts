@@ -84,6 +84,6 @@ export function chart(title: string, plural: string, given: readonly Line[], all
     title,
     `<div class="chart"><canvas role="img" aria-label="${text(title)}"></canvas></div><script type="application/json">${data}</script>
 <div class="readout"><label>Day <input type="range" autocomplete="off" max="1e6" value="1e6"></label><output>Move the slider, or point at a day, for its figures. A line breaks where there were no checked calls.</output></div>
-<div class="legend"><p class="left-out" data-plural="${plural}"></p>${each(lines, key)}</div>`,
+<p class="aside left-out" data-plural="${plural}"></p><div class="legend">${each(lines, key)}</div>`,
   );
 }

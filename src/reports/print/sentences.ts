@@ -104,11 +104,6 @@ export function remarks(report: Report, scope: Scope): string[] {
   const repaired = kinds.filter(({ saved }) => saved > 0).sort((a, b) => b.saved - a.saved);
   const repairs = repaired.map(({ name, saved }) => `${name} (${whole(saved)})`);
   return keepSaid([
-    report.recentSince &&
-      `Recent days: ${faultRate(total.recent)} (${rateBasis(total.recent)}, ${spanOf(report.recentSince, report.days)})`,
-    scope === report && worstModel(report),
-    field &&
-      `Worst field${modelsOf(scope).length > 1 ? " of all models" : ""}: ${field.tool} ${fieldName(field.path)}, ${counted(field.faults, `${recently(report)}fault`)}`,
     repairs.length > 0 && `Repaired: ${listed(repairs, 3)}. To see whether repairs help, run \`tool-repair eval\``,
     calls("Not saved, though a safe repair exists", total.repairable - total.saved),
     calls("Refused by the host for their name or arguments", total.hostRefused),
@@ -118,6 +113,12 @@ export function remarks(report: Report, scope: Scope): string[] {
     scan &&
       scan.sessions > 0 &&
       `Sessions: ${whole(scan.sessions)}, of which ${whole(scan.endedOnStall)} ended on a stall and ${whole(scan.endedOnLeak)} on a call sent as text`,
+    // These come last, so that no figure above is taken for a recent one.
+    report.recentSince &&
+      `Recent days: ${faultRate(total.recent)} (${rateBasis(total.recent)}, ${spanOf(report.recentSince, report.days)})`,
+    scope === report && worstModel(report),
+    field &&
+      `Worst field${modelsOf(scope).length > 1 ? " of all models" : ""}: ${field.tool} ${fieldName(field.path)}, ${counted(field.faults, `${recently(report)}fault`)}`,
   ]);
 }
 

@@ -58,7 +58,7 @@ export function notesOn(rows: readonly Cell[][], note: Table["note"]): string[] 
   return keepSaid([
     note,
     hasMark("~") && `~: the rate rests on fewer than ${MIN_CALLS_TO_RANK} calls, and is not ranked.`,
-    hasMark("n/a") && "n/a: there was nothing to take a rate of.",
+    hasMark("n/a") && "n/a: there was nothing to base a rate on.",
   ]);
 }
 

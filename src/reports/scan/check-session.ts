@@ -16,8 +16,7 @@ import type { Action } from "../../state/telemetry/record.ts";
 import { fingerprint } from "../../util/read.ts";
 import { canonicalText, tryParse } from "../../util/values.ts";
 import type { LogContext } from "./log-files.ts";
-import type { LoggingHost } from "./log-format.ts";
-import type { LoggedCall, LoggedMessage, LoggedReply, LogOrigin } from "./timeline.ts";
+import type { LoggedCall, LoggedMessage, LoggedReply, LoggingHost } from "./log-format.ts";
 
 /** A logged call's outcome, and what the log shows was done about it. */
 export interface CheckedLoggedCall extends CheckedCall {
@@ -42,6 +41,8 @@ const HISTORY_LENGTH = 2 ** 20;
 /** A host's refusal stands within this many characters of a result's start, and our notes as near to its end. */
 const RESULT_EDGE = 2000;
 
+/** How hosts refuse a name. A refusal of the arguments shows that the tool exists. */
+const UNKNOWN_TOOL = /^.{0,200}(?:no such tool|not found|does not exist|unavailable tool|no tool named|unknown tool)/i;
 const CUT_OFF: Outcome = { status: "rejected", arguments: "", repairs: [], problems: [{ kind: "cut-off", path: "" }] };
 const isCutOff = ({ problems = [] }: Outcome): boolean => problems.some(({ kind }) => kind === "cut-off");
 
@@ -94,10 +95,8 @@ export class SessionChecker {
   }
 
   async call(logged: LoggedCall): Promise<Findings> {
-    const { tool, text, lacks, schema, result, copyKey } = logged;
-    const loggedSchema = (name: string): JsonSchema | undefined =>
-      (name === tool ? schema : undefined) ?? this.log.facts.tools.get(name);
-    const turn = this.turnOf(logged, loggedSchema, copyKey && "subagent");
+    const { tool, text, lacks, result } = logged;
+    const turn = this.turnOf(logged);
     const calls = [await this.check(logged, turn)];
     const events = this.answerToNudge(true);
     this.ending = undefined;
@@ -113,7 +112,7 @@ export class SessionChecker {
 
   /** A reply may hold calls as text. None of them ran, or the log would have it as a call. */
   async reply(logged: LoggedReply): Promise<Findings> {
-    const turn = this.turnOf(logged, (name) => this.log.facts.tools.get(name));
+    const turn = this.turnOf(logged);
     const tools = { ...turn.tools, offered: await this.tools() };
     const { outcome } = await this.session.onReply(logged, { ...turn, tools });
     const { status, stall, leak } = outcome;
@@ -125,14 +124,9 @@ export class SessionChecker {
     this.ending = leak ? "leak" : isStall ? "stall" : undefined;
     const action = wasSentBack ? "blocked" : "passed";
     const leaked = status === "rejected" ? [{ tool: outcome.tool ?? "", arguments: "", repairs: [] }] : outcome.calls;
-    const calls = leaked.map(
-      ({ repairs, ...call }): CheckedLoggedCall => ({
-        call,
-        outcome: { ...call, status, repairs },
-        action,
-        leak: true,
-      }),
-    );
+    const calls: CheckedLoggedCall[] = [];
+    for (const { repairs, ...call } of leaked)
+      calls.push({ call, outcome: { ...call, status, repairs }, action, leak: true });
     return { calls, events };
   }
 
@@ -149,8 +143,8 @@ export class SessionChecker {
     if (logged.cutOff || (isUnread && isCutOff((await checkWith({ isValidated: true })).outcome)))
       return { ...checked, outcome: CUT_OFF, action: actionOf(logged, host, CUT_OFF) };
 
-    if (action === "host-refused" && !checked.found) {
-      // Only a refusal shows that the name was wrong, since a log need not list every tool.
+    if (action === "host-refused" && !checked.found && UNKNOWN_TOOL.test(logged.result?.text ?? "")) {
+      // Only such a refusal shows that the name was wrong, since a log need not list every tool.
       const renamed = await checkWith({ offered: await this.tools() });
       if (renamed.outcome.tool !== undefined) return { ...renamed, action };
     }
@@ -184,19 +178,18 @@ export class SessionChecker {
     return [...new Set(names)].map((name) => ({ name }));
   }
 
-  private turnOf(
-    { provider, model }: LogOrigin,
-    loggedSchema: (tool: string) => JsonSchema | undefined,
-    agent?: string,
-  ): Turn {
+  private turnOf(logged: LoggedCall | LoggedReply): Turn {
+    const call = logged.type === "call" ? logged : undefined;
+    const loggedSchema = (tool: string): JsonSchema | undefined =>
+      (tool === call?.tool ? call.schema : undefined) ?? this.log.facts.tools.get(tool);
     const lookUp: Tools["lookUp"] = async () => {
       const catalog = await this.lookup.read([]);
       return { ...catalog, find: (tool) => catalog.find(tool, loggedSchema(tool)) };
     };
     return {
       settings: this.settings,
-      origin: { provider, model },
-      ids: { agent, prompt: String(this.prompts) },
+      origin: { provider: logged.provider, model: logged.model },
+      ids: { agent: call?.copyKey && "subagent", prompt: String(this.prompts) },
       tools: { lookUp },
       limits: {},
       history: () => ({ messages: this.history, instructions: [] }),

@@ -6,7 +6,7 @@ import { causeOf } from "../../util/read.ts";
 import { FactsCache, sessionKey } from "../call.ts";
 import { LineJoiner } from "../join-lines.ts";
 
-const BATCH = 1000;
+const RECORDS_PER_WRITE = 1000;
 /** A call recovered from text gets its id after it was recorded, so only its time tells which logged call it is. */
 const RECOVERY_MS = 60_000;
 
@@ -49,7 +49,7 @@ function unrecorded(candidates: Candidate[], recorded: readonly number[]): Candi
   return [...left, ...candidates.slice(at)];
 }
 
-/** Adds to the telemetry the calls that it lacks. An id alone does not tell, since some providers reuse theirs. */
+/** Adds to the telemetry the calls that it lacks. An id alone cannot show that, since some providers reuse ids. */
 export class Importer {
   added = 0;
   /** By group: the times of the hooks' calls, and the logged calls that may be the same. */
@@ -108,8 +108,13 @@ export class Importer {
     const same = recovered.findIndex((recoveredAt) => Math.abs(recoveredAt - time) < RECOVERY_MS);
     if (same >= 0) recovered.splice(same, 1);
     if (same >= 0 || !isWanted) return;
-    const use = countUp(this.imported, group) + (this.recorded.get(group)?.length ?? 0);
-    if (this.waiting.push(use === 1 ? record : { ...record, callId: `${record.callId}#${use}` }) >= BATCH) this.flush();
+    // Calls with one id are numbered, so that `stats` keeps them apart.
+    const number = countUp(this.imported, group) + (this.recorded.get(group)?.length ?? 0);
+    if (
+      this.waiting.push(number === 1 ? record : { ...record, callId: `${record.callId}#${number}` }) >=
+      RECORDS_PER_WRITE
+    )
+      this.flush();
   }
 
   private flush(): void {

@@ -9,7 +9,7 @@ import { linesWith, readLogChunks } from "../../util/log-chunks.ts";
 import { causeOf } from "../../util/read.ts";
 import { isRecord, tryParse } from "../../util/values.ts";
 import type { LogFormat, LoggingHost } from "./log-format.ts";
-import { type LogEntry, Timeline } from "./timeline.ts";
+import { type LogEntry, Timeline } from "./log-format.ts";
 
 export interface LogFile {
   path: string;

@@ -11,9 +11,8 @@ import { Tally } from "../tally.ts";
 import { type CheckedLoggedCall, SessionChecker } from "./check-session.ts";
 import type { Importer } from "./importer.ts";
 import { cannotRead, findLogs, type LogContext, type LogFile, readLog } from "./log-files.ts";
-import type { LogFormat } from "./log-format.ts";
+import type { LogEntry, LogFormat, LoggedCall, LoggedReply } from "./log-format.ts";
 import { RecurringNames, RetryLoops } from "./patterns.ts";
-import type { LogEntry, LoggedCall, LoggedReply } from "./timeline.ts";
 
 export interface ScanRequest {
   paths: readonly string[];
