@@ -2,18 +2,8 @@
 import { type CallFacts, NO_RULE } from "./call.ts";
 import { withRates } from "./events.ts";
 import { dayName } from "./filters.ts";
-import type {
-  Breakdown,
-  Counts,
-  EventCounts,
-  EventFigures,
-  FieldRow,
-  Figures,
-  KindRow,
-  Ranked,
-  Row,
-} from "./report.ts";
-import { COUNTS, checkedShare, EVENT_COUNTS, zeros } from "./report.ts";
+import type { Breakdown, Counts, EventCounts, EventFigures, FieldRow, Figures, KindRow, Row } from "./report.ts";
+import { COUNTS, checkedShare, EVENT_COUNTS, type Ranked, type Share, zeros } from "./report.ts";
 
 /** The calls of one day that have the same facts. */
 export interface Bucket {
@@ -84,12 +74,9 @@ function kindRows(buckets: readonly Bucket[]): KindRow[] {
   const groups = groupsOf(buckets, ({ kinds }) => kinds);
   return rowsOf(groups).map((row) => {
     const days = dayRows(groups.get(row.name) ?? []);
-    const faultsByDay = Object.fromEntries(days.map((day) => [day.name, day.faults]));
-    return {
-      ...row,
-      faultsByDay,
-      checkedFaultsByDay: Object.fromEntries(days.map((day) => [day.name, checkedShare(day).faults])),
-    };
+    const byDay = (faultsOf: (day: Row) => Share): Record<string, number> =>
+      Object.fromEntries(days.map((day) => [day.name, faultsOf(day).faults]));
+    return { ...row, faultsByDay: byDay((day) => day), checkedFaultsByDay: byDay(checkedShare) };
   });
 }
 

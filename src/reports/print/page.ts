@@ -1,21 +1,12 @@
 import chartScript from "chart.js/dist/chart.umd.min.js" with { type: "text" };
 import { printableJson } from "../../util/terminal.ts";
 import { DAY, dayName } from "../filters.ts";
-import {
-  byRate,
-  type Change,
-  checkedCalls,
-  checkedShare,
-  type ProviderRow,
-  type Report,
-  type Row,
-  UNKNOWN,
-} from "../report.ts";
+import { byRate, checkedCalls, checkedShare, type Report, type Row, UNKNOWN } from "../report.ts";
 import { type Line, runCharts, runPanels, runTables } from "./browser.ts";
 import { addressOf, breakable, callout, chart, each, modelLink, section, sentence, table, text } from "./html.ts";
 import styles from "./page.css" with { type: "text" };
 import * as say from "./sentences.ts";
-import { DETAILS, FATES, kindGrid, type Table, tablesOf } from "./tables.ts";
+import { DETAILS, FATES, kindGrid, modelRows, type Table, tablesOf } from "./tables.ts";
 import { HEADINGS, MEANINGS, whole } from "./wording.ts";
 
 const FIRST_ROWS = 10;
@@ -43,44 +34,30 @@ function answer(report: Report, scope: say.Scope): string {
   return `${callout(say.uncheckedCalls(report, scope))}${total.calls > 0 ? `<dl class="answer">${rate}${fates}</dl>` : ""}${each(say.remarks(report, scope), remark)}`;
 }
 
+function lineOf(label: string, days: Row[], hasRisen: boolean, faultsByDay?: Record<string, number>): Line {
+  const faultsOn = (day: Row): number => (faultsByDay ? (faultsByDay[day.name] ?? 0) : checkedShare(day).faults);
+  const checked = days.filter(checkedCalls);
+  return { label, hasRisen, points: checked.map((day) => [day.name, faultsOn(day), checkedCalls(day)]) };
+}
+
 /** The view of all models compares the models, and a model's view compares its providers. */
-function comparedIn(scope: say.Scope): ProviderRow[] {
-  const rows =
-    "models" in scope ? scope.models.map(({ total, ...model }) => ({ ...model, ...total })) : scope.providers;
-  return rows.toSorted(byRate);
-}
-
-function rateChart(scope: say.Scope, rises: readonly Change[], all: boolean): string {
-  const subject = "models" in scope ? "model" : "provider";
-  const lines = comparedIn(scope).map(
-    ({ name, days }): Line => ({
-      label: name === UNKNOWN && "name" in scope && scope.providers.length === 1 ? scope.name : name,
-      points: days.filter(checkedCalls).map((day) => [day.name, checkedShare(day).faults, checkedCalls(day)]),
-      hasRisen: rises.some((rise) => rise[subject] === name),
-    }),
-  );
-  return chart("Fault rate by day (UTC)", `${subject}s`, lines, all);
-}
-
-function kindChart({ kinds, days }: say.Scope, rises: readonly Change[], all: boolean): string {
-  const lines = kinds.map(
-    ({ name, checkedFaultsByDay }): Line => ({
-      label: name,
-      points: days.filter(checkedCalls).map((day) => [day.name, checkedFaultsByDay[day.name] ?? 0, checkedCalls(day)]),
-      hasRisen: rises.some((rise) => rise.kinds[0] === name),
-    }),
-  );
-  return chart("Kinds of fault by day (UTC)", "kinds", lines, all);
-}
-
 function panel(report: Report, scope: say.Scope, all: boolean): string {
   const isOverview = "models" in scope;
   const tables = tablesOf(report, scope, ["faults", ...FATES]);
   const short = (rows: Table): string => table(rows, all ? undefined : FIRST_ROWS);
   const leaks = say.leakAdvice(report, scope);
   const rises = report.changes.filter(({ model }) => isOverview || model === scope.name);
-  const compared = comparedIn(scope);
+  const subject = isOverview ? "model" : "provider";
+  const compared = isOverview ? modelRows(scope) : scope.providers.toSorted(byRate);
   const providers = scope.providers.some(({ name }) => name !== UNKNOWN) && short(tables.provider);
+  const risen = rises.map((rise) => rise[subject]);
+  const rateLines = compared.map(({ name, days }) =>
+    lineOf(isOverview || providers ? name : scope.name, days, risen.includes(name)),
+  );
+  const risenKinds = rises.map(({ kinds }) => kinds[0]);
+  const kindLines = scope.kinds.map(({ name, checkedFaultsByDay }) =>
+    lineOf(name, scope.days, risenKinds.includes(name), checkedFaultsByDay),
+  );
   const config = isOverview && scope.scan?.suggestedConfig;
   const details = each(DETAILS, (name) => figure(HEADINGS[name], whole(scope.total[name]), MEANINGS[name]));
   const parts = [
@@ -90,9 +67,9 @@ function panel(report: Report, scope: say.Scope, all: boolean): string {
     callout([...say.changeSentences(report, scope), ...leaks.earlier], "What changed"),
     callout(leaks.now, "Check the server"),
     isOverview ? table(tables.model) : providers,
-    rateChart(scope, rises, all),
+    chart("Fault rate by day (UTC)", `${subject}s`, rateLines, all),
     isOverview && short(tables.acrossProviders),
-    kindChart(scope, rises, all),
+    chart("Kinds of fault by day (UTC)", "kinds", kindLines, all),
     short(tables.kind),
     compared.length > 1 && short(kindGrid(isOverview ? "Model" : "Provider", compared, scope.kinds, all)),
     short(tables.stall),

@@ -113,6 +113,11 @@ export function kindGrid(
   return tableOf(title, kinds.length > 0 ? rows.filter(checkedCalls) : [], columns, { note, isHeatMap: true });
 }
 
+export const modelRows = (scope: Scope): (ProviderRow & Pick<Scope, "providers">)[] =>
+  modelsOf(scope)
+    .map(({ total, ...model }) => ({ ...model, ...total }))
+    .sort(byRate);
+
 type Tables = Record<TableName | "acrossProviders", Table>;
 
 /** `figures` follow the columns of calls and fault rates. */
@@ -124,8 +129,8 @@ export function tablesOf({ recentSince }: Report, scope: Scope, figures: FigureN
   // Every call of a kind or rule is a fault, so a rate would say nothing.
   const ofFaults = columnsOf(["faults", ...FATES, "correctedNextTry"]);
   const byFaults = { sortedBy: HEADINGS.faults };
-  const models = modelsOf(scope).map(({ total, ...model }) => ({ ...model, ...total }));
-  const endpoints = models.sort(byRate).map(({ name, providers }) => providers.map((row) => ({ ...row, model: name })));
+  const models = modelRows(scope);
+  const endpoints = models.map(({ name, providers }) => providers.map((row) => ({ ...row, model: name })));
   const compared = endpoints.flatMap((rows) => (rows.length > 1 ? rows.sort(byRate) : []));
   const providers = scope.providers.toSorted(byRate);
   const note = models.length > 1 && providers.length > 1 && MIXED_MODELS;
