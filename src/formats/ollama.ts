@@ -4,15 +4,22 @@ import { dig, isRecord, listOf, textOf } from "../util/values.ts";
 import { JSON_LINES } from "./byte-stream.ts";
 import { addPiece, addToMessages, joinMessages, piecesAfter, withText } from "./chat/reply.ts";
 import { chatHistory, chatTools } from "./chat/request.ts";
-import type { Assembler, ReplyFormat } from "./format.ts";
-import { endsInPrefill, type Format, instructionsIn, isStructured, withResponseInfo } from "./format.ts";
+import {
+  type Assembler,
+  endsInPrefill,
+  type Format,
+  instructionsIn,
+  isStructured,
+  type ReplyFormat,
+  withResponseInfo,
+} from "./format.ts";
 import { type EventData, inputText, parseData } from "./json.ts";
 import { addedBy, type Codec, type Part } from "./parts.ts";
 
 const TEXT_FIELDS = { reasoning: "thinking", text: "content" } as const;
 
 /** Older servers give a call no id, and its place in the reply stands for one. */
-export function ollamaCallId(call: unknown, position: number): string {
+function ollamaCallId(call: unknown, position: number): string {
   return textOf(dig(call, "id")) ?? `#${position}`;
 }
 
@@ -21,7 +28,7 @@ function toolCallOf({ id, tool: name, arguments: text }: CallWithId, sent?: unkn
   return { ...(sent as object), ...(!id.startsWith("#") && { id }), function: called };
 }
 
-export function ollamaCodec(): Codec<EventData> {
+function ollamaCodec(): Codec<EventData> {
   let latest: EventData = {};
   let calls = 0;
   return withResponseInfo({

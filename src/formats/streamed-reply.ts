@@ -5,8 +5,8 @@ import { Holdback } from "../engine/replies/scanner.ts";
 import type { CallWithId } from "../engine/types.ts";
 import type { CallDecision, ReplyDecision } from "../session/decision.ts";
 import { isObjectWithFields } from "../util/values.ts";
-import type { BlockKey, TextPart } from "./parts.ts";
 import {
+  type BlockKey,
   type CallPart,
   type Changes,
   type FinishPart,
@@ -14,6 +14,7 @@ import {
   type RelayCallbacks,
   reportError,
   type Served,
+  type TextPart,
 } from "./parts.ts";
 
 /** A reply's text, or its reasoning, across all of its blocks. */

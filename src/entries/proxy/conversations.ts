@@ -61,9 +61,7 @@ export class Conversation {
     this.notes = new Map(sources.flatMap((source) => [...(source?.notes ?? [])]));
   }
 
-  /**
-   * Reports each new result to the session: by its ticket if this proxy checked the call, and otherwise with the call.
-   */
+  /** Reports each new result to the session: by its ticket if this proxy checked the call, or else with the call. */
   async readResults(results: NewResults, turn: Turn, host: ProxiedHost | undefined): Promise<void> {
     const { history, hashes, from } = results;
     const calls = callsByResult(history);
@@ -148,7 +146,7 @@ function matcherFor(history: readonly HistoryEntry[], start: number, isNamed: bo
     entry.kind === "call" && !entry.opaque ? { id: entry.id, callHash: hashOfCall(entry) } : [],
   );
   if (calls.length === 0) return ({ sentCalls }) => sentCalls.length === 0;
-  // Claude Code keeps a call with the defaults that it has filled in.
+  // In a named session the id is enough, because Claude Code adds defaults to the arguments of past calls.
   const isSameCall = (call: (typeof calls)[number], { id, callHash }: CallRecord): boolean =>
     call.id ? id === call.id && (isNamed || callHash === call.callHash) : callHash === call.callHash;
   return ({ sentCalls }) => calls.every((call) => sentCalls.some((each) => isSameCall(call, each)));
@@ -158,9 +156,7 @@ export class Conversations {
   private readonly open = new RecentMap<string, Conversation>(KEPT_CONVERSATIONS);
   private readonly savedReplies = new RecentMap<Hash, SavedReply[]>(KEPT_HISTORIES);
 
-  /**
-   * A cache of replayed histories. A resent request, or a batch with one prefix, brings the same history many times.
-   */
+  /** Caches replayed histories, since a resent request or a batch with one prefix brings the same one many times. */
   private readonly replays = new RecentMap<Hash, Promise<[Conversation, Store]>>(KEPT_REPLAYS);
 
   constructor(
@@ -171,18 +167,18 @@ export class Conversations {
   /** Finds or starts a request's conversation, and reports the new results to its session. */
   async locate(history: readonly HistoryEntry[], client: Client, turn: Turn): Promise<Position> {
     const { name, isRemote, earlier } = client;
+    const isNamed = name !== undefined;
     const seed = Bun.hash(JSON.stringify([name, isRemote, earlier?.id]));
-    const hashes = hashesOf(history, seed, name !== undefined);
-    const [saved, start] = earlier
-      ? [earlier.saved, 0]
-      : this.latestSavedReply(history, [seed, ...hashes], name !== undefined);
+    const hashes = hashesOf(history, seed, isNamed);
+    const [saved, start] = earlier ? [earlier.saved, 0] : this.latestSavedReply(history, [seed, ...hashes], isNamed);
     if (saved) saved.isContinued = true;
     const known = this.open.get(saved?.conversation ?? "");
     const firstUnread = known?.lastResultHash === undefined ? 0 : hashes.indexOf(known.lastResultHash) + 1;
     const results = { history, hashes, from: 0, sentCalls: [], earlierPrompts: earlier?.saved?.prompts ?? 0 };
     const position = { hashes, key: hashes.at(-1) ?? seed, earlierPrompts: results.earlierPrompts };
+    // The conversation goes on unless its session has seen a result that this history lacks.
     if (saved && known && (known.lastResultHash === saved.lastResultHash || firstUnread > 0)) {
-      this.open.set(saved.conversation, known);
+      this.open.set(saved.conversation, known); // Marks it as recently used.
       const sentCalls = firstUnread <= start ? saved.sentCalls : [];
       await known.readResults({ ...results, from: Math.max(start, firstUnread), sentCalls }, turn, this.host);
       return { ...position, id: saved.conversation, conversation: known };
@@ -194,12 +190,10 @@ export class Conversations {
       .update(name ?? id)
       .digest("hex")
       .slice(0, 32);
-    const exact = Bun.hash(
-      `${turn.origin.model}`,
-      (name === undefined ? hashes : hashesOf(history, seed, false)).at(-1),
-    );
-    const replay = this.replays.get(exact) ?? this.replay(results, session, isRemote, turn);
-    this.replays.set(exact, replay);
+    const exactHashes = isNamed ? hashesOf(history, seed, false) : hashes;
+    const cacheKey = Bun.hash(`${turn.origin.model}`, exactHashes.at(-1));
+    const replay = this.replays.get(cacheKey) ?? this.replay(results, session, isRemote, turn);
+    this.replays.set(cacheKey, replay);
     const [replayed, store] = await replay;
     const conversation = new Conversation(this.sessionFor(session, isRemote, new LayeredStore(store)), replayed, known);
     this.open.set(id, conversation);
@@ -219,10 +213,7 @@ export class Conversations {
     return [conversation, store];
   }
 
-  /**
-   * The latest reply in the history that we saved, and its index. `before` has the hash of the history before each
-   * entry.
-   */
+  /** The latest saved reply in a history, and its index. `before` has the hash of the history before each entry. */
   private latestSavedReply(
     history: readonly HistoryEntry[],
     before: Hash[],
@@ -234,8 +225,7 @@ export class Conversations {
       const savedReplies = candidates ? candidates.filter(matcherFor(history, at, isNamed)) : [];
       if (savedReplies.length === 0) continue;
       const uncontinued = savedReplies.filter(({ isContinued }) => !isContinued);
-      // Two conversations match this history but got different repairs. Start a new one, so that notes are not mixed
-      // up.
+      // If two conversations match but got different repairs, a new one is started, so that notes are not mixed up.
       if (uncontinued.some(({ decisionsHash }) => decisionsHash !== uncontinued[0]?.decisionsHash)) break;
       const isOnThisBranch = ({ conversation }: SavedReply): boolean =>
         before.includes(this.open.get(conversation)?.lastResultHash ?? -1);

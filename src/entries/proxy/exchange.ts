@@ -27,12 +27,12 @@ function senderFor(head: RequestHead, pipeline: Pipeline): RetryContext["send"] 
     const headers = new Headers(head.headers);
     // With the same key, the provider would return the same reply.
     headers.delete("idempotency-key");
-    const reply = await send(
+    const response = await send(
       Buffer.from(body),
       { ...head, headers, signal: AbortSignal.any([head.signal, signal]) },
       pipeline,
     );
-    return { ...reply, body: decompressStream(reply.body, reply.headers) ?? reply.body };
+    return { ...response, body: decompressStream(response.body, response.headers) ?? response.body };
   };
 }
 
@@ -42,37 +42,40 @@ async function* concatenated(start: Uint8Array, rest: AsyncIterable<Uint8Array>)
 }
 
 async function checkUnstreamed(
-  reply: UpstreamResponse,
+  response: UpstreamResponse,
   retryContext: RetryContext,
-  hangUp: AbortSignal,
+  signal: AbortSignal,
   pipeline: Pipeline,
 ): Promise<Outgoing> {
-  const source = reply.body.values();
+  const source = response.body.values();
   const body = await readUpToLimit(source);
-  if (body.length > MAX_BODY_BYTES) return { ...reply, body: concatenated(body, source) };
+  if (body.length > MAX_BODY_BYTES) return { ...response, body: concatenated(body, source) };
   try {
-    const bytes = decompress(body, reply.headers);
+    const bytes = decompress(body, response.headers);
     const sent = bytes && isUtf8(bytes) ? bytes : new Uint8Array();
-    const checked = await checkBody(sent, retryContext, hangUp);
-    if (checked !== sent) return { ...reply, headers: forNewBody(reply.headers), body: checked };
+    const checked = await checkBody(sent, retryContext, signal);
+    if (checked !== sent) return { ...response, headers: forNewBody(response.headers), body: checked };
   } catch (error) {
     pipeline.onError("reply", error);
   }
-  return { ...reply, body };
+  return { ...response, body };
 }
 
-async function checkReply(
+async function checkResponse(
   sent: Promise<UpstreamResponse>,
   head: RequestHead,
   context: PreparedRequest["retryContext"],
   pipeline: Pipeline,
 ): Promise<Outgoing> {
-  const reply = await sent;
-  if (!context || reply.status !== 200 || SIDE_ROUTE.test(head.target.pathname)) return reply;
+  const response = await sent;
+  if (!context || response.status !== 200 || SIDE_ROUTE.test(head.target.pathname)) return response;
   const retryContext = { ...context, send: senderFor(head, pipeline) };
-  if (!isStreamed(reply, retryContext.request)) return checkUnstreamed(reply, retryContext, head.signal, pipeline);
-  const events = decompressStream(reply.body, reply.headers);
-  return events ? { ...reply, headers: forNewBody(reply.headers), body: checkStream(events, retryContext) } : reply;
+  if (!isStreamed(response, retryContext.request))
+    return checkUnstreamed(response, retryContext, head.signal, pipeline);
+  const events = decompressStream(response.body, response.headers);
+  return events
+    ? { ...response, headers: forNewBody(response.headers), body: checkStream(events, retryContext) }
+    : response;
 }
 
 /** Corrects and resends a request for as long as the provider's 400 says what is wrong. No model has run by then. */
@@ -83,17 +86,22 @@ async function resendUntilAccepted(
   { retryContext }: PreparedRequest,
   pipeline: Pipeline,
 ): Promise<Outgoing> {
-  let [reply, text] = [await sent, body];
-  for (let times = 0; reply.status === 400 && times < MAX_CORRECTIONS; times++) {
-    const refusal = await readUpToLimit(reply.body.values());
+  let [response, text] = [await sent, body];
+  for (let times = 0; response.status === 400 && times < MAX_CORRECTIONS; times++) {
+    const refusal = await readUpToLimit(response.body.values());
     const request = JSON.parse(text);
     const { history } = openAiResponses.read(request);
-    const edits = editsAfterRefusal(String(decompress(refusal, reply.headers)), request, history);
-    if (edits.length === 0) return { ...reply, body: refusal };
+    const edits = editsAfterRefusal(String(decompress(refusal, response.headers)), request, history);
+    if (edits.length === 0) return { ...response, body: refusal };
     text = editJson(text, edits);
-    reply = await send(Buffer.from(text), head, pipeline);
+    response = await send(Buffer.from(text), head, pipeline);
   }
-  return checkReply(Promise.resolve(reply), head, retryContext && { ...retryContext, body: () => text }, pipeline);
+  return checkResponse(
+    Promise.resolve(response),
+    head,
+    retryContext && { ...retryContext, body: () => text },
+    pipeline,
+  );
 }
 
 /** This function must not await the provider, or the parsed request would stay in memory until the model responds. */
@@ -118,5 +126,5 @@ export async function exchange(incoming: Incoming, pipeline: Pipeline): Promise<
   const sent = prepared?.changed ? send(prepared.changed, head, pipeline) : pipeline.forward(incoming);
   if (prepared?.namesUnknownResponse)
     return resendUntilAccepted(sent, prepared.changed?.toString() ?? text, head, prepared, pipeline);
-  return checkReply(sent, head, prepared?.retryContext, pipeline);
+  return checkResponse(sent, head, prepared?.retryContext, pipeline);
 }

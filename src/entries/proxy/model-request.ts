@@ -1,7 +1,6 @@
 import { type Format, instructionsIn } from "../../formats/format.ts";
 import type { RetryContext } from "../../formats/http-retry.ts";
-import type { EventData } from "../../formats/json.ts";
-import { editJson, type JsonEdit } from "../../formats/json.ts";
+import { type EventData, editJson, type JsonEdit } from "../../formats/json.ts";
 import { editsForStrictProviders, type ModelRequest, readRequest, textsIn } from "../../formats/request.ts";
 import { newTurn, type Turn } from "../../session/turn.ts";
 import { KeptBody } from "./bodies.ts";
@@ -51,9 +50,7 @@ function editsOf(body: EventData, request: ModelRequest, position: Position, sto
   return [...noted, ...editsForStored(body, history, stored)];
 }
 
-/**
- * The texts that later requests will only refer to. None are kept for a client that sends its whole history each time.
- */
+/** The texts that later requests will only refer to. None are kept for a client that always sends everything. */
 function seenTextsOf(
   { history, continues }: ModelRequest,
   body: EventData,

@@ -1,7 +1,6 @@
 // The settings and state that all requests of one proxy share. `eval` uses a pipeline without a server.
 import { compileOnce } from "../../engine/schema/compile.ts";
-import type { Turn } from "../../session/turn.ts";
-import { type HostTools, newTurn } from "../../session/turn.ts";
+import { type HostTools, newTurn, type Turn } from "../../session/turn.ts";
 import type { Settings } from "../../state/config/settings.ts";
 import type { Files } from "../../state/files.ts";
 import { MemoryStore, type Store } from "../../state/store.ts";

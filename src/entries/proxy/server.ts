@@ -36,7 +36,7 @@ interface ServerOptions {
   exchange(request: Incoming): Promise<Outgoing>;
 }
 
-export type ProxyOptions = Omit<ServerOptions, "exchange"> &
+type ProxyOptions = Omit<ServerOptions, "exchange"> &
   Omit<PipelineOptions, "forward" | "files"> & {
     /** The folder whose files a local client's session may open. */
     workspace: string | undefined;

@@ -2,11 +2,9 @@
 // what the model wrote, without our changes. So requests are corrected: they must not answer a call that we recovered
 // from text, and must answer each call that we blocked.
 import { PREFIX } from "../../engine/fates.ts";
-import type { HistoryEntry, ResultEntry } from "../../formats/format.ts";
-import { recordsIn } from "../../formats/format.ts";
+import { type HistoryEntry, type ResultEntry, recordsIn } from "../../formats/format.ts";
 import type { HttpAttempt } from "../../formats/http-retry.ts";
-import type { EventData } from "../../formats/json.ts";
-import { insert, type JsonEdit, setTo } from "../../formats/json.ts";
+import { type EventData, insert, type JsonEdit, setTo } from "../../formats/json.ts";
 import { isClientCall, isOurItemId, OUR_ITEM_MARK, outputItem, userItem } from "../../formats/responses/items.ts";
 import { NOT_RUN } from "../../formats/retry.ts";
 import { RecentMap } from "../../util/recent-map.ts";
@@ -74,17 +72,18 @@ export class StoredResponses {
       missingResults: unanswered.map((call) => outputItem(call, last.resultOf(String(call.call_id)))),
     };
     for (const name of [conversation, attempts[0]?.reply.id, reply.id]) if (name) this.byName.set(name, response);
-    this.keep(seen);
+    this.evictOldTexts(seen);
   }
 
-  private keep(seen: SeenTexts): void {
+  /** Counts these texts, and drops the oldest ones once the limit is passed. */
+  private evictOldTexts(seen: SeenTexts): void {
     const size = (seen.texts ?? []).reduce((sum, text) => sum + text.length, 100);
     this.sizes.set(seen, size);
     this.characters += size;
-    for (const [oldest, its] of this.sizes) {
+    for (const [oldest, oldestSize] of this.sizes) {
       if (this.characters <= KEPT_CHARACTERS) break;
       Object.assign(oldest, { texts: undefined, earlier: undefined });
-      this.characters -= its;
+      this.characters -= oldestSize;
       this.sizes.delete(oldest);
     }
   }
@@ -114,6 +113,7 @@ export function resultsOfAddedCalls(history: readonly HistoryEntry[], stored?: S
   return new Set(resultsWithoutCall(history).filter(({ id }) => added.has(id) || id.startsWith(OUR_CALL_PREFIX)));
 }
 
+/** Removes references to our own items, names the provider's real response, and adds the results that it expects. */
 export function editsForStored(body: EventData, history: readonly HistoryEntry[], stored?: StoredResponse): JsonEdit[] {
   const edits = history.flatMap((entry) => (entry.kind === "reference" && isOurItemId(entry.id) ? entry.remove() : []));
   if (!stored) return edits;

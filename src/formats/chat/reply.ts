@@ -2,8 +2,7 @@
 import { dig, isRecord, listOf } from "../../util/values.ts";
 import { CHAT_EVENTS } from "../byte-stream.ts";
 import { type Assembler, type ReplyFormat, recordsIn } from "../format.ts";
-import type { EventData } from "../json.ts";
-import { insert, type JsonEdit } from "../json.ts";
+import { type EventData, insert, type JsonEdit } from "../json.ts";
 
 /**
  * The pieces of these fields are concatenated. Any other text, such as an id or a name, may be repeated in each piece.

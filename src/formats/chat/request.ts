@@ -14,8 +14,7 @@ import {
   objectsIn,
   type RequestParts,
 } from "../format.ts";
-import type { EventData } from "../json.ts";
-import { type Path, setTo } from "../json.ts";
+import { type EventData, type Path, setTo } from "../json.ts";
 import { chatBodyCodec, chatStreamCodec } from "./codec.ts";
 import { chatReplies } from "./reply.ts";
 

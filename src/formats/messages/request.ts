@@ -15,8 +15,7 @@ import {
   type RequestParts,
   textIn,
 } from "../format.ts";
-import type { EventData } from "../json.ts";
-import { type JsonEdit, type Path, setTo } from "../json.ts";
+import { type EventData, type JsonEdit, type Path, setTo } from "../json.ts";
 import { messagesBodyCodec, messagesStreamCodec } from "./codec.ts";
 import { messagesReplies } from "./reply.ts";
 

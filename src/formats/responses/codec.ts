@@ -15,122 +15,7 @@ import {
   type FinishPart,
   type Part,
 } from "../parts.ts";
-import type { ResponsesTools } from "./items.ts";
-import { callEvents, callItem, isClientCall } from "./items.ts";
-
-/** One way to recognise an item, or `undefined` where the server left out a field that it needs. */
-type Identifier = string | undefined;
-
-function identifier(...fields: unknown[]): Identifier {
-  return fields.some((field) => field === undefined || field === null || field === "") ? undefined : fields.join("\n");
-}
-
-/** The most reliable comes first. The last one fits any item of the same type, and so pairs items in their order. */
-function identifiersOf({ type, id, call_id: callId, name, arguments: text }: EventData, index: unknown): Identifier[] {
-  const identifiers = [
-    identifier(id, callId, index),
-    identifier(id, callId),
-    identifier(callId, index),
-    identifier(callId),
-    identifier(id, index),
-  ];
-  return [...identifiers, identifier(id), identifier(name, textOf(text)), identifier(index), "any"].map((each, rank) =>
-    identifier(type, rank, each),
-  );
-}
-
-/** A piece names its item by the item's id or, on llama.cpp, by its call id. */
-function pieceIdentifiersOf(type: unknown, id: unknown, index: unknown): Identifier[] {
-  return [
-    identifier(type, "both", id, index),
-    identifier(type, "id", id),
-    identifier(type, "index", index),
-    identifier(type),
-  ];
-}
-
-/** Items that a later event has yet to mention. Each can be taken once. */
-class PendingItems {
-  readonly keys = new Set<number>();
-  private readonly byIdentifier = new Map<Identifier, Set<number>>();
-
-  add(key: number, identifiers: readonly Identifier[]): void {
-    this.keys.add(key);
-    for (const each of identifiers)
-      if (each) this.byIdentifier.set(each, (this.byIdentifier.get(each) ?? new Set<number>()).add(key));
-  }
-
-  /** Matches all items by their most reliable identifier first, so that a weak match cannot take another item's key. */
-  take(items: readonly Identifier[][]): (number | undefined)[] {
-    const found: (number | undefined)[] = items.map(() => undefined);
-    for (const rank of items[0]?.keys() ?? [])
-      for (const [at, identifiers] of items.entries()) found[at] ??= this.takeFirst(identifiers[rank]);
-    return found;
-  }
-
-  private takeFirst(wanted: Identifier): number | undefined {
-    const candidates = this.byIdentifier.get(wanted) ?? new Set<number>();
-    for (const key of candidates) {
-      candidates.delete(key);
-      if (this.keys.delete(key)) return key;
-    }
-    return undefined;
-  }
-}
-
-/**
- * Gives each item of one response a key that is the same in all its events. Servers leave out or change ids and indexes
- * between events, and a call that is mistaken for a second one runs twice. So an item counts as new only if no earlier
- * item of its type is left to match it.
- */
-class ItemKeys {
-  /** The next free `output_index`. */
-  count = 0;
-  private readonly awaitingDone = new PendingItems();
-  private readonly awaitingList = new PendingItems();
-  private readonly latestByPiece = new Map<Identifier, number>();
-
-  added(item: EventData, index: unknown): number {
-    const key = this.remember(this.newKey(index), item, index);
-    this.awaitingDone.add(key, identifiersOf(item, index));
-    return key;
-  }
-
-  done(item: EventData, index: unknown): number {
-    const [key = this.newKey(index)] = this.awaitingDone.take([identifiersOf(item, index)]);
-    return this.remember(key, item, index);
-  }
-
-  listed(items: readonly EventData[]): number[] {
-    return this.awaitingList.take(items.map(identifiersOf)).map((key, index) => key ?? this.newKey(index));
-  }
-
-  /** The latest item of this type that an event's `item_id` and `output_index` can mean. */
-  find(type: unknown, { item_id: id, output_index: index }: EventData): number | undefined {
-    return pieceIdentifiersOf(type, id, index)
-      .map((each) => this.latestByPiece.get(each))
-      .find((key) => key !== undefined);
-  }
-
-  /** The same, for an item that is not done yet. */
-  findOpen(type: string, piece: EventData): number | undefined {
-    const key = this.find(type, piece);
-    return key !== undefined && this.awaitingDone.keys.has(key) ? key : undefined;
-  }
-
-  private newKey(index: unknown): number {
-    const key = this.count;
-    this.count = Math.max(key, typeof index === "number" ? index : 0) + 1;
-    return key;
-  }
-
-  private remember(key: number, item: EventData, index: unknown): number {
-    this.awaitingList.add(key, identifiersOf(item, index));
-    for (const each of [item.call_id, item.id].flatMap((id) => pieceIdentifiersOf(item.type, id, index)))
-      if (each) this.latestByPiece.set(each, key);
-    return key;
-  }
-}
+import { callEvents, callItem, ItemKeys, isClientCall, type ResponsesTools } from "./items.ts";
 
 /** A function call's item, as far as it has come. */
 interface OpenItem {
@@ -231,7 +116,7 @@ class ResponseItems {
   writeResponse(response: EventData, changes: Changes, added: CallWithId[]): EventData {
     const written = listOf(response.output).map((item, index) => this.writeItem(this.listed[index], item, changes));
     const output = [...written, ...added.map((call) => callItem({}, call, this.tools))];
-    // Codex gives up on an incomplete response, and the model would never hear why its call was stopped.
+    // Codex gives up on an incomplete response, and the model would never hear why its call was blocked.
     const hasStopped = [...changes.calls.values(), ...added].some(({ tool }) => tool === this.stoppedTool);
     return { ...response, output, ...(hasStopped && { status: "completed", incomplete_details: null }) };
   }

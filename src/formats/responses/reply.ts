@@ -3,8 +3,7 @@ import { randomId } from "../../engine/families/family.ts";
 import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
 import { SERVER_SENT_EVENTS } from "../byte-stream.ts";
 import { type Assembler, NO_REPLY, Renumbering, type ReplyFormat, recordsIn } from "../format.ts";
-import type { EventData } from "../json.ts";
-import { insert, setTo } from "../json.ts";
+import { type EventData, insert, setTo } from "../json.ts";
 import { callEvents, isClientCall, isOurItemId, OUR_ITEM_MARK, outputItem, userItem } from "./items.ts";
 
 const FINAL_EVENTS: unknown[] = ["response.completed", "response.incomplete"];

@@ -13,8 +13,7 @@ import {
   objectsIn,
   type RequestParts,
 } from "../format.ts";
-import type { EventData } from "../json.ts";
-import { type JsonEdit, type Path, setTo } from "../json.ts";
+import { type EventData, type JsonEdit, type Path, setTo } from "../json.ts";
 import { responsesBodyCodec, responsesStreamCodec } from "./codec.ts";
 import { isClientCall, ResponsesTools, userItem } from "./items.ts";
 import { responsesReplies } from "./reply.ts";

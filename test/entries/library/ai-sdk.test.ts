@@ -324,6 +324,31 @@ test("text goes out while the model still writes, and cancelling reaches the mod
   expect(cancel).toHaveBeenCalledOnce();
 });
 
+test("a retry keeps the SDK's timer between chunks quiet only for as long as the model writes", async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
+  const finish = { type: "finish", finishReason: { unified: "stop" }, usage: { inputTokens: {}, outputTokens: {} } };
+  let retry;
+  const streams = [convertArrayToReadableStream([finish]), new ReadableStream({ start: (each) => (retry = each) })];
+  const model = wrapLanguageModel({
+    model: new MockLanguageModelV3({ doStream: async () => ({ stream: streams.shift() }) }),
+    middleware: toolRepairMiddleware(),
+  });
+  const { stream } = await model.doStream({ prompt: [], tools: [{ type: "function", name: "a", inputSchema: {} }] });
+  const types = [];
+  const reading = stream.pipeTo(new WritableStream({ write: ({ type }) => void types.push(type) }));
+
+  await vi.advanceTimersByTimeAsync(5000);
+  expect(types).toEqual([]);
+  retry.enqueue({ type: "text-delta", id: "t", delta: "Done." });
+  await vi.advanceTimersByTimeAsync(5000);
+  expect(types).toEqual(["raw"]);
+  retry.enqueue(finish);
+  retry.close();
+  await reading;
+  expect(types).toEqual(["raw", "text-delta", "finish"]);
+});
+
 test("a chat's UI sees only whole, repaired calls, and its stored messages carry the note", async () => {
   let message;
   const asChat = async (settings) => {
