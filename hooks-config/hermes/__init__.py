@@ -3,28 +3,27 @@
 from collections.abc import Callable
 from typing import Any
 
-from .delivery import on_pre_tool_call, on_tool_execution, report_unrun
+from .delivery import on_pre_tool_call, on_tool_execution, report_refused_calls
+from .dummy_call import with_notes_as_messages
 from .engine import engine
-from .formats import read_reply
-from .notes import with_notes_as_messages
+from .replies import keep_sent_arguments, read_reply
 from .reply_check import ReplyCheck
 from .request import Request
-from .sent_text import watch_mending
 from .tool_repair import is_disabled
 
 
 def on_llm_execution(request: dict[str, Any], next_call: Callable[[Any], Any], **context: Any) -> Any:
-    watch_mending()
+    keep_sent_arguments()
     origin = {"session": context.get("session_id"), "model": context.get("model")}
-    seen = None
+    parsed = None
     with engine.reporting_errors(origin, "request"):
-        seen = Request(request, context)
-        report_unrun(origin["session"], seen.results)
+        parsed = Request(request, context)
+        report_refused_calls(origin["session"], parsed.results)
         request = with_notes_as_messages(request)
     response = next_call(request)
     with engine.reporting_errors(origin, "reply"):
-        if seen and seen.schemas and (reply := read_reply(response)) and not reply.has_failed:
-            ReplyCheck(seen, reply, response).run()
+        if parsed and parsed.schemas and (reply := read_reply(response)) and not reply.has_failed:
+            ReplyCheck(parsed, reply, response).run()
     return response
 
 

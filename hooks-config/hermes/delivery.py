@@ -1,4 +1,4 @@
-"""Carries a decision from the model's reply to the tool's run. There it blocks the call, or reports its result."""
+"""Keeps each decision until Hermes runs the call. Then it blocks the call, or reports its result and adds the note."""
 
 import json
 import threading
@@ -9,17 +9,17 @@ from .engine import engine
 from .request import text_of
 from .tool_repair import parse_object
 
-CAPACITY = 1000
+# Hermes may drop a call before it runs, and nothing else would remove its decision.
+MAX_PENDING_DECISIONS = 1000
 
 _lock = threading.Lock()
 _pending: dict[tuple[Any, str], dict[str, Any]] = {}
 
 
-def expect(session: str | None, call_id: str, decision: dict[str, Any]) -> None:
+def keep_decision(session: str | None, call_id: str, decision: dict[str, Any]) -> None:
     with _lock:
         _pending[session, call_id] = {key: value for key, value in decision.items() if key != "arguments"}
-        # A call that Hermes drops is never taken out.
-        if len(_pending) > CAPACITY:
+        if len(_pending) > MAX_PENDING_DECISIONS:
             del _pending[next(iter(_pending))]
 
 
@@ -28,17 +28,17 @@ def _report(session: str | None, call_id: str, text: str, failed: bool) -> str |
         decision = _pending.pop((session, call_id), {})
     if "ticket" not in decision:
         return None
-    # Hermes runs a call of an unknown name only under one that it has guessed, so "no such tool" would be false.
+    # If a call with an unknown name ran, Hermes guessed the name. Then the model must not be told "no such tool".
     is_guessed = any(problem["kind"] == "tool" for problem in decision.get("problems", []))
     line = {"session": session, "ticket": decision["ticket"], "result": text, "failed": failed, "tolerated": is_guessed}
     return engine.ask(line, waits=decision.get("awaitsResult", False)).get("note")
 
 
-def report_unrun(session: str | None, results: dict[str, Any]) -> None:
+def report_refused_calls(session: str | None, results: dict[str, Any]) -> None:
     """A call that Hermes or another plugin refused reaches no middleware. Its result shows in the next request."""
     with _lock:
-        unrun = [call_id for owner, call_id in _pending if owner == session and call_id in results]
-    for call_id in unrun:
+        refused = [call_id for owner, call_id in _pending if owner == session and call_id in results]
+    for call_id in refused:
         _report(session, call_id, text_of(results[call_id]), failed=True)
 
 
@@ -62,7 +62,7 @@ def on_tool_execution(
         if not note:
             return result
         if fields is not None:
-            # Hermes reads most results as JSON, so one that is must stay so. Its text is kept as it is.
+            # Hermes reads most results as JSON, so the note becomes a last field. The text before it is kept.
             field = f'"tool_repair": {json.dumps(note, ensure_ascii=False)}'
             return f"{result.rstrip()[:-1]}{', ' if fields else ''}{field}}}"
         if isinstance(result, dict) and isinstance(result.get("content"), list):

@@ -28,9 +28,9 @@ class Connection:
         self._unsent: SimpleQueue[bytes] = SimpleQueue()
         # Answers come in the order of the requests.
         self._waiting: deque[SimpleQueue[bytes]] = deque()
-        # The answer shows that the process works. The binary checks no calls for a plugin of another version.
+        # The binary checks no calls for a plugin of another version. The answer shows that the process works.
         self.ask(request_line({"pluginVersion": version}), waits=False)
-        # Writing has a thread too, because a hung process lets the pipe fill.
+        # Writing needs a thread too, because a write would block once a hung process has let the pipe fill.
         for work, pipe in ((self._write, self._process.stdin), (self._read, self._process.stdout)):
             threading.Thread(target=work, args=(pipe,), name="tool-repair", daemon=True).start()
 
@@ -92,19 +92,19 @@ class ResidentEngine:
         self._fields = {"host": "hermes", "defaultMode": "assist", "config": config}
         self._lock = threading.Lock()
         self._connection: Connection | None = None
-        self._follows_hang = False
+        self._previous_hung = False
 
     def start(self) -> Connection | None:
-        """Starts a process unless one runs. After a hang, it gives none until the new one has answered."""
+        """Starts a process unless one runs. After a hang, gives None until the new process has answered."""
         with self._lock:
             if self._connection is None or self._connection.is_over():
-                self._follows_hang = self._connection is not None and self._connection.state == "hung"
+                self._previous_hung = self._connection is not None and self._connection.state == "hung"
                 try:
                     self._connection = Connection(self._binary, self._version)
                 except OSError:
                     self._connection = None
                     return None
-            return None if self._follows_hang and self._connection.state != "ready" else self._connection
+            return None if self._previous_hung and self._connection.state != "ready" else self._connection
 
     def ask(self, request: dict[str, Any], waits: bool = True) -> dict[str, Any]:
         connection = self.start()
@@ -117,7 +117,7 @@ class ResidentEngine:
 
     @contextmanager
     def reporting_errors(self, fields: dict[str, Any], step: str) -> Iterator[None]:
-        """Failing open is right, but it must not go unseen. An error's message may hold the model's text."""
+        """Records an error and lets Hermes go on. Only its name is sent, as its message may hold the model's text."""
         try:
             yield
         except Exception as error:

@@ -1,23 +1,24 @@
-"""Has the engine decide about a model's reply, and changes the reply to match, before Hermes reads it."""
+"""Asks the binary about a model's reply and changes the reply as decided, before Hermes reads it."""
 
 import json
 import re
 import sys
 from typing import Any
 
-from .delivery import expect
+from .delivery import keep_decision
+from .dummy_call import dummy_arguments
 from .engine import engine
-from .formats import Call, Reply
-from .notes import carrier_arguments
+from .replies import Call, Reply
 from .request import WRAPPER, Request
 from .tool_repair import parse_object
 
 Decision = dict[str, Any]
 
-# After a cut-off call Hermes asks again with a higher token limit, which starts from the first and ends at the second.
+# After a cut-off call Hermes asks again with a higher token limit, up to the highest one.
+# It starts from the assumed limit if the request set none.
 ASSUMED_TOKEN_LIMIT = 4096
 HIGHEST_TOKEN_LIMIT = 32768
-# Hermes goes on after the token limit, unless that was used up on reasoning in the text.
+# Hermes goes on by itself after the token limit, unless the text holds reasoning tags such as these.
 INLINE_REASONING = re.compile(r"<(?:think|reasoning)[^>]{0,99}>", re.IGNORECASE)
 
 
@@ -68,7 +69,7 @@ class ReplyCheck:
         return decision
 
     def _is_left_to_retry(self, decisions: list[Decision]) -> bool:
-        """Whether a cut-off reply stays so: a call in it is still unreadable, or a higher limit may let it end."""
+        """Whether to let Hermes retry a cut-off reply: a call is still unreadable, or a higher limit may help."""
         passed = [each for each in decisions if each["action"] == "passed"]
         if len(passed) == len(decisions) or any(parse_object(each["arguments"] or "{}") is None for each in passed):
             return True
@@ -92,10 +93,10 @@ class ReplyCheck:
         if answer.get("action") == "rewritten":
             reply.set_text(answer["content"], answer.get("reasoning"))
         elif answer.get("action") == "blocked":
-            carrier = {"tool": self._stand_in("read_file"), "arguments": carrier_arguments(answer["note"])}
-            answer["calls"] = [answer | carrier]
+            dummy = {"tool": self._offered_tool("read_file"), "arguments": dummy_arguments(answer["note"])}
+            answer["calls"] = [answer | dummy]
         for decision in answer.get("calls", []):
-            item = reply.add_item()
+            item = reply.add_call()
             reply.set_call(item, decision["tool"], decision["arguments"])
             self._write(item, decision)
             reply.end_in_calls()
@@ -104,15 +105,16 @@ class ReplyCheck:
         action, tool, arguments = decision["action"], decision["tool"], decision["arguments"]
         # Only a call to an offered tool, with readable arguments, gets as far as the hook that blocks it.
         if action == "blocked" and tool not in self._request.schemas:
-            tool, arguments = self._stand_in(WRAPPER), json.dumps({"name": tool, "arguments": arguments})
+            tool, arguments = self._offered_tool(WRAPPER), json.dumps({"name": tool, "arguments": arguments})
         elif action == "blocked" and parse_object(arguments) is None:
             arguments = json.dumps({"unreadable": arguments})
         call_id = decision.get("callId", "")
         setattr(item, self._reply.id_field, call_id)
         if action != "passed":
             self._reply.set_call(item, tool, arguments)
-        expect(self._request.fields["session"], call_id, decision)
+        keep_decision(self._request.fields["session"], call_id, decision)
 
-    def _stand_in(self, best: str) -> str:
+    def _offered_tool(self, preferred: str) -> str:
+        """A tool to name in a call that will be blocked anyway."""
         offered = self._request.schemas
-        return next(tool for tool in (best, "read_file", *offered) if tool in offered)
+        return next(tool for tool in (preferred, "read_file", *offered) if tool in offered)

@@ -1,4 +1,4 @@
-"""What Hermes and its request to the model tell, in any of the request's forms."""
+"""Reads Hermes's request to the model, for each API that Hermes speaks, and asks Hermes for what that leaves out."""
 
 import os
 import re
@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
+# With Tool Search on, the model calls deferred tools through this one.
 WRAPPER = "tool_call"
 INSTRUCTION_ROLES = ("system", "developer")
 
@@ -17,12 +18,13 @@ def text_of(content: Any) -> str:
 
 
 def parts_of(entry: dict[str, Any]) -> list[dict[str, Any]]:
-    """Anthropic's calls and results are blocks of a message, and other forms' are entries themselves."""
+    """An entry and its blocks. Anthropic's calls and results are blocks of a message; other APIs' are whole entries."""
     content = entry.get("content")
     return [entry, *(part for part in content if isinstance(part, dict))] if isinstance(content, list) else [entry]
 
 
 def answered_id(part: dict[str, Any]) -> str | None:
+    """If this is a tool's result, the id of its call."""
     return part.get("tool_call_id") or part.get("tool_use_id") or (part.get("call_id") if "output" in part else None)
 
 
@@ -45,6 +47,7 @@ def _deferred_schemas(names: set[str] | None) -> dict[str, Any]:
 
 
 def limits_of(body: dict[str, Any]) -> dict[str, Any]:
+    """What the request forbids in its reply."""
     choice = body.get("tool_choice") or {}
     choice = {"type": choice} if isinstance(choice, str) else choice
     allowed = [name for name, _ in _schemas((choice.get("allowed_tools") or choice).get("tools") or [choice])]
@@ -58,7 +61,7 @@ def limits_of(body: dict[str, Any]) -> dict[str, Any]:
 
 
 def _cwd(task: str | None) -> str | None:
-    """None where Hermes's tools work on another machine's files."""
+    """The working folder of Hermes's tools, or None if they work on another machine's files."""
     from tools import terminal_tool
 
     if os.environ.get("TERMINAL_ENV", "local") != "local":
@@ -99,7 +102,7 @@ class Request:
         return [text_of(each) for each in (self.body.get("system"), self.body.get("instructions"), *messages) if each]
 
     def tools_for(self, tool: str = "", arguments: str = "") -> dict[str, Any]:
-        """All schemas can be megabytes, so they go only with a name that is not a tool's."""
+        """The schemas to send with a call. All of them can be megabytes, so all are sent only for an unknown name."""
         names = {tool, *re.findall(r'"name"\s*:\s*"([^"]*)"', arguments if tool == WRAPPER else "")}
         listed, unlisted = self.schemas, {}
         if tool in listed and tool != WRAPPER:

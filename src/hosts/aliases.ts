@@ -1,3 +1,5 @@
+// Builds the rows of a host's table of built-in tools. Models often use the names of the host that they were trained on,
+// so each row gets the other hosts' names for the same tool and its fields.
 import type { BuiltIn, BuiltInFileTool, FieldAliases } from "../engine/built-in.ts";
 
 // Other hosts' names for the same field. A name whose unit or meaning could differ, such as `timeout` for
@@ -62,7 +64,7 @@ const SAME_TOOL = {
 /** Fields in which other hosts ask the model to explain its call. */
 const COMMENTARY = ["explanation", "reason", "reasoning", "rationale", "thought", "description"];
 
-/** What a file tool does that most do not. */
+/** How a host's file tool differs from the defaults in `fileTool`. */
 export type FileBehaviour = Partial<BuiltInFileTool>;
 
 /** `fields` are the path, and then the content, or the old text, the new text and replace-all. */
@@ -76,7 +78,7 @@ export function fileTool(
   return { action, path, ...texts, pathForms: ["relative"], ...behaviour };
 }
 
-/** One row of a host's table: what kind of tool it is, the fields that have aliases, and anything of its own. */
+/** One row of a host's table: what kind of tool it is, the fields that have aliases, and any settings of its own. */
 export function builtIn(
   kind: keyof typeof SAME_TOOL,
   fields: readonly string[],

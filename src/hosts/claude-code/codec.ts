@@ -1,3 +1,4 @@
+// Reads and changes the chunks that a Claude Code mod sees of the model's stream.
 import type { CallWithId } from "../../engine/types.ts";
 import { finishFor } from "../../formats/messages/codec.ts";
 import type { Codec, Part } from "../../formats/parts.ts";
@@ -16,7 +17,7 @@ function callChunks({ id, tool, arguments: json }: CallWithId, index: number, se
   return [isSame ? sent : { ...sent, kind: "tool", index, id, name: tool }, { kind: "input", index, json }];
 }
 
-/** Claude Code's chunks. After a dropped connection, the retry arrives in the same step and uses the indexes again. */
+/** After a dropped connection, the retry arrives in the same step and uses the indexes again. */
 export function modCodec(): Codec<ModChunk> {
   /** For each block, how many `engine` chunks had come by its latest piece. */
   const blocks = new Map<number, number>();
@@ -26,7 +27,7 @@ export function modCodec(): Codec<ModChunk> {
   function isRetry({ kind, index }: { kind: string; index: number }): boolean {
     const seenAt = blocks.get(index);
     if (seenAt === undefined || kind === "input") return false;
-    // Text starts again after at least the start of a response and the start of a block.
+    // If text starts again, at least two `engine` chunks came in between: the starts of a response and of a block.
     return kind === "tool" || engineChunks - seenAt >= 2;
   }
 

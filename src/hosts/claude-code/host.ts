@@ -14,7 +14,7 @@ import {
   historyIn,
   instructionsIn,
   isLastAtTokenLimit,
-  isWorthWaitingFor,
+  isLikelyToHitLimit,
   learnFromTranscript,
   transcriptsOf,
 } from "./transcript.ts";
@@ -67,8 +67,11 @@ const proxiedClaudeCode: ProxiedHost = {
   },
 };
 
-/** The transcript may not be on disk yet. Only hooks get both variables; its shell commands get the first. */
-const isLive = (): boolean => Boolean(process.env.CLAUDECODE && process.env.CLAUDE_PROJECT_DIR);
+/**
+ * Whether a running Claude Code started this process as a hook, in which case the transcript may not be on disk yet.
+ * A command in Claude Code's shell gets only the first variable.
+ */
+const isRunByClaudeCode = (): boolean => Boolean(process.env.CLAUDECODE && process.env.CLAUDE_PROJECT_DIR);
 
 export const claudeCode: Host & HookDialect = {
   hooks: () => [claudeCode],
@@ -86,7 +89,7 @@ export const claudeCode: Host & HookDialect = {
   instructionsIn: ([transcript]) => instructionsIn(transcript),
   recognises: (payload) =>
     payload.hook_event_name === "PostToolBatch" || "prompt_id" in payload || "permission_mode" in payload,
-  // The mod sets this for the session that it guards. A Claude Code started from that session inherits it.
+  // The mod sets this variable to its session's id. A mere flag would be inherited by a Claude Code started from there.
   isLeftToPlugin: (payload) =>
     typeof payload.session_id === "string" && payload.session_id === process.env.TOOL_REPAIR_MOD,
   showsNotices: true,
@@ -99,17 +102,17 @@ export const claudeCode: Host & HookDialect = {
     const call = { ...sent, ...sentArguments(sent.input) };
     const [transcript] = await claudeCode.logPaths(payload);
     if (event !== "PreToolUse" || transcript === undefined) return call;
-    const mayWait = isLive() && isWorthWaitingFor(call);
+    const mayWait = isRunByClaudeCode() && isLikelyToHitLimit(call);
     return { ...call, cutOff: await isLastAtTokenLimit(call, transcript, mayWait).catch(() => false) };
   },
   validatesItself(tool, payload) {
     const transcript = textOf(payload.transcript_path);
     if (tool.startsWith("mcp__") || transcript === undefined) return false;
-    return isLive() || existsSync(transcript);
+    return isRunByClaudeCode() || existsSync(transcript);
   },
   async hasSeenResult(callId, payload) {
     const [transcript] = await claudeCode.logPaths(payload);
-    return (await hasLaterReply(callId, transcript)) ?? !isLive();
+    return (await hasLaterReply(callId, transcript)) ?? !isRunByClaudeCode();
   },
   isRefusal: (response) => /^(?:<tool_use_error>)?(?:InputValidationError|Error: No such tool)/.test(response),
 };

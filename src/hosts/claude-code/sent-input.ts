@@ -1,7 +1,8 @@
+// Recovers the argument text that the model sent from the input that Claude Code passes on.
 import type { Call } from "../../engine/types.ts";
 import { dig, tryParse } from "../../util/values.ts";
 
-/** Claude Code spreads an MCP call's twice-encoded arguments, a string, into one key for each character. */
+/** Claude Code turns an MCP call's twice-encoded arguments, a string, into an object with a key per character. */
 function spreadString(input: unknown): string | undefined {
   if (dig(input, "0") !== "{") return undefined;
   const entries = Object.entries(input as object);
@@ -12,7 +13,7 @@ function spreadString(input: unknown): string | undefined {
   return isSpread && tryParse(text) !== undefined ? text : undefined;
 }
 
-/** The text that the model sent, where Claude Code has made something else of it than its parsed value. */
+/** Gives `undefined` in the usual case, where the input is simply the parsed text. */
 export function sentArguments(input: unknown): Pick<Call, "arguments" | "lacks"> | undefined {
   const spread = spreadString(input);
   if (spread !== undefined) return { arguments: JSON.stringify(spread) };

@@ -19,7 +19,7 @@ export function projectsFolder(): string {
   return join(claudeFolder(), "projects");
 }
 
-/** A user can have hundreds of projects, and the resident engine asks on every call. */
+/** The last result is cached, because a user can have hundreds of projects and the lookup runs for every call. */
 let lastFound: string | undefined;
 
 export function findTranscript(session: string): string | undefined {
@@ -71,7 +71,7 @@ export function transcriptsOf(main: string | undefined, agent: string | undefine
     : [main];
 }
 
-/** A model repeats a blocked call within a few replies. */
+/** How much of the transcript's end is searched for a blocked call. A model repeats one within a few replies. */
 const RECENT_BYTES = 4 * 1024 * 1024;
 
 /** The `field` of each record of one type. */
@@ -83,7 +83,7 @@ async function* recordsIn(transcript: string, type: string, field: string, lastB
       if (dig(record, "type") === type) yield dig(record, field);
 }
 
-/** Tool results are user messages too. */
+/** The texts of the user's messages and of the tools' results, which the transcript also stores as user messages. */
 export function historyIn(transcript = ""): Promise<string[]> {
   return Array.fromAsync(recordsIn(transcript, "user", "message", Number.POSITIVE_INFINITY), contentText);
 }
@@ -99,8 +99,10 @@ export async function instructionsIn(transcript = ""): Promise<string[]> {
 /** Whether another reply follows the one that made this call, if the transcript holds that one. */
 export async function hasLaterReply(callId: string, transcript = ""): Promise<boolean | undefined> {
   const replies = await Array.fromAsync(recordsIn(transcript, "assistant", "message", RECENT_BYTES));
-  const maker = replies.findLast((reply) => listOf(dig(reply, "content")).some((block) => dig(block, "id") === callId));
-  return maker === undefined ? undefined : dig(maker, "id") !== dig(replies.at(-1), "id");
+  const withCall = replies.findLast((reply) =>
+    listOf(dig(reply, "content")).some((block) => dig(block, "id") === callId),
+  );
+  return withCall === undefined ? undefined : dig(withCall, "id") !== dig(replies.at(-1), "id");
 }
 
 /** Claude Code writes its transcript about every 100 ms, also while a hook runs. */
@@ -112,12 +114,15 @@ const TAIL_BYTES = 64 * 1024;
 const FILE_WRITERS = ["Write", "Edit", "NotebookEdit"];
 const LONG_CALL = 1000;
 
-/** The wait takes several times as long as the check, so it is kept for the calls that the limit usually falls in. */
-export function isWorthWaitingFor({ tool, arguments: text }: HookCall): boolean {
+/** Waiting for the transcript takes several times as long as the check, so we wait only for calls like these. */
+export function isLikelyToHitLimit({ tool, arguments: text }: HookCall): boolean {
   return FILE_WRITERS.includes(tool) || text.length >= LONG_CALL;
 }
 
-/** Each block of a reply is a record of its own. Gives `undefined` if the call is not in the transcript yet. */
+/**
+ * Whether the transcript shows the call as the last of a reply that hit the token limit, or `undefined` if it does not
+ * show the call yet. Each block of a reply is a record of its own.
+ */
 async function readEnding({ id: callId, arguments: text }: HookCall, transcript: string): Promise<boolean | undefined> {
   const size = bytesIn(transcript);
   let reply: unknown;

@@ -79,7 +79,7 @@ export class ChunkCodec implements Codec<StreamChunk> {
       case "finish": {
         const kind = reason?.kind ?? "stop";
         if (kind === "error" || kind === "aborted") return [{ kind: "abandon" }];
-        // DSH says "stop" where the provider gave no reason. A reply that really ended also tells its usage.
+        // DSH also reports "stop" when the provider gave no reason. A reply that really ended has a usage chunk too.
         const brokeOff = kind === "stop" && this.sentTexts.size > 0 && !this.hasUsage;
         return [{ kind: "finish", reason: brokeOff ? "other" : (FINISH_REASONS[kind] ?? "other") }, { kind: "end" }];
       }
@@ -110,7 +110,7 @@ export class ChunkCodec implements Codec<StreamChunk> {
     ] as Chunk[];
   }
 
-  /** By a block's end the pi-ai adapter has turned bad JSON into `{}` and closed cut-off strings. */
+  /** Uses the joined deltas: by `block-end`, the pi-ai adapter has turned bad JSON into `{}` and closed strings. */
   private callPart(key: number, block: StreamedCall): Part {
     const sent = this.sentTexts.get(key) || block.arguments;
     const irregular = sent !== "" && sent !== block.arguments && tryParse(sent) === undefined;
@@ -120,9 +120,10 @@ export class ChunkCodec implements Codec<StreamChunk> {
   private changedBlock({ index, block }: Chunk, { calls, texts }: Changes): object | undefined {
     const call = calls.get(index);
     if (!call) return texts.has(index) ? { text: texts.get(index) } : undefined;
-    // A call that goes on as sent keeps the adapter's reading. A blocked one must not pass for whole.
-    const keepsReading = call.arguments === (this.sentTexts.get(index) ?? "") && !this.isBlocked(call.id);
-    return { id: call.id, name: call.tool, arguments: keepsReading ? block?.arguments : call.arguments };
+    // An unchanged call keeps the arguments as the adapter parsed them. A blocked one gets the raw text, because the
+    // adapter may have closed text that was cut off.
+    const keepsParsed = call.arguments === (this.sentTexts.get(index) ?? "") && !this.isBlocked(call.id);
+    return { id: call.id, name: call.tool, arguments: keepsParsed ? block?.arguments : call.arguments };
   }
 
   private finishWithCalls(finish: Chunk, added: readonly CallWithId[]): StreamChunk[] {

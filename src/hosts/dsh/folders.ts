@@ -40,7 +40,7 @@ export function olderVersions(names: readonly string[]): string[] {
   return newestFirst(names).slice(1);
 }
 
-/** DSH's escape, by which no id can lead out of its folder. */
+/** Escapes a session's id as DSH does, so that it cannot name a path outside its folder. */
 function folderNameOf(session: string): string {
   const unsafe = /^\.\.?$/.test(session) ? /\./g : /[^\w.-]/g;
   return session.replace(unsafe, (unit) => `~${unit.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}`);

@@ -1,3 +1,4 @@
+// DeepSeek Harness (DSH), and the payloads of the two bridges through which it runs command hooks.
 import type { HookDialect, Payload } from "../../entries/hook/dialect.ts";
 import { dig, textOf, tryParse } from "../../util/values.ts";
 import type { Host } from "../host.ts";
@@ -24,7 +25,7 @@ export const dsh: Host & HookDialect = {
   builtIns: BUILT_INS,
   resumes: ["empty"],
   learn: learnFromSessionLog,
-  // With no path, the case of a built-in's name still tells Claude Code's payload from the bridge's.
+  // Without a log path, the tool's name decides: Claude Code's built-ins start with a capital, and DSH's do not.
   recognises: ({ transcript_path: log, tool_name: tool }) =>
     log === "" ? !/^[A-Z]/.test(String(tool)) : LOG_PATH.test(textOf(log) ?? ""),
   canRewrite: false,
@@ -37,7 +38,7 @@ export const dsh: Host & HookDialect = {
   },
   async timesBlocked(call, payload) {
     const log = logOf(payload);
-    // With no log a repeat cannot be told, so each call is taken for one.
+    // Without a log we cannot tell whether the call was blocked before. Assuming so avoids blocking it for ever.
     return log ? countBlocks(log, call) : 1;
   },
 };

@@ -1,7 +1,9 @@
+// The library's `repairToolCallStream`, for users who write a DSH plugin of their own.
 import { compileOnce } from "../../engine/schema/compile.ts";
 import type { Outcome } from "../../engine/types.ts";
 import type { ToolDefinition } from "../../entries/library/repair-tool-call.ts";
 import { repairStream } from "../../formats/relay.ts";
+import { rulesOf } from "../../session/modes.ts";
 import { type CheckedDecision, Session } from "../../session/session.ts";
 import { FULL_DELIVERY, type Turn } from "../../session/turn.ts";
 import { type Config, checkConfig, type Mode, mergeSettings } from "../../state/config/settings.ts";
@@ -18,7 +20,8 @@ export interface StreamOptions extends Omit<StreamRequest, "tools"> {
   config?: Config | undefined;
   /**
    * Called before each call's `block-end`. Deny a `rejected` call, with `outcome.message` as the reason. With
-   * `confirm`, the call was recovered from after prose. Only calls that read local files are, since a stream cannot ask.
+   * `confirm`, the call was recovered from after prose. A stream cannot ask the model, so such a call is recovered only
+   * if it just reads local files.
    */
   onOutcome?: ((outcome: Outcome & { confirm?: true }, call: StreamedCall) => void) | undefined;
 }
@@ -29,10 +32,13 @@ const host = { name: "dsh", catalog: "dsh", builtIns: BUILT_INS };
 const delivery = { ...FULL_DELIVERY, canAsk: () => false, reportsResults: false };
 
 /** The caller denies what is `rejected`, so outside `observe` that status must mean just that the call is blocked. */
-function outcomeToHand({ action, note, arguments: text, checked: { outcome } }: CheckedDecision, mode: Mode): Outcome {
+function outcomeForCaller(
+  { action, note, arguments: text, checked: { outcome } }: CheckedDecision,
+  mode: Mode,
+): Outcome {
   if (action === "blocked")
     return { ...outcome, status: "rejected", arguments: text, repairs: [], message: note ?? "" };
-  if (outcome.status !== "rejected" || mode === "observe") return outcome;
+  if (outcome.status !== "rejected" || rulesOf({ mode }).blocks === "none") return outcome;
   return action === "rewritten"
     ? { ...outcome, ...outcome.partial, status: "repaired" }
     : { ...outcome, status: "unchecked" };
@@ -40,7 +46,7 @@ function outcomeToHand({ action, note, arguments: text, checked: { outcome } }: 
 
 /**
  * Repairs the tool calls in a DSH `llm/stream`, in this process and with no I/O. A rejected call keeps the text that
- * the model sent, so that one which an adapter has closed off cannot pass for whole.
+ * the model sent, so that a cut-off call does not look complete after an adapter has closed its JSON.
  */
 export function repairToolCallStream<Chunk extends StreamChunk>(
   stream: AsyncIterable<Chunk>,
@@ -80,7 +86,7 @@ export function repairToolCallStream<Chunk extends StreamChunk>(
       if (decision.action === "blocked") blocked.add(id);
       const { tool: name, arguments: text } = decision.checked.call;
       onOutcome?.(
-        { ...outcomeToHand(decision, settings.mode), ...(confirm && { confirm }) },
+        { ...outcomeForCaller(decision, settings.mode), ...(confirm && { confirm }) },
         { id, name, arguments: text },
       );
     },

@@ -37,7 +37,7 @@ export function resultIn(event: unknown): LoggedResult | undefined {
   return { id: dig(message, "source", "callId"), content: dig(result, "content"), isError: dig(result, "isError") };
 }
 
-/** The call is among the last events, but may itself be large. */
+/** How much of the log's end is read, in growing steps. The call is among the last events, but may itself be large. */
 const TAIL_BYTES = [8 * 1024, 64 * 1024, 1024 * 1024, MAX_PAYLOAD_BYTES];
 
 function callsInEvent(event: unknown): unknown[] {
@@ -54,10 +54,10 @@ export async function findLoggedArguments(
   path: string,
   id: string,
   tool: string,
-  pending: boolean,
+  hasNotRun: boolean,
 ): Promise<string | undefined> {
   const size = bytesIn(path);
-  for (const tail of pending ? TAIL_BYTES.slice(0, -1) : TAIL_BYTES) {
+  for (const tail of hasNotRun ? TAIL_BYTES.slice(0, -1) : TAIL_BYTES) {
     let found: string | undefined;
     let answered = false;
     for await (const { lines } of readLogChunks(path, Math.max(0, size - tail), size)) {
@@ -71,7 +71,7 @@ export async function findLoggedArguments(
         if (typeof text === "string") [found, answered] = [text, false];
       }
     }
-    if (found !== undefined) return pending && answered ? undefined : found;
+    if (found !== undefined) return hasNotRun && answered ? undefined : found;
     if (tail >= size) break;
   }
   return undefined;
@@ -88,7 +88,7 @@ async function recentEvents(path: string, callLength: number): Promise<unknown[]
 }
 
 /** The events that the model has been told of: all but those of a step whose calls are still being run. */
-function seenAmong(events: unknown[]): unknown[] {
+function eventsShownToModel(events: unknown[]): unknown[] {
   const start = events.findLastIndex((event) => dig(event, "type") === "step/start");
   const step = events.slice(start + 1);
   const reply = step.find((event) => dig(event, "type") === "assistant/message");
@@ -98,7 +98,7 @@ function seenAmong(events: unknown[]): unknown[] {
 
 export async function hasSeenResult(path: string, callId: string): Promise<boolean> {
   const events = await recentEvents(path, 0);
-  const seen = seenAmong(events);
+  const seen = eventsShownToModel(events);
   return (
     seen === events ||
     seen.some((event) => resultIn(event)?.id === callId || dig(event, "data", "subCallId") === callId)
@@ -113,7 +113,7 @@ export async function countBlocks(path: string, call: Call): Promise<number> {
   const isOurBlock = (content: unknown): boolean => wasBlockedByUs(dig(listOf(content)[0], "text"));
   const unanswered = new Set<unknown>();
   let count = 0;
-  for (const event of seenAmong(await recentEvents(path, call.arguments.length))) {
+  for (const event of eventsShownToModel(await recentEvents(path, call.arguments.length))) {
     const [type, data, result] = [dig(event, "type"), dig(event, "data"), resultIn(event)];
     if (type === "tool/call" && isSame(dig(data, "name"), dig(data, "arguments"))) unanswered.add(dig(data, "callId"));
     if (result && unanswered.delete(result.id) && isOurBlock(result.content)) count++;

@@ -1,4 +1,4 @@
-// The library exports these, so their declarations must not lead to ones that need Node's types.
+// The library exports these types. They have a file of their own so that users do not need Node's types to import them.
 
 /** A chunk of DSH's `llm/stream`. Those that say nothing of text, calls or the finish pass as they are. */
 export interface StreamChunk {
@@ -22,7 +22,7 @@ export interface StreamRequest {
   tools?: readonly StreamTool[] | undefined;
   provider?: string | undefined;
   model?: string | undefined;
-  /** Says among which calls the `assist` mode looks for a repeat. */
+  /** The `assist` mode looks for repeated calls within one session. */
   sessionId?: string | undefined;
   /** The conversation so far. Without it, a call that the model only echoes cannot be told from its own. */
   messages?: readonly object[] | undefined;

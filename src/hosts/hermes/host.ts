@@ -21,10 +21,10 @@ export const BUILT_INS: BuiltIns = {
   process: { waits: true },
 };
 
-/** How its file tools answer a repeat: with a stub, or with a warning or a refusal that counts the times. */
+/** How Hermes's file tools answer a repeated call: with a stub, or with a warning or refusal that counts the repeats. */
 const REPEATED =
   /"(?:dedup": true|already_(?:read|searched)": \d|_warning": "You have (?:read|run) this exact|_hint": "This is failure #)/;
-/** Its guardrail warns when one of these gives the same result again, and when any call fails again. */
+/** Hermes's own guardrail warns when one of these gives the same result again, and when any call fails again. */
 const WATCHED =
   /^(?:read_file|search_files|web_(?:search|extract)|session_search|browser_(?:snapshot|console|get_images))$/;
 

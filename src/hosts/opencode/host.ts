@@ -42,7 +42,7 @@ const BUILT_INS_2: BuiltIns = {
   execute: { runsCommands: true },
 };
 
-/** OpenCode closes every MCP schema in its requests, whatever the server said, and refuses no call for that. */
+/** OpenCode adds `additionalProperties: false` to every MCP schema in its requests, but never enforces it. */
 function ownSchema(_tool: string, schema: JsonSchema): JsonSchema {
   if (!isRecord(schema) || schema.additionalProperties !== false) return schema;
   const { additionalProperties: _added, ...own } = schema;
@@ -69,7 +69,7 @@ export const openCode: Host = {
   logFormat: async () => (await import("./replay.ts")).openCodeHistory(openCode),
 };
 
-/** A fork of OpenCode, with more tools and its own folders. */
+/** Kilo has more tools than OpenCode 1, and its own folders. */
 export const kilo: Host = {
   ...openCode,
   name: "kilo",

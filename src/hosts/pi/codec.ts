@@ -67,7 +67,7 @@ export interface AssistantMessage {
   content: Block[];
   api: string;
   stopReason: string;
-  /** The provider's own. */
+  /** The reason as the provider gave it. */
   rawStopReason?: string;
   provider: string;
   model: string;
@@ -80,7 +80,7 @@ const FINISH_REASONS: Readonly<Record<string, FinishPart["reason"]>> = {
   length: "cut-off",
 };
 
-/** pi also calls a reply complete that was paused or refused, or whose calls ended with no reason. */
+/** pi also reports a normal finish for a reply that was paused or refused, or whose calls ended with no reason. */
 function finishOf(
   { api, stopReason, rawStopReason }: AssistantMessage,
   sent: SentCalls,
@@ -111,7 +111,7 @@ export function messageCodec(sent: SentCalls): Codec<AssistantMessage> {
     const call = calls.get(key);
     if (!call) return texts.has(key) ? { ...block, [block.type]: texts.get(key) } : block;
     if (call.arguments === sentText(block, key)) return { ...block, id: call.id, name: call.tool };
-    const { argumentsError: _mended, ...others } = block;
+    const { argumentsError: _error, ...others } = block;
     return { ...others, ...blockOf(call) };
   }
 

@@ -50,7 +50,7 @@ export const qwen: Host & HookDialect = {
   canRewrite: false,
   hearsNotesBeforeCall: false,
   logPaths: () => [],
-  // Its `tool_use_id` is made up for each hook, and only the batch has the model's id there.
+  // Qwen Code makes up a new `tool_use_id` for each hook, except in a batch. The model's id is in `tool_call_id`.
   restore: (call, payload) => ({ ...call, id: textOf(payload.tool_call_id) ?? call.id }),
   // It runs its hooks on calls that it has validated and coerced.
   validatesItself: () => true,

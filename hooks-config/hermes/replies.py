@@ -1,14 +1,55 @@
-"""Reads and changes a model's reply in place, in each form that Hermes holds one.
+"""Reads and changes a model's reply in place, for each API that Hermes speaks.
 
-A reply `has_failed` if it was refused or broke off, which is Hermes's to deal with, and `has_finished` unless it ended
-for no reason or an unusual one.
+The binary cannot do this for us: a reply is an object of the provider's SDK or of Hermes, which Hermes goes on using,
+and the text that the model really sent survives only in private attributes.
+
+A reply `has_failed` if it was refused or broke off, which is left to Hermes. It `has_finished` if it ended for one of
+the usual reasons.
 """
 
 import json
+import sys
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from .sent_text import sent_input, sent_text
+REPAIR_FUNCTION = "_repair_tool_call_arguments"
+
+
+class RepairedByHermes(str):
+    """Arguments after Hermes's own repair. That closes text which was cut off, so we check `sent` instead."""
+
+    sent: str
+
+
+def keep_sent_arguments() -> None:
+    """Wraps Hermes's repair of a chat stream's arguments, since no hook runs before it. Its results stay the same."""
+    module = sys.modules.get("agent.chat_completion_helpers")
+    repair = getattr(module, REPAIR_FUNCTION, None)
+    if repair is None or repair.__module__ == __name__:
+        return
+
+    def repair_and_keep(sent: str, *args: Any, **kwargs: Any) -> Any:
+        result = repair(sent, *args, **kwargs)
+        if isinstance(result, str):
+            result = RepairedByHermes(result)
+            result.sent = sent
+        return result
+
+    setattr(module, REPAIR_FUNCTION, repair_and_keep)
+
+
+def sent_text(arguments: Any) -> str:
+    if isinstance(arguments, RepairedByHermes):
+        return arguments.sent
+    if isinstance(arguments, str):
+        return arguments
+    return "" if arguments is None else json.dumps(arguments, ensure_ascii=False)
+
+
+def sent_input(block: Any) -> str:
+    """Anthropic's SDK drops the cut-off end of a streamed `input`, but leaves the bytes on the block."""
+    streamed: bytes | None = getattr(block, "__json_buf", None)
+    return sent_text(block.input or None) if streamed is None else streamed.decode()
 
 
 class Call(NamedTuple):
@@ -34,17 +75,17 @@ class ChatReply:
         self.reasoning = next((getattr(message, name) for name in self._reasoning_fields), "")
         broke_off = getattr(response, "id", None) == "partial-stream-stub"
         reason = self._choice.finish_reason
-        # Hermes also says "length" of a streamed reply whose arguments it could not parse.
+        # Hermes also reports "length" for a streamed reply whose arguments it could not parse.
         self.cut_off = reason == "length"
         self.has_failed = broke_off or reason == "content_filter" or bool(getattr(message, "refusal", None))
-        # Hermes says "stop" of calls that a stream ended with no reason. Such a stream gives no usage either.
+        # Hermes also reports "stop" when a stream with calls ended with no reason. Such a stream gives no usage.
         may_be_made_up = reason == "stop" and self.calls and getattr(response, "usage", None) is None
         self.has_finished = reason in ("stop", "tool_calls", "function_call", "length") and not may_be_made_up
 
     def set_call(self, item: Any, tool: str, arguments: str) -> None:
         item.function.name, item.function.arguments = tool, arguments
 
-    def add_item(self) -> Any:
+    def add_call(self) -> Any:
         item = SimpleNamespace(type="function", function=SimpleNamespace())
         self._message.tool_calls = [*(self._message.tool_calls or []), item]
         return item
@@ -74,7 +115,7 @@ class MessagesReply:
     def set_call(self, item: Any, tool: str, arguments: str) -> None:
         item.name, item.input = tool, json.loads(arguments)
 
-    def add_item(self) -> Any:
+    def add_call(self) -> Any:
         self._response.content.append(item := SimpleNamespace(type="tool_use"))
         return item
 
@@ -110,12 +151,12 @@ class ResponsesReply:
     def set_call(self, item: Any, tool: str, arguments: str) -> None:
         item.name, item.arguments = tool, arguments
 
-    def add_item(self) -> Any:
+    def add_call(self) -> Any:
         self._response.output.append(item := SimpleNamespace(type="function_call"))
         return item
 
     def set_text(self, content: str, reasoning: str | None) -> None:
-        # What is left of the text is its start.
+        # `content` is the start of the old text, so each part keeps its share of it.
         left = content
         for part in self._parts("message", "content"):
             length = len(getattr(part, "text", ""))
@@ -124,7 +165,7 @@ class ResponsesReply:
             self._response.output_text = content
 
     def end_in_calls(self) -> None:
-        """This form has no reason for its end."""
+        """This API has no finish reason to set."""
 
 
 Reply = ChatReply | MessagesReply | ResponsesReply

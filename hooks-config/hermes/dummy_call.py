@@ -1,4 +1,7 @@
-"""No seam lets a plugin go on after a reply, so a note on one rides in a blocked call. The model never sees that."""
+"""Hermes has no hook for going on after a reply, so we add a dummy call to the reply and block it with our note.
+
+The model never sees that call: in each request, it is replaced by the note as a user message.
+"""
 
 import json
 from typing import Any
@@ -6,15 +9,16 @@ from typing import Any
 from .request import answered_id, parts_of, text_of
 from .tool_repair import parse_object
 
-# Strict providers refuse a reply with no text. Hermes puts the same in its place.
+# Strict providers refuse a reply with no text. Hermes uses the same placeholder.
 EMPTY = "(empty)"
 
 
-def carrier_arguments(note: str) -> str:
+def dummy_arguments(note: str) -> str:
     return json.dumps({"tool_repair": note})
 
 
-def _carried_note(entry: dict[str, Any]) -> str | None:
+def _note_in(entry: dict[str, Any]) -> str | None:
+    """The note in the dummy call that ends this message, if it ends in one."""
     call = (entry.get("tool_calls") or parts_of(entry))[-1]
     arguments = call.get("function", call).get("arguments") or call.get("input") or ""
     if isinstance(arguments, str):
@@ -33,15 +37,15 @@ def _without_call(entry: dict[str, Any], before: list[dict[str, Any]]) -> dict[s
 
 
 def with_notes_as_messages(body: dict[str, Any]) -> dict[str, Any]:
-    """The request with each such call taken out of its reply, and the note as a message in place of its result."""
+    """The request with each dummy call taken out of its reply, and the note as a message in place of its result."""
     key = "messages" if "messages" in body else "input"
     entries: list[dict[str, Any]] = []
     for entry in body[key]:
         result = next(filter(answered_id, parts_of(entry)), None)
-        note = _carried_note(entries[-1]) if result and entries else None
-        # What follows our block is the user's, such as a `/steer`. After an interrupt there is no block.
+        note = _note_in(entries[-1]) if result and entries else None
+        # The result's first line is our block, unless the user interrupted. The rest is the user's, such as a `/steer`.
         block, _, rest = text_of(entry).partition("\n") if note else ("", "", "")
-        # Only our own block repeats the note, so the model cannot put words of its own in the user's mouth.
+        # Only our block repeats the note as its error. So a model that imitates the call cannot forge a user message.
         if note and (parse_object(block) or {}).get("error") == note:
             entries.append(_without_call(entries.pop(), entries))
             entry = {"role": "user", "content": f"{note}\n{rest}".rstrip()}
