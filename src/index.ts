@@ -1,5 +1,5 @@
 export { type Edit, type EditOutcome, repairEdit } from "./engine/edits/repair-edit.ts";
-export type { JsonSchema, Outcome, Problem, Repair, RuleName, Status } from "./engine/types.ts";
+export type { JsonSchema, Problem, PublicOutcome as Outcome, Repair, RuleName, Status } from "./engine/types.ts";
 export { createSession } from "./entries/library/own-loop.ts";
 export {
   type RepairedReply,

@@ -10,7 +10,7 @@ import { buildTree, parseStrict, tokenize } from "./json/parse.ts";
 import { arrayNode, childPointer, type JsonNode, type Member, objectNode } from "./json/tree.ts";
 import { checkDepth, Declined, MAX_PAYLOAD_BYTES, resetLimits, tick } from "./limits.ts";
 import { endsInClosers, findMarker, hasStrayThinkCloser, leaksIntoContent } from "./markers.ts";
-import { suspectMessage } from "./messages.ts";
+import { suspectNote } from "./messages.ts";
 import { rejected, repaired, unchecked, valid } from "./outcomes.ts";
 import { cutOff, Refusal, refuse, unlessRefused } from "./refusal.ts";
 import { autolink, withoutAutolinks } from "./rules/autolink.ts";
@@ -208,7 +208,7 @@ function checkWithoutSchema(call: ArgumentCheck, sent: unknown): Outcome {
     const { node, changes: unreadable } = readArguments(text, sent, context);
     const leaks = policy.disabledRules.has("template-markers") ? undefined : templateMarkers.apply(node, context);
     const unfixable = [...unreadable, ...(leaks?.changes ?? [])];
-    if (unfixable.length > 0) return unchecked(call, suspectMessage(tool, unfixable));
+    if (unfixable.length > 0) return unchecked(call, suspectNote(tool, unfixable));
 
     if (!policy.disabledRules.has("path-line-break")) pathLineBreak.apply(node, context);
 
@@ -217,10 +217,10 @@ function checkWithoutSchema(call: ArgumentCheck, sent: unknown): Outcome {
     const links = policy.disabledRules.has("autolink") ? undefined : autolink.apply(base.node, context);
     const changes = [...base.changes, ...(links?.changes ?? [])];
     if (changes.length > 0) return repaired(call, { node: links?.node ?? base.node, changes });
-    return unchecked(call, likely.changes.length > 0 ? suspectMessage(tool, likely.changes) : undefined);
+    return unchecked(call, likely.changes.length > 0 ? suspectNote(tool, likely.changes) : undefined);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    return unchecked(call, suspectMessage(tool, error.findings));
+    return unchecked(call, suspectNote(tool, error.findings));
   }
 }
 

@@ -1,13 +1,7 @@
 import { checkArguments } from "./check-arguments.ts";
+import { isArgumentFault, notKnownNote, notOfferedNote, renamedNote } from "./messages.ts";
 import { ANYTHING } from "./schema/validators.ts";
-import {
-  isArgumentFault,
-  notKnownMessage,
-  notOfferedMessage,
-  renamedMessage,
-  suggestTools,
-  toolsNamedBy,
-} from "./tool-names.ts";
+import { suggestTools, toolsNamedBy } from "./tool-names.ts";
 import type { Toolbox } from "./toolbox.ts";
 import type { Call, Outcome, Repair } from "./types.ts";
 
@@ -22,7 +16,7 @@ function checkAsNamed({ tool, arguments: text, cutOff }: Call, toolbox: Toolbox)
 
 function withRename(outcome: Outcome, tool: string): Outcome {
   const rename: Repair = { rule: "tool-name", path: "" };
-  const named = { ...outcome, tool, message: renamedMessage(tool, outcome.message) };
+  const named = { ...outcome, tool, note: renamedNote(tool, outcome.note) };
   if (outcome.status !== "rejected") return { ...named, status: "repaired", repairs: [rename, ...outcome.repairs] };
   const partial = outcome.partial ?? outcome;
   return { ...named, partial: { arguments: partial.arguments, repairs: [rename, ...partial.repairs] } };
@@ -41,7 +35,7 @@ function notOffered({ tool, arguments: text, cutOff }: Call, offered: readonly s
     status: "rejected",
     arguments: text,
     repairs: [],
-    message: notOfferedMessage(tool, suggestTools(tool, offered, toolbox), fault),
+    note: notOfferedNote(tool, suggestTools(tool, offered, toolbox), fault),
     problems: [{ kind: "tool", path: "" }, ...(fault ? [{ kind: fault, path: "" }] : [])],
   };
 }
@@ -54,7 +48,7 @@ function checkAmongKnown(call: Call, toolbox: Toolbox): Outcome {
     known.length === 0 || known.includes(tool) || MAY_BE_UNLISTED.test(tool) || toolbox.validatorsOf(tool);
   const suggestions = mayExist ? [] : suggestTools(tool, known, toolbox);
   if (suggestions.length === 0) return checkAsNamed(call, toolbox);
-  return { status: "unchecked", arguments: call.arguments, repairs: [], message: notKnownMessage(tool, suggestions) };
+  return { status: "unchecked", arguments: call.arguments, repairs: [], note: notKnownNote(tool, suggestions) };
 }
 
 /** Checks one call's name and arguments. Never throws: a call that cannot be checked is `unchecked`. */

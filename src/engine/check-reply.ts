@@ -1,12 +1,13 @@
 // Checks a reply that has no real call. The steps are in replies/: `scanner.ts` finds blocks of tags, `attempt.ts`
 // reads the calls in them, `leak.ts` decides whether those may run, and `stall.ts` looks at a reply that has none.
 import { resetLimits } from "./limits.ts";
+import { nudgeNote } from "./notes.ts";
 import { hasNoContent } from "./replies/damage.ts";
 import { checkLeak, type ScannedText } from "./replies/leak.ts";
 import type { ReplyOutcome } from "./replies/outcome.ts";
 import { unframed } from "./replies/reasoning.ts";
 import { BlockScanner, MAX_REPLY_LENGTH } from "./replies/scanner.ts";
-import { findStall, nudgeOn } from "./replies/stall.ts";
+import { findStall } from "./replies/stall.ts";
 import type { Toolbox } from "./toolbox.ts";
 import type { Reply } from "./types.ts";
 
@@ -38,7 +39,7 @@ function findFault(reply: Reply, toolbox: Toolbox): ReplyOutcome | undefined {
   // it is part of the answer.
   const answer = isOpen ? "" : unframed(content.slice(hasOwnReasoning && wasUnopened ? 0 : answerStart));
   const stall = findStall(answer, hasOwnReasoning || isOpen || answerStart > 0, reply.cutOff ?? false);
-  return stall && { status: "valid", calls: [], content, stalled: true, stall, message: nudgeOn(stall) };
+  return stall && { status: "valid", calls: [], content, stalled: true, stall, message: nudgeNote(stall) };
 }
 
 /** Looks for calls that were sent as text, then for a stall. Never throws: a reply that cannot be checked is `valid`. */

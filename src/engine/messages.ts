@@ -1,12 +1,15 @@
-import { didNotRun, hasFault, LATER, PREFIX, RETRY, withLine } from "./fates.ts";
+// Describes the faults of a call's name and arguments to the model. notes.ts has the first and last lines of a note.
+
 import { pointerKeys } from "./json/tree.ts";
 import { canShow, hideMarkers } from "./markers.ts";
+import { ADVICE, PREFIX, UNNAMED, wordNote } from "./notes.ts";
 import { ruleNamed } from "./rules/index.ts";
 import { minimalShape } from "./schema/describe.ts";
 import type { Validators } from "./schema/validators.ts";
-import type { Change, Finding, Problem, ProblemKind, Repair } from "./types.ts";
+import { bareName } from "./tool-names.ts";
+import type { Change, Finding, Note, Problem, ProblemKind, Repair } from "./types.ts";
 
-/** Leaves room under 1,500 characters for `withFate`. */
+/** Leaves room under 1,500 characters for the longest first and last lines. */
 const MAX_LENGTH = 1350;
 const MAX_SHOWN_CALL = 900;
 const MAX_SHOWN_SHAPE = 500;
@@ -14,7 +17,8 @@ const MAX_NOTE = 240;
 const MAX_LINE = 520;
 const MAX_NAME = 100;
 const ROOM_FOR_COUNT = 30;
-const CORRECTED = "Corrected call: ";
+const MAX_QUOTED_NAME = 80;
+const MAX_SUGGESTIONS = 4;
 
 interface Remark {
   path: string;
@@ -61,11 +65,6 @@ export function firstOf(firstFault: string, faults: number): string {
   return faults > 1 ? `${firstFault} (and ${faults - 1} more)` : firstFault;
 }
 
-/** Hosts show the person only a message's first line, so it names the first fault's field and cause. */
-function headline(opening: (tool: string) => string, tool: string, firstFault: string, faults: number): string {
-  return `${opening(clip(tool, MAX_NAME))} ${firstOf(firstFault, faults)}.`;
-}
-
 function pathsThatFit(paths: readonly string[]): Set<string> {
   const named = new Set<string>();
   let room = MAX_LINE / 2;
@@ -77,16 +76,16 @@ function pathsThatFit(paths: readonly string[]): Set<string> {
   return named;
 }
 
-/** As many remarks as fit between the heading and the ending. Remarks with the same words share a line. */
-function compose(heading: string, remarks: readonly Remark[], ending: string): string {
+/** Adds as many remarks to a note as fit. Remarks with the same words share a line. */
+function withRemarks(note: Note, remarks: readonly Remark[]): Note {
   const pathsByDetail = new Map<string, string[]>();
   for (const { path, detail } of remarks) {
     const paths = pathsByDetail.get(detail);
     if (paths) paths.push(path);
     else pathsByDetail.set(detail, [path]);
   }
-  const lines = [heading];
-  let room = MAX_LENGTH - ROOM_FOR_COUNT - heading.length - ending.length - 2;
+  const lines: string[] = [];
+  let room = MAX_LENGTH - ROOM_FOR_COUNT - wordNote(note).length - 1;
   let unsaid = remarks.length;
   for (const [detail, paths] of pathsByDetail) {
     const named = pathsThatFit(paths);
@@ -97,50 +96,65 @@ function compose(heading: string, remarks: readonly Remark[], ending: string): s
     lines.push(line);
   }
   if (unsaid > 0) lines.push(`- and ${unsaid} more.`);
-  return [...lines, ending].join("\n");
+  return { ...note, remarks: lines };
 }
 
 const hidesDryRun = (problems: readonly Problem[]): boolean => problems.some(({ dryRun }) => dryRun);
 
-export function repairedMessage(
+export function repairedNote(
   tool: string,
   changes: readonly Change[],
   warnings: readonly Finding[],
   corrected: string,
-): string {
+): Note {
   const isShown = canShow(corrected, MAX_SHOWN_CALL);
-  const example = isShown ? CORRECTED + corrected : "Every other value is right, and must stay whole.";
-  const advice = isShown && warnings.length === 0 ? LATER.corrected : LATER.fields;
-  // Where a command hook blocks a repairable call, an edit to its text is the reason, so that comes first.
+  const advice = isShown && warnings.length === 0 ? ADVICE.corrected : ADVICE.fields;
+  // A command hook blocks a repairable call only when the repair would change its text, so that fault comes first.
   const first = changes.find((change) => ruleNamed(change.rule).editsText) ?? (changes[0] as Change);
-  const heading = headline(hasFault, tool, describeRepair(first), changes.length);
-  return compose(heading, [...warnings, ...changes], `${example}\n${hidesDryRun(warnings) ? LATER.dryRun : advice}`);
+  const note: Note = {
+    assumedFate: "may-run",
+    tool: clip(tool, MAX_NAME),
+    summary: `${firstOf(describeRepair(first), changes.length)}.`,
+    details: [isShown ? `Corrected call: ${corrected}` : "Every other value is right, and must stay whole."],
+    advice: hidesDryRun(warnings) ? ADVICE.dryRun : advice,
+    showsCorrectedCall: isShown,
+  };
+  return withRemarks(note, [...warnings, ...changes]);
 }
 
-/** It reads as for a call that did not run. */
-export function rejectedMessage(tool: string, findings: readonly Finding[], changes: readonly Change[]): string {
+export function rejectedNote(tool: string, findings: readonly Finding[], changes: readonly Change[]): Note {
   const gravest = findings.find(({ kind, dryRun }) => dryRun || kind === "type") ?? (findings[0] as Finding);
   const { kind } = gravest;
   const isUnreadable = gravest.path === "" && (kind === "syntax" || kind === "marker");
-  const advice = kind === "cut-off" ? RETRY[kind] : isUnreadable ? RETRY.syntax : RETRY.fields;
-  const heading = headline(didNotRun, tool, describeProblem(gravest), findings.length);
-  return compose(heading, [...findings, ...changes], hidesDryRun(findings) ? RETRY.dryRun : advice);
+  const advice = kind === "cut-off" ? ADVICE.cutOff : isUnreadable ? ADVICE.syntax : ADVICE.fields;
+  const note: Note = {
+    assumedFate: "stopped",
+    tool: clip(tool, MAX_NAME),
+    summary: `${firstOf(describeProblem(gravest), findings.length)}.`,
+    advice: hidesDryRun(findings) ? ADVICE.dryRun : advice,
+  };
+  return withRemarks(note, [...findings, ...changes]);
 }
 
 /** For a call that passes, with fields that the tool is likely to ignore. */
-export function warningMessage(tool: string, warnings: readonly Finding[]): string {
+export function warningNote(tool: string, warnings: readonly Finding[]): Note {
   const gravest = warnings.find(({ dryRun }) => dryRun) ?? (warnings[0] as Finding);
-  const heading = headline(hasFault, tool, describeProblem(gravest), warnings.length);
-  return compose(heading, warnings, gravest.dryRun ? LATER.dryRun : LATER.fields);
+  const summary = `${firstOf(describeProblem(gravest), warnings.length)}.`;
+  const advice = gravest.dryRun ? ADVICE.dryRun : ADVICE.fields;
+  return withRemarks({ assumedFate: "may-run", tool: clip(tool, MAX_NAME), summary, advice }, warnings);
 }
 
 /** For a call without a schema. It is true before the call runs, and after any result. */
-export function suspectMessage(tool: string, remarks: readonly Remark[]): string {
-  return compose(
-    `${PREFIX} The call to ${clip(tool, MAX_NAME)} may have a fault in ${dottedPath(remarks[0]?.path ?? "")}.`,
-    remarks,
-    "If the call fails, send it again with this corrected.",
-  );
+export function suspectNote(tool: string, remarks: readonly Remark[]): Note {
+  const summary = `The call to ${clip(tool, MAX_NAME)} may have a fault in ${dottedPath(remarks[0]?.path ?? "")}.`;
+  const advice = { again: "If the call fails, send it again with this corrected." };
+  return withRemarks({ assumedFate: "suspect", tool: UNNAMED, summary, advice }, remarks);
+}
+
+/** For malformed arguments of which the host kept only the start. */
+export function abridgedNote(sent: string): Note {
+  const tool = bareName(sent).name || UNNAMED;
+  return { assumedFate: "stopped", tool, summary: "Its arguments are not valid JSON.", advice: ADVICE.cutOff };
 }
 
 /** One line on a call that went on repaired. It is true whether the call then runs, fails or is denied. */
@@ -153,24 +167,74 @@ export function repairNote(tool: string, repairs: readonly Repair[]): string {
 /** One line for a call that ran and succeeded although it had these problems or warnings. */
 export function shortNote(tool: string, problems: readonly Problem[]): string {
   const causes = clip([...new Set(problems.map(describeProblem))].join("; "), MAX_NOTE);
-  const advice = hidesDryRun(problems) ? "Check what it changed." : LATER.fields;
+  const advice = hidesDryRun(problems) ? "Check what it changed." : ADVICE.fields.later;
   return `${PREFIX} The call to ${clip(tool, MAX_NAME)} ran, though ${causes}. ${advice}`;
 }
 
-/** For a bad call that has come back unchanged. `message` keeps its first line and its last. */
-export function repeatMessage(tool: string, message: string, validators: Validators | undefined): string {
-  const shape = validators && minimalShape(validators);
-  const example =
-    shape !== undefined && canShow(shape, MAX_SHOWN_SHAPE) && !message.includes(`\n${CORRECTED}`)
-      ? ` A minimal valid ${clip(tool, MAX_NAME)} call has this shape: ${shape}`
-      : "";
-  const repeat = `This is the same call again, with the same fault.${example}`;
-  const lines = message.split("\n");
-  // Only remarks on fields give way, since the last line may refer to any other.
-  while (lines.join("\n").length + repeat.length >= MAX_LENGTH) {
-    const lastRemark = lines.findLastIndex((line) => line.startsWith("- "));
-    if (lastRemark < 0) break;
-    lines.splice(lastRemark, 1);
-  }
-  return withLine(lines.join("\n"), repeat);
+/** For a faulty call that has come back unchanged. With `validators`, it shows the shape of a valid call. */
+export function repeatedNote(note: Note, validators: Validators | undefined): Note {
+  const shape = validators && !note.showsCorrectedCall ? minimalShape(validators) : undefined;
+  const isShown = shape !== undefined && canShow(shape, MAX_SHOWN_SHAPE);
+  const example = isShown ? ` A minimal valid ${note.tool} call has this shape: ${shape}` : "";
+  const details = [...(note.details ?? []), `This is the same call again, with the same fault.${example}`];
+  const remarks = [...(note.remarks ?? [])];
+  while (remarks.length > 0 && wordNote({ ...note, remarks, details }).length > MAX_LENGTH) remarks.pop();
+  return { ...note, remarks, details };
+}
+
+const quoted = (name: string): string => `"${name.slice(0, MAX_QUOTED_NAME)}"`;
+
+function didYouMean(suggestions: readonly string[]): string {
+  const names = suggestions.slice(0, MAX_SUGGESTIONS).map(quoted);
+  return names.length > 0 ? `; did you mean ${names.join(" or ")}?` : ".";
+}
+
+/** A model that reads a leaked token tends to write it again, so only the bare name is shown. */
+function describeName(sent: string, fault: string): string {
+  const { name, hasMore } = bareName(sent);
+  if (name === "") return "The call has no tool name";
+  if (hasMore) return `The tool name ${quoted(name)} came with other text in it`;
+  return `${quoted(name)}${name === sent ? "" : ", as it was sent,"} ${fault}`;
+}
+
+const ARGUMENT_FAULTS = {
+  "cut-off": "Its arguments are also cut off before their end.",
+  syntax: "Its arguments are also not valid JSON.",
+};
+export type ArgumentFault = keyof typeof ARGUMENT_FAULTS;
+
+export function isArgumentFault(kind: string): kind is ArgumentFault {
+  return Object.hasOwn(ARGUMENT_FAULTS, kind);
+}
+
+export function notOfferedNote(sent: string, suggestions: readonly string[], fault?: ArgumentFault): Note {
+  const andJson = fault ? ", and one whole JSON object" : "";
+  return {
+    assumedFate: "stopped",
+    tool: bareName(sent).name.slice(0, MAX_QUOTED_NAME).replace(/\s+/g, " ") || UNNAMED,
+    summary: `${describeName(sent, "is not a tool on offer")}${didYouMean(suggestions)}`,
+    details: fault ? [ARGUMENT_FAULTS[fault]] : [],
+    advice: { again: `Send the call again with only the exact name of an offered tool as its name${andJson}.` },
+  };
+}
+
+/** There may be more tools than the known ones, so this does not claim that the tool does not exist. */
+export function notKnownNote(sent: string, suggestions: readonly string[]): Note {
+  return {
+    assumedFate: "suspect",
+    tool: UNNAMED,
+    summary: `${describeName(sent, "is not among the known tools")}${didYouMean(suggestions)}`,
+    advice: { again: "If the call fails, send it again under the tool's exact name." },
+  };
+}
+
+/** `onArguments` is the note on the call's arguments, if there is one. */
+export function renamedNote(tool: string, onArguments: Note | undefined): Note {
+  const note: Note = onArguments ?? {
+    assumedFate: "may-run",
+    tool: tool.slice(0, MAX_QUOTED_NAME),
+    summary: "It came under another name.",
+    advice: ADVICE.name,
+  };
+  return { ...note, details: [...(note.details ?? []), `The tool's exact name is ${quoted(tool)}.`] };
 }

@@ -1,7 +1,7 @@
 import { print } from "./json/tree.ts";
-import { rejectedMessage, repairedMessage, warningMessage } from "./messages.ts";
+import { rejectedNote, repairedNote, warningNote } from "./messages.ts";
 import type { Rewrite } from "./rules/rule.ts";
-import type { Finding, Outcome, Problem, Repair } from "./types.ts";
+import type { Finding, Note, Outcome, Problem, Repair } from "./types.ts";
 
 interface Sent {
   tool: string;
@@ -15,20 +15,20 @@ function applied({ node, changes }: Rewrite): { arguments: string; repairs: Repa
   return { arguments: print(node), repairs: changes.map(({ rule, path }) => ({ rule, path })) };
 }
 
-export function unchecked({ text }: Sent, message?: string): Outcome {
-  return { status: "unchecked", arguments: text, repairs: [], ...(message !== undefined && { message }) };
+export function unchecked({ text }: Sent, note?: Note): Outcome {
+  return { status: "unchecked", arguments: text, repairs: [], ...(note && { note }) };
 }
 
 export function valid({ tool, text }: Sent, warnings: readonly Finding[] = []): Outcome {
   const outcome: Outcome = { status: "valid", arguments: text, repairs: [] };
   if (warnings.length === 0) return outcome;
-  return { ...outcome, message: warningMessage(tool, warnings), warnings: problemsOf(warnings) };
+  return { ...outcome, note: warningNote(tool, warnings), warnings: problemsOf(warnings) };
 }
 
 export function repaired({ tool }: Sent, rewrite: Rewrite, warnings: readonly Finding[] = []): Outcome {
   const result = applied(rewrite);
-  const message = repairedMessage(tool, rewrite.changes, warnings, result.arguments);
-  return { status: "repaired", ...result, message, ...(warnings.length > 0 && { warnings: problemsOf(warnings) }) };
+  const note = repairedNote(tool, rewrite.changes, warnings, result.arguments);
+  return { status: "repaired", ...result, note, ...(warnings.length > 0 && { warnings: problemsOf(warnings) }) };
 }
 
 /** `edit` holds the safe repairs that were not enough. */
@@ -38,7 +38,7 @@ export function rejected({ tool, text }: Sent, findings: readonly Finding[], rew
     status: "rejected",
     arguments: text,
     repairs: [],
-    message: rejectedMessage(tool, findings, changes),
+    note: rejectedNote(tool, findings, changes),
     problems: problemsOf(findings),
     ...(rewrite && changes.length > 0 && { partial: applied(rewrite) }),
   };

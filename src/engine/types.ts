@@ -81,23 +81,52 @@ export interface Problem {
   dryRun?: true;
 }
 
+/** The last line of a note. */
+export interface Advice {
+  /** For a call that has to be sent again. */
+  again: string;
+  /** For a call that may well run. */
+  later?: string;
+}
+
+/** What the model is to be told about a call. `wordNote` makes text of it, once it is known what became of the call. */
+export interface Note {
+  /** How the note reads where nothing is known of what became of the call, as in an outcome's `message`. */
+  assumedFate: "stopped" | "may-run" | "suspect";
+  tool: string;
+  /** One sentence that names the gravest fault. It is the only part that the person is shown. */
+  summary: string;
+  /** A line for each faulty field. Some of them may be dropped to keep the note short. */
+  remarks?: string[];
+  /** Further lines, such as the corrected call or a file's text. They are never dropped. */
+  details?: string[];
+  advice: Advice;
+  showsCorrectedCall?: boolean;
+}
+
 export interface Outcome {
   status: Status;
   /** The repaired JSON text when `status` is `repaired`, and otherwise the input text. */
   arguments: string;
   repairs: Repair[];
-  /** Text for the model. */
-  message?: string;
+  /** What to tell the model. */
+  note?: Note | undefined;
   /** What stands in the way of a `rejected` call. */
   problems?: Problem[];
   /** A `rejected` call with the safe repairs made, if there are any, for a caller that lets the tool decide. */
   partial?: { arguments: string; repairs: Repair[] };
-  /** Undeclared fields of a call that passes, which the tool is likely to ignore. `message` tells of them. */
+  /** Undeclared fields of a call that passes, which the tool is likely to ignore. The model is told of them. */
   warnings?: Problem[];
   /** The name to run, when the caller gave the tools on offer. */
   tool?: string;
   /** For the user: which limit, or which fault of the schema, kept the call from being checked. It holds no argument. */
   reason?: string;
+}
+
+/** An outcome as the library and `repair` give it. */
+export interface PublicOutcome extends Omit<Outcome, "note"> {
+  /** Text for the model. */
+  message?: string;
 }
 
 /** The call with every safe repair made, if there is one to make. */

@@ -2,9 +2,8 @@
 
 import { checkCall } from "../engine/check-call.ts";
 import { namesKnownFamily } from "../engine/families/index.ts";
-import { didNotRun, RETRY, UNNAMED } from "../engine/fates.ts";
+import { abridgedNote } from "../engine/messages.ts";
 import { ANYTHING, type Validators } from "../engine/schema/validators.ts";
-import { bareName } from "../engine/tool-names.ts";
 import type { Toolbox } from "../engine/toolbox.ts";
 import { type Call, isFault, type JsonSchema, type Outcome } from "../engine/types.ts";
 import { routeOf, toolboxFor } from "../state/config/profiles.ts";
@@ -16,7 +15,7 @@ import type { OfferedTool, Ports, Turn } from "./turn.ts";
 
 /** A call with its outcome, and the schema that it was checked against. */
 export interface CheckedCall extends CallReport {
-  /** Kept only if the outcome has a message. */
+  /** Kept only if the outcome has a note. */
   validators?: Validators | undefined;
   /** The call is faulty only by a cached or bundled schema, which may be out of date. */
   restsOnUnconfirmedSchema?: boolean;
@@ -84,23 +83,23 @@ export async function resolveTools(turn: Turn, ports: Ports, called?: string): P
 /** For a call whose arguments the host has not passed on whole. */
 function outcomeWithoutArguments({ tool, lacks }: Call): Outcome {
   if (lacks === "withheld") return { status: "unchecked", arguments: "", repairs: [] };
-  const message = `${didNotRun(bareName(tool).name || UNNAMED)} Its arguments are not valid JSON.\n${RETRY["cut-off"]}`;
-  return { status: "rejected", arguments: "", repairs: [], problems: [{ kind: "syntax", path: "" }], message };
+  const note = abridgedNote(tool);
+  return { status: "rejected", arguments: "", repairs: [], problems: [{ kind: "syntax", path: "" }], note };
 }
 
 function checkWith({ toolbox, source, schemaOf }: ResolvedTools, call: Call, alwaysFindsCutOff: boolean): CheckedCall {
   if (call.lacks) return { ...source, call, outcome: outcomeWithoutArguments(call) };
   const withoutSchema = (): Outcome => checkCall(call, { ...toolbox, validatorsOf: () => ANYTHING });
   let outcome = checkCall(call, toolbox);
-  // A call past a size limit has a reason and no message. It is not read a second time.
-  const wasRead = outcome.reason === undefined || outcome.message !== undefined;
+  // A call past a size limit has a reason and no note. It is not read a second time.
+  const wasRead = outcome.reason === undefined || outcome.note !== undefined;
   if (alwaysFindsCutOff && outcome.status === "unchecked" && wasRead) {
     const bare = withoutSchema();
     if (bare.problems?.some(({ kind }) => kind === "cut-off")) outcome = bare;
   }
   const tool = outcome.tool ?? call.tool;
   const checked = { ...source, call, outcome, found: schemaOf(tool) };
-  if (outcome.message === undefined) return checked;
+  if (outcome.note === undefined) return checked;
   const restsOnUnconfirmedSchema =
     isFault(outcome.status) && checked.found?.isUnconfirmed === true && withoutSchema().status === "valid";
   return { ...checked, validators: toolbox.validatorsOf(tool), restsOnUnconfirmedSchema };

@@ -18,7 +18,7 @@ import { isObjectWithFields } from "../util/values.ts";
 import { type CheckedCall, identityOf } from "./checker.ts";
 import type { CallDecision } from "./decision.ts";
 import { rulesOf } from "./modes.ts";
-import { blockNote, blockNotice, noteOnRepairs, repairNotice } from "./notes.ts";
+import { noteOnRepairs, repairNotice, wordBlock } from "./notes.ts";
 import type { Ports, Turn, TurnIds } from "./turn.ts";
 
 const ALWAYS = Number.POSITIVE_INFINITY;
@@ -125,10 +125,7 @@ export async function decide(checked: CheckedCall, turn: Turn, ports: Ports): Pr
   if (due > 0) {
     if (!delivery.canBlock()) return passed;
     const seen = await (ports.countBlock?.(call, due, turn) ?? countBlock(call, due, turn.ids, store));
-    if (seen < due) {
-      const note = blockNote(checked, store, seen, due);
-      return { ...passed, action: "blocked", note, notice: blockNotice(outcome.message ?? "") };
-    }
+    if (seen < due) return { ...passed, action: "blocked", ...wordBlock(checked, store, seen, due) };
   }
   if (!isRepairApplied || repairs.length === 0) return passed;
 

@@ -1,41 +1,39 @@
-// What the model and the person are told about a call.
+// Chooses what the model is told about a call and how often, and words the notices for the person.
 
-import { type Fate, PREFIX, splitMessage, withFate } from "../engine/fates.ts";
-import { describeRepair, firstOf, repairNote, repeatMessage, shortNote } from "../engine/messages.ts";
-import type { Loop } from "../engine/rules/loop.ts";
-import type { Problem, Repair } from "../engine/types.ts";
+import { describeRepair, firstOf, repairNote, repeatedNote, shortNote } from "../engine/messages.ts";
+import { type Fate, wordNote } from "../engine/notes.ts";
+import type { Outcome, Problem, Repair } from "../engine/types.ts";
 import { isThirdTime, type Store } from "../state/store.ts";
 import { printable } from "../util/terminal.ts";
 import { type CheckedCall, identityOf } from "./checker.ts";
+import type { Decision } from "./decision.ts";
 
-const missesFile = ({ problems }: CheckedCall["outcome"]): boolean =>
-  problems?.some(({ kind }) => kind === "edit") ?? false;
+const missesFile = ({ problems }: Outcome): boolean => problems?.some(({ kind }) => kind === "edit") ?? false;
 
-/** Hosts put a few words of their own before our denial. Logs also hold the wording of 0.2, which comes second. */
-const DENIAL = /^[^\n]{0,300}\[tool-repair\] (?:Error: [^\n]* did not run\.|[^\n]* It did not run\.)/;
-
-/** All that is wrong with a call. Ask only when the model will be told, since the words change the third time. */
-function faultNote({ call, outcome, validators }: CheckedCall, store: Store, blocksSeen = 0): string {
-  const { message = "", tool = call.tool } = outcome;
+/** Says all that is wrong with a call. Call this only when the model will be told, since the third time it says more. */
+export function noteOnFault(checked: CheckedCall, store: Store, fate: Fate, blocksSeen = 0): string | undefined {
+  const { call, outcome, validators } = checked;
+  if (!outcome.note) return undefined;
   const isRepeat = isThirdTime(store, `told ${identityOf(call)}`) || blocksSeen >= 2;
-  // An edit that misses has the right shape already.
-  return isRepeat ? repeatMessage(tool, message, missesFile(outcome) ? undefined : validators) : message;
+  // An edit that misses has the right shape already, so it is shown no example.
+  const note = isRepeat ? repeatedNote(outcome.note, missesFile(outcome) ? undefined : validators) : outcome.note;
+  return wordNote(note, fate);
 }
 
-export function blockNote(checked: CheckedCall, store: Store, blocksSeen: number, blocksDue: number): string {
-  // An edit that misses is not invited back unchanged: some hosts would then apply it loosely, to the wrong lines.
+/** The note and the notice on a call that is blocked. */
+export function wordBlock(
+  checked: CheckedCall,
+  store: Store,
+  blocksSeen: number,
+  blocksDue: number,
+): Omit<Decision, "action"> {
+  const { note } = checked.outcome;
+  // The model is not invited to repeat an edit that misses: some hosts would then apply it loosely, to the wrong lines.
   const mayInsist = blocksDue === 1 && !missesFile(checked.outcome);
-  return withFate(faultNote(checked, store, blocksSeen), mayInsist ? "stopped-once" : "stopped");
-}
-
-/** `stopped`: the host refused it. `failed`: the tool did. `unrepaired`: it ran, though it should have been blocked. */
-export function noteOnFault(checked: CheckedCall, store: Store, fate: Fate): string {
-  return withFate(faultNote(checked, store), fate);
-}
-
-export function loopNote({ length, repeats }: Loop): string {
-  const what = length === 1 ? "This same call has" : `These same ${length} calls have`;
-  return `${PREFIX} ${what} now run ${repeats} times in a row, with the same result each time. Unless you are waiting for something to change, try a different approach.`;
+  return {
+    note: noteOnFault(checked, store, mayInsist ? "stopped-once" : "stopped", blocksSeen),
+    notice: note && printable(`tool-repair stopped ${note.tool}: ${note.summary}`),
+  };
 }
 
 /** For a call that succeeded in spite of its faults: at most one note for each tool and field. */
@@ -52,8 +50,8 @@ export function noteOnSuccess(
 }
 
 /**
- * Tells of the first repair by each rule in the session. That a call came as text is never told: the server is at
- * fault, and the model cannot do otherwise.
+ * Tells the model of the first repair by each rule in the session. It is never told that a call came as text: the
+ * server is at fault, and the model cannot do otherwise.
  */
 export function noteOnRepairs(tool: string, repairs: readonly Repair[], store: Store): string | undefined {
   const firsts = repairs.filter(({ rule }, index) => repairs.findIndex((repair) => repair.rule === rule) === index);
@@ -69,18 +67,18 @@ export function repairNotice(tool: string, repairs: readonly Repair[]): string {
   return printable(`tool-repair repaired ${tool}: ${firstOf(describeRepair(repairs[0] as Repair), repairs.length)}`);
 }
 
-/** A message's first line names the tool, the field and the cause, and so serves the person too. */
-export function blockNotice(message: string): string {
-  const { tool, fault } = splitMessage(message);
-  return printable(`tool-repair stopped ${tool}: ${fault}`);
-}
-
 /** Given once in a session for each cause. */
 export function configNotice(cause: string, store: Store): string | undefined {
   return store.claim(`noted config ${cause}`)
     ? printable(`tool-repair cannot use its config, and checks nothing: ${cause}`)
     : undefined;
 }
+
+/**
+ * Hosts store our denials in their logs and show them to later hooks, with a few words of their own in front. The second
+ * wording is that of 0.2. A new wording of `didNotRun` has to be added here.
+ */
+const DENIAL = /^[^\n]{0,300}\[tool-repair\] (?:Error: [^\n]* did not run\.|[^\n]* It did not run\.)/;
 
 /** Whether a tool's result is our own denial. */
 export function wasBlockedByUs(response: unknown): boolean {

@@ -1,8 +1,8 @@
 // Handles a reply that has no real call: calls sent as text are run or asked about, and a stall is nudged.
 // docs/leaked-calls.md has the rules for calls sent as text as a table.
 import { checkReply, type Leak, type ReplyOutcome } from "../engine/check-reply.ts";
+import { questionNote } from "../engine/notes.ts";
 import { isEcho, mayBeEcho } from "../engine/replies/echo.ts";
-import { questionOn } from "../engine/replies/outcome.ts";
 import type { Toolbox } from "../engine/toolbox.ts";
 import type { Reply } from "../engine/types.ts";
 import type { Settings } from "../state/config/settings.ts";
@@ -99,10 +99,10 @@ async function classify(
   return verdict === "no-call" ? { outcome: ordinary } : { outcome, verdict };
 }
 
-function askAbout(outcome: ReplyOutcome, store: Store): Decision {
+function askAbout(leak: Leak, store: Store): Decision {
   const keepsLeaking = isThirdTime(store, "asked") && store.claim("noted parser");
   const notice = keepsLeaking ? REPLY_NOTICES.keepsLeaking : REPLY_NOTICES.asked;
-  return { action: "blocked", note: questionOn(outcome), notice };
+  return { action: "blocked", note: questionNote(leak.fault), notice };
 }
 
 function nudge({ message }: ReplyOutcome, mayAsk: boolean, ids: TurnIds, store: Store): Decision {
@@ -166,7 +166,7 @@ export async function decideReply(
   const mayAsk = times < MAX_RETRIES && delivery.canAsk();
   const isLeftToHost = stall && (delivery.hostResumes?.(stall) ?? host?.resumes?.includes(stall));
   let decision: Decision = { action: "passed" };
-  if (leak && verdict !== "leave" && mayAsk && mode.givesNotes) decision = askAbout(outcome, store);
+  if (leak && verdict !== "leave" && mayAsk && mode.givesNotes) decision = askAbout(leak, store);
   if (stall && !isLeftToHost && mode.assists) decision = nudge(outcome, mayAsk, ids, store);
 
   if (decision.action === "blocked") {

@@ -1,5 +1,6 @@
 // What follows from a call's result: a note on the call's fault, and its place in a loop.
 
+import { loopNote, wordNote } from "../engine/notes.ts";
 import { loopIn, steadyResult, withStep } from "../engine/rules/loop.ts";
 import type { Call } from "../engine/types.ts";
 import { isIgnored, policyFor, routeOf } from "../state/config/profiles.ts";
@@ -10,7 +11,7 @@ import { own } from "../util/values.ts";
 import { type CheckedCall, identityOf } from "./checker.ts";
 import { problemsLeft } from "./decide.ts";
 import { rulesOf } from "./modes.ts";
-import { loopNote, noteOnFault, noteOnSuccess, wasBlockedByUs } from "./notes.ts";
+import { noteOnFault, noteOnSuccess, wasBlockedByUs } from "./notes.ts";
 import { readThread, writeThread } from "./thread.ts";
 import type { Ports, ToolResult, TurnContext } from "./turn.ts";
 
@@ -31,7 +32,7 @@ export function reasonForNote(
 ): ResultReason | undefined {
   const { givesNotes, notesSuspects } = rulesOf(settings);
   const isFullyRepaired = isRepairApplied && outcome.status === "repaired" && !outcome.warnings;
-  if (outcome.message === undefined || !givesNotes || tolerated || isFullyRepaired) return undefined;
+  if (!outcome.note || !givesNotes || tolerated || isFullyRepaired) return undefined;
   if (outcome.status === "unchecked") return failed || notesSuspects === "always" ? "suspect" : undefined;
   if (refused) return "stopped";
   return failed ? "failed" : "succeeded";
@@ -43,7 +44,7 @@ export function noteOnResult(
   isRepairApplied: boolean,
   store: Store,
 ): string | undefined {
-  if (reason === "suspect") return checked.outcome.message;
+  if (reason === "suspect") return checked.outcome.note && wordNote(checked.outcome.note);
   if (reason === "succeeded") return noteOnSuccess(checked, problemsLeft(checked.outcome, isRepairApplied), store);
   return reason && noteOnFault(checked, store, reason);
 }

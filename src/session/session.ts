@@ -73,7 +73,7 @@ export class Session {
     this.running.delete(finished.ticket);
     const { decision, turn } = running;
     const { found, outcome } = decision.checked;
-    const validators = found && outcome.message !== undefined ? this.ports.validatorsFor(found.schema) : undefined;
+    const validators = found && outcome.note !== undefined ? this.ports.validatorsFor(found.schema) : undefined;
     const checked = { ...decision.checked, validators };
     const isApplied = decision.action === "rewritten";
     const reason = reasonForNote(checked, result, isApplied, turn.settings);
@@ -140,7 +140,7 @@ export class Session {
     // A result may never come, so what is large is not kept: the conversation, the tool list and the compiled schema.
     const checked = { ...decision.checked, validators: undefined };
     this.running.set(ticket, { decision: { ...decision, checked }, turn: { settings, origin, ids, cwd }, digest });
-    const awaitsResult = mayLoop || checked.outcome.message !== undefined || decision.note !== undefined;
+    const awaitsResult = mayLoop || checked.outcome.note !== undefined || decision.note !== undefined;
     return { ...decision, ticket, awaitsResult };
   }
 

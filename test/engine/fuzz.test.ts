@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { checkArguments } from "../../src/engine/check-arguments.ts";
 import { FAMILY_NAMES } from "../../src/engine/families/index.ts";
 import { findMarker } from "../../src/engine/markers.ts";
+import { withMessage } from "../../src/engine/notes.ts";
 import { compileSchema } from "../../src/engine/schema/compile.ts";
 import { policyFor } from "../../src/state/config/profiles.ts";
 import { DEFAULT_SETTINGS } from "../../src/state/config/settings.ts";
@@ -52,7 +53,7 @@ test(`${numRuns} damaged texts keep the promises`, { timeout: 60_000 + numRuns }
   const property = fc.property(texts, fc.constantFrom("glm-5", "qwen3", ""), (text, model) => {
     const policy = policyFor(DEFAULT_SETTINGS, "t", model);
     const outcome = checkArguments({ tool: "t", text, policy, validators });
-    const { status, message = "" } = outcome;
+    const { status, message = "" } = withMessage(outcome);
     seen.add(status);
     // `unchecked` is how an exception inside the engine would show.
     expect(status).not.toBe("unchecked");

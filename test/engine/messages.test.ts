@@ -1,8 +1,12 @@
 import { describe, expect, test } from "vitest";
-import { withFate } from "../../src/engine/fates.ts";
-import { repairNote, repeatMessage, shortNote } from "../../src/engine/messages.ts";
+import { checkCall } from "../../src/engine/check-call.ts";
+import { repairNote, repeatedNote, shortNote } from "../../src/engine/messages.ts";
+import { wordNote } from "../../src/engine/notes.ts";
 import { compileSchema } from "../../src/engine/schema/compile.ts";
-import { blockNotice, wasBlockedByUs } from "../../src/session/notes.ts";
+import { wasBlockedByUs, wordBlock } from "../../src/session/notes.ts";
+import { toolboxFor } from "../../src/state/config/profiles.ts";
+import { DEFAULT_SETTINGS } from "../../src/state/config/settings.ts";
+import { MemoryStore } from "../../src/state/store.ts";
 import { boolean, check, closed, integer, list, object, string, strings } from "./tables.ts";
 
 const schema = closed(
@@ -19,6 +23,16 @@ const schema = closed(
   ["file_path"],
 );
 const messageFor = (sent, more) => check(schema, { file_path: "a", ...sent }, more).message;
+function noteOn(toolSchema, sent, { tool = "t", tools, schema: other } = {}) {
+  const validatorsOf = () => compileSchema(other ?? toolSchema);
+  const toolbox = toolboxFor(
+    DEFAULT_SETTINGS,
+    undefined,
+    {},
+    { offered: tools?.map(({ name }) => name), validatorsOf },
+  );
+  return checkCall({ tool, arguments: typeof sent === "string" ? sent : JSON.stringify(sent) }, toolbox).note;
+}
 const lastLine = (message) => message.split("\n").at(-1);
 
 test("a repair gives the field, what was sent, what is taken and the corrected call", () => {
@@ -103,11 +117,11 @@ test("messages stay under 1,500 characters and count what they leave out", () =>
   const names = Array.from({ length: 60 }, (_, index) => `${"field".repeat(index)}${index}`);
   const wide = closed(Object.fromEntries(names.map((name) => [name, { enum: [1, ...names] }])));
   const tool = "tool".repeat(500);
-  const refusal = check(wide, Object.fromEntries(names.map((name) => [name, 2])), { tool });
   const repair = check(wide, Object.fromEntries(names.map((name) => [name, null])), { tool });
-  for (const { message } of [refusal, repair]) {
-    expect(withFate(message, "stopped-once").length).toBeLessThan(1500);
-    expect(message).toMatch(/- and \d+ more\./);
+  for (const value of [2, null]) {
+    const note = noteOn(wide, Object.fromEntries(names.map((name) => [name, value])), { tool });
+    expect(wordNote(note, "stopped-once").length).toBeLessThan(1500);
+    expect(wordNote(note)).toMatch(/- and \d+ more\./);
   }
   expect(repairNote(tool, repair.repairs).length).toBeLessThan(1500);
 });
@@ -119,7 +133,9 @@ test.for([
   [{ dry: "true", file_path: "[a.md](http://a.md)" }, "file_path held a Markdown link (and 1 more)."],
   [{ simulate: true }, "simulate is not a field, so it gives no dry run."],
 ])("the first line for %j names the field and the cause", ([sent, line]) => {
-  expect(withFate(messageFor(sent), "stopped").split("\n")[0]).toBe(`[tool-repair] Error: t did not run. ${line}`);
+  expect(wordNote(noteOn(schema, { file_path: "a", ...sent }), "stopped").split("\n")[0]).toBe(
+    `[tool-repair] Error: t did not run. ${line}`,
+  );
 });
 
 test("a note on a call that ran is one short line", () => {
@@ -143,12 +159,13 @@ test("a note on a repair claims nothing about the call's fate", () => {
 test("a repeated call is told so, and shown a shape that is valid", () => {
   const all = { ...schema, required: ["file_path", "limit", "state", "edits", "dry"] };
   const { message } = check(all, {});
-  const repeated = repeatMessage("t", message, compileSchema(all));
+  const repeated = wordNote(repeatedNote(noteOn(all, {}), compileSchema(all)));
   expect(repeated.split("\n")[0]).toBe(message.split("\n")[0]);
   expect(lastLine(repeated)).toBe(lastLine(message));
   expect(repeated).toContain("the same call again");
   expect(check(all, repeated.match(/this shape: (.*)/)[1]).status).toBe("valid");
-  expect(repeatMessage("t", `a\n${"- b\n".repeat(700)}c`, undefined).length).toBeLessThan(1450);
+  const long = { ...noteOn(all, {}), remarks: Array(700).fill("- b") };
+  expect(wordNote(repeatedNote(long, undefined)).length).toBeLessThan(1450);
 });
 
 describe("a message fits what became of the call", () => {
@@ -170,7 +187,7 @@ describe("a message fits what became of the call", () => {
     ["failed", "Error: t failed.", [RETRY]],
     ["unrepaired", "The call to t went on as sent.", ["Check its result before you send it again."]],
   ])("%s", ([fate, opening, ending]) => {
-    expect(withFate(message, fate).split("\n")).toEqual([
+    expect(wordNote(noteOn(schema, {}), fate).split("\n")).toEqual([
       `[tool-repair] ${opening} file_path is missing.`,
       FIELD,
       ...ending,
@@ -179,14 +196,15 @@ describe("a message fits what became of the call", () => {
 
   test("only a block reads as ours, in the wording of 0.2 too", () => {
     const fates = ["stopped", "stopped-once", "failed", "unrepaired"];
-    expect(fates.map((fate) => wasBlockedByUs(`Hook error: ${withFate(message, fate)}`))).toEqual([
+    expect(fates.map((fate) => wasBlockedByUs(`Hook error: ${wordNote(noteOn(schema, {}), fate)}`))).toEqual([
       true,
       true,
       false,
       false,
     ]);
     expect(wasBlockedByUs("[tool-repair] t: a is missing, with no safe repair. It did not run.\n- a")).toBe(true);
-    expect(blockNotice(message)).toBe("tool-repair stopped t: file_path is missing.");
+    const checked = { call: { tool: "t", arguments: "{}" }, outcome: { note: noteOn(schema, {}) } };
+    expect(wordBlock(checked, new MemoryStore(), 0, 1).notice).toBe("tool-repair stopped t: file_path is missing.");
   });
 
   const tools = [{ name: "t", schema }];
@@ -201,10 +219,10 @@ describe("a message fits what became of the call", () => {
     [{}, { tool: "T", tools, schema: undefined }, /these fields corrected/],
     [{}, { tool: "other", tools }, /exact name of an offered tool/],
   ])("stopped case %# ends with one thing to do, and says nothing of repairs", ([sent, more, ending]) => {
-    const note = withFate(check(schema, sent, more).message, "stopped");
+    const note = wordNote(noteOn(schema, sent, more), "stopped");
     expect(note).toMatch(/^\[tool-repair\] Error: (?:t|other) did not run\. \S/);
     expect(lastLine(note)).toMatch(ending);
     expect(note.replace("[tool-repair]", "")).not.toMatch(/repair/i);
-    expect(withFate(note, "failed")).not.toContain("did not run");
+    expect(wordNote(noteOn(schema, sent, more), "failed")).not.toContain("did not run");
   });
 });

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { checkCall } from "../../src/engine/check-call.ts";
+import { withMessage } from "../../src/engine/notes.ts";
 import { repairToolCall } from "../../src/index.ts";
 import { toolboxFor } from "../../src/state/config/profiles.ts";
 import { DEFAULT_SETTINGS } from "../../src/state/config/settings.ts";
@@ -104,7 +105,7 @@ test("a bare name runs behind a known server's, and is only suggested behind an 
     );
   expect(outcomeOf("list_issues", ["github"])).toMatchObject({ status: "repaired", tool: "github-list_issues" });
   expect(outcomeOf("search", ["github", "gitlab"]).status).toBe("rejected");
-  expect(outcomeOf("list_issues", ["git"])).toMatchObject({
+  expect(withMessage(outcomeOf("list_issues", ["git"]))).toMatchObject({
     status: "rejected",
     message: expect.stringContaining('did you mean "github-list_issues"'),
   });

@@ -1,7 +1,7 @@
 // What the model is told about an edit that misses.
 
-import { didNotRun } from "../fates.ts";
 import { canShow } from "../markers.ts";
+import type { Note } from "../types.ts";
 import { type FileLines, MAX_MATCHES, type Place, skeletonOf } from "./match.ts";
 import { isBlank, linesOf } from "./text.ts";
 
@@ -144,11 +144,11 @@ function whereOf({ fault, places }: Miss, difference: Difference | undefined): s
   return `${isThere ? "It is at" : "The closest place is"} ${span(place)}${differs}:`;
 }
 
-export function missMessage(file: FileLines, miss: Miss, wording: Wording): string {
+export function missNote(file: FileLines, miss: Miss, wording: Wording): Note {
   const { tool = "the edit", field = "The old text" } = wording;
   const { cause, action: ownAction } = WORDS[miss.fault];
-  const headline = `${didNotRun(tool)} ${field} ${cause}.`;
-  if (miss.places.length === 0) return `${headline}\n${ownAction}`;
+  const headline = { assumedFate: "stopped", tool, summary: `${field} ${cause}.` } as const;
+  if (miss.places.length === 0) return { ...headline, advice: { again: ownAction ?? READ_AGAIN } };
 
   const shown = miss.places.slice(0, SHOWN_PLACES).filter(({ first }, at) => first !== miss.places[at - 1]?.first);
   const differences = shown.map((place) => firstDifference(file, place, miss.quoted));
@@ -167,10 +167,10 @@ export function missMessage(file: FileLines, miss: Miss, wording: Wording): stri
   const action = ownAction ?? (isPartial ? READ : COPY);
   const hasText = rows.some(([, text = ""]) => !isBlank(text));
   const where = whereOf(miss, differences[0]);
-  return [
-    headline,
+  const details = [
     ...(hasText ? [where, ...printRows(rows)] : [where.replace(/:$/, ".")]),
     ...(hasText && isCut ? ["(the rest is left out)"] : []),
-    isPartial && action !== READ ? `Read those lines first. ${action}` : action,
-  ].join("\n");
+  ];
+  const again = isPartial && action !== READ ? `Read those lines first. ${action}` : action;
+  return { ...headline, details, advice: { again } };
 }

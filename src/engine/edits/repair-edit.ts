@@ -1,11 +1,13 @@
 // Checks one edit against a file's text. A wrong repair corrupts the file, while a block costs only the turn that the
 // tool's own refusal would cost, so every doubt ends in a block.
 
+import { wordNote } from "../notes.ts";
+import type { Note } from "../types.ts";
 import type { Texts } from "./diff.ts";
 import { type Reading, readingsOf } from "./escapes.ts";
 import { likelyPlaces } from "./likeness.ts";
 import { type Alignment, align, FileLines, isSameLine, MAX_MATCHES, type Match, type Place } from "./match.ts";
-import { type Miss, missMessage, type Wording } from "./messages.ts";
+import { type Miss, missNote, type Wording } from "./messages.ts";
 import { atEveryDepth, isIndentedAsFile, rewriteEdit } from "./rewrite.ts";
 import { appliedPlace, hasLineElsewhere, placesOfNewText, wasRemoved } from "./stale.ts";
 import { isBlank, LINE_NUMBER, linesOf, occurrences, withLineFeeds } from "./text.ts";
@@ -34,6 +36,8 @@ export interface EditOutcome {
   /** For the model, if the edit is `rejected`. */
   message?: string;
 }
+
+export type CheckedEdit = Omit<EditOutcome, "message"> & { note?: Note };
 
 /**
  * A place in the file that matches one reading of the old text, apart from white space, backslashes and quote marks.
@@ -158,10 +162,10 @@ export function isExact({ text, oldText, replaceAll, evensLineEnds }: Edit): boo
   return forms.some((form) => occurrences(text, form, most).length === 1);
 }
 
-/** Checks an edit against the file's text. A repaired edit's old text is the file's own, and is there exactly once. */
-export function repairEdit(edit: Edit): EditOutcome {
+/** As `repairEdit`, with a note that is not worded yet. */
+export function checkEdit(edit: Edit): CheckedEdit {
   const { text, oldText, newText, replaceAll, evensLineEnds } = edit;
-  const asSent: EditOutcome = { status: "valid", oldText, newText };
+  const asSent: CheckedEdit = { status: "valid", oldText, newText };
   if (oldText !== newText && isExact(edit)) return asSent;
 
   const even = evensLineEnds ? withLineFeeds : (part: string): string => part;
@@ -172,5 +176,11 @@ export function repairEdit(edit: Edit): EditOutcome {
   const result = repairOrExplain(file, normalised, edit);
   if (!result) return asSent;
   if (!("fault" in result)) return { status: "repaired", ...result };
-  return { ...asSent, status: "rejected", message: missMessage(file, result, edit) };
+  return { ...asSent, status: "rejected", note: missNote(file, result, edit) };
+}
+
+/** Checks an edit against the file's text. A repaired edit's old text is the file's own, and is there exactly once. */
+export function repairEdit(edit: Edit): EditOutcome {
+  const { note, ...outcome } = checkEdit(edit);
+  return note ? { ...outcome, message: wordNote(note) } : outcome;
 }

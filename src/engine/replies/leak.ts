@@ -1,12 +1,12 @@
 // Checks a call that came as text: whether it is valid, and how sure it is that the model meant it to run.
 import { FAMILIES, familiesNamed } from "../families/index.ts";
+import { questionNote } from "../notes.ts";
 import type { Toolbox } from "../toolbox.ts";
 import type { Reply } from "../types.ts";
 import { type Attempt, findAttempt } from "./attempt.ts";
 import { MAX_CALLS } from "./echo.ts";
 import type { Grammar } from "./grammar.ts";
 import type { Doubt, Leak, RecoveredCall, ReplyOutcome } from "./outcome.ts";
-import { questionOn } from "./outcome.ts";
 import { unframed } from "./reasoning.ts";
 import { type Obstacle, recoverAll, soleTool } from "./recover.ts";
 import type { BlockScanner } from "./scanner.ts";
@@ -75,7 +75,7 @@ function validate({ calls, tool: named }: Attempt, toolbox: Toolbox, cutOff: boo
 }
 
 function rejected(leak: Leak, content: string, tool: string | undefined): ReplyOutcome {
-  const message = questionOn({ leak });
+  const message = questionNote(leak.fault);
   return { status: "rejected", calls: [], content, message, leak, ...(tool !== undefined && { tool }) };
 }
 

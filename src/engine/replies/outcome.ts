@@ -1,5 +1,4 @@
-// The types of a checked reply, and the words of the question about a call sent as text.
-import { PREFIX } from "../fates.ts";
+// The types of a checked reply.
 import type { Call, Repair } from "../types.ts";
 import type { StallKind } from "./stall.ts";
 
@@ -63,14 +62,4 @@ export interface PublicReplyOutcome extends Omit<ReplyOutcome, "calls" | "stall"
 /** The answer of `repairReply` and `repair`. */
 export function publicOutcome({ stall: _stall, leak: _leak, ...outcome }: ReplyOutcome): PublicReplyOutcome {
   return { ...outcome, calls: outcome.calls.map(({ repairs: _repairs, ...call }) => call) };
-}
-
-const HEADLINE = `${PREFIX} The reply ended with a tool call written as text, so nothing ran.`;
-const IF_SHOWN = "If you only meant to show it, do not write it again.";
-
-/** What the model is asked about a leak that has not run. */
-export function questionOn({ leak }: Pick<ReplyOutcome, "leak">): string {
-  const how = leak?.fault === undefined ? "again" : "again, corrected,";
-  const request = `${IF_SHOWN} If you meant it to run, send it ${how} as a real tool call, with no other text.`;
-  return [HEADLINE, leak?.fault, request].filter(Boolean).join("\n");
 }

@@ -1,10 +1,10 @@
 // Turns calls that were read from text into JSON arguments, then checks and repairs them like real calls.
 import { isRecord, type JsonType, own, tryParse, typeOf } from "../../util/values.ts";
 import { checkCall } from "../check-call.ts";
-import { LATER, RETRY, splitMessage } from "../fates.ts";
 import { PYTHON_LITERALS, parseStrict } from "../json/parse.ts";
 import { arrayNode, type JsonNode, objectNode, print, soleMember, stringNode } from "../json/tree.ts";
 import { checkDepth, Declined } from "../limits.ts";
+import { faultsIn } from "../notes.ts";
 import { Refusal, refuse, refuseDuplicate } from "../refusal.ts";
 import { declares, type Subschemas } from "../schema/subschema.ts";
 import { ANYTHING, type Validators } from "../schema/validators.ts";
@@ -116,14 +116,6 @@ function recoverFreeForm(call: WrittenCall, tool: string, toolbox: Toolbox): Rec
   return { tool, arguments: input, freeForm: true, repairs: [RECOVERY] };
 }
 
-/** Takes the faults out of a rejected call's message, for use in the question. A warning about a dry run is kept. */
-function faultIn(message: string): string {
-  const { fault, lines } = splitMessage(message);
-  const last = lines.pop();
-  const isDryRun = last === RETRY.dryRun || last === LATER.dryRun;
-  return [fault, ...lines, isDryRun && RETRY.dryRun].filter(Boolean).join("\n");
-}
-
 function recover(call: WrittenCall, toolbox: Toolbox): RecoveredCall | Obstacle {
   const tool = soleTool(call.tool, toolbox);
   if (tool !== undefined && toolbox.isFreeForm?.(tool)) return recoverFreeForm(call, tool, toolbox);
@@ -135,9 +127,9 @@ function recover(call: WrittenCall, toolbox: Toolbox): RecoveredCall | Obstacle 
   const value = tryParse(outcome.arguments);
   const isFaulty =
     outcome.status === "rejected" ||
-    (outcome.status === "unchecked" && outcome.message !== undefined) ||
+    (outcome.status === "unchecked" && outcome.note !== undefined) ||
     outcome.warnings?.some(({ dryRun }) => dryRun);
-  if (isFaulty) return { tool, fault: outcome.message && faultIn(outcome.message) };
+  if (isFaulty) return { tool, fault: outcome.note && faultsIn(outcome.note) };
   const isInDoubt = !isRecord(value) || doubtful.some((key) => Object.hasOwn(value, key));
   if (tool === undefined || outcome.reason !== undefined || isInDoubt) return { tool };
   return { tool, arguments: outcome.arguments, repairs: [RECOVERY, ...outcome.repairs] };

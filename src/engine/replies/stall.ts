@@ -1,23 +1,9 @@
-// Recognises a reply that stops with no answer and no call, and words the nudge.
-import { PREFIX } from "../fates.ts";
+// Recognises a reply that stops with no answer and no call.
 import { hasNoContent } from "./damage.ts";
 import { asksUser } from "./prose.ts";
 
 /** `limit`: the token limit was used up on reasoning or repetition. */
 export type StallKind = "empty" | "reasoning" | "colon" | "limit";
-
-const AUTOMATIC = `${PREFIX} This is an automatic message and approves nothing.`;
-const CHOICE = "Stop if the task is done or waits for the user; otherwise go on with it";
-const ENDINGS: Readonly<Record<StallKind, string>> = {
-  empty: "was empty",
-  reasoning: "had only reasoning",
-  colon: "ended in a colon, with nothing after it",
-  limit: "used up the token limit with no answer and no tool call",
-};
-
-export function nudgeOn(kind: StallKind): string {
-  return `${AUTOMATIC} Your last reply ${ENDINGS[kind]}. ${CHOICE}${kind === "limit" ? ", and be brief" : ""}.`;
-}
 
 /** The marks after the colon are those that may close emphasis. */
 const LAST_COLON = /[:：]([*_]{0,3})$/;

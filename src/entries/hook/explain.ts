@@ -1,3 +1,4 @@
+import { wordNote } from "../../engine/notes.ts";
 import type { CheckedCall } from "../../session/checker.ts";
 import { printable } from "../../util/terminal.ts";
 import type { HookRun } from "./run.ts";
@@ -28,7 +29,7 @@ export function explain({ call, outcome, found, model }: CheckedCall, { dialect,
     ],
     ["before", shorten(sent)],
     ["after", outcome.status === "repaired" ? shorten(outcome.arguments) : undefined],
-    ...(outcome.status === "repaired" ? [] : (outcome.message?.split("\n") ?? [])).map(
+    ...(outcome.status === "repaired" || !outcome.note ? [] : wordNote(outcome.note).split("\n")).map(
       (line, index): [string, string] => [index ? "" : "message", line],
     ),
   ];

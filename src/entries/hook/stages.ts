@@ -1,6 +1,7 @@
 // A hook sees one call up to three times, each in a new process: before it runs, after it, and with its whole batch.
 // This file takes a call through the session at each stage, so that it is counted once and no note is given twice.
 
+import { wordNote } from "../../engine/notes.ts";
 import { type Call, isFault } from "../../engine/types.ts";
 import { type CheckedCall, check } from "../../session/checker.ts";
 import { blocksDue, countBlock } from "../../session/decide.ts";
@@ -54,8 +55,9 @@ export class HookSession extends StoredSession {
       if (action !== "passed") this.leaveRecord(call, { record });
     }
     this.endRetries(checked, turn);
-    const isOnlySuspect = !isFault(checked.outcome.status) && !checked.outcome.warnings;
-    return isOnlySuspect && this.notesSuspectsEarly(turn) ? { ...decision, note: checked.outcome.message } : decision;
+    const { status, note } = checked.outcome;
+    const isSuspect = status === "unchecked" && note !== undefined;
+    return isSuspect && this.notesSuspectsEarly(turn) ? { ...decision, note: wordNote(note) } : decision;
   }
 
   /** For the events that show a result. Returns the note to add to it. */
@@ -98,7 +100,7 @@ export class HookSession extends StoredSession {
   ): Promise<string | undefined> {
     const { call, outcome } = checked;
     const earlier = this.takeRecord(call, stage);
-    const hasFinding = outcome.status !== "valid" || outcome.message !== undefined;
+    const hasFinding = outcome.status !== "valid" || outcome.note !== undefined;
     const isBlocked = wasBlockedByUs(result.text) && (hasFinding || earlier !== undefined);
     const isRewritten = earlier?.record.action === "rewritten";
     const wasHandled = isRewritten || (hasFinding && earlier !== undefined && earlier.record.action !== "passed");

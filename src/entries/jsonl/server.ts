@@ -1,5 +1,6 @@
 import { checkReply, publicOutcome } from "../../engine/check-reply.ts";
 import { freshCallId } from "../../engine/families/index.ts";
+import { withMessage } from "../../engine/notes.ts";
 import { compileOnce } from "../../engine/schema/compile.ts";
 import { check, resolveTools } from "../../session/checker.ts";
 import { rulesOf } from "../../session/modes.ts";
@@ -157,7 +158,8 @@ export class RepairServer {
     const session = this.sessionFor(undefined, undefined);
     const turn = turnOf(request, this.settingsFor(request), session, []);
     const ports = { ...session.ports, recorder: undefined };
-    if ("tool" in request) return (await check(request, turn, ports, rulesOf(turn.settings).assists)).outcome;
+    if ("tool" in request)
+      return withMessage((await check(request, turn, ports, rulesOf(turn.settings).assists)).outcome);
     return publicOutcome(checkReply(request as ReplyRequest, (await resolveTools(turn, ports)).toolbox));
   }
 
@@ -197,7 +199,7 @@ export class RepairServer {
         { ...request, id: ownId.callId ?? request.callId },
         turn,
       );
-      return { ...checked.outcome, ...decision, ...ownId, mode };
+      return { ...withMessage(checked.outcome), ...decision, ...ownId, mode };
     }
     const { outcome, calls, ...decision } = await session.onReply(request, turn);
     const recovered = calls.map(({ checked: _checked, ...call }) => ({ ...call, ...freshId(call.tool) }));

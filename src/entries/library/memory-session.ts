@@ -1,5 +1,6 @@
 // The session as a library runs it: with no file, no telemetry and no API of Node's.
 
+import { withMessage } from "../../engine/notes.ts";
 import { compileOnce } from "../../engine/schema/compile.ts";
 import { type CheckedDecision, type CheckedReplyDecision, Session } from "../../session/session.ts";
 import { newTurn, type Turn } from "../../session/turn.ts";
@@ -28,7 +29,9 @@ export function turnOf({ config, model, servers }: AdapterOptions): Turn {
 export function reportCall({ onOutcome }: AdapterOptions, id: string, decision: CheckedDecision): void {
   const { action, note, notice, checked } = decision;
   const { tool: name, arguments: text } = checked.call;
-  void unlessRejected(() => onOutcome?.({ ...checked.outcome, action, note, notice }, { id, name, arguments: text }));
+  void unlessRejected(() =>
+    onOutcome?.({ ...withMessage(checked.outcome), action, note, notice }, { id, name, arguments: text }),
+  );
 }
 
 /** Reports a stall, or a call sent as text that does not run. Recovered calls go through `reportCall`. */

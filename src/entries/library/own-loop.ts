@@ -3,7 +3,7 @@
 
 import { mayBeCutByLimit } from "../../engine/cut-off.ts";
 import { freshCallId } from "../../engine/families/index.ts";
-import { PREFIX } from "../../engine/fates.ts";
+import { PREFIX } from "../../engine/notes.ts";
 import type { Call, Reply } from "../../engine/types.ts";
 import type { CheckedDecision } from "../../session/session.ts";
 import type { Turn } from "../../session/turn.ts";

@@ -1,10 +1,11 @@
 import { checkCall } from "../../engine/check-call.ts";
 import { checkReply } from "../../engine/check-reply.ts";
+import { withMessage } from "../../engine/notes.ts";
 import { type PublicReplyOutcome, publicOutcome } from "../../engine/replies/outcome.ts";
 import { compileOnce } from "../../engine/schema/compile.ts";
 import type { Validators } from "../../engine/schema/validators.ts";
 import type { Toolbox } from "../../engine/toolbox.ts";
-import type { JsonSchema, Outcome } from "../../engine/types.ts";
+import type { JsonSchema, PublicOutcome } from "../../engine/types.ts";
 import { toolboxFor } from "../../state/config/profiles.ts";
 import { type Config, checkConfig, mergeSettings } from "../../state/config/settings.ts";
 import { type ListedTool, readSchema, readTools } from "../../state/schemas/tool-lists.ts";
@@ -70,12 +71,12 @@ function toolboxOf(request: Partial<ToolCall>): Toolbox {
 }
 
 /** Checks one tool call, and repairs it if there is exactly one safe way to. Throws only for invalid `config` or `tools`. */
-export function repairToolCall(call: ToolCall): Outcome {
+export function repairToolCall(call: ToolCall): PublicOutcome {
   const toolbox = toolboxOf(call);
   const text = argumentText(call.arguments);
   if (text === undefined)
     return { status: "unchecked", arguments: "", repairs: [], reason: "the arguments cannot be written as JSON" };
-  return checkCall({ tool: call.tool, arguments: text, cutOff: call.cutOff }, toolbox);
+  return withMessage(checkCall({ tool: call.tool, arguments: text, cutOff: call.cutOff }, toolbox));
 }
 
 /** Finds the calls that a model wrote as text at the end of its reply, or a stall. Throws only for invalid `config` or `tools`. */

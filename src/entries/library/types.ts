@@ -1,12 +1,12 @@
 // The public types of the adapters. Their declarations must need neither Node's types nor Bun's.
 
-import type { Outcome } from "../../engine/types.ts";
+import type { PublicOutcome } from "../../engine/types.ts";
 import type { Decision } from "../../session/decision.ts";
 import type { Config } from "../../state/config/settings.ts";
 import type { ToolDefinition } from "./repair-tool-call.ts";
 
 /** What the engine found in a call or reply, with what the session did about it. */
-export interface DecidedOutcome extends Outcome, Decision {
+export interface DecidedOutcome extends PublicOutcome, Decision {
   /** The reply ended with no answer and no call. */
   stalled?: true;
 }

@@ -1,6 +1,7 @@
 // The library's `repairToolCallStream`, for users who write a DSH plugin of their own.
+import { withMessage } from "../../engine/notes.ts";
 import { compileOnce } from "../../engine/schema/compile.ts";
-import type { Outcome } from "../../engine/types.ts";
+import type { PublicOutcome } from "../../engine/types.ts";
 import type { ToolDefinition } from "../../entries/library/repair-tool-call.ts";
 import { repairStream } from "../../formats/relay.ts";
 import { rulesOf } from "../../session/modes.ts";
@@ -23,7 +24,7 @@ export interface StreamOptions extends Omit<StreamRequest, "tools"> {
    * `confirm`, the call was recovered from after prose. A stream cannot ask the model, so such a call is recovered only
    * if it just reads local files.
    */
-  onOutcome?: ((outcome: Outcome & { confirm?: true }, call: StreamedCall) => void) | undefined;
+  onOutcome?: ((outcome: PublicOutcome & { confirm?: true }, call: StreamedCall) => void) | undefined;
 }
 
 const KEPT_SESSIONS = 100;
@@ -32,10 +33,8 @@ const host = { name: "dsh", catalog: "dsh", builtIns: BUILT_INS };
 const delivery = { ...FULL_DELIVERY, canAsk: () => false, reportsResults: false };
 
 /** The caller denies what is `rejected`, so outside `observe` that status must mean just that the call is blocked. */
-function outcomeForCaller(
-  { action, note, arguments: text, checked: { outcome } }: CheckedDecision,
-  mode: Mode,
-): Outcome {
+function outcomeForCaller({ action, note, arguments: text, checked }: CheckedDecision, mode: Mode): PublicOutcome {
+  const outcome = withMessage(checked.outcome);
   if (action === "blocked")
     return { ...outcome, status: "rejected", arguments: text, repairs: [], message: note ?? "" };
   if (outcome.status !== "rejected" || rulesOf({ mode }).blocks === "none") return outcome;

@@ -1,6 +1,6 @@
 // Judges the replacements of one call as its tool will apply them.
 import type { BuiltInFileTool } from "../../engine/built-in.ts";
-import { type Edit, type EditOutcome, isExact, repairEdit } from "../../engine/edits/repair-edit.ts";
+import { type CheckedEdit, checkEdit, type Edit, isExact } from "../../engine/edits/repair-edit.ts";
 import { occurrences, straightPunctuation, straightQuotes, withLineFeeds } from "../../engine/edits/text.ts";
 import { dottedPath } from "../../engine/messages.ts";
 import type { Outcome } from "../../engine/types.ts";
@@ -11,7 +11,7 @@ import { withStrings } from "./with-strings.ts";
 /** A file as it will be once the reply's earlier calls have run, or `undefined` if that is not known. */
 export type PredictedText = () => string | undefined;
 
-interface Judged extends EditOutcome {
+interface Judged extends CheckedEdit {
   sent: Replacement;
   /** What it was judged against, and how. */
   edit: Edit;
@@ -51,7 +51,7 @@ function isFoundByHost(edit: Edit, { straightens }: BuiltInFileTool): boolean {
 
 function judge(text: string, sent: Replacement, judging: Judging): Judged {
   const edit = editOf(text, sent, judging);
-  const outcome = repairEdit(edit);
+  const outcome = checkEdit(edit);
   const wouldBlock = outcome.status === "rejected" || (outcome.status === "repaired" && !judging.canApplyRepair);
   const isLeft = wouldBlock && isFoundByHost(edit, judging.tool);
   return { ...(isLeft ? { status: "valid", oldText: sent.oldText, newText: sent.newText } : outcome), sent, edit };
@@ -130,7 +130,7 @@ export function outcomeOf(before: Outcome, all: readonly Judged[], { name, canAp
       ...before,
       status: "rejected",
       repairs: [],
-      message: rejected.message,
+      note: rejected.note,
       problems: [{ kind: "edit", path: rejected.sent.oldPointer }],
       ...(repairs.length > 0 && { partial: { arguments: text, repairs } }),
     };
@@ -148,9 +148,9 @@ export function outcomeOf(before: Outcome, all: readonly Judged[], { name, canAp
     detail: "the file has other white space, backslashes or quote marks there",
   }));
   const outcome = withStrings(before, name, strings, changes);
-  // Where the repair is applied, the message is needed only for a warning. Otherwise the message shows the corrected
+  // Where the repair is applied, the note is needed only for a warning. Otherwise the note shows the corrected
   // call, unless that holds lines which the model has not seen.
-  if (canApplyRepair) return { ...outcome, message: before.message };
-  const isShown = outcome.message?.includes(outcome.arguments) && repaired.every(isSeen);
-  return isShown ? outcome : { ...outcome, message: repairEdit({ ...first.edit, mayRepair: false }).message };
+  if (canApplyRepair) return { ...outcome, note: before.note };
+  const isShown = outcome.note?.showsCorrectedCall && repaired.every(isSeen);
+  return isShown ? outcome : { ...outcome, note: checkEdit({ ...first.edit, mayRepair: false }).note };
 }

@@ -1,7 +1,7 @@
 import { parseStrict } from "../../engine/json/parse.ts";
 import { type JsonNode, mapText, print, type TextMapper } from "../../engine/json/tree.ts";
 import { resetLimits } from "../../engine/limits.ts";
-import { repairedMessage } from "../../engine/messages.ts";
+import { repairedNote } from "../../engine/messages.ts";
 import { ruleNamed } from "../../engine/rules/index.ts";
 import type { Change, Outcome } from "../../engine/types.ts";
 import { unlessThrown } from "../../util/values.ts";
@@ -25,6 +25,6 @@ export function withStrings(
     status: "repaired",
     arguments: text,
     repairs: [...before.repairs, ...changes.map(({ rule, path }) => ({ rule, path }))],
-    message: repairedMessage(tool, [...earlier, ...changes], [], text),
+    note: repairedNote(tool, [...earlier, ...changes], [], text),
   };
 }

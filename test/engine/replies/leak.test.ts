@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { checkReply } from "../../../src/engine/check-reply.ts";
+import { questionNote } from "../../../src/engine/notes.ts";
 import { isEcho, MAX_CALLS, mayBeEcho } from "../../../src/engine/replies/echo.ts";
-import { questionOn } from "../../../src/engine/replies/outcome.ts";
 import { compileOnce } from "../../../src/engine/schema/compile.ts";
 import { toolboxFor } from "../../../src/state/config/profiles.ts";
 import { DEFAULT_SETTINGS } from "../../../src/state/config/settings.ts";
@@ -45,7 +45,7 @@ test.for([
     expect(leak.recovered.calls).toMatchObject([{ tool: "bash", arguments: '{"command":"ls"}' }]);
     expect(leak.recovered.content + leak.written).toBe(content);
   }
-  expect(questionOn(outcomes[0])).toMatch(
+  expect(questionNote(outcomes[0].leak.fault)).toMatch(
     /^\[tool-repair\] .*nothing ran\.\n.*do not write it again.*no other text\.$/,
   );
 });
@@ -82,7 +82,11 @@ test.for([
   ["too many calls", LS.repeat(MAX_CALLS + 1), "too many"],
 ])("a reply with %s never runs as it is", ([, content, fault]) => {
   const outcome = check(content, "qwen3", { trustTextCalls: true });
-  expect(outcome).toMatchObject({ status: "rejected", message: questionOn(outcome), leak: { written: content } });
+  expect(outcome).toMatchObject({
+    status: "rejected",
+    message: questionNote(outcome.leak.fault),
+    leak: { written: content },
+  });
   expect(outcome.leak.recovered).toBeUndefined();
   expect(outcome.message).toContain(fault);
   expect(outcome.message).not.toContain("did not run");
