@@ -1,7 +1,7 @@
 // What follows from a call's result: a note on the call's fault, and its place in a loop.
 
 import { loopNote, wordNote } from "../engine/notes.ts";
-import { loopIn, steadyResult, withStep } from "../engine/rules/loop.ts";
+import { loopIn, withCall, withoutTimings } from "../engine/rules/loop.ts";
 import type { Call } from "../engine/types.ts";
 import { isIgnored, policyFor, routeOf } from "../state/config/profiles.ts";
 import type { Settings } from "../state/config/settings.ts";
@@ -64,7 +64,7 @@ export function followLoop(
   const { isSame, isTold } = (last && host?.onRepeat?.(call.tool, result)) ?? {};
   const counts = !call.lacks && !own(host?.builtIns ?? {}, call.tool)?.waits && !wasBlockedByUs(result.text);
   const steps = counts
-    ? withStep(before, (isSame && last) || [digest, store.digest(steadyResult(result.text))])
+    ? withCall(before, (isSame && last) || [digest, store.digest(withoutTimings(result.text))])
     : before;
   writeThread(store, ids, { ...before, ...steps, hasProgressed: before.hasProgressed || !last });
 

@@ -1,6 +1,5 @@
 // Checks one edit against a file's text. A wrong repair corrupts the file, while a block costs only the turn that the
 // tool's own refusal would cost, so every doubt ends in a block.
-
 import { wordNote } from "../notes.ts";
 import type { Note } from "../types.ts";
 import type { Texts } from "./diff.ts";
@@ -10,7 +9,7 @@ import { type Alignment, align, FileLines, isSameLine, MAX_MATCHES, type Match, 
 import { type Miss, missNote, type Wording } from "./messages.ts";
 import { atEveryDepth, isIndentedAsFile, rewriteEdit } from "./rewrite.ts";
 import { appliedPlace, hasLineElsewhere, placesOfNewText, wasRemoved } from "./stale.ts";
-import { isBlank, LINE_NUMBER, linesOf, occurrences, withLineFeeds } from "./text.ts";
+import { isBlank, LINE_NUMBER, linesOf, occurrences, withLineFeeds, withoutByteOrderMark } from "./text.ts";
 
 export interface Edit extends Wording {
   /** The whole file. */
@@ -47,8 +46,6 @@ interface Fit {
   reading: Reading;
   alignment: Alignment | undefined;
 }
-
-const BYTE_ORDER_MARK = /^\ufeff/;
 
 const hasSameLines = ({ alignment }: Fit): boolean => alignment?.pairs.every(isSameLine) === true;
 const hasSameDepth = ({ alignment }: Fit): boolean => alignment !== undefined && isIndentedAsFile(alignment);
@@ -169,7 +166,7 @@ export function checkEdit(edit: Edit): CheckedEdit {
   if (oldText !== newText && isExact(edit)) return asSent;
 
   const even = evensLineEnds ? withLineFeeds : (part: string): string => part;
-  const file = new FileLines(even(text.replace(BYTE_ORDER_MARK, "")));
+  const file = new FileLines(even(withoutByteOrderMark(text)));
   const normalised = { oldText: even(oldText), newText: even(newText) };
   // In a file with both kinds of line end, an exact edit is found only after they are normalised.
   if (evensLineEnds && oldText !== newText && isExact({ text: file.text, ...normalised, replaceAll })) return asSent;

@@ -5,6 +5,7 @@ export const withLineFeeds = (text: string): string => text.replaceAll("\r\n", "
 export const isBlank = (line: string): boolean => line.trim() === "";
 export const indentOf = (line: string): string => line.slice(0, line.length - line.trimStart().length);
 export const hasWord = (line: string): boolean => /[\p{L}\p{N}]/u.test(line);
+export const withoutByteOrderMark = (text: string): string => text.replace(/^\ufeff/, "");
 
 /** The number that a host's read tool, or one of our messages, puts before a line. */
 export const LINE_NUMBER = /^ *\d+(?:[\t→|]|: ?| {2})/;

@@ -19,17 +19,17 @@ const TIME_OR_CHUNK =
   /^(?:Wall time|Chunk ID):.*$|\b(?:in|took|time|duration|elapsed)\W{1,4}\d[\d.]{0,20} ?(?:ms|s|secs?|seconds)\b|"(?:(?:duration|elapsed|wall_time)\w{0,16}|chunk_id)": ?[\w."]{1,40}/gim;
 
 /** A result without the times and ids that change on every run. */
-export function steadyResult(text: string): string {
+export function withoutTimings(text: string): string {
   return text.replace(TIME_OR_CHUNK, "");
 }
 
 /** The hashes of a call and of its result. */
-export type Step = readonly [call: string, result: string];
+export type HashedCall = readonly [call: string, result: string];
 
 export interface RecentCalls {
   /** The latest first. */
-  recent: Step[];
-  /** At index `n - 1`, how many steps in a row have equalled the step `n` before them. */
+  recent: HashedCall[];
+  /** At index `n - 1`, how many calls in a row have equalled the call `n` before them. */
   runs: number[];
 }
 
@@ -38,14 +38,14 @@ export interface Loop {
   repeats: number;
 }
 
-export function withStep({ recent, runs }: RecentCalls, step: Step): RecentCalls {
+export function withCall({ recent, runs }: RecentCalls, call: HashedCall): RecentCalls {
   return {
-    recent: [step, ...recent].slice(0, KEPT_CALLS),
-    runs: recent.slice(0, LONGEST_CYCLE).map((past, at) => (past.join() === step.join() ? (runs[at] ?? 0) + 1 : 0)),
+    recent: [call, ...recent].slice(0, KEPT_CALLS),
+    runs: recent.slice(0, LONGEST_CYCLE).map((past, at) => (past.join() === call.join() ? (runs[at] ?? 0) + 1 : 0)),
   };
 }
 
-/** The loop that the latest step completes, if this is its third repeat, or its sixth, twelfth and so on. */
+/** The loop that the latest call completes, if this is its third repeat, or its sixth, twelfth and so on. */
 export function loopIn({ runs }: RecentCalls): Loop | undefined {
   // Take the shortest cycle, since one repeated call also makes a cycle of two.
   const length = runs.findIndex((run, at) => run >= (FIRST_NOTED - 1) * (at + 1)) + 1;

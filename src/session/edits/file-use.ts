@@ -1,4 +1,4 @@
-// Reads from a call which file it uses and how, by the host's table or the user's config.
+// Finds which file a call uses and how, from the host's table of tools or the user's config.
 
 import type { BuiltInFileTool, BuiltIns } from "../../engine/built-in.ts";
 import { childPointer } from "../../engine/json/tree.ts";
@@ -12,7 +12,7 @@ import type { ToolResult } from "../turn.ts";
 export interface Replacement {
   oldText: string;
   newText: string;
-  /** `undefined` where it is not known that the tool refuses a text that is there twice. */
+  /** `false` if the tool refuses an old text that is there twice, and `undefined` if we do not know. */
   replaceAll: boolean | undefined;
   oldPointer: string;
   newPointer: string;
@@ -20,15 +20,18 @@ export interface Replacement {
 
 export interface FileUse {
   tool: BuiltInFileTool;
-  /** As it was sent. */
+  /** The path as the model sent it. */
   path: string;
   pathPointer: string;
   content: string | undefined;
-  /** None if any of them is malformed. */
+  /** Empty if any of them is malformed. */
   replacements: Replacement[];
 }
 
-/** The reference filesystem server, under whatever name a host gives it. It resolves a relative path in its own folders. */
+/**
+ * MCP's reference filesystem server, under any prefix. It resolves a relative path in its own folders, so we do not
+ * follow one.
+ */
 const FILESYSTEM_SERVER: readonly (readonly [RegExp, BuiltInFileTool])[] = [
   [/[_-]read(?:_text)?_file$/, { action: "read", pathForms: ["home"] }],
   [/[_-]write_file$/, { action: "write", pathForms: ["home"], success: /Successfully wrote to / }],
@@ -56,14 +59,14 @@ function replacementsIn(value: unknown, tool: BuiltInFileTool, isBuiltIn: boolea
 export function fileUseOf(call: Call, { fileTools }: Settings, builtIns: BuiltIns = {}): FileUse | undefined {
   const declared = own(fileTools, call.tool);
   const builtIn = declared ? undefined : own(builtIns, call.tool);
-  const rows: readonly BuiltInFileTool[] = declared
+  const candidates: readonly BuiltInFileTool[] = declared
     ? [declared]
     : builtIn
       ? (builtIn.files ?? [])
       : FILESYSTEM_SERVER.flatMap(([name, tool]) => (name.test(call.tool) ? tool : []));
-  const value = rows.length > 0 ? tryParse(call.arguments) : undefined;
+  const value = candidates.length > 0 ? tryParse(call.arguments) : undefined;
   if (!isRecord(value)) return undefined;
-  const tool = rows.find(({ command }) => command === undefined || command === value.command);
+  const tool = candidates.find(({ command }) => command === undefined || command === value.command);
   const { path: pathField = "path", content = "content" } = tool ?? {};
   const path = textOf(dig(value, pathField));
   if (!tool || path === undefined) return undefined;

@@ -38,7 +38,7 @@ function pendingChangesOf({ agent, reply }: TurnIds, store: Store): PendingChang
   return none;
 }
 
-/** For a call whose file, if it has one, is not known. */
+/** Whether a call may change files that we cannot name. An unknown tool may. */
 function mayChangeFiles(use: FileUse | undefined, builtIn: BuiltIn | undefined): boolean {
   if (use) return use.tool.action !== "read";
   return !builtIn || (builtIn.runsCommands ?? builtIn.files?.some(({ action }) => action !== "read") ?? false);
@@ -57,7 +57,7 @@ function resolverFor({ tool }: FileUse, cwd: string | undefined, files: Files, s
 }
 
 /** The real spelling of a path that does not exist. An edit with no old text creates a file, so its path is new. */
-function realSpelling({ tool, path, replacements }: FileUse, resolve: Resolver, files: Files): string | undefined {
+function correctSpelling({ tool, path, replacements }: FileUse, resolve: Resolver, files: Files): string | undefined {
   const isEdit = replacements.length > 0 && replacements.every(({ oldText }) => oldText !== "");
   if (tool.action !== "read" && !isEdit) return undefined;
   return respeltPath(path, {
@@ -68,8 +68,9 @@ function realSpelling({ tool, path, replacements }: FileUse, resolve: Resolver, 
 
 /** The rules that may act on a call. If it is rejected for another reason, the model is told only that reason. */
 function rulesFor({ outcome, model }: CheckedCall, tool: string, { settings, origin }: Turn): RuleName[] {
-  const isSound = outcome.status !== "rejected" && !outcome.reason && !outcome.warnings?.some(({ dryRun }) => dryRun);
-  if (!isSound || isIgnored(settings, tool)) return [];
+  const hasNoOtherFault =
+    outcome.status !== "rejected" && !outcome.reason && !outcome.warnings?.some(({ dryRun }) => dryRun);
+  if (!hasNoOtherFault || isIgnored(settings, tool)) return [];
   const { disabledRules } = policyFor(settings, tool, routeOf(origin.provider, model));
   return (["path-spelling", "edit"] as const).filter((rule) => !disabledRules.has(rule));
 }
@@ -87,13 +88,17 @@ async function outcomeByFiles(checked: CheckedCall, turn: Turn, files: Files, po
   if (!use || !resolve || path === undefined || pending.mayChangeAnyFile) return outcome;
 
   const rules = rulesFor(checked, name, turn);
-  const spelt = rules.includes("path-spelling") && !pending.texts.has(path) && realSpelling(use, resolve, files);
-  const speltPath = spelt && resolve(spelt);
-  if (spelt && speltPath && (use.tool.action === "read" || new KnownFile(store, agent, speltPath).isKnown)) {
+  const corrected = rules.includes("path-spelling") && !pending.texts.has(path) && correctSpelling(use, resolve, files);
+  const correctedPath = corrected && resolve(corrected);
+  if (
+    corrected &&
+    correctedPath &&
+    (use.tool.action === "read" || new KnownFile(store, agent, correctedPath).isKnown)
+  ) {
     const detail = "the file's name has other spaces or quote marks";
     const change = { rule: "path-spelling", path: use.pathPointer, detail } as const;
-    outcome = withStrings(outcome, name, [[use.pathPointer, spelt]], [change]);
-    path = speltPath;
+    outcome = withStrings(outcome, name, [[use.pathPointer, corrected]], [change]);
+    path = correctedPath;
   }
   if (use.tool.action === "read") return outcome;
 
@@ -105,15 +110,15 @@ async function outcomeByFiles(checked: CheckedCall, turn: Turn, files: Files, po
   if (text === undefined) return outcome;
 
   // Most hook runs have no edit, and need not load its rules.
-  const { judgeCall, outcomeOf } = await import("./replacements.ts");
-  const judging = { tool: use.tool, name, known, canApplyRepair: turn.delivery.canApply(["edit"]) };
-  const found = judgeCall(text, predicted, use.replacements, judging);
+  const { checkReplacements, withEditOutcomes } = await import("./replacements.ts");
+  const context = { tool: use.tool, name, known, canApplyRepair: turn.delivery.canApply(["edit"]) };
+  const found = checkReplacements(text, predicted, use.replacements, context);
   if (!found || (found.all.some(({ status }) => status !== "valid") && !known.hasSeenAnyOf(text))) return outcome;
   pending.texts.set(path, found.next);
-  return outcomeOf(outcome, found.all, judging);
+  return withEditOutcomes(outcome, found.all, context);
 }
 
-/** Adds to a call's outcome what only the files that it names can show. */
+/** Adds to a call's outcome the faults that only the file shows: a misspelt path, or an edit that misses. */
 export async function checkAgainstFiles(checked: CheckedCall, turn: Turn, ports: Ports): Promise<CheckedCall> {
   return ports.files ? { ...checked, outcome: await outcomeByFiles(checked, turn, ports.files, ports) } : checked;
 }
@@ -139,5 +144,5 @@ export function followFiles(call: Call, result: ToolResult, turn: TurnContext, {
   if (files.startFolder && (ranCommand || store.read(COMMAND_HAS_RUN))) store.write(COMMAND_HAS_RUN, {});
   const use = fileUseOf(call, turn.settings, host?.builtIns);
   const path = use && hasSucceeded(use, result) && resolverFor(use, turn.cwd, files, store)(use.path);
-  if (path) new KnownFile(store, turn.ids.agent, path).follow(use, result.text, () => files.read(path));
+  if (path) new KnownFile(store, turn.ids.agent, path).rememberCall(use, result.text, () => files.read(path));
 }

@@ -1,25 +1,34 @@
 // What one agent has been shown of a file, or has written to it. Only hashes are stored, of the path and of the lines.
-import { hasWord, isBlank, LINE_NUMBER, linesOf, occurrences, withLineFeeds } from "../../engine/edits/text.ts";
+import {
+  hasWord,
+  isBlank,
+  LINE_NUMBER,
+  linesOf,
+  occurrences,
+  withLineFeeds,
+  withoutByteOrderMark,
+} from "../../engine/edits/text.ts";
 import type { Store } from "../../state/store.ts";
 import { tryParse } from "../../util/values.ts";
 import type { FileUse, Replacement } from "./file-use.ts";
 
 /**
- * The hashes lie in pages, so that each read costs the same however many came before it. A page is one string of hashes
- * between spaces, and when the last page is full the oldest is used again.
+ * The hashes are stored in pages, so that each read of a file costs the same however many came before it. A page is one
+ * string of hashes separated by spaces. When the last page is full, the oldest is overwritten.
  */
 const PAGE_LENGTH = 64 * 1024;
 const KEPT_PAGES = 32;
 /** Most edits ask about a few lines, and searching the pages for those is cheaper than building an index. */
 const LOOKUPS_WITHOUT_INDEX = 50;
-/** Of one result. Hosts show far fewer at a time. */
+/** The most lines that are remembered from one result. Hosts show far fewer at a time. */
 const KEPT_LINES = 20_000;
-/** Of one edit that replaces every match. */
-const FOLLOWED_PLACES = 20;
+/** The most matches whose surroundings are remembered, for an edit that replaces every match. */
+const MAX_TRACKED_MATCHES = 20;
 
-const withoutByteOrderMark = (text: string): string => text.replace(/^\ufeff/, "");
-
-/** Each line with the one before it, which shows their order. A quotation may leave out its first indentation. */
+/**
+ * Each line joined to the one before it, which records their order. The first is trimmed, since a quote may omit its
+ * indentation.
+ */
 const linePairs = (lines: readonly string[]): string[] =>
   lines.slice(1).map((line, at) => `${lines[at]?.trimStart()}\n${line}`);
 
@@ -56,7 +65,7 @@ export class KnownFile {
     this.key = `file ${agent ?? ""} ${path}`;
   }
 
-  /** Whether the agent has read or written it with success. No other file may be opened. */
+  /** Whether the agent has successfully read or written the file. We may open no other file. */
   get isKnown(): boolean {
     return this.store.read(this.key) !== undefined;
   }
@@ -79,8 +88,12 @@ export class KnownFile {
     return (mayLackIndent || this.has(first)) && linePairs(lines).every((pair) => this.has(pair));
   }
 
-  /** Takes in a call that succeeded. `readText` gives the file as it is now. */
-  follow({ tool, content = "", replacements }: FileUse, result: string, readText: () => string | undefined): void {
+  /** Remembers what a successful call showed or wrote. `readText` gives the file as it is now. */
+  rememberCall(
+    { tool, content = "", replacements }: FileUse,
+    result: string,
+    readText: () => string | undefined,
+  ): void {
     if (tool.action === "read") this.remember(textsShownIn(result));
     else if (tool.action === "write") this.remember([content]);
     else {
@@ -89,12 +102,14 @@ export class KnownFile {
     }
   }
 
-  /** The new text within its whole lines, and with a line more on each side, where the agent had seen those. */
+  /**
+   * The new text extended to whole lines, and then by one more line on each side, if the agent had seen those lines.
+   */
   private surroundings({ oldText, newText }: Replacement, text: string): string[] {
     const part = withLineFeeds(newText);
     const startOfLine = (at: number): number => (at <= 0 ? 0 : text.lastIndexOf("\n", at - 1) + 1);
     const endOfLine = (at: number): number => (text.includes("\n", at) ? text.indexOf("\n", at) : text.length);
-    return occurrences(text, part, FOLLOWED_PLACES).flatMap((start) => {
+    return occurrences(text, part, MAX_TRACKED_MATCHES).flatMap((start) => {
       const end = start + part.length;
       const [from, to] = [startOfLine(start), part.endsWith("\n") ? end : endOfLine(end)];
       const ranges = [

@@ -1,7 +1,7 @@
-// Judges the replacements of one call as its tool will apply them.
+// Checks the replacements of one call, in the order in which its tool will apply them.
 import type { BuiltInFileTool } from "../../engine/built-in.ts";
 import { type CheckedEdit, checkEdit, type Edit, isExact } from "../../engine/edits/repair-edit.ts";
-import { occurrences, straightPunctuation, straightQuotes, withLineFeeds } from "../../engine/edits/text.ts";
+import { linesOf, occurrences, straightPunctuation, straightQuotes, withLineFeeds } from "../../engine/edits/text.ts";
 import { dottedPath } from "../../engine/messages.ts";
 import type { Outcome } from "../../engine/types.ts";
 import type { Replacement } from "./file-use.ts";
@@ -11,23 +11,26 @@ import { withStrings } from "./with-strings.ts";
 /** A file as it will be once the reply's earlier calls have run, or `undefined` if that is not known. */
 export type PredictedText = () => string | undefined;
 
-interface Judged extends CheckedEdit {
+interface CheckedReplacement extends CheckedEdit {
   sent: Replacement;
-  /** What it was judged against, and how. */
+  /** What it was replacement against, and how. */
   edit: Edit;
 }
 
-interface Judging {
+interface EditContext {
   tool: BuiltInFileTool;
   name: string;
   known: KnownFile;
   canApplyRepair: boolean;
 }
 
-/** Each replacement that misses costs a pass over the file, and each of a sequence a copy. */
+/**
+ * A call with more is not checked. Each replacement that misses costs a pass over the file, and each one applied costs
+ * a copy.
+ */
 const MAX_REPLACEMENTS = 100;
 
-function editOf(text: string, sent: Replacement, { tool, name, known }: Judging): Edit {
+function editOf(text: string, sent: Replacement, { tool, name, known }: EditContext): Edit {
   const { oldText, newText, replaceAll } = sent;
   const edit = {
     text,
@@ -43,22 +46,27 @@ function editOf(text: string, sent: Replacement, { tool, name, known }: Judging)
   return { ...edit, evensLineEnds: tool.evensLineEnds };
 }
 
+/** Whether the host's own search, which may ignore typographic punctuation, will find the old text. */
 function isFoundByHost(edit: Edit, { straightens }: BuiltInFileTool): boolean {
   if (!straightens || edit.oldText === edit.newText) return false;
   const straight = straightens === "quotes" ? straightQuotes : straightPunctuation;
   return isExact({ ...edit, text: straight(edit.text), oldText: straight(edit.oldText) });
 }
 
-function judge(text: string, sent: Replacement, judging: Judging): Judged {
-  const edit = editOf(text, sent, judging);
+function checkReplacement(text: string, sent: Replacement, context: EditContext): CheckedReplacement {
+  const edit = editOf(text, sent, context);
   const outcome = checkEdit(edit);
-  const wouldBlock = outcome.status === "rejected" || (outcome.status === "repaired" && !judging.canApplyRepair);
-  const isLeft = wouldBlock && isFoundByHost(edit, judging.tool);
-  return { ...(isLeft ? { status: "valid", oldText: sent.oldText, newText: sent.newText } : outcome), sent, edit };
+  const wouldBlock = outcome.status === "rejected" || (outcome.status === "repaired" && !context.canApplyRepair);
+  const isLeftToHost = wouldBlock && isFoundByHost(edit, context.tool);
+  return {
+    ...(isLeftToHost ? { status: "valid", oldText: sent.oldText, newText: sent.newText } : outcome),
+    sent,
+    edit,
+  };
 }
 
-/** The text after an edit that goes on, unless that depends on how the host deals with a miss. */
-function applied(text: string, { oldText, newText, edit }: Judged): string | undefined {
+/** The file after one replacement, or `undefined` if that depends on how the host handles an inexact match. */
+function textAfterReplacement(text: string, { oldText, newText, edit }: CheckedReplacement): string | undefined {
   const even = edit.evensLineEnds || edit.text !== text ? withLineFeeds : (part: string): string => part;
   const [whole, part] = [even(text), even(oldText)];
   if (part === "" || !isExact({ text: whole, oldText: part, newText })) return undefined;
@@ -66,63 +74,74 @@ function applied(text: string, { oldText, newText, edit }: Judged): string | und
   return edit.replaceAll ? whole.replaceAll(part, replacement) : whole.replace(part, replacement);
 }
 
-/** Ends at the first replacement that is rejected, or whose effect on the next is not known. */
-function judgeAll(text: string, replacements: readonly Replacement[], judging: Judging): Judged[] {
-  const all: Judged[] = [];
+/** Stops at the first replacement that is rejected, or whose effect on the file is not known. */
+function checkInOrder(text: string, replacements: readonly Replacement[], context: EditContext): CheckedReplacement[] {
+  const all: CheckedReplacement[] = [];
   for (const sent of replacements) {
     const last = all.at(-1);
-    const current = last && !judging.tool.editsAtOnce ? applied(last.edit.text, last) : text;
+    const current = last && !context.tool.editsAtOnce ? textAfterReplacement(last.edit.text, last) : text;
     if (current === undefined || last?.status === "rejected") break;
-    all.push(judge(current, sent, judging));
+    all.push(checkReplacement(current, sent, context));
   }
   return all;
 }
 
 /** The file after a whole call, where that is known. A call with a rejected replacement changes nothing. */
-function textAfter(text: string, all: readonly Judged[]): string | undefined {
-  if (all.some(({ status }) => status === "rejected")) return text;
-  return all.reduce<string | undefined>((current, judged) => current && applied(current, judged), text);
+function textAfterCall(text: string, all: readonly CheckedReplacement[]): string | undefined {
+  if (hasStatus(all, "rejected")) return text;
+  return all.reduce<string | undefined>(
+    (current, replacement) => current && textAfterReplacement(current, replacement),
+    text,
+  );
 }
 
-interface JudgedCall {
-  all: Judged[];
+interface CheckedReplacements {
+  all: CheckedReplacement[];
   /** The file after this call. */
   next: PredictedText;
 }
 
-const hasStatus = (all: readonly Judged[], wanted: Judged["status"]): boolean =>
+const hasStatus = (all: readonly CheckedReplacement[], wanted: CheckedReplacement["status"]): boolean =>
   all.some(({ status }) => status === wanted);
 
-/** Judges a call against the file as the reply's earlier calls leave it, if there were any. */
-export function judgeCall(
+/**
+ * Checks a call against the file as the reply's earlier calls will leave it. Gives `undefined` if the call should be
+ * left alone.
+ */
+export function checkReplacements(
   text: string,
   predicted: PredictedText | undefined,
   replacements: readonly Replacement[],
-  judging: Judging,
-): JudgedCall | undefined {
+  context: EditContext,
+): CheckedReplacements | undefined {
   const current = predicted ? predicted() : text;
   if (current === undefined || replacements.length > MAX_REPLACEMENTS) return undefined;
-  const all = judgeAll(current, replacements, judging);
+  const all = checkInOrder(current, replacements, context);
   if (current !== text && all.some(({ status }) => status !== "valid")) {
-    // An earlier call may be denied, or be of an attempt that was dropped. Then this one must work as it would have.
-    const alone = judgeAll(text, replacements, judging);
-    const worksAlone = !hasStatus(alone, "rejected") && textAfter(text, alone) !== undefined;
+    // The earlier call may never run: the user may deny it, or its reply may be dropped for a retry. So a call that
+    // works on the unchanged file must not be blocked or spoilt.
+    const alone = checkInOrder(text, replacements, context);
+    const worksAlone = !hasStatus(alone, "rejected") && textAfterCall(text, alone) !== undefined;
     if (worksAlone && (hasStatus(all, "rejected") || !hasStatus(alone, "repaired"))) return undefined;
   }
-  return { all, next: () => textAfter(current, all) };
+  return { all, next: () => textAfterCall(current, all) };
 }
 
 /** Whether the model has seen each line of the file that the repaired old text touches. */
-function isSeen({ oldText, edit: { text, mayShow } }: Judged): boolean {
-  const lines = text.split(/\r?\n/);
+function hasSeenRepairedLines({ oldText, edit: { text, mayShow } }: CheckedReplacement): boolean {
+  const lines = linesOf(text);
   const plain = lines.join("\n");
-  const part = oldText.replaceAll("\r\n", "\n").trim();
+  const part = withLineFeeds(oldText).trim();
   const first = plain.slice(0, occurrences(plain, part, 1)[0]).split("\n").length - 1;
   return lines.slice(first, first + part.split("\n").length).every((line) => mayShow?.(line));
 }
 
-/** Adds the verdicts on a call's replacements to the call's outcome. */
-export function outcomeOf(before: Outcome, all: readonly Judged[], { name, canApplyRepair }: Judging): Outcome {
+/** Adds the outcomes of a call's replacements to the call's outcome. */
+export function withEditOutcomes(
+  before: Outcome,
+  all: readonly CheckedReplacement[],
+  { name, canApplyRepair }: EditContext,
+): Outcome {
   const rejected = all.find(({ status }) => status === "rejected");
   if (rejected) {
     const { repairs, arguments: text } = before;
@@ -151,6 +170,6 @@ export function outcomeOf(before: Outcome, all: readonly Judged[], { name, canAp
   // Where the repair is applied, the note is needed only for a warning. Otherwise the note shows the corrected
   // call, unless that holds lines which the model has not seen.
   if (canApplyRepair) return { ...outcome, note: before.note };
-  const isShown = outcome.note?.showsCorrectedCall && repaired.every(isSeen);
+  const isShown = outcome.note?.showsCorrectedCall && repaired.every(hasSeenRepairedLines);
   return isShown ? outcome : { ...outcome, note: checkEdit({ ...first.edit, mayRepair: false }).note };
 }

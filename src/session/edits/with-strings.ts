@@ -6,7 +6,7 @@ import { ruleNamed } from "../../engine/rules/index.ts";
 import type { Change, Outcome } from "../../engine/types.ts";
 import { unlessThrown } from "../../util/values.ts";
 
-/** An outcome with further repairs, which put new strings at these pointers. Every other value keeps its spelling. */
+/** Adds repairs to an outcome that replace the strings at these pointers. Every other value keeps its exact text. */
 export function withStrings(
   before: Outcome,
   tool: string,

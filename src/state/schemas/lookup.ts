@@ -21,7 +21,7 @@ export interface SchemaHost {
   learn?: LearnFromLines;
 }
 
-/** What a session's logs and the schema folders say, beyond what came with the call. */
+/** The schemas and the model's name that a session's logs and the schema folders provide. */
 export interface Catalog {
   /** Tries `--schemas`, the log, the cache and the bundled table. `logged` is from a log that the caller read itself. */
   find(tool: string, logged?: JsonSchema): FoundSchema | undefined;
