@@ -144,7 +144,7 @@ export function warningNote(tool: string, warnings: readonly Finding[]): Note {
   return withRemarks({ assumedFate: "may-run", tool: clip(tool, MAX_NAME), summary, advice }, warnings);
 }
 
-/** For a call without a schema. It is true before the call runs, and after any result. */
+/** For a call without a schema. The words hold both before the call runs and after any result. */
 export function suspectNote(tool: string, remarks: readonly Remark[]): Note {
   const summary = `The call to ${clip(tool, MAX_NAME)} may have a fault in ${dottedPath(remarks[0]?.path ?? "")}.`;
   const advice = { again: "If the call fails, send it again with this corrected." };
@@ -157,7 +157,7 @@ export function abridgedNote(sent: string): Note {
   return { assumedFate: "stopped", tool, summary: "Its arguments are not valid JSON.", advice: ADVICE.cutOff };
 }
 
-/** One line on a call that went on repaired. It is true whether the call then runs, fails or is denied. */
+/** One line about a repaired call. The words hold whether the call then runs, fails or is denied. */
 export function repairNote(tool: string, repairs: readonly Repair[]): string {
   const faults = clip(repairs.map(describeRepair).join("; "), 600);
   const lessons = clip([...new Set(repairs.map(({ rule }) => ruleNamed(rule).lesson))].join("; "), 600);

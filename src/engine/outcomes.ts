@@ -1,3 +1,4 @@
+// Builds the outcome of a check of a call's arguments, with its note.
 import { print } from "./json/tree.ts";
 import { rejectedNote, repairedNote, warningNote } from "./messages.ts";
 import type { Rewrite } from "./rules/rule.ts";
@@ -31,7 +32,7 @@ export function repaired({ tool }: Sent, rewrite: Rewrite, warnings: readonly Fi
   return { status: "repaired", ...result, note, ...(warnings.length > 0 && { warnings: problemsOf(warnings) }) };
 }
 
-/** `edit` holds the safe repairs that were not enough. */
+/** `rewrite` holds the safe repairs that were made, but were not enough. */
 export function rejected({ tool, text }: Sent, findings: readonly Finding[], rewrite?: Rewrite): Outcome {
   const changes = rewrite?.changes ?? [];
   return {

@@ -111,7 +111,7 @@ export interface Outcome {
   repairs: Repair[];
   /** What to tell the model. */
   note?: Note | undefined;
-  /** What stands in the way of a `rejected` call. */
+  /** The faults for which a call is `rejected`. */
   problems?: Problem[];
   /** A `rejected` call with the safe repairs made, if there are any, for a caller that lets the tool decide. */
   partial?: { arguments: string; repairs: Repair[] };
@@ -144,12 +144,12 @@ export interface Policy {
   builtIn?: BuiltIn;
 }
 
-/** A repair, with words for the model. */
+/** A repair, with its explanation for the model. */
 export interface Change extends Repair {
   detail: string;
 }
 
-/** A problem, with words for the model. */
+/** A problem, with its explanation for the model. */
 export interface Finding extends Problem {
   detail: string;
 }

@@ -90,11 +90,8 @@ async function outcomeByFiles(checked: CheckedCall, turn: Turn, files: Files, po
   const rules = rulesFor(checked, name, turn);
   const corrected = rules.includes("path-spelling") && !pending.texts.has(path) && correctSpelling(use, resolve, files);
   const correctedPath = corrected && resolve(corrected);
-  if (
-    corrected &&
-    correctedPath &&
-    (use.tool.action === "read" || new KnownFile(store, agent, correctedPath).isKnown)
-  ) {
+  const mayUse = (file: string): boolean => use.tool.action === "read" || new KnownFile(store, agent, file).isKnown;
+  if (corrected && correctedPath && mayUse(correctedPath)) {
     const detail = "the file's name has other spaces or quote marks";
     const change = { rule: "path-spelling", path: use.pathPointer, detail } as const;
     outcome = withStrings(outcome, name, [[use.pathPointer, corrected]], [change]);

@@ -13,7 +13,7 @@ export type PredictedText = () => string | undefined;
 
 interface CheckedReplacement extends CheckedEdit {
   sent: Replacement;
-  /** What it was replacement against, and how. */
+  /** The file's text and the options with which it was checked. */
   edit: Edit;
 }
 
