@@ -1,4 +1,6 @@
-import { explain } from "../src/entries/hook/explain.ts";
+// `tool-repair check`, the command hook. A host starts it for every tool call, so see docs/performance.md before adding
+// an import here.
+import { wordNote } from "../src/engine/notes.ts";
 import { detectDialect, type HookInput, parsePayload } from "../src/entries/hook/payload.ts";
 import { type HookRun, runHook } from "../src/entries/hook/run.ts";
 import { HookSession } from "../src/entries/hook/stages.ts";
@@ -36,9 +38,10 @@ const FLAGS: Readonly<Record<string, [option: keyof CheckOptions, choices?: read
   "--schemas": ["schemas"],
   "--config": ["config"],
 };
+/** From this size on, the time that the optimising compiler takes is won back. */
 const LARGE_PAYLOAD = 16 * 1024;
 
-/** Reads `--flag value` pairs only. Anything else, a mistake included, is left to commander. */
+/** Reads `--flag value` pairs without loading commander. For anything else it returns `undefined`. */
 export function parseCheckArguments(args: readonly string[]): CheckOptions | undefined {
   const options: Record<string, string> = {};
   for (let at = 0; at < args.length; at += 2) {
@@ -71,6 +74,34 @@ function settingsFor(options: CheckOptions, session: HookSession): Settings | un
     if (configNotice((error as Error).message, session.ports.store)) throw error;
     return undefined;
   }
+}
+
+const SHOWN_CHARACTERS = 2000;
+const SHOWN_REPAIRS = 20;
+
+function shorten(text: string): string {
+  return text.length <= SHOWN_CHARACTERS ? text : `${text.slice(0, SHOWN_CHARACTERS)}… (${text.length} characters)`;
+}
+
+/** The outcome of one call, for a person. */
+function explain({ call, outcome, found, model }: CheckedCall, { dialect, payload }: HookRun): string {
+  const validatedByHost = dialect.validatesItself?.(call.tool, payload);
+  const origin = found
+    ? [found.origin, found.path].filter(Boolean).join(", ")
+    : "none found; see `tool-repair schemas add --help`";
+  const sent = call.lacks ? `(${call.lacks} by the host)` : call.arguments;
+  const message = outcome.status === "repaired" || !outcome.note ? [] : wordNote(outcome.note).split("\n");
+  const repairs = outcome.repairs.slice(0, SHOWN_REPAIRS).map(({ rule, path }) => `${rule} at ${path || "the top"}`);
+  const rows: [label: string, text: string | undefined][] = [
+    ["call", `${call.tool} on ${dialect.name}${model ? `, from ${model}` : ""}`],
+    ["verdict", outcome.reason ? `${outcome.status}: ${outcome.reason}` : outcome.status],
+    ["schema", validatedByHost ? `${origin}; in a live session the host validates this tool itself` : origin],
+    ["repairs", repairs.join(", ")],
+    ["before", shorten(sent)],
+    ["after", outcome.status === "repaired" ? shorten(outcome.arguments) : undefined],
+    ...message.map((line, index): [string, string] => [index ? "" : "message", line]),
+  ];
+  return rows.flatMap(([label, text]) => (text ? [`${label.padEnd(9)}${printable(text)}`] : [])).join("\n");
 }
 
 async function printDetails(checked: CheckedCall, run: HookRun, wantsExplanation: boolean): Promise<void> {
@@ -109,7 +140,7 @@ export async function check(options: CheckOptions): Promise<void> {
 
   const { answer, calls } = await runHook(run);
   if (answer !== undefined) await printLine(answer);
-  // Records that could not be saved go to stderr. They come first, because DSH logs only the start of it.
+  // Records also go to stderr, since a sandbox may not let us save them. They come first: DSH logs only the start.
   const records = session.recorder.flush();
   if (records.length > 0) await printErrorLine(records.map((record) => printable(JSON.stringify(record))).join("\n"));
   const wantsExplanation = options.explain || isTerminal(2);

@@ -1,8 +1,12 @@
 // Builds the outcome of a check of a call's arguments, with its note.
-import { print } from "./json/tree.ts";
+import { unlessThrown } from "../util/values.ts";
+import { parseStrict } from "./json/parse.ts";
+import { type JsonNode, mapText, print, type TextMapper } from "./json/tree.ts";
+import { resetLimits } from "./limits.ts";
 import { rejectedNote, repairedNote, warningNote } from "./messages.ts";
+import { ruleNamed } from "./rules/index.ts";
 import type { Rewrite } from "./rules/rule.ts";
-import type { Finding, Note, Outcome, Problem, Repair } from "./types.ts";
+import type { Change, Finding, Note, Outcome, Problem, Repair } from "./types.ts";
 
 interface Sent {
   tool: string;
@@ -42,5 +46,28 @@ export function rejected({ tool, text }: Sent, findings: readonly Finding[], rew
     note: rejectedNote(tool, findings, changes),
     problems: problemsOf(findings),
     ...(rewrite && changes.length > 0 && { partial: applied(rewrite) }),
+  };
+}
+
+/** Adds repairs to an outcome that replace the strings at these pointers. Every other value keeps its exact text. */
+export function withStrings(
+  before: Outcome,
+  tool: string,
+  strings: readonly (readonly [pointer: string, text: string])[],
+  changes: readonly Change[],
+): Outcome {
+  resetLimits();
+  const byPointer = new Map(strings);
+  const mapper: TextMapper = { value: (sent, _name, pointer) => byPointer.get(pointer) ?? sent };
+  // Without a schema, a call can get here with a repeated key.
+  const text = unlessThrown(() => print(mapText(parseStrict(before.arguments) as JsonNode, mapper)));
+  if (text === undefined) return before;
+  const earlier = before.repairs.map((repair) => ({ ...repair, detail: ruleNamed(repair.rule).lesson }));
+  return {
+    ...before,
+    status: "repaired",
+    arguments: text,
+    repairs: [...before.repairs, ...changes.map(({ rule, path }) => ({ rule, path }))],
+    note: repairedNote(tool, [...earlier, ...changes], [], text),
   };
 }

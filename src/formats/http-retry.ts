@@ -1,4 +1,6 @@
 // Runs the retry loop for the APIs that are spoken over HTTP. The client gets one ordinary response, streamed or not.
+
+import { MAX_RETRIES } from "../session/modes.ts";
 import { dig, isRecord } from "../util/values.ts";
 import { type ByteSource, JSON_LINES, onBytes, relayEvents, streamOf, WHOLE_BODY } from "./byte-stream.ts";
 import type { Assembler, ReplyFormat } from "./format.ts";
@@ -6,7 +8,7 @@ import { type EventData, editJson, parseData } from "./json.ts";
 import { type RelayCallbacks, reportError, type Served } from "./parts.ts";
 import { MAX_HELD_BYTES } from "./relay.ts";
 import { editsForStrictProviders, type ModelRequest } from "./request.ts";
-import { Attempt, type Failure, keepAliveUntil, MAX_RETRIES, retry, sumUsage } from "./retry.ts";
+import { Attempt, type Failure, keepAliveUntil, retry, sumUsage } from "./retry.ts";
 
 /** Our keep-alive events stop the client's own timer from firing, so a retry needs a time limit here. */
 const RETRY_TIMEOUT_MILLISECONDS = 30 * 60_000;

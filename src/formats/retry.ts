@@ -7,9 +7,6 @@ import type { Feedback } from "./format.ts";
 import { type Codec, type RelayCallbacks, reportError, type Served } from "./parts.ts";
 import { KEEP_ALIVE_MILLISECONDS, Relay } from "./relay.ts";
 
-/** Each retry costs the user money. */
-export const MAX_RETRIES = 2;
-
 /** The result of a call that had no fault of its own, in a reply that is retried. */
 export const NOT_RUN = `${didNotRun("this call")} Another call of the same reply was stopped, so none of them ran.\nSend this call again if it is still needed.`;
 

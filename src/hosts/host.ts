@@ -1,4 +1,4 @@
-import type { HookDialect } from "../entries/hook/dialect.ts";
+import type { HookDialect } from "../entries/hook/payload.ts";
 import type { ProxiedHost } from "../entries/proxy/proxied-host.ts";
 import type { HostProgram, Wiring } from "../install/wiring.ts";
 import type { LogFormat } from "../reports/scan/log-format.ts";

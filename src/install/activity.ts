@@ -2,8 +2,7 @@
 import { statSync } from "node:fs";
 import { listCachedSchemas } from "../state/schemas/directory.ts";
 import { telemetryFiles } from "../state/telemetry/append.ts";
-import { parseLine } from "../state/telemetry/parse.ts";
-import { type ErrorRecord, recentErrors } from "../state/telemetry/read.ts";
+import { type ErrorRecord, parseLine, recentErrors } from "../state/telemetry/read.ts";
 import type { TelemetryRecord } from "../state/telemetry/record.ts";
 import { linesWith, readLogChunks } from "../util/log-chunks.ts";
 import { bytesIn } from "../util/read.ts";

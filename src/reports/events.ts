@@ -1,6 +1,6 @@
 // How the reports count, list and describe what happens in a session apart from its calls.
 // A new kind of event needs its counts in `EVENT_COUNTS`, and an entry in `EVENT_KINDS`.
-import type { SessionEvent } from "../state/telemetry/event.ts";
+import type { SessionEvent } from "../state/telemetry/record.ts";
 import { counted, percent, whole } from "./print/wording.ts";
 import type { EventCounts, EventFigures } from "./report.ts";
 

@@ -1,4 +1,4 @@
-import type { SessionEvent } from "../state/telemetry/event.ts";
+import type { SessionEvent } from "../state/telemetry/record.ts";
 import { type Bucket, breakdownOf, byName, type Counted, mostFaultsFirst } from "./breakdown.ts";
 import { type CallFacts, needsNoSchema, type RecordedCall } from "./call.ts";
 import { findChanges, type History, type SessionDay, sampleOf } from "./changes.ts";

@@ -8,15 +8,15 @@ export interface Decision {
   notice?: string | undefined;
 }
 
-/** A decision with the call to go on with, which is the one that was sent unless it is `rewritten`. */
+/** A decision, and the call to run. That is the call as it was sent, unless the action is `rewritten`. */
 export interface CallDecision extends Decision {
   tool: string;
   arguments: string;
-  /** Stands for this call when its result is reported. Providers reuse their own ids. */
+  /** Identifies this call when its result is reported. The provider's id cannot, since providers reuse ids. */
   ticket?: string | undefined;
   /** Whether its result may get a note. If not, the host need not wait for the answer to its report. */
   awaitsResult?: boolean | undefined;
-  /** For an entry that reports no results: it stands in place of `note` if the call runs and fails. */
+  /** For an entry that reports no results: use it in place of `note` if the call runs and fails. */
   failureNote?: string | undefined;
   /** For a call recovered from text: `arguments` is the plain text that its tool takes. */
   freeForm?: boolean | undefined;
@@ -26,6 +26,6 @@ export interface CallDecision extends Decision {
 export interface ReplyDecision extends Decision {
   calls: CallDecision[];
   content: string;
-  /** The reasoning less the calls, when they were recovered from there. */
+  /** The reasoning without the calls, when they were recovered from there. */
   reasoning?: string | undefined;
 }

@@ -28,6 +28,14 @@ test("a bad line gets an error line, and the rest go on", async () => {
   ]);
 });
 
+test("a line without a host ignores the keys of plugins", async () => {
+  const line = { tool: "hidden", arguments: "{}", tools: [{ name: "t" }] };
+  const forPlugins = { unlistedTools: [{ name: "hidden" }], defaultMode: "no mode", failedStep: "a", ticket: "b" };
+  const [plain, withKeys] = await outcomes(toLines([line, { ...line, ...forPlugins }]));
+  expect(plain.status).toBe("rejected");
+  expect(withKeys).toEqual(plain);
+});
+
 test("answers each line before the next is sent", async () => {
   const child = spawn(BINARY, ["repair"], { env: createSandbox().env });
   onTestFinished(() => child.kill());

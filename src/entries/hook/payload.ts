@@ -1,7 +1,52 @@
+// Reads a command hook's payload, and tells which host sent it.
+import type { Call } from "../../engine/types.ts";
+import type { HostTools } from "../../session/turn.ts";
 import { hasTooManyValues, TOO_MANY_VALUES } from "../../util/json-size.ts";
 import { itemSources, sourceAt } from "../../util/json-source.ts";
 import { isRecord, listOf, own, textOf, tryParse } from "../../util/values.ts";
-import type { HookCall, HookDialect, Payload } from "./dialect.ts";
+
+export type Payload = Readonly<Record<string, unknown>>;
+
+export interface HookCall extends Call {
+  /** `tool_input`, parsed. */
+  input: unknown;
+  /** The tool's result or error, in the events that have one. */
+  response: unknown;
+}
+
+/** How one host runs `check` as a command hook. The payloads of all hosts are variants of Claude Code's. */
+export interface HookDialect extends HostTools {
+  /** Whether a payload looks like this dialect's. It is asked only when `--host` names none. */
+  recognises?(payload: Payload): boolean;
+  /** Whether a payload is certainly this dialect's. That overrules `--host`. */
+  isUnmistakable?(payload: Payload): boolean;
+  /** Whether the host's plugin is at work in this session, so that the hook has nothing to do. */
+  isLeftToPlugin?(payload: Payload): boolean;
+  /** Whether the host runs the `updatedInput` of a PreToolUse hook. */
+  canRewrite: boolean;
+  /** Whether the model is shown the `additionalContext` of a PreToolUse hook. */
+  hearsNotesBeforeCall: boolean;
+  /** Whether it shows the person a `systemMessage`. */
+  showsNotices?: boolean;
+  /** Whether its Stop hook is given the reply, and can send the model back. */
+  hearsStop?: boolean;
+  /** Set where the payload's `model` is only a label. The model that the log names is then preferred. */
+  labelsModel?: boolean;
+  /** The host's logs of this session, the most specific first. */
+  logPaths(payload: Payload): string[] | Promise<string[]>;
+  /** Returns the call as the model sent it, where the payload shows it changed or incomplete. */
+  restore?(call: HookCall, payload: Payload, event: string): HookCall | Promise<HookCall>;
+  /** Whether the host checks this tool's arguments itself before any hook sees them. */
+  validatesItself?(tool: string, payload: Payload): boolean;
+  /** Whether a tool's result is the host's own refusal of the call's name or arguments. */
+  isRefusal(response: string): boolean;
+  /** Set where PostToolBatch is the one event that shows every result. */
+  followsBatches?: boolean;
+  /** Whether the model has been sent this call's result. True where the session's log cannot tell. */
+  hasSeenResult?(callId: string, payload: Payload): Promise<boolean>;
+  /** For a hook that can store nothing: how often the session's log shows that the model saw this same call blocked. */
+  timesBlocked?(call: Call, payload: Payload): Promise<number>;
+}
 
 const CALL_EVENTS = ["PreToolUse", "PostToolUse", "PostToolUseFailure"];
 const STOP_EVENTS = ["Stop", "SubagentStop"];
@@ -52,7 +97,7 @@ export async function parsePayload(text: string): Promise<HookInput> {
   return { payload, event, calls: [], reply };
 }
 
-/** Goes by the payload's keys and log path, then by which bundled table knows the tool, then takes the first. */
+/** `named` is the value of `--host`. As a last resort, the host whose bundled schemas have the tool is chosen. */
 export async function detectDialect(
   { payload, calls }: HookInput,
   dialects: readonly HookDialect[],

@@ -8,8 +8,7 @@ import type { Tools, Turn } from "../../session/turn.ts";
 import { isIgnored } from "../../state/config/profiles.ts";
 import type { Settings } from "../../state/config/settings.ts";
 import { contentText, textOf } from "../../util/values.ts";
-import type { HookDialect } from "./dialect.ts";
-import type { HookInput } from "./payload.ts";
+import type { HookDialect, HookInput } from "./payload.ts";
 import type { HookSession } from "./stages.ts";
 
 /** Claude Code cuts a hook's output at 10,000 characters, and the model would copy a call that is cut as it stands. */

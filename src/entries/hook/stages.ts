@@ -15,7 +15,7 @@ import { isIgnored } from "../../state/config/profiles.ts";
 import { type Action, STAGES, type Stage, type TelemetryRecord } from "../../state/telemetry/record.ts";
 import { textOf } from "../../util/values.ts";
 import { type SessionOptions, StoredSession } from "../stored-session.ts";
-import type { HookDialect, Payload } from "./dialect.ts";
+import type { HookDialect, Payload } from "./payload.ts";
 
 /** What one hook process leaves in the store for the next about a faulty call. It holds no argument. */
 interface HookRecord {

@@ -1,3 +1,4 @@
+// Parses and checks one line of `tool-repair repair`. docs/commands.md lists every key that is read here.
 import type { JsonSchema } from "../../engine/types.ts";
 import { checkConfig, type Settings } from "../../state/config/settings.ts";
 import { readSchema, readTools } from "../../state/schemas/tool-lists.ts";
@@ -9,7 +10,7 @@ import type { Request, RequestContext } from "./messages.ts";
 /** A request whose settings and schema have been checked. */
 export type CheckedRequest = Request & { config: Partial<Settings>; schema?: JsonSchema };
 
-/** Settings that cannot be used. A fault in the user's file ends a program's run, and only turns a plugin off. */
+/** Settings that cannot be used. A fault in the user's file ends the run for a program, but only turns a plugin off. */
 export class ConfigError extends Error {
   constructor(
     message: string,
@@ -34,32 +35,29 @@ function schemaOf(value: unknown): JsonSchema | undefined {
 
 const textsOf = (value: unknown): string[] | undefined => (Array.isArray(value) ? value.map(String) : undefined);
 
-const TEXT_FIELDS = [
-  "host",
-  "session",
-  "agent",
-  "promptId",
-  "replyId",
-  "cwd",
-  "provider",
-  "model",
-  "servedBy",
-  "servedModel",
-];
-
-function contextOf(fields: Record<string, unknown>): RequestContext & { config: Partial<Settings> } {
+/** The keys that count only in a line with a `host`. */
+function pluginKeysOf(fields: Record<string, unknown>): RequestContext {
+  const textKeys = ["host", "session", "agent", "promptId", "replyId", "cwd", "servedBy", "servedModel"];
   return {
-    ...Object.fromEntries(TEXT_FIELDS.map((field) => [field, textOf(fields[field])])),
-    tools: readTools(fields.tools),
+    ...Object.fromEntries(textKeys.map((key) => [key, textOf(fields[key])])),
     unlistedTools: readTools(fields.unlistedTools),
     allowedTools: textsOf(fields.allowedTools),
     singleCall: fields.singleCall === true,
     structuredOutput: fields.structuredOutput === true,
     prefilled: fields.prefilled === true,
-    servers: textsOf(fields.servers),
     usedIds: textsOf(fields.usedIds),
-    config: configOf(fields.config),
     defaultMode: checkConfig({ mode: fields.defaultMode ?? undefined }).mode,
+  };
+}
+
+function contextOf(fields: Record<string, unknown>): RequestContext & { config: Partial<Settings> } {
+  return {
+    provider: textOf(fields.provider),
+    model: textOf(fields.model),
+    tools: readTools(fields.tools),
+    servers: textsOf(fields.servers),
+    config: configOf(fields.config),
+    ...(textOf(fields.host) !== undefined && pluginKeysOf(fields)),
   };
 }
 
@@ -69,7 +67,8 @@ export function parseRequest(line: string): CheckedRequest {
   const fields = tryParse(line);
   if (!isRecord(fields)) throw new Error(fields === undefined ? "not valid JSON" : "not a JSON object");
   const cutOff = fields.cutOff === true;
-  const [ticket, failedStep] = fields.host === undefined ? [] : [textOf(fields.ticket), textOf(fields.failedStep)];
+  const [ticket, failedStep] =
+    textOf(fields.host) === undefined ? [] : [textOf(fields.ticket), textOf(fields.failedStep)];
   if (ticket)
     return {
       ...contextOf(fields),

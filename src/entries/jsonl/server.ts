@@ -1,3 +1,4 @@
+// The binary's side of `tool-repair repair`: a line with a `host` goes to that host's session, any other to the engine.
 import { checkReply, publicOutcome } from "../../engine/check-reply.ts";
 import { freshCallId } from "../../engine/families/index.ts";
 import { withMessage } from "../../engine/notes.ts";
@@ -19,7 +20,7 @@ import { type CheckedRequest, ConfigError, parseRequest } from "./request.ts";
 /** A session that was dropped for being idle is opened again from its folder when it comes back. */
 const KEPT_SESSIONS = 200;
 
-/** For a plugin that cannot make up ids itself. Each one that this gives counts as used. */
+/** Returns a function that makes new call ids for a plugin that sent `usedIds`, and none for any other. */
 function freshIds({ usedIds, model, servedModel }: RequestContext): (tool: string) => { callId?: string } {
   const used = new Set(usedIds);
   return (tool) => {
@@ -104,7 +105,7 @@ export class RepairServer {
     }
   }
 
-  /** A plugin lets a call through as it was sent when the answer has no decision. */
+  /** The answer has no decision, so the plugin lets the call through as it was sent. */
   private refuseOtherVersion(host: string, number: number): object {
     const install = `tool-repair install ${this.findHost(host)?.name ?? ""}`.trim();
     const notice = this.hasGivenVersionNotice
@@ -181,11 +182,8 @@ export class RepairServer {
       return { note: (await session.afterCall(request, { ...request, text: request.result })).note };
     const settings = this.settingsFor(request);
     if ("failedStep" in request) {
-      session.recorder.addEvent(
-        { event: "error", step: request.failedStep, name: request.errorName },
-        request,
-        settings,
-      );
+      const { failedStep: step, errorName: name } = request;
+      session.recorder.addEvent({ event: "error", step, name }, request, settings);
       return {};
     }
     const { session: id, agent, schema } = request;
@@ -195,10 +193,8 @@ export class RepairServer {
     const freshId = freshIds(request);
     if ("tool" in request) {
       const ownId = freshId(request.tool);
-      const { checked, ...decision } = await session.beforeCall(
-        { ...request, id: ownId.callId ?? request.callId },
-        turn,
-      );
+      const call = { ...request, id: ownId.callId ?? request.callId };
+      const { checked, ...decision } = await session.beforeCall(call, turn);
       return { ...withMessage(checked.outcome), ...decision, ...ownId, mode };
     }
     const { outcome, calls, ...decision } = await session.onReply(request, turn);

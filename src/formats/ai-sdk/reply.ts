@@ -1,6 +1,8 @@
 // Runs the retry loop within one step of the AI SDK, which receives all the replies as one.
+
+import { MAX_RETRIES } from "../../session/modes.ts";
 import type { RelayCallbacks } from "../parts.ts";
-import { Attempt, type Failure, keepAliveUntil, MAX_RETRIES, retry, sumUsage } from "../retry.ts";
+import { Attempt, type Failure, keepAliveUntil, retry, sumUsage } from "../retry.ts";
 import { KEEP_ALIVE, PartCodec } from "./codec.ts";
 import { type CallOptions, type OfType, type Prompt, type ReplyPart, retryMessages } from "./request.ts";
 

@@ -2,7 +2,7 @@
 
 import { existsSync } from "node:fs";
 import type { BuiltIns } from "../../engine/built-in.ts";
-import type { HookDialect } from "../../entries/hook/dialect.ts";
+import type { HookDialect } from "../../entries/hook/payload.ts";
 import type { ProxiedHost } from "../../entries/proxy/proxied-host.ts";
 import { textOf } from "../../util/values.ts";
 import { builtIn, type FileBehaviour, GLOB_ALIASES, GREP_ALIASES } from "../aliases.ts";

@@ -2,7 +2,7 @@
 // is their source for schemas, the model's name, the conversation so far and the reason why a reply ended.
 import { existsSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import type { HookCall } from "../../entries/hook/dialect.ts";
+import type { HookCall } from "../../entries/hook/payload.ts";
 import { userHome } from "../../state/config/environment.ts";
 import type { LogFacts } from "../../state/schemas/session-log.ts";
 import { type NamedSchema, schemasOfTools } from "../../state/schemas/tool-lists.ts";

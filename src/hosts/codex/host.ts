@@ -4,7 +4,7 @@ import type { BuiltIns } from "../../engine/built-in.ts";
 import { subschemas } from "../../engine/schema/subschema.ts";
 import { isUpdateTool } from "../../engine/tool-names.ts";
 import type { JsonSchema } from "../../engine/types.ts";
-import type { HookDialect } from "../../entries/hook/dialect.ts";
+import type { HookDialect } from "../../entries/hook/payload.ts";
 import { userHome } from "../../state/config/environment.ts";
 import { textOf } from "../../util/values.ts";
 import { builtIn } from "../aliases.ts";

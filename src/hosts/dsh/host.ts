@@ -1,5 +1,5 @@
 // DeepSeek Harness (DSH), and the payloads of the two bridges through which it runs command hooks.
-import type { HookDialect, Payload } from "../../entries/hook/dialect.ts";
+import type { HookDialect, Payload } from "../../entries/hook/payload.ts";
 import { dig, textOf, tryParse } from "../../util/values.ts";
 import type { Host } from "../host.ts";
 import { findSessionLog } from "./folders.ts";

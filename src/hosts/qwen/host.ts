@@ -1,6 +1,6 @@
 // Qwen Code: its built-in tools, and the payloads of its command hooks.
 import type { BuiltIns } from "../../engine/built-in.ts";
-import type { HookDialect } from "../../entries/hook/dialect.ts";
+import type { HookDialect } from "../../entries/hook/payload.ts";
 import { expandHome, userHome } from "../../state/config/environment.ts";
 import { textOf } from "../../util/values.ts";
 import { builtIn, type FileBehaviour, GLOB_ALIASES } from "../aliases.ts";

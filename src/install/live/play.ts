@@ -2,7 +2,7 @@
 import { mkdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { stripVTControlCharacters } from "node:util";
-import { parseLine } from "../../state/telemetry/parse.ts";
+import { parseLine } from "../../state/telemetry/read.ts";
 import type { TelemetryRecord } from "../../state/telemetry/record.ts";
 import { writeAtomically } from "../../util/files.ts";
 import { dig, listOf, textOf } from "../../util/values.ts";

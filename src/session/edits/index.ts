@@ -1,6 +1,7 @@
 // Checks a call against the file that it names before it runs, and remembers afterwards what it showed the model.
 
 import type { BuiltIn } from "../../engine/built-in.ts";
+import { withStrings } from "../../engine/outcomes.ts";
 import { respeltPath } from "../../engine/rules/path-spelling.ts";
 import { type Call, isFault, type Outcome, type RuleName } from "../../engine/types.ts";
 import { isIgnored, policyFor, routeOf } from "../../state/config/profiles.ts";
@@ -15,7 +16,6 @@ import type { Ports, ToolResult, Turn, TurnContext, TurnIds } from "../turn.ts";
 import { type FileUse, fileUseOf, hasSucceeded } from "./file-use.ts";
 import { KnownFile } from "./known-file.ts";
 import type { PredictedText } from "./replacements.ts";
-import { withStrings } from "./with-strings.ts";
 
 /** What the earlier calls of one reply will have done to files. All its calls are decided before the first one runs. */
 interface PendingChanges {

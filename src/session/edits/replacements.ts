@@ -3,10 +3,10 @@ import type { BuiltInFileTool } from "../../engine/built-in.ts";
 import { type CheckedEdit, checkEdit, type Edit, isExact } from "../../engine/edits/repair-edit.ts";
 import { linesOf, occurrences, straightPunctuation, straightQuotes, withLineFeeds } from "../../engine/edits/text.ts";
 import { dottedPath } from "../../engine/messages.ts";
+import { withStrings } from "../../engine/outcomes.ts";
 import type { Outcome } from "../../engine/types.ts";
 import type { Replacement } from "./file-use.ts";
 import type { KnownFile } from "./known-file.ts";
-import { withStrings } from "./with-strings.ts";
 
 /** A file as it will be once the reply's earlier calls have run, or `undefined` if that is not known. */
 export type PredictedText = () => string | undefined;
@@ -21,6 +21,7 @@ interface EditContext {
   tool: BuiltInFileTool;
   name: string;
   known: KnownFile;
+  /** Whether the entry can make the host run an edit with repaired text. */
   canApplyRepair: boolean;
 }
 

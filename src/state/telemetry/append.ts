@@ -1,13 +1,13 @@
+// Appends lines to the telemetry files, and rotates the files so that they stay within a fixed size.
 import { closeSync, fstatSync, openSync, readSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { inFolderOf, listFolder, PRIVATE_FILE } from "../../util/files.ts";
 import { statePath } from "../config/environment.ts";
-import type { EventRecord } from "./event.ts";
-import type { TelemetryRecord } from "./record.ts";
+import type { EventRecord, TelemetryRecord } from "./record.ts";
 
 export const MAX_FILE_BYTES = 16 * 2 ** 20;
 export const MAX_SERIES_BYTES = 256 * 2 ** 20;
 
-/** Each is limited by itself, so a large import never pushes out what the hooks recorded. */
+/** A set of files with its own size limit, so a large import never pushes out what the hooks recorded. */
 export type Series = "calls" | "imported" | "events";
 
 export function telemetryFiles(): string[] {
@@ -30,7 +30,7 @@ function rotate(series: Series): void {
   }
 }
 
-function endsInTornLine(descriptor: number, size: number): boolean {
+function endsInPartialLine(descriptor: number, size: number): boolean {
   const last = new Uint8Array(1);
   return size > 0 && readSync(descriptor, last, 0, 1, size - 1) === 1 && last[0] !== 10;
 }
@@ -43,7 +43,7 @@ export function appendRecords(records: readonly (TelemetryRecord | EventRecord)[
   let size: number;
   try {
     size = fstatSync(descriptor).size;
-    writeFileSync(descriptor, endsInTornLine(descriptor, size) ? `\n${lines}` : lines);
+    writeFileSync(descriptor, endsInPartialLine(descriptor, size) ? `\n${lines}` : lines);
   } finally {
     closeSync(descriptor);
   }

@@ -1,3 +1,4 @@
+// With `keepArguments` on, the arguments of faulty calls are saved for a while, so that `tool-repair log` can show them.
 import { rmSync } from "node:fs";
 import { listFolder, removeOlderThan, writeAtomically } from "../../util/files.ts";
 import { readState } from "../../util/read.ts";
@@ -25,7 +26,7 @@ function abridge(text: string): string {
   return leftOut > 0 ? `${text.slice(0, half)}[… ${leftOut} characters left out …]${text.slice(-half)}` : text;
 }
 
-/** Removes what is too old or too many. It never throws. */
+/** Removes the files that are too old, and the oldest if there are too many. It never throws. */
 export function expireKeptArguments(): void {
   removeOlderThan(keptPath(), KEPT_DAYS);
   try {
@@ -35,7 +36,7 @@ export function expireKeptArguments(): void {
   }
 }
 
-/** Gives the record to append, which names what was kept. Where nothing can be written, that is `record` itself. */
+/** Saves the arguments, and returns the record with their file's name. If they cannot be saved, it is unchanged. */
 export function keepArguments(record: TelemetryRecord, { before, after }: KeptArguments): TelemetryRecord {
   // The names sort by age.
   const kept = `${Date.now()}-${Math.random().toString(36).slice(2)}`;

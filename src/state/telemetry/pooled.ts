@@ -1,13 +1,13 @@
+// Reads telemetry files that users have collected from several machines.
 import { closeSync, openSync, readdirSync, readSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { lineBatches } from "../../util/lines.ts";
 import { causeOf } from "../../util/read.ts";
-import { type ParsedLine, parseLine } from "./parse.ts";
-import { isImportedFile, type Listener, type TelemetrySource } from "./read.ts";
+import { isImportedFile, type Listener, type ParsedLine, parseLine, type TelemetrySource } from "./read.ts";
 
 /**
  * Recognises lines that were already read, from this file or another. Equal lines that follow each other with the same
- * time are no copies: they are parallel calls from a provider that reuses its ids. So each is numbered among its equals.
+ * time are not copies, but parallel calls from a provider that reuses its ids. So such lines are numbered before hashing.
  */
 class CopyFinder {
   private readonly hashes = new Set<number>();

@@ -1,4 +1,5 @@
-// A model can put data wherever it writes a name: in a key, in the tool's name, and in an id made from that name.
+// Masks the names in a record. A model can put private data wherever it writes a name: in a key, in the tool's name,
+// and in an id made from that name.
 import { childPointer, pointerKeys } from "../../engine/json/tree.ts";
 import { declaredNames, declares, requiredNames, type Subschemas } from "../../engine/schema/subschema.ts";
 import { ANYTHING } from "../../engine/schema/validators.ts";
@@ -21,7 +22,7 @@ export function isPlainKey(key: string): boolean {
   return /^(?:[A-Za-z_][A-Za-z0-9_]{0,23}|\d{1,3})$/.test(key) && !/\d{4}/.test(key);
 }
 
-/** An object that refuses other keys is no map, so a key in it that resembles a field's name is a slip and not data. */
+/** An object that allows no other keys is not a map, so a key that resembles one of its fields is a typo and not data. */
 function isMisspeltField(key: string, view: SchemaView, parts: Subschemas): boolean {
   const schemas = view.property(parts, key);
   const isRefused = schemas.length > 0 && schemas.every(({ forbidden }) => forbidden);
@@ -55,14 +56,14 @@ export function privatePaths(found: readonly { path: string }[], schema: JsonSch
   return [...new Set(paths.map((path) => unlessThrown(() => maskPath(path, view)) ?? "/*"))];
 }
 
-/** As much of `tool` as can be a name, and `…` for the rest. */
+/** Keeps the start of `tool` that is a valid name, and puts `…` for the rest. */
 export function privateToolName(tool: string, isOffered = false): string {
   if (isOffered && OFFERED_NAME.test(tool)) return tool;
   const [name = ""] = NAME_START.exec(tool.trimStart()) ?? [];
   return name === tool ? name : `${name}…`;
 }
 
-/** Some providers build the id from the tool's name, with whatever that holds. */
+/** Some providers build the id from the tool's name, so an id that may hold data is hashed. */
 export function privateCallId(id: string, tool: string): string {
   const holdsData = /[\s"'(){}<>]/.test(id) || (id.includes(tool) && privateToolName(tool) !== tool);
   return holdsData ? fingerprint(id) : id;

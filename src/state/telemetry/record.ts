@@ -1,9 +1,11 @@
+// The lines of the telemetry files: one kind for calls, and one for other events. docs/stats.md describes their fields.
+import type { StallKind } from "../../engine/replies/stall.ts";
 import type { JsonSchema, Outcome, Status } from "../../engine/types.ts";
 import { privateCallId, privatePaths, privateToolName } from "./private-names.ts";
 
 export const TELEMETRY_FORMAT = 1;
 
-/** In rising order of weight: when the lines of one call are folded, the last of these that any has stands. */
+/** When the lines of one call are joined, the action that comes latest in this list counts for the call. */
 export const ACTIONS = ["passed", "guided", "rewritten", "host-refused", "blocked"] as const;
 export type Action = (typeof ACTIONS)[number];
 
@@ -11,7 +13,7 @@ export type Action = (typeof ACTIONS)[number];
 export const STAGES = ["stream", "before", "after", "batch"] as const;
 export type Stage = (typeof STAGES)[number];
 
-/** One sighting of one call, described as the model sent it. It never holds an argument's value. */
+/** One call at one stage, described as the model sent it. It never holds an argument's value. */
 export interface TelemetryRecord {
   v: typeof TELEMETRY_FORMAT;
   time: string;
@@ -26,7 +28,7 @@ export interface TelemetryRecord {
   action: Action;
   rules: string[];
   paths: string[];
-  /** An id that comes to a stage again belongs to a new call. Absent in imported lines and in older ones. */
+  /** If an id is seen at the same stage again, it belongs to a new call. Absent in imported lines and in older ones. */
   stage?: Stage;
   /** The name that the model sent, where the call went on under another. */
   sentAs?: string;
@@ -34,11 +36,28 @@ export interface TelemetryRecord {
   problems?: string[];
   /** The call was sent as text. */
   leak?: true;
-  /** The name that its arguments are kept under, apart from the telemetry. */
+  /** The name of the file that holds its arguments, if `keepArguments` is on. That file is not telemetry. */
   kept?: string;
 }
 
-export interface Sighting {
+/** What happened in a session apart from its calls. */
+export type SessionEvent =
+  | { event: "stall"; kind: StallKind; action: "nudged" | "passed" }
+  /** The reply that followed a nudge. */
+  | { event: "after-nudge"; hadCall: boolean }
+  /** `tool` is the last of a cycle of `length` calls, which has come `repeats` times. */
+  | { event: "loop"; tool: string; length: number; repeats: number; action: "noted" | "passed" }
+  /** The proxy asked the model again, and the client got both replies as one. */
+  | { event: "retry"; inputTokens?: number | undefined; outputTokens?: number | undefined }
+  /** A step of ours failed, and the reply went on unchecked. `name` is the error's class: its message may hold text. */
+  | { event: "error"; step: string; name: string };
+
+/** Events are written to files of their own, so that a program that reads calls never meets one. */
+export type EventRecord = Pick<TelemetryRecord, "v" | "time" | "host" | "session" | "model" | "provider"> &
+  SessionEvent;
+
+/** What a call's record is made from. These fields may still hold the model's data. */
+export interface CallDetails {
   host: string;
   session: string | undefined;
   callId: string | undefined;
@@ -58,30 +77,30 @@ export interface Sighting {
 const MAX_NAME = 200;
 const UNKNOWN_TOOL = "(unknown)";
 
-export function createRecord(sighting: Sighting): TelemetryRecord {
-  const { outcome, action, schema, callId, stage } = sighting;
+export function createRecord(call: CallDetails): TelemetryRecord {
+  const { outcome, action, schema, callId, stage } = call;
   const isRewritten = action === "rewritten";
   const repairs = (isRewritten && outcome.partial?.repairs) || outcome.repairs;
   const problems = outcome.problems ?? [];
   // Later stages know a renamed call only by its new name.
-  const tool = (isRewritten && outcome.tool) || sighting.tool;
+  const tool = (isRewritten && outcome.tool) || call.tool;
   const isOffered = schema !== undefined && tool === (outcome.tool ?? tool);
   return {
     v: TELEMETRY_FORMAT,
-    time: new Date(sighting.time ?? Date.now()).toISOString(),
-    host: sighting.host,
-    session: sighting.session?.slice(0, MAX_NAME) ?? null,
-    callId: callId === undefined ? null : privateCallId(callId, sighting.tool).slice(0, MAX_NAME),
-    model: sighting.model?.slice(0, MAX_NAME) ?? null,
-    ...(sighting.provider && { provider: sighting.provider.slice(0, MAX_NAME) }),
+    time: new Date(call.time ?? Date.now()).toISOString(),
+    host: call.host,
+    session: call.session?.slice(0, MAX_NAME) ?? null,
+    callId: callId === undefined ? null : privateCallId(callId, call.tool).slice(0, MAX_NAME),
+    model: call.model?.slice(0, MAX_NAME) ?? null,
+    ...(call.provider && { provider: call.provider.slice(0, MAX_NAME) }),
     tool: privateToolName(tool, isOffered) || UNKNOWN_TOOL,
     status: outcome.status,
     action,
     rules: [...new Set(repairs.map(({ rule }) => rule))],
     paths: privatePaths([...repairs, ...problems], schema),
     ...(stage && { stage }),
-    ...(tool !== sighting.tool && { sentAs: privateToolName(sighting.tool) }),
+    ...(tool !== call.tool && { sentAs: privateToolName(call.tool) }),
     ...(problems.length > 0 && { problems: [...new Set(problems.map(({ kind }) => kind))] }),
-    ...(sighting.leak && { leak: true }),
+    ...(call.leak && { leak: true }),
   };
 }

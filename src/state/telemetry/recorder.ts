@@ -4,9 +4,9 @@ import { printable } from "../../util/terminal.ts";
 import type { Settings } from "../config/settings.ts";
 import type { FoundSchema } from "../schemas/lookup.ts";
 import { tryToAppend } from "./append.ts";
-import type { EventRecord, SessionEvent } from "./event.ts";
 import { keepArguments } from "./kept-arguments.ts";
 import { privateToolName } from "./private-names.ts";
+import type { EventRecord, SessionEvent } from "./record.ts";
 import { type Action, createRecord, type Stage, TELEMETRY_FORMAT, type TelemetryRecord } from "./record.ts";
 
 export type WriteTelemetry = typeof tryToAppend;
