@@ -79,16 +79,16 @@ export interface Format {
 /** Adds to a codec what all these APIs report alike: the model, a router's provider, and errors. */
 export function withResponseInfo(codec: Codec<EventData>): Codec<EventData> {
   const served: Served = {};
-  let hasFailed = false;
+  let errorEvent: EventData | undefined;
   return {
     ...codec,
     served: () => served,
-    hasFailed: () => hasFailed,
+    errorEvent: () => errorEvent,
     read(data) {
       const head = "model" in data ? data : (data.response ?? data.message);
       if (isRecord(head) && textOf(head.model)) served.servedModel = textOf(head.model);
       if (isRecord(head) && textOf(head.provider)) served.servedBy = textOf(head.provider);
-      hasFailed ||= Boolean(data.error) || data.type === "error" || data.type === "response.failed";
+      if (data.error || data.type === "error" || data.type === "response.failed") errorEvent ??= data;
       return codec.read(data);
     },
   };

@@ -58,7 +58,7 @@ export class HttpAttempt extends Attempt<Uint8Array> {
   }
 
   get hasFailed(): boolean {
-    return this.hasLostConnection || this.codec.hasFailed?.() === true;
+    return this.hasLostConnection || this.codec.errorEvent?.() !== undefined;
   }
 
   get isComplete(): boolean {
@@ -215,18 +215,23 @@ async function sendRetry(
 ): Promise<HttpAttempt | Failure> {
   try {
     const response = await send(body, AbortSignal.any([signal, AbortSignal.timeout(RETRY_TIMEOUT_MILLISECONDS)]));
-    if (response.status !== 200 || !response.body) {
-      await response.body?.cancel();
-      return { kind: "status", status: response.status };
+    const { status, headers } = response;
+    if (status !== 200 || !response.body) {
+      const body = await bytesOf(response);
+      return { kind: "status", status, response: { status, headers, body }, error: parseData(WHOLE_BODY.dataOf(body)) };
     }
     const isStream = isStreamed(response, request);
     const attempt = new HttpAttempt(request, isStream, callbacks);
     if (isStream) for await (const _batch of attempt.readStream(response.body.getReader()));
-    else await attempt.readBody(new Uint8Array(await new Response(response.body).arrayBuffer()));
-    return attempt.isComplete ? attempt : { kind: "incomplete" };
+    else await attempt.readBody(await bytesOf(response));
+    return attempt.isComplete ? attempt : { kind: "incomplete", error: attempt.codec.errorEvent?.() };
   } catch {
     return { kind: "connection" };
   }
+}
+
+async function bytesOf({ body }: ModelResponse): Promise<Uint8Array> {
+  return new Uint8Array(await new Response(body).arrayBuffer());
 }
 
 function tokensOf(reply: EventData, { usage: { at, input, output } }: ReplyFormat): Tokens {

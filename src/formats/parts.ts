@@ -83,8 +83,8 @@ export interface Codec<Event> {
   write(event: Event, parts: readonly Part[], changes: (choice?: number) => Changes): Event[];
   /** The provider and model that the events so far have named. */
   served?(): Served;
-  /** Whether the provider has reported an error within the response. */
-  hasFailed?(): boolean;
+  /** The event in which the provider has reported an error within the response, if it has. */
+  errorEvent?(): Record<string, unknown> | undefined;
   /** An event that hosts ignore. It keeps their idle timer from firing while other events are held. */
   keepAlive?(): Event | undefined;
   /** What holding an event costs, in bytes. The default counts its parts. */

@@ -69,8 +69,21 @@ export class Attempt<Event = unknown> implements Feedback {
   }
 }
 
-/** Why a retry brought no reply. */
-export type Failure = { kind: "status"; status: number } | { kind: "incomplete" | "connection" | "other" };
+/**
+ * Why a retry brought no reply. `error` is the provider's own: the event or body in which it reported the failure, or
+ * what a model of the AI SDK threw or streamed.
+ */
+export type Failure = { error?: unknown } & (
+  | { kind: "status"; status: number; response?: ErrorResponse }
+  | { kind: "incomplete" | "connection" | "other" }
+);
+
+/** A response over HTTP whose status is not 200. Its body is decompressed. */
+export interface ErrorResponse {
+  status: number;
+  headers: Headers;
+  body: Uint8Array;
+}
 
 const FAILURE_TEXTS = {
   incomplete: "the server's reply broke off",

@@ -96,10 +96,11 @@ export async function* checkParts(source: Parts, context: SdkRetryContext): Asyn
     const attempt = context.newAttempt(canRetry);
     try {
       for await (const _parts of attempt.read(await context.send(prompt))) hasProgressed = true;
-      return attempt.hasFailed || !attempt.finish ? { kind: "incomplete" } : attempt;
+      if (attempt.finish && !attempt.hasFailed) return attempt;
+      return { kind: "incomplete", error: attempt.parts.find((part) => part.type === "error")?.error };
     } catch (error) {
       const status = (error as { statusCode?: unknown } | undefined)?.statusCode;
-      return typeof status === "number" ? { kind: "status", status } : { kind: "other" };
+      return typeof status === "number" ? { kind: "status", status, error } : { kind: "other", error };
     }
   }
   const transport = { request: context.prompt, maxRetries: MAX_RETRIES, retryRequest, send };
