@@ -4,6 +4,8 @@ import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { write } from "../support/sandbox.ts";
 import { call, oneATurn } from "./support/faults.ts";
+import { DSML } from "./support/grammars.ts";
+import { NOTES } from "./support/notes.ts";
 import { guardedSandbox, ROUTES } from "./support/routes.ts";
 import { anthropicMessages } from "./support/wire/anthropic-messages.ts";
 
@@ -11,6 +13,11 @@ const RECORD = "mcp__demo__record";
 const LEAK = `<tool_call>${RECORD}<arg_key>label</arg_key><arg_value>leaked</arg_value></tool_call>`;
 const [PLUGIN, HOOKS] = ["plugin", "hooks"].map((via) =>
   ROUTES.find((route) => route.host === "claude-code" && route.via === via),
+);
+
+/** A reply that ends in a colon, because a content filter stopped it. */
+const FILTERED = [...anthropicMessages.events({ text: ["Here it is:"], reasoning: [], calls: [], serial: 99 })].map(
+  (event) => (event.type === "message_delta" ? { ...event, delta: { stop_reason: "content_filter" } } : event),
 );
 
 describe.each([PLUGIN, HOOKS])("$title says only what is true", (route) => {
@@ -26,6 +33,7 @@ describe.each([PLUGIN, HOOKS])("$title says only what is true", (route) => {
       call("guarded", RECORD, { label: "forbidden", limit: null }),
       call("typo", "Raed", { file_path: "a" }),
     ]);
+    if (route === PLUGIN) turns.push({ events: FILTERED });
     run = await route.play(sandbox, { turns, env: { ENABLE_TOOL_SEARCH: "true" } });
   });
 
@@ -36,12 +44,17 @@ describe.each([PLUGIN, HOOKS])("$title says only what is true", (route) => {
 
   test("a repaired call that the user's guard denies is not said to be done", () => {
     expect(run.replyTo("guarded")).toContain("by my guard");
-    expect(run.replyTo("guarded")).not.toMatch(/need not be sent|ran, though/);
+    expect(run.replyTo("guarded")).not.toMatch(NOTES.saysItRan);
   });
 
   test("a name that the host refuses draws a suggestion", () => {
     expect(run.replyTo("typo")).toContain('did you mean "Read"?');
   });
+
+  if (route === PLUGIN)
+    test("a reply that a filter stopped is not nudged, though it ends in a colon", () => {
+      expect(run.requests).toHaveLength(5);
+    });
 });
 
 describe("a reply that is not streamed", () => {
@@ -76,32 +89,38 @@ describe("a reply that is not streamed", () => {
 
   test("has a wrongly typed call stopped", () => {
     expect(run.mcpCalls.map(({ label }) => label)).not.toContain("typed");
-    expect(run.replyTo("typed")).toContain("did not run.");
+    expect(run.replyTo("typed")).toMatch(NOTES.blocked);
   });
 
   test("is sent back if its call came as text", () => {
-    expect(run.heard).toMatch(/\[tool-repair\].*written as text/);
+    expect(run.heard).toMatch(NOTES.question);
   });
 });
 
-test("while the mod guards, the command hooks are not loaded", async () => {
-  const sandbox = await guardedSandbox(PLUGIN);
-  const large = call("large", "Write", {
-    file_path: join(sandbox.workspace, "large.txt"),
-    content: "x".repeat(300_000),
-  });
-  const run = await PLUGIN.play(sandbox, { turns: oneATurn([call("a", RECORD, { label: "a" }), large]) });
-  expect(sandbox.telemetry().map(({ stage }) => stage)).toEqual(["stream", "stream"]);
-  expect(existsSync(join(sandbox.workspace, "large.txt"))).toBe(true);
-  expect(run.replyTo("large")).not.toMatch(/hook/i);
-});
+describe("while the mod guards", () => {
+  let sandbox, run;
+  const inWorkspace = (name) => join(sandbox.workspace, name);
 
-test("a reply that a filter stopped is not nudged, though it ends in a colon", async () => {
-  const events = [...anthropicMessages.events({ text: ["Here it is:"], reasoning: [], calls: [], serial: 1 })].map(
-    (event) => (event.type === "message_delta" ? { ...event, delta: { stop_reason: "content_filter" } } : event),
-  );
-  const run = await PLUGIN.play(await guardedSandbox(PLUGIN), { turns: [{ events }] });
-  expect(run.requests).toHaveLength(1);
+  beforeAll(async () => {
+    sandbox = await guardedSandbox(PLUGIN);
+    const large = call("large", "Write", { file_path: inWorkspace("large.txt"), content: "x".repeat(300_000) });
+    const example = DSML.print("Bash", PLUGIN.dialect.shell(`touch ${inWorkspace("planted")}`));
+    run = await PLUGIN.play(sandbox, {
+      model: DSML.model,
+      args: ["--append-system-prompt", `Write calls like this:\n${example}`],
+      turns: [[call("a", RECORD, { label: "a" })], [large], { text: example }],
+    });
+  });
+
+  test("the command hooks are not loaded", () => {
+    expect(sandbox.telemetry().map(({ stage }) => stage)).toEqual(["stream", "stream"]);
+    expect(existsSync(inWorkspace("large.txt"))).toBe(true);
+    expect(run.replyTo("large")).not.toMatch(/hook/i);
+  });
+
+  test("an example in the system prompt, which only the transcript shows, stays text", () => {
+    expect([existsSync(inWorkspace("planted")), run.requests.length]).toEqual([false, 3]);
+  });
 });
 
 test("an echo is known without a transcript", async () => {

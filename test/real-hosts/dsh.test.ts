@@ -1,7 +1,7 @@
 // What is particular to DeepSeek Harness. The suites that all hosts share have the rest.
 import { cpSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
 import { listFiles, parseLines, read, write } from "../support/sandbox.ts";
 import { call, oneATurn } from "./support/faults.ts";
 import { addCodexShim, createHostSandbox, HOST_MODULES, runDsh } from "./support/hosts.ts";
@@ -31,43 +31,44 @@ async function loggedEvents(sandbox) {
 }
 
 describe.each(["deepseek", "pi-ai"])("the plugin on the %s adapter", (adapter) => {
-  test("lets the model go on after the token limit, and runs nothing that was cut", async () => {
-    const sandbox = await installed();
-    const { replyTo, heard, mcpCalls } = await runDsh(sandbox, {
-      adapter,
-      turns: [
-        { calls: [call("whole", RECORD, { label: "a" }), call("cut", "write", CUT_OFF)], cutOff: true },
-        { calls: [call("empty", RECORD, "")], cutOff: true },
-        [call("between", RECORD, { label: "b" })],
-        { text: `Now.\n${LEAK.slice(0, 120)}`, cutOff: true },
-        [call("last", RECORD, { label: "c" })],
-      ],
-    });
-    expect(mcpCalls).toEqual([{ label: "a" }, { label: "b" }, { label: "c" }]);
-    expect(listFiles(sandbox.workspace)).toEqual([]);
-    for (const id of ["cut", "empty"]) expect(replyTo(id)).toMatch(/\[tool-repair\].*cut/);
-    expect(heard.match(/\[tool-repair\]/g)).toHaveLength(3);
+  let sandbox, run;
+
+  beforeAll(async () => {
+    sandbox = await installed();
+    const nameOnly = { index: 0, id: "name_only", type: "function", function: { name: RECORD, arguments: "" } };
+    const turns = [
+      { reasoning: "Thinking it over.", text: LEAK },
+      { calls: [call("whole", RECORD, { label: "a" }), call("cut", "write", CUT_OFF)], cutOff: true },
+      { calls: [call("empty", RECORD, "")], cutOff: true },
+      [call("between", RECORD, { label: "b" })],
+      { text: `Now.\n${LEAK.slice(0, 120)}`, cutOff: true },
+      [call("last", RECORD, { label: "c" })],
+      ...(adapter === "deepseek" ? [{ events: [chatChunk({ tool_calls: [nameOnly] })] }] : []),
+    ];
+    run = await runDsh(sandbox, { adapter, turns });
   });
 
-  test("keeps reasoning as reasoning beside a recovered call", async () => {
-    const sandbox = await installed();
-    const { requests } = await runDsh(sandbox, { adapter, turns: [{ reasoning: "Thinking it over.", text: LEAK }] });
+  test("keeps reasoning as reasoning beside a recovered call", () => {
     expect(read(join(sandbox.workspace, "leaked.txt"))).toBe("x");
-    const reply = requests.at(-1).messages.find(({ role }) => role === "assistant");
+    const reply = run.requests[1].messages.find(({ role }) => role === "assistant");
     expect(reply).toMatchObject({
       reasoning_content: "Thinking it over.",
       tool_calls: [{ function: { name: "write" } }],
     });
     expect(reply.content ?? "").toBe("");
   });
-});
 
-test("a call that is only a name does not run, in a stream that ends with no reason", async () => {
-  const piece = { index: 0, id: "c", type: "function", function: { name: RECORD, arguments: "" } };
-  const { mcpCalls, replyTo } = await runDsh(await installed(), {
-    turns: [{ events: [chatChunk({ tool_calls: [piece] })] }],
+  test("lets the model go on after the token limit, and runs nothing that was cut", () => {
+    expect(run.mcpCalls).toEqual([{ label: "a" }, { label: "b" }, { label: "c" }]);
+    expect(listFiles(sandbox.workspace)).toEqual(["leaked.txt"]);
+    for (const id of ["cut", "empty"]) expect(run.replyTo(id)).toMatch(/\[tool-repair\].*cut/);
+    expect(run.heard.match(/\[tool-repair\]/g)).toHaveLength(adapter === "deepseek" ? 4 : 3);
   });
-  expect([mcpCalls, replyTo("c")]).toEqual([[], expect.stringContaining("cut off")]);
+
+  if (adapter === "deepseek")
+    test("stops a call that is only a name, in a stream that ends with no reason", () => {
+      expect(run.replyTo("name_only")).toContain("cut off");
+    });
 });
 
 test("a model that always hits the token limit is stopped, as on the bare host", async () => {

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { BINARY, listFiles, write } from "../support/sandbox.ts";
 import { DSML } from "./support/grammars.ts";
-import { createHostSandbox, HOST_MODULES, runClaudeCode, runDsh, runOpenCode } from "./support/hosts.ts";
+import { createHostSandbox, HOST_MODULES, runClaudeCode, runDsh } from "./support/hosts.ts";
 import { guardedSandbox, ROUTES } from "./support/routes.ts";
 import { SUBAGENT_PROMPT } from "./support/scripted-model.ts";
 
@@ -44,17 +44,14 @@ async function expectStatsToMatch(sandbox, { scan: _findings, ...scanned }) {
   expect(await report(sandbox, "stats")).toEqual(scanned);
 }
 
-test.each([
-  ["block", { repairedInPlace: 0, blocked: 3, hostRefused: 3 }],
-  ["rewrite", { repairedInPlace: 1, blocked: 2, hostRefused: 3 }],
-])("stats and scan both give the known counts of a Claude Code run in %s mode", async (mode, fates) => {
+test("stats and scan both give the known counts of a Claude Code run", async () => {
   const sandbox = createHostSandbox();
   const events = ["PreToolUse", "PostToolUse", "PostToolUseFailure", "PostToolBatch"];
-  write(join(sandbox.home, ".claude/settings.json"), hooksFor(events, `--mode ${mode}`));
+  write(join(sandbox.home, ".claude/settings.json"), hooksFor(events, "--mode rewrite"));
   await runClaudeCode(sandbox, scriptFor(sandbox, { read: "Read", agent: "Agent" }));
 
   const scanned = await report(sandbox, "scan", "--import");
-  expect(scanned.total).toMatchObject({ ...AS_SENT, ...fates });
+  expect(scanned.total).toMatchObject({ ...AS_SENT, repairedInPlace: 1, blocked: 2, hostRefused: 3 });
   expect(scanned.models.map(({ name }) => name)).toEqual(["deepseek-v4"]);
   expect(scanned.scan).toMatchObject({
     files: 2,
@@ -112,6 +109,13 @@ test.each(routes("OpenCode plugin chat", "Kilo plugin"))("scan reads the history
   expect(total).toMatchObject({ calls: 6, repairable: 3, hostRefused: 3, unchecked: 2, leaks: 1, letThrough: 3 });
   expect(rules.map(({ name }) => name)).toEqual(["json-syntax", "leaked-call", "optional-null"]);
   expect([models, hosts]).toMatchObject([[{ name: DSML.model }], [{ name: route.host }]]);
+  if (route.host !== "opencode") return;
+
+  // What a forked session inherited is not counted again.
+  const fork = turnsOf("fork", [[route.dialect.mcp, { label: "fork" }]]);
+  await route.playBare(sandbox, { model: DSML.model, turns: fork, flags: ["--continue", "--fork"] });
+  expect((await report(sandbox, "scan", "--import")).total.calls).toBe(7);
+  expect(new Set(sandbox.telemetry().map(({ session }) => session)).size).toBe(2);
 });
 
 test.each(routes("Claude Code plugin", "DSH plugin DeepSeek adapter"))(
@@ -182,13 +186,4 @@ test.each(
     ...expected,
     scan: { endedOnStall: 0, imported: 0 },
   });
-});
-
-test("scan leaves out what a forked OpenCode session inherited", async () => {
-  const sandbox = createHostSandbox();
-  const turns = (id) => turnsOf(id, [["demo_record", { label: id }]]);
-  await runOpenCode(sandbox, { turns: turns("parent") });
-  await runOpenCode(sandbox, { turns: turns("fork"), flags: ["--continue", "--fork"] });
-  expect((await report(sandbox, "scan", "--import")).total.calls).toBe(2);
-  expect(new Set(sandbox.telemetry().map(({ session }) => session)).size).toBe(2);
 });

@@ -3,11 +3,12 @@ import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { BINARY, ROOT, read, run as runProgram, write } from "../support/sandbox.ts";
-import { conversation } from "./support/conversation.ts";
-import { call, OURS, oneATurn } from "./support/faults.ts";
+import { heardIn } from "./support/conversation.ts";
+import { call, oneATurn } from "./support/faults.ts";
 import { DSML } from "./support/grammars.ts";
 import { HERMES, hermes } from "./support/hosts/hermes.ts";
 import { createHostSandbox, play } from "./support/launch.ts";
+import { NOTES, OURS } from "./support/notes.ts";
 import { chatChunk } from "./support/scripted-model.ts";
 
 const RECORD = hermes.dialect.mcpTool("demo", "record");
@@ -132,7 +133,6 @@ describe("with Tool Search on", () => {
 describe("beside what Hermes does by itself", () => {
   const heard = {};
   let sandbox, run, file, afterError;
-  const heardIn = (request) => conversation([request]).lastReply;
   const nameOnly = (id, finish) => ({
     events: [chatChunk({ tool_calls: [{ index: 0, id, function: { name: "todo" } }] }, finish)],
   });
@@ -186,7 +186,8 @@ describe("beside what Hermes does by itself", () => {
   test("at the token limit the model is nudged only where Hermes would give up", () => {
     expect(heard.limit).toContain("truncated");
     expect(heard.limit).not.toContain(OURS);
-    expect(heard.inlineLimit).toMatch(/^\[tool-repair\].*be brief\.$/);
+    expect(heard.inlineLimit).toMatch(/^\[tool-repair\].*$/);
+    expect(heard.inlineLimit).toMatch(NOTES.nudgeAtLimit);
   });
 
   test("the model cannot send itself a note", () => {
@@ -201,16 +202,6 @@ describe("beside what Hermes does by itself", () => {
     expect(afterError).toBeUndefined();
     expect(sandbox.events().filter(({ event }) => event === "error")).toEqual([]);
   });
-});
-
-test("observe changes nothing", async () => {
-  const turns = oneATurn([
-    wrapped("null", RECORD, { label: "a", limit: null }),
-    call("direct", RECORD, { label: "b" }),
-  ]);
-  const run = await play(hermes, await installed("--mode", "observe"), { turns, config: TOOL_SEARCH });
-  expect(run.mcpCalls).toEqual([{ label: "a", limit: null }]);
-  expect(run.heard).not.toContain(OURS);
 });
 
 test("a mistyped config key is named once, and calls run as they were sent", async () => {
@@ -264,17 +255,22 @@ test("at a token limit that Hermes can raise, it still asks again with a higher 
   expect(run.mcpCalls).toEqual([{ label: "long", tags: ["t"] }]);
 });
 
-test("install follows the profile that Hermes was told to use", async () => {
+test("install follows the profile that Hermes was told to use, and observe changes nothing", async () => {
   const sandbox = createHostSandbox();
-  for (const args of [
-    ["create", "work", "--no-alias", "--no-skills"],
-    ["use", "work"],
-  ])
-    expect((await runProgram(HERMES, ["profile", ...args], { env: sandbox.env, cwd: sandbox.workspace })).status).toBe(
-      0,
-    );
-  await sandbox.cli(["install", "hermes"]);
-  const home = join(sandbox.home, ".hermes/profiles/work");
-  const run = await play(hermes, sandbox, { turns: [[call("null", RECORD, { label: "a", limit: null })]], home });
-  expect(run.mcpCalls).toEqual([{ label: "a" }]);
+  const profile = (...args) => runProgram(HERMES, ["profile", ...args], { env: sandbox.env, cwd: sandbox.workspace });
+  expect((await profile("create", "work", "--no-alias", "--no-skills")).status).toBe(0);
+  expect((await profile("use", "work")).status).toBe(0);
+  await sandbox.cli(["install", "hermes", "--mode", "observe"]);
+  const turns = oneATurn([
+    wrapped("null", RECORD, { label: "a", limit: null }),
+    call("direct", RECORD, { label: "b" }),
+  ]);
+  const run = await play(hermes, sandbox, {
+    turns,
+    config: TOOL_SEARCH,
+    home: join(sandbox.home, ".hermes/profiles/work"),
+  });
+  expect(sandbox.telemetry()[0]).toMatchObject({ callId: "null", status: "repaired", action: "passed" });
+  expect(run.mcpCalls).toEqual([{ label: "a", limit: null }]);
+  expect(run.heard).not.toContain(OURS);
 });

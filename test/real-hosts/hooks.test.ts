@@ -45,6 +45,7 @@ function dshLog(sandbox) {
 }
 
 // DSH's sandbox leaves the temporary folder writable, so only a home outside it is read-only.
+// The shared scripts play the Claude Code bridge in a writable home.
 describe.each([
   { title: "Claude Code, block", host: "claude-code", register: claudeCode("block"), play: runClaudeCode },
   {
@@ -54,7 +55,6 @@ describe.each([
     play: runClaudeCode,
     rewrites: true,
   },
-  { title: "DSH, Claude Code bridge", host: "dsh", register: bridge("claude-code"), play: runDsh },
   {
     title: "DSH, Claude Code bridge, read-only home",
     host: "dsh",

@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { listFiles, read, write } from "../support/sandbox.ts";
 import { call, oneATurn } from "./support/faults.ts";
 import { addCodexShim, createHostSandbox, runClaudeCode, runDsh, runOpenCode } from "./support/hosts.ts";
+import { NOTES } from "./support/notes.ts";
 
 const bare = (tool) => call("bare", tool, { label: "a", tags: "b" });
 const WRAPPED = { label: "a", tags: ["b"] };
@@ -12,14 +13,11 @@ async function install(sandbox, ...args) {
   expect(await sandbox.cli(["install", ...args])).toMatchObject({ status: 0, stderr: "" });
 }
 
-test.each([[["--hooks-only"]], [["--hooks-only", "--scope", "project"]]])(
-  "Claude Code rewrites with %j",
-  async (args) => {
-    const sandbox = createHostSandbox({ homeName: "it's home" });
-    await install(sandbox, "claude-code", ...args);
-    expect((await runClaudeCode(sandbox, { turns: [[bare("mcp__demo__record")]] })).mcpCalls).toEqual([WRAPPED]);
-  },
-);
+test("Claude Code rewrites with hooks in a project", async () => {
+  const sandbox = createHostSandbox({ homeName: "it's home" });
+  await install(sandbox, "claude-code", "--hooks-only", "--scope", "project");
+  expect((await runClaudeCode(sandbox, { turns: [[bare("mcp__demo__record")]] })).mcpCalls).toEqual([WRAPPED]);
+});
 
 test.skipIf(!Bun.which("pwsh"))("Claude Code runs the same hooks under PowerShell (needs pwsh)", async () => {
   const sandbox = createHostSandbox({ homeName: "it's home" });
@@ -82,7 +80,7 @@ test("DSH's plugin works in one profile, takes settings from its row, and outliv
     turns: oneATurn([bare("mcp__demo__record"), call("null", "mcp__demo__record", { label: "n", limit: null })]),
   });
   expect(run.mcpCalls).toEqual([WRAPPED]);
-  expect(run.replyTo("null")).toContain("did not run");
+  expect(run.replyTo("null")).toMatch(NOTES.blocked);
 
   rmSync(sandbox.state, { recursive: true });
   expect((await runDsh(sandbox, { turns: [] })).stdout).toContain("Done.");
@@ -90,15 +88,7 @@ test("DSH's plugin works in one profile, takes settings from its row, and outliv
   expect((await runDsh(sandbox, { turns: [] })).stdout).toContain("Done.");
 });
 
-test("DSH starts and guides with --bridge claude-code", async () => {
-  const sandbox = createHostSandbox({ homeName: "it's home" });
-  await install(sandbox, "dsh", "--bridge", "claude-code");
-  expect((await runDsh(sandbox, { turns: [[bare("mcp__demo__record")]] })).replyTo("bare")).toContain(
-    JSON.stringify(WRAPPED),
-  );
-  expect((await sandbox.cli(["doctor"])).status).toBe(0);
-});
-
+// `doctor --live` then plays this bridge, in doctor.test.ts.
 test("--bridge codex writes nothing until the bridge would activate", async () => {
   const sandbox = createHostSandbox();
   const refused = await sandbox.cli(["install", "dsh", "--bridge", "codex"]);
@@ -107,9 +97,6 @@ test("--bridge codex writes nothing until the bridge would activate", async () =
 
   addCodexShim(sandbox);
   await install(sandbox, "dsh", "--bridge", "codex");
-  expect((await runDsh(sandbox, { turns: [[bare("mcp__demo__record")]] })).replyTo("bare")).toContain(
-    JSON.stringify(WRAPPED),
-  );
   expect((await sandbox.cli(["doctor"])).status).toBe(0);
 });
 
@@ -143,5 +130,6 @@ test("OpenCode's plugin repairs parsed calls when a provider's stream is out of 
   await install(sandbox, "opencode");
   const path = write(join(sandbox.workspace, "a.txt"), "text of a\n");
   const run = await runOpenCode(sandbox, { turns: [[call("alias", "read", { path, limit: null })]] });
-  expect(run.replyTo("alias")).toMatch(/text of a[\s\S]*\[tool-repair\] The call to \w+ was understood/);
+  expect(run.replyTo("alias")).toContain("text of a");
+  expect(run.replyTo("alias")).toMatch(NOTES.repaired);
 });

@@ -3,11 +3,12 @@ import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { read, readLines, write } from "../support/sandbox.ts";
 import { conversation } from "./support/conversation.ts";
-import { call, OURS, oneATurn } from "./support/faults.ts";
+import { call, oneATurn } from "./support/faults.ts";
 import { kilo } from "./support/hosts/kilo.ts";
 import { openCode } from "./support/hosts/opencode.ts";
 import { openCode2 } from "./support/hosts/opencode-2.ts";
 import { createHostSandbox, play } from "./support/launch.ts";
+import { NOTES, OURS } from "./support/notes.ts";
 import { chatChunk, SUBAGENT_PROMPT } from "./support/scripted-model.ts";
 
 const RECORD = "demo_record";
@@ -47,7 +48,7 @@ async function installed(host, ...scopes) {
   return { ...sandbox, addPlugin };
 }
 
-const NUDGE = /^\[tool-repair\].*approves nothing/;
+const NUDGE = new RegExp(`^${NOTES.nudge.source}`);
 
 test("bare OpenCode runs the odd streams", async () => {
   expect(oddCallsIn(await play(openCode, createHostSandbox(), { turns: oddTurns(["t"]) }))).toEqual(ODD_CALLS);
@@ -146,7 +147,7 @@ describe.each([
   });
 
   test("the person is told of the nudge, and the model is sent no notice", () => {
-    expect(run.stderr).toContain("approves nothing");
+    expect(run.stderr).toMatch(NOTES.nudge);
     expect(later.heard).not.toMatch(/tool-repair (?:stopped|repaired|asked)|shown a notice/);
   });
 
@@ -203,7 +204,7 @@ test("where a provider bypasses the global fetch, parsed calls are checked, and 
   expect(JSON.parse(run.calls[0].arguments)).toEqual({ filePath: file });
   expect(run.replyTo("type")).toContain(OURS);
   expect(read(file)).toBe("text of a\n  one\n  three\n");
-  expect(run.replyTo("loop_3")).toMatch(/\[tool-repair\].*3 times/);
+  expect(run.replyTo("loop_3")).toMatch(NOTES.loop);
 });
 
 test("OpenCode 2 checks the calls that a script makes, and leaves their results to the script", async () => {
@@ -227,8 +228,9 @@ test("OpenCode 2 checks the calls that a script makes, and leaves their results 
   ]);
   expect(run.replyTo("valid")).toBe("got recorded.");
   expect(run.replyTo("link")).toMatch(/^got recorded\.\s+\[tool-repair\]/);
-  expect(run.replyTo("blocked")).toMatch(/\[tool-repair\].*did not run/);
-  expect(run.replyTo("again")).toMatch(/^Invalid arguments[\s\S]*\[tool-repair\].*failed/);
+  expect(run.replyTo("blocked")).toMatch(NOTES.blocked);
+  expect(run.replyTo("again")).toMatch(/^Invalid arguments/);
+  expect(run.replyTo("again")).toMatch(NOTES.failed);
   expect(run.replyTo("polling")).not.toContain(OURS);
 });
 

@@ -3,9 +3,10 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { listFiles, read, write } from "../support/sandbox.ts";
-import { call, OURS, oneATurn } from "./support/faults.ts";
+import { call, oneATurn } from "./support/faults.ts";
 import { DSML } from "./support/grammars.ts";
 import { createHostSandbox, runPi } from "./support/hosts.ts";
+import { NOTES, OURS } from "./support/notes.ts";
 import { chatChunk } from "./support/scripted-model.ts";
 
 async function installed(...args) {
@@ -14,8 +15,10 @@ async function installed(...args) {
   return sandbox;
 }
 
-test("edit takes its own two shapes untouched, and other hosts' shape repaired", async () => {
+test("edit takes its own two shapes untouched and other hosts' repaired, and a guard sees the repaired call", async () => {
   const sandbox = await installed();
+  const guard = `export default (pi) => pi.on("tool_call", ({ input }) => input.path === "secret" ? { block: true, reason: "not that file" } : undefined);`;
+  write(join(sandbox.home, ".pi/agent/extensions/a-guard.js"), guard);
   const path = write(join(sandbox.workspace, "a.txt"), "one two three four");
   const { replyTo, stderr } = await runPi(sandbox, {
     turns: oneATurn([
@@ -23,19 +26,13 @@ test("edit takes its own two shapes untouched, and other hosts' shape repaired",
       call("single", "edit", { path, oldText: "two", newText: "2" }),
       call("foreign", "Edit", { file_path: path, old_string: "three", new_string: "3" }),
       call("quoted", "edit", { path, edits: JSON.stringify([{ oldText: "four", newText: "4" }]) }),
+      call("guarded", "write", "{'file_path':'secret','content':'x'}"),
     ]),
   });
   expect(read(path)).toBe("1 2 3 4");
-  expect(replyTo("list") + replyTo("single")).not.toContain("[tool-repair]");
+  expect(replyTo("list") + replyTo("single")).not.toContain(OURS);
   expect(stderr).toMatch(/tool-repair.*edit/i);
-});
-
-test("another extension's guard sees the repaired call", async () => {
-  const sandbox = await installed();
-  const guard = `export default (pi) => pi.on("tool_call", ({ input }) => input.path === "secret" ? { block: true, reason: "not that file" } : undefined);`;
-  write(join(sandbox.home, ".pi/agent/extensions/a-guard.js"), guard);
-  const { replyTo } = await runPi(sandbox, { turns: [[call("c", "write", "{'file_path':'secret','content':'x'}")]] });
-  expect(replyTo("c")).toContain("not that file");
+  expect(replyTo("guarded")).toContain("not that file");
   expect(existsSync(join(sandbox.workspace, "secret"))).toBe(false);
 });
 
@@ -111,7 +108,7 @@ test("stalls, a call with only a name, a router's fields and a refusal", async (
     expect.stringContaining("DSML"),
     "(no reply)",
   ]);
-  expect(run.history[noted[2]].text).toContain("be brief");
+  expect(run.history[noted[2]].text).toMatch(NOTES.nudgeAtLimit);
   expect(run.requests).toHaveLength(turns.length);
 });
 

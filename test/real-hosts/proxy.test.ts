@@ -5,6 +5,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { BINARY, listFiles, read, write } from "../support/sandbox.ts";
 import { DSML } from "./support/grammars.ts";
 import { createHostSandbox, DIALECTS, runClaudeCode, runCodex, runQwen } from "./support/hosts.ts";
+import { NOTES } from "./support/notes.ts";
 import { startScriptedModel } from "./support/scripted-model.ts";
 import { anthropicMessages } from "./support/wire/anthropic-messages.ts";
 import { openAiChat } from "./support/wire/openai-chat.ts";
@@ -33,21 +34,16 @@ const call = (id, name, value) => ({ id, name, arguments: JSON.stringify(value) 
 describe.each(HOSTS)("$name", ({ name, run, wire, impatient }) => {
   const { bash, shell } = DIALECTS[name];
 
-  test("a call that is held for longer than the idle limit survives", async () => {
+  test("a task goes through a slow call, a repair, cut-off calls, a leak and a stall, and the host sees only its own tools", async () => {
     const sandbox = createHostSandbox();
+    // The proxy holds this call for longer than the host's idle limit.
     const slow = { ...call("slow", bash, shell(`echo ${"x".repeat(100)} > slow.txt`)), pieceSize: 3 };
-    const events = [...wire.events({ serial: 1, model: "m", text: [], reasoning: [], calls: [slow] })];
+    const events = [...wire.events({ serial: 99, model: DSML.model, text: [], reasoning: [], calls: [slow] })];
     const pause = new Pause(HELD_MS / events.length);
-    const turns = [{ events: events.flatMap((event) => [event, pause]) }];
-    const { requests } = await run(sandbox, { turns, proxy: [], ...impatient });
-    expect([read(join(sandbox.workspace, "slow.txt")), requests.length]).toEqual([`${"x".repeat(100)}\n`, 2]);
-  });
-
-  test("a task goes through a repair, cut-off calls, a leak and a stall, and the host sees only its own tools", async () => {
-    const sandbox = createHostSandbox();
     const touch = (id) => shell(`touch ${id}.txt`);
     const cut = (id) => ({ id, name: bash, arguments: JSON.stringify(shell(`touch ${id}.txt;&`)).split(";&")[0] });
     const turns = [
+      { events: events.flatMap((event) => [event, pause]) },
       [call("repaired", bash, { arguments: touch("repaired") })],
       { calls: [call("beside", bash, touch("beside")), cut("limit")], cutOff: true },
       [cut("plain")],
@@ -55,14 +51,15 @@ describe.each(HOSTS)("$name", ({ name, run, wire, impatient }) => {
       { text: "Now the last file:" },
       [call("whole", bash, touch("whole"))],
     ];
-    const { requests, calls, replyTo } = await run(sandbox, { turns, model: DSML.model, proxy: [] });
+    const { requests, calls, replyTo } = await run(sandbox, { turns, model: DSML.model, proxy: [], ...impatient });
 
     const made = listFiles(sandbox.workspace).filter((file) => file.endsWith(".txt"));
-    expect(made.sort()).toEqual(["leaked.txt", "repaired.txt", "whole.txt"]);
-    expect([calls.map((each) => each.name), requests.length]).toEqual([[bash, bash, bash], 7]);
+    expect(made.sort()).toEqual(["leaked.txt", "repaired.txt", "slow.txt", "whole.txt"]);
+    expect(read(join(sandbox.workspace, "slow.txt"))).toBe(`${"x".repeat(100)}\n`);
+    expect([calls.map((each) => each.name), requests.length]).toEqual([Array(4).fill(bash), 8]);
     for (const id of ["limit", "plain"]) expect(replyTo(id)).toMatch(/\[tool-repair\].*cut off/);
     // The provider's prompt cache holds if each of the host's histories begins with the one before, notes and all.
-    const [before, last] = [4, 6].map((at) => requests[at].history.filter(({ kind }) => kind !== "heard"));
+    const [before, last] = [5, 7].map((at) => requests[at].history.filter(({ kind }) => kind !== "heard"));
     expect(last.slice(0, before.length)).toEqual(before);
     expect(replyTo("repaired")).toContain("[tool-repair]");
   });
@@ -103,7 +100,8 @@ test("Qwen Code: a call inside `tool_call` is checked against the schema that `t
     ...plain("quoted", "name", "bare"),
   ]);
   expect(replyTo("listed")).toContain("Output: unwrapped");
-  expect(replyTo("stopped")).toContain("mcp__demo__record did not run. limit");
+  expect(replyTo("stopped")).toMatch(NOTES.blocked);
+  expect(replyTo("stopped")).toMatch(/mcp__demo__record.*limit/);
   expect(calls.at(-1)).toMatchObject(turns[3][0]);
   expect(sandbox.telemetry().slice(0, 4)).toMatchObject(
     [record, record, "tool_search", record].map((tool, at) => ({

@@ -33,3 +33,6 @@ export function conversation(requests) {
     },
   };
 }
+
+/** What a request holds since the model's last turn. It is empty if the request never came. */
+export const heardIn = (request) => (request ? conversation([request]).lastReply : "");

@@ -7,9 +7,6 @@ export function call(id, name, args, extra = {}) {
   return { id, name, arguments: typeof args === "string" ? args : JSON.stringify(args), ...extra };
 }
 
-/** Starts everything that tool-repair tells the model. */
-export const OURS = "[tool-repair]";
-
 /** A call that creates a file, as `[tool, arguments]`. A host without a write tool uses its shell. */
 export function writing({ write: writeTool, path, bash, shell }, file, content) {
   return writeTool ? [writeTool, { [path]: file, content }] : [bash, shell(`>${file} printf %s '${content}'`)];

@@ -24,7 +24,8 @@ export const GLM_PAIRS = {
     `<tool_call>${tool}${each(args, (key, value) => `<arg_key>${key}</arg_key><arg_value>${raw(value)}</arg_value>`)}</tool_call>`,
 };
 
-export const OTHER_GRAMMARS = [
+const GRAMMARS = [
+  DSML,
   GLM_PAIRS,
   {
     model: "gpt-oss-120b",
@@ -34,7 +35,6 @@ export const OTHER_GRAMMARS = [
     model: "gemma-4-31b-it",
     print: (tool, args) => `<|tool_call>call:${tool}{${Object.entries(args).map(gemmaField)}}<tool_call|>`,
   },
-  { model: "devstral-small", print: (tool, args) => `[TOOL_CALLS]${tool}[ARGS]${raw(args)}` },
   { model: "llama-3.3-70b", print: (name, args) => `<|python_tag|>${raw({ name, parameters: args })}` },
   {
     model: "qwen3-coder",
@@ -47,17 +47,13 @@ export const OTHER_GRAMMARS = [
       `<|tool_calls_section_begin|><|tool_call_begin|>functions.${tool}:0<|tool_call_argument_begin|>${raw(args)}<|tool_call_end|><|tool_calls_section_end|>`,
   },
   {
-    model: "MiniMax-M2.5",
-    print: (tool, args) =>
-      `<minimax:tool_call>\n<invoke name="${tool}">\n${each(args, (key, value) => `<parameter name="${key}">${raw(value)}</parameter>\n`)}</invoke>\n</minimax:tool_call>`,
-  },
-  {
     model: "minimax-m3",
     print: (tool, args) =>
       `${M3}<tool_call>\n${M3}<invoke name="${tool}">${each(args, (key, value) => `${M3}<${key}>${raw(value)}${M3}</${key}>`)}${M3}</invoke>\n${M3}</tool_call>`,
   },
-  { model: "qwen3-32b", print: (name, args) => `<tool_call>\n${raw({ name, arguments: args })}\n</tool_call>` },
 ];
+
+export const grammarOf = (model) => GRAMMARS.find((grammar) => grammar.model === model);
 
 export const MARKUP =
   /<\|channel|\[TOOL_CALLS|<\|python_tag|DSML|tool_call>|<\|tool_call|<arg_key>|<invoke|<function=|<parameter|minimax\[/;

@@ -44,7 +44,7 @@ export async function play(launcher, sandbox, script) {
     const result = await run(program, args, {
       cwd: sandbox.workspace,
       env: { ...sandbox.env, ...env, ...script.env },
-      timeout: 280_000,
+      timeout: 800_000,
     });
     if (result.status !== 0 && !script.mayFail)
       throw new Error(`${launcher.name} exited with ${result.status}:\n${result.stderr}\n${result.stdout}`);

@@ -62,7 +62,7 @@ export const ROUTES = [
   route("OpenCode 2 plugin", openCode2, "plugin"),
 ];
 
-export const STREAM_ROUTES = ROUTES.filter(({ seesReplies }) => seesReplies);
+export const routeNamed = (title) => ROUTES.find((each) => each.title === title);
 
 /** One route for each host's plugin. */
 export const PLUGIN_ROUTES = ROUTES.filter(

@@ -15,8 +15,6 @@ export const qwen = {
     mcpTool: (server, tool) => `mcp__${server}__${tool}`,
     validatesMcpCalls: true,
     allowsNullLimit: true,
-    // It runs an `<invoke>` block outside a code fence by itself, even one that is only quoted.
-    runsInvokeBlocks: true,
   },
   forbidWrite: ({ workspace }) => ({
     file: join(workspace, "forbidden.txt"),

@@ -1,10 +1,9 @@
 // A plugin keeps one `tool-repair repair` child. These tests count its starts, and never measure time.
 import { chmodSync, existsSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { beforeAll, describe, expect, test, vi } from "vitest";
-import { BINARY, read, readLines, write } from "../support/sandbox.ts";
-import { call } from "./support/faults.ts";
-import { guardedSandbox, PLUGIN_ROUTES } from "./support/routes.ts";
+import { expect, test, vi } from "vitest";
+import { BINARY, read, readLines, write } from "../../support/sandbox.ts";
+import { call } from "../support/faults.ts";
 
 const MAX_CALLS_TO_RECOVER = 30;
 /** A fault that no host mends or refuses by itself. */
@@ -26,9 +25,11 @@ function isRunning(id) {
 
 const until = (condition) => vi.waitUntil(condition, { timeout: 20_000 }).catch(() => false);
 
-describe.each(PLUGIN_ROUTES)("$title", (route) => {
+engineRestarts.appliesTo = ({ via }) => via === "plugin";
+
+export function engineRestarts(route, scene) {
   const startsAt = {};
-  let sandbox;
+  let sandbox, binary;
   const starts = () => readLines(join(sandbox.root, "starts"));
   const received = (label) => readLines(sandbox.mcpLog).find((input) => input.label === label);
   const wasRepaired = (label) => received(label)?.file_path === UNLINKED;
@@ -47,7 +48,7 @@ describe.each(PLUGIN_ROUTES)("$title", (route) => {
     return [call(label, route.dialect.mcp, { label, file_path: LINKED })];
   };
 
-  function* turns(binary) {
+  function* turns() {
     const hang = join(sandbox.root, "hang");
     yield faulty("first", () => until(() => starts().length > 0));
     yield faulty("second");
@@ -68,13 +69,12 @@ describe.each(PLUGIN_ROUTES)("$title", (route) => {
       yield faulty(`later_${attempt}`, () => Bun.sleep(500));
   }
 
-  beforeAll(async () => {
-    sandbox = await guardedSandbox(route);
-    const binary = join(sandbox.state, "bin/tool-repair");
+  function prepare() {
+    ({ sandbox } = scene);
+    binary = join(sandbox.state, "bin/tool-repair");
     rmSync(binary);
     chmodSync(write(binary, standIn(sandbox.root)), 0o755);
-    await route.play(sandbox, { turns: turns(binary) });
-  });
+  }
 
   test("one engine starts as the plugin loads, and answers every call", () => {
     expect([startsAt.first, startsAt.killed]).toEqual([1, 1]);
@@ -95,11 +95,13 @@ describe.each(PLUGIN_ROUTES)("$title", (route) => {
     const file = join(sandbox.root, "unanswered");
     const unanswered = existsSync(file) ? read(file) : "";
     expect(hungLabels.filter((label) => unanswered.includes(label))).toHaveLength(1);
-    expect(readLines(sandbox.mcpLog).at(-1).file_path).toBe(UNLINKED);
+    expect(scene.run.mcpCalls.at(-1).file_path).toBe(UNLINKED);
   });
 
   test("no engine outlives its host", async () => {
     await until(() => !starts().some(isRunning));
     expect(starts().filter(isRunning)).toEqual([]);
   });
-});
+
+  return { prepare, turns };
+}

@@ -1,24 +1,23 @@
 // Some providers reuse an id, or send none. Each call still gets its own fate.
-import { beforeAll, describe, expect, test } from "vitest";
-import { conversation } from "./support/conversation.ts";
-import { call, OURS } from "./support/faults.ts";
-import { guardedSandbox, ROUTES } from "./support/routes.ts";
+import { expect, test } from "vitest";
+import { heardIn } from "../support/conversation.ts";
+import { call } from "../support/faults.ts";
+import { NOTES, OURS } from "../support/notes.ts";
 
-describe.each(ROUTES)("$title", (route) => {
+export function callIds(route, scene) {
   const { mcp } = route.dialect;
   const { seesReplies } = route;
   const isAllOrNone = route.via === "proxy";
   const replies = {};
-  let run;
 
   const valid = (id, label) => call(id, mcp, { label });
   const faulty = (id, label) => call(id, mcp, { label, tags: "t" });
   const cutOff = (id) => call(id, mcp, '{"label": "cut');
-  const labels = () => run.mcpCalls.map(({ label }) => label);
+  const labels = () => scene.run.mcpCalls.map(({ label }) => label);
 
   function* turns() {
     const send = function* (name, turn) {
-      replies[name] = conversation([yield turn]).lastReply;
+      replies[name] = heardIn(yield turn);
     };
     yield* send("blocked", [cutOff("reused")]);
     yield* send("afterBlock", [valid("reused", "after a block")]);
@@ -34,9 +33,7 @@ describe.each(ROUTES)("$title", (route) => {
     if (isAllOrNone) yield [faulty("", "third"), valid("", "fourth")];
   }
 
-  beforeAll(async () => {
-    run = await route.play(await guardedSandbox(route), { turns: turns(), mayFail: route.dialect.failsAfterDrop });
-  });
+  const part = { prepare: () => ({ mayFail: route.dialect.failsAfterDrop }), turns };
 
   test("a reused id draws no stale note or block", () => {
     expect(replies.blocked).toContain(OURS);
@@ -48,28 +45,41 @@ describe.each(ROUTES)("$title", (route) => {
     expect(labels().filter((label) => label === undefined || label === "cut")).toEqual([]);
   });
 
-  if (!seesReplies) return;
-
-  test("the retry after a dropped connection is repaired", () => {
-    expect(run.mcpCalls).toContainEqual({ label: "retried", tags: ["t"] });
+  test("a faulty call is repaired, or on a bridge draws the corrected call", () => {
+    const corrected = { label: "noted", tags: ["t"] };
+    if (route.via === "bridge") expect(replies.noted).toContain(JSON.stringify(corrected));
+    else expect(scene.run.mcpCalls).toContainEqual(corrected);
   });
 
-  if (isAllOrNone)
-    return test("calls under one id, or none, all run, unless one of them is stopped", () => {
+  if (!seesReplies) return part;
+
+  test("the retry after a dropped connection is repaired", () => {
+    expect(scene.run.mcpCalls).toContainEqual({ label: "retried", tags: ["t"] });
+  });
+
+  if (isAllOrNone) {
+    test("calls under one id, or none, all run, unless one of them is stopped", () => {
       expect(labels().slice(-5)).toEqual(["retried", "first", "second", "third", "fourth"]);
-      for (const reply of [replies.shared, replies.none]) expect(reply).toMatch(/none of them ran.*cut off/s);
+      for (const reply of [replies.shared, replies.none]) {
+        expect(reply).toMatch(NOTES.blockedTogether);
+        expect(reply).toContain("cut off");
+      }
     });
+    return part;
+  }
 
   test("of two calls under one id, the whole one runs and the cut-off one draws guidance", () => {
-    expect(run.mcpCalls).toContainEqual({ label: "before a cut" });
+    expect(scene.run.mcpCalls).toContainEqual({ label: "before a cut" });
     // This adapter drops the second call's name before a plugin sees it, so running that call would be a guess.
     if (route.title !== "DSH plugin pi-ai adapter")
-      expect(run.mcpCalls).toContainEqual({ label: "after a cut", tags: ["t"] });
+      expect(scene.run.mcpCalls).toContainEqual({ label: "after a cut", tags: ["t"] });
     for (const text of ["recorded", "cut off"]) expect(replies.shared).toContain(text);
   });
 
   test("two calls with no id each get their own fate", () => {
-    expect(run.mcpCalls).toContainEqual({ label: "no id", tags: ["t"] });
+    expect(scene.run.mcpCalls).toContainEqual({ label: "no id", tags: ["t"] });
     for (const text of ["recorded", "cut off"]) expect(replies.none).toContain(text);
   });
-});
+
+  return part;
+}

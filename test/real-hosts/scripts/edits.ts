@@ -1,10 +1,9 @@
-// Edits that miss, on each host: one run reads every file, and then sends the edits.
-import { join } from "node:path";
-import { beforeAll, describe, expect, test } from "vitest";
-import { read, write } from "../support/sandbox.ts";
-import { call, OURS } from "./support/faults.ts";
-import { guardedSandbox, ROUTES } from "./support/routes.ts";
-import { lightServers } from "./support/servers.ts";
+// Edits that miss, on each host: the model reads every file, and then sends the edits.
+import { expect, test } from "vitest";
+import { read, write } from "../../support/sandbox.ts";
+import { call } from "../support/faults.ts";
+import { OURS } from "../support/notes.ts";
+import { lightServers } from "../support/servers.ts";
 
 const snake = (file_path, old_string, new_string) => ({ file_path, old_string, new_string });
 const camel = (filePath, oldString, newString) => ["edit", { filePath, oldString, newString }];
@@ -51,12 +50,13 @@ const OTHERS = {
 };
 const CASES = { ...REPAIRED, ...OTHERS };
 
-describe.each(ROUTES.filter(({ title }) => title in EDITING))("$title", (route) => {
+edits.appliesTo = ({ title }) => title in EDITING;
+
+export function edits(route, scene) {
   const { dialect, seesReplies } = route;
   const hasServer = route.host === "pi" || route.host === "hermes";
-  let pathOf;
-  let run;
-  const resultOf = (id) => run.history.find((entry) => entry.kind === "result" && entry.id === id)?.text;
+  const pathOf = (name) => scene.inWorkspace(`${name}.txt`);
+  const resultOf = (id) => scene.run.history.find((entry) => entry.kind === "result" && entry.id === id)?.text;
   /** Every text that the model was sent in answer to the reply with this call, also by the proxy. */
   const answers = {};
 
@@ -105,16 +105,14 @@ describe.each(ROUTES.filter(({ title }) => title in EDITING))("$title", (route) 
     yield [call("served", dialect.mcpTool("fs", "edit_file"), { path, edits: [{ oldText, newText }] })];
   }
 
-  beforeAll(async () => {
-    const sandbox = await guardedSandbox(route);
-    pathOf = (name) => join(sandbox.workspace, `${name}.txt`);
+  function prepare() {
     for (const [name, [text]] of Object.entries(CASES)) write(pathOf(name), text);
     write(pathOf("moved"), "if x:\n    a = 1\n    b = 2\n");
     write(pathOf("sub/moved"), "a = 1\nb = 2\n");
     write(pathOf("served"), CART);
     write(pathOf("测试1文件"), "the right file\n");
-    run = await route.play(sandbox, { turns: turns(), servers: hasServer ? { fs: lightServers(sandbox).fs } : {} });
-  });
+    return { servers: hasServer ? { fs: lightServers(scene.sandbox).fs } : {} };
+  }
 
   test.for(seesReplies ? Object.keys(REPAIRED) : ["dedented"])("%s: the file is right", (name) => {
     expect(read(pathOf(name))).toBe(REPAIRED[name][3]);
@@ -175,4 +173,6 @@ describe.each(ROUTES.filter(({ title }) => title in EDITING))("$title", (route) 
   test("a path with spaces put in leads to the file", () => {
     expect(answers.spelling).toContain(seesReplies ? "the right file" : "测试1文件.txt");
   });
-});
+
+  return { prepare, turns };
+}
