@@ -1,11 +1,25 @@
 import { configDefaults, defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 const shared = { setupFiles: ["test/support/setup.ts"], testTimeout: 60_000, hookTimeout: 60_000 };
 const slow = { ...shared, testTimeout: 300_000, hookTimeout: 300_000 };
 const SLOW_FOLDERS = ["real-hosts", "browser", "package", "real-model"];
 
+/** Vitest starts the largest files first. These are small but take longest, and would leave one core idle at the end. */
+const LONGEST = /real-hosts\/shared-|test\/package\//;
+
+class LongestFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const isLong = ({ moduleId }: TestSpecification): number => Number(LONGEST.test(moduleId));
+    return (await super.sort(files)).sort((a, b) => isLong(b) - isLong(a));
+  }
+}
+
 export default defineConfig({
   test: {
+    // The default leaves one core free, which is half of a small machine.
+    maxWorkers: "100%",
+    sequence: { sequencer: LongestFirst },
     projects: [
       {
         test: {

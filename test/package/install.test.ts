@@ -33,8 +33,13 @@ async function installInto(name, ...args) {
   return { project, command: join(project, "node_modules/.bin/tool-repair") };
 }
 
-const runAsUser = (command, args, options = {}) =>
-  run(command, args, { cwd: box.workspace, input: PAYLOAD, ...options, env: { ...box.env, PATH, ...options.env } });
+/** The launcher's own choice of build takes ten times as long as bytecode, so only the tests that need it get it. */
+const USUAL_BUILD = { TOOL_REPAIR_BUILD: "" };
+
+function runAsUser(command, args, options = {}) {
+  const env = { ...box.env, PATH, TOOL_REPAIR_BUILD: "bytecode", ...options.env };
+  return run(command, args, { cwd: box.workspace, input: PAYLOAD, ...options, env });
+}
 
 function expectAnswer({ status, stdout, stderr }) {
   expect({ status, stderr }).toEqual({ status: 0, stderr: "" });
@@ -114,7 +119,7 @@ describe("from the tarball, with no install script run", () => {
   test("it still builds where the project's packages upset the types", async () => {
     rmSync(join(dist, "tool-repair"), { force: true });
     write(join(project, "node_modules/@types/bun/index.d.ts"), "export {};");
-    expectAnswer(await runAsUser(command, ["check"]));
+    expectAnswer(await runAsUser(command, ["check"], { env: USUAL_BUILD }));
   });
 
   const canMount = spawnSync("unshare", ["-rm", "mount", "-t", "tmpfs", "none", "/mnt"]).status === 0;
@@ -172,7 +177,7 @@ test("globally, install wires in a native binary that outlives the package", asy
   const prefix = join(user.root, "prefix");
   await npm(user.root, "install", "--global", "--prefix", prefix, tarball);
   const command = join(prefix, "bin/tool-repair");
-  expectAnswer(await runAsUser(command, ["check"], { env: user.env }));
+  expectAnswer(await runAsUser(command, ["check"], { env: { ...user.env, ...USUAL_BUILD } }));
   expect((await runAsUser(command, ["install", "claude-code", "--hooks-only"], { env: user.env })).status).toBe(0);
   rmSync(prefix, { recursive: true });
   const wired = join(user.state, "bin/tool-repair");

@@ -3,12 +3,15 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { conversation } from "./support/conversation.ts";
-import { call, cutOffCalls, OURS } from "./support/faults.ts";
+import { call, cutOffCalls } from "./support/faults.ts";
 import { createHostSandbox } from "./support/launch.ts";
-import { guardedSandbox, ROUTES } from "./support/routes.ts";
+import { OURS } from "./support/notes.ts";
+import { guardedSandbox, ROUTES, routeNamed } from "./support/routes.ts";
 import { lightServers, playwrightServer, servePage } from "./support/servers.ts";
 import { browserCalls, sloppyCalls } from "./support/sloppy-calls.ts";
 
+/** Every route takes many minutes, so that is left to `npm run test:differential`, which the release check runs. */
+const PLAYED = process.env.DIFFERENTIAL === "all" ? ROUTES : [routeNamed("Claude Code plugin")];
 const BROWSER_HOSTS = ["claude-code", "dsh", "opencode"];
 
 const page = servePage();
@@ -42,7 +45,7 @@ async function playCalls({ host, dialect }, play, sandbox, lastTurns = []) {
   return { run, calls: calls.map((each) => ({ ...each, ...replies[each.id] })) };
 }
 
-describe.each(ROUTES)("$title", (route) => {
+describe.each(PLAYED)("$title", (route) => {
   let sandbox, run, calls;
   const ofKind = (kind) => calls.filter((each) => each.kind === kind);
   const described = (list) => list.map(({ id, reply }) => `${id}: ${reply}`);
