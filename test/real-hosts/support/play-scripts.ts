@@ -1,7 +1,7 @@
 // Starting a host costs far more than a turn does, so several scripts share one start.
 import { join } from "node:path";
-import { beforeAll, describe } from "vitest";
-import { readLines, write } from "../../support/sandbox.ts";
+import { afterAll, beforeAll, describe } from "vitest";
+import { readLines, removeSandboxes, write } from "../../support/sandbox.ts";
 import { conversation } from "./conversation.ts";
 import { call } from "./faults.ts";
 import { createHostSandbox, demoServer } from "./launch.ts";
@@ -31,6 +31,8 @@ export function playScripts(route, scripts, { model }) {
         describe(script.name, () => void parts.push({ name: script.name, scene, ...script(route, scene) }));
     }
     beforeAll(() => playParts(route, parts, model), 900_000);
+    // Each holds a copy of the binary.
+    afterAll(removeSandboxes);
   });
 }
 
