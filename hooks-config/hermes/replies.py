@@ -4,13 +4,16 @@ The binary cannot do this for us: a reply is an object of the provider's SDK or 
 and the text that the model really sent survives only in private attributes.
 
 A reply `has_failed` if it was refused or broke off, which is left to Hermes. It `has_finished` if it ended for one of
-the usual reasons.
+the usual reasons. It is `cut_off` if Hermes takes it to have hit the token limit, and `limit_is_doubtful` if Hermes may
+have made that up.
 """
 
 import json
 import sys
 from types import SimpleNamespace
 from typing import Any, NamedTuple
+
+from .tool_repair import parse_object
 
 REPAIR_FUNCTION = "_repair_tool_call_arguments"
 
@@ -75,8 +78,11 @@ class ChatReply:
         self.reasoning = next((getattr(message, name) for name in self._reasoning_fields), "")
         broke_off = getattr(response, "id", None) == "partial-stream-stub"
         reason = self._choice.finish_reason
-        # Hermes also reports "length" for a streamed reply whose arguments it could not parse.
         self.cut_off = reason == "length"
+        # Hermes also reports "length" for a streamed reply with arguments that it could neither parse nor repair.
+        is_streamed = str(getattr(response, "id", "")).startswith("stream-")
+        texts = [call.item.function.arguments for call in self.calls]
+        self.limit_is_doubtful = is_streamed and any(text and parse_object(text) is None for text in texts)
         self.has_failed = broke_off or reason == "content_filter" or bool(getattr(message, "refusal", None))
         # Hermes also reports "stop" when a stream with calls ended with no reason. Such a stream gives no usage.
         may_be_made_up = reason == "stop" and self.calls and getattr(response, "usage", None) is None
@@ -100,7 +106,7 @@ class ChatReply:
 
 
 class MessagesReply:
-    id_field = "id"
+    id_field, limit_is_doubtful = "id", False
 
     def __init__(self, response: Any) -> None:
         self._response = response
@@ -129,7 +135,7 @@ class MessagesReply:
 
 
 class ResponsesReply:
-    id_field, cut_off, has_finished = "call_id", False, True
+    id_field, cut_off, limit_is_doubtful, has_finished = "call_id", False, False, True
 
     def __init__(self, response: Any) -> None:
         self._response = response

@@ -57,8 +57,7 @@ class ReplyCheck:
             self._write(call.item, decision)
 
     def _decide(self, call: Call) -> Decision:
-        reply = self._reply
-        cut_off = call is reply.calls[-1] and (reply.cut_off or not (reply.has_finished or call.arguments.strip()))
+        cut_off = call is self._reply.calls[-1] and self._may_be_unfinished(call)
         # Hermes leaves a call and its result out of later requests if the id was used before.
         used_ids = None if call.id and call.id not in self._used_ids else list(self._used_ids)
         sent = {"callId": call.id, "tool": call.tool, "arguments": call.arguments}
@@ -68,15 +67,30 @@ class ReplyCheck:
         self._used_ids.add(decision["callId"] or "")
         return decision
 
+    def _may_be_unfinished(self, last: Call) -> bool:
+        """Whether the reply may have stopped inside its last call. The binary itself notices text that is left open."""
+        reply = self._reply
+        if not last.arguments.strip():
+            return reply.cut_off or not reply.has_finished
+        if reply.limit_is_doubtful:
+            return 0 < self._token_limit() <= self._tokens_used()
+        return reply.cut_off
+
+    def _token_limit(self) -> int:
+        """The request's limit, or 0 if it set none."""
+        return self._request.body.get("max_tokens") or self._request.body.get("max_completion_tokens") or 0
+
+    def _tokens_used(self) -> int:
+        usage = getattr(self._response, "usage", None)
+        return getattr(usage, "completion_tokens", None) or getattr(usage, "output_tokens", None) or 0
+
     def _is_left_to_retry(self, decisions: list[Decision]) -> bool:
         """Whether to let Hermes retry a cut-off reply: a call is still unreadable, or a higher limit may help."""
         passed = [each for each in decisions if each["action"] == "passed"]
         if len(passed) == len(decisions) or any(parse_object(each["arguments"] or "{}") is None for each in passed):
             return True
-        body, usage = self._request.body, getattr(self._response, "usage", None)
-        limit: int = body.get("max_tokens") or body.get("max_completion_tokens") or ASSUMED_TOKEN_LIMIT
-        used: int = getattr(usage, "completion_tokens", None) or getattr(usage, "output_tokens", None) or 0
-        return limit <= used < HIGHEST_TOKEN_LIMIT and any(each["action"] == "blocked" for each in decisions)
+        may_help = (self._token_limit() or ASSUMED_TOKEN_LIMIT) <= self._tokens_used() < HIGHEST_TOKEN_LIMIT
+        return may_help and any(each["action"] == "blocked" for each in decisions)
 
     def _check_text(self) -> None:
         reply, request = self._reply, self._request
