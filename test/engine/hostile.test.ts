@@ -40,7 +40,7 @@ const CALLS = [
 
 const RUNNER = `
 import { readFileSync } from "node:fs";
-import { repairToolCall } from "../../src/entries/library/ai-sdk/index.ts";
+import { repairToolCall } from "./library.mjs";
 for (const line of readFileSync(0, "utf8").trim().split("\\n"))
   console.log(JSON.stringify(repairToolCall(JSON.parse(line)).status));
 process.exit();`;
