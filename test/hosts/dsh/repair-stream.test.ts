@@ -94,7 +94,7 @@ test.each([
 test("runs on plain Node, and writes nothing", async () => {
   const { root, home, env } = createSandbox();
   await Bun.build({ entrypoints: [join(ROOT, "src/index.ts")], target: "node", outdir: root, naming: "library.mjs" });
-  const runner = `import { repairToolCallStream } from "../../../src/hosts/dsh/repair-stream.ts";
+  const runner = `import { repairToolCallStream } from "./library.mjs";
     const [chunks, tools] = JSON.parse(process.argv[2]);
     for await (const { block } of repairToolCallStream(ReadableStream.from(chunks), { tools })) console.log(block.arguments);`;
   const args = [write(join(root, "runner.mjs"), runner), JSON.stringify([[end(1, "{path:'a'}")], tools])];
