@@ -12,8 +12,7 @@ import {
 import type { LogFacts } from "../../state/schemas/session-log.ts";
 import { dig, textOf } from "../../util/values.ts";
 import { olderVersions, sessionsFolder } from "./folders.ts";
-import { LoggedStream } from "./logged-stream.ts";
-import { learnFromEvent, resultIn } from "./session-log.ts";
+import { LoggedStream, learnFromEvent, resultIn } from "./session-log.ts";
 
 class SessionReplay implements Replay {
   readonly facts: LogFacts = { tools: new Map() };
