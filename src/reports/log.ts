@@ -39,7 +39,8 @@ const MIN_SESSION_PREFIX = 8;
 export class IncidentLog {
   /** Of the events that pass the filters. */
   readonly events = zeros(EVENT_COUNTS);
-  readonly lines = new LinesBySession();
+  /** It collects garbage less often than `stats`, because each collection also has to visit every faulty line. */
+  readonly lines = new LinesBySession(100_000);
   /** By session, then by line number. */
   private readonly faultyLines = new Map<string, Map<number, FaultyLine>>();
   private faultyLineCount = 0;

@@ -18,6 +18,8 @@ export class LinesBySession {
   readonly sessions = new Map<string, number[]>();
   private linesSinceCollection = 0;
 
+  constructor(private readonly linesPerCollection = LINES_PER_COLLECTION) {}
+
   /** Gives the line's number within its session. */
   add(record: TelemetryRecord, time: number, isImported: boolean): number {
     this.collectGarbageAfter(1);
@@ -44,7 +46,7 @@ export class LinesBySession {
   /** Left to itself, Bun lets garbage grow to several times what is in use. A collection takes longer with more sessions. */
   private collectGarbageAfter(lines: number): void {
     this.linesSinceCollection += lines;
-    if (this.linesSinceCollection < LINES_PER_COLLECTION + this.sessions.size) return;
+    if (this.linesSinceCollection < this.linesPerCollection + this.sessions.size) return;
     this.linesSinceCollection = 0;
     fullGC();
   }
