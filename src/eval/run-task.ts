@@ -53,6 +53,8 @@ const OPENING: readonly Message[] = [
 /** One arm's requests to the model. */
 class Arm {
   readonly cost: Cost = { requests: 0, inputTokens: 0, outputTokens: 0 };
+  /** The proxy wanted one more request than the task has. It reports that as an error, but the server is not at fault. */
+  hasRunOut = false;
 
   /** `responses` is shared by both arms, by the request's body, so that they differ only by what the proxy did. */
   constructor(
@@ -65,7 +67,8 @@ class Arm {
   }
 
   readonly send: Send = async (body) => {
-    if (!this.hasRequestsLeft) throw new Error("the task's requests are used up");
+    this.hasRunOut = !this.hasRequestsLeft;
+    if (this.hasRunOut) throw new Error("the task's requests are used up");
     this.cost.requests++;
     const pending = this.responses.get(body) ?? this.server.chat(body);
     this.responses.set(body, pending);
@@ -85,7 +88,7 @@ async function runAgent(task: Task, workspace: Workspace, arm: Arm, send: Send):
     const response = await send(arm.server.bodyOf([...OPENING, ...messages], CHAT_TOOLS));
     const reply = replyIn(response);
     if (!reply) {
-      error = errorIn(response);
+      if (!arm.hasRunOut) error = errorIn(response);
       break;
     }
     messages.push(reply.message, ...reply.calls.map((call) => resultMessage(call, workspace.run(call))));
@@ -138,7 +141,7 @@ export async function runTask(task: Task, server: ModelServer, options: TaskOpti
   const bare = await runAgent(task, new Workspace(task.files), bareArm, bareArm.send);
   const [workspace, rules] = [new Workspace(task.files), new Set<string>()];
   const guarded = await runAgent(task, workspace, guardedArm, throughProxy(guardedArm.send, workspace, rules, options));
-  // The proxy hides the failure of a request of its own.
+  // The proxy catches what a request of its own throws.
   await Promise.all(responses.values());
   return { name: task.name, bare, guarded, rules: [...rules] };
 }

@@ -39,9 +39,13 @@ export function problemsLeft(outcome: Outcome, isRepairApplied: boolean): Proble
   return [...(outcome.problems ?? []), ...(outcome.warnings ?? []), ...unapplied.map(asProblem)];
 }
 
+function concernsDryRun({ dryRun, path }: Problem): boolean {
+  return dryRun === true || pointerKeys(path).some((key) => asksForDryRun(key));
+}
+
 /** A client that we do not know may well coerce a value, but a dry run must not depend on that. */
-function mayBeCoerced({ kind, path }: Problem): boolean {
-  return kind === "type" && path !== "" && !pointerKeys(path).some((key) => asksForDryRun(key));
+function mayBeCoerced(problem: Problem): boolean {
+  return problem.kind === "type" && problem.path !== "" && !concernsDryRun(problem);
 }
 
 /** The reply hit the token limit, but this call's JSON is complete. */
@@ -55,9 +59,9 @@ function blocksForHarmfulFaults({ call, outcome }: CheckedCall, turn: Turn, isRe
   const mayCoerce = turn.tools.runBy === "unknown-client";
   const problems = problemsLeft(outcome, isRepairApplied).filter((each) => !(mayCoerce && mayBeCoerced(each)));
   if (problems.some(({ kind }) => kind === "syntax" || (kind === "cut-off" && !mayBeWhole(call)))) return ALWAYS;
-  // A block on the last try would end the turn, whereas the tool's own error on an edit lets it go on.
+  // A block on the last try would end the turn, whereas the tool's own error lets it go on.
   const isLastTry = turn.ids.request !== undefined && !turn.delivery.canAsk();
-  if (isLastTry && problems.every(({ kind }) => kind === "edit")) return 0;
+  if (isLastTry && !problems.some((each) => each.kind === "cut-off" || concernsDryRun(each))) return 0;
   return problems.some(({ kind, dryRun }) => dryRun || BLOCKED_ONCE.includes(kind)) ? 1 : 0;
 }
 

@@ -118,6 +118,13 @@ test.each([
   expect([textsOf(reply), talk.requests.length]).toEqual([requests < 3 ? [sent.arguments] : [], requests]);
 });
 
+test("on the last try, a call that would be blocked once goes on as it was sent", async () => {
+  const slips = [1, 2, 3].map((n) => call(`{"label":[${n},${n}]}`));
+  const turns = slips.map((slip) => [slip]);
+  const talk = await startConversation("chat", turns, { flags: ["--host", "qwen"] });
+  expect([textsOf(await talk.ask()), talk.requests.length]).toEqual([[slips[2].arguments], 3]);
+});
+
 const TOOLS = [{ type: "function", function: { name: "record", parameters: SCHEMA } }];
 const bodyOf = (more) =>
   JSON.stringify({ model: "m", stream: true, tools: TOOLS, messages: [{ role: "user", content: "go" }], ...more });
