@@ -84,3 +84,9 @@ export function loopNote({ length, repeats }: { length: number; repeats: number 
   const what = length === 1 ? "This same call has" : `These same ${length} calls have`;
   return `${PREFIX} ${what} now run ${repeats} times in a row, with the same result each time. Unless you are waiting for something to change, try a different approach.`;
 }
+
+/** For a call that the server could not parse. The model does not see that call again, since the server drops it. */
+export function parseErrorNote(faults: string | undefined): string {
+  const headline = `${PREFIX} The server could not parse your tool call. Nothing ran.`;
+  return [headline, faults, "Output that call again now, corrected, with no other text."].filter(Boolean).join("\n");
+}

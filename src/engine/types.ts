@@ -27,6 +27,7 @@ export type RuleName =
   | "leaked-call"
   | "edit"
   | "path-spelling"
+  | "parse-error"
   | "stall"
   | "loop";
 
@@ -55,6 +56,18 @@ export interface Reply {
   reasoning?: string | undefined;
   /** Whether it hit the token limit. */
   cutOff?: boolean | undefined;
+  /** Set if the server's error came in place of the reply's call and its end. */
+  parseError?: ParseError | undefined;
+}
+
+/** What a server's error says about a call that it could not parse. */
+export interface ParseError {
+  /** The call as the model wrote it. */
+  rawCall?: string | undefined;
+  /** The server's words on what is wrong with it, where they would help the model. */
+  fault?: string | undefined;
+  /** The server uses the same words for a call in the request's history. */
+  mayBeAboutHistory?: true | undefined;
 }
 
 export type Status = "valid" | "repaired" | "rejected" | "unchecked";

@@ -103,7 +103,8 @@ export const JSON_LINES: Framing = {
 };
 
 /** Adapts a codec to raw events. Only an event's bytes are held, and it is parsed again if the reply changes. */
-export function onBytes(codec: Codec<EventData>, { dataOf, print }: Omit<Framing, "splitter">): Codec<Uint8Array> {
+export function onBytes(codec: Codec<EventData>, framing: Omit<Framing, "splitter">): Codec<Uint8Array> {
+  const { dataOf, print, ending } = framing;
   return {
     ...codec,
     sizeOf: (event) => event.length,
@@ -117,6 +118,7 @@ export function onBytes(codec: Codec<EventData>, { dataOf, print }: Omit<Framing
       const data = parseData(dataOf(event));
       return data ? codec.write(data, parts, changes).map((each) => (each === data ? event : print(each))) : [event];
     },
+    endWith: (calls) => [...(codec.endWith?.(calls) ?? []).map(print), ...(ending ? [ending] : [])],
     keepAlive() {
       const data = codec.keepAlive?.();
       return data && print(data);

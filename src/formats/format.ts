@@ -88,7 +88,8 @@ export function withResponseInfo(codec: Codec<EventData>): Codec<EventData> {
       const head = "model" in data ? data : (data.response ?? data.message);
       if (isRecord(head) && textOf(head.model)) served.servedModel = textOf(head.model);
       if (isRecord(head) && textOf(head.provider)) served.servedBy = textOf(head.provider);
-      if (data.error || data.type === "error" || data.type === "response.failed") errorEvent ??= data;
+      // On Anthropic's route, llama.cpp sends the bare error object, whose type is `server_error`.
+      if (data.error || /^(\w*error|response\.failed)$/.test(String(data.type))) errorEvent ??= data;
       return codec.read(data);
     },
   };
@@ -162,6 +163,11 @@ export interface Assembler {
   whole(): EventData;
   /** Takes the calls and the finish out of an event, so that more can follow. */
   withoutCallsOrFinish(event: EventData): EventData[];
+  /**
+   * For a stream that stopped part-way: the events that close its open blocks, which are also added to it. If it has
+   * not even begun, they begin it with the id and model of `reply`.
+   */
+  closeBlocks(reply: EventData): EventData[];
   /** The events that complete the stream as the reply `joined`, which begins with the text that was already sent. */
   endWith(joined: EventData): EventData[];
 }
@@ -180,6 +186,8 @@ export interface ReplyFormat {
   /** Where a reply counts its tokens: under `usage` or at its top level. The `input` fields add up. */
   usage: { at?: "usage"; input: readonly string[]; output: string };
   assemble(): Assembler;
+  /** A whole reply that has finished normally with nothing in it. */
+  emptyReply(model: string | undefined): EventData;
   /** Removes the calls and appends text. Of several choices, only those with a call in `blockedCalls` change. */
   asText(reply: EventData, text: string, blockedCalls?: ReadonlyMap<string, unknown>): EventData;
   /** The later reply, with the content of the earlier one before its own. */

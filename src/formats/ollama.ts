@@ -91,6 +91,7 @@ function assemble(): Assembler {
     },
     whole: () => ({ ...last, message }),
     withoutCallsOrFinish: (event) => (event.error ? [event] : [line(event, withText(event.message ?? {}, ""))]),
+    closeBlocks: () => [],
     endWith: (joined) => [
       ...piecesAfter(message, joined.message).map((piece) => line(joined, piece)),
       { ...joined, ...line(joined, {}), done: true },
@@ -102,6 +103,13 @@ const replies: ReplyFormat = {
   framing: JSON_LINES,
   usage: { input: ["prompt_eval_count"], output: "eval_count" },
   assemble,
+  emptyReply: (model) => ({
+    model,
+    created_at: new Date().toISOString(),
+    message: { role: "assistant", content: "" },
+    done: true,
+    done_reason: "stop",
+  }),
   asText(reply, text) {
     const hadCalls = listOf(dig(reply, "message", "tool_calls")).length > 0;
     return { ...reply, message: withText(reply.message ?? {}, text), ...(hadCalls && { done_reason: "stop" }) };

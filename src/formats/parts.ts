@@ -1,6 +1,6 @@
 // The relay's interfaces. A codec turns each event of its format into neutral parts, and writes changes back. Callbacks
 // decide about calls and replies. This folder is bundled into plugins, so it uses no Node or Bun API.
-import type { Call, CallWithId, Reply } from "../engine/types.ts";
+import type { Call, CallWithId, ParseError, Reply } from "../engine/types.ts";
 import type { CallDecision, ReplyDecision } from "../session/decision.ts";
 import type { Origin } from "../session/turn.ts";
 import { unlessThrown } from "../util/values.ts";
@@ -85,6 +85,13 @@ export interface Codec<Event> {
   served?(): Served;
   /** The event in which the provider has reported an error within the response, if it has. */
   errorEvent?(): Record<string, unknown> | undefined;
+  /**
+   * The server's failure to parse the model's call, if the event that was just read reports one. With `hasClosed`, the
+   * source has ended in the middle of the text, and the question is whether that stands for such a failure.
+   */
+  parseError?(hasClosed: boolean): ParseError | undefined;
+  /** The events that go in place of a parse error. They end the reply normally, with these calls and no others. */
+  endWith?(calls: CallWithId[]): Event[];
   /** An event that hosts ignore. It keeps their idle timer from firing while other events are held. */
   keepAlive?(): Event | undefined;
   /** What holding an event costs, in bytes. The default counts its parts. */
@@ -105,6 +112,8 @@ export interface RelayCallbacks {
   onCall?(callId: string, decision: CallDecision): void;
   /** Called when a step has thrown, after which the call or reply went on unchecked. */
   onError?(step: string, errorName: string): void;
+  /** Whether the request's history has a call whose arguments are not JSON, which a parse error may then be about. */
+  hasUnparsableCall?(): boolean;
   /** The request's model. Ids that we generate take the form that its provider accepts. */
   model?: string | undefined;
   /** Marks an id that we generate, so that the caller can recognise it later. */

@@ -1,3 +1,4 @@
+import type { ParseError } from "../engine/types.ts";
 import { type Codec, type Part, type RelayCallbacks, reportError } from "./parts.ts";
 import { StreamedReply } from "./streamed-reply.ts";
 
@@ -37,6 +38,8 @@ export class Relay<Event> {
   private readonly usedIds = new Set<string>();
   private lastSent = Date.now();
   private isPassingThrough = false;
+  /** Whether the server's parse error was replaced by an ordinary end. Whatever follows the error is dropped. */
+  hasReplacedError = false;
 
   constructor(
     private readonly codec: Codec<Event>,
@@ -45,8 +48,12 @@ export class Relay<Event> {
 
   async push(event: Event): Promise<Event[]> {
     if (this.isPassingThrough) return [event];
+    if (this.hasReplacedError) return [];
     const parts = this.read(event);
     if (!parts) return [...this.passThrough(), event];
+    const parseError = this.codec.parseError?.(false);
+    const ending = parseError && (await this.replaceError(parseError));
+    if (ending) return ending;
     for (const { kind } of parts) this.seen.add(kind);
     const abandoned = parts.some(({ kind }) => kind === "abandon") ? this.abandon() : [];
     for (const part of parts)
@@ -58,6 +65,10 @@ export class Relay<Event> {
 
   /** Call this when the source has ended. Returns the remaining events. */
   async close(): Promise<Event[]> {
+    const endsInText = this.seen.size > 0 && [...this.seen].every((kind) => kind === "text" || kind === "reasoning");
+    const parseError = endsInText && !this.isPassingThrough && this.codec.parseError?.(true);
+    const ending = parseError && (await this.replaceError(parseError));
+    if (ending) return ending;
     return this.codec.needsEnd ? this.abandon() : this.decide();
   }
 
@@ -79,6 +90,21 @@ export class Relay<Event> {
     } catch (error) {
       return reportError(this.callbacks, "read", error);
     }
+  }
+
+  /** Returns the events that end the response in place of the error, or `undefined` if the error is to go on. */
+  private async replaceError(error: ParseError): Promise<Event[] | undefined> {
+    if (this.seen.has("end") || (error.mayBeAboutHistory && this.callbacks.hasUnparsableCall?.())) return undefined;
+    const calls = await this.replyOf().decideParseError(error);
+    if (!calls) return undefined;
+    this.hasReplacedError = true;
+    // The pieces of the call that the server could not finish, and all that came after them, are dropped.
+    const firstCall = this.held.findIndex(({ parts }) => parts.some(({ kind }) => kind === "call"));
+    if (firstCall >= 0) this.held.length = firstCall;
+    if (calls.length === 0) this.seen.delete("call");
+    else this.seen.add("call");
+    this.seen.add("finish").add("end");
+    return [...this.abandon(), ...(this.codec.endWith?.(calls) ?? [])];
   }
 
   private passThrough(): Event[] {

@@ -6,6 +6,7 @@ import { type CallEntry, type Format, type HistoryEntry, NO_NAME, type RequestPa
 import type { EventData, JsonEdit } from "./json.ts";
 import { anthropicMessages } from "./messages/request.ts";
 import { ollamaChat } from "./ollama.ts";
+import { withParseErrors } from "./parse-errors.ts";
 import { openAiResponses } from "./responses/request.ts";
 
 const FORMATS = [openAiChat, anthropicMessages, openAiResponses, ollamaChat];
@@ -39,10 +40,13 @@ export function textsIn(history: readonly HistoryEntry[]): string[] {
 
 export function readRequest(format: Format, body: EventData): ModelRequest {
   const parts = format.read(body);
+  const model = textOf(body.model);
   return {
     ...parts,
     format,
-    model: textOf(body.model),
+    model,
+    // One of several alternative replies cannot be replaced by itself.
+    codecFor: parts.hasChoices ? parts.codecFor : withParseErrors(parts.codecFor, format.replies, model),
     wantsStream: parts.wantsStream ?? body.stream === true,
     pastCallIds: parts.history.flatMap((entry) => (entry.kind === "call" && entry.id) || []),
     hasHiddenHistory: parts.continues !== undefined || parts.history.some(({ kind }) => kind === "reference"),

@@ -2,7 +2,7 @@
 import { mayBeCutByLimit } from "../engine/cut-off.ts";
 import { freshCallId, namesKnownFamily } from "../engine/families/index.ts";
 import { Holdback } from "../engine/replies/scanner.ts";
-import type { CallWithId } from "../engine/types.ts";
+import type { CallWithId, ParseError } from "../engine/types.ts";
 import type { CallDecision, ReplyDecision } from "../session/decision.ts";
 import { isObjectWithFields } from "../util/values.ts";
 import {
@@ -127,6 +127,22 @@ export class StreamedReply implements Changes {
     const reason = this.finish?.reason;
     if (this.hasCall) await this.decideCalls(reason);
     else if (this.finish && this.finishIsLast && reason !== "other") await this.decideText(this.finish);
+  }
+
+  /** Returns the calls that the reply is to end with, or `undefined` if the client is to get the server's error. */
+  async decideParseError(error: ParseError): Promise<CallWithId[] | undefined> {
+    // The host may already be running a call that has gone out.
+    if (this.decided.size > 0) return undefined;
+    // After a whole call, the error quotes only the last one. Running that alone would do half of what was meant.
+    const isOnlyCall = this.open.size <= 1 && ![...this.open.values()].some(isWhole);
+    const parseError = isOnlyCall ? error : { ...error, rawCall: undefined };
+    const decision = await this.tryStep("onReply", () =>
+      this.callbacks.onReply({ content: this.content.whole, parseError, ...this.served() }),
+    );
+    if (!decision || decision.action === "passed") return undefined;
+    const calls: CallWithId[] = [];
+    for (const call of this.callsFor(decision)) calls.push(await this.reportCall(this.uniqueId("", call.tool), call));
+    return calls;
   }
 
   private async addPiece(part: CallPart): Promise<void> {

@@ -59,6 +59,7 @@ export class FactsCache {
 export type Fate = "saved" | "stopped" | "letThrough";
 
 export const LEAK = "leaked-call";
+const PARSE_ERROR = "parse-error";
 export const CUT_OFF = "(cut-off)";
 /** Stands in for a rule where none could repair the call. */
 export const NO_RULE = "(no safe repair)";
@@ -73,11 +74,14 @@ function fateOf({ status, action }: TelemetryRecord | CallFacts): Fate | undefin
 function kindsOf({ status, rules, problems = [], leak }: TelemetryRecord | CallFacts): string[] {
   if (!isFault(status)) return [];
   const kinds = new Set([...(leak ? [LEAK] : []), ...rules, ...problems.map((problem) => `(${problem})`)]);
-  return status === "rejected" && !leak && problems.length === 0 ? [...kinds, NO_RULE] : [...kinds];
+  return status === "rejected" && !leak && !kinds.has(PARSE_ERROR) && problems.length === 0
+    ? [...kinds, NO_RULE]
+    : [...kinds];
 }
 
 const KINDS_WITHOUT_SCHEMA = [
   LEAK,
+  PARSE_ERROR,
   CUT_OFF,
   "(syntax)",
   "(marker)",

@@ -2,7 +2,7 @@
 
 import { describeRepair, firstOf, repairNote, repeatedNote, shortNote } from "../engine/messages.ts";
 import { type Fate, wordNote } from "../engine/notes.ts";
-import type { Outcome, Problem, Repair } from "../engine/types.ts";
+import type { Outcome, Problem, Repair, RuleName } from "../engine/types.ts";
 import { isThirdTime, type Store } from "../state/store.ts";
 import { printable } from "../util/terminal.ts";
 import { type CheckedCall, identityOf } from "./checker.ts";
@@ -49,13 +49,13 @@ export function noteOnSuccess(
   return unnoted.length > 0 ? shortNote(tool, unnoted) : undefined;
 }
 
-/**
- * Tells the model of the first repair by each rule in the session. It is never told that a call came as text: the
- * server is at fault, and the model cannot do otherwise.
- */
+/** The model is never told that a call was recovered: the server is at fault, and the model cannot do otherwise. */
+const RECOVERIES: readonly RuleName[] = ["leaked-call", "parse-error"];
+
+/** Tells the model of the first repair by each rule in the session. */
 export function noteOnRepairs(tool: string, repairs: readonly Repair[], store: Store): string | undefined {
   const firsts = repairs.filter(({ rule }, index) => repairs.findIndex((repair) => repair.rule === rule) === index);
-  const unnoted = firsts.filter(({ rule }) => rule !== "leaked-call" && store.claim(`noted rule ${rule}`));
+  const unnoted = firsts.filter(({ rule }) => !RECOVERIES.includes(rule) && store.claim(`noted rule ${rule}`));
   return unnoted.length > 0 ? repairNote(tool, unnoted) : undefined;
 }
 
@@ -89,6 +89,7 @@ export const REPLY_NOTICES = {
   asked: "tool-repair asked the model again: its call came as text",
   keepsLeaking:
     "tool-repair keeps having to ask about calls that come as text: turn on the server's tool-call parser, or set trustTextCalls",
+  parseError: "tool-repair asked the model again: the server could not parse its call",
   nudged: "tool-repair asked the model to go on: it stopped with no answer and no call",
   gaveUp: "tool-repair let the turn end: the model stopped again with no answer and no call",
 };

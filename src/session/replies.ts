@@ -27,7 +27,7 @@ type Verdict = "run" | "ask" | "leave" | "no-call";
 /** The outcome of a reply that holds calls as text. */
 type LeakOutcome = ReplyOutcome & { leak: Leak };
 
-function isForbidden({ tool, leak }: LeakOutcome, { allowedTools, singleCall }: ReplyLimits): boolean {
+export function isForbidden({ tool, leak }: LeakOutcome, { allowedTools, singleCall }: ReplyLimits): boolean {
   const tools = leak.recovered?.calls.map((call) => call.tool) ?? (tool === undefined ? [] : [tool]);
   return (singleCall === true && tools.length > 1) || tools.some((each) => allowedTools?.includes(each) === false);
 }
@@ -115,7 +115,7 @@ function nudge({ message }: ReplyOutcome, mayAsk: boolean, ids: TurnIds, store: 
   return isCounted ? { action: "blocked", note: message, notice: REPLY_NOTICES.nudged } : { action: "passed" };
 }
 
-function recoveredCalls({ leak }: ReplyOutcome, { source, schemaOf }: ResolvedTools): CheckedCall[] {
+export function recoveredCalls({ leak }: ReplyOutcome, { source, schemaOf }: ResolvedTools): CheckedCall[] {
   return (leak?.recovered?.calls ?? []).map(({ repairs, ...call }) => {
     const { tool, arguments: text } = call;
     return { ...source, call, found: schemaOf(tool), outcome: { status: "repaired", tool, arguments: text, repairs } };
@@ -144,12 +144,13 @@ function record(
     recorder.addCall(attempt, { action, leak: true }, settings);
 }
 
-/** `leaked` holds the calls that are to run. They are not recorded yet. */
-export async function decideReply(
-  reply: Reply,
-  turn: Turn,
-  ports: Ports,
-): Promise<Omit<ReplyDecision, "calls"> & { outcome: ReplyOutcome; leaked: CheckedCall[] }> {
+export interface DecidedReply extends Omit<ReplyDecision, "calls"> {
+  outcome: ReplyOutcome;
+  /** The calls that are to run. They are not recorded yet. */
+  leaked: CheckedCall[];
+}
+
+export async function decideReply(reply: Reply, turn: Turn, ports: Ports): Promise<DecidedReply> {
   const { store, recorder, host } = ports;
   const { settings, ids, delivery } = turn;
   const { content } = reply;

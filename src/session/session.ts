@@ -82,15 +82,17 @@ export class Session {
     return { note: joinNotes(note, this.follow(decision, result, checked, turn)) };
   }
 
-  /** Decides about a reply that has finished normally or at the token limit, and has no call. */
+  /** Decides about a reply that has no call, and has ended normally, at the token limit or in a parse error. */
   async onReply(reply: Reply, turn: Turn): Promise<CheckedReplyDecision> {
     // Most hook runs have no reply, and need not load the grammars.
-    const { decideReply } = await import("./replies.ts");
-    const { leaked, ...decision } = await decideReply(reply, turn, this.ports);
+    const { parseError, content } = reply;
+    const { leaked, ...decision } = parseError
+      ? await (await import("./parse-errors.ts")).decideParseError(parseError, content, turn, this.ports)
+      : await (await import("./replies.ts")).decideReply(reply, turn, this.ports);
     const wrapper = this.wrapperFor(turn, undefined);
     const calls: CheckedDecision[] = [];
     for (const checked of leaked) {
-      const decided = await this.decideAndRecord(checked, turn, true);
+      const decided = await this.decideAndRecord(checked, turn, parseError ? undefined : true);
       calls.push(await wrapper.goOnFrom({ ...decided, freeForm: checked.call.freeForm }));
     }
     return { ...decision, calls, notice: turn.settings.quiet ? undefined : decision.notice };

@@ -24,7 +24,8 @@ import { templateMarkers } from "./template-markers.ts";
 import { unwrapItem } from "./unwrap-item.ts";
 import { wrapItem } from "./wrap-item.ts";
 
-// The next four rules are implemented in `tool-names.ts`, `replies/` and `edits/`. Only their descriptions are here.
+// The next five rules are implemented in `tool-names.ts`, `replies/`, `edits/` and `parse-errors.ts`. Only their
+// descriptions are here.
 
 const toolName: RuleInfo = {
   name: "tool-name",
@@ -48,6 +49,14 @@ const edit: RuleInfo = {
   lesson: "copy the old text from the file exactly",
   problem: "edit",
   editsText: true,
+};
+
+const parseError: RuleInfo = {
+  name: "parse-error",
+  subject: "the call",
+  cause: "could not be parsed by the server",
+  lesson: "send a well-formed tool call",
+  problem: "syntax",
 };
 
 const stall: RuleInfo = {
@@ -85,6 +94,7 @@ const RULES: readonly (Rule | RuleInfo)[] = [
   leakedCall,
   edit,
   pathSpelling,
+  parseError,
   stall,
   loop,
 ];

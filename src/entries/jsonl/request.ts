@@ -1,5 +1,5 @@
 // Parses and checks one line of `tool-repair repair`. docs/commands.md lists every key that is read here.
-import type { JsonSchema } from "../../engine/types.ts";
+import type { JsonSchema, ParseError } from "../../engine/types.ts";
 import { checkConfig, type Settings } from "../../state/config/settings.ts";
 import { readSchema, readTools } from "../../state/schemas/tool-lists.ts";
 import { hasTooManyValues, TOO_MANY_VALUES } from "../../util/json-size.ts";
@@ -34,6 +34,10 @@ function schemaOf(value: unknown): JsonSchema | undefined {
 }
 
 const textsOf = (value: unknown): string[] | undefined => (Array.isArray(value) ? value.map(String) : undefined);
+
+function parseErrorOf(value: unknown): ParseError | undefined {
+  return isRecord(value) ? { rawCall: textOf(value.rawCall), fault: textOf(value.fault) } : undefined;
+}
 
 /** The keys that count only in a line with a `host`. */
 function pluginKeysOf(fields: Record<string, unknown>): RequestContext {
@@ -86,6 +90,7 @@ export function parseRequest(line: string): CheckedRequest {
       content,
       reasoning: textOf(fields.reasoning),
       cutOff,
+      parseError: parseErrorOf(fields.parseError),
       shown: fields.shown === true,
       history: textsOf(fields.history),
       instructions: textsOf(fields.instructions),

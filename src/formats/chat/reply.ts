@@ -1,4 +1,5 @@
 // Builds, retries and joins whole replies of OpenAI's Chat Completions. Ollama's messages share the helpers.
+import { randomId } from "../../engine/families/family.ts";
 import { dig, isRecord, listOf } from "../../util/values.ts";
 import { CHAT_EVENTS } from "../byte-stream.ts";
 import { type Assembler, type ReplyFormat, recordsIn } from "../format.ts";
@@ -112,6 +113,13 @@ function assemble(): Assembler {
       });
       return kept.length > 0 || event.error ? [{ ...event, choices: kept }] : [];
     },
+    closeBlocks({ id, created, model }) {
+      if (choices.size > 0) return [];
+      const choice = { index: 0, delta: { role: "assistant", content: "" }, finish_reason: null };
+      const start = { id, object: "chat.completion.chunk", created, model, choices: [choice] };
+      this.add(start);
+      return [start];
+    },
     endWith(joined) {
       const events: EventData[] = recordsIn(joined.choices).flatMap(({ index = 0, message, finish_reason }) => {
         const calls = callsOf({ message }).map((call, at) => ({ ...call, index: at }));
@@ -130,6 +138,13 @@ export const chatReplies: ReplyFormat = {
   framing: CHAT_EVENTS,
   usage: { at: "usage", input: ["prompt_tokens"], output: "completion_tokens" },
   assemble,
+  emptyReply: (model) => ({
+    id: `chatcmpl-${randomId(24)}`,
+    object: "chat.completion",
+    created: Math.floor(Date.now() / 1000),
+    model,
+    choices: [{ index: 0, message: { role: "assistant", content: "" }, finish_reason: "stop" }],
+  }),
   asText(reply, text, blockedCalls) {
     const choices = recordsIn(reply.choices).map((choice, _at, all) => {
       const calls = callsOf(choice);

@@ -1,4 +1,5 @@
 // Builds, retries and joins whole replies of Anthropic's Messages API.
+import { randomId } from "../../engine/families/family.ts";
 import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
 import { SERVER_SENT_EVENTS } from "../byte-stream.ts";
 import { type Assembler, Renumbering, type ReplyFormat, recordsIn } from "../format.ts";
@@ -31,10 +32,14 @@ function assemble(): Assembler {
   let isInCall = false;
   const renumbering = new Renumbering("index");
   let head: EventData = {};
+  /** llama.cpp keeps every block open until the reply ends. */
+  const openIndexes = new Set<unknown>();
   return {
     add({ type, message, index, content_block: block, delta, usage }) {
       if (type === "message_start" && isRecord(message)) head = message;
       if (type === "content_block_start" && isRecord(block)) blocks.push({ block: { ...block }, input: "", index });
+      if (type === "content_block_start") openIndexes.add(index);
+      if (type === "content_block_stop") openIndexes.delete(index);
       if (type === "message_delta") {
         const counts = Object.entries(usage ?? {}).filter(([, count]) => count);
         head = { ...head, ...(delta as object), usage: { ...(head.usage as object), ...Object.fromEntries(counts) } };
@@ -56,6 +61,13 @@ function assemble(): Assembler {
       const continuesCall = isInCall && event.index === undefined && String(event.type).startsWith("content_block");
       return renumbering.keep(event, isCall(event.content_block) || continuesCall);
     },
+    closeBlocks(reply) {
+      const start = { type: "message_start", message: { ...reply, content: [], stop_reason: null } };
+      const stops = [...openIndexes].map((index) => ({ type: "content_block_stop", index }));
+      const events = "role" in head || blocks.length > 0 ? stops : [start];
+      for (const event of events) this.add(event);
+      return events;
+    },
     endWith({ content, stop_reason, stop_sequence = null, usage }) {
       const sent = blocks.filter(({ block }) => !isCall(block)).length;
       return [
@@ -75,6 +87,16 @@ export const messagesReplies: ReplyFormat = {
     output: "output_tokens",
   },
   assemble,
+  emptyReply: (model) => ({
+    id: `msg_${randomId(24)}`,
+    type: "message",
+    role: "assistant",
+    model,
+    content: [],
+    stop_reason: "end_turn",
+    stop_sequence: null,
+    usage: { input_tokens: 0, output_tokens: 0 },
+  }),
   asText(reply, text) {
     const blocks = listOf(reply.content);
     const content = [...blocks.filter((block) => !isCall(block)), ...(text ? [{ type: "text", text }] : [])];

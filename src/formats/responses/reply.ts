@@ -7,6 +7,7 @@ import { type EventData, insert, setTo } from "../json.ts";
 import { callEvents, isClientCall, isOurItemId, OUR_ITEM_MARK, outputItem, userItem } from "./items.ts";
 
 const FINAL_EVENTS: unknown[] = ["response.completed", "response.incomplete"];
+const TEXT_DELTAS: unknown[] = ["response.output_text.delta", "response.reasoning_text.delta"];
 const CALL_EVENT = /^response\.(function_call_arguments|custom_tool_call_input)\./;
 
 function partEvents(part: EventData): EventData[] {
@@ -32,7 +33,22 @@ function itemEvents(item: EventData, index: number): EventData[] {
   ].map((event) => ({ ...event, output_index: index }));
 }
 
+/** An item that has been added to a stream and is not done yet, with the text of its deltas. */
+interface OpenItem {
+  item: EventData;
+  index: unknown;
+  text: string;
+}
+
+function doneEvent({ item, index, text }: OpenItem): EventData {
+  const part =
+    item.type === "message" ? { type: "output_text", text, annotations: [] } : { type: "reasoning_text", text };
+  const done = { ...item, status: "completed", ...(text && { content: [part] }) };
+  return { type: "response.output_item.done", output_index: index, item: done };
+}
+
 function assemble(): Assembler {
+  const open = new Map<unknown, OpenItem>();
   const done: unknown[] = [];
   const renumbering = new Renumbering("output_index");
   let head: EventData = {};
@@ -40,7 +56,11 @@ function assemble(): Assembler {
   // Some gateways list no items in the last event, and others only there.
   const output = (): unknown[] => (listOf(head.output).length >= done.length ? listOf(head.output) : done);
   return {
-    add({ type, item, response, sequence_number: number }) {
+    add({ type, item, item_id: itemId, output_index: index, delta, response, sequence_number: number }) {
+      if (type === "response.output_item.added" && isRecord(item)) open.set(item.id, { item, index, text: "" });
+      if (type === "response.output_item.done") open.delete(dig(item, "id"));
+      const growing = TEXT_DELTAS.includes(type) && open.get(itemId);
+      if (growing) growing.text += textOf(delta) ?? "";
       if (typeof number === "number") sequence = number;
       if (type === "response.output_item.done") done.push(item);
       // The first event repeats the request's tools, which a stream need not keep.
@@ -51,6 +71,15 @@ function assemble(): Assembler {
       FINAL_EVENTS.includes(event.type)
         ? []
         : renumbering.keep(event, isClientCall(event.item) || CALL_EVENT.test(String(event.type))),
+    closeBlocks(reply) {
+      const start = { type: "response.created", response: { ...reply, status: "in_progress", output: [] } };
+      const events = [...("id" in head ? [] : [start]), ...[...open.values()].map(doneEvent)];
+      return events.map((event) => {
+        const numbered = { ...event, sequence_number: event === start ? 0 : sequence && sequence + 1 };
+        this.add(numbered);
+        return numbered;
+      });
+    },
     endWith(response) {
       const sent = output().filter((item) => !isClientCall(item)).length;
       const items = recordsIn(response.output).flatMap((item, index) => (index < sent ? [] : itemEvents(item, index)));
@@ -71,6 +100,15 @@ export const responsesReplies: ReplyFormat = {
   framing: SERVER_SENT_EVENTS,
   usage: { at: "usage", input: ["input_tokens"], output: "output_tokens" },
   assemble,
+  emptyReply: (model) => ({
+    id: `resp_${OUR_ITEM_MARK}${randomId(20)}`,
+    object: "response",
+    created_at: Math.floor(Date.now() / 1000),
+    status: "completed",
+    model,
+    output: [],
+    usage: { input_tokens: 0, output_tokens: 0, total_tokens: 0 },
+  }),
   asText(reply, text) {
     const items = listOf(reply.output);
     const content = [{ type: "output_text", text, annotations: [] }];

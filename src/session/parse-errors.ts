@@ -1,0 +1,70 @@
+// Handles a reply that never arrived, because the server failed to parse the model's call. docs/parse-errors.md has
+// the rules.
+import { checkReply, type Leak, type ReplyOutcome } from "../engine/check-reply.ts";
+import { parseErrorNote } from "../engine/notes.ts";
+import { isEcho } from "../engine/replies/echo.ts";
+import type { ParseError, Repair } from "../engine/types.ts";
+import { type CheckedCall, resolveTools } from "./checker.ts";
+import type { Decision } from "./decision.ts";
+import { MAX_RETRIES, rulesOf } from "./modes.ts";
+import { REPLY_NOTICES } from "./notes.ts";
+import { type DecidedReply, isForbidden, recoveredCalls } from "./replies.ts";
+import { takeRetries, writeRetries } from "./thread.ts";
+import type { Ports, Turn } from "./turn.ts";
+
+const PARSE_ERROR: Repair = { rule: "parse-error", path: "" };
+
+/** The server took the text for a call, so its grammar raises no doubt. Prose around it does, and so does an echo. */
+async function mayRun(outcome: ReplyOutcome, leak: Leak, turn: Turn): Promise<boolean> {
+  if (!leak.recovered || !leak.isAlone || isForbidden({ ...outcome, leak }, turn.limits)) return false;
+  const { messages, instructions } = await turn.history();
+  return turn.delivery.canApply([PARSE_ERROR.rule]) && !isEcho(leak, [...instructions, ...messages]);
+}
+
+/** Records a recovered call under this rule, and not as a call that came as text. */
+function asParseError({ outcome, ...checked }: CheckedCall): CheckedCall {
+  const repairs = outcome.repairs.map((repair) => (repair.rule === "leaked-call" ? PARSE_ERROR : repair));
+  return { ...checked, outcome: { ...outcome, repairs } };
+}
+
+/** `passed` means that the client gets the error. `content` is the text that came before it. */
+export async function decideParseError(
+  { rawCall = "", fault }: ParseError,
+  content: string,
+  turn: Turn,
+  ports: Ports,
+): Promise<DecidedReply> {
+  const { store, recorder } = ports;
+  const { settings, ids, limits, delivery } = turn;
+  const tools = await resolveTools(turn, ports);
+  const { toolbox, source } = tools;
+  const unchanged = { content, outcome: { status: "valid", calls: [], content } satisfies ReplyOutcome, leaked: [] };
+  // llama.cpp reports in the same words that it could not parse a reply in which no call was possible.
+  const mayHaveCalled = toolbox.offered?.length && limits.allowedTools?.length !== 0 && !limits.structuredOutput;
+  if (!mayHaveCalled || limits.prefilled || toolbox.policyOf("").disabledRules.has("parse-error"))
+    return { ...unchanged, action: "passed" };
+
+  const { assists } = rulesOf(settings);
+  const { times = 0, question, wasNudge } = takeRetries(store, ids) ?? {};
+  if (wasNudge) recorder?.addEvent({ event: "after-nudge", hadCall: true }, source, settings);
+  const outcome = checkReply({ content: rawCall }, toolbox);
+  const { leak } = outcome;
+  if (assists && leak && (await mayRun(outcome, leak, turn))) {
+    const leaked = recoveredCalls(outcome, tools).map(asParseError);
+    return { action: "rewritten", content, outcome: { ...outcome, content }, leaked };
+  }
+
+  // The count is kept after the last try too. A host that sends a failed request again would otherwise never stop.
+  const isCounted = writeRetries(store, ids, { times: times + 1, question, wasNudge: false });
+  const decision: Decision =
+    assists && isCounted && times < MAX_RETRIES && delivery.canAsk()
+      ? { action: "blocked", note: parseErrorNote(leak?.fault ?? fault), notice: REPLY_NOTICES.parseError }
+      : { action: "passed" };
+  const unparsed: CheckedCall = {
+    ...source,
+    call: { tool: outcome.tool ?? leak?.validCalls?.[0]?.tool ?? "", arguments: rawCall },
+    outcome: { status: "rejected", arguments: "", repairs: [PARSE_ERROR] },
+  };
+  recorder?.addCall(unparsed, { action: decision.action }, settings);
+  return { ...unchanged, ...decision };
+}
