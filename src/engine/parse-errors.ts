@@ -55,6 +55,16 @@ export function readParseError(reported: unknown): ParseError | undefined {
 }
 
 /**
+ * `streamed` holds the arguments of the calls that came before the error. If one of them is whole, the error quotes
+ * only a later call. Running that alone would do half of what was meant, so it is left out.
+ */
+export function quotedAfter(error: ParseError, streamed: readonly string[]): ParseError {
+  return streamed.length > 1 || streamed.some((text) => isRecord(tryParse(text)))
+    ? { ...error, rawCall: undefined }
+    : error;
+}
+
+/**
  * Once output has begun, Ollama's `/v1` turns an error into a chat chunk with nothing in it, and then closes the stream
  * with no finish reason and no `[DONE]`. This tells whether a stream's last event is such a chunk.
  */

@@ -79,6 +79,7 @@ function printEvent(data: EventData): Uint8Array {
 
 /** How an API writes its events as bytes. */
 export interface Framing {
+  contentType: string;
   splitter(): EventSplitter;
   dataOf(event: Uint8Array): string;
   print(data: EventData): Uint8Array;
@@ -86,17 +87,24 @@ export interface Framing {
   ending?: Uint8Array;
 }
 
-export const SERVER_SENT_EVENTS: Framing = { splitter: () => new EventSplitter(), dataOf, print: printEvent };
+export const SERVER_SENT_EVENTS: Framing = {
+  contentType: "text/event-stream",
+  splitter: () => new EventSplitter(),
+  dataOf,
+  print: printEvent,
+};
 
 export const CHAT_EVENTS: Framing = { ...SERVER_SENT_EVENTS, ending: encoder.encode("data: [DONE]\n\n") };
 
 /** A response that is not streamed is read as a stream of one event. */
 export const WHOLE_BODY: Omit<Framing, "splitter"> = {
+  contentType: "application/json",
   dataOf: (body) => decoder.decode(body),
   print: (data) => encoder.encode(JSON.stringify(data)),
 };
 
 export const JSON_LINES: Framing = {
+  contentType: "application/x-ndjson",
   splitter: () => new EventSplitter(true),
   dataOf: (line) => decoder.decode(line).trim(),
   print: (data) => encoder.encode(`${JSON.stringify(data)}\n`),

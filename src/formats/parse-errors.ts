@@ -3,8 +3,9 @@ import { isEmptyChunk, readParseError } from "../engine/parse-errors.ts";
 import type { CallWithId } from "../engine/types.ts";
 import { tryParse } from "../util/values.ts";
 import type { HistoryEntry, ReplyFormat, RequestParts } from "./format.ts";
-import type { EventData } from "./json.ts";
-import type { Changes } from "./parts.ts";
+import { type EventData, parseData } from "./json.ts";
+import type { Changes, Codec, RelayCallbacks } from "./parts.ts";
+import { Relay } from "./relay.ts";
 
 const NO_CHANGES: Changes = { calls: new Map(), texts: new Map() };
 
@@ -69,6 +70,17 @@ export function withParseErrors(
       },
     };
   };
+}
+
+/** Returns the ordinary reply that takes the place of an error response, or `undefined` if the error is to go on. */
+export async function replyForError(
+  body: string,
+  codec: Codec<EventData>,
+  callbacks: RelayCallbacks,
+): Promise<EventData | undefined> {
+  const relay = new Relay(codec, callbacks);
+  const [reply] = await relay.push(parseData(body) ?? {});
+  return relay.hasReplacedError ? reply : undefined;
 }
 
 /** A whole reply as the events of a stream, for a client that asked for one. */

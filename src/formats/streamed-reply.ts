@@ -1,6 +1,7 @@
 // The relay's state for one reply: it joins the pieces of calls and text, and asks the callbacks about them.
 import { mayBeCutByLimit } from "../engine/cut-off.ts";
 import { freshCallId, namesKnownFamily } from "../engine/families/index.ts";
+import { quotedAfter } from "../engine/parse-errors.ts";
 import { Holdback } from "../engine/replies/scanner.ts";
 import type { CallWithId, ParseError } from "../engine/types.ts";
 import type { CallDecision, ReplyDecision } from "../session/decision.ts";
@@ -133,9 +134,10 @@ export class StreamedReply implements Changes {
   async decideParseError(error: ParseError): Promise<CallWithId[] | undefined> {
     // The host may already be running a call that has gone out.
     if (this.decided.size > 0) return undefined;
-    // After a whole call, the error quotes only the last one. Running that alone would do half of what was meant.
-    const isOnlyCall = this.open.size <= 1 && ![...this.open.values()].some(isWhole);
-    const parseError = isOnlyCall ? error : { ...error, rawCall: undefined };
+    const parseError = quotedAfter(
+      error,
+      [...this.open.values()].map((call) => call.arguments),
+    );
     const decision = await this.tryStep("onReply", () =>
       this.callbacks.onReply({ content: this.content.whole, parseError, ...this.served() }),
     );

@@ -1,11 +1,12 @@
 // Reads DSH's requests to the model, and reads and changes the chunks of its `llm/stream`.
 
-import type { CallWithId } from "../../engine/types.ts";
+import { quotedAfter } from "../../engine/parse-errors.ts";
+import type { CallWithId, ParseError } from "../../engine/types.ts";
 import type { RequestContext } from "../../entries/jsonl/messages.ts";
 import { type ConversationTexts, conversationTexts } from "../../entries/jsonl/plugin-client.ts";
-import { endsInPrefill } from "../../formats/format.ts";
+import { endsInPrefill, NO_NAME } from "../../formats/format.ts";
 import type { Changes, Codec, FinishPart, Part } from "../../formats/parts.ts";
-import { dig, textOf, tryParse } from "../../util/values.ts";
+import { dig, listOf, textOf, tryParse } from "../../util/values.ts";
 import type { StreamChunk, StreamedCall, StreamRequest } from "./stream-types.ts";
 
 export function contextOf({ tools, provider, model, messages }: StreamRequest): RequestContext {
@@ -25,14 +26,31 @@ export function conversationOf({ messages = [], system }: StreamRequest): Conver
   return conversationTexts(messages, system);
 }
 
+export function hasUnparsableCall({ messages = [] }: StreamRequest): boolean {
+  const blocks = messages.flatMap((message) => listOf(dig(message, "content")));
+  return blocks.some((block) => dig(block, "type") === "tool-call" && !tryParse(String(dig(block, "arguments"))));
+}
+
 interface Chunk extends StreamChunk {
   index: number;
+  blockType?: string;
+  id?: string;
+  name?: string;
   text?: string;
   argumentsDelta?: string;
   block?: StreamedCall & { type: string };
   reason?: { kind: string };
   replayState?: unknown;
 }
+
+interface OpenBlock {
+  type: string;
+  text: string;
+  id?: string | undefined;
+  name?: string | undefined;
+}
+
+const idOf = ({ id }: OpenBlock, index: number): string => id || `call-${index}`;
 
 const FINISH_REASONS: Readonly<Record<string, FinishPart["reason"]>> = {
   stop: "complete",
@@ -58,9 +76,51 @@ export class ChunkCodec implements Codec<StreamChunk> {
   private nextIndex = 0;
   private hasUsage = false;
 
-  constructor(private readonly isBlocked: (callId: string) => boolean) {}
+  /** The blocks that have started and not ended, as far as they have come. DSH would use them as they are. */
+  private readonly openBlocks = new Map<number, OpenBlock>();
+  private hasEndedCall = false;
+  private finish: Chunk | undefined;
+
+  /** `findParseError` is for a plugin that sees the server's response. */
+  constructor(
+    private readonly isBlocked: (callId: string) => boolean,
+    private readonly findParseError?: (hasText: boolean) => ParseError | undefined,
+  ) {}
+
+  /** The ids of the calls that the server began to stream and did not finish. */
+  get unfinishedCallIds(): string[] {
+    return this.unfinishedCalls.map(([index, block]) => idOf(block, index));
+  }
+
+  private get unfinishedCalls(): [number, OpenBlock][] {
+    return [...this.openBlocks].filter(([, { type }]) => type === "tool-call");
+  }
+
+  parseError(): ParseError | undefined {
+    if (!this.finish || this.finish.reason?.kind === "aborted" || this.hasEndedCall) return undefined;
+    const error = this.findParseError?.(this.nextIndex > 0 && this.sentTexts.size === 0);
+    return error && quotedAfter(error, [...this.sentTexts.values()]);
+  }
+
+  /**
+   * A block cannot be taken back. So a recovered call ends the block of the unfinished one. Without one, that block
+   * ends with no arguments, and the plugin denies it.
+   */
+  endWith(calls: CallWithId[]): StreamChunk[] {
+    const added = [...calls];
+    const ends = [...this.openBlocks].map(([index, open]) => {
+      const { type, text, name = NO_NAME } = open;
+      if (type !== "tool-call") return { type: "block-end", index, block: { type, text } };
+      const call = added.shift() ?? { id: idOf(open, index), tool: name, arguments: "{}" };
+      return { type: "block-end", index, block: { type, id: call.id, name: call.tool, arguments: call.arguments } };
+    });
+    const finish = { ...(this.finish as Chunk), reason: { kind: "stop" } };
+    const hasCalls = calls.length + this.unfinishedCalls.length > 0;
+    return [...ends, ...(hasCalls ? this.finishWithCalls(finish, added) : [finish])];
+  }
 
   read(event: StreamChunk): Part[] {
+    this.follow(event as Chunk);
     const { type, index: key, text = "", argumentsDelta = "", block, reason } = event as Chunk;
     if (key >= this.nextIndex) this.nextIndex = key + 1;
     switch (type) {
@@ -108,6 +168,16 @@ export class ChunkCodec implements Codec<StreamChunk> {
       { type: "text-delta", index, text },
       { type: "block-end", index, block: { type: "text", text } },
     ] as Chunk[];
+  }
+
+  private follow(chunk: Chunk): void {
+    const { type, index, blockType = "", text = "", id, name, block } = chunk;
+    if (type === "block-start") this.openBlocks.set(index, { type: blockType, text: "" });
+    if (type === "block-end") this.openBlocks.delete(index);
+    if (type === "finish") this.finish = chunk;
+    this.hasEndedCall ||= block?.type === "tool-call";
+    const open = this.openBlocks.get(index);
+    if (open) Object.assign(open, { text: open.text + text, id: open.id || id, name: name || open.name });
   }
 
   /** Uses the joined deltas: by `block-end`, the pi-ai adapter has turned bad JSON into `{}` and closed strings. */

@@ -8,7 +8,8 @@ import { NO_REPLY } from "../../formats/format.ts";
 import { repairStream } from "../../formats/relay.ts";
 import { MAX_RETRIES } from "../../session/modes.ts";
 import { dig } from "../../util/values.ts";
-import { ChunkCodec, contextOf, conversationOf } from "./codec.ts";
+import { ChunkCodec, contextOf, conversationOf, hasUnparsableCall } from "./codec.ts";
+import { ResponseWatch } from "./response-watch.ts";
 import type { StreamChunk, StreamRequest } from "./stream-types.ts";
 
 interface Request extends StreamRequest {
@@ -103,6 +104,8 @@ async function* checkedStream(
   const isBlocked = (callId: string): boolean => client.blockReason(session, callId) !== undefined;
   let blockedReply: Reply | undefined;
   let isLastCallBlocked = false;
+  const watch = new ResponseWatch();
+  const codec = new ChunkCodec(isBlocked, (hasText) => watch.parseError(hasText));
   const callbacks = client.callbacksFor({
     session,
     context: () => context,
@@ -112,12 +115,16 @@ async function* checkedStream(
       if (callId === undefined) tellUser(agent, text);
     },
     sendToModel(note, reply) {
+      // After a parse error, the note becomes the result of the calls that the server left unfinished.
+      const denied = codec.unfinishedCallIds;
+      for (const id of denied) callbacks.onCall(id, { action: "blocked", note, tool: "", arguments: "" });
+      if (denied.length > 0) return;
       blockedReply = reply;
       if (agent) tellModel(agent, note);
     },
   });
-  const codec = new ChunkCodec(isBlocked);
-  for await (const chunk of repairStream(stream, codec, { ...callbacks, model })) {
+  const relayCallbacks = { ...callbacks, model, hasUnparsableCall: () => hasUnparsableCall(request) };
+  for await (const chunk of repairStream(watch.follow(stream), codec, relayCallbacks)) {
     if (dig(chunk, "block", "type") === "tool-call") isLastCallBlocked = isBlocked(String(dig(chunk, "block", "id")));
     if (chunk.type !== "finish") {
       yield chunk;

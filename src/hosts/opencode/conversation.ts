@@ -1,8 +1,10 @@
 // What the plugins for OpenCode 1 and 2 share.
 
+import { PARSE_ERROR_STATUSES } from "../../engine/parse-errors.ts";
 import type { RequestContext } from "../../entries/jsonl/messages.ts";
 import type { Notice, PendingDecision, PluginClient, PluginTurn } from "../../entries/jsonl/plugin-client.ts";
 import { repairEventStream } from "../../formats/byte-stream.ts";
+import { asEventStream, hasUnparsableCall, replyForError } from "../../formats/parse-errors.ts";
 import type { RelayCallbacks } from "../../formats/parts.ts";
 import { formatByTools, type ModelRequest, readRequest, textsIn } from "../../formats/request.ts";
 import type { OfferedTool } from "../../session/turn.ts";
@@ -56,14 +58,16 @@ export class Conversation {
   }
 
   /** Reads a request to the model. Gives a function that wraps its response, so that the stream is checked. */
-  checkerFor(requestText: string): (response: Response) => Response {
+  checkerFor(requestText: string): (response: Response) => Response | Promise<Response> {
     const body = tryParse(requestText);
     const format = isRecord(body) && formatByTools(body);
     if (!format) return (response) => response;
     const request = readRequest(format, body);
     this.tools = request.tools;
     return (response) => {
-      if (!response.ok || !response.body || !request.wantsStream) return response;
+      if (!response.body || !request.wantsStream) return response;
+      if (PARSE_ERROR_STATUSES.includes(response.status)) return this.checkError(response, request);
+      if (!response.ok) return response;
       const { status, statusText } = response;
       const headers = new Headers(response.headers);
       headers.delete("content-length");
@@ -98,6 +102,17 @@ export class Conversation {
     return this.client.failingOpen(this.turn, step, work);
   }
 
+  /** If the server could not parse the model's call, gives an ordinary stream in place of its error. */
+  private async checkError(response: Response, request: ModelRequest): Promise<Response> {
+    const codec = request.codecFor(false, this.version.dummyTool);
+    const reply = await this.failingOpen("reply", async () =>
+      replyForError(await response.clone().text(), codec, this.callbacksFor(request)),
+    );
+    if (!reply) return response;
+    const { replies } = request.format;
+    return new Response(asEventStream(reply, replies), { headers: { "content-type": replies.framing.contentType } });
+  }
+
   private callbacksFor(request: ModelRequest): RelayCallbacks {
     const { tools, limits, history, instructions, hasHiddenHistory } = request;
     const { dummyTool, runsAs } = this.version;
@@ -119,6 +134,7 @@ export class Conversation {
         const tool = !isOffered(call.tool) && isOffered(runsAs(call.tool)) ? runsAs(call.tool) : call.tool;
         return callbacks.beforeCall({ ...call, tool });
       },
+      hasUnparsableCall: () => hasUnparsableCall(history),
       callForBlockedReply: () => ({ tool: dummyTool, arguments: JSON.stringify(DUMMY_INPUT) }),
     };
   }

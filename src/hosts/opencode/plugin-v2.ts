@@ -288,7 +288,7 @@ export async function setup(host: Context): Promise<void> {
     if (event.kind !== "primary") return;
     const { conversation } = open(event.sessionID);
     await conversation.failingOpen("request", async () => {
-      event.response = conversation.checkerFor(await event.request.clone().text())(event.response);
+      event.response = await conversation.checkerFor(await event.request.clone().text())(event.response);
     });
   });
   await host.tool.hook("execute.before", (execution) => sessions.get(execution.sessionID)?.before(execution));

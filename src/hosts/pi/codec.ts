@@ -1,6 +1,7 @@
 // Reads and changes a reply in pi's own message format.
 
-import type { CallWithId } from "../../engine/types.ts";
+import { isEmptyChunk, quotedAfter, readParseError } from "../../engine/parse-errors.ts";
+import type { CallWithId, ParseError } from "../../engine/types.ts";
 import { chatStreamCodec } from "../../formats/chat/codec.ts";
 import {
   addedBy,
@@ -17,6 +18,7 @@ import { dig, isRecord, listOf } from "../../util/values.ts";
 export class SentCalls {
   /** pi leaves a chat stream's refusal out, so that the reply looks empty. */
   isRefusal = false;
+  lastChatEvent: unknown;
   private readonly texts = new Map<number, string>();
   private readonly chat = chatStreamCodec();
   private readonly chatCalls = new Map<BlockKey, { tool: string | undefined; text: string }>();
@@ -26,6 +28,7 @@ export class SentCalls {
   }
 
   addChatEvent(event: unknown): void {
+    this.lastChatEvent = event;
     this.isRefusal ||= listOf(dig(event, "choices")).some((choice) => dig(choice, "delta", "refusal"));
     for (const part of isRecord(event) ? this.chat.read(event) : []) {
       if (part.kind !== "call") continue;
@@ -69,6 +72,8 @@ export interface AssistantMessage {
   stopReason: string;
   /** The reason as the provider gave it. */
   rawStopReason?: string;
+  /** The server's error: its message, or its status and body. */
+  errorMessage?: string | undefined;
   provider: string;
   model: string;
   responseModel?: string;
@@ -88,6 +93,24 @@ function finishOf(
   const reason = FINISH_REASONS[stopReason];
   const isMadeUp = api === "openai-completions" && stopReason === "toolUse" && rawStopReason === undefined;
   return reason && (isMadeUp || sent.isRefusal || rawStopReason === "pause_turn") ? "other" : reason;
+}
+
+function parseErrorOf(
+  { stopReason, errorMessage, content }: AssistantMessage,
+  sent: SentCalls,
+): ParseError | undefined {
+  if (stopReason !== "error") return undefined;
+  const calls = [...content.keys()].filter((key) => content[key]?.type === "toolCall");
+  const endsInText = content.length > 0 && calls.length === 0 && errorMessage === "Stream ended without finish_reason";
+  if (endsInText && isEmptyChunk(sent.lastChatEvent)) return {};
+  const error = readParseError(errorMessage);
+  return (
+    error &&
+    quotedAfter(
+      error,
+      calls.map((key) => sent.textOf(key) ?? ""),
+    )
+  );
 }
 
 function blockOf({ id, tool, arguments: text }: CallWithId): Block {
@@ -115,8 +138,15 @@ export function messageCodec(sent: SentCalls): Codec<AssistantMessage> {
     return { ...others, ...blockOf(call) };
   }
 
+  let latest: AssistantMessage;
   return {
+    parseError: () => parseErrorOf(latest, sent),
+    endWith(calls) {
+      const content = [...latest.content.filter(({ type }) => type !== "toolCall"), ...calls.map(blockOf)];
+      return [{ ...latest, content, stopReason: calls.length > 0 ? "toolUse" : "stop", errorMessage: undefined }];
+    },
     read(message) {
+      latest = message;
       const reason = finishOf(message, sent);
       // pi runs nothing from a reply that failed or was interrupted.
       return reason ? [...message.content.flatMap(partsOf), { kind: "finish", reason }, { kind: "end" }] : [];
