@@ -15,5 +15,6 @@ export const NOTES = {
   nudge: /\[tool-repair\].*approves nothing/,
   /** The nudge after a reply that hit the token limit. */
   nudgeAtLimit: /\[tool-repair\].*be brief/,
+  parseError: /\[tool-repair\].*could not parse/,
   loop: /\[tool-repair\].*3 times/,
 };

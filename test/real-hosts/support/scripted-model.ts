@@ -31,6 +31,8 @@ async function stream(response, wire, reply) {
     if (event instanceof Pause) await sleep(event.milliseconds);
     else if (event !== END_OF_CONTENT)
       response.write(typeof event === "string" ? event : wire.frame(event, position++));
+    else if (reply.failWith)
+      return response.end(wire.frame(reply.failWith, position) + ((reply.sendsEnding && wire.ending) || ""));
     else if (reply.drop) {
       // The host must have read the content before the connection goes.
       await sleep(100);
@@ -47,7 +49,8 @@ async function stream(response, wire, reply) {
  * - `{calls?, text?, reasoning?, pieceSize?, cutOff?, drop?}`. Text is a string or a list of pieces, `cutOff` reports
  *   the token limit, and `drop` breaks the connection after the last piece;
  * - `{events}`: the stream's own events, as objects or as raw text;
- * - `{status}`: an error;
+ * - the same with `failWith`: an event that follows the last piece and ends the stream, or else the body of a 500;
+ * - `{status, body?}`: an error;
  * - a function from the request to one of these.
  * `turns` may be a generator, whose `yield` then gives the request that follows that turn.
  * `readResult` turns a tool's result into plain text, for a host that encodes it.
@@ -99,9 +102,15 @@ export async function startScriptedModel({
       .map((entry) => (entry.kind === "result" ? { ...entry, text: readResult(entry.text) } : entry));
     const request = { ...body, headers, receivedAt, offered: wire.tools(body), history };
     const reply = { ...replyOf(await nextTurn(request), text), serial: ++serial, model: body.model, tools: body.tools };
+    const isStreamed = body.stream ?? wire.streamsByDefault;
+    const errorBody = reply.body ?? (!isStreamed && reply.failWith);
+    if (errorBody)
+      return response
+        .writeHead(reply.status ?? 500, { "content-type": "application/json" })
+        .end(JSON.stringify(errorBody));
     if (reply.status) return fail(reply.status, "the model is overloaded");
     if (isStored) store.add(body, wire.whole(reply));
-    if (body.stream ?? wire.streamsByDefault) await stream(response, wire, reply);
+    if (isStreamed) await stream(response, wire, reply);
     else response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(wire.whole(reply)));
     request.answeredAt = performance.now();
   });
