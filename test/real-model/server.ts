@@ -21,15 +21,14 @@ async function freePort() {
 }
 
 /** With `ownTemplate` the model keeps the chat template of its file, which has no tools. */
-export async function startLlamaServer(kind, { parser = true, ownTemplate = false, grammar } = {}) {
+export async function startLlamaServer(kind, { parser = true, ownTemplate = false } = {}) {
   const port = await freePort();
   const args = [
     ...["--model", join(FOLDER, `${kind}.gguf`), "--alias", kind === "smoke" ? "smollm2" : "smollm3"],
     ...["--host", "127.0.0.1", "--port", port, "--parallel", 1, "--ctx-size", 3072],
     ...["--threads", process.env.REAL_MODEL_THREADS ?? 1, "--temp", 0, "--seed", 1, "--jinja"],
-    ...(ownTemplate ? [] : ["--chat-template-file", join(import.meta.dirname, "tools.jinja")]),
+    ...(ownTemplate ? [] : ["--chat-template-file", join(import.meta.dirname, `${kind}.jinja`)]),
     ...(parser ? [] : ["--skip-chat-parsing"]),
-    ...(grammar ? ["--grammar", grammar] : []),
   ];
   const child = spawn(join(FOLDER, kind, "bin/llama-server"), args.map(String), {
     env: createSandbox().env,

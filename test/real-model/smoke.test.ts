@@ -1,4 +1,4 @@
-// llama.cpp's real server with a tiny model. Such a model cannot solve tasks, so a grammar decides what it writes.
+// llama.cpp's real server with a tiny model. It cannot solve tasks, so its template leads it to one call.
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { send, startProxy } from "../entries/proxy/support.ts";
 import { PATHS, readingsOf, requestFor } from "../support/calls-in-response.ts";
@@ -9,23 +9,18 @@ const TOOL = {
   name: "ping",
   schema: { type: "object", properties: { host: { enum: ["db"] } }, required: ["host"], additionalProperties: false },
 };
-const CALL = '<tool_call>\n{"name": "ping", "arguments": {"host": "db"}}\n</tool_call>';
 const WAYS = ["chat", "messages", "responses"].flatMap((api) => [true, false].map((stream) => ({ api, stream })));
 
 describe.skipIf(!isSetUp("smoke")).each([true, false])("with its parser on: %s", (parser) => {
   let server;
   beforeAll(async () => {
-    server = await startLlamaServer("smoke", {
-      parser,
-      grammar: parser ? undefined : `root ::= ${JSON.stringify(CALL)}`,
-    });
+    server = await startLlamaServer("smoke", { parser });
   });
   afterAll(() => server?.stop());
 
   test.each(WAYS)("a call on $api, streamed: $stream, reaches the client once", async ({ api, stream }) => {
     const { url, sandbox } = await startProxy(`${server.url}/v1`);
-    const required = { tool_choice: api === "messages" ? { type: "any" } : "required", parallel_tool_calls: false };
-    const body = requestFor(api, TOOL, "Ping db.", { stream, max_tokens: 100, ...(parser && required) });
+    const body = requestFor(api, TOOL, "Ping db.", { stream, max_tokens: 40 });
     const { text } = await send(url + PATHS[api], { body });
     const once = [["ping", { host: "db" }]];
     expect(readingsOf(api, text), text).toEqual(api === "responses" && stream ? [once, once] : [once]);
