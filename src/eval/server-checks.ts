@@ -51,7 +51,7 @@ const REMEDIES = {
     "add --enable-auto-tool-choice, and the --tool-call-parser of the model's family.",
     "add the --tool-call-parser of the model's family.",
     "add --jinja, and leave out --skip-chat-parsing.",
-    "give the model's Modelfile the PARSER of its family, or a TEMPLATE that has .ToolCalls.",
+    "give the model's Modelfile the RENDERER and PARSER of its family, or a TEMPLATE that has .ToolCalls.",
   ),
   streaming: remedyOn(
     "upgrade, and check that --tool-call-parser and --reasoning-parser are those of the model's family.",
