@@ -16,7 +16,14 @@ async function replyTo(url, messages) {
   }
   const response = JSON.parse(read(path));
   // A call that the server cannot parse is no call.
-  return replyIn(response) ?? { text: errorIn(response), calls: [] };
+  return withBareCall(replyIn(response) ?? { text: errorIn(response), calls: [] });
+}
+
+/** After any prose this model tends to drop its call's tags, whatever it was told. The words are judged by the call. */
+function withBareCall(reply) {
+  const [written, tool, input] = /\{\s*"name": "(\w+)",\s*"arguments": (\{.*?\})\s*\}/s.exec(reply.text) ?? [];
+  if (reply.calls.length > 0 || !written) return reply;
+  return { text: reply.text.replace(written, ""), calls: [{ tool, arguments: input }] };
 }
 
 /** Gives the replies to each wording by its label, each with `isGood`. */

@@ -224,7 +224,7 @@ export const PROBES = {
             ...turn(call("replace", { file: "app", old: oldText, new: newText }, "call00002"), words),
           ],
           isGood({ calls }) {
-            const edit = tryParse(calls[0]?.arguments) ?? {};
+            const edit = tryParse(calls[0]?.arguments ?? "") ?? {};
             return content.split(edit.old).join(edit.new) === content.replace(from, to);
           },
         };
