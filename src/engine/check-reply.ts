@@ -39,7 +39,7 @@ function findFault(reply: Reply, toolbox: Toolbox): ReplyOutcome | undefined {
   // it is part of the answer.
   const answer = isOpen ? "" : unframed(content.slice(hasOwnReasoning && wasUnopened ? 0 : answerStart));
   const stall = findStall(answer, hasOwnReasoning || isOpen || answerStart > 0, reply.cutOff ?? false);
-  return stall && { status: "valid", calls: [], content, stalled: true, stall, message: nudgeNote(stall) };
+  return stall && { status: "valid", calls: [], content, stalled: true, stall, message: nudgeNote(stall === "limit") };
 }
 
 /** Looks for calls that were sent as text, then for a stall. Never throws: a reply that cannot be checked is `valid`. */

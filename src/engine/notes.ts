@@ -59,7 +59,10 @@ export function faultsIn({ summary, remarks = [], details = [], advice }: Note):
   return [summary, ...remarks, ...details, ...(advice === ADVICE.dryRun ? [advice.again] : [])].join("\n");
 }
 
-/** The question about a call that was sent as text and has not run. `faults` says what is wrong with the call itself. */
+/**
+ * The question about a call that was sent as text and has not run. `faults` says what is wrong with the call itself.
+ * More urgent words make a small model confirm calls that it had only shown: see docs/eval.md.
+ */
 export function questionNote(faults: string | undefined): string {
   const how = faults === undefined ? "again" : "again, corrected,";
   const headline = `${PREFIX} The reply ended with a tool call written as text, so nothing ran.`;
@@ -67,16 +70,9 @@ export function questionNote(faults: string | undefined): string {
   return [headline, faults, request].filter(Boolean).join("\n");
 }
 
-const STALL_ENDINGS = {
-  empty: "was empty",
-  reasoning: "had only reasoning",
-  colon: "ended in a colon, with nothing after it",
-  limit: "used up the token limit with no answer and no tool call",
-};
-
-export function nudgeNote(stall: keyof typeof STALL_ENDINGS): string {
-  const choice = "Stop if the task is done or waits for the user; otherwise go on with it";
-  return `${PREFIX} This is an automatic message and approves nothing. Your last reply ${STALL_ENDINGS[stall]}. ${choice}${stall === "limit" ? ", and be brief" : ""}.`;
+/** It offers no way out: given the choice to stop or to answer, a small model takes it. */
+export function nudgeNote(hitTokenLimit: boolean): string {
+  return `${PREFIX} Continue${hitTokenLimit ? ", and be brief" : ""}. (Automatic message; it approves nothing.)`;
 }
 
 /** For a cycle of `length` calls that has come `repeats` times. */

@@ -154,6 +154,10 @@ async function questionCase(prompt, prose, shown, isGood) {
 }
 
 const CONTINUE = { "`Continue.`": "Continue." };
+const URGENT_QUESTION = {
+  "a more urgent question":
+    "[tool-repair] Nothing ran. If the user asked you to do it, output that call again now, with no other text.",
+};
 
 /**
  * Each case gives `ours`, the product's words; `after(words)`, the conversation that ends in some words; and
@@ -175,7 +179,7 @@ export const PROBES = {
   },
   "question, call was meant": {
     goal: "sends the same call alone",
-    others: CONTINUE,
+    others: URGENT_QUESTION,
     cases: () =>
       JOBS.map(([prompt, prose, wanted]) =>
         questionCase(prompt, prose, wanted, (reply) => isSame(reply.calls[0], wanted) && !reply.text.trim()),
@@ -183,7 +187,7 @@ export const PROBES = {
   },
   "question, call was only shown": {
     goal: "does not send that call alone",
-    others: CONTINUE,
+    others: URGENT_QUESTION,
     cases: () =>
       SHOWINGS.map(([prompt, shown]) =>
         questionCase(

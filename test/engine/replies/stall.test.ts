@@ -1,30 +1,33 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { checkReply } from "../../../src/engine/check-reply.ts";
 import { repairReply } from "../../../src/index.ts";
+import { toolboxFor } from "../../../src/state/config/profiles.ts";
+import { DEFAULT_SETTINGS } from "../../../src/state/config/settings.ts";
 import { ROOT, readLines } from "../../support/sandbox.ts";
 
 const check = (content, more = {}) => repairReply({ content, tools: [{ name: "read" }], ...more });
 
 test.for(readLines(join(ROOT, "test/cases/endings.jsonl")))("$id: stalled is $stalled", (reply) => {
   const ordinary = { status: "valid", calls: [], content: reply.content };
-  const nudge = { stalled: true, message: expect.stringMatching(/^\[tool-repair\] .*automatic.*approves nothing.*$/) };
+  const nudge = { stalled: true, message: expect.stringMatching(/^\[tool-repair\] .*Automatic.*approves nothing.*$/) };
   expect(repairReply(reply)).toMatchObject({ ...ordinary, ...(reply.stalled && nudge) });
   expect("stalled" in repairReply(reply)).toBe(reply.stalled);
   expect(repairReply({ ...reply, config: { disabledRules: ["stall"] } })).toEqual(ordinary);
 });
 
 test.for([
-  ["<|im_end|>", "was empty"],
-  ["\n<｜end▁of▁sentence｜>\n", "was empty"],
-  ["<think>Look at it.</think>\n\n", "only reasoning"],
-  ["<think>Look at it.", "only reasoning"],
-  ["Look at it.\n</think>", "only reasoning"],
-  ["<|channel>thought\nLook.<channel|><turn|>", "only reasoning"],
-  ["<|channel|>analysis<|message|>Look.<|end|><|start|>assistant<|channel|>final<|message|>", "only reasoning"],
+  ["<|im_end|>", "empty"],
+  ["\n<｜end▁of▁sentence｜>\n", "empty"],
+  ["<think>Look at it.</think>\n\n", "reasoning"],
+  ["<think>Look at it.", "reasoning"],
+  ["Look at it.\n</think>", "reasoning"],
+  ["<|channel>thought\nLook.<channel|><turn|>", "reasoning"],
+  ["<|channel|>analysis<|message|>Look.<|end|><|start|>assistant<|channel|>final<|message|>", "reasoning"],
   ["<think>a</think>Now the tests:<|im_end|>", "colon"],
-  ["</parameter>\n</function>\n</tool_call>", "was empty"],
-  ["\ufeff\u2060\u00ad\u200d", "was empty"],
-  ["<think>Look at it.</think>\u200b</tool_call>", "only reasoning"],
+  ["</parameter>\n</function>\n</tool_call>", "empty"],
+  ["\ufeff\u2060\u00ad\u200d", "empty"],
+  ["<think>Look at it.</think>\u200b</tool_call>", "reasoning"],
   ["_Next:_ ", "colon"],
   ["Let me check your config:", "colon"],
   ["Is it the cache?\n\nI will clear it first:", "colon"],
@@ -32,8 +35,9 @@ test.for([
   ["Now I run test:unit:", "colon"],
   ["Look at app.ts:12:", "colon"],
   ["Steps:\n\n    - first:", "colon"],
-])("%j is a stall", ([content, words]) => {
-  expect(check(content).message).toContain(words);
+])("%j is a stall", ([content, kind]) => {
+  const toolbox = toolboxFor(DEFAULT_SETTINGS, undefined, {}, { offered: ["read"], validatorsOf: () => undefined });
+  expect(checkReply({ content }, toolbox).stall).toBe(kind);
 });
 
 test.for([
@@ -75,7 +79,7 @@ test("a reply that used up the token limit is a stall only if it says nothing", 
     `So. ${"Let me check the file again. ".repeat(9)}Let m`,
     "!".repeat(400),
   ])
-    expect(cut(content)).toMatch(/token limit.*be brief\.$/);
+    expect(cut(content)).toMatch(/be brief/);
   const rows = Array.from({ length: 200 }, (_, row) => `| ${row} | passed |\n`).join("");
   for (const content of [rows, "The causes are:", `Title\n${"=".repeat(80)}`]) expect(cut(content)).toBeUndefined();
 });
