@@ -42,6 +42,27 @@ test.each([
     chunks(piece(0, "a", A), piece(0, "b", ""), piece(0, undefined, B)),
     [A, B],
   ],
+  [
+    "a new index for each piece",
+    chunks(
+      ...[
+        ["a", ""],
+        [undefined, '{"a"'],
+        [undefined, ":1}"],
+        ["b", ""],
+        [undefined, B],
+        [undefined, ""],
+      ].map(([id, text], at) => piece(at, id, text)),
+    ),
+    [A, B],
+  ],
+  [
+    "a second head on index 0, and its arguments on 1",
+    chunks(piece(0, "a", A), piece(0, "b", ""), piece(1, undefined, B)),
+    [A, B],
+  ],
+  ["the same, with the same arguments", chunks(piece(0, "a", A), piece(0, "b", ""), piece(1, undefined, A)), [A, A]],
+  ["a second call's arguments on index 0", chunks(piece(0, "a", A), piece(1, "b", ""), piece(0, undefined, B)), [A, B]],
   ["the id in every piece", chunks(piece(0, "a", '{"a"'), piece(0, "a", ":1}")), [A]],
   [
     "a new id in every piece",

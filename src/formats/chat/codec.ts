@@ -77,14 +77,21 @@ class ChatCalls {
   private readonly keys = new Set<BlockKey>();
   private nextKey = 0;
   private last: JoinedPieces | undefined;
+  private readonly calls: JoinedPieces[] = [];
+  /** A piece has come under an index that is not its call's, so later calls are numbered by us. */
+  private hasOddIndexes = false;
 
   read(raw: unknown): CallPart {
     const { arguments: text, irregular, opaque } = argumentsOf(raw);
     const piece = { id: textOf(dig(raw, "id")), tool: textOf(dig(raw, "function", "name")), text };
     const index = dig(raw, "index");
     const hasIndex = typeof index === "number";
-    const known = hasIndex ? this.byIndex.get(index) : (this.byId.get(piece.id ?? "") ?? this.last);
-    const continues = known !== undefined && !opensAnother(known, piece, hasIndex);
+    const indexed = hasIndex ? this.byIndex.get(index) : (this.byId.get(piece.id ?? "") ?? this.last);
+    const isAnonymous = piece.id === undefined && piece.tool === undefined && !opaque;
+    const known = isAnonymous ? this.callContinuedBy(text, indexed) : indexed;
+    this.hasOddIndexes ||= known !== indexed;
+    const startsArguments = known !== indexed && known?.possibleNextCall !== undefined && text.trim() !== "";
+    const continues = known !== undefined && !startsArguments && !opensAnother(known, piece, hasIndex);
     const call = continues ? known : this.open(piece, hasIndex ? index : undefined, known);
     this.last = call;
 
@@ -97,12 +104,25 @@ class ChatCalls {
     call.tool ??= piece.tool;
     call.text += kept;
     call.nesting.add(kept);
-    const isOdd = irregular || call.key !== index || hasOtherId || namedLate || kept !== text;
+    const isOdd = irregular || known !== indexed || call.key !== index || hasOtherId || namedLate || kept !== text;
     return { kind: "call", key: call.key, id: call.id, tool: call.tool, arguments: kept, irregular: isOdd, opaque };
   }
 
+  /**
+   * The call of a piece with no id and no name. Some gateways give each piece a new index, and others send a second
+   * call's head on index 0 and its arguments on 1. So the index counts only while its own call is unfinished.
+   */
+  private callContinuedBy(text: string, indexed: JoinedPieces | undefined): JoinedPieces | undefined {
+    const { last } = this;
+    if (!last || (indexed && !indexed.nesting.isClosed)) return indexed;
+    if (last.possibleNextCall) return last;
+    if (indexed && isPadding(indexed, text)) return indexed;
+    const unfinished = this.calls.findLast(({ nesting }) => !nesting.isClosed);
+    return unfinished ?? indexed ?? (text.trim() === "" || isPadding(last, text) ? last : undefined);
+  }
+
   private open({ id, tool }: Piece, index: number | undefined, before: JoinedPieces | undefined): JoinedPieces {
-    const key = index === undefined || this.keys.has(index) ? this.nextKey : index;
+    const key = index === undefined || this.hasOddIndexes || this.keys.has(index) ? this.nextKey : index;
     const call = {
       key,
       id: before?.possibleNextCall?.id ?? id,
@@ -110,6 +130,8 @@ class ChatCalls {
       text: "",
       nesting: new JsonNesting(),
     };
+    if (before) before.possibleNextCall = undefined;
+    this.calls.push(call);
     this.keys.add(key);
     this.nextKey = Math.max(this.nextKey, key + 1);
     if (index !== undefined) this.byIndex.set(index, call);

@@ -48,11 +48,28 @@ const moveDoneToEnd = (events) => {
 const listNothing = (events) =>
   events.map((event) => (event.response ? { ...event, response: { ...event.response, output: [] } } : event));
 
+/** `indexOf` gets a piece of a chat call, and how many pieces came before it. */
+const withIndexes = (indexOf) => (events) => {
+  let serial = 0;
+  const renumber = (name, value) =>
+    name === "tool_calls" ? value.map((piece) => ({ ...piece, index: indexOf(piece, serial++) })) : value;
+  return JSON.parse(JSON.stringify(events, renumber));
+};
+
 /** For each API its events, and the omissions. One is drawn from each row, or none. */
 const SERVERS = {
   chat: [
     openAiChat,
-    [{ "no ids": without("id") }, { "no indexes": without("index") }, { "no finish": without("finish_reason") }],
+    [
+      { "no ids": without("id") },
+      {
+        "no indexes": without("index"),
+        "a new index for each piece": withIndexes((_piece, serial) => serial),
+        "every head on index 0": withIndexes((piece) => (piece.function.name ? 0 : piece.index)),
+        "all arguments on index 0": withIndexes((piece) => (piece.function.name ? piece.index : 0)),
+      },
+      { "no finish": without("finish_reason") },
+    ],
   ],
   messages: [
     anthropicMessages,
@@ -109,5 +126,5 @@ test.each(Object.keys(SERVERS))("each call of a %s stream goes out once, whateve
     for (const calls of readings)
       expect(calls).toEqual(limits.map((_limit, at) => ["read_file", { path: `file${at}`, limit: 5 }]));
   };
-  await fc.assert(fc.asyncProperty(story, playOnce), { seed: 26, numRuns: api === "responses" ? 250 : 60 });
+  await fc.assert(fc.asyncProperty(story, playOnce), { seed: 26, numRuns: { responses: 250, chat: 120 }[api] ?? 60 });
 });
