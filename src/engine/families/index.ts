@@ -1,31 +1,45 @@
+import { cohere } from "./cohere.ts";
 import { deepseek } from "./deepseek.ts";
 import { type Family, type FamilyName, type ReasoningTags, randomId } from "./family.ts";
 import { functionGemma, gemma } from "./gemma.ts";
 import { glm } from "./glm.ts";
 import { harmony } from "./harmony.ts";
+import { hunyuan } from "./hunyuan.ts";
+import { inkling } from "./inkling.ts";
 import { kimi } from "./kimi.ts";
+import { lfm } from "./lfm.ts";
 import { llama } from "./llama.ts";
 import { mimo } from "./mimo.ts";
 import { minimax } from "./minimax.ts";
 import { mistral } from "./mistral.ts";
+import { muse } from "./muse.ts";
 import { qwen } from "./qwen.ts";
+import { qwen4 } from "./qwen4.ts";
+import { step3 } from "./step3.ts";
 
 /**
- * Grammars are tried in this order. Qwen comes after GLM and Llama, because its looser XML would also match the start
- * of their calls.
+ * Grammars are tried in this order. Qwen comes after GLM, Hunyuan and Llama, because its looser XML would also match
+ * the start of their calls. For the same reason Harmony comes after Muse.
  */
 export const FAMILIES: readonly Family[] = [
   glm,
+  hunyuan,
   deepseek,
   kimi,
   minimax,
+  muse,
   harmony,
   gemma,
   functionGemma,
   mistral,
   llama,
   qwen,
+  qwen4,
   mimo,
+  lfm,
+  cohere,
+  step3,
+  inkling,
 ];
 
 export const FAMILY_NAMES: readonly FamilyName[] = FAMILIES.map(({ name }) => name);

@@ -1,11 +1,11 @@
 import { callOfPairs, type Grammar } from "../replies/grammar.ts";
 import type { Family } from "./family.ts";
-import { qwen, qwenJson, qwenXml } from "./qwen.ts";
+import { holdsFieldTag, qwen, qwenJson, qwenXml } from "./qwen.ts";
 
 /** Qwen's tags with no line breaks between them, so one at the edge of a value belongs to the value. */
 const compactXml: Grammar = {
   tags: qwenXml.tags,
-  read: callOfPairs,
+  read: (call, fields) => (fields.some(holdsFieldTag) ? undefined : callOfPairs(call, fields)),
   isLikely: (tokens) => tokens.every(({ tag, start }, at) => tag.body === undefined || tokens[at - 1]?.end === start),
 };
 

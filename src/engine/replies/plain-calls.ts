@@ -8,13 +8,14 @@ import { bracketed, GAP, type Grammar, tag, WHOLE_CALL, type WrittenCall } from 
 /** The keys that common APIs and templates use for a call's name and its arguments. */
 export const NAME_KEYS: readonly string[] = ["name", "tool", "tool_name"];
 const ARGUMENT_KEYS: readonly string[] = ["arguments", "parameters", "input", "args"];
+const LABEL_KEYS: readonly string[] = ["id", "tool_call_id", "type"];
 const NAME_THEN_ARGUMENTS =
   /^\{\s*["']name["']\s*:\s*["']([^"'\\]*)["']\s*,\s*["'](?:arguments|parameters)["']\s*:\s*(\{.*\})\s*\}$/s;
 
-/** An object with further keys, beside `id` and `type`, is not read as a call, since their values would be lost. */
+/** An object with further keys, beside an id and a type, is not read as a call, since their values would be lost. */
 function readCall(node: JsonNode, withoutArguments: string | undefined): WrittenCall | undefined {
   if (node.kind !== "object") return undefined;
-  const members = node.members.filter(([key]) => key !== "id" && key !== "type");
+  const members = node.members.filter(([key]) => !LABEL_KEYS.includes(key));
   const [name, sent, inner] = [NAME_KEYS, ARGUMENT_KEYS, ["function"]].map(
     (keys) => members.find(([key]) => keys.includes(key))?.[1],
   );

@@ -12,6 +12,12 @@ const HEADER = "<|channel|>commentary to=functions.run";
 const k3 = (key) =>
   `<|open|>tools<|sep|><|open|>call tool="run" index="1"<|sep|><|open|>argument key="${key}" type="string"<|sep|>&amp;<|close|>argument<|sep|><|close|>call<|sep|><|close|>tools<|sep|>`;
 const compact = "<tool_call><function=write><parameter=text>\na\n</parameter></function></tool_call>";
+const byLines = (text) =>
+  `<tool_call>\n<function=write>\n<parameter=text>\n${text}\n</parameter>\n</function>\n</tool_call>`;
+const ABOUT_TAGS = "Put <parameter=a> and </parameter> around it.";
+const atem = (name) => `<atem:function_calls>\n<atem:invoke name="${name}">\n</atem:invoke>\n</atem:function_calls>`;
+const inkling = (header) =>
+  `<|message_model|>${header}<|content_invoke_tool_json|>{"name":"run","args":{}}<|end_message|>`;
 
 test.for([
   ["gpt-oss", `${HEADER}<|message|>{"a":1}<|call|>`, '{"a":1}'],
@@ -40,6 +46,16 @@ test.for([
   ["qwen3", compact, '{"text":"a"}'],
   ["local-model", compact, '{"text":"\\na\\n"}'],
   ["local-model", compact.replaceAll("><", ">\n<"), '{"text":"a"}'],
+  ["Qwen/Qwen4-27B", byLines(ABOUT_TAGS), JSON.stringify({ text: ABOUT_TAGS })],
+  ["qwen-4b", compact, '{"text":"a"}'],
+  ["hy4", "<tool_call>run<arg_key>a</arg_key><arg_value>b</arg_value></tool_call>", '{"a":"b"}'],
+  ["hy3", "Look.</think:opensource><tool_call:opensource>run<tool_sep:opensource></tool_call:opensource>", "{}"],
+  ["lfm2", "<|tool_call_start|>[run(from=true)]", '{"from":true}'],
+  ["command-a", 'Look.<|END_THINKING|><|START_ACTION|>[{"tool_name":"run"}]<|END_ACTION|><|END_OF_TURN_TOKEN|>', "{}"],
+  ["step3", '<steptml:invoke name="run"></steptml:invoke>', "{}"],
+  ["muse-glimmer", ` to=run.run<|message|>${atem("run.run")}<|eot|>`, "{}"],
+  ["muse-glimmer", ` to=self<|message|>Look.<|eom|><|start|>assistant to=run<|message|>${atem("run")}`, "{}"],
+  ["inkling", `<|content_thinking|>Look.<|end_message|>${inkling("run")}<|content_model_end_sampling|>`, "{}"],
 ])("%s means one call by %j", ([model, content, text]) => {
   const { calls, confirm } = check(model, content);
   expect([calls.map((call) => call.arguments), confirm]).toEqual([[text], undefined]);
@@ -62,6 +78,15 @@ test.for([
     "llama-4",
     `<|python_start|>[run(${inside})]<|python_end|>`,
   ]),
+  ["qwen3", byLines(ABOUT_TAGS)],
+  ["local-model", byLines("a </parameter> b")],
+  ["qwen4", byLines("a\n<parameter=b>\nc")],
+  ["qwen4", "<tool_call><function=write><parameter=text>a</parameter></function></tool_call>"],
+  ["lfm2", "<|tool_call_start|>[run(a=b)]<|tool_call_end|>"],
+  ["command-a", '<|START_ACTION|>[{"tool_name":"run","parameters":{"a":"cut o'],
+  ["step-3.5-flash", '<steptml:invoke name="run"></steptml:invoke>'],
+  ["muse-glimmer", ` to=user<|message|>${atem("run")}<|eot|>`],
+  ["inkling", inkling("write")],
 ])("%s is asked about %j", ([model, content]) => {
   expect(check(model, content)).toMatchObject({ status: "rejected", calls: [] });
 });
@@ -86,6 +111,10 @@ test.for([
   [undefined, /^call[a-z\d]{20}$/],
 ])("an id for %s is one that its provider takes back", ([model, shape]) => {
   expect(freshCallId(model, "grep", 7)).toMatch(shape);
+});
+
+test("a word that only holds a family's name does not tell it", () => {
+  expect(["amuse-7b", "museum", "coherent", "twinkling", "why3", "selfmade"].filter(namesKnownFamily)).toEqual([]);
 });
 
 test("only a family's name tells it", () => {

@@ -81,7 +81,8 @@ function stream(text, sizes) {
   return { shown, held: holdback.flush() };
 }
 
-const OUTER_CLOSER = /^\n?(?:\]<\]minimax\[>\[)?(?:<[^<>]*(?:call|tools)[^<>]*>|<\|close\|>tools<\|sep\|>)$/;
+const OUTER_CLOSER =
+  /^\n?(?:\]<\]minimax\[>\[)?(?:<[^<>]*(?:call|tools)[^<>]*>|<\|close\|>tools<\|sep\|>|<\|(?:END_ACTION|end_message)\|>|<｜tool_call_end｜>\n<｜tool_calls_end｜>)$/;
 const valuesOf = (outcome) =>
   outcome.calls.map(({ tool, arguments: text }) => ({ name: tool, value: JSON.parse(text) }));
 
@@ -163,7 +164,11 @@ describe.for(Object.entries(TEMPLATES))("%s", ([, [model, print]]) => {
     ["in the rest of a quotation's paragraph", `> It\nprinted:\n${block}`],
     ["before a made-up result", `${block}\nThe file is saved.`],
     ["after prose that follows a call", `${block}\nThen:\n${block}`],
-    ["after a call that lost its start", `${block.slice(block.indexOf("write")).replaceAll("```", "")}${block}`],
+    // Inkling's call is whole without the name in its header.
+    [
+      "after a call that lost its start",
+      `${block.slice(block.search(/write(?!<\|content)/)).replaceAll("```", "")}${block}`,
+    ],
   ])("the model is asked about a block %s", ([, content]) => {
     expect(check(content)).toMatchObject({ status: "rejected", calls: [], content });
   });

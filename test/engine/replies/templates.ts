@@ -59,6 +59,16 @@ function literal(value) {
 
 const keywords = (value) => each(Object.entries(value), ([key, inner]) => `${key}=${literal(inner)}`, ", ");
 
+const hunyuan = (suffix, separator) => (calls) => {
+  const element = (name, inside) => `<${name}${suffix}>${inside}</${name}${suffix}>`;
+  const field = (key, inner) => `${element("arg_key", key)}\n${element("arg_value", bare(inner))}\n`;
+  const call = ({ name, value }) => `${element("tool_call", `${name}${separator}\n${pairs(value, field)}`)}\n`;
+  return element("tool_calls", `\n${each(calls, call)}`);
+};
+
+const invoke = (prefix, { name, value }) =>
+  `<${prefix}:invoke name="${name}">\n${pairs(value, (key, inner) => `<${prefix}:parameter name="${key}">${bare(inner)}</${prefix}:parameter>\n`)}</${prefix}:invoke>`;
+
 /** Calls with no tag. */
 export const BARE = {
   JSON: (calls) => each(calls, ({ name, value }) => JSON.stringify({ name, parameters: value }), "; "),
@@ -177,5 +187,40 @@ export const TEMPLATES = {
     "llama3.1:8b",
     (calls) => each(calls, ({ name, value }) => `<function=${name}>${JSON.stringify(value)}</function>`),
   ],
+  Hy3: ["tencent/Hy3", hunyuan(":opensource", "<tool_sep:opensource>")],
+  "Hy3's preview": ["hunyuan-3-preview", hunyuan("", "<tool_sep>")],
+  Hy4: ["hy4", hunyuan("", "")],
+  LFM2: ["LFM2-8B-A1B", (calls) => `<|tool_call_start|>${BARE["Python list"](calls)}<|tool_call_end|>`],
+  "LFM2's JSON": ["lfm2.5", (calls) => `<|tool_call_start|>${BARE["JSON list"](calls)}<|tool_call_end|>`],
+  Cohere: [
+    "command-a-plus",
+    (calls) =>
+      `<|START_ACTION|>${JSON.stringify(calls.map(({ name, value }, at) => ({ tool_call_id: `${at}`, tool_name: name, parameters: value })))}<|END_ACTION|>`,
+  ],
+  "Step 3": [
+    "stepfun-ai/step3",
+    (calls) =>
+      `<｜tool_calls_begin｜>\n${each(calls, (call) => `<｜tool_call_begin｜>function<｜tool_sep｜>${invoke("steptml", call)}<｜tool_call_end｜>\n`)}<｜tool_calls_end｜>`,
+  ],
+  Muse: [
+    "muse-glimmer",
+    (calls) =>
+      each(
+        calls,
+        (call) =>
+          `<|start|>assistant to=${call.name}<|message|><atem:function_calls>\n${invoke("atem", call)}\n</atem:function_calls>`,
+        "<|eom|>",
+      ),
+  ],
+  Inkling: [
+    "inkling",
+    (calls) =>
+      each(
+        calls,
+        ({ name, value }) =>
+          `<|message_model|>${name}<|content_invoke_tool_json|>${JSON.stringify({ name, args: value })}<|end_message|>`,
+      ),
+  ],
+  "Qwen 4": ["Qwen/Qwen4-27B", (calls) => TEMPLATES["Qwen XML"][1](calls)],
   "Llama's Python list": ["Llama-4-Scout", (calls) => `<|python_start|>${BARE["Python list"](calls)}`],
 };

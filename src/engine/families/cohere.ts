@@ -1,0 +1,24 @@
+import { bracketed, GAP, type Grammar, tag, WHOLE_CALL } from "../replies/grammar.ts";
+import { readJsonCalls } from "../replies/plain-calls.ts";
+import { type Family, token } from "./family.ts";
+
+const OPENER = token("START_ACTION");
+const CLOSER = token("END_ACTION");
+
+/** One JSON list, whose items have `tool_call_id`, `tool_name` and `parameters`. */
+const actions: Grammar = {
+  tags: () => [tag(WHOLE_CALL, `${OPENER}${GAP}(?=[[{])`, bracketed("json", CLOSER)), tag(["close"], CLOSER)],
+  read: ({ body }) => readJsonCalls(body),
+};
+
+export const cohere: Family = {
+  name: "cohere",
+  models: ["cohere", "command-a", "command-r"],
+  lookalikes: "cohere[a-z]|command-[ar][a-z]",
+  markers: `${OPENER}|${CLOSER}`,
+  clues: ["_ACTION|>"],
+  callMarkup: ["START_ACTION"],
+  grammars: [actions],
+  framing: token("START_TEXT", "END_TEXT", "END_OF_TURN_TOKEN"),
+  reasoningTags: { open: token("START_THINKING"), close: token("END_THINKING") },
+};

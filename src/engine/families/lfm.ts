@@ -1,0 +1,27 @@
+import { bracketed, GAP, type Grammar, tag, WHOLE_CALL } from "../replies/grammar.ts";
+import { PYTHON_LIST, readJsonCalls, readPythonCalls } from "../replies/plain-calls.ts";
+import { type Family, token } from "./family.ts";
+
+const OPENER = token("tool_call_start");
+const CLOSER = token("tool_call_end");
+
+/** A Python list of calls, or JSON if the system prompt asks for that. */
+const list: Grammar = {
+  tags: () => [
+    tag(WHOLE_CALL, `${OPENER}${GAP}(?=${PYTHON_LIST})`, bracketed("python", CLOSER)),
+    tag(WHOLE_CALL, String.raw`${OPENER}${GAP}(?=(?:\[${GAP})?\{)`, bracketed("json", CLOSER)),
+    tag(["close"], CLOSER),
+  ],
+  read: ({ body }) => readJsonCalls(body) ?? readPythonCalls(body),
+};
+
+/** Liquid's LFM2. */
+export const lfm: Family = {
+  name: "lfm",
+  models: ["lfm"],
+  lookalikes: "[a-z]lfm",
+  markers: `${OPENER}|${CLOSER}`,
+  clues: ["<|tool_call_"],
+  callMarkup: ["tool_call_start"],
+  grammars: [list],
+};
