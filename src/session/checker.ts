@@ -9,7 +9,6 @@ import { type Call, isFault, type JsonSchema, type Outcome } from "../engine/typ
 import { routeOf, toolboxFor } from "../state/config/profiles.ts";
 import type { FoundSchema } from "../state/schemas/lookup.ts";
 import type { CallReport, ModelSource } from "../state/telemetry/recorder.ts";
-import { canonicalText, tryParse, unlessThrown } from "../util/values.ts";
 import { rulesOf } from "./modes.ts";
 import type { OfferedTool, Ports, Turn } from "./turn.ts";
 
@@ -28,16 +27,6 @@ export interface ResolvedTools {
   schemaOf(tool: string): FoundSchema | undefined;
   /** Whether the host's logs were read to their end. */
   isCurrent: boolean;
-}
-
-/** Numbers that parsing would round, so that two of them could become one. */
-const LONG_NUMBER = /\d[\d.]{15,}|\d[eE][+-]?\d{3,}/g;
-
-/** The same text for a call and its repeat, whatever the order of keys or the spacing. */
-export function identityOf({ tool, arguments: text }: Call): string {
-  const value = tryParse(text);
-  const canonical = value === undefined ? undefined : unlessThrown(() => canonicalText(value));
-  return `${tool}\n${canonical === undefined ? text : `${canonical} ${text.match(LONG_NUMBER)}`}`;
 }
 
 export async function resolveTools(turn: Turn, ports: Ports, called?: string): Promise<ResolvedTools> {

@@ -1,6 +1,7 @@
 // Decides whether a checked call passes, is rewritten or is blocked.
 
 import { asksForDryRun } from "../engine/fields.ts";
+import { identityOf } from "../engine/identity.ts";
 import { pointerKeys } from "../engine/json/tree.ts";
 import { ruleNamed } from "../engine/rules/index.ts";
 import {
@@ -15,7 +16,7 @@ import {
 import { flagFor, routeOf } from "../state/config/profiles.ts";
 import { type Store, writeAndVerify } from "../state/store.ts";
 import { isObjectWithFields } from "../util/values.ts";
-import { type CheckedCall, identityOf } from "./checker.ts";
+import type { CheckedCall } from "./checker.ts";
 import type { CallDecision } from "./decision.ts";
 import { rulesOf } from "./modes.ts";
 import { noteOnRepairs, repairNotice, wordBlock } from "./notes.ts";

@@ -1,6 +1,7 @@
 // Handles a reply that has no real call: calls sent as text are run or asked about, and a stall is nudged.
 // docs/leaked-calls.md has the rules for calls sent as text as a table.
 import { checkReply, type Leak, type ReplyOutcome } from "../engine/check-reply.ts";
+import { identityOf } from "../engine/identity.ts";
 import { questionNote } from "../engine/notes.ts";
 import { isEcho, mayBeEcho } from "../engine/replies/echo.ts";
 import type { Toolbox } from "../engine/toolbox.ts";
@@ -8,7 +9,7 @@ import type { Reply } from "../engine/types.ts";
 import type { Settings } from "../state/config/settings.ts";
 import { isThirdTime, type Store } from "../state/store.ts";
 import type { Recorder } from "../state/telemetry/recorder.ts";
-import { type CheckedCall, identityOf, type ResolvedTools, resolveTools } from "./checker.ts";
+import { type CheckedCall, type ResolvedTools, resolveTools } from "./checker.ts";
 import type { Decision, ReplyDecision } from "./decision.ts";
 import { MAX_NUDGES, MAX_RETRIES, rulesOf } from "./modes.ts";
 import { REPLY_NOTICES } from "./notes.ts";

@@ -1,5 +1,6 @@
 // What follows from a call's result: a note on the call's fault, and its place in a loop.
 
+import { identityOf } from "../engine/identity.ts";
 import { loopNote, wordNote } from "../engine/notes.ts";
 import { loopIn, withCall, withoutTimings } from "../engine/rules/loop.ts";
 import type { Call } from "../engine/types.ts";
@@ -8,7 +9,7 @@ import type { Settings } from "../state/config/settings.ts";
 import type { Store } from "../state/store.ts";
 import type { ModelSource, Recorder } from "../state/telemetry/recorder.ts";
 import { own } from "../util/values.ts";
-import { type CheckedCall, identityOf } from "./checker.ts";
+import type { CheckedCall } from "./checker.ts";
 import { problemsLeft } from "./decide.ts";
 import { rulesOf } from "./modes.ts";
 import { noteOnFault, noteOnSuccess, wasBlockedByUs } from "./notes.ts";

@@ -1,12 +1,13 @@
 // The one pipeline of all entries: check a call or reply, decide, record, and follow what comes of it.
 
 import type { ReplyOutcome } from "../engine/check-reply.ts";
+import { identityOf } from "../engine/identity.ts";
 import type { Call, Reply } from "../engine/types.ts";
 import { isIgnored } from "../state/config/profiles.ts";
 import { MemoryStore } from "../state/store.ts";
 import type { ModelSource } from "../state/telemetry/recorder.ts";
 import { RecentMap } from "../util/recent-map.ts";
-import { type CheckedCall, check, identityOf } from "./checker.ts";
+import { type CheckedCall, check } from "./checker.ts";
 import { decide } from "./decide.ts";
 import type { CallDecision, ReplyDecision } from "./decision.ts";
 import { checkAgainstFiles, followFiles } from "./edits/index.ts";

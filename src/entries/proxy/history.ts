@@ -1,6 +1,7 @@
 // Helpers for a request's history: who wrote each entry, which call a result answers, and hashes to recognise it by.
+
+import { identityOf } from "../../engine/identity.ts";
 import type { CallEntry, HistoryEntry } from "../../formats/format.ts";
-import { identityOf } from "../../session/checker.ts";
 import { contentText } from "../../util/values.ts";
 
 /** The hash of a call, or of a history up to one of its entries. */

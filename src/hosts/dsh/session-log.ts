@@ -1,7 +1,8 @@
 // Reads DSH's session log. Behind a bridge it is the only source of schemas, raw arguments and earlier results.
+
+import { identityOf } from "../../engine/identity.ts";
 import { MAX_PAYLOAD_BYTES } from "../../engine/limits.ts";
 import type { Call } from "../../engine/types.ts";
-import { identityOf } from "../../session/checker.ts";
 import { wasBlockedByUs } from "../../session/notes.ts";
 import type { LogFacts } from "../../state/schemas/session-log.ts";
 import { schemasOfTools } from "../../state/schemas/tool-lists.ts";
