@@ -7,7 +7,7 @@ from .delivery import on_pre_tool_call, on_tool_execution, report_refused_calls
 from .dummy_call import with_notes_as_messages
 from .engine import engine
 from .replies import keep_sent_arguments, read_reply
-from .reply_check import ReplyCheck
+from .reply_check import ReplyCheck, response_for_error
 from .request import Request
 from .tool_repair import is_disabled
 
@@ -20,7 +20,14 @@ def on_llm_execution(request: dict[str, Any], next_call: Callable[[Any], Any], *
         parsed = Request(request, context)
         report_refused_calls(origin["session"], parsed.results)
         request = with_notes_as_messages(request)
-    response = next_call(request)
+    try:
+        response = next_call(request)
+    except Exception as error:
+        with engine.reporting_errors(origin, "reply"):
+            is_chat = context.get("api_mode") == "chat_completions"
+            if parsed and parsed.schemas and is_chat and (response := response_for_error(parsed, error)):
+                return response
+        raise
     with engine.reporting_errors(origin, "reply"):
         if parsed and parsed.schemas and (reply := read_reply(response)) and not reply.has_failed:
             ReplyCheck(parsed, reply, response).run()

@@ -3,12 +3,13 @@
 import json
 import re
 import sys
+from types import SimpleNamespace
 from typing import Any
 
 from .delivery import keep_decision
 from .dummy_call import dummy_arguments
 from .engine import engine
-from .replies import Call, Reply
+from .replies import Call, ChatReply, Reply
 from .request import WRAPPER, Request
 from .tool_repair import parse_object
 
@@ -31,7 +32,7 @@ class ReplyCheck:
         if self._reply.calls:
             self._check_calls()
         elif self._reply.has_finished:
-            self._check_text()
+            self.check_text()
 
     def _ask(self, **fields: Any) -> Decision:
         served = {"servedModel": "model", "servedBy": "provider"}
@@ -92,7 +93,7 @@ class ReplyCheck:
         may_help = (self._token_limit() or ASSUMED_TOKEN_LIMIT) <= self._tokens_used() < HIGHEST_TOKEN_LIMIT
         return may_help and any(each["action"] == "blocked" for each in decisions)
 
-    def _check_text(self) -> None:
+    def check_text(self, **fields: Any) -> None:
         reply, request = self._reply, self._request
         answer = self._ask(
             **request.tools_for(),
@@ -103,6 +104,7 @@ class ReplyCheck:
             instructions=request.instructions(),
             usedIds=list(self._used_ids),
             resumes=[] if reply.cut_off and INLINE_REASONING.search(reply.content) else None,
+            **fields,
         )
         if answer.get("action") == "rewritten":
             reply.set_text(answer["content"], answer.get("reasoning"))
@@ -132,3 +134,17 @@ class ReplyCheck:
         """A tool to name in a call that will be blocked anyway."""
         offered = self._request.schemas
         return next(tool for tool in (preferred, "read_file", *offered) if tool in offered)
+
+
+def response_for_error(request: Request, error: Exception) -> Any:
+    """The chat response that takes the place of an error, if the server could not parse the model's call. Else None."""
+    # Hermes wraps the SDK's exception on its way through the middleware.
+    cause = getattr(error, "original", error)
+    body = getattr(cause, "body", None)
+    if not isinstance(body, dict | str):
+        return None
+    message = SimpleNamespace(role="assistant", content="", tool_calls=None)
+    choice = SimpleNamespace(index=0, message=message, finish_reason="stop")
+    response = SimpleNamespace(id="tool-repair", model=request.fields["model"], choices=[choice], usage=None)
+    ReplyCheck(request, ChatReply(response), response).check_text(serverError=body)
+    return response if message.tool_calls else None

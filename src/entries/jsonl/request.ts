@@ -1,4 +1,5 @@
 // Parses and checks one line of `tool-repair repair`. docs/commands.md lists every key that is read here.
+import { readParseError } from "../../engine/parse-errors.ts";
 import type { JsonSchema, ParseError } from "../../engine/types.ts";
 import { checkConfig, type Settings } from "../../state/config/settings.ts";
 import { readSchema, readTools } from "../../state/schemas/tool-lists.ts";
@@ -35,8 +36,12 @@ function schemaOf(value: unknown): JsonSchema | undefined {
 
 const textsOf = (value: unknown): string[] | undefined => (Array.isArray(value) ? value.map(String) : undefined);
 
-function parseErrorOf(value: unknown): ParseError | undefined {
-  return isRecord(value) ? { rawCall: textOf(value.rawCall), fault: textOf(value.fault) } : undefined;
+/** A plugin that does not have the table of known errors sends the server's error as it came. */
+function parseErrorOf({ parseError, serverError }: Record<string, unknown>): ParseError | undefined {
+  if (isRecord(parseError)) return { rawCall: textOf(parseError.rawCall), fault: textOf(parseError.fault) };
+  const known = readParseError(serverError);
+  if (serverError && !known) throw new Error('"serverError" is not about the model\'s call');
+  return known;
 }
 
 /** The keys that count only in a line with a `host`. */
@@ -90,7 +95,7 @@ export function parseRequest(line: string): CheckedRequest {
       content,
       reasoning: textOf(fields.reasoning),
       cutOff,
-      parseError: parseErrorOf(fields.parseError),
+      parseError: parseErrorOf(fields),
       shown: fields.shown === true,
       history: textsOf(fields.history),
       instructions: textsOf(fields.instructions),

@@ -5,7 +5,7 @@ import { call } from "../support/faults.ts";
 import { NOTES } from "../support/notes.ts";
 import { errorsWithCall, errorsWithoutCall, OLLAMA_V1 } from "../support/parse-errors.ts";
 
-parseErrors.appliesTo = ({ host, via }) => via === "proxy" || ["dsh", "pi", "opencode", "kilo"].includes(host);
+parseErrors.appliesTo = ({ host, via }) => via === "proxy" || (via === "plugin" && host !== "claude-code");
 
 export function parseErrors({ dialect, host, title }, scene) {
   const { "groq-event": groqEvent, ...withCall } = errorsWithCall(dialect.mcp);
@@ -13,6 +13,9 @@ export function parseErrors({ dialect, host, title }, scene) {
   // Of an error within a stream, pi keeps only the message.
   (host === "pi" ? withoutCall : withCall)["groq-event"] = groqEvent;
   if (!/Claude Code|Codex|Anthropic/.test(title)) withoutCall["ollama-v1"] = OLLAMA_V1;
+  // Once text has come, Hermes keeps an error from its plugins.
+  for (const errors of host === "hermes" ? [withCall, withoutCall] : [])
+    for (const label of Object.keys(errors)) if (errors[label].text) delete errors[label];
   const labels = [...Object.keys(withCall), ...Object.keys(withoutCall)];
   const toldAfter = [];
 
