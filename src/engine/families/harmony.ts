@@ -2,17 +2,24 @@ import { bracketed, GAP, type Grammar, tag, WHOLE_CALL, WORD } from "../replies/
 import { type Family, token } from "./family.ts";
 
 const START = `${token("start")}assistant`;
-const CHANNEL = `(?:${token("channel")}(?:commentary|analysis))?`;
+const CHANNEL = `${token("channel")}(?:commentary|analysis)`;
+const ANY_CHANNEL = `(?:${CHANNEL})?`;
 const CONTENT_TYPE = `(?:${token("constrain")})? ?[a-z]{0,16} ?`;
 /** The template puts the recipient before the channel, and the model mostly puts it after. */
-const HEADER = `(?:${START})?${CHANNEL} ?to=(?:functions\\.)?(?<tool>${WORD}) ?${CHANNEL} ?${CONTENT_TYPE}${token("message")}`;
+const header = (before: string, after: string, namespace = String.raw`(?:functions\.)?`): string =>
+  `(?:${START})?${before} ?to=${namespace}(?<tool>${WORD}) ?${after} ?${CONTENT_TYPE}${token("message")}`;
 /** This token stops generation, so most servers leave it out. */
 const CALL_END = token("call");
 
+const RAW_BODY = { until: CALL_END, isComplete: (text: string) => /\n\*\*\* End Patch\s*$/.test(text) };
+
 const messages: Grammar = {
   tags: () => [
-    tag(WHOLE_CALL, String.raw`${HEADER}${GAP}(?=\{)`, bracketed("json", CALL_END)),
-    tag(WHOLE_CALL, HEADER, { until: CALL_END, isComplete: (text) => /\n\*\*\* End Patch\s*$/.test(text) }),
+    tag(WHOLE_CALL, String.raw`${header(ANY_CHANNEL, ANY_CHANNEL)}${GAP}(?=\{)`, bracketed("json", CALL_END)),
+    // With neither a channel nor the namespace, plain text is Muse's answer `to=user`.
+    tag(WHOLE_CALL, header(ANY_CHANNEL, ANY_CHANNEL, String.raw`functions\.`), RAW_BODY),
+    tag(WHOLE_CALL, header(CHANNEL, ANY_CHANNEL), RAW_BODY),
+    tag(WHOLE_CALL, header("", CHANNEL), RAW_BODY),
     tag([], CALL_END),
   ],
   read: ({ groups, body }) => [{ tool: groups.tool ?? "", arguments: body, isRaw: !body.startsWith("{") }],

@@ -99,6 +99,11 @@ test.for([
   expect(check(model, content)).toMatchObject({ status: "repaired", confirm: true });
 });
 
+test("Muse's answer to the user is no call", () => {
+  const content = " to=self<|message|>Hm.<|eom|><|start|>assistant to=user<|message|>Done.<|eot|>";
+  expect(check("muse-glimmer", content)).toMatchObject({ status: "valid", calls: [] });
+});
+
 test("what Harmony says to the user before a call is prose", () => {
   const content = `<|channel|>commentary<|message|>Like so:<|end|><|start|>assistant${HEADER}<|message|>{}`;
   expect(check("gpt-oss", content)).toMatchObject({ status: "repaired", confirm: true });
