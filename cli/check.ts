@@ -120,7 +120,7 @@ export async function check(options: CheckOptions): Promise<void> {
   }
   const input = await readInput(options.file);
   const { payload } = input;
-  if (input.calls.length === 0 && input.reply === undefined) return;
+  if (input.calls.length === 0 && !input.isStop) return;
   const dialect = await detectDialect(input, HOOK_DIALECTS, options.host);
   if (dialect.isLeftToPlugin?.(payload)) return;
 

@@ -33,7 +33,7 @@ export class StoredSession extends Session {
     const recorder = new Recorder(host?.name ?? "", id, options.writeTelemetry);
     super({ host, validatorsFor, store, recorder, files: files ?? undefined });
     this.recorder = recorder;
-    this.lookup = new SchemaLookup(host, schemaFolder, folder?.path);
+    this.lookup = new SchemaLookup(host, schemaFolder, folder?.path, () => folder?.isWritable() ?? true);
     this.folder = folder;
   }
 

@@ -3,6 +3,8 @@ import { BUN_VARIABLES } from "../state/config/environment.ts";
 import type { Mode } from "../state/config/settings.ts";
 import type { PluginWiring } from "./wiring.ts";
 
+export type Assignments = [sh: string, powerShell: string];
+
 const SH_BLANKS = BUN_VARIABLES.map((name) => `${name}= `).join("");
 const POWERSHELL_BLANKS = `${BUN_VARIABLES.map((name) => `$env:${name}=`).join("")}''; `;
 
@@ -52,22 +54,26 @@ function findAndRunInPowerShell(args: string): string {
   ].join("; ");
 }
 
-/** For a host that runs hooks in sh. */
-export function hookCommand(binary: string, host: string, mode: Mode | undefined): string {
-  return `${SH_BLANKS}${shellQuote(binary)} ${checkArguments(host, mode)}`;
+/** What sets a variable for the command that follows, in sh and in PowerShell. */
+export function assignments(name: string, value: string): Assignments {
+  return [`${name}=${shellQuote(value)} `, `$env:${name}=${powerShellQuote(value)}; `];
 }
 
 /**
  * For a host that runs hooks in sh or in PowerShell, whichever it has. An entry with `args` would need no shell, but
  * could not blank Bun's variables, and older hosts would run it without its arguments.
  */
-export function twoShellHookCommand({ binary, mode }: PluginWiring, host: string): string {
+export function twoShellHookCommand(
+  { binary, mode }: PluginWiring,
+  host: string,
+  [inSh, inPowerShell]: Assignments = ["", ""],
+): string {
   const args = checkArguments(host, mode);
   const [sh, powerShell] =
     binary === undefined
       ? [findAndRunInSh(args), findAndRunInPowerShell(args)]
       : [`${SH_BLANKS}exec ${shellQuote(binary)} ${args}`, `& ${powerShellQuote(binary)} ${args}`];
-  return SH_PART_OPENS + sh + SH_PART_CLOSES + POWERSHELL_BLANKS + powerShell;
+  return SH_PART_OPENS + inSh + sh + SH_PART_CLOSES + inPowerShell + POWERSHELL_BLANKS + powerShell;
 }
 
 export function isOurCommand(command: string): boolean {

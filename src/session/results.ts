@@ -72,7 +72,7 @@ export function followLoop(
   const loop = counts && !isIgnored(settings, call.tool) ? loopIn(steps) : undefined;
   const route = routeOf(origin.provider, source.model);
   if (!loop || policyFor(settings, call.tool, route).disabledRules.has("loop")) return undefined;
-  const isNoted = rulesOf(settings).assists && !isTold;
+  const isNoted = rulesOf(settings).assists && !isTold && !(loop.length === 1 && host?.remindsOfRepeats);
   const action = isNoted ? "noted" : "passed";
   recorder?.addEvent({ event: "loop", tool: call.tool, ...loop, action }, source, settings);
   return isNoted ? loopNote(loop) : undefined;

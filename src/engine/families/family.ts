@@ -32,6 +32,8 @@ export interface Family {
   reasoningTags?: ReasoningTags;
   /** Makes a call's id, if the family's providers accept only ids of a certain form. */
   callId?(tool: string, index: number): string;
+  /** Its servers refuse a conversation in which a user message comes straight after a tool's result. */
+  refusesUserAfterTool?: true;
 }
 
 export interface ReasoningTags {

@@ -28,4 +28,5 @@ export const mistral: Family = {
   framing: "</s>",
   reasoningTags: { open: String.raw`\[THINK\]`, close: String.raw`\[/THINK\]` },
   callId: () => randomId(9),
+  refusesUserAfterTool: true,
 };

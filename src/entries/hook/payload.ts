@@ -1,9 +1,10 @@
 // Reads a command hook's payload, and tells which host sent it.
-import type { Call } from "../../engine/types.ts";
+import type { Call, Reply } from "../../engine/types.ts";
 import type { HostTools } from "../../session/turn.ts";
 import { hasTooManyValues, TOO_MANY_VALUES } from "../../util/json-size.ts";
 import { itemSources, sourceAt } from "../../util/json-source.ts";
 import { isRecord, listOf, own, textOf, tryParse } from "../../util/values.ts";
+import type { Recall, Step } from "./history.ts";
 
 export type Payload = Readonly<Record<string, unknown>>;
 
@@ -12,6 +13,8 @@ export interface HookCall extends Call {
   input: unknown;
   /** The tool's result or error, in the events that have one. */
   response: unknown;
+  /** The arguments that the tool is given, where the host reads the model's text in its own way. */
+  runsWith?: string;
 }
 
 /** How one host runs `check` as a command hook. The payloads of all hosts are variants of Claude Code's. */
@@ -28,8 +31,10 @@ export interface HookDialect extends HostTools {
   hearsNotesBeforeCall: boolean;
   /** Whether it shows the person a `systemMessage`. */
   showsNotices?: boolean;
-  /** Whether its Stop hook is given the reply, and can send the model back. */
-  hearsStop?: boolean;
+  /** For a Stop hook: the reply that ends the turn, if the model can be sent back after it. */
+  replyOf?(payload: Payload): Reply | undefined | Promise<Reply | undefined>;
+  /** The current model, for a host that sends our notes as user messages. Not every server accepts those everywhere. */
+  modelOf?(payload: Payload): Promise<string | undefined>;
   /** Set where the payload's `model` is only a label. The model that the log names is then preferred. */
   labelsModel?: boolean;
   /** The host's logs of this session, the most specific first. */
@@ -44,8 +49,8 @@ export interface HookDialect extends HostTools {
   followsBatches?: boolean;
   /** Whether the model has been sent this call's result. True where the session's log cannot tell. */
   hasSeenResult?(callId: string, payload: Payload): Promise<boolean>;
-  /** For a hook that can store nothing: how often the session's log shows that the model saw this same call blocked. */
-  timesBlocked?(call: Call, payload: Payload): Promise<number>;
+  /** For a hook that can store nothing: the session's latest steps, from its log, unless they cannot matter. */
+  recall?(payload: Payload, wanted: Recall): Promise<Step[] | undefined>;
 }
 
 const CALL_EVENTS = ["PreToolUse", "PostToolUse", "PostToolUseFailure"];
@@ -56,8 +61,8 @@ export interface HookInput {
   event: string;
   /** Empty for an event that is not about tool calls. */
   calls: HookCall[];
-  /** The text of the reply that ends the turn, for an event that has one. */
-  reply?: string | undefined;
+  /** Whether the event is the end of the model's turn. */
+  isStop?: boolean;
 }
 
 /** `source` is the JSON text of `entry`. */
@@ -93,8 +98,7 @@ export async function parsePayload(text: string): Promise<HookInput> {
     const sources = itemSources(text, "tool_calls");
     return { payload, event, calls: listOf(payload.tool_calls).map((entry, at) => callOf(entry, sources[at] ?? "")) };
   }
-  const reply = STOP_EVENTS.includes(event) ? textOf(payload.last_assistant_message) : undefined;
-  return { payload, event, calls: [], reply };
+  return { payload, event, calls: [], isStop: STOP_EVENTS.includes(event) };
 }
 
 /** `named` is the value of `--host`. As a last resort, the host whose bundled schemas have the tool is chosen. */

@@ -1,10 +1,11 @@
 // Makes a turn from a hook's payload, asks the session, and writes its decision as the hook's answer.
 
+import { familiesOf } from "../../engine/families/index.ts";
 import { ruleNamed } from "../../engine/rules/index.ts";
 import type { RuleName } from "../../engine/types.ts";
 import type { CheckedCall } from "../../session/checker.ts";
 import type { Decision } from "../../session/decision.ts";
-import type { Tools, Turn } from "../../session/turn.ts";
+import type { ToolResult, Tools, Turn } from "../../session/turn.ts";
 import { isIgnored } from "../../state/config/profiles.ts";
 import type { Settings } from "../../state/config/settings.ts";
 import { contentText, textOf } from "../../util/values.ts";
@@ -25,13 +26,13 @@ export interface HookRun extends HookInput {
 /** There is no way to say `allow` here: that would skip the user's permission prompt. */
 function answerText(
   { action, note, notice }: Decision,
-  { event, reply, dialect, payload }: HookRun,
+  { event, isStop, dialect, payload }: HookRun,
   input?: string,
 ): string | undefined {
   // A payload that was typed by hand has no session, and nobody to notify.
   const systemMessage = dialect.showsNotices && payload.session_id !== undefined ? notice : undefined;
   if (note === undefined && input === undefined && systemMessage === undefined) return undefined;
-  if (reply !== undefined) return JSON.stringify({ decision: note && "block", reason: note, systemMessage });
+  if (isStop) return JSON.stringify({ decision: note && "block", reason: note, systemMessage });
   const said =
     action === "blocked" ? { permissionDecision: "deny", permissionDecisionReason: note } : { additionalContext: note };
   const fields = JSON.stringify({ hookEventName: event, ...said });
@@ -70,25 +71,43 @@ function turnOf(run: HookRun, logPaths: string[], suggestsNames: boolean, isVali
       canApply: (rules, repaired) => dialect.canRewrite && fitsInAnswer(rules, repaired),
       canBlock: () => true,
       // Questions and nudges that cannot be counted would never end.
-      canAsk: () => session.isPersistent(),
+      canAsk: () => session.remembers(),
       reportsResults: true,
     },
   };
 }
 
-async function answerReply(content: string, run: HookRun, logPaths: string[]): Promise<string | undefined> {
-  const { session, dialect } = run;
-  if (!dialect.hearsStop) return undefined;
-  const decision = await session.onReply({ content }, turnOf(run, logPaths, true));
-  // A hook that can store nothing never nudges, so it must not say that it has given up.
-  return decision.notice && !session.isPersistent() ? undefined : answerText(decision, run);
+/** Whether the host would send our note as a user message, which the model's server refuses straight after a result. */
+async function refusesNoteAfterResult({ dialect, payload, session }: HookRun, logPaths: string[]): Promise<boolean> {
+  if (!dialect.modelOf) return false;
+  const model = (await dialect.modelOf(payload)) ?? (await session.lookup.read(logPaths)).model;
+  return familiesOf(model).some(({ refusesUserAfterTool }) => refusesUserAfterTool);
+}
+
+async function answerReply(run: HookRun, logPaths: string[]): Promise<string | undefined> {
+  const { session, dialect, payload } = run;
+  const reply = await dialect.replyOf?.(payload);
+  if (!reply) return undefined;
+  // A host may leave a reply with no text out of the conversation, and our note would then follow the last result.
+  if (reply.content.trim() === "" && (await refusesNoteAfterResult(run, logPaths))) return undefined;
+  const decision = await session.atStop(reply, turnOf(run, logPaths, true));
+  // A hook that remembers nothing never nudges, so it must not say that it has given up.
+  return decision.notice && !session.remembers() ? undefined : answerText(decision, run);
+}
+
+/**
+ * The answer that adds a note to a result without a message of its own. It marks the result as an error, so a call that
+ * succeeded goes without its note.
+ */
+function answerInResult(note: string, { text, failed }: ToolResult): string | undefined {
+  return failed ? JSON.stringify({ decision: "block", reason: `${text}\n\n${note}` }) : undefined;
 }
 
 /** Returns the JSON text for stdout, if there is anything to say, and the calls that were checked. */
 export async function runHook(run: HookRun): Promise<{ answer: string | undefined; calls: CheckedCall[] }> {
   const { event, payload, session, dialect, settings } = run;
   const logPaths = await dialect.logPaths(payload);
-  if (run.reply !== undefined) return { answer: await answerReply(run.reply, run, logPaths), calls: [] };
+  if (run.isStop) return { answer: await answerReply(run, logPaths), calls: [] };
 
   const isBatch = event === "PostToolBatch";
   const calls: CheckedCall[] = [];
@@ -112,6 +131,7 @@ export async function runHook(run: HookRun): Promise<{ answer: string | undefine
     const result = { text, failed, refused, tolerated: isValidated && isBatch && !refused, isStatusCertain: !isBatch };
     const { note, checked } = await session.afterRun(call, result, isBatch ? "batch" : "after", turn);
     if (isShown) calls.push(checked);
+    if (note && (await refusesNoteAfterResult(run, logPaths))) return { answer: answerInResult(note, result), calls };
     if (note && JSON.stringify(notes + note).length < MAX_CONTEXT) notes += notes ? `\n\n${note}` : note;
   }
   return { answer: answerText({ action: "passed", note: notes || undefined }, run), calls };

@@ -2,20 +2,22 @@
 // This file takes a call through the session at each stage, so that it is counted once and no note is given twice.
 
 import { wordNote } from "../../engine/notes.ts";
-import { type Call, isFault } from "../../engine/types.ts";
-import { type CheckedCall, check } from "../../session/checker.ts";
+import { type Call, isFault, type Reply, safeRepairs } from "../../engine/types.ts";
+import { type CheckedCall, check, identityOf } from "../../session/checker.ts";
 import { blocksDue, countBlock } from "../../session/decide.ts";
+import { fileUseOf } from "../../session/edits/file-use.ts";
 import { explainByFiles } from "../../session/edits/index.ts";
 import { rulesOf } from "../../session/modes.ts";
 import { joinNotes, wasBlockedByUs } from "../../session/notes.ts";
 import { noteOnResult, type ResultReason, reasonForNote } from "../../session/results.ts";
-import type { CheckedDecision } from "../../session/session.ts";
+import type { CheckedDecision, CheckedReplyDecision } from "../../session/session.ts";
 import type { ToolResult, Turn, TurnContext } from "../../session/turn.ts";
 import { isIgnored } from "../../state/config/profiles.ts";
 import { type Action, STAGES, type Stage, type TelemetryRecord } from "../../state/telemetry/record.ts";
 import { textOf } from "../../util/values.ts";
 import { type SessionOptions, StoredSession } from "../stored-session.ts";
-import type { HookDialect, Payload } from "./payload.ts";
+import { type Recall, replay, type Step, textsReadIn, timesBlocked } from "./history.ts";
+import type { HookCall, HookDialect, Payload } from "./payload.ts";
 
 /** What one hook process leaves in the store for the next about a faulty call. It holds no argument. */
 interface HookRecord {
@@ -27,7 +29,13 @@ interface HookRecord {
 const recordKey = ({ tool, id }: Call): string => `call ${tool}\n${id}`;
 const batchKey = ({ ids }: TurnContext): string => `batches ${ids.agent}`;
 
+function repairedIdentityOf({ call, outcome }: CheckedCall): string {
+  return identityOf({ tool: call.tool, arguments: (safeRepairs(outcome) ?? call).arguments });
+}
+
 export class HookSession extends StoredSession {
+  private hasReplayed = false;
+
   constructor(
     private readonly dialect: HookDialect,
     private readonly payload: Payload,
@@ -38,13 +46,27 @@ export class HookSession extends StoredSession {
   }
 
   /** False where the state folder cannot be written, as in DSH's sandbox, so that nothing outlasts this process. */
-  isPersistent(): boolean {
+  private isPersistent(): boolean {
     return this.folder?.isWritable() ?? true;
   }
 
+  /** Whether the session knows what came before, from its store or from the host's log. */
+  remembers(): boolean {
+    return this.hasReplayed || this.isPersistent();
+  }
+
+  /** For Stop. */
+  async atStop(reply: Reply, turn: Turn): Promise<CheckedReplyDecision> {
+    const steps = await this.dialect.recall?.(this.payload, { kind: "reply" });
+    if (!steps) return this.onReply(reply, turn);
+    if (!this.isPersistent()) await this.replay(steps, { kind: "reply" }, turn);
+    return this.onReply(reply, { ...turn, history: () => textsReadIn(steps) });
+  }
+
   /** For PreToolUse. */
-  async beforeRun(call: Call, turn: Turn): Promise<CheckedDecision> {
+  async beforeRun(call: HookCall, turn: Turn): Promise<CheckedDecision> {
     const { settings } = turn;
+    if (this.isEdit(call, turn)) await this.recall({ kind: "files" }, turn);
     const { decision, toRecord } = await this.decide(await this.check(call, turn), turn);
     const { action, checked } = decision;
     // Providers reuse call ids, so this clears what was left for an earlier call with the same one.
@@ -62,12 +84,14 @@ export class HookSession extends StoredSession {
 
   /** For the events that show a result. Returns the note to add to it. */
   async afterRun(
-    call: Call,
+    call: HookCall,
     result: ToolResult,
     stage: Stage,
     turn: Turn,
   ): Promise<{ note: string | undefined; checked: CheckedCall }> {
     const bySchema = await this.check(call, turn);
+    if (!wasBlockedByUs(result.text))
+      await this.recall(result.failed && this.isEdit(call, turn) ? { kind: "files" } : { kind: "loop", call }, turn);
     // Claude Code refuses a missing file, or an edit that misses, before it asks any hook.
     const byFiles = await explainByFiles(bySchema, result, turn, this.ports);
     const checked = byFiles ?? bySchema;
@@ -76,15 +100,37 @@ export class HookSession extends StoredSession {
     this.endRetries(checked, turn);
 
     // Two events may show the same result, and the session must follow it only once.
-    const isFollowed = (stage === "batch") === (this.dialect.followsBatches === true) && this.isPersistent();
+    const isFollowed = (stage === "batch") === (this.dialect.followsBatches === true) && this.remembers();
     if (!isFollowed) return { note: onFault, checked };
     if (stage === "batch") this.ports.store.write(batchKey(turn), { count: this.batchCount(turn) + 1 });
     return { note: joinNotes(onFault, this.follow(call, result, checked, turn)), checked };
   }
 
-  /** Outside `assist`, a hook only reports on a call that has no schema, even if it is cut off. */
-  private check(call: Call, turn: Turn): Promise<CheckedCall> {
-    return check(call, turn, this.ports, rulesOf(turn.settings).assists);
+  private isEdit(call: Call, { settings }: Turn): boolean {
+    return fileUseOf(call, settings, this.dialect.builtIns)?.tool.action === "edit";
+  }
+
+  /** Where nothing is stored, fills the session from the host's log. */
+  private async recall(wanted: Recall, turn: Turn): Promise<void> {
+    const steps = this.dialect.recall && !this.isPersistent() && (await this.dialect.recall(this.payload, wanted));
+    if (steps) await this.replay(steps, wanted, turn);
+  }
+
+  private replay(steps: readonly Step[], wanted: Recall, turn: Turn): Promise<void> {
+    this.hasReplayed = true;
+    return replay(steps, wanted, this.ports, turn);
+  }
+
+  private async check(call: HookCall, turn: Turn): Promise<CheckedCall> {
+    // Outside `assist`, a hook only reports on a call that has no schema, even if it is cut off.
+    const checkText = (text: string): Promise<CheckedCall> =>
+      check({ ...call, arguments: text }, turn, this.ports, rulesOf(turn.settings).assists);
+    const asSent = await checkText(call.arguments);
+    if (call.runsWith === undefined || call.runsWith === call.arguments || !isFault(asSent.outcome.status))
+      return asSent;
+    // If the host has mended the text just as we would, the call works without us and must not be blocked for it.
+    const asRun = await checkText(call.runsWith);
+    return repairedIdentityOf(asRun) === repairedIdentityOf(asSent) ? asRun : asSent;
   }
 
   private notesSuspectsEarly({ settings }: Turn): boolean {
@@ -144,9 +190,12 @@ export class HookSession extends StoredSession {
 
   private async countBlock(call: Call, due: number, turn: TurnContext): Promise<number> {
     const { dialect, payload } = this;
-    // With no store, the host's log has to show a repeat. With no log either, every call is taken for a repeat.
-    if (rulesOf(turn.settings).blocks === "harmful" && !this.isPersistent())
-      return (await dialect.timesBlocked?.(call, payload).catch(() => 1)) ?? 1;
+    if (!this.isPersistent()) {
+      const steps = await dialect.recall?.(payload, { kind: "blocks" });
+      if (steps) return timesBlocked(call, steps);
+      // With no store and no log, a block could never be lifted, so every call is taken for a repeat.
+      if (rulesOf(turn.settings).blocks === "harmful") return 1;
+    }
     // A payload names no reply, but a new one follows each batch of results. Not every host reports batches.
     const reply = `${turn.ids.prompt} ${this.batchCount(turn)}`;
     const hasSeenResult = async (id: string): Promise<boolean> =>

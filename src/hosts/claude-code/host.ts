@@ -93,7 +93,10 @@ export const claudeCode: Host & HookDialect = {
   isLeftToPlugin: (payload) =>
     typeof payload.session_id === "string" && payload.session_id === process.env.TOOL_REPAIR_MOD,
   showsNotices: true,
-  hearsStop: true,
+  replyOf({ last_assistant_message: text }) {
+    const content = textOf(text);
+    return content === undefined ? undefined : { content };
+  },
   followsBatches: true,
   canRewrite: true,
   hearsNotesBeforeCall: true,

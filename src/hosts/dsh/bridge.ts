@@ -3,7 +3,7 @@
 import { existsSync, realpathSync, writeFileSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { shellQuote } from "../../install/hook-command.ts";
+import { type Assignments, assignments } from "../../install/hook-command.ts";
 import { embeddedFile } from "../../install/plugin-files.ts";
 import { tryReadText } from "../../install/user-files.ts";
 import { dig, listOf, textOf, tryParse } from "../../util/values.ts";
@@ -99,9 +99,9 @@ export function resolveBridge(bridge: string, profile: string | undefined): stri
   return entry;
 }
 
-/** What a hook's command must start with, because DSH takes every `DSH_*` variable out of a hook's environment. */
-export function homeAssignment(): string {
-  return dshHome() === usualHome() ? "" : `DSH_HOME=${shellQuote(dshHome())} `;
+/** What a hook's command must set, because DSH takes every `DSH_*` variable out of a hook's environment. */
+export function homeAssignments(): Assignments {
+  return dshHome() === usualHome() ? ["", ""] : assignments("DSH_HOME", dshHome());
 }
 
 function isUsualRoot(root: string): boolean {
@@ -122,7 +122,7 @@ export function checkFindsLog(entry: string, commands: readonly string[], profil
     throw new Error(`this bridge sends no log path, and the logs are in ${root}, not in ${sessionsFolder()}`);
   if (dshHome() !== usualHome() && !commands.every((command) => command.includes("DSH_HOME=")))
     throw new Error(
-      `this bridge sends no log path and DSH hides DSH_HOME from hooks, so each command must start with ${homeAssignment().trim()}`,
+      `this bridge sends no log path and DSH hides DSH_HOME from hooks, so each command must start with ${homeAssignments()[process.platform === "win32" ? 1 : 0].trim()}`,
     );
 }
 

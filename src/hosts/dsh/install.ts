@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { installedBinary } from "../../install/binary.ts";
-import { hookCommand, modeOf } from "../../install/hook-command.ts";
+import { modeOf, twoShellHookCommand } from "../../install/hook-command.ts";
 import { hooksObject, hooksText, inspectHooks, installedHooks } from "../../install/hook-settings.ts";
 import { DUMMY_KEY, MODEL } from "../../install/live/scripted-model.ts";
 import { inspectPlugin, installRemedy, pluginScript, pluginWiring } from "../../install/plugin-files.ts";
@@ -28,14 +28,14 @@ import {
   checkActivates,
   checkFindsLog,
   entryOf,
-  homeAssignment,
+  homeAssignments,
   resolveBridge,
 } from "./bridge.ts";
 import { layerFolder, patchPath, profileNames } from "./folders.ts";
 import { insertedRows, moduleOf, parsePatches, patchedRow, patchSettings, rowNameFor } from "./patch-file.ts";
 
 const ROW_ID = "tool-repair";
-export const BRIDGE_EVENTS = ["PreToolUse", "PostToolUse"];
+export const BRIDGE_EVENTS = ["PreToolUse", "PostToolUse", "Stop"];
 /** DSH creates these on first use. */
 const SHIPPED_PROFILES = ["web", "headless"];
 const REMEDY = installRemedy("dsh");
@@ -163,7 +163,9 @@ const program: HostProgram = {
     const folder = join(home, ".dsh");
     const hooksPath = join(folder, "hooks.json");
     // With the user's DSH_HOME, a hook would look for this session's log among theirs.
-    const hooks = hooksText(registration, (command) => command.replace(homeAssignment(), ""));
+    const hooks = hooksText(registration, (command) =>
+      homeAssignments().reduce((rest, assignment) => rest.replace(assignment, ""), command),
+    );
     const model = { id: "agent-default-model", config: { provider: "deepseek-official", model: MODEL } };
     const patches = registration ? [{ insert: sandboxRows(registration, hooksPath) }, model] : [model];
     return {
@@ -196,7 +198,8 @@ export const dshWiring: Wiring = {
         files: { [plugin]: pluginScript("dsh", pluginWiring(options)) },
         addEntries: addRow({ name: rowNameFor(plugin) }),
       };
-    const command = homeAssignment() + hookCommand(installedBinary(), bridge === "codex" ? "dsh-codex" : "dsh", mode);
+    const dialect = bridge === "codex" ? "dsh-codex" : "dsh";
+    const command = twoShellHookCommand({ binary: installedBinary(), mode }, dialect, homeAssignments());
     return {
       files: { [hooks]: `${JSON.stringify({ hooks: hooksObject(BRIDGE_EVENTS, command) }, null, 2)}\n` },
       addEntries: addRow({ name: rowNameFor(resolveBridge(bridge, profile)), config: { configPath: hooks } }),

@@ -18,12 +18,13 @@ class SessionReplay implements Replay {
   readonly facts: LogFacts = { tools: new Map() };
   private header: unknown;
   private hasSeedEnded = false;
-  private stream = new LoggedStream();
+  private readonly stream = new LoggedStream();
 
   constructor(private readonly timeline: Timeline) {}
 
   read(event: unknown): void {
     learnFromEvent(event, this.facts);
+    this.stream.read(event);
     const result = resultIn(event);
     if (result) this.timeline.answer(result.id, result.content, result.isError);
     const data = dig(event, "data");
@@ -34,17 +35,7 @@ class SessionReplay implements Replay {
       case "session/end-seed":
         this.hasSeedEnded ||= dig(data, "inherited") === true;
         break;
-      case "step/start":
-        this.stream = new LoggedStream();
-        break;
-      case "assistant/chunk":
-        this.stream.add(dig(data, "chunk", "type"), dig(data, "chunk"));
-        break;
-      case "tool-call-chunks":
-        this.stream.add("tool-call-chunks", data);
-        break;
       case "assistant/message":
-        this.readEmbeddedStream(dig(data, "stream"));
         if (!this.isInherited(event)) this.readReply(event);
         break;
       case "user/message":
@@ -66,14 +57,6 @@ class SessionReplay implements Replay {
       return Number(dig(event, "seq")) < Number(dig(this.header, "seedLength"));
     // A fork of a fork inherits a marker too, but what follows that one is older than the session.
     return !this.hasSeedEnded || Number(dig(event, "time")) < Number(dig(this.header, "createdAt"));
-  }
-
-  /** From version 2 the chunks are inside the message that they made. */
-  private readEmbeddedStream(records: unknown): void {
-    if (!Array.isArray(records)) return;
-    this.stream = new LoggedStream();
-    for (const chunk of records.map((record) => dig(record, "chunk") ?? record))
-      this.stream.add(dig(chunk, "type"), chunk);
   }
 
   private originOf(event: unknown): LogOrigin {

@@ -1,13 +1,7 @@
 // Reads DSH's session log. Behind a bridge it is the only source of schemas, raw arguments and earlier results.
-
-import { identityOf } from "../../engine/identity.ts";
-import { MAX_PAYLOAD_BYTES } from "../../engine/limits.ts";
-import type { Call } from "../../engine/types.ts";
-import { wasBlockedByUs } from "../../session/notes.ts";
 import type { LogFacts } from "../../state/schemas/session-log.ts";
 import { schemasOfTools } from "../../state/schemas/tool-lists.ts";
-import { linesWith, readLogChunks } from "../../util/log-chunks.ts";
-import { bytesIn } from "../../util/read.ts";
+import { linesWith } from "../../util/log-chunks.ts";
 import { dig, listOf, textOf, tryParse } from "../../util/values.ts";
 
 export function learnFromEvent(event: unknown, facts: LogFacts): void {
@@ -37,106 +31,29 @@ export function resultIn(event: unknown): LoggedResult | undefined {
   return { id: dig(message, "source", "callId"), content: dig(result, "content"), isError: dig(result, "isError") };
 }
 
-/** How much of the log's end is read, in growing steps. The call is among the last events, but may itself be large. */
-const TAIL_BYTES = [8 * 1024, 64 * 1024, 1024 * 1024, MAX_PAYLOAD_BYTES];
-
-function callsInEvent(event: unknown): unknown[] {
-  const data = dig(event, "data");
-  if (dig(event, "type") === "assistant/message") return listOf(dig(data, "message", "content"));
-  return dig(event, "type") === "tool/call" ? [data] : [];
-}
-
-/**
- * The raw arguments of a call, from the end of the session log. Some providers use an id again, so before the call
- * runs, a logged one that already has its result is an earlier call.
- */
-export async function findLoggedArguments(
-  path: string,
-  id: string,
-  tool: string,
-  hasNotRun: boolean,
-): Promise<string | undefined> {
-  const size = bytesIn(path);
-  for (const tail of hasNotRun ? TAIL_BYTES.slice(0, -1) : TAIL_BYTES) {
-    let found: string | undefined;
-    let answered = false;
-    for await (const { lines } of readLogChunks(path, Math.max(0, size - tail), size)) {
-      for (const line of linesWith(lines, JSON.stringify(id))) {
-        const event = tryParse(line);
-        answered ||= resultIn(event)?.id === id;
-        const call = callsInEvent(event).find(
-          (each) => (dig(each, "callId") ?? dig(each, "id")) === id && dig(each, "name") === tool,
-        );
-        const text = dig(call, "arguments");
-        if (typeof text === "string") [found, answered] = [text, false];
-      }
-    }
-    if (found !== undefined) return hasNotRun && answered ? undefined : found;
-    if (tail >= size) break;
-  }
-  return undefined;
-}
-
-/** A model repeats a blocked call within a few steps, in each of which the log holds the call's text several times. */
-async function recentEvents(path: string, callLength: number): Promise<unknown[]> {
-  const size = bytesIn(path);
-  const events: unknown[] = [];
-  for await (const { lines } of readLogChunks(path, Math.max(0, size - 256 * 1024 - 32 * callLength), size))
-    for (const line of linesWith(lines))
-      if (/"(?:tool\/|step\/start|assistant\/message)/.test(line)) events.push(tryParse(line));
-  return events;
-}
-
-/** The events that the model has been told of: all but those of a step whose calls are still being run. */
-function eventsShownToModel(events: unknown[]): unknown[] {
-  const start = events.findLastIndex((event) => dig(event, "type") === "step/start");
-  const step = events.slice(start + 1);
-  const reply = step.find((event) => dig(event, "type") === "assistant/message");
-  const calls = callsInEvent(reply).filter((block) => dig(block, "type") === "tool-call");
-  return start < 0 || (reply && step.filter(resultIn).length >= calls.length) ? events : events.slice(0, start);
-}
-
-export async function hasSeenResult(path: string, callId: string): Promise<boolean> {
-  const events = await recentEvents(path, 0);
-  const seen = eventsShownToModel(events);
-  return (
-    seen === events ||
-    seen.some((event) => resultIn(event)?.id === callId || dig(event, "data", "subCallId") === callId)
-  );
-}
-
-/** How often the end of the session's log shows that the model saw this same call blocked. */
-export async function countBlocks(path: string, call: Call): Promise<number> {
-  const identity = identityOf(call);
-  const isSame = (tool: unknown, text: unknown): boolean =>
-    tool === call.tool && identityOf({ tool, arguments: String(text || "{}") }) === identity;
-  const isOurBlock = (content: unknown): boolean => wasBlockedByUs(dig(listOf(content)[0], "text"));
-  const unanswered = new Set<unknown>();
-  let count = 0;
-  for (const event of eventsShownToModel(await recentEvents(path, call.arguments.length))) {
-    const [type, data, result] = [dig(event, "type"), dig(event, "data"), resultIn(event)];
-    if (type === "tool/call" && isSame(dig(data, "name"), dig(data, "arguments"))) unanswered.add(dig(data, "callId"));
-    if (result && unanswered.delete(result.id) && isOurBlock(result.content)) count++;
-    // A call that a program makes in Code Mode is logged with its result, in one event.
-    const isFromCode = type === "tool/code-dispatch" || type === "tool/ptc-dispatch";
-    if (
-      isFromCode &&
-      isOurBlock(dig(data, "content")) &&
-      isSame(dig(data, "name"), JSON.stringify(dig(data, "arguments")))
-    )
-      count++;
-  }
-  return count;
-}
-
 /** What the log shows of one response's stream. It holds a call's text as sent, before any adapter or plugin changed it. */
 export class LoggedStream {
   /** DSH's word for why the response ended. */
   finish: unknown;
   private readonly calls = new Map<unknown, { id: unknown; text: string }>();
 
+  /** Takes any event of the log, and keeps what it says about the latest response. */
+  read(event: unknown): void {
+    const [type, data] = [dig(event, "type"), dig(event, "data")];
+    if (type === "assistant/chunk") this.add(dig(data, "chunk", "type"), dig(data, "chunk"));
+    if (type === "tool-call-chunks") this.add(type, data);
+    // From version 2 the chunks are inside the message that they made.
+    const embedded = type === "assistant/message" ? dig(data, "stream") : undefined;
+    if (type === "step/start" || Array.isArray(embedded)) {
+      this.calls.clear();
+      this.finish = undefined;
+    }
+    for (const chunk of listOf(embedded).map((record) => dig(record, "chunk") ?? record))
+      this.add(dig(chunk, "type"), chunk);
+  }
+
   /** Takes a chunk, or a run of deltas that the log has packed into one record. */
-  add(type: unknown, chunk: unknown): void {
+  private add(type: unknown, chunk: unknown): void {
     const index = dig(chunk, "index");
     switch (type) {
       case "block-start":

@@ -48,6 +48,7 @@ export class SchemaLookup {
     private readonly namedFolder: string | undefined,
     /** Where the logs' indexes are kept, if anywhere. */
     private readonly indexFolder: string | undefined,
+    private readonly canSaveIndex = (): boolean => true,
   ) {}
 
   /** A log with no index is read only as far as the schema of `called`. */
@@ -87,7 +88,8 @@ export class SchemaLookup {
   private find(tool: string, logged: JsonSchema | undefined): FoundSchema | undefined {
     const named = this.namedFolder === undefined ? undefined : readNamedSchema(this.namedFolder, tool);
     if (named) return { schema: named.schema, origin: "--schemas", path: named.path };
-    if (logged !== undefined) return { schema: logged, origin: "session log" };
+    const hasGap = [...this.logs.values()].some((log) => log.hasGap);
+    if (logged !== undefined) return { schema: logged, origin: "session log", ...(hasGap && { isUnconfirmed: true }) };
     const cached = readCachedSchema(tool, this.host?.catalog);
     if (cached) return { schema: cached.schema, origin: "cache", path: cached.path, isUnconfirmed: true };
     const schema = own(this.bundled ?? {}, tool);
@@ -96,7 +98,7 @@ export class SchemaLookup {
 
   private logAt(path: string, learn: LearnFromLines): SessionLog {
     const indexPath = this.indexFolder && indexPathOf(this.indexFolder, path);
-    const log = this.logs.get(path) ?? new SessionLog(path, learn, indexPath);
+    const log = this.logs.get(path) ?? new SessionLog(path, learn, indexPath, this.canSaveIndex);
     this.logs.set(path, log);
     return log;
   }

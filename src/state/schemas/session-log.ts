@@ -74,11 +74,15 @@ function printIndex(log: string, { offset, model, provider, toolLines }: LogInde
 const NO_INDEX: LogIndex = { offset: 0, model: undefined, provider: undefined, toolLines: "\n" };
 /** Reading this much again costs less than saving the index does. */
 const UNSAVED_BYTES = 64 * 1024;
+/** Where no index can be saved, only this much is read at each end of a log. Hosts log their tools when they change. */
+const BYTES_AT_EACH_END = 1024 * 1024;
 
 /** What one session log says about tools and the model. It follows the log as it grows. */
 export class SessionLog {
   /** `facts.tools` holds only the tools found since the index was last saved. */
   readonly facts: LogFacts;
+  /** The middle of the log was not read, so a schema from it may be out of date. */
+  hasGap = false;
   private index: LogIndex;
   private offset: number;
 
@@ -86,6 +90,7 @@ export class SessionLog {
     private readonly path: string,
     private readonly learn: LearnFromLines,
     private readonly indexPath: string | undefined,
+    private readonly canSaveIndex: () => boolean,
   ) {
     this.index = (indexPath && bytesIn(path) > 0 ? readIndex(indexPath, path) : undefined) ?? NO_INDEX;
     this.facts = { tools: new Map(), model: this.index.model, provider: this.index.provider };
@@ -114,6 +119,12 @@ export class SessionLog {
         this.offset = resumeAt;
         if (position < size && this.index === NO_INDEX && until !== undefined && this.facts.tools.has(until))
           return false;
+        const lastPart = size - BYTES_AT_EACH_END;
+        if (position > BYTES_AT_EACH_END && position < lastPart && !this.canSaveIndex()) {
+          this.hasGap = true;
+          this.offset = lastPart;
+          return await this.catchUp(until);
+        }
       }
     } catch {
       // If the log cannot be read, the cached and bundled schemas are used.

@@ -1,0 +1,139 @@
+// The payloads of the two bridges through which DSH runs command hooks. They show neither the model's reply nor a call's
+// text as it was sent, and DSH's sandbox lets a hook store nothing. The session's log makes up for all three.
+import type { Call } from "../../engine/types.ts";
+import type { Recall, Step } from "../../entries/hook/history.ts";
+import type { HookCall, HookDialect, Payload } from "../../entries/hook/payload.ts";
+import { identityOf } from "../../session/checker.ts";
+import { MAX_RETRIES } from "../../session/modes.ts";
+import type { HostTools } from "../../session/turn.ts";
+import { canonicalText, contentText, dig, own, textOf, tryParse } from "../../util/values.ts";
+import { findSessionLog } from "./folders.ts";
+import { currentStep, type DshCall, type DshStep, REMEMBERED_BYTES, readSteps, readTail } from "./steps.ts";
+import { BUILT_INS } from "./tools.ts";
+
+const LOG_PATH = /(?:^|[\\/])session(?:\.v\d+)?\.jsonl$|\.jsonl\.zstd$/;
+const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
+/** Somewhat more than the period of the timer on which DSH writes its log. */
+const FLUSH_MILLISECONDS = 300;
+/** A model repeats a blocked call within a few steps. */
+const RECENT_BYTES = 256 * 1024;
+/** The longest cycle that gets a note, and the call that is running. */
+const CALLS_IN_A_CYCLE = 9;
+
+/** Bridges after 0.1.0-rc.8 send no path. */
+function logOf({ transcript_path: path, session_id: id }: Payload): string | undefined {
+  const session = textOf(id);
+  return textOf(path) ?? (session && findSessionLog(session));
+}
+
+export const isRefusal = (response: string): boolean => /^Error: (?:invalid arguments|unknown tool)/.test(response);
+const onlyReads = ({ tool }: Call): boolean => own(BUILT_INS, tool)?.readsOnly === true;
+const isRunningCalls = ({ calls }: Step): boolean => calls.some(({ result }) => !result);
+
+/** Finds a payload's call in the log. A call that only reads is not held up for it: a fault there can do no harm. */
+async function findCall(call: HookCall, payload: Payload, event: string): Promise<DshCall | undefined> {
+  const log = logOf(payload);
+  if (!log) return undefined;
+  const mayWait = !onlyReads(call) || isRefusal(contentText(call.response));
+  const callsIn = ({ calls }: DshStep): DshCall[] =>
+    calls.filter(({ id, tool }) => id === call.id && tool === call.tool);
+  // A call from a Code Mode program is in no reply, so the wait is for the reply and not for the call.
+  let matches = callsIn(await currentStep(log, (step) => !mayWait || isRunningCalls(step)));
+  if (matches.length > 1) {
+    // Some providers give the calls of a reply one id. Only the results, which may not be logged yet, tell them apart.
+    if (!mayWait) return undefined;
+    await Bun.sleep(FLUSH_MILLISECONDS);
+    matches = callsIn(await currentStep(log, () => true));
+  }
+  return matches.find(({ result }) => !result) ?? (event === "PreToolUse" ? undefined : matches.at(-1));
+}
+
+function asLogged(call: HookCall, { arguments: text, runsWith }: DshCall): HookCall {
+  return { ...call, arguments: text, runsWith };
+}
+
+/** Whether the call is among the last few. Only then can it complete a cycle. */
+async function isRepeat(log: string, call: Call): Promise<boolean> {
+  const latestCalls = (steps: Step[]): Step["calls"] => steps.flatMap(({ calls }) => calls).slice(-CALLS_IN_A_CYCLE);
+  const steps = await readSteps(
+    log,
+    (read, bytes) => latestCalls(read).length === CALLS_IN_A_CYCLE || bytes >= REMEMBERED_BYTES,
+  );
+  // The calls of the current reply that have yet to run must not push the earlier ones out.
+  const past = latestCalls(steps.map((step) => ({ ...step, calls: step.calls.filter(({ result }) => result) })));
+  const identity = identityOf(call);
+  return past.some((each) => each.tool === call.tool && identityOf(each) === identity);
+}
+
+async function recall(payload: Payload, wanted: Recall): Promise<Step[] | undefined> {
+  const log = logOf(payload);
+  if (!log) return undefined;
+  if (wanted.kind === "loop") {
+    if (!(await isRepeat(log, wanted.call))) return undefined;
+    // The results of the reply's earlier calls may not be logged yet.
+    await currentStep(log, ({ calls }) => {
+      const at = calls.findIndex(({ id, result }) => id === wanted.call.id && !result);
+      return at < 0 || calls.slice(0, at).every(({ result }) => result);
+    });
+  }
+  if (wanted.kind !== "reply") return readTail(log, REMEMBERED_BYTES);
+  // However long the last replies are, all that may have been sent back in a row must be counted.
+  return readSteps(log, (steps, bytes) => bytes >= REMEMBERED_BYTES && steps.length > MAX_RETRIES + 1);
+}
+
+export function bridgesOf(host: HostTools): HookDialect[] {
+  const claudeCodeBridge: HookDialect = {
+    ...host,
+    // DSH retries an empty reply without asking the Stop hook, so any stall that the hook sees ends the turn.
+    resumes: [],
+    remindsOfRepeats: true,
+    // Without a log path, the tool's name decides: Claude Code's built-ins start with a capital, and DSH's do not.
+    recognises: ({ transcript_path: log, tool_name: tool }) =>
+      log === "" ? !/^[A-Z]/.test(String(tool)) : LOG_PATH.test(textOf(log) ?? ""),
+    canRewrite: false,
+    hearsNotesBeforeCall: false,
+    logPaths: (payload) => [logOf(payload) ?? []].flat(),
+    isRefusal,
+    recall,
+    async restore(call, payload, event) {
+      if (event === "PreToolUse" && onlyReads(call)) return call;
+      const logged = await findCall(call, payload, event);
+      const isSame = logged && canonicalText(tryParse(logged.runsWith)) === canonicalText(call.input);
+      return isSame ? asLogged(call, logged) : call;
+    },
+    async replyOf(payload) {
+      const log = logOf(payload);
+      const step = log ? await currentStep(log, ({ reply }) => reply !== undefined) : undefined;
+      // Once a reply has hit the token limit, DSH ends the turn after the next one, even if that makes calls.
+      return step?.calls.length === 0 && !step.reply?.cutOff ? step.reply : undefined;
+    },
+    async modelOf(payload) {
+      const log = logOf(payload);
+      return log && (await currentStep(log, ({ reply }) => reply !== undefined)).model;
+    },
+    async hasSeenResult(callId, payload) {
+      const log = logOf(payload);
+      if (!log) return true;
+      const steps = await readTail(log, RECENT_BYTES);
+      const step = steps.pop() as DshStep;
+      const isOver = !step.hasStart || (step.reply !== undefined && !isRunningCalls(step));
+      return isOver || steps.some(({ calls }) => calls.some(({ id }) => id === callId));
+    },
+  };
+
+  /** It reduces every input to `{command}`, so the payload's own arguments are never checked. */
+  const codexBridge: HookDialect = {
+    ...claudeCodeBridge,
+    name: "dsh-codex",
+    // The bridge numbers its turns, where Codex itself sends a UUID.
+    isUnmistakable: (payload) =>
+      "turn_id" in payload && !("prompt_id" in payload) && !UUID.test(String(payload.turn_id)),
+    labelsModel: true,
+    async restore(call, payload, event) {
+      const logged = await findCall(call, payload, event);
+      const isSame = logged && textOf(dig(tryParse(logged.runsWith), "command")) === textOf(dig(call.input, "command"));
+      return isSame ? asLogged(call, logged) : { ...call, lacks: "withheld" };
+    },
+  };
+  return [claudeCodeBridge, codexBridge];
+}
