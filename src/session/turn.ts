@@ -153,6 +153,8 @@ export interface HostTools extends SchemaHost {
   wrapsUnlisted?: boolean;
   /** For a repeated call: whether this result means "same as last time", and whether the host has warned the model. */
   onRepeat?(tool: string, result: ToolResult): { isSame: boolean; isTold: boolean };
+  /** It warns the model itself when one call comes several times in a row, though not of a longer cycle. */
+  remindsOfRepeats?: boolean;
   /** Finds a session's logs for a plugin, which is not told where they are. */
   findLogs?(session: string, agent: string | undefined): Promise<string[]>;
   /** The user messages and tool results in those logs, for an entry that cannot see the conversation itself. */
