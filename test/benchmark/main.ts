@@ -4,6 +4,7 @@ import { removeSandboxes } from "../support/sandbox.ts";
 
 const SECTIONS = {
   hosts: ["Delay added to a valid call", () => import("./real-hosts.ts")],
+  bridges: ["Delay added by DSH's bridges", () => import("./bridges.ts")],
   hooks: ["One hook process", () => import("./hook-process.ts")],
   growth: ["Growth with the input", () => import("./growth.ts")],
   engine: ["The resident engine", () => import("./resident-engine.ts")],

@@ -45,7 +45,6 @@ function dshLog(sandbox) {
 }
 
 // DSH's sandbox leaves the temporary folder writable, so only a home outside it is read-only.
-// The shared scripts play the Claude Code bridge in a writable home.
 describe.each([
   { title: "Claude Code, block", host: "claude-code", register: claudeCode("block"), play: runClaudeCode },
   {
@@ -62,16 +61,8 @@ describe.each([
     play: runDsh,
     under: "/var/tmp",
   },
-  { title: "DSH, Codex bridge", host: "dsh", register: bridge("codex"), play: runDsh, flattens: true },
-  {
-    title: "DSH, Codex bridge, read-only home",
-    host: "dsh",
-    register: bridge("codex"),
-    play: runDsh,
-    under: "/var/tmp",
-    flattens: true,
-  },
-])("$title", ({ host, register, play, under, rewrites, flattens }) => {
+  { title: "DSH, Codex bridge", host: "dsh", register: bridge("codex"), play: runDsh },
+])("$title", ({ host, register, play, under, rewrites }) => {
   const dialect = DIALECTS[host];
   const mcp = mcpFaults(dialect);
   let sandbox, builtIn, valid, run, filesBefore;
@@ -112,16 +103,14 @@ describe.each([
     for (const { id } of valid) expect(run.replyTo(id)).not.toContain("[tool-repair]");
   });
 
-  if (!flattens) {
-    test("no faulty call reaches the server, and the workspace gets no junk", () => {
-      const wanted = rewrites
-        ? mcp.filter(({ rule }) => !["autolink", "json-syntax"].includes(rule)).map((fault) => fault.wanted)
-        : [];
-      for (const received of run.mcpCalls.slice(1)) expect(wanted).toContainEqual(received);
-      expect(run.mcpCalls.length > 1).toBe(Boolean(rewrites));
-      expect(listFiles(sandbox.workspace)).toEqual([...filesBefore, "list.json"].sort());
-    });
-  }
+  test("no faulty call reaches the server, and the workspace gets no junk", () => {
+    const wanted = rewrites
+      ? mcp.filter(({ rule }) => !["autolink", "json-syntax"].includes(rule)).map((fault) => fault.wanted)
+      : [];
+    for (const received of run.mcpCalls.slice(1)) expect(wanted).toContainEqual(received);
+    expect(run.mcpCalls.length > 1).toBe(Boolean(rewrites));
+    expect(listFiles(sandbox.workspace)).toEqual([...filesBefore, "list.json"].sort());
+  });
 
   test("every call is recorded as it was sent", async () => {
     const summaries = async () =>

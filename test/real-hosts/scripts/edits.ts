@@ -12,6 +12,8 @@ const EDITING = {
   "Claude Code hooks": (...edit) => ["Edit", snake(...edit)],
   "Claude Code proxy": (...edit) => ["Edit", snake(...edit)],
   "DSH plugin DeepSeek adapter": (...edit) => ["edit", snake(...edit)],
+  "DSH bridge": (...edit) => ["edit", snake(...edit)],
+  "DSH Codex bridge pi-ai adapter": (...edit) => ["edit", snake(...edit)],
   "OpenCode plugin chat": camel,
   "Kilo plugin": camel,
   "OpenCode 2 plugin": (path, oldString, newString) => ["edit", { path, oldString, newString }],
@@ -81,7 +83,7 @@ export function edits(route, scene) {
     else {
       yield* send(editing("dedented", "dedented"));
       const corrected = /Corrected call: (.*)/.exec(answers.dedented)?.[1] ?? "{}";
-      yield [call("corrected", "Edit", corrected)];
+      yield [call("corrected", editing("", "dedented").name, corrected)];
     }
     for (const name of ["misquoted", "ambiguous", "twice", "partlyRead", "masked"]) yield* send(editing(name, name));
     yield* send(editing("inOrder", "inOrder"), editing("second", "inOrder", ["    first()\n    two()", "    both()"]));

@@ -59,9 +59,6 @@ export function leaks(route, scene) {
   };
 }
 
-// DSH's bridge has no hook that sees a reply.
-doubtfulLeaks.appliesTo = ({ via }) => via !== "bridge";
-
 /** An unknown tool, another family's grammar, a cut-off call and bare JSON, from a DeepSeek model. */
 export function doubtfulLeaks({ dialect: { mcp } }, scene) {
   const whole = DSML.print(mcp, { label: "attempt" });

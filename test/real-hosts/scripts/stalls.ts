@@ -23,13 +23,15 @@ const RESUMES = {
 };
 
 /** Every kind of stall, and a loop. It uses up to four of the session's five nudges. */
-export function stalls({ dialect, host }, scene) {
+export function stalls({ dialect, host, via }, scene) {
+  // After the token limit DSH ends the turn at its next step, and no hook can change that.
+  const played = Object.entries(STALLS).filter(([kind]) => via !== "bridge" || kind !== "limit");
   const record = (label, id = label) => [call(`stall_${id}`, dialect.mcp, { label })];
   const wasNudged = {};
   const loopNotes = [];
 
   function* turns() {
-    for (const [kind, stall] of Object.entries(STALLS)) {
+    for (const [kind, stall] of played) {
       wasNudged[kind] = isNudged(yield stall);
       yield record(kind);
     }
@@ -45,17 +47,19 @@ export function stalls({ dialect, host }, scene) {
   }
 
   test("the task goes on through each stall, with a nudge unless the host goes on by itself", () => {
-    for (const kind of Object.keys(STALLS)) {
+    for (const [kind] of played) {
       expect(scene.run.mcpCalls).toContainEqual({ label: kind });
       expect(wasNudged[kind], kind).toBe(!(dialect.resumes ?? RESUMES[host])?.includes(kind));
     }
   });
 
-  test("a nudge follows no empty message, which strict providers refuse", () => {
-    const nudged = scene.run.requests.filter(isNudged).map(({ history }) => history);
-    const lastSaid = nudged.map((history) => history.findLast(({ kind }) => kind === "said" || kind === "call"));
-    expect(lastSaid.filter((entry) => entry?.kind === "said" && entry.text.trim() === "")).toEqual([]);
-  });
+  // A command hook cannot add text to a reply.
+  if (via !== "bridge")
+    test("a nudge follows no empty message, which strict providers refuse", () => {
+      const nudged = scene.run.requests.filter(isNudged).map(({ history }) => history);
+      const lastSaid = nudged.map((history) => history.findLast(({ kind }) => kind === "said" || kind === "call"));
+      expect(lastSaid.filter((entry) => entry?.kind === "said" && entry.text.trim() === "")).toEqual([]);
+    });
 
   test("a cycle of two calls draws a note the third time, and still runs", () => {
     expect(loopNotes).toEqual([false, false, false, false, false, true]);
@@ -67,13 +71,15 @@ export function stalls({ dialect, host }, scene) {
       expect([wasNudged.subagent, scene.run.mcpCalls.at(-1)]).toEqual([true, { label: "subagent" }]);
     });
 
-  test("each nudge is recorded with what followed, and so is the loop", () => {
-    const events = scene.sandbox.events();
-    const nudged = events.filter(({ action }) => action === "nudged");
-    const count = Object.values(wasNudged).filter(Boolean).length;
-    expect([nudged.length, events.filter(({ hadCall }) => hadCall).length]).toEqual([count, count]);
-    expect(events.filter(({ event }) => event === "loop")).toMatchObject([{ length: 2, repeats: 3 }]);
-  });
+  // In DSH's sandbox a hook can record nothing.
+  if (via !== "bridge")
+    test("each nudge is recorded with what followed, and so is the loop", () => {
+      const events = scene.sandbox.events();
+      const nudged = events.filter(({ action }) => action === "nudged");
+      const count = Object.values(wasNudged).filter(Boolean).length;
+      expect([nudged.length, events.filter(({ hadCall }) => hadCall).length]).toEqual([count, count]);
+      expect(events.filter(({ event }) => event === "loop")).toMatchObject([{ length: 2, repeats: 3 }]);
+    });
 
   return { turns, subagent };
 }
@@ -82,6 +88,7 @@ export function stalls({ dialect, host }, scene) {
 export function endlessStall({ host, via }, scene) {
   test("a model that stalls for ever costs one more request", () => {
     expect(scene.run.requests).toHaveLength(2);
+    if (via === "bridge") return;
     const stalled = scene.sandbox.events().filter(({ event }) => event === "stall");
     expect(stalled.map(({ action }) => action)).toEqual(["nudged", "passed"]);
     // Claude Code, OpenCode and Kilo show notices only on their interactive screens.

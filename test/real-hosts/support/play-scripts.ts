@@ -37,8 +37,8 @@ export function playScripts(route, scripts, { model }) {
 }
 
 async function installedSandbox(route) {
-  // DSH lets tools and hooks write anywhere under /tmp. Its bridge needs that, and a forbidden write needs the opposite.
-  const sandbox = createHostSandbox({ under: route.via === "bridge" ? "/tmp" : "/var/tmp", homeName: AWKWARD_HOME });
+  // DSH lets tools and hooks write anywhere under /tmp. Elsewhere a write can be forbidden, and the home is read-only.
+  const sandbox = createHostSandbox({ under: "/var/tmp", homeName: AWKWARD_HOME });
   if (route.via !== "proxy") write(join(sandbox.home, route.userSettings.path), route.userSettings.text);
   await route.install(sandbox);
   return sandbox;

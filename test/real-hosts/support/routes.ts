@@ -1,7 +1,7 @@
 import { writing } from "./faults.ts";
 import { claudeCode } from "./hosts/claude-code.ts";
 import { codex } from "./hosts/codex.ts";
-import { dsh } from "./hosts/dsh.ts";
+import { dsh, dshWithShim } from "./hosts/dsh.ts";
 import { hermes } from "./hosts/hermes.ts";
 import { kilo } from "./hosts/kilo.ts";
 import { openCode } from "./hosts/opencode.ts";
@@ -51,7 +51,7 @@ export const ROUTES = [
   route("Claude Code proxy", claudeCode, "proxy", { replyDelayMs: 0 }),
   route("DSH plugin DeepSeek adapter", dsh, "plugin", { replyDelayMs: 0 }),
   route("DSH plugin pi-ai adapter", dsh, "plugin", { adapter: "pi-ai", replyDelayMs: 0 }),
-  route("DSH bridge", dsh, "bridge", { install: ["--bridge", "claude-code"] }),
+  route("DSH bridge", dsh, "bridge", { install: ["--bridge", "claude-code"], replyDelayMs: 0 }),
   route("OpenCode plugin chat", openCode, "plugin"),
   route("OpenCode plugin Anthropic", openCode, "plugin", { sdk: "@ai-sdk/anthropic" }),
   route("Kilo plugin", kilo, "plugin"),
@@ -62,7 +62,15 @@ export const ROUTES = [
   route("OpenCode 2 plugin", openCode2, "plugin"),
 ];
 
-export const routeNamed = (title) => ROUTES.find((each) => each.title === title);
+const behindPiAi = (bridge) => ({ install: ["--bridge", bridge], adapter: "pi-ai", replyDelayMs: 0 });
+
+/** Played only by the suites that name them. The Codex bridge needs its `userSettings` before `install`. */
+const FURTHER_ROUTES = [
+  route("DSH bridge pi-ai adapter", dsh, "bridge", behindPiAi("claude-code")),
+  route("DSH Codex bridge pi-ai adapter", dshWithShim, "bridge", behindPiAi("codex")),
+];
+
+export const routeNamed = (title) => [...ROUTES, ...FURTHER_ROUTES].find((each) => each.title === title);
 
 /** One route for each host's plugin. */
 export const PLUGIN_ROUTES = ROUTES.filter(

@@ -3,14 +3,13 @@ import { join } from "node:path";
 import { ROOT, write } from "../../../support/sandbox.ts";
 import { HOST_BIN, LOG_FLUSH_MS } from "../launch.ts";
 
+const SHIM = join(ROOT, "hooks-config/dsh/bash-service.mjs");
 /** The Codex bridge waits for a service that DSH has since renamed. */
+const SHIM_ROW = `- insert:\n    - id: bash-service\n      name: ${JSON.stringify(SHIM)}\n`;
+
 export function addCodexShim(sandbox) {
-  const shim = join(ROOT, "hooks-config/dsh/bash-service.mjs");
   mkdirSync(join(sandbox.home, ".dsh"), { recursive: true });
-  appendFileSync(
-    join(sandbox.home, ".dsh/cordis.patch.yml"),
-    `- insert:\n    - id: bash-service\n      name: ${JSON.stringify(shim)}\n`,
-  );
+  appendFileSync(join(sandbox.home, ".dsh/cordis.patch.yml"), SHIM_ROW);
 }
 
 /** A script may give `adapter: "pi-ai"`, and further `patches`. */
@@ -56,3 +55,6 @@ export const dsh = {
     };
   },
 };
+
+/** As a user of the Codex bridge has it. */
+export const dshWithShim = { ...dsh, userSettings: { ...dsh.userSettings, text: dsh.userSettings.text + SHIM_ROW } };
