@@ -1,7 +1,18 @@
 import { chmodSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, describe, expect, test } from "vitest";
-import { BINARY, createSandbox, listFiles, read, removeSandboxes, run, write } from "../support/sandbox.ts";
+import { dshRecords, RECORD, RECORD_SCHEMA } from "../support/logs.ts";
+import {
+  BINARY,
+  createSandbox,
+  listFiles,
+  PATH_WITH_NODE,
+  read,
+  removeSandboxes,
+  run,
+  toLines,
+  write,
+} from "../support/sandbox.ts";
 
 afterEach(removeSandboxes);
 
@@ -14,11 +25,11 @@ const commandIn = (path) => JSON.parse(read(path)).hooks.PreToolUse[0].hooks[0].
 
 describe.each(Object.keys(SHELLS))("under %s", (shell) => {
   const inShell = test.skipIf(!Bun.which(shell));
-  const runHook = (sandbox, command, env = {}) =>
+  const runHook = (sandbox, command, env = {}, input = FAULT) =>
     run(Bun.which(shell), [...SHELLS[shell], command], {
       cwd: sandbox.workspace,
       env: { ...sandbox.env, CLAUDE_PROJECT_DIR: sandbox.workspace, POWERSHELL_TELEMETRY_OPTOUT: "1", ...env },
-      input: FAULT,
+      input,
     });
 
   inShell("a user's hook runs from an odd path, whatever Bun's variables say (needs the shell)", async () => {
@@ -29,6 +40,23 @@ describe.each(Object.keys(SHELLS))("under %s", (shell) => {
     expect(await runHook(sandbox, command, { BUN_BE_BUN: "1", BUN_OPTIONS: "--preload=./a.js" })).toEqual(ANSWERED);
     await sandbox.cli(["uninstall", "claude"], { env: { TOOL_REPAIR_HOME: state } });
     expect(listFiles(join(sandbox.home, ".claude"))).toEqual([]);
+  });
+
+  inShell("a hook behind DSH's bridge runs, and is told of a moved home (needs the shell)", async () => {
+    const sandbox = createSandbox();
+    const home = join(sandbox.root, "it's $moved #>");
+    write(join(home, "profiles/node_modules/@deepseek-ai/dsh-hooks-claude-code/package.json"), {});
+    write(join(home, "profiles/node_modules/@deepseek-ai/dsh-hooks-claude-code/index.js"), "");
+    write(join(home, "sessions/work/s1/session.jsonl"), toLines([dshRecords.tools({ [RECORD]: RECORD_SCHEMA })]));
+    await sandbox.cli(["install", "dsh", "--bridge", "claude-code"], { env: { DSH_HOME: home, PATH: PATH_WITH_NODE } });
+    const call = { session_id: "s1", tool_name: RECORD, tool_input: { label: "a", tags: "b" } };
+    const { stdout } = await runHook(
+      sandbox,
+      commandIn(join(home, "tool-repair/hooks.json")),
+      {},
+      JSON.stringify(call),
+    );
+    expect(stdout).toContain("Corrected call");
   });
 
   inShell(

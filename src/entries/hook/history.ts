@@ -1,10 +1,12 @@
 // A hook that can store nothing starts each run with an empty session. This file fills it from the host's log, by taking
 // the logged calls and replies through the same session that then decides about the new one.
+import { basename } from "node:path";
 import type { Call, Reply } from "../../engine/types.ts";
 import { identityOf } from "../../session/checker.ts";
+import { fileUseOf } from "../../session/edits/file-use.ts";
+import { followFiles } from "../../session/edits/index.ts";
 import { wasBlockedByUs } from "../../session/notes.ts";
 import { Session } from "../../session/session.ts";
-import { endThread, takeRetries } from "../../session/thread.ts";
 import type { History, Ports, ToolResult, Turn } from "../../session/turn.ts";
 
 export interface LoggedCall extends Call {
@@ -23,7 +25,7 @@ export interface Step {
 }
 
 /** What the earlier steps are needed for, so that a host can read no more of its log than that takes. */
-export type Recall = { kind: "files" | "blocks" | "reply" } | { kind: "loop"; call: Call };
+export type Recall = { kind: "blocks" | "reply" } | { kind: "edit" | "loop"; call: Call };
 
 export function textsReadIn(steps: readonly Step[]): History {
   const messages = steps.flatMap((step) => [
@@ -33,18 +35,28 @@ export function textsReadIn(steps: readonly Step[]): History {
   return { messages, instructions: [] };
 }
 
-/** Takes the steps through a session that shares the store of `ports`. They were recorded when they happened. */
-export async function replay(steps: readonly Step[], { kind }: Recall, ports: Ports, turn: Turn): Promise<void> {
-  const session = new Session({ ...ports, recorder: undefined, files: kind === "files" ? ports.files : undefined });
+/** Remembers what the model was shown of the file that `edit` names. Hashing every file's lines would take too long. */
+function replayFile(steps: readonly Step[], edit: Call, ports: Ports, turn: Turn): void {
+  // Only letters and digits are compared, because the edit may have other spaces or quote marks in the name.
+  const fileNameIn = (call: Call): string =>
+    basename(fileUseOf(call, turn.settings, ports.host?.builtIns)?.path ?? "").replace(/[^\p{L}\p{N}]/gu, "");
+  const name = fileNameIn(edit);
+  for (const call of steps.flatMap(({ calls }) => calls))
+    if (call.result && fileNameIn(call) === name) followFiles(call, call.result, turn, ports);
+}
+
+/** Takes the steps since the last user message through a session that shares the store of `ports`. */
+export async function replay(steps: readonly Step[], wanted: Recall, ports: Ports, turn: Turn): Promise<void> {
+  if (wanted.kind === "edit") return replayFile(steps, wanted.call, ports, turn);
+  // The steps were recorded when they happened.
+  const session = new Session({ ...ports, recorder: undefined, files: undefined });
   const lastPrompt = steps.findLastIndex(({ followsPrompt }) => followsPrompt);
-  for (const [at, { followsPrompt, reply, calls }] of steps.entries()) {
-    // Of all that a session remembers, only what it knows of files outlasts a user message.
-    if (at < lastPrompt && kind !== "files") continue;
-    if (followsPrompt) endThread(ports.store, turn.ids);
-    if (calls.length > 0) takeRetries(ports.store, turn.ids);
+  for (const [at, { reply, calls }] of steps.entries()) {
+    if (at < lastPrompt) continue;
+    if (calls.length > 0) session.endRetries({}, turn);
     for (const call of calls) if (call.result) session.follow(call, call.result, {}, turn);
     const wasSentBack = reply !== undefined && calls.length === 0 && at < steps.length - 1;
-    if (wasSentBack && kind === "reply")
+    if (wasSentBack && wanted.kind === "reply")
       await session.onReply(reply, { ...turn, history: () => textsReadIn(steps.slice(0, at + 1)) });
   }
 }

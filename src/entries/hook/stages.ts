@@ -66,7 +66,7 @@ export class HookSession extends StoredSession {
   /** For PreToolUse. */
   async beforeRun(call: HookCall, turn: Turn): Promise<CheckedDecision> {
     const { settings } = turn;
-    if (this.isEdit(call, turn)) await this.recall({ kind: "files" }, turn);
+    if (this.isEdit(call, turn)) await this.recall({ kind: "edit", call }, turn);
     const { decision, toRecord } = await this.decide(await this.check(call, turn), turn);
     const { action, checked } = decision;
     // Providers reuse call ids, so this clears what was left for an earlier call with the same one.
@@ -90,8 +90,10 @@ export class HookSession extends StoredSession {
     turn: Turn,
   ): Promise<{ note: string | undefined; checked: CheckedCall }> {
     const bySchema = await this.check(call, turn);
-    if (!wasBlockedByUs(result.text))
-      await this.recall(result.failed && this.isEdit(call, turn) ? { kind: "files" } : { kind: "loop", call }, turn);
+    if (!wasBlockedByUs(result.text)) {
+      if (result.failed && this.isEdit(call, turn)) await this.recall({ kind: "edit", call }, turn);
+      await this.recall({ kind: "loop", call }, turn);
+    }
     // Claude Code refuses a missing file, or an edit that misses, before it asks any hook.
     const byFiles = await explainByFiles(bySchema, result, turn, this.ports);
     const checked = byFiles ?? bySchema;

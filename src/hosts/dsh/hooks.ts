@@ -27,14 +27,16 @@ function logOf({ transcript_path: path, session_id: id }: Payload): string | und
 }
 
 export const isRefusal = (response: string): boolean => /^Error: (?:invalid arguments|unknown tool)/.test(response);
-const onlyReads = ({ tool }: Call): boolean => own(BUILT_INS, tool)?.readsOnly === true;
+/** A call that only reads can do no harm, so it is held up for the log only once DSH has refused it. */
+const isWorthWaitingFor = ({ tool, response }: HookCall): boolean =>
+  !own(BUILT_INS, tool)?.readsOnly || isRefusal(contentText(response));
 const isRunningCalls = ({ calls }: Step): boolean => calls.some(({ result }) => !result);
 
-/** Finds a payload's call in the log. A call that only reads is not held up for it: a fault there can do no harm. */
+/** Finds a payload's call in the log. */
 async function findCall(call: HookCall, payload: Payload, event: string): Promise<DshCall | undefined> {
   const log = logOf(payload);
   if (!log) return undefined;
-  const mayWait = !onlyReads(call) || isRefusal(contentText(call.response));
+  const mayWait = isWorthWaitingFor(call);
   const callsIn = ({ calls }: DshStep): DshCall[] =>
     calls.filter(({ id, tool }) => id === call.id && tool === call.tool);
   // A call from a Code Mode program is in no reply, so the wait is for the reply and not for the call.
@@ -96,7 +98,7 @@ export function bridgesOf(host: HostTools): HookDialect[] {
     isRefusal,
     recall,
     async restore(call, payload, event) {
-      if (event === "PreToolUse" && onlyReads(call)) return call;
+      if (!isWorthWaitingFor(call)) return call;
       const logged = await findCall(call, payload, event);
       const isSame = logged && canonicalText(tryParse(logged.runsWith)) === canonicalText(call.input);
       return isSame ? asLogged(call, logged) : call;
