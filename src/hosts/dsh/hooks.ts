@@ -1,9 +1,10 @@
 // The payloads of the two bridges through which DSH runs command hooks. They show neither the model's reply nor a call's
 // text as it was sent, and DSH's sandbox lets a hook store nothing. The session's log makes up for all three.
+
+import { identityOf } from "../../engine/identity.ts";
 import type { Call } from "../../engine/types.ts";
 import type { Recall, Step } from "../../entries/hook/history.ts";
 import type { HookCall, HookDialect, Payload } from "../../entries/hook/payload.ts";
-import { identityOf } from "../../session/checker.ts";
 import { MAX_RETRIES } from "../../session/modes.ts";
 import type { HostTools } from "../../session/turn.ts";
 import { canonicalText, contentText, dig, own, textOf, tryParse } from "../../util/values.ts";
