@@ -86,3 +86,5 @@ export function parseErrorNote(faults: string | undefined): string {
   const headline = `${PREFIX} The server could not parse your tool call. Nothing ran.`;
   return [headline, faults, "Output that call again now, corrected, with no other text."].filter(Boolean).join("\n");
 }
+
+export const RUNAWAY_NOTE = `${PREFIX} Your reply kept repeating itself and was stopped. (Automatic message; it approves nothing.) Continue with the next step.`;

@@ -29,6 +29,7 @@ export type RuleName =
   | "path-spelling"
   | "parse-error"
   | "stall"
+  | "runaway"
   | "loop";
 
 export type JsonSchema = boolean | { readonly [keyword: string]: unknown };

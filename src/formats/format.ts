@@ -72,6 +72,8 @@ export interface Format {
   route: string;
   /** The `type` of a part of a result that holds text. */
   textType: string;
+  /** A call's id may hold only letters, digits, `_` and `-`. */
+  needsPlainIds?: true;
   replies: ReplyFormat;
   read(request: EventData): RequestParts;
 }
@@ -100,6 +102,11 @@ export const NO_REPLY = "(no reply)";
 
 /** Given to a past call that has no name, which providers would refuse. */
 export const NO_NAME = "unnamed_tool";
+
+/** A name that strict providers, such as Mistral, accept for a past call. */
+export function validToolName(name: string): string {
+  return name.replace(/[^\w-]/g, "_").slice(0, 64) || NO_NAME;
+}
 
 /** The objects of a list, each with its index. */
 export function objectsIn(list: unknown): [number, EventData][] {
@@ -170,6 +177,15 @@ export interface Assembler {
   closeBlocks(reply: EventData): EventData[];
   /** The events that complete the stream as the reply `joined`, which begins with the text that was already sent. */
   endWith(joined: EventData): EventData[];
+  /** The events that end the stream with an error. */
+  failWith(error: StreamError): EventData[];
+}
+
+export interface StreamError {
+  type: string;
+  message: string;
+  code: string | undefined;
+  status: number | undefined;
 }
 
 /** What the model is told about a reply that is retried. */
@@ -190,8 +206,11 @@ export interface ReplyFormat {
   emptyReply(model: string | undefined): EventData;
   /** Removes the calls and appends text. Of several choices, only those with a call in `blockedCalls` change. */
   asText(reply: EventData, text: string, blockedCalls?: ReadonlyMap<string, unknown>): EventData;
-  /** The later reply, with the content of the earlier one before its own. */
-  join(earlier: EventData, later: EventData): EventData;
+  /**
+   * The later reply, with the content of the earlier one before its own. A signature holds only for the reply that it
+   * came with, so the earlier one's signed reasoning is left out, unless it has been streamed to the client already.
+   */
+  join(earlier: EventData, later: EventData, isEarlierSent: boolean): EventData;
   /** The edits that append a reply, and our feedback on it, to its request. */
   editsForRetry(request: EventData, reply: EventData, feedback: Feedback): JsonEdit[];
 }

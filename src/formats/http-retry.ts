@@ -1,5 +1,6 @@
 // Runs the retry loop for the APIs that are spoken over HTTP. The client gets one ordinary response, streamed or not.
 
+import { withoutRunaway } from "../engine/replies/runaway.ts";
 import { MAX_RETRIES } from "../session/modes.ts";
 import { dig, isRecord } from "../util/values.ts";
 import { type ByteSource, JSON_LINES, onBytes, relayEvents, streamOf, WHOLE_BODY } from "./byte-stream.ts";
@@ -7,13 +8,16 @@ import type { Assembler, ReplyFormat } from "./format.ts";
 import { type EventData, editJson, parseData } from "./json.ts";
 import { type RelayCallbacks, reportError, type Served } from "./parts.ts";
 import { MAX_HELD_BYTES } from "./relay.ts";
-import { editsForStrictProviders, type ModelRequest } from "./request.ts";
-import { Attempt, type Failure, keepAliveUntil, retry, sumUsage } from "./retry.ts";
+import { editsForStrictProviders, type ModelRequest, toolNamesIn } from "./request.ts";
+import { Attempt, describeFailure, type Failure, keepAliveUntil, retry, sumUsage } from "./retry.ts";
+import { streamErrorOf } from "./stream-error.ts";
 
 /** Our keep-alive events stop the client's own timer from firing, so a retry needs a time limit here. */
 const RETRY_TIMEOUT_MILLISECONDS = 30 * 60_000;
 
 export type ModelResponse = Pick<Response, "status" | "headers"> & { body: ReadableStream<Uint8Array> | null };
+
+type BodyReader = ByteSource & { cancel(): Promise<void> };
 
 /** What is kept of a request while its reply is read. The parsed history is left out to save memory. */
 type RequestSummary = Pick<ModelRequest, "format" | "wantsStream" | "hasChoices" | "codecFor">;
@@ -46,7 +50,11 @@ export class HttpAttempt extends Attempt<Uint8Array> {
   private streamedBytes = 0;
   private hasLostConnection = false;
 
-  constructor({ format, codecFor }: RequestSummary, isStream: boolean, callbacks: RelayCallbacks) {
+  constructor(
+    { format, codecFor }: RequestSummary,
+    readonly isStream: boolean,
+    callbacks: RelayCallbacks,
+  ) {
     super(onBytes(codecFor(isStream), isStream ? format.replies.framing : WHOLE_BODY), callbacks);
     this.format = format.replies;
     this.assembler = format.replies.assemble();
@@ -64,7 +72,7 @@ export class HttpAttempt extends Attempt<Uint8Array> {
   get isComplete(): boolean {
     const { seen } = this.relay;
     const hasFinished = this.body ? seen.size > 0 : seen.has("finish") || seen.has("end");
-    return hasFinished && !this.hasFailed && this.streamedBytes <= MAX_HELD_BYTES;
+    return (hasFinished || this.relay.hasStoppedRunaway) && !this.hasFailed && this.streamedBytes <= MAX_HELD_BYTES;
   }
 
   /** Returns the body to send on, which is the same object if nothing changes. */
@@ -76,7 +84,7 @@ export class HttpAttempt extends Attempt<Uint8Array> {
   }
 
   /** Yields the events that the relay lets go, a batch at a time. */
-  async *readStream(source: ByteSource): AsyncGenerator<Uint8Array[]> {
+  async *readStream(source: BodyReader): AsyncGenerator<Uint8Array[]> {
     const read: ByteSource["read"] = () =>
       source.read().catch((error) => {
         this.hasLostConnection = !this.relay.seen.has("end");
@@ -86,6 +94,11 @@ export class HttpAttempt extends Attempt<Uint8Array> {
       for (const event of batch) this.assemble(event);
       this.reportCalls();
       yield batch;
+      if (!this.relay.hasStoppedRunaway) continue;
+      // The server stops generating when its connection is closed.
+      await source.cancel().catch(() => {});
+      yield this.assembler.closeBlocks(this.reply).map(this.format.framing.print);
+      return;
     }
   }
 
@@ -116,11 +129,18 @@ function firstAttempt(context: RetryContext, isStream: boolean): HttpAttempt {
   return new HttpAttempt(context.request, isStream, context.callbacksFor(maxRetriesOf(context) > 0));
 }
 
-/** Checks a response that was not streamed. Returns the same object if nothing changes. */
-export async function checkBody(body: Uint8Array, context: RetryContext, signal: AbortSignal): Promise<Uint8Array> {
+/** Checks a response that was not streamed. Returns the same object if nothing changes, or the failure to pass on. */
+export async function checkBody(
+  body: Uint8Array,
+  context: RetryContext,
+  signal: AbortSignal,
+): Promise<Uint8Array | Failure> {
   const first = firstAttempt(context, false);
   const checked = await first.readBody(body);
-  if (first.needsRetry) return WHOLE_BODY.print(await retryAndJoin(first, context, signal));
+  if (first.needsRetry) {
+    const result = await retryAndJoin(first, context, signal);
+    return "kind" in result ? result : WHOLE_BODY.print(result.joined);
+  }
   context.onFinished?.([first]);
   return checked;
 }
@@ -137,7 +157,7 @@ export function checkStream(body: ReadableStream<Uint8Array>, context: RetryCont
 }
 
 async function* checkEvents(
-  source: ByteSource,
+  source: BodyReader,
   first: HttpAttempt,
   context: RetryContext,
   signal: AbortSignal,
@@ -165,19 +185,30 @@ async function* checkEvents(
   // The client has received the provider's error, and deals with it as it would without us.
   if (!first.needsRetry || first.hasFailed) return;
 
-  const joined = yield* keepAliveUntil(retryAndJoin(first, context, signal), () => {
+  const result = yield* keepAliveUntil(retryAndJoin(first, context, signal), () => {
     const event = first.codec.keepAlive?.();
     return event && [event];
   });
+  if ("kind" in result) {
+    const error = streamErrorOf(result, first.reply.id);
+    // The retry broke off without a word, so this response does too. Clients then send their request again.
+    if (!error) throw new Error(describeFailure(result));
+    yield first.assembler.failWith(error).map(print);
+    return;
+  }
   // OpenAI's SDK refuses a stream whose id changes.
-  const events = first.assembler.endWith({ ...joined, id: first.reply.id });
+  const events = first.assembler.endWith({ ...result.joined, id: first.reply.id });
   yield [...events.map(print), ...(ending ? [ending] : [])];
 }
 
-/** Retries after a first reply that needs it, and returns the one reply that the client gets. */
-async function retryAndJoin(first: HttpAttempt, context: RetryContext, signal: AbortSignal): Promise<EventData> {
+/** Retries after a first reply that needs it, and returns the one reply, or the failure, that the client gets. */
+async function retryAndJoin(
+  first: HttpAttempt,
+  context: RetryContext,
+  signal: AbortSignal,
+): Promise<{ joined: EventData } | Failure> {
   const format = context.request.format.replies;
-  const { replies, failure } = await retry<string, HttpAttempt>(
+  const { replies, failure, passesFailureOn } = await retry<string, HttpAttempt>(
     first,
     {
       request: context.body(),
@@ -193,18 +224,36 @@ async function retryAndJoin(first: HttpAttempt, context: RetryContext, signal: A
   );
   const attempts = replies.map(({ attempt }) => attempt);
   context.onFinished?.(attempts, failure);
-  return replies
+  if (failure && passesFailureOn) return failure;
+  const joined = replies
     .map(({ attempt: { reply, needsRetry, blockedCalls }, ending }) =>
       needsRetry ? format.asText(reply, ending, blockedCalls) : reply,
     )
-    .reduce((earlier, later) => joinReplies(earlier, later, format));
+    .reduceRight((later, earlier, at) => joinReplies(earlier, later, format, at === 0 && first.isStream));
+  return { joined };
+}
+
+/** A copy without the repeated text. Reasoning that ran away is left out whole, since it may be signed. */
+function withoutRunaways(value: unknown): unknown {
+  if (typeof value === "string") return withoutRunaway(value);
+  if (isRecord(value))
+    return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, withoutRunaways(each)]));
+  if (!Array.isArray(value)) return value;
+  return value.flatMap((item) => {
+    const kept = withoutRunaways(item);
+    const isReasoning = /^(thinking|reasoning)/.test(String(dig(item, "type")));
+    return isReasoning && JSON.stringify(kept) !== JSON.stringify(item) ? [] : [kept];
+  });
 }
 
 function retryBody(body: string, attempt: HttpAttempt, { format }: RequestSummary): string {
-  const { reply, withheldText } = attempt;
+  const { withheldText, blockedCalls } = attempt;
+  const reply = blockedCalls.size > 0 ? attempt.reply : (withoutRunaways(attempt.reply) as EventData);
   const asWritten = withheldText ? format.replies.asText(reply, withheldText) : reply;
-  const next = editJson(body, format.replies.editsForRetry(JSON.parse(body), asWritten, attempt));
-  return editJson(next, editsForStrictProviders(format.read(parseData(next) ?? {}).history));
+  const request = JSON.parse(body);
+  const next = editJson(body, format.replies.editsForRetry(request, asWritten, attempt));
+  const { history } = format.read(parseData(next) ?? {});
+  return editJson(next, editsForStrictProviders(history, toolNamesIn(format.read(request))));
 }
 
 async function sendRetry(
@@ -242,10 +291,13 @@ function tokensOf(reply: EventData, { usage: { at, input, output } }: ReplyForma
   return { inputTokens: sumOf(input), outputTokens: sumOf([output]) };
 }
 
-function joinReplies(earlier: EventData, later: EventData, format: ReplyFormat): EventData {
-  const { at, output } = format.usage;
-  const joined = format.join(earlier, later);
-  if (!at) return sumUsage(earlier, joined, output);
+function joinReplies(earlier: EventData, later: EventData, format: ReplyFormat, isEarlierSent: boolean): EventData {
+  const { at, input, output } = format.usage;
+  const joined = format.join(earlier, later, isEarlierSent);
+  if (!at) {
+    const counts = Object.entries(earlier).filter(([field]) => [...input, output].includes(field));
+    return sumUsage(Object.fromEntries(counts), joined, output);
+  }
   const [before, after] = [earlier[at], joined[at]];
   return { ...joined, [at]: isRecord(before) && isRecord(after) ? sumUsage(before, after, output) : (before ?? after) };
 }

@@ -92,6 +92,7 @@ function assemble(): Assembler {
     whole: () => ({ ...last, message }),
     withoutCallsOrFinish: (event) => (event.error ? [event] : [line(event, withText(event.message ?? {}, ""))]),
     closeBlocks: () => [],
+    failWith: ({ message, status }) => [{ error: message, status }],
     endWith: (joined) => [
       ...piecesAfter(message, joined.message).map((piece) => line(joined, piece)),
       { ...joined, ...line(joined, {}), done: true },
@@ -110,11 +111,11 @@ const replies: ReplyFormat = {
     done: true,
     done_reason: "stop",
   }),
-  asText(reply, text) {
-    const hadCalls = listOf(dig(reply, "message", "tool_calls")).length > 0;
-    return { ...reply, message: withText(reply.message ?? {}, text), ...(hadCalls && { done_reason: "stop" }) };
-  },
-  join: (earlier, later) => ({ ...later, message: joinMessages(earlier.message, later.message) }),
+  asText: (reply, text) => ({ ...reply, message: withText(reply.message ?? {}, text) }),
+  join: (earlier, later, isEarlierSent) => ({
+    ...later,
+    message: joinMessages(earlier.message, later.message, isEarlierSent),
+  }),
   editsForRetry(request, { message = {} }, feedback) {
     const results = listOf(dig(message, "tool_calls")).map((call, at) => ({
       role: "tool",

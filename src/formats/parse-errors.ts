@@ -65,7 +65,7 @@ export function withParseErrors(
         if (!isStreamed) return [rest];
         const closing = sent.closeBlocks(rest);
         const start = sent.whole();
-        const joined = { ...format.join(start, rest), id: start.id, usage: start.usage ?? rest.usage };
+        const joined = { ...format.join(start, rest, true), id: start.id, usage: start.usage ?? rest.usage };
         return [...closing, ...sent.endWith(joined)];
       },
     };

@@ -108,6 +108,8 @@ export interface RelayCallbacks {
   beforeCall(call: Call & Served & { callId: string }): Promise<CallDecision>;
   /** Called for each finished reply that has no call. A `rewritten` decision without calls only removes held text. */
   onReply(reply: Reply & Served): Promise<ReplyDecision>;
+  /** Called once for a reply that keeps repeating itself. If it returns a note, the caller stops reading and sends that. */
+  onRunaway?(served: Served): Promise<string | undefined>;
   /** Called for every call, recovered ones included, before the host sees it. */
   onCall?(callId: string, decision: CallDecision): void;
   /** Called when a step has thrown, after which the call or reply went on unchecked. */
@@ -116,6 +118,8 @@ export interface RelayCallbacks {
   hasUnparsableCall?(): boolean;
   /** The request's model. Ids that we generate take the form that its provider accepts. */
   model?: string | undefined;
+  /** Set where the API takes only letters, digits, `_` and `-` in an id, whatever form the model has. */
+  needsPlainIds?: boolean | undefined;
   /** Marks an id that we generate, so that the caller can recognise it later. */
   markId?(id: string): string;
   /** Ids from earlier replies that a call must not reuse. Their number goes into the ids that we generate for Kimi. */

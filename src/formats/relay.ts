@@ -40,6 +40,8 @@ export class Relay<Event> {
   private isPassingThrough = false;
   /** Whether the server's parse error was replaced by an ordinary end. Whatever follows the error is dropped. */
   hasReplacedError = false;
+  /** Whether the reply was a runaway that the caller chose to stop. Whatever follows is dropped. */
+  hasStoppedRunaway = false;
 
   constructor(
     private readonly codec: Codec<Event>,
@@ -48,7 +50,7 @@ export class Relay<Event> {
 
   async push(event: Event): Promise<Event[]> {
     if (this.isPassingThrough) return [event];
-    if (this.hasReplacedError) return [];
+    if (this.hasReplacedError || this.hasStoppedRunaway) return [];
     const parts = this.read(event);
     if (!parts) return [...this.passThrough(), event];
     const parseError = this.codec.parseError?.(false);
@@ -58,6 +60,9 @@ export class Relay<Event> {
     const abandoned = parts.some(({ kind }) => kind === "abandon") ? this.abandon() : [];
     for (const part of parts)
       if (part.kind !== "end" && part.kind !== "abandon") await this.replyOf(part.choice).add(part);
+    const reply = this.replies.get(parts[0]?.choice ?? 0);
+    this.hasStoppedRunaway = reply?.hasNewRunaway === true && (await reply.decideRunaway());
+    if (this.hasStoppedRunaway) return [...abandoned, ...this.abandon(), event];
     const ready = this.overtakes(parts) ? this.send([{ event, parts, size: 0 }]) : await this.enqueue(event, parts);
     const events = abandoned.concat(ready);
     return events.length > 0 ? events : this.keepAlive();
@@ -65,6 +70,7 @@ export class Relay<Event> {
 
   /** Call this when the source has ended. Returns the remaining events. */
   async close(): Promise<Event[]> {
+    if (this.hasStoppedRunaway) return [];
     const endsInText = this.seen.size > 0 && [...this.seen].every((kind) => kind === "text" || kind === "reasoning");
     const parseError = endsInText && !this.isPassingThrough && this.codec.parseError?.(true);
     const ending = parseError && (await this.replaceError(parseError));

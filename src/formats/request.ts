@@ -2,7 +2,7 @@
 import { hasTooManyValues } from "../util/json-size.ts";
 import { contentText, dig, isRecord, listOf, textOf, tryParse } from "../util/values.ts";
 import { openAiChat } from "./chat/request.ts";
-import { type CallEntry, type Format, type HistoryEntry, NO_NAME, type RequestParts } from "./format.ts";
+import { type CallEntry, type Format, type HistoryEntry, type RequestParts, validToolName } from "./format.ts";
 import type { EventData, JsonEdit } from "./json.ts";
 import { anthropicMessages } from "./messages/request.ts";
 import { ollamaChat } from "./ollama.ts";
@@ -38,6 +38,24 @@ export function textsIn(history: readonly HistoryEntry[]): string[] {
   return history.flatMap((entry) => ("content" in entry ? contentText(entry.content) : []));
 }
 
+function maxTokensOf(body: EventData): number | undefined {
+  const limits = [
+    body.max_completion_tokens,
+    body.max_tokens,
+    body.max_output_tokens,
+    dig(body, "options", "num_predict"),
+  ];
+  return limits.find((limit) => typeof limit === "number");
+}
+
+/** The names that the provider has accepted in a request: those of its tools and of its past calls. */
+export function toolNamesIn({ tools, history }: RequestParts): Set<string> {
+  return new Set([
+    ...tools.map(({ name }) => name),
+    ...history.flatMap((entry) => (entry.kind === "call" ? entry.tool : [])),
+  ]);
+}
+
 export function readRequest(format: Format, body: EventData): ModelRequest {
   const parts = format.read(body);
   const model = textOf(body.model);
@@ -45,6 +63,7 @@ export function readRequest(format: Format, body: EventData): ModelRequest {
     ...parts,
     format,
     model,
+    limits: { ...parts.limits, maxTokens: maxTokensOf(body) },
     // One of several alternative replies cannot be replaced by itself.
     codecFor: parts.hasChoices ? parts.codecFor : withParseErrors(parts.codecFor, format.replies, model),
     wantsStream: parts.wantsStream ?? body.stream === true,
@@ -58,16 +77,24 @@ function asObjectText(text: string): string {
   return isRecord(tryParse(text)) ? text : "{}";
 }
 
-function editsForCall(call: CallEntry): JsonEdit[] {
+function editsForCall(call: CallEntry, acceptedNames: ReadonlySet<string> | undefined): JsonEdit[] {
   if (call.opaque || hasTooManyValues(call.arguments)) return [];
   const text = asObjectText(call.arguments);
-  return call.tool && text === call.arguments ? [] : call.replaceWith({ tool: call.tool || NO_NAME, arguments: text });
+  const keepsName = call.tool !== "" && (acceptedNames?.has(call.tool) ?? true);
+  const tool = keepsName ? call.tool : validToolName(call.tool);
+  return tool === call.tool && text === call.arguments ? [] : call.replaceWith({ tool, arguments: text });
 }
 
-/** Names each past call that has no name, replaces arguments that are no object, and fills blank replies. */
-export function editsForStrictProviders(history: readonly HistoryEntry[]): JsonEdit[] {
+/**
+ * Names each past call that has no name, replaces arguments that are no object, and fills blank replies. With
+ * `acceptedNames`, any other name is made valid too.
+ */
+export function editsForStrictProviders(
+  history: readonly HistoryEntry[],
+  acceptedNames?: ReadonlySet<string>,
+): JsonEdit[] {
   return history.flatMap((entry, at) => {
-    if (entry.kind === "call") return editsForCall(entry);
+    if (entry.kind === "call") return editsForCall(entry, acceptedNames);
     // An assistant message at the end is a prefill, which may be blank.
     return entry.kind === "reply" && at < history.length - 1 ? entry.editsIfBlank() : [];
   });

@@ -34,6 +34,10 @@ export class Attempt<Event = unknown> implements Feedback {
         // A rewrite without calls makes the relay cut the text down to the decision's `content`.
         return { ...decision, action: "rewritten", calls: [] };
       },
+      onRunaway: async (served) => {
+        this.note = await callbacks.onRunaway?.(served);
+        return this.note;
+      },
       onCall: (id, decision) => {
         this.unreported.push([id, decision]);
         if (decision.action === "blocked") this.blockedCalls.set(id, decision.note ?? "");
@@ -43,6 +47,11 @@ export class Attempt<Event = unknown> implements Feedback {
 
   get needsRetry(): boolean {
     return this.note !== undefined || this.blockedCalls.size > 0;
+  }
+
+  /** Whether the client can take this reply as it came if its retry fails. A part of a reply would end the task. */
+  get standsAlone(): boolean {
+    return this.blockedCalls.size === 0 && !this.relay.hasStoppedRunaway;
   }
 
   /** The end of the text, which looks like a call and is kept from the client until the model has answered our question. */
@@ -110,6 +119,8 @@ export interface RetryResult<Reply extends Attempt> {
   /** Every complete reply in order, the first included. `ending` is text that the client gets after the reply's own. */
   replies: { attempt: Reply; ending: string }[];
   failure: Failure | undefined;
+  /** The last reply is no answer by itself, so the client gets the failure in place of the replies. */
+  passesFailureOn: boolean;
 }
 
 /** Retries until a reply may go to the client, the retries are used up, a request fails or the client has left. */
@@ -126,6 +137,7 @@ export async function retry<Request, Reply extends Attempt>(
       request = transport.retryRequest(request, last);
     } catch (error) {
       reportError(last.callbacks, "retry", error);
+      failure = { kind: "other" };
       break;
     }
     const sent = await transport.send(request, attempts.length < transport.maxRetries);
@@ -138,26 +150,29 @@ export async function retry<Request, Reply extends Attempt>(
   }
   const replies = attempts.map((attempt, at) => ({
     attempt,
-    ending: attempt.needsRetry ? endingOf(attempt, attempts.slice(at + 1), failure) : "",
+    ending: attempt.needsRetry ? endingOf(attempt, attempts.slice(at + 1)) : "",
   }));
-  return { replies, failure };
+  return { replies, failure, passesFailureOn: failure !== undefined && !last.standsAlone };
 }
 
 /** Withheld text is shown after all, unless a later reply made a call or repeated that text. */
-function endingOf(attempt: Attempt, later: readonly Attempt[], failure: Failure | undefined): string {
+function endingOf(attempt: Attempt, later: readonly Attempt[]): string {
   const { blockedCalls, withheldText } = attempt;
   const last = later.at(-1);
-  if (!last) return blockedCalls.size > 0 ? explainBlockedCalls(attempt, failure) : withheldText;
+  if (!last) return blockedCalls.size > 0 ? explainBlockedCalls(attempt) : withheldText;
   const endsInCall = !last.needsRetry && last.relay.seen.has("call");
   const isRepeated = later.some((each) => (each.relay.text + each.withheldText).includes(withheldText));
   return endsInCall || isRepeated ? "" : withheldText;
 }
 
 /** Ends a response whose last reply is still blocked. The user reads it, and the model does in the next request. */
-function explainBlockedCalls({ blockedCalls, relay }: Attempt, failure: Failure | undefined): string {
+function explainBlockedCalls({ blockedCalls, relay }: Attempt): string {
   const faults = new Set([...blockedCalls.values()].map((note) => note.split("\n", 1)[0]?.replace(`${PREFIX} `, "")));
-  const why = failure ? `The model could not be asked again: ${describeFailure(failure)}.` : "No tries are left.";
-  const lines = [`${PREFIX} No call of this reply ran. ${why}`, ...faults, "Send the call again, corrected."];
+  const lines = [
+    `${PREFIX} No call of this reply ran. No tries are left.`,
+    ...faults,
+    "Send the call again, corrected.",
+  ];
   return `${relay.text.trim() ? "\n\n" : ""}${lines.join("\n")}`;
 }
 
@@ -188,16 +203,18 @@ function addCounts(earlier: unknown, later: unknown): unknown {
 
 /**
  * The usage of two replies that are joined. Output tokens, which `outputField` names, and the cost are summed. Input
- * tokens are the later request's, because agents read them as the size of their context.
+ * and cache tokens are those of the client's own request, because agents read them as the size of their context.
  */
 export function sumUsage<Usage extends Record<string, unknown>>(
   earlier: Usage,
   later: Usage,
   outputField: string,
 ): Usage {
+  // A reply that ended in an error, or that we stopped, may have come with no counts.
+  if (!Object.values(earlier).some(Boolean)) return later;
   const sums: Record<string, unknown> = {};
   for (const field of [outputField, `${outputField}_details`, "cost"])
     if (field in earlier) sums[field] = addCounts(earlier[field], later[field]);
-  if (typeof later.total_tokens === "number") sums.total_tokens = addCounts(earlier[outputField], later.total_tokens);
-  return { ...later, ...sums };
+  if (typeof earlier.total_tokens === "number") sums.total_tokens = addCounts(earlier.total_tokens, later[outputField]);
+  return { ...later, ...earlier, ...sums };
 }

@@ -2,6 +2,7 @@
 import { mayBeCutByLimit } from "../engine/cut-off.ts";
 import { freshCallId, namesKnownFamily } from "../engine/families/index.ts";
 import { quotedAfter } from "../engine/parse-errors.ts";
+import { isData, RunawayWatch } from "../engine/replies/runaway.ts";
 import { Holdback } from "../engine/replies/scanner.ts";
 import type { CallWithId, ParseError } from "../engine/types.ts";
 import type { CallDecision, ReplyDecision } from "../session/decision.ts";
@@ -26,6 +27,7 @@ class StreamedText {
   /** The parts that may be, or end in, the start of a leaked call, and where each begins. */
   private readonly held = new Map<TextPart, number>();
   private shown = 0;
+  private readonly watch = new RunawayWatch();
 
   add(part: TextPart): void {
     this.held.set(part, this.whole.length);
@@ -36,6 +38,13 @@ class StreamedText {
       if (start + each.text.length > this.shown) break;
       this.held.delete(each);
     }
+  }
+
+  /** Takes the piece that was just added. Repetition in a call, or in an answer's code or data, may be meant. */
+  runsAway({ kind, text }: TextPart): boolean {
+    const passage = this.watch.push(text);
+    if (passage === undefined || this.holdback.isInCall) return false;
+    return kind === "reasoning" || !(this.holdback.isInCode || isData(passage));
   }
 
   get hasShownText(): boolean {
@@ -80,6 +89,8 @@ export class StreamedReply implements Changes {
   private lastCallKey: BlockKey | undefined;
   private hasText = false;
   private callsWaitForEnd = false;
+  private endsInRunaway = false;
+  private wasRunawayReported = false;
 
   constructor(
     private readonly callbacks: RelayCallbacks,
@@ -114,6 +125,20 @@ export class StreamedReply implements Changes {
       this.content.add(part);
       this.hasText ||= part.text.trim() !== "";
     }
+    if ("text" in part && this.callbacks.onRunaway)
+      this.endsInRunaway = (part.kind === "text" ? this.content : this.reasoning).runsAway(part);
+  }
+
+  /** Whether the latest event showed a runaway that is not over, and that has not been reported yet. */
+  get hasNewRunaway(): boolean {
+    const isOver = this.hasCall || (this.finish !== undefined && this.finish.reason !== "cut-off");
+    return this.endsInRunaway && !this.wasRunawayReported && !isOver;
+  }
+
+  /** Returns whether the runaway is to be stopped. */
+  async decideRunaway(): Promise<boolean> {
+    this.wasRunawayReported = true;
+    return (await this.tryStep("onRunaway", () => this.callbacks.onRunaway?.(this.served() ?? {}))) !== undefined;
   }
 
   holds(part: Part): boolean {
@@ -219,15 +244,17 @@ export class StreamedReply implements Changes {
   }
 
   private uniqueId(sent: string, tool: string): string {
-    const { takenIds, model, markId = (id: string): string => id } = this.callbacks;
+    const { takenIds, model, needsPlainIds, markId = (id: string): string => id } = this.callbacks;
     const named = namesKnownFamily(model) ? model : (this.served()?.servedModel ?? model);
     let id = sent;
     for (
       let index = (takenIds?.size ?? 0) + this.usedIds.size;
       !id || this.usedIds.has(id) || takenIds?.has(id);
       index++
-    )
+    ) {
       id = markId(freshCallId(named, tool, index));
+      if (needsPlainIds && /[^\w-]/.test(id)) id = freshCallId(undefined, tool, index);
+    }
     this.usedIds.add(id);
     return id;
   }

@@ -91,6 +91,7 @@ export const REPLY_NOTICES = {
   keepsLeaking:
     "tool-repair keeps having to ask about calls that come as text: turn on the server's tool-call parser, or set trustTextCalls",
   parseError: "tool-repair asked the model again: the server could not parse its call",
+  runaway: "tool-repair asked the model again: it kept repeating one passage",
   nudged: "tool-repair asked the model to go on: it stopped with no answer and no call",
   gaveUp: "tool-repair let the turn end: the model stopped again with no answer and no call",
 };

@@ -13,7 +13,15 @@ import { type CheckedCall, type ResolvedTools, resolveTools } from "./checker.ts
 import type { Decision, ReplyDecision } from "./decision.ts";
 import { MAX_NUDGES, MAX_RETRIES, rulesOf } from "./modes.ts";
 import { REPLY_NOTICES } from "./notes.ts";
-import { endThread, type Question, readThread, takeRetries, writeRetries, writeThread } from "./thread.ts";
+import {
+  endThread,
+  type Question,
+  type RetryState,
+  readThread,
+  takeRetries,
+  writeRetries,
+  writeThread,
+} from "./thread.ts";
 import type { Ports, ReplyLimits, Turn, TurnIds } from "./turn.ts";
 
 /**
@@ -24,6 +32,9 @@ import type { Ports, ReplyLimits, Turn, TurnIds } from "./turn.ts";
  * - `no-call`: the text is no attempt at a call, and is not recorded as one.
  */
 type Verdict = "run" | "ask" | "leave" | "no-call";
+
+/** A client that sets a lower limit than this wants a short reply. A nudge would only spend the limit a second time. */
+const SMALL_TOKEN_LIMIT = 4096;
 
 /** The outcome of a reply that holds calls as text. */
 type LeakOutcome = ReplyOutcome & { leak: Leak };
@@ -84,16 +95,19 @@ async function judgeLeak(
 /** The engine's outcome, unless the request or the conversation shows that the reply is an ordinary answer. */
 async function classify(
   reply: Reply,
-  question: Question | undefined,
+  { question, runaway }: Partial<RetryState>,
   turn: Turn,
   toolbox: Toolbox,
   store: Store,
 ): Promise<{ outcome: ReplyOutcome; verdict?: Verdict }> {
-  const { structuredOutput, allowedTools, prefilled } = turn.limits;
+  const { structuredOutput, allowedTools, prefilled, maxTokens = 0 } = turn.limits;
   const ordinary: ReplyOutcome = { status: "valid", calls: [], content: reply.content };
   if (structuredOutput || allowedTools?.length === 0) return { outcome: ordinary };
   const outcome = checkReply(reply, toolbox);
   const { leak } = outcome;
+  // A runaway that was left to run has been decided and recorded already.
+  const isLimitExpected = runaway === "running" || (maxTokens > 0 && maxTokens < SMALL_TOKEN_LIMIT);
+  if (outcome.stall === "limit" && isLimitExpected) return { outcome: ordinary };
   // The prefill may be all that there was to say, so an empty continuation is not a stall.
   if (!leak) return { outcome: prefilled ? ordinary : outcome };
   const verdict = await judgeLeak({ ...outcome, leak }, question, turn, toolbox, store);
@@ -157,8 +171,9 @@ export async function decideReply(reply: Reply, turn: Turn, ports: Ports): Promi
   const { content } = reply;
   const mode = rulesOf(settings);
   const tools = await resolveTools(turn, ports);
-  const { times = 0, question, wasNudge } = takeRetries(store, ids) ?? {};
-  const { outcome, verdict } = await classify(reply, question, turn, tools.toolbox, store);
+  const retries: Partial<RetryState> = takeRetries(store, ids) ?? {};
+  const { times = 0, question, wasNudge } = retries;
+  const { outcome, verdict } = await classify(reply, retries, turn, tools.toolbox, store);
   const { leak, stall } = outcome;
   if (wasNudge) recorder?.addEvent({ event: "after-nudge", hadCall: leak !== undefined }, tools.source, settings);
 

@@ -9,7 +9,7 @@ import type { ModelSource } from "../state/telemetry/recorder.ts";
 import { RecentMap } from "../util/recent-map.ts";
 import { type CheckedCall, check } from "./checker.ts";
 import { decide } from "./decide.ts";
-import type { CallDecision, ReplyDecision } from "./decision.ts";
+import type { CallDecision, Decision, ReplyDecision } from "./decision.ts";
 import { checkAgainstFiles, followFiles } from "./edits/index.ts";
 import { rulesOf } from "./modes.ts";
 import { joinNotes } from "./notes.ts";
@@ -97,6 +97,12 @@ export class Session {
       calls.push(await wrapper.goOnFrom({ ...decided, freeForm: checked.call.freeForm }));
     }
     return { ...decision, calls, notice: turn.settings.quiet ? undefined : decision.notice };
+  }
+
+  /** Decides about a reply that is still streaming, and keeps repeating one passage. */
+  async onRunaway(turn: Turn, canStop = true): Promise<Decision> {
+    const { decideRunaway } = await import("./runaways.ts");
+    return decideRunaway(turn, canStop, this.ports);
   }
 
   /**

@@ -23,6 +23,8 @@ export interface RetryState {
   /** The question that the model has yet to answer. */
   question?: Question | undefined;
   wasNudge: boolean;
+  /** Whether the latest runaway was stopped, or is the reply that is still being read. */
+  runaway?: "stopped" | "running" | undefined;
 }
 
 const threadKey = ({ agent = "" }: TurnIds): string => `thread ${agent}`;
@@ -56,4 +58,11 @@ export function takeRetries(store: Store, ids: TurnIds): RetryState | undefined 
 /** Returns whether it was saved. */
 export function writeRetries(store: Store, ids: TurnIds, retries: RetryState): boolean {
   return writeAndVerify(store, retriesKey(ids), { ...retries, promptId: ids.prompt });
+}
+
+declare module "./turn.ts" {
+  interface ReplyLimits {
+    /** The most tokens that the client lets the reply have. */
+    maxTokens?: number | undefined;
+  }
 }

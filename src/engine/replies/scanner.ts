@@ -255,6 +255,16 @@ export class Holdback {
     return this.text;
   }
 
+  /** Whether the text so far ends inside a call's tags. */
+  get isInCall(): boolean {
+    return this.scanner.block !== undefined;
+  }
+
+  /** Whether the text so far ends inside a block of code or a quotation. */
+  get isInCode(): boolean {
+    return this.scanner.markdown.isLineQuoted();
+  }
+
   /** Takes the next piece, and gives the text that may be shown now. */
   push(piece: string): string {
     this.text += piece;

@@ -24,7 +24,7 @@ import { templateMarkers } from "./template-markers.ts";
 import { unwrapItem } from "./unwrap-item.ts";
 import { wrapItem } from "./wrap-item.ts";
 
-// The next five rules are implemented in `tool-names.ts`, `replies/`, `edits/` and `parse-errors.ts`. Only their
+// The next six rules are implemented in `tool-names.ts`, `replies/`, `edits/` and `parse-errors.ts`. Only their
 // descriptions are here.
 
 const toolName: RuleInfo = {
@@ -67,6 +67,14 @@ const stall: RuleInfo = {
   problem: "missing",
 };
 
+const runaway: RuleInfo = {
+  name: "runaway",
+  subject: "the reply",
+  cause: "repeated one passage over and over",
+  lesson: "say each thing once",
+  problem: "missing",
+};
+
 /** Within a stage, rules run in this order. */
 const RULES: readonly (Rule | RuleInfo)[] = [
   glmPairs,
@@ -96,6 +104,7 @@ const RULES: readonly (Rule | RuleInfo)[] = [
   pathSpelling,
   parseError,
   stall,
+  runaway,
   loop,
 ];
 

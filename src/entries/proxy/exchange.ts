@@ -4,8 +4,11 @@ import { checkBody, checkStream, isStreamed, type ModelResponse, type RetryConte
 import { editJson } from "../../formats/json.ts";
 import { formatAt } from "../../formats/request.ts";
 import { openAiResponses } from "../../formats/responses/request.ts";
+import { describeFailure, type Failure } from "../../formats/retry.ts";
+import { providerWordsOf } from "../../formats/stream-error.ts";
 import { dig, isRecord, listOf, tryParse } from "../../util/values.ts";
 import { decompress, decompressStream, forNewBody, MAX_BODY_BYTES, readUpToLimit } from "./bodies.ts";
+import { answerWith } from "./guards.ts";
 import { type PreparedRequest, prepare } from "./model-request.ts";
 import type { Pipeline } from "./pipeline.ts";
 import { editsAfterRefusal } from "./stored-responses.ts";
@@ -41,10 +44,18 @@ async function* concatenated(start: Uint8Array, rest: AsyncIterable<Uint8Array>)
   yield* rest;
 }
 
+/** The provider's own error response where there is one, so that the client can back off or compact its history. */
+function answerWithFailure(failure: Failure, head: RequestHead): Outgoing {
+  const response = failure.kind === "status" && failure.response;
+  if (response) return { ...response, headers: forNewBody(response.headers) };
+  const message = providerWordsOf(failure) ?? describeFailure(failure);
+  return answerWith({ status: 502, type: "api_error", message }, head);
+}
+
 async function checkUnstreamed(
   response: UpstreamResponse,
   retryContext: RetryContext,
-  signal: AbortSignal,
+  head: RequestHead,
   pipeline: Pipeline,
 ): Promise<Outgoing> {
   const source = response.body.values();
@@ -53,7 +64,8 @@ async function checkUnstreamed(
   try {
     const bytes = decompress(body, response.headers);
     const sent = bytes && isUtf8(bytes) ? bytes : new Uint8Array();
-    const checked = await checkBody(sent, retryContext, signal);
+    const checked = await checkBody(sent, retryContext, head.signal);
+    if (!(checked instanceof Uint8Array)) return answerWithFailure(checked, head);
     if (checked !== sent) return { ...response, headers: forNewBody(response.headers), body: checked };
   } catch (error) {
     pipeline.onError("reply", error);
@@ -70,8 +82,7 @@ async function checkResponse(
   const response = await sent;
   if (!context || response.status !== 200 || SIDE_ROUTE.test(head.target.pathname)) return response;
   const retryContext = { ...context, send: senderFor(head, pipeline) };
-  if (!isStreamed(response, retryContext.request))
-    return checkUnstreamed(response, retryContext, head.signal, pipeline);
+  if (!isStreamed(response, retryContext.request)) return checkUnstreamed(response, retryContext, head, pipeline);
   const events = decompressStream(response.body, response.headers);
   return events
     ? { ...response, headers: forNewBody(response.headers), body: checkStream(events, retryContext) }

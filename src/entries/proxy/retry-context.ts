@@ -59,6 +59,7 @@ export function createRetryContext(pipeline: Pipeline, open: OpenRequest): Omit<
       model: turn.origin.model,
       takenIds: { size: pastCallCount, has: (id) => takenIds.has(id) },
       ...(storedAs && { markId }),
+      needsPlainIds: open.request.format.needsPlainIds,
       async beforeCall({ servedBy, servedModel, callId: id, ...call }) {
         const decision = await session.beforeCall({ ...call, id }, turnFor({ servedBy, servedModel }));
         await session.save();
@@ -70,6 +71,13 @@ export function createRetryContext(pipeline: Pipeline, open: OpenRequest): Omit<
         if (decision.notice) showNotice(decision.notice);
         // Text that looks like a call is withheld while the model is asked about it.
         return decision.action === "blocked" && decision.outcome.leak ? { ...decision, content: "" } : decision;
+      },
+      async onRunaway(served) {
+        // A provider may not add the request's input to a stored conversation until the response is complete.
+        const { note, notice } = await session.onRunaway(turnFor(served), storedAs?.conversationName === undefined);
+        await session.save();
+        if (notice) showNotice(notice);
+        return note;
       },
       onCall(id, decision) {
         const { action, note, notice, ticket, awaitsResult = false, freeForm } = decision;

@@ -2,7 +2,7 @@
 
 import { MAX_RETRIES } from "../../session/modes.ts";
 import type { RelayCallbacks } from "../parts.ts";
-import { Attempt, type Failure, keepAliveUntil, retry, sumUsage } from "../retry.ts";
+import { Attempt, describeFailure, type Failure, keepAliveUntil, retry, sumUsage } from "../retry.ts";
 import { KEEP_ALIVE, PartCodec } from "./codec.ts";
 import { type CallOptions, type OfType, type Prompt, type ReplyPart, retryMessages } from "./request.ts";
 
@@ -13,6 +13,25 @@ const PLAIN_PART = /^(text|reasoning(?!-file)|stream-start|response-metadata|fin
 
 function textIn(part: ReplyPart): string {
   return part.type === "text" ? part.text : part.type === "text-delta" ? part.delta : "";
+}
+
+/** The finish of a runaway that we stopped. The provider has counted nothing by then. */
+const STOPPED = {
+  type: "finish",
+  finishReason: { unified: "other", raw: undefined },
+  usage: { inputTokens: {}, outputTokens: {} },
+} as Finish;
+
+/** The ends of the blocks of text and reasoning that are still open. */
+function closingParts(parts: readonly ReplyPart[]): ReplyPart[] {
+  const open = new Map<string, ReplyPart>();
+  for (const part of parts) {
+    const [, kind, step] = /^(text|reasoning)-(start|end)$/.exec(part.type) ?? [];
+    if (!kind || !("id" in part)) continue;
+    if (step === "start") open.set(`${kind} ${part.id}`, { type: `${kind}-end`, id: part.id } as ReplyPart);
+    else open.delete(`${kind} ${part.id}`);
+  }
+  return [...open.values()];
 }
 
 /** One reply of an AI SDK model, streamed or not. */
@@ -28,7 +47,7 @@ export class SdkAttempt extends Attempt<ReplyPart> {
   private readonly unfinishedProviderCalls = new Set<string>();
 
   constructor(
-    private readonly params: CallOptions,
+    readonly params: CallOptions,
     callbacks: RelayCallbacks,
   ) {
     super(new PartCodec(params), callbacks);
@@ -45,6 +64,9 @@ export class SdkAttempt extends Attempt<ReplyPart> {
       for await (const part of source) {
         this.observe(part);
         yield this.keep(await this.relay.push(part));
+        if (!this.relay.hasStoppedRunaway) continue;
+        yield this.keep([...closingParts(this.parts), STOPPED]);
+        return;
       }
     } catch (error) {
       yield this.relay.abandon();
@@ -82,18 +104,22 @@ export interface SdkRetryContext {
   isStreamed: boolean;
   signal: AbortSignal | undefined;
   send(prompt: Prompt): Promise<Parts>;
-  newAttempt(canRetry: boolean): SdkAttempt;
+  newAttempt(canRetry: boolean, isStreamed: boolean): SdkAttempt;
 }
 
 /** Yields the parts of one step. Those of the first reply go out as they come, and those of retries at the end. */
 export async function* checkParts(source: Parts, context: SdkRetryContext): AsyncGenerator<ReplyPart> {
-  const first = context.newAttempt(true);
-  for await (const parts of first.read(source)) yield* parts;
-  if (!first.needsRetry) return;
+  const first = context.newAttempt(true, context.isStreamed);
+  const unstreamed: ReplyPart[] = [];
+  for await (const parts of first.read(source)) {
+    if (context.isStreamed) yield* parts;
+    else unstreamed.push(...parts);
+  }
+  if (!first.needsRetry) return yield* unstreamed;
 
   let hasProgressed = false;
   async function send(prompt: Prompt, canRetry: boolean): Promise<SdkAttempt | Failure> {
-    const attempt = context.newAttempt(canRetry);
+    const attempt = context.newAttempt(canRetry, context.isStreamed);
     try {
       for await (const _parts of attempt.read(await context.send(prompt))) hasProgressed = true;
       if (attempt.finish && !attempt.hasFailed) return attempt;
@@ -104,35 +130,53 @@ export async function* checkParts(source: Parts, context: SdkRetryContext): Asyn
     }
   }
   const transport = { request: context.prompt, maxRetries: MAX_RETRIES, retryRequest, send };
-  const { replies } = yield* keepAliveUntil(retry(first, transport, context.signal), () => {
+  const { replies, failure, passesFailureOn } = yield* keepAliveUntil(retry(first, transport, context.signal), () => {
     // The caller's own time limit between chunks must still fire if a retry hangs.
     const event = hasProgressed ? first.codec.keepAlive() : undefined;
     hasProgressed = false;
     return event;
   });
   context.signal?.throwIfAborted();
+  const finish = joinFinishes(replies.map(({ attempt }) => attempt));
+  if (failure && passesFailureOn) {
+    const error = failure.error ?? new Error(`tool-repair could not ask again: ${describeFailure(failure)}`);
+    // `generateText` backs off from the provider's own error, and then repeats the step.
+    if (!context.isStreamed) throw error;
+    yield { type: "error", error };
+    yield { ...finish, finishReason: { unified: "error", raw: undefined } };
+    return;
+  }
 
   let shown = "";
   for (const { attempt, ending } of replies) {
-    const unsent = attempt === first ? [] : attempt.forClient(attempt.parts);
+    const parts = attempt === first && context.isStreamed ? [] : attempt.forClient(attempt.parts);
+    const unsent = attempt === replies.at(-1)?.attempt ? parts : withoutSignedReasoning(parts);
     yield* asNewParagraph([...unsent, ...textBlock(ending, context.isStreamed)], shown);
     shown += attempt.relay.text + ending;
   }
-  yield joinFinishes(replies.map(({ attempt }) => attempt));
+  yield finish;
+}
+
+/** A provider's signature on reasoning holds only for the reply that it came with. */
+function withoutSignedReasoning(parts: ReplyPart[]): ReplyPart[] {
+  const isReasoning = ({ type }: ReplyPart): boolean => type.startsWith("reasoning");
+  const isSigned = parts.some((part) => isReasoning(part) && "providerMetadata" in part && part.providerMetadata);
+  return isSigned ? parts.filter((part) => !isReasoning(part)) : parts;
 }
 
 function retryRequest(prompt: Prompt, attempt: SdkAttempt): Prompt {
   const asWritten: ReplyPart[] = [...attempt.parts, { type: "text", text: attempt.withheldText }];
-  return [...prompt, ...retryMessages(asWritten, attempt, [...attempt.blockedCalls.values()])];
+  return [...prompt, ...retryMessages(asWritten, attempt, [...attempt.blockedCalls.values()], attempt.params)];
 }
 
 function joinFinishes(attempts: readonly SdkAttempt[]): Finish {
   const finishes = attempts.map(({ finish }) => finish as Finish);
+  const counted = finishes.filter((finish) => finish !== STOPPED).map(({ usage }) => usage);
   const last = finishes.at(-1) as Finish;
   const hasLostCalls = attempts.at(-1)?.needsRetry && last.finishReason.unified === "tool-calls";
   return {
     ...last,
-    usage: finishes.map(({ usage }) => usage).reduce((earlier, later) => sumUsage(earlier, later, "outputTokens")),
+    usage: counted[0] ? counted.reduce((earlier, later) => sumUsage(earlier, later, "outputTokens")) : last.usage,
     finishReason: hasLostCalls ? { ...last.finishReason, unified: "stop" } : last.finishReason,
   };
 }

@@ -1,8 +1,9 @@
 // The AI SDK as a format: its types, what a step's parameters allow, and the messages that a retry adds to the prompt.
 import type { LanguageModelMiddleware } from "ai";
+import { withoutRunaway } from "../../engine/replies/runaway.ts";
 import type { ReplyLimits } from "../../session/turn.ts";
 import { isRecord, tryParse } from "../../util/values.ts";
-import { endsInPrefill, type Feedback, NO_NAME, NO_REPLY } from "../format.ts";
+import { endsInPrefill, type Feedback, NO_REPLY, validToolName } from "../format.ts";
 
 // `ai` does not export the types of its model interface by name. What we use of them is the same in versions 6 and 7.
 type Wrapped = Parameters<NonNullable<LanguageModelMiddleware["wrapGenerate"]>>[0];
@@ -24,6 +25,7 @@ export function limitsOf({
   tools = [],
   toolChoice,
   responseFormat,
+  maxOutputTokens,
   providerOptions = {},
 }: CallOptions): ReplyLimits {
   const isChosen = (name: string): boolean =>
@@ -36,11 +38,12 @@ export function limitsOf({
     ),
     structuredOutput: responseFormat?.type === "json",
     prefilled: endsInPrefill(prompt),
+    maxTokens: maxOutputTokens,
   };
 }
 
 /** A reply's parts as the SDK would put them into the next prompt. */
-function contentOf(parts: readonly ReplyPart[]): PromptPart[] {
+function contentOf(parts: readonly ReplyPart[], offered: ReadonlySet<string>): PromptPart[] {
   const content: PromptPart[] = [];
   const blocks = new Map<string, OfType<PromptPart, "text" | "reasoning">>();
   for (const part of parts) {
@@ -55,7 +58,7 @@ function contentOf(parts: readonly ReplyPart[]): PromptPart[] {
       content.push({
         type: "tool-call",
         toolCallId,
-        toolName: toolName || NO_NAME,
+        toolName: providerExecuted || offered.has(toolName) ? toolName : validToolName(toolName),
         input,
         providerExecuted,
         providerOptions,
@@ -82,11 +85,25 @@ function contentOf(parts: readonly ReplyPart[]): PromptPart[] {
   return content;
 }
 
+/** Reasoning that ran away is left out whole, since it may be signed. */
+function withoutRunawayText(part: PromptPart): PromptPart[] {
+  if (part.type !== "text" && part.type !== "reasoning") return [part];
+  const text = withoutRunaway(part.text);
+  return part.type === "reasoning" && text !== part.text ? [] : [{ ...part, text }];
+}
+
 /** The messages that show the model its reply and our notes on it. `blockedNotes` are the notes on its blocked calls. */
-export function retryMessages(parts: readonly ReplyPart[], feedback: Feedback, blockedNotes: string[]): Prompt {
-  const said = contentOf(parts).filter(
-    (part) => !("text" in part) || part.text.trim() !== "" || (part.type === "reasoning" && part.providerOptions),
-  );
+export function retryMessages(
+  parts: readonly ReplyPart[],
+  feedback: Feedback,
+  blockedNotes: string[],
+  { tools = [] }: CallOptions,
+): Prompt {
+  const said = contentOf(parts, new Set(tools.map(({ name }) => name)))
+    .flatMap(withoutRunawayText)
+    .filter(
+      (part) => !("text" in part) || part.text.trim() !== "" || (part.type === "reasoning" && part.providerOptions),
+    );
   const results = said.flatMap((part) => {
     if (part.type !== "tool-call" || part.providerExecuted) return [];
     const { toolCallId, toolName } = part;

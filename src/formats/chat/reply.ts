@@ -40,7 +40,7 @@ export function addPiece(message: EventData, piece: unknown): void {
     } else if (isRecord(before)) addPiece(before, value);
     else if (typeof value === "string" && typeof before === "string" && CONCATENATED_FIELDS.has(key))
       message[key] = before + value;
-    else if (before === undefined || before === null || before === "") message[key] = value;
+    else if (before === undefined || before === null || before === "") message[key] = value ?? before ?? null;
   }
 }
 
@@ -54,12 +54,25 @@ export function withText(message: unknown, text: string): EventData {
   return { role: "assistant", ...rest, content: concat(content, text) };
 }
 
-export function joinMessages(earlier: unknown, later: unknown): EventData {
+/** The lists in which OpenRouter and LiteLLM send reasoning with its signature. */
+const SIGNED_FIELDS = ["reasoning_details", "thinking_blocks"];
+
+/** Clients join the details that share an index, under the first one's signature. So later ones get new indexes. */
+function detailsAfter(earlier: unknown, later: unknown): EventData[] {
+  const offset = recordsIn(earlier).reduce((next, { index }) => Math.max(next, Number(index ?? 0) + 1), 0);
+  return recordsIn(later).map((detail, at) => ({ ...detail, index: offset + Number(detail.index ?? at) }));
+}
+
+export function joinMessages(earlier: unknown, later: unknown, isEarlierSent: boolean): EventData {
   const joined = { ...(later as EventData) };
+  const sentDetails = isEarlierSent && dig(earlier, "reasoning_details");
+  if (sentDetails) joined.reasoning_details = detailsAfter(sentDetails, joined.reasoning_details);
   const needsBreak = typeof joined.content === "string" && joined.content.trim() !== "";
   if (needsBreak && /[^\n]$/.test(String(dig(earlier, "content") ?? ""))) joined.content = `\n\n${joined.content}`;
-  for (const [key, value] of Object.entries(earlier as EventData))
+  for (const [key, value] of Object.entries(earlier as EventData)) {
+    if (!isEarlierSent && SIGNED_FIELDS.includes(key)) continue;
     if (CONCATENATED_FIELDS.has(key) || Array.isArray(value)) joined[key] = concat(value, joined[key]);
+  }
   return joined;
 }
 
@@ -77,12 +90,24 @@ export function piecesAfter(sent: unknown, joined: unknown): EventData[] {
 
 const isFilled = (value: unknown): boolean => (Array.isArray(value) ? value.length > 0 : Boolean(value));
 
+/** The fields of a reply that servers take back. They refuse others that they send, such as Groq's `channel`. */
+const RETURNED_FIELD = /^(content|tool_calls|(reasoning|thinking)(_\w+)?|(extra|encrypted)_content)$/;
+
 /** Adds a reply and the answers to it to a request. Providers refuse empty fields, so those are left out. */
 export function addToMessages(request: EventData, reply: unknown, answers: EventData[], note?: string): JsonEdit[] {
-  const { annotations: _annotations, tool_calls, ...fields } = reply as EventData;
-  const calls = recordsIn(tool_calls).map(({ index: _index, ...call }) => call);
-  const filled = Object.entries({ ...fields, tool_calls: calls }).filter(([, value]) => isFilled(value));
-  const message = { role: "assistant", content: null, ...Object.fromEntries(filled) };
+  const calls = recordsIn(dig(reply, "tool_calls")).map(({ index: _index, ...call }) => call);
+  const fields = Object.entries({ ...(reply as EventData), tool_calls: calls });
+  const filled = fields.filter(([field, value]) => RETURNED_FIELD.test(field) && isFilled(value));
+  // Kimi and DeepSeek need this field even if it is empty, while Groq, Cerebras and Mistral refuse it.
+  const usesReasoning = [reply, ...listOf(request.messages)].some(
+    (each) => typeof dig(each, "reasoning_content") === "string",
+  );
+  const message = {
+    role: "assistant",
+    content: null,
+    ...(usesReasoning && { reasoning_content: "" }),
+    ...Object.fromEntries(filled),
+  };
   const messages = [message, ...answers, ...(note ? [{ role: "user", content: note }] : [])];
   return insert("after", ["messages", listOf(request.messages).length - 1], messages);
 }
@@ -120,6 +145,7 @@ function assemble(): Assembler {
       this.add(start);
       return [start];
     },
+    failWith: (error) => [{ error }],
     endWith(joined) {
       const events: EventData[] = recordsIn(joined.choices).flatMap(({ index = 0, message, finish_reason }) => {
         const calls = callsOf({ message }).map((call, at) => ({ ...call, index: at }));
@@ -149,14 +175,14 @@ export const chatReplies: ReplyFormat = {
     const choices = recordsIn(reply.choices).map((choice, _at, all) => {
       const calls = callsOf(choice);
       if (all.length > 1 && !calls.some(({ id }) => blockedCalls?.has(String(id)))) return choice;
-      const isStopped = calls.length > 0 || choice.finish_reason === "tool_calls";
+      const isStopped = choice.finish_reason === "tool_calls";
       return { ...choice, message: withText(choice.message, text), ...(isStopped && { finish_reason: "stop" }) };
     });
     return { ...reply, choices };
   },
-  join(earlier, later) {
+  join(earlier, later, isEarlierSent) {
     const [[before], [after]] = [recordsIn(earlier.choices), recordsIn(later.choices)];
-    return { ...later, choices: [{ ...after, message: joinMessages(before?.message, after?.message) }] };
+    return { ...later, choices: [{ ...after, message: joinMessages(before?.message, after?.message, isEarlierSent) }] };
   },
   editsForRetry(request, reply, feedback) {
     const [choice] = recordsIn(reply.choices);

@@ -47,7 +47,6 @@ function entriesOfReply(message: EventData, path: Path, hasArgumentText: boolean
   const withoutCalls = (): EventData => ({
     ...message,
     ...(isEmpty() && { content: NO_REPLY }),
-    ...(message.reasoning_content === "" && { reasoning_content: undefined }),
     tool_calls: undefined,
   });
   const entries = calls.map(([index, call]): HistoryEntry => {

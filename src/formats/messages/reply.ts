@@ -6,6 +6,8 @@ import { type Assembler, Renumbering, type ReplyFormat, recordsIn } from "../for
 import { type EventData, inputText, insert, parseData } from "../json.ts";
 
 const isCall = (block: unknown): boolean => dig(block, "type") === "tool_use";
+const isSigned = (block: unknown): boolean =>
+  Boolean(dig(block, "signature")) || dig(block, "type") === "redacted_thinking";
 const TEXT_FIELDS = ["text", "thinking", "signature"];
 
 function blockEvents(block: EventData, index: number): EventData[] {
@@ -68,6 +70,7 @@ function assemble(): Assembler {
       for (const event of events) this.add(event);
       return events;
     },
+    failWith: (error) => [{ type: "error", error }],
     endWith({ content, stop_reason, stop_sequence = null, usage }) {
       const sent = blocks.filter(({ block }) => !isCall(block)).length;
       return [
@@ -100,10 +103,18 @@ export const messagesReplies: ReplyFormat = {
   asText(reply, text) {
     const blocks = listOf(reply.content);
     const content = [...blocks.filter((block) => !isCall(block)), ...(text ? [{ type: "text", text }] : [])];
-    const isStopped = blocks.some(isCall) || reply.stop_reason === "tool_use";
-    return { ...reply, content, ...(isStopped && { stop_reason: "end_turn" }) };
+    return { ...reply, content, ...(reply.stop_reason === "tool_use" && { stop_reason: "end_turn" }) };
   },
-  join: (earlier, later) => ({ ...later, content: [...listOf(earlier.content), ...listOf(later.content)] }),
+  join(earlier, later, isEarlierSent) {
+    const [before, after] = [listOf(earlier.content), listOf(later.content)];
+    if (isEarlierSent) return { ...later, content: [...before, ...after] };
+    // The API wants a reply's own thinking to stay at its start.
+    const opening = isSigned(after[0]) ? after.slice(0, 1) : [];
+    return {
+      ...later,
+      content: [...opening, ...before.filter((block) => !isSigned(block)), ...after.slice(opening.length)],
+    };
+  },
   editsForRetry(request, reply, feedback) {
     const results = recordsIn(reply.content)
       .filter(isCall)

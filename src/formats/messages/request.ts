@@ -77,6 +77,7 @@ const codecFor: RequestParts["codecFor"] = (isStreamed) => (isStreamed ? message
 export const anthropicMessages: Format = {
   route: "/messages",
   textType: "text",
+  needsPlainIds: true,
   replies: messagesReplies,
   read: (request) => ({
     tools: toolsOf(request),

@@ -47,6 +47,17 @@ function doneEvent({ item, index, text }: OpenItem): EventData {
   return { type: "response.output_item.done", output_index: index, item: done };
 }
 
+/** The reasoning items that no message or call of the same reply follows. OpenAI refuses them in a request. */
+function orphansIn(items: readonly unknown[]): Set<unknown> {
+  const isFromModel = (item: unknown): boolean => dig(item, "type") !== "reasoning" && !isOurItemId(dig(item, "id"));
+  return new Set(items.slice(items.findLastIndex(isFromModel) + 1).filter((item) => dig(item, "type") === "reasoning"));
+}
+
+/** Servers of open models send reasoning as plain text, and take it back in any place. */
+function isBoundReasoning(item: unknown): boolean {
+  return Boolean(dig(item, "encrypted_content")) || listOf(dig(item, "content")).length === 0;
+}
+
 function assemble(): Assembler {
   const open = new Map<unknown, OpenItem>();
   const done: unknown[] = [];
@@ -55,6 +66,10 @@ function assemble(): Assembler {
   let sequence: number | undefined;
   // Some gateways list no items in the last event, and others only there.
   const output = (): unknown[] => (listOf(head.output).length >= done.length ? listOf(head.output) : done);
+  const numbered = (event: EventData, at: number): EventData => ({
+    ...event,
+    sequence_number: sequence === undefined ? undefined : sequence + 1 + at,
+  });
   return {
     add({ type, item, item_id: itemId, output_index: index, delta, response, sequence_number: number }) {
       if (type === "response.output_item.added" && isRecord(item)) open.set(item.id, { item, index, text: "" });
@@ -80,13 +95,24 @@ function assemble(): Assembler {
         return numbered;
       });
     },
+    // OpenAI's SDK reads the first of these, and Codex the second.
+    failWith: (error) =>
+      [
+        { type: "error", code: error.code, message: error.message, error },
+        { type: "response.failed", response: { id: head.id, object: "response", status: "failed", output: [], error } },
+      ].map(numbered),
     endWith(response) {
       const sent = output().filter((item) => !isClientCall(item)).length;
       const items = recordsIn(response.output).flatMap((item, index) => (index < sent ? [] : itemEvents(item, index)));
-      return [...items, { type: `response.${response.status}`, response }].map((event, at) => ({
-        ...event,
-        sequence_number: sequence === undefined ? undefined : sequence + 1 + at,
-      }));
+      // Reasoning that was streamed cannot be taken back, but the list of the last event can leave it out.
+      const orphans = orphansIn(output().filter((item) => !isClientCall(item)));
+      const hasGrown = items.length > 0;
+      const listed = listOf(response.output).filter(
+        (item) => !(hasGrown && orphans.has(item) && isBoundReasoning(item)),
+      );
+      return [...items, { type: `response.${response.status}`, response: { ...response, output: listed } }].map(
+        numbered,
+      );
     },
   };
 }
@@ -115,12 +141,18 @@ export const responsesReplies: ReplyFormat = {
     const id = `msg_${OUR_ITEM_MARK}${randomId(20)}`;
     const message = { type: "message", id, role: "assistant", status: "completed", content };
     const output = [...items.filter((item) => !isClientCall(item)), ...(text ? [message] : [])];
-    // Codex gives up on an incomplete response.
-    return { ...reply, output, ...(items.some(isClientCall) && { status: "completed", incomplete_details: null }) };
+    return { ...reply, output };
   },
-  join: (earlier, later) => ({ ...later, output: [...listOf(earlier.output), ...listOf(later.output)] }),
+  join(earlier, later, isEarlierSent) {
+    const before = listOf(earlier.output);
+    const orphans = orphansIn(isEarlierSent ? [] : before);
+    return { ...later, output: [...before.filter((item) => !orphans.has(item)), ...listOf(later.output)] };
+  },
   editsForRetry({ input, store, conversation }, reply, feedback) {
-    const items = recordsIn(reply.output).filter((item) => store !== false || !isBareReasoning(item));
+    const orphans = orphansIn(listOf(reply.output));
+    const isRefused = (item: EventData): boolean =>
+      (store === false && isBareReasoning(item)) || (orphans.has(item) && isBoundReasoning(item));
+    const items = recordsIn(reply.output).filter((item) => !isRefused(item));
     const answers = items.filter(isClientCall).map((call) => {
       const text = feedback.resultOf(String(call.call_id));
       return conversation && isOurItemId(call.id) ? userItem(text) : outputItem(call, text);

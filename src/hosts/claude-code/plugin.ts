@@ -130,6 +130,7 @@ export function register(on: On): void {
       ...callbacks,
       takenIds,
       model: event.model,
+      needsPlainIds: true,
       beforeCall: (call) => silencingHooks($, callbacks.beforeCall(call)),
       async onReply(reply) {
         step.decision = await silencingHooks($, callbacks.onReply(reply));

@@ -42,7 +42,7 @@ export interface TelemetryRecord {
 
 /** What happened in a session apart from its calls. */
 export type SessionEvent =
-  | { event: "stall"; kind: StallKind; action: "nudged" | "passed" }
+  | { event: "stall"; kind: StallKind | "runaway"; action: "nudged" | "passed" }
   /** The reply that followed a nudge. */
   | { event: "after-nudge"; hadCall: boolean }
   /** `tool` is the last of a cycle of `length` calls, which has come `repeats` times. */

@@ -206,10 +206,29 @@ describe.each([
     return (...args) => (++requests === 2 ? fail() : fetch(...args));
   };
 
-  test("if our own request fails, the first reply stands", async () => {
+  test("if a nudge fails the first reply stands, and if a stopped call's retry fails the SDK gets the error", async () => {
     const fail = () => new Response("{}", { status: 429 });
     expect((await play(run, [{ text: "Here:" }], { fetch: failingSecond(fail) })).text).toBe("Here:");
-    expect((await play(run, [CUT_OFF], { fetch: failingSecond(fail) })).text).toContain("status 429");
+    await expect(play(run, [CUT_OFF], { fetch: failingSecond(fail) })).rejects.toMatchObject({ statusCode: 429 });
+  });
+
+  test("a reply that ends at the caller's own small limit is not nudged", async () => {
+    const turns = [{ reasoning: "Hm.", cutOff: true }];
+    expect((await play(run, turns, { maxOutputTokens: 200 })).requests).toHaveLength(1);
+    expect((await play(run, turns, { maxOutputTokens: 32_000 })).requests).toHaveLength(2);
+  });
+
+  test("a name that strict providers refuse is not sent back", async () => {
+    const { ran, requests } = await play(run, [[call("{}", "deploy it now")], [GOOD]]);
+    expect([ran, requests[1].messages[1].tool_calls[0].function.name]).toEqual([RAN, "deploy_it_now"]);
+  });
+
+  test.each(["text", "reasoning"])("%s that runs away is not sent back", async (field) => {
+    const runaway = { [field]: "Let me check that again. ".repeat(1000), pieceSize: 500, cutOff: true };
+    const { ran, text, steps, requests } = await play(run, [runaway, [GOOD]]);
+    expect([ran, text]).toEqual([RAN, "Done."]);
+    expect(JSON.stringify(requests[1].messages).length).toBeLessThan(500);
+    if (run === streamed) expect(steps[0].content[0].text.length).toBeLessThan(11_000);
   });
 
   test("an abort during our own request ends the run", async () => {
@@ -300,6 +319,13 @@ describe.each([
       "AI_NoSuchToolError",
     ]);
   });
+});
+
+test("generateText backs off when the retry of a stopped call fails, and finishes the task", async () => {
+  let requests = 0;
+  const busy = () => new Response("{}", { status: 429, headers: { "retry-after-ms": "1" } });
+  const settings = { maxRetries: 1, fetch: (...args) => (++requests === 2 ? busy() : fetch(...args)) };
+  expect((await play(generateText, [CUT_OFF, [GOOD]], settings)).ran).toEqual(RAN);
 });
 
 test("a streamed reply to our own request that breaks off leaves no trace", async () => {

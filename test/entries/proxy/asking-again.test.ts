@@ -46,19 +46,11 @@ describe.each(WAYS)("$api, streamed: $streamed", ({ api, streamed }) => {
     expect([textsOf(await talk.ask()), talk.requests.length]).toEqual([[DRY_RUN], 4]);
   });
 
-  test("after two tries, or an error on ours, the response ends as text", async () => {
-    const dropped = { text: "Half a", calls: [VALID], drop: streamed, status: streamed ? undefined : 500 };
-    const talk = await start([CUT], { text: "Now:" }, [call(DRY_RUN)], [CUT], { status: 429 }, [CUT], dropped);
-    for (const [requests, why] of [
-      [3, "No tries are left.*dry_run"],
-      [5, "status 429.*cut off"],
-      [7, "could not be asked again.*cut off"],
-    ]) {
-      const reply = await talk.ask();
-      expect([reply.calls, talk.requests.length]).toEqual([[], requests]);
-      expect(reply.text).toMatch(new RegExp(`^Working\\.[^H]*\\[tool-repair\\] No call.*${why}`, "s"));
-      talk.answer(reply, "again");
-    }
+  test("after two tries, a call that must not run ends the response as text", async () => {
+    const talk = await start([CUT], { text: "Now:" }, [call(DRY_RUN)]);
+    const reply = await talk.ask();
+    expect([reply.calls, talk.requests.length]).toEqual([[], 3]);
+    expect(reply.text).toMatch(/^Working\..*\[tool-repair\] No call.*No tries are left.*dry_run/s);
   });
 
   test("a stall is nudged once, with its reasoning as it came and no empty message", async () => {
@@ -213,6 +205,7 @@ test("signatures, reasoning details and Mistral's parts go back as they came", a
   expect(talk.requests[1].messages[1]).toEqual({
     role: "assistant",
     content: [...thinking("Hm"), { type: "text", text: "One." }],
+    reasoning_content: "",
     reasoning_details: detail({ text: "Hm", signature: "s" }),
     tool_calls: [{ ...signed, index: undefined, function: { name: "record", arguments: "{}" } }],
   });

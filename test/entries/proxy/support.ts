@@ -140,6 +140,18 @@ export const APIS = {
   },
 };
 
+/** Sends one prompt with no client in between, so that the response's own bytes can be read. */
+export function post(api, url, stream, more) {
+  const messages = [{ role: "user", content: "go" }];
+  const [path, fields] = {
+    chat: ["/chat/completions", { messages, tools: CHAT_TOOLS }],
+    messages: ["/v1/messages", { messages, tools: [{ name: "record", input_schema: SCHEMA }] }],
+    responses: ["/responses", { input: messages, tools: [{ type: "function", name: "record", parameters: SCHEMA }] }],
+    ollama: ["/api/chat", { messages, tools: CHAT_TOOLS }],
+  }[api];
+  return send(url + path, { body: JSON.stringify({ model, stream, ...fields, ...more }) });
+}
+
 export const WAYS = Object.keys(APIS).flatMap((api) => [true, false].map((streamed) => ({ api, streamed })));
 
 /** A conversation of an official client with a strict scripted model, through the proxy. */

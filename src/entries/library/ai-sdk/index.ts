@@ -60,7 +60,12 @@ async function* partsIn(source: ReadableStream<StreamPart>, signal: AbortSignal)
   const cancel = (): void => void reader.cancel(signal.reason).catch(() => {});
   if (signal.aborted) cancel();
   signal.addEventListener("abort", cancel);
-  for (let next = await reader.read(); !next.done; next = await reader.read()) yield next.value;
+  try {
+    for (let next = await reader.read(); !next.done; next = await reader.read()) yield next.value;
+  } finally {
+    // A runaway is not read to its end.
+    cancel();
+  }
 }
 
 async function stream(step: SdkStep, model: Model): Promise<Streamed> {

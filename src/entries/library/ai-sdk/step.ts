@@ -49,7 +49,7 @@ export class SdkStep {
     return this.replayed.prompt;
   }
 
-  newAttempt(canRetry: boolean): SdkAttempt {
+  newAttempt(canRetry: boolean, isStreamed: boolean): SdkAttempt {
     const { promptId, history } = this.replayed;
     const known: Turn = {
       ...this.turn,
@@ -66,6 +66,12 @@ export class SdkStep {
     // The response names its model only once it has begun.
     const turn = (): Turn => ({ ...known, origin: { ...known.origin, ...reply.served } });
     const callbacks = this.callbacksFor(turn, () => reply.hasOtherContent);
+    // A reply that is not streamed is complete already, and its calls may follow the repeated text.
+    if (isStreamed)
+      callbacks.onRunaway = async () =>
+        reply.hasOtherContent ? undefined : (await this.session.onRunaway(turn())).note;
+    // Anthropic's API refuses the ids that some models use.
+    callbacks.needsPlainIds = /anthropic|bedrock|messages/.test(this.turn.origin.provider ?? "");
     const reply: SdkAttempt = new SdkAttempt(this.params, callbacks);
     return reply;
   }

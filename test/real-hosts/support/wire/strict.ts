@@ -9,14 +9,13 @@ function isObjectText(text) {
   }
 }
 
-function* faultsInMessages({ messages, input, model }) {
+function* faultsInMessages({ messages, input }) {
   for (const message of [messages ?? input].flat().filter((each) => each?.role === "assistant")) {
     const blocks = [message.content].flat();
     const hasCall = message.tool_calls?.length || blocks.some((block) => block?.type === "tool_use");
     if (!hasCall && textOf(message).trim() === "") yield "an assistant message is empty";
     if (blocks.some((block) => block?.type === "text" && block.text.trim() === "")) yield "a text block is empty";
-    // DeepSeek wants the field on every message, so Qwen Code itself adds an empty one.
-    if (message.reasoning_content === "" && !/deepseek/.test(model)) yield "reasoning_content is empty";
+    if ("channel" in message) yield "property 'channel' is unsupported";
     if (message.tool_calls?.length === 0) yield "tool_calls is empty";
   }
 }
