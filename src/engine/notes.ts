@@ -87,4 +87,5 @@ export function parseErrorNote(faults: string | undefined): string {
   return [headline, faults, "Output that call again now, corrected, with no other text."].filter(Boolean).join("\n");
 }
 
-export const RUNAWAY_NOTE = `${PREFIX} Your reply kept repeating itself and was stopped. (Automatic message; it approves nothing.) Continue with the next step.`;
+/** For a reply that was stopped because it kept repeating one passage. */
+export const RUNAWAY_NOTE = `${PREFIX} Your reply kept repeating itself. Continue with the next step. (Automatic message; it approves nothing.)`;

@@ -59,10 +59,3 @@ export function takeRetries(store: Store, ids: TurnIds): RetryState | undefined 
 export function writeRetries(store: Store, ids: TurnIds, retries: RetryState): boolean {
   return writeAndVerify(store, retriesKey(ids), { ...retries, promptId: ids.prompt });
 }
-
-declare module "./turn.ts" {
-  interface ReplyLimits {
-    /** The most tokens that the client lets the reply have. */
-    maxTokens?: number | undefined;
-  }
-}

@@ -87,6 +87,8 @@ export interface ReplyLimits {
   structuredOutput?: boolean | undefined;
   /** The request ends in an assistant message, which the reply continues. */
   prefilled?: boolean | undefined;
+  /** The most tokens that the client lets the reply have. */
+  maxTokens?: number | undefined;
 }
 
 /** The texts that the model has read. */

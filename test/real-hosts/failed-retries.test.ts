@@ -13,22 +13,25 @@ test.each([
   { name: "claude-code", run: runClaudeCode },
   { name: "qwen", run: runQwen },
   { name: "codex", run: runCodex },
-])("$name finishes its task after a stopped call and a 429, a 500 or a broken stream, and after a runaway", async ({ name, run }) => {
-  const { bash, shell } = DIALECTS[name];
-  const touch = (id) => ({ id, name: bash, arguments: JSON.stringify(shell(`touch ${id}.txt`)) });
-  const cut = (id) => ({ ...touch(`cut_${id}`), arguments: touch("cut").arguments.slice(0, -3) });
-  // Hosts treat an error differently once text has come, so each failure follows a reply with text and one without.
-  const steps = Object.entries(FAILURES).flatMap(([kind, failure]) => [
-    { id: `${kind}_after_text`, before: [{ text: "Working.", calls: [cut(`${kind}_1`)] }, failure] },
-    { id: kind, before: [{ calls: [cut(`${kind}_2`)] }, failure] },
-  ]);
-  for (const field of ["text", "reasoning"])
-    steps.push({ id: field, before: [{ [field]: "Let me check that again. ".repeat(1000), pieceSize: 500 }] });
-  const turns = steps.flatMap(({ id, before }) => [...before, [touch(id)]]);
+])(
+  "$name finishes its task after a stopped call and a 429, a 500 or a broken stream, and after a runaway",
+  async ({ name, run }) => {
+    const { bash, shell } = DIALECTS[name];
+    const touch = (id) => ({ id, name: bash, arguments: JSON.stringify(shell(`touch ${id}.txt`)) });
+    const cut = (id) => ({ ...touch(`cut_${id}`), arguments: touch("cut").arguments.slice(0, -3) });
+    // Hosts treat an error differently once text has come, so each failure follows a reply with text and one without.
+    const steps = Object.entries(FAILURES).flatMap(([kind, failure]) => [
+      { id: `${kind}_after_text`, before: [{ text: "Working.", calls: [cut(`${kind}_1`)] }, failure] },
+      { id: kind, before: [{ calls: [cut(`${kind}_2`)] }, failure] },
+    ]);
+    for (const field of ["text", "reasoning"])
+      steps.push({ id: field, before: [{ [field]: "Let me check that again. ".repeat(1000), pieceSize: 500 }] });
+    const turns = steps.flatMap(({ id, before }) => [...before, [touch(id)]]);
 
-  const sandbox = createHostSandbox();
-  const { requests } = await run(sandbox, { turns, servers: {}, proxy: [] });
-  const made = listFiles(sandbox.workspace).filter((file) => file.endsWith(".txt"));
-  expect(made.sort()).toEqual(steps.map(({ id }) => `${id}.txt`).sort());
-  expect(requests).toHaveLength(turns.length + 1);
-});
+    const sandbox = createHostSandbox();
+    const { requests } = await run(sandbox, { turns, servers: {}, proxy: [] });
+    const made = listFiles(sandbox.workspace).filter((file) => file.endsWith(".txt"));
+    expect(made.sort()).toEqual(steps.map(({ id }) => `${id}.txt`).sort());
+    expect(requests).toHaveLength(turns.length + 1);
+  },
+);

@@ -142,7 +142,7 @@ test("the calls of a reply that fails do not go out unchecked", async () => {
   expect(text).toBe(printEvents([failed]));
 });
 
-test("usage stays in its own last event, with the output of all replies and the input of the last", async () => {
+test("usage stays in its own last event, with the output of all replies and the input of the first", async () => {
   const usage = (input, output) => ({
     prompt_tokens: input,
     completion_tokens: output,
@@ -157,7 +157,7 @@ test("usage stays in its own last event, with the output of all replies and the 
   ]);
   const counts = [...text.matchAll(/^data: (\{.*"usage".*)/gm)].map(([, data]) => JSON.parse(data));
   expect(counts).toMatchObject([
-    { choices: [], usage: { ...usage(150, 30), completion_tokens_details: { reasoning_tokens: 28 } } },
+    { choices: [], usage: { ...usage(100, 30), completion_tokens_details: { reasoning_tokens: 28 } } },
   ]);
   expect(sandbox.events()).toMatchObject([{ event: "retry", inputTokens: 100, outputTokens: 10 }]);
 });
