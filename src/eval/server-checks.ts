@@ -16,8 +16,8 @@ import {
 } from "./chat.ts";
 import { listOfModels, type ModelServer } from "./model-server.ts";
 
-/** Two to choose the model, three for the checks, one without tools, and two for refused sampling settings. */
-export const MOST_CHECK_REQUESTS = 8;
+/** Two to choose the model, three for the checks, two to compare a prompt's length, and two for refused sampling settings. */
+export const MOST_CHECK_REQUESTS = 9;
 
 /** The question does not name the tool, so a model that names it has been shown it. */
 const TOOL_NAME = "fetch_locker_code";
@@ -129,13 +129,18 @@ async function checkResults(reply: ChatReply, server: ModelServer): Promise<Chec
   const standIn = { id: "call00001", tool: TOOL_NAME, arguments: '{"locker": 12}' };
   const [calls, message] =
     reply.calls.length > 0 ? [reply.calls, reply.message] : [[standIn], assistantMessage("", [standIn])];
-  const results = calls.map((call) => resultMessage(call, `The code is ${CODE}.`));
-  const response = await server.chat(server.bodyOf([...QUESTION, message, ...results], TOOLS));
+  const sendResult = (result: string): Promise<ChatResponse> =>
+    server.chat(server.bodyOf([...QUESTION, message, ...calls.map((call) => resultMessage(call, result))], TOOLS));
+  const response = await sendResult(`The code is ${CODE}.`);
   const answer = replyIn(response);
   if (!answer) return finding("results", "fail", `a call's result is refused (${errorIn(response)})`);
-  return answer.text.includes(CODE)
-    ? finding("results", "ok", "a call's result reaches the model")
-    : finding("results", "warn", "a call's result is accepted, but the model's answer did not use it");
+  if (answer.text.includes(CODE)) return finding("results", "ok", "a call's result reaches the model");
+  const withShorterResult = replyIn(await sendResult("?"));
+  if (!withShorterResult?.inputTokens)
+    return finding("results", "warn", "a call's result is accepted, but the model's answer did not use it");
+  return answer.inputTokens > withShorterResult.inputTokens
+    ? finding("results", "ok", "a call's result is in the model's prompt")
+    : finding("results", "fail", "a call's result does not reach the model: the prompt is as long with a shorter one");
 }
 
 /** Gives each check as it ends. Throws if the server gives no reply at all. */

@@ -30,7 +30,7 @@ const asText = (step) =>
   Array.isArray(step) ? `<tool_call>${JSON.stringify({ name: step[0], arguments: step[1] })}</tool_call>` : step;
 
 /** `answer(step, request)` gives the step to send, or `{status, error}`, or `null` to keep the client waiting. */
-async function startServer({ models = ["qwen3"], answer = (step) => step } = {}) {
+async function startServer({ models = ["qwen3"], answer = (step) => step, usageOf } = {}) {
   const upstream = await startUpstream((response, { url, body, headers }) => {
     if (url === "/v1/models") return response.end(JSON.stringify({ data: models.map((id) => ({ id })) }));
     if (url !== "/v1/chat/completions") return response.writeHead(404).end("not found");
@@ -40,7 +40,8 @@ async function startServer({ models = ["qwen3"], answer = (step) => step } = {})
     if (step.status) return response.writeHead(step.status).end(JSON.stringify({ error: { message: step.error } }));
     const calls = Array.isArray(step) ? [{ id: "c1", name: step[0], arguments: JSON.stringify(step[1]) }] : [];
     const reply = { serial: 1, model: request.model, reasoning: [], text: calls.length ? [] : [step], calls };
-    if (!request.stream) return response.end(JSON.stringify(openAiChat.whole(reply)));
+    const whole = { ...openAiChat.whole(reply), ...(usageOf && { usage: usageOf(body) }) };
+    if (!request.stream) return response.end(JSON.stringify(whole));
     const events = [...openAiChat.events(reply)].filter((event) => typeof event === "object");
     response.end(events.map(openAiChat.frame).join("") + openAiChat.ending);
   });
@@ -65,7 +66,7 @@ describe("the tasks", () => {
     expect(report).toMatchObject({ model: "qwen3", bare: arm, guarded: arm, gained: [], lost: [] });
     expect([status, statusesOf(report)]).toEqual([0, ALL_OK]);
     expect(server.requests.length).toBe(requests + 4);
-    expect(stderr).toMatch(/^Sending at most 368 requests to qwen3 at .*\n\[1\/30\] read-port: bare solved/);
+    expect(stderr).toMatch(/^Sending at most 369 requests to qwen3 at .*\n\[1\/30\] read-port: bare solved/);
     expect([listFiles(server.sandbox.state), listFiles(server.sandbox.workspace)]).toEqual([["config.json"], []]);
   });
 
@@ -142,7 +143,7 @@ describe("the checks", () => {
     ["streams calls as text", (step, { stream }) => (stream ? asText(step) : step), { streaming: "fail" }],
     ["refuses a stream", (step, { stream }) => (stream ? refusal : step), { streaming: "fail" }],
     ["refuses results", (step, { messages }) => (messages.length > 1 ? refusal : step), { results: "fail" }],
-    ["drops results", (step, { messages }) => (messages.length > 1 ? "No idea." : step), { results: "warn" }],
+    ["drops results", (step, { messages }) => (messages.length > 1 ? "No idea." : step), { results: "fail" }],
     [
       "takes only its own temperature",
       (step, request) => ("temperature" in request ? { status: 400, error: "invalid temperature" } : step),
@@ -155,7 +156,15 @@ describe("the checks", () => {
     for (const { status, remedy = "" } of report.checks)
       expect(/vLLM.*SGLang.*llama\.cpp.*Ollama/s.test(remedy)).toBe(status !== "ok");
     expect(report.bare).toEqual({ solved: 0, tasks: 0, requests: 0, inputTokens: 0, outputTokens: 0 });
-    expect(server.requests.length).toBeLessThanOrEqual(8);
+    expect(server.requests.length).toBeLessThanOrEqual(9);
+  });
+
+  test.each([
+    ["do not blame the server for a model that ignores its tools", (body) => ({ prompt_tokens: body.length }), "ok"],
+    ["cannot tell who is at fault where no tokens are counted", () => undefined, "warn"],
+  ])("%s", async (_name, usageOf, status) => {
+    const report = await (await startServer({ answer: () => "I cannot.", usageOf })).report(["--tasks", "0"]);
+    expect(statusesOf(report)).toEqual({ tools: status, parser: "warn", streaming: "ok", results: status });
   });
 
   test("spare the tasks where the server refuses tools", async () => {
