@@ -1,11 +1,13 @@
 // Runs the retry loop for the APIs that are spoken over HTTP. The client gets one ordinary response, streamed or not.
 
+import { PARSE_ERROR_STATUSES, readParseError } from "../engine/parse-errors.ts";
 import { withoutRunaway } from "../engine/replies/runaway.ts";
 import { MAX_RETRIES } from "../session/modes.ts";
 import { dig, isRecord } from "../util/values.ts";
 import { type ByteSource, JSON_LINES, onBytes, relayEvents, streamOf, WHOLE_BODY } from "./byte-stream.ts";
 import type { Assembler, ReplyFormat } from "./format.ts";
 import { type EventData, editJson, parseData } from "./json.ts";
+import { asEventStream } from "./parse-errors.ts";
 import { type RelayCallbacks, reportError, type Served } from "./parts.ts";
 import { MAX_HELD_BYTES } from "./relay.ts";
 import { editsForStrictProviders, type ModelRequest, toolNamesIn } from "./request.ts";
@@ -145,6 +147,24 @@ export async function checkBody(
   return checked;
 }
 
+/**
+ * Checks the body of an error response. If the server could not parse the model's call, returns what the client gets in
+ * its place: a body for status 200, or the failure of a retry.
+ */
+export async function checkError(
+  body: Uint8Array,
+  context: RetryContext,
+  signal: AbortSignal,
+): Promise<Blob | Failure | undefined> {
+  if (!readParseError(WHOLE_BODY.dataOf(body))) return undefined;
+  const checked = await checkBody(body, context, signal);
+  if (checked === body) return undefined;
+  if (!(checked instanceof Uint8Array)) return checked;
+  const { wantsStream, format } = context.request;
+  if (wantsStream) return asEventStream(parseData(WHOLE_BODY.dataOf(checked)) ?? {}, format.replies);
+  return new Blob([checked as Uint8Array<ArrayBuffer>], { type: WHOLE_BODY.contentType });
+}
+
 /** Checks a streamed response. Text goes on as it comes, and events that need no change pass byte for byte. */
 export function checkStream(body: ReadableStream<Uint8Array>, context: RetryContext): ReadableStream<Uint8Array> {
   const [source, first, cancelled] = [body.getReader(), firstAttempt(context, true), new AbortController()];
@@ -267,6 +287,10 @@ async function sendRetry(
     const { status, headers } = response;
     if (status !== 200 || !response.body) {
       const body = await bytesOf(response);
+      const attempt = new HttpAttempt(request, false, callbacks);
+      if (PARSE_ERROR_STATUSES.includes(status) && readParseError(WHOLE_BODY.dataOf(body)))
+        await attempt.readBody(body);
+      if (attempt.relay.hasReplacedError) return attempt;
       return { kind: "status", status, response: { status, headers, body }, error: parseData(WHOLE_BODY.dataOf(body)) };
     }
     const isStream = isStreamed(response, request);

@@ -86,7 +86,7 @@ export async function replyForError(
 /** A whole reply as the events of a stream, for a client that asked for one. */
 export function asEventStream(reply: EventData, format: ReplyFormat): Blob {
   const assembler = format.assemble();
-  const { print, ending } = format.framing;
+  const { print, ending, contentType: type } = format.framing;
   const events = [...assembler.closeBlocks(reply), ...assembler.endWith(reply)].map(print);
-  return new Blob((ending ? [...events, ending] : events) as Uint8Array<ArrayBuffer>[]);
+  return new Blob((ending ? [...events, ending] : events) as Uint8Array<ArrayBuffer>[], { type });
 }

@@ -51,7 +51,7 @@ export class Attempt<Event = unknown> implements Feedback {
 
   /** Whether the client can take this reply as it came if its retry fails. A part of a reply would end the task. */
   get standsAlone(): boolean {
-    return this.blockedCalls.size === 0 && !this.relay.hasStoppedRunaway;
+    return this.blockedCalls.size === 0 && !this.relay.hasStoppedRunaway && !this.relay.hasReplacedError;
   }
 
   /** The end of the text, which looks like a call and is kept from the client until the model has answered our question. */

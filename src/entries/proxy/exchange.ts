@@ -1,6 +1,14 @@
 // Handles one request and its response. If a step cannot read them, or fails, they go on as they came.
 import { isUtf8 } from "node:buffer";
-import { checkBody, checkStream, isStreamed, type ModelResponse, type RetryContext } from "../../formats/http-retry.ts";
+import { PARSE_ERROR_STATUSES } from "../../engine/parse-errors.ts";
+import {
+  checkBody,
+  checkError,
+  checkStream,
+  isStreamed,
+  type ModelResponse,
+  type RetryContext,
+} from "../../formats/http-retry.ts";
 import { editJson } from "../../formats/json.ts";
 import { formatAt } from "../../formats/request.ts";
 import { openAiResponses } from "../../formats/responses/request.ts";
@@ -52,6 +60,12 @@ function answerWithFailure(failure: Failure, head: RequestHead): Outgoing {
   return answerWith({ status: 502, type: "api_error", message }, head);
 }
 
+function answerInPlaceOfError(reply: Blob, error: UpstreamResponse): Outgoing {
+  const headers = forNewBody(error.headers);
+  headers.set("content-type", reply.type);
+  return { status: 200, headers, body: reply.stream() };
+}
+
 async function checkUnstreamed(
   response: UpstreamResponse,
   retryContext: RetryContext,
@@ -64,7 +78,8 @@ async function checkUnstreamed(
   try {
     const bytes = decompress(body, response.headers);
     const sent = bytes && isUtf8(bytes) ? bytes : new Uint8Array();
-    const checked = await checkBody(sent, retryContext, head.signal);
+    const checked = (await (response.status === 200 ? checkBody : checkError)(sent, retryContext, head.signal)) ?? sent;
+    if (checked instanceof Blob) return answerInPlaceOfError(checked, response);
     if (!(checked instanceof Uint8Array)) return answerWithFailure(checked, head);
     if (checked !== sent) return { ...response, headers: forNewBody(response.headers), body: checked };
   } catch (error) {
@@ -80,9 +95,12 @@ async function checkResponse(
   pipeline: Pipeline,
 ): Promise<Outgoing> {
   const response = await sent;
-  if (!context || response.status !== 200 || SIDE_ROUTE.test(head.target.pathname)) return response;
+  const mayBeParseError = PARSE_ERROR_STATUSES.includes(response.status);
+  if (!context || (response.status !== 200 && !mayBeParseError) || SIDE_ROUTE.test(head.target.pathname))
+    return response;
   const retryContext = { ...context, send: senderFor(head, pipeline) };
-  if (!isStreamed(response, retryContext.request)) return checkUnstreamed(response, retryContext, head, pipeline);
+  if (mayBeParseError || !isStreamed(response, retryContext.request))
+    return checkUnstreamed(response, retryContext, head, pipeline);
   const events = decompressStream(response.body, response.headers);
   return events
     ? { ...response, headers: forNewBody(response.headers), body: checkStream(events, retryContext) }

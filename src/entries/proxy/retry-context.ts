@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { recordsIn } from "../../formats/format.ts";
 import type { RetryContext } from "../../formats/http-retry.ts";
+import { hasUnparsableCall } from "../../formats/parse-errors.ts";
 import type { RelayCallbacks, Served } from "../../formats/parts.ts";
 import { textsIn } from "../../formats/request.ts";
 import { describeFailure } from "../../formats/retry.ts";
@@ -60,6 +61,7 @@ export function createRetryContext(pipeline: Pipeline, open: OpenRequest): Omit<
       takenIds: { size: pastCallCount, has: (id) => takenIds.has(id) },
       ...(storedAs && { markId }),
       needsPlainIds: open.request.format.needsPlainIds,
+      hasUnparsableCall: () => hasUnparsableCall(open.request.format.read(JSON.parse(open.body.text())).history),
       async beforeCall({ servedBy, servedModel, callId: id, ...call }) {
         const decision = await session.beforeCall({ ...call, id }, turnFor({ servedBy, servedModel }));
         await session.save();

@@ -1,5 +1,6 @@
 // Reads and rewrites the parts of an AI SDK model's reply.
-import type { CallWithId } from "../../engine/types.ts";
+import { readParseError } from "../../engine/parse-errors.ts";
+import type { CallWithId, ParseError } from "../../engine/types.ts";
 import { addedBy, type Changes, type Codec, type FinishPart, type Part, type Served } from "../parts.ts";
 import type { CallOptions, OfType, ReplyPart } from "./request.ts";
 
@@ -17,6 +18,15 @@ export const KEEP_ALIVE: ReplyPart = { type: "raw", rawValue: undefined };
 type CallPiece = OfType<ReplyPart, "tool-input-start" | "tool-input-delta" | "tool-input-end" | "tool-call">;
 
 const idOf = (piece: CallPiece): string => (piece.type === "tool-call" ? piece.toolCallId : piece.id);
+
+/**
+ * Reads what a provider has thrown or streamed: the server's error object or message, an `APICallError` with the
+ * `responseBody`, or a `TypeValidationError` whose `value` is an event that the provider did not expect.
+ */
+export function parseErrorIn(error: unknown): ParseError | undefined {
+  const { responseBody, value, message } = (error ?? {}) as Record<string, unknown>;
+  return readParseError(responseBody ?? value ?? (error instanceof Error ? message : error));
+}
 
 function piecesOf({ id, tool: toolName, arguments: input }: CallWithId): ReplyPart[] {
   return [
@@ -51,6 +61,7 @@ export class PartCodec implements Codec<ReplyPart> {
   /** The keys of the unfinished calls under each id, which some providers give twice. */
   private readonly open = new Map<string, number[]>();
   private nextKey = 0;
+  private latest: ReplyPart | undefined;
   private servedModel: string | undefined;
   /** The tools that the provider defines. They have no schema here, so their calls go on as they are. */
   private readonly providerTools: ReadonlySet<string>;
@@ -74,7 +85,17 @@ export class PartCodec implements Codec<ReplyPart> {
     return !("providerExecuted" in part && part.providerExecuted) && !this.providerIds.has(idOf(part as CallPiece));
   }
 
+  parseError(): ParseError | undefined {
+    return this.latest?.type === "error" ? parseErrorIn(this.latest.error) : undefined;
+  }
+
+  /** The attempt adds the finish, once it has closed the open blocks. */
+  endWith(calls: CallWithId[]): ReplyPart[] {
+    return calls.flatMap(piecesOf);
+  }
+
   read(event: ReplyPart): Part[] {
+    this.latest = event;
     if (event.type === "tool-input-start" && event.providerExecuted) this.providerIds.add(event.id);
     if (this.isOfCall(event)) return [this.readPiece(event)];
     switch (event.type) {

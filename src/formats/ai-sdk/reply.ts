@@ -3,7 +3,7 @@
 import { MAX_RETRIES } from "../../session/modes.ts";
 import type { RelayCallbacks } from "../parts.ts";
 import { Attempt, describeFailure, type Failure, keepAliveUntil, retry, sumUsage } from "../retry.ts";
-import { KEEP_ALIVE, PartCodec } from "./codec.ts";
+import { KEEP_ALIVE, PartCodec, parseErrorIn } from "./codec.ts";
 import { type CallOptions, type OfType, type Prompt, type ReplyPart, retryMessages } from "./request.ts";
 
 type Parts = AsyncIterable<ReplyPart> | Iterable<ReplyPart>;
@@ -15,12 +15,15 @@ function textIn(part: ReplyPart): string {
   return part.type === "text" ? part.text : part.type === "text-delta" ? part.delta : "";
 }
 
-/** The finish of a runaway that we stopped. The provider has counted nothing by then. */
+/** The finish of a reply that we ended early. The provider has counted nothing by then. */
 const STOPPED = {
   type: "finish",
   finishReason: { unified: "other", raw: undefined },
   usage: { inputTokens: {}, outputTokens: {} },
 } as Finish;
+
+/** The finish of a reply whose call was taken from the server's error. */
+const RECOVERED: Finish = { ...STOPPED, finishReason: { unified: "tool-calls", raw: undefined } };
 
 /** The ends of the blocks of text and reasoning that are still open. */
 function closingParts(parts: readonly ReplyPart[]): ReplyPart[] {
@@ -64,11 +67,12 @@ export class SdkAttempt extends Attempt<ReplyPart> {
       for await (const part of source) {
         this.observe(part);
         yield this.keep(await this.relay.push(part));
-        if (!this.relay.hasStoppedRunaway) continue;
-        yield this.keep([...closingParts(this.parts), STOPPED]);
-        return;
+        if (this.relay.hasStoppedRunaway || this.relay.hasReplacedError) return yield this.endEarly();
       }
     } catch (error) {
+      const parts = parseErrorIn(error) ? await this.relay.push({ type: "error", error }) : [];
+      if (this.relay.hasReplacedError) return yield [...this.keep(parts), ...this.endEarly()];
+      yield parts.filter(({ type }) => type !== "error");
       yield this.relay.abandon();
       throw error;
     }
@@ -78,6 +82,15 @@ export class SdkAttempt extends Attempt<ReplyPart> {
   /** Leaves out the calls and the finish of a reply that is retried. */
   forClient(parts: ReplyPart[]): ReplyPart[] {
     return this.needsRetry ? parts.filter((part) => part.type !== "finish" && !this.codec.isOfCall(part)) : parts;
+  }
+
+  /** Ends a reply that the provider has not: a runaway that we stopped, or one whose call the server could not parse. */
+  private endEarly(): ReplyPart[] {
+    this.hasFailed = false;
+    return this.keep([
+      ...closingParts(this.parts),
+      this.relay.seen.has("call") && !this.needsRetry ? RECOVERED : STOPPED,
+    ]);
   }
 
   private observe(part: ReplyPart): void {
@@ -96,6 +109,11 @@ export class SdkAttempt extends Attempt<ReplyPart> {
     }
     return this.forClient(parts);
   }
+}
+
+/** Sends a request when its first part is read, so that the attempt also sees an error that the request throws. */
+export async function* partsOfRequest(send: () => Promise<Parts>): AsyncGenerator<ReplyPart> {
+  yield* await send();
 }
 
 /** What the middleware provides for one step. */
@@ -121,7 +139,7 @@ export async function* checkParts(source: Parts, context: SdkRetryContext): Asyn
   async function send(prompt: Prompt, canRetry: boolean): Promise<SdkAttempt | Failure> {
     const attempt = context.newAttempt(canRetry, context.isStreamed);
     try {
-      for await (const _parts of attempt.read(await context.send(prompt))) hasProgressed = true;
+      for await (const _parts of attempt.read(partsOfRequest(() => context.send(prompt)))) hasProgressed = true;
       if (attempt.finish && !attempt.hasFailed) return attempt;
       return { kind: "incomplete", error: attempt.parts.find((part) => part.type === "error")?.error };
     } catch (error) {
@@ -171,7 +189,7 @@ function retryRequest(prompt: Prompt, attempt: SdkAttempt): Prompt {
 
 function joinFinishes(attempts: readonly SdkAttempt[]): Finish {
   const finishes = attempts.map(({ finish }) => finish as Finish);
-  const counted = finishes.filter((finish) => finish !== STOPPED).map(({ usage }) => usage);
+  const counted = finishes.filter((finish) => finish.usage !== STOPPED.usage).map(({ usage }) => usage);
   const last = finishes.at(-1) as Finish;
   const hasLostCalls = attempts.at(-1)?.needsRetry && last.finishReason.unified === "tool-calls";
   return {

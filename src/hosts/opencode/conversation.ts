@@ -108,9 +108,7 @@ export class Conversation {
     const reply = await this.failingOpen("reply", async () =>
       replyForError(await response.clone().text(), codec, this.callbacksFor(request)),
     );
-    if (!reply) return response;
-    const { replies } = request.format;
-    return new Response(asEventStream(reply, replies), { headers: { "content-type": replies.framing.contentType } });
+    return reply ? new Response(asEventStream(reply, request.format.replies)) : response;
   }
 
   private callbacksFor(request: ModelRequest): RelayCallbacks {

@@ -5,8 +5,6 @@ import { call } from "../support/faults.ts";
 import { NOTES } from "../support/notes.ts";
 import { errorsWithCall, errorsWithoutCall, OLLAMA_V1 } from "../support/parse-errors.ts";
 
-parseErrors.appliesTo = ({ host, via }) => via === "proxy" || (via === "plugin" && host !== "claude-code");
-
 export function parseErrors({ dialect, host, title }, scene) {
   const { "groq-event": groqEvent, ...withCall } = errorsWithCall(dialect.mcp);
   const withoutCall = errorsWithoutCall(dialect.mcp);

@@ -1,7 +1,8 @@
 // `tool-repair/ai-sdk`: the middleware and the repair function. Only types are imported from `ai`.
 import type { LanguageModelMiddleware, ToolCallRepairFunction, ToolSet } from "ai";
 import { unreadableSchema } from "../../../engine/schema/validators.ts";
-import { checkParts, type SdkRetryContext } from "../../../formats/ai-sdk/reply.ts";
+import { parseErrorIn } from "../../../formats/ai-sdk/codec.ts";
+import { checkParts, partsOfRequest, type SdkRetryContext } from "../../../formats/ai-sdk/reply.ts";
 import type {
   Generated,
   Model,
@@ -46,12 +47,17 @@ async function generate(step: SdkStep, model: Model): Promise<Generated> {
   };
   const parts: ReplyPart[] = [];
   const context = { send, isStreamed: false, signal: params.abortSignal };
-  for await (const part of checkStep(step, await send(step.prompt), context)) parts.push(part);
+  for await (const part of checkStep(
+    step,
+    partsOfRequest(() => send(step.prompt)),
+    context,
+  ))
+    parts.push(part);
   const { type: _type, ...finish } = parts.pop() as OfType<ReplyPart, "finish">;
   const content = parts.filter(
     ({ type }) => !/^(response-metadata|tool-input-|raw$)/.test(type),
   ) as Generated["content"];
-  return { ...(last as Generated), ...finish, content };
+  return { warnings: [], ...last, ...finish, content };
 }
 
 /** Reads a stream, and cancels it as soon as the signal fires rather than when its next part arrives. */
@@ -68,14 +74,44 @@ async function* partsIn(source: ReadableStream<StreamPart>, signal: AbortSignal)
   }
 }
 
+/** Reads the whole step before it returns a stream, so that an error is still thrown where the SDK expects it. */
+async function streamAfterError(parts: AsyncIterable<ReplyPart>): Promise<Streamed> {
+  const all: ReplyPart[] = [{ type: "stream-start", warnings: [] }];
+  for await (const part of parts) {
+    if (part.type === "error") throw part.error;
+    all.push(part);
+  }
+  return {
+    stream: new ReadableStream<StreamPart>({
+      start(controller) {
+        for (const part of all) controller.enqueue(part as StreamPart);
+        controller.close();
+      },
+    }),
+  };
+}
+
 async function stream(step: SdkStep, model: Model): Promise<Streamed> {
   const { params } = step;
   const cancelled = new AbortController();
   const signal = AbortSignal.any([cancelled.signal, ...(params.abortSignal ? [params.abortSignal] : [])]);
-  const first = await model.doStream({ ...params, prompt: step.prompt });
   const send = async (prompt: Prompt): Promise<AsyncIterable<StreamPart>> =>
     partsIn((await model.doStream({ ...params, prompt, abortSignal: signal })).stream, cancelled.signal);
-  const parts = checkStep(step, partsIn(first.stream, cancelled.signal), { send, isStreamed: true, signal });
+  const context = { send, isStreamed: true, signal };
+  let first: Streamed;
+  try {
+    first = await model.doStream({ ...params, prompt: step.prompt });
+  } catch (error) {
+    if (!parseErrorIn(error)) throw error;
+    return streamAfterError(
+      checkStep(
+        step,
+        partsOfRequest(() => Promise.reject(error)),
+        context,
+      ),
+    );
+  }
+  const parts = checkStep(step, partsIn(first.stream, cancelled.signal), context);
   return {
     ...first,
     stream: new ReadableStream<StreamPart>({

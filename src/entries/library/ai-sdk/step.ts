@@ -92,7 +92,7 @@ export class SdkStep {
       takenIds: { size: this.replayed.callCount, has: () => false },
       beforeCall: (call) => session.beforeCall(call, turn()),
       onReply: async (reply) => {
-        if (isLeftAlone()) return { action: "passed", calls: [], content: reply.content };
+        if (!reply.parseError && isLeftAlone()) return { action: "passed", calls: [], content: reply.content };
         const decision = await session.onReply(reply, turn());
         reportReply(options, decision);
         if (decision.action !== "blocked") return decision;
