@@ -95,7 +95,7 @@ export function parseRequest(line: string): CheckedRequest {
       content,
       reasoning: textOf(fields.reasoning),
       cutOff,
-      parseError: parseErrorOf(fields),
+      parseError: textOf(fields.host) === undefined ? undefined : parseErrorOf(fields),
       shown: fields.shown === true,
       history: textsOf(fields.history),
       instructions: textsOf(fields.instructions),

@@ -1,0 +1,29 @@
+// What a plugin is answered when the server could not parse the model's call.
+import { expect, test } from "vitest";
+import { PEG_ERROR } from "../real-hosts/support/parse-errors.ts";
+import { createSandbox, parseLines, toLines } from "../support/sandbox.ts";
+
+const context = { host: "pi", session: "s", promptId: "p", defaultMode: "assist", tools: [{ name: "t", schema: {} }] };
+const failed = { content: "", parseError: {} };
+
+async function actionsFor(...lines) {
+  const input = toLines(lines.map((line) => ({ ...context, ...line })));
+  return parseLines((await createSandbox().cli(["repair"], { input })).stdout).map(({ action }) => action);
+}
+
+test("the tries stay used up while the host repeats its request, until a call or a user message comes", async () => {
+  const call = { tool: "t", arguments: "{}" };
+  expect(await actionsFor(failed, failed, failed, failed, call, failed, failed, { ...failed, promptId: "q" })).toEqual([
+    ...["blocked", "blocked", "passed", "passed"],
+    ...["passed", "blocked", "blocked", "blocked"],
+  ]);
+});
+
+test("nudges and parse errors share one bound", async () => {
+  expect(await actionsFor({ content: "" }, failed, failed)).toEqual(["blocked", "blocked", "passed"]);
+});
+
+test("an error that is not known gets no decision, and is not taken for an empty reply", async () => {
+  const lines = [{ message: "out of memory" }, PEG_ERROR.error].map((serverError) => ({ content: "", serverError }));
+  expect(await actionsFor(...lines)).toEqual([undefined, "blocked"]);
+});
