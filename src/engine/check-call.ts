@@ -1,5 +1,6 @@
 import { checkArguments } from "./check-arguments.ts";
-import { isArgumentFault, notKnownNote, notOfferedNote, renamedNote } from "./messages.ts";
+import { barePatchNote, isArgumentFault, notKnownNote, notOfferedNote, renamedNote } from "./messages.ts";
+import { barePatchOf } from "./rules/free-form.ts";
 import { ANYTHING } from "./schema/validators.ts";
 import { suggestTools, toolsNamedBy } from "./tool-names.ts";
 import type { Toolbox } from "./toolbox.ts";
@@ -8,9 +9,20 @@ import type { Call, Outcome, Repair } from "./types.ts";
 /** Claude Code runs an MCP tool that it has deferred, though no list shows it. */
 const MAY_BE_UNLISTED = /^mcp__[\w-]+$/;
 
-function checkAsNamed({ tool, arguments: text, cutOff }: Call, toolbox: Toolbox): Outcome {
-  if (toolbox.isIgnored(tool) || toolbox.isFreeForm?.(tool))
-    return { status: "unchecked", arguments: text, repairs: [] };
+function checkAsNamed(call: Call, toolbox: Toolbox): Outcome {
+  const { tool, arguments: text, cutOff } = call;
+  const unchecked: Outcome = { status: "unchecked", arguments: text, repairs: [] };
+  if (toolbox.isIgnored(tool)) return unchecked;
+  if (toolbox.isFreeForm?.(tool)) {
+    const patch = toolbox.policyOf(tool).disabledRules.has("free-form") ? undefined : barePatchOf(call);
+    if (patch === undefined) return unchecked;
+    return {
+      status: "repaired",
+      arguments: patch,
+      repairs: [{ rule: "free-form", path: "" }],
+      note: barePatchNote(tool),
+    };
+  }
   return checkArguments({ tool, text, cutOff, validators: toolbox.validatorsOf(tool), policy: toolbox.policyOf(tool) });
 }
 

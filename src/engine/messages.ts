@@ -238,3 +238,9 @@ export function renamedNote(tool: string, onArguments: Note | undefined): Note {
   };
   return { ...note, details: [...(note.details ?? []), `The tool's exact name is ${quoted(tool)}.`] };
 }
+
+/** For a patch that came inside JSON, where the call is not repaired in place. */
+export function barePatchNote(tool: string): Note {
+  const summary = "It takes the patch as plain text, with no JSON around it.";
+  return { assumedFate: "may-run", tool, summary, advice: ADVICE.corrected };
+}

@@ -89,3 +89,15 @@ export function parseErrorNote(faults: string | undefined): string {
 
 /** For a reply that was stopped because it kept repeating one passage. */
 export const RUNAWAY_NOTE = `${PREFIX} Your reply kept repeating itself. Continue with the next step. (Automatic message; it approves nothing.)`;
+
+const IF_COPIES_MEANT = "If you meant every copy to run, send them again; otherwise go on.";
+
+/** On the result of a call whose copies were left out of the reply. */
+export function copiesNote(count: number): string {
+  return `${PREFIX} Your reply held this same call ${count} times, and it ran once. ${IF_COPIES_MEANT}`;
+}
+
+/** The result of a copy that stays in the reply, but does not run. */
+export function copyNote(tool: string): string {
+  return `${didNotRun(tool)} It is a copy of an earlier call in the same reply. ${IF_COPIES_MEANT}`;
+}

@@ -23,11 +23,13 @@ export type RuleName =
   | "enum-spelling"
   | "autolink"
   | "path-line-break"
+  | "free-form"
   | "tool-name"
   | "leaked-call"
   | "edit"
   | "path-spelling"
   | "parse-error"
+  | "copies"
   | "stall"
   | "runaway"
   | "loop";
@@ -43,10 +45,23 @@ export interface Call {
   arguments: string;
   /** Set on the last call of a reply that hit the token limit. Such a call is cut off even if its JSON is whole. */
   cutOff?: boolean | undefined;
-  /** The tool takes plain text, so `arguments` is not JSON. */
+  /** `arguments` is the plain text of a free-form tool, and not JSON. `false`: it is known to be a function's call. */
   freeForm?: boolean | undefined;
+  /** Set if its reply holds the same call more than once. */
+  copy?: Copy | undefined;
   /** Set if the host does not pass the arguments on, or kept only the start of malformed text. */
   lacks?: "withheld" | "abridged" | undefined;
+}
+
+/** A call's place among the `count` copies of it in one reply. */
+export interface Copy {
+  /** 0 for the first. */
+  position: number;
+  count: number;
+  /** Whether the reply hit the token limit. */
+  hitLimit: boolean;
+  /** For a last copy that the limit cut off, the arguments of the others. */
+  wholeArguments?: string | undefined;
 }
 
 export type CallWithId = Call & { id: string };

@@ -225,8 +225,14 @@ export class Renumbering {
     const index = event[this.field];
     if (typeof index !== "number") return isOfCall ? [] : [event];
     if (isOfCall) this.dropped.add(index);
-    if (this.dropped.has(index)) return [];
-    return [{ ...event, [this.field]: index - [...this.dropped].filter((each) => Number(each) < index).length }];
+    return this.dropped.has(index) ? [] : [this.shift(event)];
+  }
+
+  /** An event that stays, under the index that it has once the gaps are closed. */
+  shift(event: EventData): EventData {
+    const index = event[this.field];
+    const gaps = typeof index === "number" ? [...this.dropped].filter((each) => Number(each) < index).length : 0;
+    return gaps === 0 ? event : { ...event, [this.field]: Number(index) - gaps };
   }
 }
 

@@ -14,7 +14,7 @@ import {
   withResponseInfo,
 } from "./format.ts";
 import { type EventData, inputText, parseData } from "./json.ts";
-import { addedBy, type Codec, type Part } from "./parts.ts";
+import { addedBy, type Codec, finishesWithCalls, type Part } from "./parts.ts";
 
 const TEXT_FIELDS = { reasoning: "thinking", text: "content" } as const;
 
@@ -62,15 +62,20 @@ function ollamaCodec(): Codec<EventData> {
       return [...parts, { kind: "finish", reason: finish }, { kind: "end" }];
     },
     write(data, parts, changesOf) {
-      const { calls: changed, texts } = changesOf();
+      const { calls: changed, dropped, texts } = changesOf();
       const message = isRecord(data.message) ? data.message : { role: "assistant", content: "" };
       const fields: EventData = {};
       for (const part of parts) if ("text" in part && texts.has(part.key)) fields[TEXT_FIELDS[part.kind]] = part.text;
-      const own = parts.filter((part) => part.kind === "call").map(({ key }) => changed.get(key));
+      const keys = parts.filter((part) => part.kind === "call").map(({ key }) => key);
       const added = addedBy(parts).map((call) => toolCallOf(call));
-      const sent = listOf(message.tool_calls).map((call, at) => (own[at] ? toolCallOf(own[at], call) : call));
-      if (added.length > 0 || own.some(Boolean)) fields.tool_calls = [...sent, ...added];
-      return [Object.keys(fields).length > 0 ? { ...data, message: { ...message, ...fields } } : data];
+      const sent = keys.flatMap((key, at) => {
+        const [call, asSent] = [changed.get(key), listOf(message.tool_calls)[at]];
+        return dropped.has(key) ? [] : [call ? toolCallOf(call, asSent) : asSent];
+      });
+      if (added.length > 0 || keys.some((key) => changed.has(key) || dropped.has(key)))
+        fields.tool_calls = [...sent, ...added];
+      const event = Object.keys(fields).length > 0 ? { ...data, message: { ...message, ...fields } } : data;
+      return [finishesWithCalls(parts) && data.done_reason === "length" ? { ...event, done_reason: "stop" } : event];
     },
   });
 }

@@ -7,7 +7,7 @@ import { type EventData, parseData } from "./json.ts";
 import type { Changes, Codec, RelayCallbacks } from "./parts.ts";
 import { Relay } from "./relay.ts";
 
-const NO_CHANGES: Changes = { calls: new Map(), texts: new Map() };
+const NO_CHANGES: Changes = { calls: new Map(), dropped: new Set(), texts: new Map() };
 
 export function hasUnparsableCall(history: readonly HistoryEntry[]): boolean {
   return history.some((entry) => entry.kind === "call" && !entry.opaque && tryParse(entry.arguments) === undefined);

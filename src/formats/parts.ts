@@ -33,6 +33,8 @@ export interface CallPart extends BasePart {
   irregular?: boolean;
   /** Marks a call that does not take JSON, such as one of a free-form tool. It is neither checked nor changed. */
   opaque?: boolean;
+  /** Whether the call came as a free-form tool's or as a function's, in a format that has both. */
+  freeForm?: boolean;
   /** Set for `write` on the piece that opened the call. */
   first?: boolean;
 }
@@ -44,6 +46,10 @@ export interface FinishPart extends BasePart {
   reason: "complete" | "cut-off" | "other";
   /** Set for `write`, which sends these calls and then a tool-call finish in place of this one. */
   added?: CallWithId[];
+  /** The server names the reason of a reply with no call, such as `stop`, and clients end the turn on that. */
+  isPlainStop?: boolean;
+  /** Set for `write`, which sends a tool-call finish in place of this one, because the reply's own calls are to run. */
+  endsInCalls?: boolean;
 }
 
 /**
@@ -61,10 +67,17 @@ export function addedBy(parts: readonly Part[]): CallWithId[] {
   return parts.find((part) => part.kind === "finish")?.added ?? [];
 }
 
+/** Whether `write` has to turn the finish among these parts into a tool-call finish. */
+export function finishesWithCalls(parts: readonly Part[]): boolean {
+  return parts.some((part) => part.kind === "finish" && (part.endsInCalls || part.added));
+}
+
 /** The changes to a reply. A codec also applies them to events that repeat a whole block. */
 export interface Changes {
   /** Each changed call. `write` sends it whole in place of its first piece, and leaves out the other pieces. */
   calls: ReadonlyMap<BlockKey, CallWithId>;
+  /** The calls that `write` leaves out, closing the gaps in the indexes. There are none without `holdsCalls`. */
+  dropped: ReadonlySet<BlockKey>;
   /** All that is left of each shortened block of text or reasoning. */
   texts: ReadonlyMap<BlockKey, string>;
 }
@@ -126,6 +139,8 @@ export interface RelayCallbacks {
   takenIds?: Pick<ReadonlySet<string>, "has" | "size">;
   /** Holds every call until the reply has ended, for a caller that sends on all of them or none. */
   holdsCalls?: boolean;
+  /** Gives a tool-call finish to a reply that has calls and ends with a plain stop. */
+  correctsFinish?: boolean;
   /** For a host that cannot retry: a dummy call to add to a `blocked` reply. The caller fails it with the note. */
   callForBlockedReply?(note: string): Omit<CallWithId, "id">;
 }

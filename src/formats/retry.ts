@@ -15,6 +15,8 @@ export class Attempt<Event = unknown> implements Feedback {
   readonly relay: Relay<Event>;
   /** The note on each blocked call, by the call's id. */
   readonly blockedCalls = new Map<string, string>();
+  /** The same for each copy that was left out of the reply. */
+  readonly droppedCalls = new Map<string, string>();
   note: string | undefined;
   /** The whole text of a reply that got a `note`. */
   private fullText = "";
@@ -39,6 +41,7 @@ export class Attempt<Event = unknown> implements Feedback {
         return this.note;
       },
       onCall: (id, decision) => {
+        if (decision.isCopy) return void this.droppedCalls.set(id, decision.note ?? "");
         this.unreported.push([id, decision]);
         if (decision.action === "blocked") this.blockedCalls.set(id, decision.note ?? "");
       },

@@ -1,10 +1,12 @@
 // The relay's state for one reply: it joins the pieces of calls and text, and asks the callbacks about them.
 import { mayBeCutByLimit } from "../engine/cut-off.ts";
 import { freshCallId, namesKnownFamily } from "../engine/families/index.ts";
+import { identityOf } from "../engine/identity.ts";
 import { quotedAfter } from "../engine/parse-errors.ts";
 import { isData, RunawayWatch } from "../engine/replies/runaway.ts";
 import { Holdback } from "../engine/replies/scanner.ts";
-import type { CallWithId, ParseError } from "../engine/types.ts";
+import { findCopies } from "../engine/rules/copies.ts";
+import type { Call, CallWithId, ParseError } from "../engine/types.ts";
 import type { CallDecision, ReplyDecision } from "../session/decision.ts";
 import { isObjectWithFields } from "../util/values.ts";
 import {
@@ -77,12 +79,16 @@ function isWhole(call: CallWithId): boolean {
 /** One reply as it streams. It knows which parts must be held, and what has changed in them. */
 export class StreamedReply implements Changes {
   readonly calls = new Map<BlockKey, CallWithId>();
+  readonly dropped = new Set<BlockKey>();
   readonly texts = new Map<BlockKey, string>();
   isChanged = false;
   private readonly content = new StreamedText();
   private readonly reasoning = new StreamedText();
   private readonly open = new Map<BlockKey, CallWithId & { irregular: boolean }>();
   private readonly decided = new Set<BlockKey>();
+  /** The calls that were decided before the reply ended, as they were sent. */
+  private readonly earlyCalls: Call[] = [];
+  private readonly earlyIdentities = new Set<string>();
   private finish: FinishPart | undefined;
   /** False once more of the reply has followed its finish, which some gateways send with every piece. */
   private finishIsLast = false;
@@ -151,8 +157,10 @@ export class StreamedReply implements Changes {
 
   async decide(): Promise<void> {
     const reason = this.finish?.reason;
-    if (this.hasCall) await this.decideCalls(reason);
-    else if (this.finish && this.finishIsLast && reason !== "other") await this.decideText(this.finish);
+    if (this.hasCall) {
+      await this.decideCalls(reason);
+      if (this.finish) this.correctFinish(this.finish);
+    } else if (this.finish && this.finishIsLast && reason !== "other") await this.decideText(this.finish);
   }
 
   /** Returns the calls that the reply is to end with, or `undefined` if the client is to get the server's error. */
@@ -174,14 +182,18 @@ export class StreamedReply implements Changes {
 
   private async addPiece(part: CallPart): Promise<void> {
     if (!this.open.has(part.key) && !this.decided.has(part.key)) this.lastCallKey = part.key;
-    if (part.opaque && !this.open.has(part.key)) this.decided.add(part.key);
+    if (part.opaque) {
+      this.open.delete(part.key);
+      this.decided.add(part.key);
+    }
     if (this.decided.has(part.key)) return;
     let call = this.open.get(part.key);
     if (!call) {
       // Hosts run a call while the next one streams, so complete calls are decided at once. A call with empty or
-      // unfinished arguments has to wait for the finish reason.
-      this.callsWaitForEnd ||= this.callbacks.holdsCalls || ![...this.open.values()].every(isWhole);
-      if (!this.callsWaitForEnd) await this.decideCalls("complete");
+      // unfinished arguments has to wait for the finish reason, and so has a copy of an earlier call.
+      const mayGoOn = (each: CallWithId): boolean => isWhole(each) && !this.earlyIdentities.has(identityOf(each));
+      this.callsWaitForEnd ||= this.callbacks.holdsCalls || ![...this.open.values()].every(mayGoOn);
+      if (!this.callsWaitForEnd) await this.decideEarly();
       call = { id: "", tool: "", arguments: "", irregular: false };
       this.open.set(part.key, call);
       part.first = true;
@@ -190,10 +202,30 @@ export class StreamedReply implements Changes {
     call.tool ||= part.tool ?? "";
     call.arguments = part.restarts ? part.arguments : call.arguments + part.arguments;
     call.irregular ||= part.irregular === true;
+    if (part.freeForm !== undefined) call.freeForm = part.freeForm;
+  }
+
+  private async decideEarly(): Promise<void> {
+    const calls = [...this.open.values()];
+    await this.decideCalls("complete");
+    for (const call of calls) {
+      this.earlyCalls.push(call);
+      this.earlyIdentities.add(identityOf(call));
+    }
+  }
+
+  /** Clients run no call after a plain stop, nor after the token limit, although that may have cut off only a copy. */
+  private correctFinish(finish: FinishPart): void {
+    const hasLostOnlyCopies = finish.reason === "cut-off" && this.dropped.has(this.lastCallKey ?? "");
+    if (hasLostOnlyCopies || (finish.isPlainStop && this.callbacks.correctsFinish))
+      finish.endsInCalls = this.isChanged = true;
   }
 
   private async decideCalls(reason: FinishPart["reason"] | undefined): Promise<void> {
+    const copies = findCopies([...this.earlyCalls, ...this.open.values()], reason === "cut-off");
+    let position = this.earlyCalls.length;
     for (const [key, { id, irregular, ...sent }] of this.open) {
+      const copy = copies[position++];
       const callId = this.uniqueId(id, sent.tool);
       const isLast = key === this.lastCallKey;
       // Some gateways never send a finish reason. Without one, only a last call with no arguments counts as cut off.
@@ -202,10 +234,16 @@ export class StreamedReply implements Changes {
           ? mayBeCutByLimit(sent.arguments, isLast)
           : reason !== "complete" && isLast && sent.arguments.trim() === "";
       const decision = await this.tryStep("beforeCall", () =>
-        this.callbacks.beforeCall({ ...sent, callId, cutOff, ...this.served() }),
+        this.callbacks.beforeCall({ ...sent, callId, cutOff, ...(copy && { copy }), ...this.served() }),
       );
-      const call = await this.reportCall(callId, decision ?? { action: "passed", ...sent });
-      if (irregular || callId !== id || call.tool !== sent.tool || call.arguments !== sent.arguments) {
+      const kept = decision ?? { action: "passed", ...sent };
+      const call = await this.reportCall(callId, sent.freeForm ? { ...kept, freeForm: true } : kept);
+      const isRewritten =
+        call.tool !== sent.tool || call.arguments !== sent.arguments || (call.freeForm && !sent.freeForm);
+      if (decision?.isCopy && this.callbacks.holdsCalls) {
+        this.dropped.add(key);
+        this.isChanged = true;
+      } else if (irregular || callId !== id || isRewritten) {
         this.calls.set(key, call);
         this.isChanged = true;
       }

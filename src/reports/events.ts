@@ -55,6 +55,17 @@ const EVENT_KINDS: { [Event in CountedEvent as Event["event"]]: EventKind<Event>
       loops > 0 && `Loops: ${whole(loops)}, in which the same calls gave the same results 3 times`,
     columns: { loops: "Loops" },
   },
+  copies: {
+    count(counts) {
+      counts.copiedCalls++;
+    },
+    logCells: ({ count, action }) => [
+      `copies (${count} times)`,
+      action === "dropped" ? "one went on" : "only recorded",
+    ],
+    sentence: ({ copiedCalls }) =>
+      copiedCalls > 0 && `Copied calls: ${whole(copiedCalls)}, each of which came several times in one reply`,
+  },
   retry: {
     count(counts, { inputTokens, outputTokens }) {
       counts.extraRequests++;

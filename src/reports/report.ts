@@ -48,6 +48,7 @@ export const EVENT_COUNTS = [
   "extraRequests",
   "extraInputTokens",
   "extraOutputTokens",
+  "copiedCalls",
 ] as const;
 export type EventCounts = Record<(typeof EVENT_COUNTS)[number], number>;
 

@@ -18,8 +18,18 @@ export interface CallDecision extends Decision {
   awaitsResult?: boolean | undefined;
   /** For an entry that reports no results: use it in place of `note` if the call runs and fails. */
   failureNote?: string | undefined;
-  /** For a call recovered from text: `arguments` is the plain text that its tool takes. */
+  /** For a call that was recovered or repaired: `arguments` is the plain text that its tool takes. */
   freeForm?: boolean | undefined;
+  /** It is blocked as a copy of an earlier call. The reply's other calls may run all the same. */
+  isCopy?: boolean | undefined;
+  /** Set on a call whose copies are left out of the reply. */
+  copies?: Copies | undefined;
+}
+
+/** The copies of one call in a reply: the hash of that call as it was sent, and how many there were. */
+export interface Copies {
+  hash: string;
+  count: number;
 }
 
 /** `rewritten`: run `calls` and show `content`. `blocked`: give the model `note`, and let it go on. */

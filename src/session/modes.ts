@@ -1,5 +1,6 @@
 // What each mode does, and how often the model may be asked again. Plugins bundle this file, so it imports no code.
 import type { Mode } from "../state/config/settings.ts";
+import type { Turn } from "./turn.ts";
 
 export interface ModeRules {
   /** Which repairs are applied. `complete`: only those that leave no fault. `all`: also those that leave some. */
@@ -23,6 +24,11 @@ const MODE_RULES: Readonly<Record<Mode, ModeRules>> = {
 
 export function rulesOf({ mode }: { mode: Mode }): ModeRules {
   return MODE_RULES[mode];
+}
+
+/** Whether a reply with calls and a plain stop gets a tool-call finish. After a forced tool, `stop` is OpenAI's own. */
+export function correctsFinish({ settings, limits }: Pick<Turn, "settings" | "limits">): boolean {
+  return settings.mode !== "observe" && limits.allowedTools?.length !== 1;
 }
 
 /** Each question, nudge or retry costs the user a request, so at most this many come in a row. */

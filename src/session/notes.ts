@@ -51,7 +51,7 @@ export function noteOnSuccess(
 }
 
 /** The model is never told that a call was recovered: the server is at fault, and the model cannot do otherwise. */
-const RECOVERIES: readonly RuleName[] = ["leaked-call", "parse-error"];
+const RECOVERIES: readonly RuleName[] = ["leaked-call", "parse-error", "free-form"];
 
 /** Tells the model of the first repair by each rule in the session. */
 export function noteOnRepairs(tool: string, repairs: readonly Repair[], store: Store): string | undefined {

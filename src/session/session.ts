@@ -8,8 +8,9 @@ import { MemoryStore } from "../state/store.ts";
 import type { ModelSource } from "../state/telemetry/recorder.ts";
 import { RecentMap } from "../util/recent-map.ts";
 import { type CheckedCall, check } from "./checker.ts";
+import { decideCopy, noteOnCopies } from "./copies.ts";
 import { decide } from "./decide.ts";
-import type { CallDecision, Decision, ReplyDecision } from "./decision.ts";
+import type { CallDecision, Copies, Decision, ReplyDecision } from "./decision.ts";
 import { checkAgainstFiles, followFiles } from "./edits/index.ts";
 import { rulesOf } from "./modes.ts";
 import { joinNotes } from "./notes.ts";
@@ -52,9 +53,21 @@ export class Session {
   async beforeCall(sent: Call, turn: Turn): Promise<CheckedDecision> {
     // Providers stream nothing for a call without arguments, and every host reads that as `{}`.
     const call = sent.arguments === "" ? { ...sent, arguments: "{}" } : sent;
-    const decision = await this.wrapperFor(turn, call.id).decideAbout(call);
+    const asCopy = decideCopy(call, turn, this.ports);
+    if (asCopy?.isCopy) {
+      const checked: CheckedCall = { call, outcome: { status: "unchecked", arguments: call.arguments, repairs: [] } };
+      return { ...asCopy, action: "blocked", tool: sent.tool, arguments: sent.arguments, checked };
+    }
+    let decision = await this.wrapperFor(turn, call.id).decideAbout(call);
+    if (asCopy && decision.action !== "blocked") {
+      decision = { ...decision, copies: asCopy.copies, notice: asCopy.notice };
+      const running = this.running.get(decision.ticket ?? "");
+      if (running) running.decision.copies = asCopy.copies;
+    }
     this.endRetries(decision.checked, turn);
-    return decision.action === "rewritten" ? decision : { ...decision, arguments: sent.arguments };
+    if (decision.action !== "rewritten") return { ...decision, arguments: sent.arguments };
+    const isBarePatch = decision.checked.outcome.repairs.some(({ rule }) => rule === "free-form");
+    return isBarePatch ? { ...decision, freeForm: true } : decision;
   }
 
   /**
@@ -62,12 +75,13 @@ export class Session {
    * the conversation's history has no ticket; it is followed, but not checked.
    */
   async afterCall(
-    finished: { ticket: string } | { call: Call; turn: TurnContext },
+    finished: { ticket: string } | { call: Call; turn: TurnContext; copies?: Copies | undefined },
     result: ToolResult,
   ): Promise<{ note?: string | undefined }> {
     if ("call" in finished) {
       const { model, provider, servedBy } = finished.turn.origin;
-      return { note: this.follow(finished.call, result, { model, provider: servedBy ?? provider }, finished.turn) };
+      const onLoop = this.follow(finished.call, result, { model, provider: servedBy ?? provider }, finished.turn);
+      return { note: joinNotes(noteOnCopies(finished.copies, finished.turn.ids, this.ports.store), onLoop) };
     }
     const running = this.running.get(finished.ticket);
     if (!running) return {};
@@ -80,7 +94,8 @@ export class Session {
     const reason = reasonForNote(checked, result, isApplied, turn.settings);
     const onFault = noteOnResult(checked, reason, isApplied, this.ports.store);
     const note = result.failed && onFault ? onFault : joinNotes(decision.note, onFault);
-    return { note: joinNotes(note, this.follow(decision, result, checked, turn)) };
+    const onCopies = noteOnCopies(decision.copies, turn.ids, this.ports.store);
+    return { note: joinNotes(note, onCopies, this.follow(decision, result, checked, turn)) };
   }
 
   /** Decides about a reply that has no call, and has ended normally, at the token limit or in a parse error. */

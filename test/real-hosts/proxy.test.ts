@@ -65,13 +65,25 @@ describe.each(HOSTS)("$name", ({ name, run, wire, impatient }) => {
   });
 });
 
-test("Codex: a leaked patch comes back as a call of its free-form tool", async () => {
+test("Codex: a patch that is leaked, sent to a function or wrapped in JSON becomes a call of its free-form tool", async () => {
   const sandbox = createHostSandbox();
-  const patch = "*** Begin Patch\n*** Add File: patched.txt\n+text\n*** End Patch";
-  const turns = [{ text: DSML.print("apply_patch", { input: patch }) }];
+  const patch = (name) => `*** Begin Patch\n*** Add File: ${name}.txt\n+text\n*** End Patch`;
+  const input = JSON.stringify({ command: ["apply_patch", patch("wrapped")] });
+  const item = { type: "custom_tool_call", id: "ctc_1", call_id: "wrapped", name: "apply_patch", input };
+  const turns = [
+    { text: DSML.print("apply_patch", { input: patch("leaked") }) },
+    [call("function", "apply_patch", { patch: patch("function") })],
+    {
+      events: [
+        { type: "response.output_item.done", output_index: 0, item },
+        { type: "response.completed", response: { id: "resp_wrapped", status: "completed", output: [item] } },
+      ],
+    },
+  ];
   const { requests } = await runCodex(sandbox, { turns, model: "gpt-5.5", proxy: [] });
   expect(requests[0].tools).toContainEqual(expect.objectContaining({ type: "custom", name: "apply_patch" }));
-  expect(read(join(sandbox.workspace, "patched.txt"))).toBe("text\n");
+  for (const name of ["leaked", "function", "wrapped"])
+    expect(read(join(sandbox.workspace, `${name}.txt`))).toBe("text\n");
 });
 
 test("Qwen Code: a call inside `tool_call` is checked against the schema that `tool_search` gave", async () => {

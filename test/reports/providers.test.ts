@@ -92,7 +92,7 @@ describe("stalls, loops and extra requests", () => {
     const report = await sandbox.report("stats");
     expect(report.total).toMatchObject({ calls: 1, faults: 0, faultRate: 0 });
     expect(report.events).toEqual({
-      ...{ stalls: 3, nudges: 2, callsAfterNudge: 1, loops: 1 },
+      ...{ stalls: 3, nudges: 2, callsAfterNudge: 1, loops: 1, copiedCalls: 0 },
       ...{ extraRequests: 2, extraInputTokens: 1200, extraOutputTokens: 30, stallRate: 0.75, nudgeSuccessRate: 0.5 },
     });
     expect(report.models.map(({ name, events }) => [name, events.stalls])).toEqual([

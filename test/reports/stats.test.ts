@@ -174,10 +174,10 @@ describe("printing", () => {
     const sandbox = sandboxWith([{ ...FAULT, model: '=A1,"x"', tool: " +1;@b", paths: ["-2"] }]);
     const lines = (await sandbox.cli(["stats", "--csv"])).stdout.trimEnd().split("\n");
     expect(lines.slice(0, 2)).toEqual([
-      "model,group,name,field,calls,faults,faultRate,repairable,refused,repairedInPlace,blocked,hostRefused,correctedNextTry,unchecked,saved,stopped,letThrough,leaks,checkedFaultRate,stalls,nudges,callsAfterNudge,loops,extraRequests,extraInputTokens,extraOutputTokens,faultsWithoutSchema,stallRate,nudgeSuccessRate",
-      ",total,,,1,1,1,1,0,0,1,0,0,0,0,1,0,0,1,0,0,0,0,0,0,0,0,0,",
+      "model,group,name,field,calls,faults,faultRate,repairable,refused,repairedInPlace,blocked,hostRefused,correctedNextTry,unchecked,saved,stopped,letThrough,leaks,checkedFaultRate,stalls,nudges,callsAfterNudge,loops,extraRequests,extraInputTokens,extraOutputTokens,faultsWithoutSchema,stallRate,nudgeSuccessRate,copiedCalls",
+      ",total,,,1,1,1,1,0,0,1,0,0,0,0,1,0,0,1,0,0,0,0,0,0,0,0,0,,0",
     ]);
-    expect(lines.at(-1)).toBe(`"'=A1,""x""",field,"' +1;'@b",'-2,,1${",".repeat(23)}`);
+    expect(lines.at(-1)).toBe(`"'=A1,""x""",field,"' +1;'@b",'-2,,1${",".repeat(24)}`);
   });
 
   test("columns line up under wide characters, and long tables are cut unless --all", async () => {

@@ -2,11 +2,13 @@ import type { Policy, RuleName } from "../types.ts";
 import { alias } from "./alias.ts";
 import { autolink } from "./autolink.ts";
 import { commentary } from "./commentary.ts";
+import { copies } from "./copies.ts";
 import { emptyExtra } from "./empty-extra.ts";
 import { emptyObject } from "./empty-object.ts";
 import { enumSpelling } from "./enum-spelling.ts";
 import { envelope } from "./envelope.ts";
 import { flattenedKeys } from "./flattened-keys.ts";
+import { freeForm } from "./free-form.ts";
 import { glmPairs } from "./glm-pairs.ts";
 import { jsonSyntax } from "./json-syntax.ts";
 import { keySpelling } from "./key-spelling.ts";
@@ -98,11 +100,13 @@ const RULES: readonly (Rule | RuleInfo)[] = [
   enumSpelling,
   autolink,
   pathLineBreak,
+  freeForm,
   toolName,
   leakedCall,
   edit,
   pathSpelling,
   parseError,
+  copies,
   stall,
   runaway,
   loop,

@@ -53,7 +53,8 @@ function readCallDecision(answer: unknown, sent: Call): CallDecision {
   const keys = ["action", "tool", "arguments", "note", "notice", "ticket"];
   const [action, tool = sent.tool, text, note, notice, ticket] = keys.map((key) => textOf(dig(answer, key)));
   const fields = { note, notice, ticket, awaitsResult: dig(answer, "awaitsResult") === true };
-  if (action === "rewritten" && text !== undefined) return { action, tool, arguments: text, ...fields };
+  const freeForm = dig(answer, "freeForm") === true;
+  if (action === "rewritten" && text !== undefined) return { action, tool, arguments: text, freeForm, ...fields };
   const isBlocked = action === "blocked" && note !== undefined;
   return { action: isBlocked ? "blocked" : "passed", tool: sent.tool, arguments: sent.arguments, ...fields };
 }

@@ -1,6 +1,6 @@
 // Parses and checks one line of `tool-repair repair`. docs/commands.md lists every key that is read here.
 import { readParseError } from "../../engine/parse-errors.ts";
-import type { JsonSchema, ParseError } from "../../engine/types.ts";
+import type { Copy, JsonSchema, ParseError } from "../../engine/types.ts";
 import { checkConfig, type Settings } from "../../state/config/settings.ts";
 import { readSchema, readTools } from "../../state/schemas/tool-lists.ts";
 import { hasTooManyValues, TOO_MANY_VALUES } from "../../util/json-size.ts";
@@ -42,6 +42,12 @@ function parseErrorOf({ parseError, serverError }: Record<string, unknown>): Par
   const known = readParseError(serverError);
   if (serverError && !known) throw new Error('"serverError" is not about the model\'s call');
   return known;
+}
+
+function copyOf(value: unknown): Copy | undefined {
+  const { position, count, hitLimit, wholeArguments } = isRecord(value) ? value : {};
+  if (typeof position !== "number" || typeof count !== "number") return undefined;
+  return { position, count, hitLimit: hitLimit === true, wholeArguments: textOf(wholeArguments) };
 }
 
 /** The keys that count only in a line with a `host`. */
@@ -113,6 +119,8 @@ export function parseRequest(line: string): CheckedRequest {
     tool,
     arguments: typeof sent === "string" ? sent : (sourceAt(line, "arguments") as string),
     cutOff,
+    copy: copyOf(fields.copy),
+    freeForm: typeof fields.freeForm === "boolean" ? fields.freeForm : undefined,
     callId: textOf(fields.callId),
     schema: schemaOf(fields.schema),
     knownTools: textsOf(fields.knownTools),

@@ -4,6 +4,7 @@
 import { mayBeCutByLimit } from "../../engine/cut-off.ts";
 import { freshCallId } from "../../engine/families/index.ts";
 import { PREFIX } from "../../engine/notes.ts";
+import { findCopies } from "../../engine/rules/copies.ts";
 import type { Call, Reply } from "../../engine/types.ts";
 import type { CheckedDecision } from "../../session/session.ts";
 import type { Turn } from "../../session/turn.ts";
@@ -83,11 +84,12 @@ export function createSession(options: SessionOptions): RepairSession {
   async function decideCalls(calls: Call[], hitLimit: boolean | undefined, turn: Turn): Promise<SessionCallDecision[]> {
     const decisions: SessionCallDecision[] = [];
     const usedIds = new Set<string | undefined>();
+    const copies = findCopies(calls, hitLimit === true);
     for (const [at, call] of calls.entries()) {
       const cutOff = hitLimit && mayBeCutByLimit(call.arguments, at === calls.length - 1);
       const id = usedIds.has(call.id) ? undefined : call.id;
       usedIds.add(id);
-      decisions.push(publish(await session.beforeCall({ ...call, cutOff }, turn), id));
+      decisions.push(publish(await session.beforeCall({ ...call, cutOff, copy: copies[at] }, turn), id));
     }
     return decisions;
   }

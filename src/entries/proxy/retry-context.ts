@@ -6,6 +6,7 @@ import { hasUnparsableCall } from "../../formats/parse-errors.ts";
 import type { RelayCallbacks, Served } from "../../formats/parts.ts";
 import { textsIn } from "../../formats/request.ts";
 import { describeFailure } from "../../formats/retry.ts";
+import { correctsFinish } from "../../session/modes.ts";
 import type { Turn } from "../../session/turn.ts";
 import type { KeptBody } from "./bodies.ts";
 import type { Position, SavedReply } from "./conversations.ts";
@@ -58,6 +59,7 @@ export function createRetryContext(pipeline: Pipeline, open: OpenRequest): Omit<
     });
     return {
       model: turn.origin.model,
+      correctsFinish: correctsFinish(turn),
       takenIds: { size: pastCallCount, has: (id) => takenIds.has(id) },
       ...(storedAs && { markId }),
       needsPlainIds: open.request.format.needsPlainIds,

@@ -1,6 +1,6 @@
 // With the Responses API, the provider can store a conversation, and a request then only names it. The stored copy is
 // what the model wrote, without our changes. So requests are corrected: they must not answer a call that we recovered
-// from text, and must answer each call that we blocked.
+// from text, and must answer each call that we blocked or left out.
 import { PREFIX } from "../../engine/notes.ts";
 import { type HistoryEntry, type ResultEntry, recordsIn } from "../../formats/format.ts";
 import type { HttpAttempt } from "../../formats/http-retry.ts";
@@ -61,7 +61,7 @@ export class StoredResponses {
   /** The response is also saved under the first reply's id, since that is the only id which a streaming client sees. */
   add(attempts: readonly HttpAttempt[], saved: SavedReply, seen: SeenTexts, conversation: string | undefined): void {
     const last = attempts.at(-1) as HttpAttempt;
-    const { reply, blockedCalls } = last;
+    const { reply, blockedCalls, droppedCalls } = last;
     const calls = recordsIn(reply.output).filter(isClientCall);
     const unanswered = blockedCalls.size > 0 ? calls.filter(({ id }) => !isOurItemId(id)) : [];
     const response = {
@@ -69,7 +69,10 @@ export class StoredResponses {
       seen,
       id: reply.id,
       addedIds: calls.filter(({ id }) => isOurItemId(id)).map((call) => call.call_id),
-      missingResults: unanswered.map((call) => outputItem(call, last.resultOf(String(call.call_id)))),
+      missingResults: [
+        ...unanswered.map((call) => outputItem(call, last.resultOf(String(call.call_id)))),
+        ...[...droppedCalls].map(([id, note]) => outputItem({ type: "function_call", call_id: id }, note)),
+      ],
     };
     for (const name of [conversation, attempts[0]?.reply.id, reply.id]) if (name) this.byName.set(name, response);
     this.evictOldTexts(seen);

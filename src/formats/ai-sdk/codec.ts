@@ -1,7 +1,15 @@
 // Reads and rewrites the parts of an AI SDK model's reply.
 import { readParseError } from "../../engine/parse-errors.ts";
 import type { CallWithId, ParseError } from "../../engine/types.ts";
-import { addedBy, type Changes, type Codec, type FinishPart, type Part, type Served } from "../parts.ts";
+import {
+  addedBy,
+  type Changes,
+  type Codec,
+  type FinishPart,
+  finishesWithCalls,
+  type Part,
+  type Served,
+} from "../parts.ts";
 import type { CallOptions, OfType, ReplyPart } from "./request.ts";
 
 /** After any other finish reason, such as an error or a content filter, the SDK runs no call. */
@@ -111,7 +119,9 @@ export class PartCodec implements Codec<ReplyPart> {
         return [];
       case "finish": {
         const reason = FINISH_REASONS[event.finishReason.unified];
-        return reason ? [{ kind: "finish", reason }, { kind: "end" }] : [{ kind: "abandon" }];
+        return reason
+          ? [{ kind: "finish", reason, isPlainStop: event.finishReason.unified === "stop" }, { kind: "end" }]
+          : [{ kind: "abandon" }];
       }
       default:
         return [];
@@ -121,9 +131,10 @@ export class PartCodec implements Codec<ReplyPart> {
   write(event: ReplyPart, parts: readonly Part[], changes: () => Changes): ReplyPart[] {
     const [part] = parts;
     const added = addedBy(parts);
-    if (event.type === "finish" && added.length > 0)
+    if (event.type === "finish" && finishesWithCalls(parts))
       return [...added.flatMap(piecesOf), { ...event, finishReason: { ...event.finishReason, unified: "tool-calls" } }];
     if (part?.kind === "call") {
+      if (changes().dropped.has(part.key)) return [];
       const call = changes().calls.get(part.key);
       return call ? changedPiece(event as CallPiece, call) : [event];
     }

@@ -3,7 +3,15 @@ import type { CallWithId } from "../../engine/types.ts";
 import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
 import { withResponseInfo } from "../format.ts";
 import type { EventData } from "../json.ts";
-import type { BlockKey, CallPart, Changes, Codec, FinishPart, Part } from "../parts.ts";
+import {
+  type BlockKey,
+  type CallPart,
+  type Changes,
+  type Codec,
+  type FinishPart,
+  finishesWithCalls,
+  type Part,
+} from "../parts.ts";
 
 /**
  * Tells whether streamed arguments have closed every bracket and string. It is asked after each piece, so it keeps its
@@ -195,8 +203,9 @@ function readChoices(
     if (text) parts.push({ kind: "text", key: "text", text, choice });
     for (const [at, piece] of listOf(dig(message, "tool_calls")).entries())
       parts.push({ ...readPiece(piece, at, choice), choice });
-    if (finishReason)
-      parts.push({ kind: "finish", reason: nonTextChoices.has(choice) ? "other" : reasonOf(finishReason), choice });
+    if (!finishReason) return parts;
+    const reason = nonTextChoices.has(choice) ? "other" : reasonOf(finishReason);
+    parts.push({ kind: "finish", reason, choice, isPlainStop: reason === "complete" && finishReason !== "tool_calls" });
     return parts;
   });
 }
@@ -205,7 +214,8 @@ function readChoices(
 function wholePiece(call: CallWithId, index: unknown, messageField: MessageField, sent?: unknown): EventData {
   const called = { ...(dig(sent, "function") as object), name: call.tool, arguments: call.arguments };
   const head = { ...(sent as object), ...(messageField === "delta" && { index }), id: call.id };
-  if (call.freeForm) return { ...head, type: "custom", custom: { name: call.tool, input: call.arguments } };
+  if (call.freeForm)
+    return { ...head, type: "custom", function: undefined, custom: { name: call.tool, input: call.arguments } };
   return { ...head, type: "function", function: called };
 }
 
@@ -216,13 +226,15 @@ function changedPieces(
   messageField: MessageField,
 ): unknown[] | undefined {
   const pieces = parts.filter((part) => part.kind === "call");
-  if (!pieces.some(({ key }) => changes.calls.has(key))) return undefined;
+  if (!pieces.some(({ key }) => changes.calls.has(key) || changes.dropped.size > 0)) return undefined;
   return pieces.flatMap(({ key, first }, at) => {
+    if (changes.dropped.has(key)) return [];
     const call = changes.calls.get(key);
-    if (!call) return [sent[at]];
-    if (first) return [wholePiece(call, key, messageField, sent[at])];
+    const index = Number(key) - [...changes.dropped].filter((each) => each < key).length;
+    if (!call) return [index === key || messageField === "message" ? sent[at] : { ...(sent[at] as object), index }];
+    if (first) return [wholePiece(call, index, messageField, sent[at])];
     const { index: _index, id: _id, type: _type, function: _function, ...others } = sent[at] as EventData;
-    return Object.keys(others).length > 0 ? [{ ...others, index: key, function: { arguments: "" } }] : [];
+    return Object.keys(others).length > 0 ? [{ ...others, index, function: { arguments: "" } }] : [];
   });
 }
 
@@ -241,11 +253,12 @@ function writeChoice(entry: unknown, parts: readonly Part[], changes: Changes, m
   }
   const added = parts.find((part) => part.kind === "finish")?.added;
   if (added) fields.tool_calls = added.map((call, index) => wholePiece(call, index, messageField));
-  if (Object.keys(fields).length === 0 || !isRecord(entry)) return entry;
+  const hasNewFinish = finishesWithCalls(parts);
+  if ((Object.keys(fields).length === 0 && !hasNewFinish) || !isRecord(entry)) return entry;
   return {
     ...entry,
     [messageField]: { ...(message as object), ...fields },
-    ...(added && { finish_reason: "tool_calls" }),
+    ...(hasNewFinish && { finish_reason: "tool_calls" }),
   };
 }
 

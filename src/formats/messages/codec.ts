@@ -1,15 +1,23 @@
 // Reads and rewrites the events of Anthropic's Messages API, which several open-model providers also speak.
 import type { CallWithId } from "../../engine/types.ts";
 import { dig, listOf, textOf } from "../../util/values.ts";
-import { withResponseInfo } from "../format.ts";
+import { Renumbering, withResponseInfo } from "../format.ts";
 import { type EventData, inputText, parseData } from "../json.ts";
-import { addedBy, type BlockKey, type Codec, type FinishPart, type Part } from "../parts.ts";
+import {
+  addedBy,
+  type BlockKey,
+  type Changes,
+  type Codec,
+  type FinishPart,
+  finishesWithCalls,
+  type Part,
+} from "../parts.ts";
 
 export function finishFor(stopReason: unknown): FinishPart {
   if (stopReason === "max_tokens" || stopReason === "model_context_window_exceeded")
     return { kind: "finish", reason: "cut-off" };
   const isComplete = stopReason === "end_turn" || stopReason === "tool_use" || stopReason === "stop_sequence";
-  return { kind: "finish", reason: isComplete ? "complete" : "other" };
+  return { kind: "finish", reason: isComplete ? "complete" : "other", isPlainStop: stopReason === "end_turn" };
 }
 
 /** Reads a block, or a piece of one. */
@@ -51,6 +59,9 @@ export function messagesStreamCodec(): Codec<EventData> {
   /** Thinking blocks with a signature. If one were changed, the provider would refuse the next request. */
   const signed = new Set<BlockKey>();
   let nextIndex = 0;
+  const renumbering = new Renumbering("index");
+  /** The indexes whose latest block was a dropped call. A block's stop event has no part that would show this. */
+  const droppedIndexes = new Set<unknown>();
 
   function readDelta(delta: unknown, key: BlockKey): Part[] {
     if (textOf(dig(delta, "signature"))) signed.add(key);
@@ -59,6 +70,25 @@ export function messagesStreamCodec(): Codec<EventData> {
     const restarts = !hasPieces.get(key);
     hasPieces.set(key, true);
     return [{ kind: "call", key, arguments: piece, restarts }];
+  }
+
+  function changedEvents(data: EventData, parts: readonly Part[], changes: () => Changes): EventData[] {
+    const [part] = parts;
+    if (finishesWithCalls(parts)) {
+      const calls = addedBy(parts).flatMap((call) => {
+        const index = nextIndex++;
+        return [...callEvents(call, index), { type: "content_block_stop", index }];
+      });
+      return [...calls, { ...data, delta: { ...(data.delta as object), stop_reason: "tool_use" } }];
+    }
+    if (part?.kind === "call") {
+      const call = changes().calls.get(part.key);
+      if (!call) return [data];
+      return part.first ? callEvents(call, data.index, data.content_block) : [];
+    }
+    if (!part || !("text" in part) || !changes().texts.has(part.key) || signed.has(part.key)) return [data];
+    if (data.content_block) return [{ ...data, content_block: withText(data.content_block, part) }];
+    return part.text === "" ? [] : [{ ...data, delta: withText(data.delta, part) }];
   }
 
   return withResponseInfo({
@@ -75,22 +105,15 @@ export function messagesStreamCodec(): Codec<EventData> {
       if (stopReason) return [finishFor(stopReason), { kind: "end" }];
       return type === "message_stop" ? [{ kind: "end" }] : [];
     },
-    write(data, [part], changes) {
-      if (part?.kind === "finish" && part.added) {
-        const calls = part.added.flatMap((call) => {
-          const index = nextIndex++;
-          return [...callEvents(call, index), { type: "content_block_stop", index }];
-        });
-        return [...calls, { ...data, delta: { ...(data.delta as object), stop_reason: "tool_use" } }];
+    write(data, parts, changes) {
+      const [part] = parts;
+      if (data.type === "content_block_start") {
+        if (part?.kind === "call" && changes().dropped.has(part.key)) droppedIndexes.add(data.index);
+        else droppedIndexes.delete(data.index);
       }
-      if (part?.kind === "call") {
-        const call = changes().calls.get(part.key);
-        if (!call) return [data];
-        return part.first ? callEvents(call, data.index, data.content_block) : [];
-      }
-      if (!part || !("text" in part) || !changes().texts.has(part.key) || signed.has(part.key)) return [data];
-      if (data.content_block) return [{ ...data, content_block: withText(data.content_block, part) }];
-      return part.text === "" ? [] : [{ ...data, delta: withText(data.delta, part) }];
+      if (String(data.type).startsWith("content_block") && droppedIndexes.has(data.index))
+        return renumbering.keep(data, true);
+      return changedEvents(data, parts, changes).map((event) => renumbering.shift(event));
     },
   });
 }
@@ -102,16 +125,17 @@ export function messagesBodyCodec(): Codec<EventData> {
       return typeof stopReason === "string" ? [...parts, finishFor(stopReason)] : parts;
     },
     write(data, parts, changes) {
-      const { calls, texts } = changes();
+      const { calls, dropped, texts } = changes();
       const blocks = listOf(data.content).flatMap((block, key) => {
         const [call, text] = [calls.get(key), texts.get(key)];
+        if (dropped.has(key)) return [];
         if (call) return [toolUse(call, parseData(call.arguments) ?? dig(block, "input"), block)];
         if (text === undefined || textOf(dig(block, "signature"))) return [block];
         return text === "" ? [] : [withText(block, { kind: String(dig(block, "type")), text })];
       });
       const added = addedBy(parts);
       const content = [...blocks, ...added.map((call) => toolUse(call, parseData(call.arguments) ?? {}))];
-      return [{ ...data, content, ...(added.length > 0 && { stop_reason: "tool_use" }) }];
+      return [{ ...data, content, ...(finishesWithCalls(parts) && { stop_reason: "tool_use" }) }];
     },
   });
 }

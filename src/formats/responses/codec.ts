@@ -4,7 +4,7 @@
 
 import type { CallWithId } from "../../engine/types.ts";
 import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
-import { withResponseInfo } from "../format.ts";
+import { Renumbering, withResponseInfo } from "../format.ts";
 import type { EventData } from "../json.ts";
 import {
   addedBy,
@@ -13,11 +13,16 @@ import {
   type Changes,
   type Codec,
   type FinishPart,
+  finishesWithCalls,
   type Part,
 } from "../parts.ts";
 import { callEvents, callItem, ItemKeys, isClientCall, type ResponsesTools } from "./items.ts";
 
-/** A function call's item, as far as it has come. */
+/** The calls that may be changed: a function's, and a free-form tool's. */
+const CALL_TYPES: readonly unknown[] = ["function_call", "custom_tool_call"];
+const CALL_PIECE = /^response\.(function_call|custom_tool_call)_(?:arguments|input)\./;
+
+/** A call's item, as far as it has come. */
 interface OpenItem {
   item: EventData;
   index: unknown;
@@ -47,6 +52,10 @@ class ResponseItems {
     return callEvents(callItem(item, call, this.tools), index);
   }
 
+  indexOf(key: BlockKey): unknown {
+    return this.calls.get(key)?.index;
+  }
+
   textKeyOf(data: EventData): string {
     return `${this.keys.find("message", data)} ${data.content_index ?? 0}`;
   }
@@ -60,8 +69,8 @@ class ResponseItems {
   }
 
   /** The arguments are taken from the finished item. The deltas are kept only in case it lacks them. */
-  readArguments(data: EventData): Part[] {
-    const key = this.keys.findOpen("function_call", data) ?? "";
+  readArguments(type: string, data: EventData): Part[] {
+    const key = this.keys.findOpen(type, data) ?? "";
     const call = this.calls.get(key);
     if (!call) return [];
     call.pieces += textOf(data.delta) ?? "";
@@ -73,7 +82,7 @@ class ResponseItems {
   }
 
   private readItem(key: number, item: EventData, index: unknown, isDone: boolean): Part[] {
-    if (item.type === "function_call") return this.readCall(key, { item, index, isDone });
+    if (CALL_TYPES.includes(item.type)) return this.readCall(key, { item, index, isDone });
     if (isClientCall(item)) return [{ kind: "call", key, arguments: "", opaque: true }];
     const isRefusal = listOf(item.content).some((block) => dig(block, "type") === "refusal");
     this.endsInOtherItem = isRefusal || (item.type !== "message" && item.type !== "reasoning");
@@ -102,7 +111,7 @@ class ResponseItems {
 
   private writeItem(key: BlockKey = "", item: unknown, { calls, texts }: Changes): unknown {
     if (!isRecord(item)) return item;
-    const call = item.type === "function_call" && calls.get(key);
+    const call = CALL_TYPES.includes(item.type) && calls.get(key);
     if (call) return callItem(item, call, this.tools);
     const blocks = listOf(item.content);
     if (!blocks.some((_block, position) => texts.has(`${key} ${position}`))) return item;
@@ -113,12 +122,17 @@ class ResponseItems {
     return { ...item, content };
   }
 
-  writeResponse(response: EventData, changes: Changes, added: CallWithId[]): EventData {
-    const written = listOf(response.output).map((item, index) => this.writeItem(this.listed[index], item, changes));
+  writeResponse(response: EventData, changes: Changes, parts: readonly Part[]): EventData {
+    const added = addedBy(parts);
+    const written = listOf(response.output).flatMap((item, index) => {
+      const key = this.listed[index] ?? "";
+      return changes.dropped.has(key) ? [] : [this.writeItem(key, item, changes)];
+    });
     const output = [...written, ...added.map((call) => callItem({}, call, this.tools))];
     // Codex gives up on an incomplete response, and the model would never hear why its call was blocked.
     const hasStopped = [...changes.calls.values(), ...added].some(({ tool }) => tool === this.stoppedTool);
-    return { ...response, output, ...(hasStopped && { status: "completed", incomplete_details: null }) };
+    const isCompleted = hasStopped || (finishesWithCalls(parts) && added.length === 0);
+    return { ...response, output, ...(isCompleted && { status: "completed", incomplete_details: null }) };
   }
 
   private readCall(key: BlockKey, { item, index, isDone }: Omit<OpenItem, "pieces">): Part[] {
@@ -127,8 +141,12 @@ class ResponseItems {
     const pieces = before?.pieces ?? "";
     this.calls.set(key, { item, index: before?.index ?? index, pieces, isDone });
     if (!isDone) return [{ kind: "call", key, arguments: "" }];
-    const text = textOf(item.arguments) ?? pieces;
-    return [{ kind: "call", key, id: textOf(item.call_id), tool: this.tools.nameOf(item), arguments: text }];
+    const freeForm = item.type === "custom_tool_call";
+    const text = textOf(freeForm ? item.input : item.arguments) ?? pieces;
+    const tool = this.tools.nameOf(item);
+    // The only fault that is looked for in a free-form call is JSON around its text.
+    const opaque = freeForm && !(this.tools.isFreeForm(tool) && /^\s*["[{]/.test(text));
+    return [{ kind: "call", key, id: textOf(item.call_id), tool, arguments: text, freeForm, opaque }];
   }
 
   private finishReason(response: EventData, status: unknown): FinishPart["reason"] {
@@ -149,27 +167,29 @@ export function responsesBodyCodec(tools: ResponsesTools, stoppedTool?: string):
   const items = new ResponseItems(tools, stoppedTool);
   return withResponseInfo({
     read: (response) => (response.status === "failed" ? [] : items.readResponse(response, response.status)),
-    write: (response, parts, changes) => [items.writeResponse(response, changes(), addedBy(parts))],
+    write: (response, parts, changes) => [items.writeResponse(response, changes(), parts)],
   });
 }
 
 export function responsesStreamCodec(tools: ResponsesTools, stoppedTool?: string): Codec<EventData> {
   const items = new ResponseItems(tools, stoppedTool);
+  const renumbering = new Renumbering("output_index");
 
   /** A changed call is opened in place of its first event, and completed in place of its `done` event. */
-  function rewritten({ key, first, tool }: CallPart, { calls }: Changes): EventData[] | undefined {
+  function rewritten({ key, first, tool }: CallPart, { calls, dropped }: Changes): EventData[] | undefined {
+    if (dropped.has(key)) return renumbering.keep({ output_index: items.indexOf(key) }, true);
     const call = calls.get(key);
     return call && items.eventsOf(key, call).slice(first ? 0 : 1, tool === undefined ? 1 : undefined);
   }
 
   /** Closes an unchanged call that only the last event completes. Codex would otherwise run just the changed ones. */
-  function closing({ key, first, id = "", tool, arguments: text }: CallPart): EventData[] {
-    return tool === undefined ? [] : items.eventsOf(key, { id, tool, arguments: text }).slice(first ? 0 : -1);
+  function closing({ key, first, id = "", tool, arguments: text, freeForm }: CallPart): EventData[] {
+    return tool === undefined ? [] : items.eventsOf(key, { id, tool, arguments: text, freeForm }).slice(first ? 0 : -1);
   }
 
   function writeEnd(data: EventData, parts: readonly Part[], changes: Changes): EventData[] {
     const added = addedBy(parts);
-    const response = items.writeResponse(data.response as EventData, changes, added);
+    const response = items.writeResponse(data.response as EventData, changes, parts);
     const calls = [
       ...parts.flatMap((part) => (part.kind === "call" ? (rewritten(part, changes) ?? closing(part)) : [])),
       ...added.flatMap((call, at) => callEvents(callItem({}, call, tools), items.keys.count + at)),
@@ -192,6 +212,16 @@ export function responsesStreamCodec(tools: ResponsesTools, stoppedTool?: string
     return part.text === "" ? [] : [{ ...data, delta: part.text }];
   }
 
+  function changedEvents(data: EventData, parts: readonly Part[], changes: Changes): EventData[] {
+    const [part] = parts;
+    if (parts.some(({ kind }) => kind === "end")) return writeEnd(data, parts, changes);
+    if (part?.kind === "call")
+      return rewritten(part, changes)?.map((event) => ({ ...event, sequence_number: data.sequence_number })) ?? [data];
+    if (data.type !== "response.output_item.done") return writeText(data, parts, changes);
+    const item = items.writeDoneItem(data, changes);
+    return [item === data.item ? data : { ...data, item }];
+  }
+
   return withResponseInfo({
     needsEnd: true,
     // OpenAI sends these itself. A `response.in_progress` would make its client forget the items so far.
@@ -202,23 +232,12 @@ export function responsesStreamCodec(tools: ResponsesTools, stoppedTool?: string
       if (kind) return items.readDelta(kind, data, textOf(delta) ?? "");
       if (type === "response.output_item.added") return items.readItemEvent(data, "added");
       if (type === "response.output_item.done") return items.readItemEvent(data, "done");
-      if (type === "response.function_call_arguments.delta" || type === "response.function_call_arguments.done")
-        return items.readArguments(data);
+      const callType = CALL_PIECE.exec(String(type))?.[1];
+      if (callType) return items.readArguments(callType, data);
       if (type === "response.failed" || type === "error") return [{ kind: "abandon" }];
       if ((type !== "response.completed" && type !== "response.incomplete") || !isRecord(response)) return [];
       return [...items.readResponse(response, response.status ?? type.replace("response.", "")), { kind: "end" }];
     },
-    write(data, parts, changesOf) {
-      const changes = changesOf();
-      const [part] = parts;
-      if (parts.some(({ kind }) => kind === "end")) return writeEnd(data, parts, changes);
-      if (part?.kind === "call")
-        return (
-          rewritten(part, changes)?.map((event) => ({ ...event, sequence_number: data.sequence_number })) ?? [data]
-        );
-      if (data.type !== "response.output_item.done") return writeText(data, parts, changes);
-      const item = items.writeDoneItem(data, changes);
-      return [item === data.item ? data : { ...data, item }];
-    },
+    write: (data, parts, changes) => changedEvents(data, parts, changes()).map((event) => renumbering.shift(event)),
   });
 }

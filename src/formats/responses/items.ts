@@ -66,6 +66,10 @@ export class ResponsesTools {
     return offered && offered.name !== name && sent.name === name ? `${DEFAULT_NAMESPACE}.${name}` : name;
   }
 
+  isFreeForm(tool: string): boolean {
+    return this.offered.some(({ name, freeForm }) => name === tool && freeForm);
+  }
+
   addressOf(tool: string): Address {
     const name = tool.startsWith(`${DEFAULT_NAMESPACE}.`) ? tool.slice(DEFAULT_NAMESPACE.length + 1) : tool;
     return this.addresses.get(tool) ?? { name, namespace: undefined };
@@ -85,7 +89,7 @@ export function callItem(sent: EventData, call: CallWithId, tools: ResponsesTool
   // A name that stays keeps its own spelling of the namespace.
   const address = tools.nameOf(sent) === call.tool ? {} : tools.addressOf(call.tool);
   const [prefix, fields] = call.freeForm
-    ? ["ctc", { type: "custom_tool_call", input: call.arguments }]
+    ? ["ctc", { type: "custom_tool_call", input: call.arguments, arguments: undefined }]
     : ["fc", { type: "function_call", arguments: call.arguments }];
   return {
     id: `${prefix}_${OUR_ITEM_MARK}${call.id}`,

@@ -33,6 +33,7 @@ const EVENTS: Readonly<Record<EventRecord["event"], (line: Fields) => boolean>> 
   stall: ({ kind, action }) => isText(kind) && isText(action),
   "after-nudge": ({ hadCall }) => typeof hadCall === "boolean",
   loop: ({ tool, length, repeats, action }) => isText(tool) && isCount(length) && isCount(repeats) && isText(action),
+  copies: ({ tool, count, action }) => isText(tool) && isCount(count) && isText(action),
   retry: ({ inputTokens, outputTokens }) => isCount(inputTokens ?? 0) && isCount(outputTokens ?? 0),
   error: ({ step, name }) => isText(step) && isText(name),
 };

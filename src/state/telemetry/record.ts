@@ -47,6 +47,8 @@ export type SessionEvent =
   | { event: "after-nudge"; hadCall: boolean }
   /** `tool` is the last of a cycle of `length` calls, which has come `repeats` times. */
   | { event: "loop"; tool: string; length: number; repeats: number; action: "noted" | "passed" }
+  /** One reply held the same call `count` times. `dropped`: only the first went on. */
+  | { event: "copies"; tool: string; count: number; action: "dropped" | "passed" }
   /** The proxy asked the model again, and the client got both replies as one. */
   | { event: "retry"; inputTokens?: number | undefined; outputTokens?: number | undefined }
   /** A step of ours failed, and the reply went on unchecked. `name` is the error's class: its message may hold text. */

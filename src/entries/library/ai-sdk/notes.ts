@@ -2,6 +2,7 @@
 // middleware keeps nothing between steps, and conversations cannot get each other's notes.
 
 import type { OfType, Prompt, PromptPart, ReplyPart } from "../../../formats/ai-sdk/request.ts";
+import type { Copies } from "../../../session/decision.ts";
 import { joinNotes } from "../../../session/notes.ts";
 import type { Session } from "../../../session/session.ts";
 import type { Turn } from "../../../session/turn.ts";
@@ -15,6 +16,8 @@ export interface CallNotes {
   failureNote?: string | undefined;
   /** The call is the first since a nudge. */
   followsNudge?: boolean | undefined;
+  /** The copies of the call that were left out. */
+  copies?: Copies | undefined;
 }
 
 type Result = OfType<PromptPart, "tool-result">;
@@ -28,7 +31,9 @@ export function withNotes(call: OfType<ReplyPart, "tool-call">, notes: CallNotes
 
 function notesOn(part: PromptPart): CallNotes {
   const field = (name: keyof CallNotes): unknown => dig(part.providerOptions, KEY, name);
+  const [hash, count] = [textOf(dig(field("copies"), "hash")), Number(dig(field("copies"), "count"))];
   return {
+    copies: hash === undefined ? undefined : { hash, count },
     note: textOf(field("note")),
     failureNote: textOf(field("failureNote")),
     followsNudge: field("followsNudge") === true,
@@ -84,11 +89,11 @@ export async function replayPrompt(sent: Prompt, session: Session, base: Turn): 
     const takesText =
       type.endsWith("text") || base.tools.offered?.some(({ name, schema }) => name === call?.toolName && schema);
     if (!call || call.providerExecuted || type === "execution-denied" || !takesText) return result;
-    const { note, failureNote } = notesOn(call);
+    const { note, failureNote, copies } = notesOn(call);
     const failed = type.startsWith("error");
     const ran = { tool: call.toolName, arguments: JSON.stringify(call.input) ?? "" };
-    const { note: onLoop } = await session.afterCall({ call: ran, turn }, { text, failed });
-    const notes = joinNotes(failed && failureNote ? failureNote : given.has(note) ? undefined : note, onLoop);
+    const { note: onRepeat } = await session.afterCall({ call: ran, turn, copies }, { text, failed });
+    const notes = joinNotes(failed && failureNote ? failureNote : given.has(note) ? undefined : note, onRepeat);
     given.add(note);
     return notes ? withNote(result, notes) : result;
   }

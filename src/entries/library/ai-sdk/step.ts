@@ -10,6 +10,7 @@ import {
 } from "../../../formats/ai-sdk/request.ts";
 import { instructionsIn } from "../../../formats/format.ts";
 import type { RelayCallbacks } from "../../../formats/parts.ts";
+import { correctsFinish } from "../../../session/modes.ts";
 import type { CheckedDecision, Session } from "../../../session/session.ts";
 import type { Turn } from "../../../session/turn.ts";
 import { readTools } from "../../../state/schemas/tool-lists.ts";
@@ -88,6 +89,7 @@ export class SdkStep {
     const { session, options } = this;
     return {
       model: this.turn.origin.model,
+      correctsFinish: correctsFinish({ ...this.turn, limits: limitsOf(this.params) }),
       // Generated ids count the conversation's calls. An id that the provider reuses stays.
       takenIds: { size: this.replayed.callCount, has: () => false },
       beforeCall: (call) => session.beforeCall(call, turn()),
@@ -100,7 +102,7 @@ export class SdkStep {
         return decision.outcome.leak ? { ...decision, content: "" } : decision;
       },
       onCall: (id, decision: CheckedDecision) => {
-        this.notes.set(id, { note: decision.note, failureNote: decision.failureNote });
+        this.notes.set(id, { note: decision.note, failureNote: decision.failureNote, copies: decision.copies });
         reportCall(options, id, decision);
       },
     };
