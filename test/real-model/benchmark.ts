@@ -1,4 +1,4 @@
-// Usage: npm run bench:model -- [parser-on] [parser-off] [words]
+// Usage: npm run bench:model -- [SECTION...]
 import { spawn } from "node:child_process";
 import { cpus } from "node:os";
 import { join } from "node:path";
@@ -8,7 +8,7 @@ import { printTable } from "../benchmark/markdown.ts";
 import { BINARY, createSandbox, removeSandboxes, write } from "../support/sandbox.ts";
 import { measure } from "./measure-words.ts";
 import { PROBES } from "./probes.ts";
-import { FOLDER, startLlamaServer } from "./server.ts";
+import { FOLDER, isSetUp, startLlamaServer } from "./server.ts";
 
 async function runEval(url, name) {
   const args = ["eval", "--upstream", `${url}/v1`, "--max-tokens", "160", "--json"];
@@ -32,7 +32,14 @@ async function measureWords(url) {
   printTable(["after our", "the model", "with our words", "with other words"], rows);
 }
 
-const SECTIONS = { "parser-on": runEval, "parser-off": runEval, words: measureWords };
+const SECTIONS = {
+  "smollm2-on": { model: "smollm2", parser: true, run: runEval },
+  "smollm2-off": { model: "smollm2", parser: false, run: runEval },
+  "smollm3-on": { model: "smollm3", parser: true, run: runEval },
+  "smollm3-off": { model: "smollm3", parser: false, run: runEval },
+  words: { model: "smollm3", parser: true, run: measureWords },
+};
+
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SECTIONS);
 const unknown = names.find((name) => !Object.hasOwn(SECTIONS, name));
 if (unknown !== undefined) {
@@ -43,9 +50,14 @@ if (unknown !== undefined) {
 console.log(`Measured on ${cpus().length} x ${cpus()[0].model}.\n`);
 for (const name of names) {
   console.log(`### ${name}\n`);
-  const server = await startLlamaServer("benchmark", { parser: name !== "parser-off" });
+  const { model, parser, run } = SECTIONS[name];
+  if (!isSetUp(model)) {
+    console.log(`Skipped: the weights or the chat template of ${model} are missing. See server.ts.\n`);
+    continue;
+  }
+  const server = await startLlamaServer(model, { parser });
   try {
-    await SECTIONS[name](server.url, name);
+    await run(server.url, name);
   } finally {
     await server.stop();
     removeSandboxes();
