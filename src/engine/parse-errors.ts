@@ -5,7 +5,7 @@ import type { ParseError } from "./types.ts";
 interface KnownError {
   /** The error's `code` or `type` is one of these. */
   codes?: readonly string[];
-  /** Or its message starts like this. The groups `rawCall` and `fault` fill the fields of those names. */
+  /** Or its message starts like this. The groups `rawCall`, `position` and `fault` fill the fields of those names. */
   wording?: RegExp;
   mayBeAboutHistory?: true;
 }
@@ -18,7 +18,7 @@ const KNOWN_ERRORS: readonly KnownError[] = [
     wording: /Failed to call a function\. |[Tt]ool call validation failed: (?<fault>.{1,400})/,
   },
   // llama.cpp. Later releases leave the raw call out.
-  { wording: /Failed to parse input at pos \d+(?:: (?<rawCall>.*))?/s },
+  { wording: /Failed to parse input at pos (?<position>\d+)(?:: (?<rawCall>.*))?/s },
   { wording: /does not match the expected peg-[\w-]+ format/ },
   { wording: /Failed to parse tool call arguments as JSON/, mayBeAboutHistory: true },
   // Ollama. The first quotes the arguments but not the tool's name, so no call can be made of it.
@@ -49,7 +49,8 @@ export function readParseError(reported: unknown): ParseError | undefined {
     const match = wording?.exec(text);
     const hasWording = match && GATEWAY_PREFIX.test(text.slice(0, match.index));
     if (!hasWording && !codes.some((each) => each === code || each === type)) continue;
-    return { rawCall: textOf(generated) ?? match?.groups?.rawCall, fault: match?.groups?.fault, mayBeAboutHistory };
+    const { rawCall, position, fault } = match?.groups ?? {};
+    return { rawCall: textOf(generated) ?? rawCall, position: Number(position) || undefined, fault, mayBeAboutHistory };
   }
   return undefined;
 }

@@ -80,6 +80,8 @@ export interface Reply {
 export interface ParseError {
   /** The call as the model wrote it. */
   rawCall?: string | undefined;
+  /** How many bytes of the model's output came before it, where the server says. */
+  position?: number | undefined;
   /** The server's words on what is wrong with it, where they would help the model. */
   fault?: string | undefined;
   /** The server uses the same words for a call in the request's history. */

@@ -172,7 +172,12 @@ export class StreamedReply implements Changes {
       [...this.open.values()].map((call) => call.arguments),
     );
     const decision = await this.tryStep("onReply", () =>
-      this.callbacks.onReply({ content: this.content.whole, parseError, ...this.served() }),
+      this.callbacks.onReply({
+        content: this.content.whole,
+        reasoning: this.reasoning.whole || undefined,
+        parseError,
+        ...this.served(),
+      }),
     );
     if (!decision || decision.action === "passed") return undefined;
     const calls: CallWithId[] = [];

@@ -3,7 +3,7 @@
 import { checkReply, type Leak, type ReplyOutcome } from "../engine/check-reply.ts";
 import { parseErrorNote } from "../engine/notes.ts";
 import { isEcho } from "../engine/replies/echo.ts";
-import type { ParseError, Repair } from "../engine/types.ts";
+import type { ParseError, Repair, Reply } from "../engine/types.ts";
 import { type CheckedCall, resolveTools } from "./checker.ts";
 import type { Decision } from "./decision.ts";
 import { MAX_RETRIES, rulesOf } from "./modes.ts";
@@ -13,6 +13,8 @@ import { takeRetries, writeRetries } from "./thread.ts";
 import type { Ports, Turn } from "./turn.ts";
 
 const PARSE_ERROR: Repair = { rule: "parse-error", path: "" };
+/** llama.cpp's position also counts the template's opening of the reply. With a whole call, that takes more than this. */
+const LONGEST_OPENING = 80;
 
 /** The server took the text for a call, so its grammar raises no doubt. Prose around it does, and so does an echo. */
 async function mayRun(outcome: ReplyOutcome, leak: Leak, turn: Turn): Promise<boolean> {
@@ -29,8 +31,8 @@ function asParseError({ outcome, ...checked }: CheckedCall): CheckedCall {
 
 /** `passed` means that the client gets the error. `content` is the text that came before it. */
 export async function decideParseError(
-  { rawCall = "", fault }: ParseError,
-  content: string,
+  { rawCall = "", position = 0, fault }: ParseError,
+  { content, reasoning = "" }: Reply,
   turn: Turn,
   ports: Ports,
 ): Promise<DecidedReply> {
@@ -49,7 +51,10 @@ export async function decideParseError(
   if (wasNudge) recorder?.addEvent({ event: "after-nudge", hadCall: true }, source, settings);
   const outcome = checkReply({ content: rawCall }, toolbox);
   const { leak } = outcome;
-  if (assists && leak && (await mayRun(outcome, leak, turn))) {
+  // Output that we never saw may hold an earlier call, such as the backup before a deletion.
+  const mayHideCall = position > content.length + reasoning.length + LONGEST_OPENING;
+  const onlyReads = leak?.recovered?.calls.every(({ tool }) => toolbox.policyOf(tool).builtIn?.readsOnly);
+  if (assists && leak && (!mayHideCall || onlyReads) && (await mayRun(outcome, leak, turn))) {
     const leaked = recoveredCalls(outcome, tools).map(asParseError);
     return { action: "rewritten", content, outcome: { ...outcome, content }, leaked };
   }

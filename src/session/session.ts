@@ -101,9 +101,9 @@ export class Session {
   /** Decides about a reply that has no call, and has ended normally, at the token limit or in a parse error. */
   async onReply(reply: Reply, turn: Turn): Promise<CheckedReplyDecision> {
     // Most hook runs have no reply, and need not load the grammars.
-    const { parseError, content } = reply;
+    const { parseError } = reply;
     const { leaked, ...decision } = parseError
-      ? await (await import("./parse-errors.ts")).decideParseError(parseError, content, turn, this.ports)
+      ? await (await import("./parse-errors.ts")).decideParseError(parseError, reply, turn, this.ports)
       : await (await import("./replies.ts")).decideReply(reply, turn, this.ports);
     const wrapper = this.wrapperFor(turn, undefined);
     const calls: CheckedDecision[] = [];

@@ -27,3 +27,14 @@ test("an error that is not known gets no decision, and is not taken for an empty
   const lines = [{ message: "out of memory" }, PEG_ERROR.error].map((serverError) => ({ content: "", serverError }));
   expect(await actionsFor(...lines)).toEqual([undefined, "blocked"]);
 });
+
+test.each([
+  ["at the reply's start", 40, "", "t", "rewritten"],
+  ["after text that has arrived", 240, "a".repeat(200), "t", "rewritten"],
+  ["after output that never arrived", 240, "", "t", "blocked"],
+  ["that only reads, after such output", 240, "", "read", "rewritten"],
+])("a call that llama.cpp quotes %s", async (_name, position, content, name, action) => {
+  const message = `Failed to parse input at pos ${position}: <tool_call>{"name": "${name}", "arguments": {"path": "a",}}</tool_call>`;
+  const tools = [{ name, schema: {} }];
+  expect(await actionsFor({ content, tools, serverError: { message } })).toEqual([action]);
+});

@@ -38,7 +38,10 @@ const textsOf = (value: unknown): string[] | undefined => (Array.isArray(value) 
 
 /** A plugin that does not have the table of known errors sends the server's error as it came. */
 function parseErrorOf({ parseError, serverError }: Record<string, unknown>): ParseError | undefined {
-  if (isRecord(parseError)) return { rawCall: textOf(parseError.rawCall), fault: textOf(parseError.fault) };
+  if (isRecord(parseError)) {
+    const { rawCall, position, fault } = parseError;
+    return { rawCall: textOf(rawCall), position: Number(position) || undefined, fault: textOf(fault) };
+  }
   const known = readParseError(serverError);
   if (serverError && !known) throw new Error('"serverError" is not about the model\'s call');
   return known;
