@@ -86,6 +86,17 @@ test("Codex: a patch that is leaked, sent to a function or wrapped in JSON becom
     expect(read(join(sandbox.workspace, `${name}.txt`))).toBe("text\n");
 });
 
+test("Codex: a call that llama.cpp streams with no id and no index runs once", async () => {
+  const sandbox = createHostSandbox();
+  const recorded = read(join(import.meta.dirname, "../entries/proxy/llama-server/parser-on-responses.sse"));
+  const inEvent = (input) => JSON.stringify(input).slice(1, -1);
+  const events = recorded
+    .replaceAll("read_file", "exec_command")
+    .replaceAll(inEvent('{"path": "notes.txt", "limit": 5}'), inEvent('{"cmd": "echo x >> count.txt"}'));
+  await runCodex(sandbox, { turns: [{ events: [events] }], model: "gpt-5.5", proxy: [] });
+  expect(read(join(sandbox.workspace, "count.txt"))).toBe("x\n");
+});
+
 test("Qwen Code: a call inside `tool_call` is checked against the schema that `tool_search` gave", async () => {
   const sandbox = createHostSandbox();
   const record = DIALECTS.qwen.mcp;
