@@ -125,7 +125,7 @@ test.each([
   const ran = ["slip", "leak", "whole"];
   expect(JSON.parse(await outputOf(node(age), ["ai-sdk.js", url], folder))).toEqual({
     ran: [...ran, ...ran, "Stage repaired", "slip", "slip", "Stage repaired", "slip"],
-    texts: ["Notes: 2.", "Notes: 2."],
+    texts: ["Notes: 1.", "Notes: 1."],
     files: [["slip"]],
     input: { files: ["own"] },
   });
