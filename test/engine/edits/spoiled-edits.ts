@@ -141,7 +141,7 @@ const KINDS = [
 function afterRead(lines) {
   const known = new KnownFile(new MemoryStore(), undefined, "file");
   const numbered = lines.map((line, at) => `${at + 1}\t${line}`).join("\n");
-  known.follow({ tool: { action: "read" }, replacements: [] }, numbered, () => undefined);
+  known.rememberCall({ tool: { action: "read" }, replacements: [] }, numbered, () => undefined);
   return (text) => known.hasSeenText(text);
 }
 
