@@ -54,7 +54,8 @@ async function evaluate(options: Options): Promise<void> {
     if (tasks.length > 0 && checks.some(rulesOutTasks)) throw new Error("no task can be solved on this server");
     for (const task of tasks) {
       const result = await runTask(task, server, { upstream, settings, signal });
-      await printErrorLine(printable(progressLine(result, results.push(result), tasks.length)));
+      results.push(result);
+      await printErrorLine(printable(progressLine(result, results.length, tasks.length)));
     }
   } catch (error) {
     if (checks.length === 0 && !signal.aborted) throw error;

@@ -16,7 +16,7 @@ export interface ServerOptions {
   upstream: URL;
   key: string | undefined;
   maxTokens: number;
-  /** The number that the user was told. It is never passed, not even by retries. */
+  /** The limit on requests that the user was shown. Retries count towards it too. */
   mostRequests: number;
   /** Aborted on Ctrl-C. */
   signal: AbortSignal;

@@ -8,12 +8,12 @@ import { type CheckedCall, resolveTools } from "./checker.ts";
 import type { Decision } from "./decision.ts";
 import { MAX_RETRIES, rulesOf } from "./modes.ts";
 import { REPLY_NOTICES } from "./notes.ts";
-import { type DecidedReply, isForbidden, recoveredCalls } from "./replies.ts";
+import { type DecidedReply, isForbidden, onlyReads, recoveredCalls } from "./replies.ts";
 import { takeRetries, writeRetries } from "./thread.ts";
 import type { Ports, Turn } from "./turn.ts";
 
 const PARSE_ERROR: Repair = { rule: "parse-error", path: "" };
-/** llama.cpp's position also counts the template's opening of the reply. With a whole call, that takes more than this. */
+/** llama.cpp's position also counts the template's text before the reply, which we never see. This much is allowed. */
 const LONGEST_OPENING = 80;
 
 /** The server took the text for a call, so its grammar raises no doubt. Prose around it does, and so does an echo. */
@@ -53,8 +53,7 @@ export async function decideParseError(
   const { leak } = outcome;
   // Output that we never saw may hold an earlier call, such as the backup before a deletion.
   const mayHideCall = position > content.length + reasoning.length + LONGEST_OPENING;
-  const onlyReads = leak?.recovered?.calls.every(({ tool }) => toolbox.policyOf(tool).builtIn?.readsOnly);
-  if (assists && leak && (!mayHideCall || onlyReads) && (await mayRun(outcome, leak, turn))) {
+  if (assists && leak && (!mayHideCall || onlyReads(leak, toolbox)) && (await mayRun(outcome, leak, turn))) {
     const leaked = recoveredCalls(outcome, tools).map(asParseError);
     return { action: "rewritten", content, outcome: { ...outcome, content }, leaked };
   }

@@ -85,7 +85,7 @@ async function judgeLeak(
   if (doubt === "other") return inDoubt;
   if (toolbox.policyOf("").trustsTextCalls) return "run";
   if (doubt === "bare") return inDoubt;
-  if (recovered.calls.every(({ tool }) => toolbox.policyOf(tool).builtIn?.readsOnly)) return "run";
+  if (onlyReads(leak, toolbox)) return "run";
   // A prefill is text before the calls that the engine has not seen, and unseen history may be where they come from.
   const needsConfirming =
     doubt === "prose" || isAnswer || turn.limits.prefilled || isPartial || mayBeEcho(leak, messages);
@@ -199,4 +199,9 @@ export async function decideReply(reply: Reply, turn: Turn, ports: Ports): Promi
 
   if (recorder) record(outcome, decision, tools, settings, recorder);
   return { ...decision, content, outcome, leaked: [] };
+}
+
+/** Calls that only read local files can do no harm, so they run even where the model may not have meant them. */
+export function onlyReads({ recovered }: Leak, toolbox: Toolbox): boolean {
+  return recovered?.calls.every(({ tool }) => toolbox.policyOf(tool).builtIn?.readsOnly) ?? false;
 }
