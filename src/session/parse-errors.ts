@@ -2,7 +2,8 @@
 // the rules.
 import { checkReply, type Leak, type ReplyOutcome } from "../engine/check-reply.ts";
 import { parseErrorNote } from "../engine/notes.ts";
-import { isEcho } from "../engine/replies/echo.ts";
+import { isEcho, mayBeEcho } from "../engine/replies/echo.ts";
+import type { Toolbox } from "../engine/toolbox.ts";
 import type { ParseError, Repair, Reply } from "../engine/types.ts";
 import { type CheckedCall, resolveTools } from "./checker.ts";
 import type { Decision } from "./decision.ts";
@@ -17,9 +18,10 @@ const PARSE_ERROR: Repair = { rule: "parse-error", path: "" };
 const LONGEST_OPENING = 80;
 
 /** The server took the text for a call, so its grammar raises no doubt. Prose around it does, and so does an echo. */
-async function mayRun(outcome: ReplyOutcome, leak: Leak, turn: Turn): Promise<boolean> {
+async function mayRun(outcome: ReplyOutcome, leak: Leak, turn: Turn, toolbox: Toolbox): Promise<boolean> {
   if (!leak.recovered || !leak.isAlone || isForbidden({ ...outcome, leak }, turn.limits)) return false;
   const { messages, instructions } = await turn.history();
+  if (mayBeEcho(leak, messages) && !onlyReads(leak, toolbox)) return false;
   return turn.delivery.canApply([PARSE_ERROR.rule]) && !isEcho(leak, [...instructions, ...messages]);
 }
 
@@ -53,7 +55,7 @@ export async function decideParseError(
   const { leak } = outcome;
   // Output that we never saw may hold an earlier call, such as the backup before a deletion.
   const mayHideCall = position > content.length + reasoning.length + LONGEST_OPENING;
-  if (assists && leak && (!mayHideCall || onlyReads(leak, toolbox)) && (await mayRun(outcome, leak, turn))) {
+  if (assists && leak && (!mayHideCall || onlyReads(leak, toolbox)) && (await mayRun(outcome, leak, turn, toolbox))) {
     const leaked = recoveredCalls(outcome, tools).map(asParseError);
     return { action: "rewritten", content, outcome: { ...outcome, content }, leaked };
   }

@@ -38,3 +38,17 @@ test.each([
   const tools = [{ name, schema: {} }];
   expect(await actionsFor({ content, tools, serverError: { message } })).toEqual([action]);
 });
+
+test.each([
+  [
+    "holds its markup in another form",
+    'log: <tool_call>{"arguments": {"path": "a"}, "name": "deploy"}</tool_call>',
+    "blocked",
+  ],
+  ["only names its tool", "Use deploy.", "rewritten"],
+])("a quoted call, where the history %s", async (_name, shown, action) => {
+  const message =
+    'Failed to parse input at pos 0: <tool_call>{"name": "deploy", "arguments": {"path": "a",}}</tool_call>';
+  const line = { content: "", tools: [{ name: "deploy", schema: {} }], history: [shown], serverError: { message } };
+  expect(await actionsFor(line)).toEqual([action]);
+});
