@@ -29,7 +29,14 @@ export default defineConfig({
           exclude: [...configDefaults.exclude, ...SLOW_FOLDERS.map((name) => `test/${name}/**`)],
         },
       },
-      ...SLOW_FOLDERS.map((name) => ({ test: { ...slow, name, include: [`test/${name}/*.test.ts`] } })),
+      ...SLOW_FOLDERS.map((name) => ({
+        test: {
+          ...slow,
+          name,
+          include: [`test/${name}/*.test.ts`],
+          globalSetup: name === "package" ? "test/package/build-release.ts" : [],
+        },
+      })),
     ],
   },
 });
