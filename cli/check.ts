@@ -1,6 +1,6 @@
 // `tool-repair check`, the command hook. A host starts it for every tool call, so see docs/performance.md before adding
 // an import here.
-import { wordNote } from "../src/engine/notes.ts";
+import { wordNote } from "../src/engine/notes/wording.ts";
 import { detectDialect, type HookInput, parsePayload } from "../src/entries/hook/payload.ts";
 import { type HookRun, runHook } from "../src/entries/hook/run.ts";
 import { HookSession } from "../src/entries/hook/stages.ts";

@@ -1,4 +1,4 @@
-export { type Edit, type EditOutcome, repairEdit } from "./engine/edits/repair-edit.ts";
+export { type Edit, type EditOutcome, repairEdit } from "./engine/check-edit.ts";
 export type { JsonSchema, Problem, PublicOutcome as Outcome, Repair, RuleName, Status } from "./engine/types.ts";
 export { createSession } from "./entries/library/own-loop.ts";
 export {

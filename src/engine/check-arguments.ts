@@ -1,30 +1,55 @@
 // Checks one call's arguments. A valid call with nothing suspect in it passes at once. Otherwise the text is read into
 // a tree, the rules are applied until nothing changes, and the result is validated again.
+
 import { hasTooManyValues, TOO_MANY_VALUES } from "../util/json-size.ts";
-import { dig, isRecord, tryParse } from "../util/values.ts";
-import { hasNoArguments } from "./cut-off.ts";
-import { diagnose, findWarnings } from "./diagnose.ts";
+import { dig, isRecord, tryParse, unlessThrown } from "../util/values.ts";
+import {
+  checkDepth,
+  cutOff,
+  MAX_PAYLOAD_BYTES,
+  Refusal,
+  refuse,
+  resetLimits,
+  tick,
+  Uncheckable,
+  unlessRefused,
+} from "./errors.ts";
 import type { FamilyName } from "./families/family.ts";
-import { asksForDryRun, isContent, isPath } from "./fields.ts";
+import { endsInClosers, findMarker, hasStrayThinkCloser, leaksIntoContent } from "./families/markers.ts";
 import { buildTree, parseStrict, tokenize } from "./json/parse.ts";
-import { arrayNode, childPointer, type JsonNode, type Member, objectNode } from "./json/tree.ts";
-import { checkDepth, Declined, MAX_PAYLOAD_BYTES, resetLimits, tick } from "./limits.ts";
-import { endsInClosers, findMarker, hasStrayThinkCloser, leaksIntoContent } from "./markers.ts";
-import { suspectNote } from "./messages.ts";
-import { rejected, repaired, unchecked, valid } from "./outcomes.ts";
-import { cutOff, Refusal, refuse, unlessRefused } from "./refusal.ts";
+import {
+  arrayNode,
+  childPointer,
+  type JsonNode,
+  type Member,
+  mapText,
+  objectNode,
+  print,
+  type TextMapper,
+} from "./json/tree.ts";
+import { asksForDryRun, isContent, isPath } from "./names.ts";
+import { rejectedNote, repairedNote, suspectNote, warningNote } from "./notes/calls.ts";
+import { SchemaRepairer } from "./rules/apply.ts";
 import { autolink, withoutAutolinks } from "./rules/autolink.ts";
 import { mayBeEnvelope } from "./rules/envelope.ts";
-import { rulesAt } from "./rules/index.ts";
+import { ruleNamed, rulesAt } from "./rules/index.ts";
 import { isBrokenPath, pathLineBreak } from "./rules/path-line-break.ts";
 import type { Rewrite, RuleContext } from "./rules/rule.ts";
 import { describeLeak, findSwallowed, templateMarkers } from "./rules/template-markers.ts";
+import { diagnose, findWarnings } from "./schema/diagnose.ts";
 import { declaredAnywhere } from "./schema/subschema.ts";
 import { findUnknownKeys } from "./schema/unknown-keys.ts";
-import { ANYTHING, type Validators } from "./schema/validators.ts";
 import { SchemaView } from "./schema/view.ts";
-import { SchemaRepairer } from "./schema-repairer.ts";
-import type { Change, Finding, Outcome, Policy } from "./types.ts";
+import { ANYTHING, type Policy, type Validators } from "./tools.ts";
+import {
+  type Change,
+  type Finding,
+  hasNoArguments,
+  type Note,
+  type Outcome,
+  type Problem,
+  type Repair,
+} from "./types.ts";
 
 export interface ArgumentCheck {
   tool: string;
@@ -246,8 +271,9 @@ function checkAtTokenLimit(call: ArgumentCheck): Outcome {
 export function checkArguments(call: ArgumentCheck): Outcome {
   const { text, validators, policy } = call;
   try {
-    if (text.length > MAX_PAYLOAD_BYTES) throw new Declined(`the arguments are larger than ${MAX_PAYLOAD_BYTES} bytes`);
-    if (hasTooManyValues(text)) throw new Declined(`the arguments hold ${TOO_MANY_VALUES}`);
+    if (text.length > MAX_PAYLOAD_BYTES)
+      throw new Uncheckable(`the arguments are larger than ${MAX_PAYLOAD_BYTES} bytes`);
+    if (hasTooManyValues(text)) throw new Uncheckable(`the arguments hold ${TOO_MANY_VALUES}`);
     if (call.cutOff) return checkAtTokenLimit(call);
     const sent = tryParse(text);
     resetLimits();
@@ -255,11 +281,77 @@ export function checkArguments(call: ArgumentCheck): Outcome {
     if (sent !== undefined && needsNoRules(sent, validators, policy)) return valid(call);
     return checkWithSchema(call, sent, validators);
   } catch (error) {
-    const reason = error instanceof Declined ? error.message : `the check failed with a ${(error as Error).name}`;
-    const unusableSchema = error instanceof Declined && error.cause === "schema";
+    const reason = error instanceof Uncheckable ? error.message : `the check failed with a ${(error as Error).name}`;
+    const unusableSchema = error instanceof Uncheckable && error.cause === "schema";
     return {
       ...(unusableSchema ? checkArguments({ ...call, validators: undefined }) : unchecked(call)),
       reason,
     };
   }
+}
+
+// Builds the outcome of a check of a call's arguments, with its note.
+
+interface Sent {
+  tool: string;
+  text: string;
+}
+
+const problemsOf = (findings: readonly Finding[]): Problem[] =>
+  findings.map(({ detail: _detail, ...problem }) => problem);
+
+function applied({ node, changes }: Rewrite): { arguments: string; repairs: Repair[] } {
+  return { arguments: print(node), repairs: changes.map(({ rule, path }) => ({ rule, path })) };
+}
+
+export function unchecked({ text }: Sent, note?: Note): Outcome {
+  return { status: "unchecked", arguments: text, repairs: [], ...(note && { note }) };
+}
+
+export function valid({ tool, text }: Sent, warnings: readonly Finding[] = []): Outcome {
+  const outcome: Outcome = { status: "valid", arguments: text, repairs: [] };
+  if (warnings.length === 0) return outcome;
+  return { ...outcome, note: warningNote(tool, warnings), warnings: problemsOf(warnings) };
+}
+
+export function repaired({ tool }: Sent, rewrite: Rewrite, warnings: readonly Finding[] = []): Outcome {
+  const result = applied(rewrite);
+  const note = repairedNote(tool, rewrite.changes, warnings, result.arguments);
+  return { status: "repaired", ...result, note, ...(warnings.length > 0 && { warnings: problemsOf(warnings) }) };
+}
+
+/** `rewrite` holds the safe repairs that were made, but were not enough. */
+export function rejected({ tool, text }: Sent, findings: readonly Finding[], rewrite?: Rewrite): Outcome {
+  const changes = rewrite?.changes ?? [];
+  return {
+    status: "rejected",
+    arguments: text,
+    repairs: [],
+    note: rejectedNote(tool, findings, changes),
+    problems: problemsOf(findings),
+    ...(rewrite && changes.length > 0 && { partial: applied(rewrite) }),
+  };
+}
+
+/** Adds repairs to an outcome that replace the strings at these pointers. Every other value keeps its exact text. */
+export function withStrings(
+  before: Outcome,
+  tool: string,
+  strings: readonly (readonly [pointer: string, text: string])[],
+  changes: readonly Change[],
+): Outcome {
+  resetLimits();
+  const byPointer = new Map(strings);
+  const mapper: TextMapper = { value: (sent, _name, pointer) => byPointer.get(pointer) ?? sent };
+  // Without a schema, a call can get here with a repeated key.
+  const text = unlessThrown(() => print(mapText(parseStrict(before.arguments) as JsonNode, mapper)));
+  if (text === undefined) return before;
+  const earlier = before.repairs.map((repair) => ({ ...repair, detail: ruleNamed(repair.rule).lesson }));
+  return {
+    ...before,
+    status: "repaired",
+    arguments: text,
+    repairs: [...before.repairs, ...changes.map(({ rule, path }) => ({ rule, path }))],
+    note: repairedNote(tool, [...earlier, ...changes], [], text),
+  };
 }

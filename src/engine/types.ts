@@ -1,5 +1,4 @@
-import type { BuiltIn, FieldAliases } from "./built-in.ts";
-import type { FamilyName } from "./families/family.ts";
+import { canonicalText, tryParse, unlessThrown } from "../util/values.ts";
 
 export type RuleName =
   | "glm-pairs"
@@ -165,16 +164,6 @@ export function safeRepairs(outcome: Outcome): Pick<Outcome, "arguments" | "repa
   return outcome.status === "repaired" ? outcome : outcome.partial;
 }
 
-/** The settings as they apply to one tool and one model. */
-export interface Policy {
-  disabledRules: ReadonlySet<RuleName>;
-  markerFamilies: readonly FamilyName[];
-  aliases: FieldAliases;
-  repairWithoutSchema: boolean;
-  trustsTextCalls?: boolean;
-  builtIn?: BuiltIn;
-}
-
 /** A repair, with its explanation for the model. */
 export interface Change extends Repair {
   detail: string;
@@ -183,4 +172,28 @@ export interface Change extends Repair {
 /** A problem, with its explanation for the model. */
 export interface Finding extends Problem {
   detail: string;
+}
+
+/** Numbers that parsing would round, so that two of them could become one. */
+const LONG_NUMBER = /\d[\d.]{15,}|\d[eE][+-]?\d{3,}/g;
+
+/** The same text for a call and its repeat, whatever the order of keys or the spacing. */
+export function identityOf({ tool, arguments: text }: Call): string {
+  const value = tryParse(text);
+  const canonical = value === undefined ? undefined : unlessThrown(() => canonicalText(value));
+  return `${tool}\n${canonical === undefined ? text : `${canonical} ${text.match(LONG_NUMBER)}`}`;
+}
+
+// Gateways close the JSON of a call that the token limit cut off, or put `{}` in its place, so it can look whole.
+
+/** No text at all, or `{}`. */
+export function hasNoArguments(text: string): boolean {
+  return /^(?:\{\s*\})?$/.test(text.trim());
+}
+
+/**
+ * Whether a call may be unfinished, in a reply that hit the token limit. An earlier call that has arguments is whole.
+ */
+export function mayBeCutByLimit(text: string, isLastCall: boolean): boolean {
+  return isLastCall || hasNoArguments(text);
 }

@@ -1,6 +1,6 @@
 // Runs the retry loop for the APIs that are spoken over HTTP. The client gets one ordinary response, streamed or not.
 
-import { PARSE_ERROR_STATUSES, readParseError } from "../engine/parse-errors.ts";
+import { PARSE_ERROR_STATUSES, readParseError } from "../engine/replies/parse-errors.ts";
 import { withoutRunaway } from "../engine/replies/runaway.ts";
 import { MAX_RETRIES } from "../session/modes.ts";
 import { dig, isRecord } from "../util/values.ts";

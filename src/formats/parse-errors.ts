@@ -1,5 +1,5 @@
 // Lets a response of an HTTP API end as an ordinary reply, where the server has failed to parse the model's call.
-import { isEmptyChunk, readParseError } from "../engine/parse-errors.ts";
+import { isEmptyChunk, readParseError } from "../engine/replies/parse-errors.ts";
 import type { CallWithId } from "../engine/types.ts";
 import { tryParse } from "../util/values.ts";
 import type { HistoryEntry, ReplyFormat, RequestParts } from "./format.ts";

@@ -1,6 +1,6 @@
 // The retry loop of every format. When a reply has a blocked call, or gets a question or a nudge, it is sent back to
 // the model with our notes, and the client later receives all the replies as one response.
-import { didNotRun, PREFIX } from "../engine/notes.ts";
+import { didNotRun, PREFIX } from "../engine/notes/wording.ts";
 import type { CallDecision } from "../session/decision.ts";
 import { isRecord } from "../util/values.ts";
 import type { Feedback } from "./format.ts";

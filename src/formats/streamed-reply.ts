@@ -1,12 +1,11 @@
 // The relay's state for one reply: it joins the pieces of calls and text, and asks the callbacks about them.
-import { mayBeCutByLimit } from "../engine/cut-off.ts";
+
 import { freshCallId, namesKnownFamily } from "../engine/families/index.ts";
-import { identityOf } from "../engine/identity.ts";
-import { quotedAfter } from "../engine/parse-errors.ts";
+import { quotedAfter } from "../engine/replies/parse-errors.ts";
 import { isData, RunawayWatch } from "../engine/replies/runaway.ts";
 import { Holdback } from "../engine/replies/scanner.ts";
 import { findCopies } from "../engine/rules/copies.ts";
-import type { Call, CallWithId, ParseError } from "../engine/types.ts";
+import { type Call, type CallWithId, identityOf, mayBeCutByLimit, type ParseError } from "../engine/types.ts";
 import type { CallDecision, ReplyDecision } from "../session/decision.ts";
 import { isObjectWithFields } from "../util/values.ts";
 import {

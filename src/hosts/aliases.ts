@@ -1,6 +1,6 @@
 // Builds the rows of a host's table of built-in tools. Models often use the names of the host that they were trained on,
 // so each row gets the other hosts' names for the same tool and its fields.
-import type { BuiltIn, BuiltInFileTool, FieldAliases } from "../engine/built-in.ts";
+import type { BuiltIn, BuiltInFileTool, FieldAliases } from "../engine/tools.ts";
 
 // Other hosts' names for the same field. A name whose unit or meaning could differ, such as `timeout` for
 // `timeoutMs`, does not belong here.

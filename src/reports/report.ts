@@ -1,4 +1,4 @@
-import type { FieldAliases } from "../engine/built-in.ts";
+import type { FieldAliases } from "../engine/tools.ts";
 
 export const TABLES = ["model", "tool", "field", "rule", "host", "day", "provider", "kind", "stall"] as const;
 export const SCAN_TABLES = [...TABLES, "loop", "alias"] as const;

@@ -2,11 +2,10 @@
 
 import { checkCall } from "../engine/check-call.ts";
 import { namesKnownFamily } from "../engine/families/index.ts";
-import { abridgedNote } from "../engine/messages.ts";
-import { ANYTHING, type Validators } from "../engine/schema/validators.ts";
-import type { Toolbox } from "../engine/toolbox.ts";
+import { abridgedNote } from "../engine/notes/calls.ts";
+import { ANYTHING, type ToolRegistry, type Validators } from "../engine/tools.ts";
 import { type Call, isFault, type JsonSchema, type Outcome } from "../engine/types.ts";
-import { routeOf, toolboxFor } from "../state/config/profiles.ts";
+import { registryFor, routeOf } from "../state/config/profiles.ts";
 import type { FoundSchema } from "../state/schemas/lookup.ts";
 import type { CallReport, ModelSource } from "../state/telemetry/recorder.ts";
 import { rulesOf } from "./modes.ts";
@@ -22,7 +21,7 @@ export interface CheckedCall extends CallReport {
 
 /** A turn's tools and model, once the host's logs and the schema folders have been read. */
 export interface ResolvedTools {
-  toolbox: Toolbox;
+  registry: ToolRegistry;
   source: ModelSource;
   schemaOf(tool: string): FoundSchema | undefined;
   /** Whether the host's logs were read to their end. */
@@ -55,7 +54,7 @@ export async function resolveTools(turn: Turn, ports: Ports, called?: string): P
   // Claude Code lists the main agent's tools, and a subagent's log may name more.
   if (offered && !offered.includes(called ?? ""))
     offered = [...new Set([...offered, ...(catalog?.loggedNames() ?? [])])];
-  const toolbox = toolboxFor(turn.settings, route, host?.builtIns ?? {}, {
+  const registry = registryFor(turn.settings, route, host?.builtIns ?? {}, {
     offered,
     known: catalog?.namesToSuggest,
     servers: tools.servers,
@@ -66,7 +65,7 @@ export async function resolveTools(turn: Turn, ports: Ports, called?: string): P
     },
   });
   const source = { model, provider: origin.servedBy ?? provider };
-  return { toolbox, source, schemaOf, isCurrent: catalog?.isCurrent ?? true };
+  return { registry, source, schemaOf, isCurrent: catalog?.isCurrent ?? true };
 }
 
 /** For a call whose arguments the host has not passed on whole. */
@@ -76,10 +75,10 @@ function outcomeWithoutArguments({ tool, lacks }: Call): Outcome {
   return { status: "rejected", arguments: "", repairs: [], problems: [{ kind: "syntax", path: "" }], note };
 }
 
-function checkWith({ toolbox, source, schemaOf }: ResolvedTools, call: Call, alwaysFindsCutOff: boolean): CheckedCall {
+function checkWith({ registry, source, schemaOf }: ResolvedTools, call: Call, alwaysFindsCutOff: boolean): CheckedCall {
   if (call.lacks) return { ...source, call, outcome: outcomeWithoutArguments(call) };
-  const withoutSchema = (): Outcome => checkCall(call, { ...toolbox, validatorsOf: () => ANYTHING });
-  let outcome = checkCall(call, toolbox);
+  const withoutSchema = (): Outcome => checkCall(call, { ...registry, validatorsOf: () => ANYTHING });
+  let outcome = checkCall(call, registry);
   // A call past a size limit has a reason and no note. It is not read a second time.
   const wasRead = outcome.reason === undefined || outcome.note !== undefined;
   if (alwaysFindsCutOff && outcome.status === "unchecked" && wasRead) {
@@ -91,7 +90,7 @@ function checkWith({ toolbox, source, schemaOf }: ResolvedTools, call: Call, alw
   if (outcome.note === undefined) return checked;
   const restsOnUnconfirmedSchema =
     isFault(outcome.status) && checked.found?.isUnconfirmed === true && withoutSchema().status === "valid";
-  return { ...checked, validators: toolbox.validatorsOf(tool), restsOnUnconfirmedSchema };
+  return { ...checked, validators: registry.validatorsOf(tool), restsOnUnconfirmedSchema };
 }
 
 /**

@@ -1,9 +1,8 @@
 // Decides whether the copies of one call in a reply run only once.
 
-import { identityOf } from "../engine/identity.ts";
-import { copiesNote, copyNote } from "../engine/notes.ts";
+import { copiesNote, copyNote } from "../engine/notes/wording.ts";
 import { areUnmeant } from "../engine/rules/copies.ts";
-import type { Call } from "../engine/types.ts";
+import { type Call, identityOf } from "../engine/types.ts";
 import { isIgnored, policyFor, routeOf } from "../state/config/profiles.ts";
 import { type Store, writeAndVerify } from "../state/store.ts";
 import { printable } from "../util/terminal.ts";

@@ -1,11 +1,11 @@
 // Decides whether a checked call passes, is rewritten or is blocked.
 
-import { asksForDryRun } from "../engine/fields.ts";
-import { identityOf } from "../engine/identity.ts";
 import { pointerKeys } from "../engine/json/tree.ts";
+import { asksForDryRun } from "../engine/names.ts";
 import { ruleNamed } from "../engine/rules/index.ts";
 import {
   type Call,
+  identityOf,
   isFault,
   type Outcome,
   type Problem,

@@ -1,9 +1,8 @@
 // Chooses what the model is told about a call and how often, and words the notices for the person.
 
-import { identityOf } from "../engine/identity.ts";
-import { describeRepair, firstOf, repairNote, repeatedNote, shortNote } from "../engine/messages.ts";
-import { type Fate, wordNote } from "../engine/notes.ts";
-import type { Outcome, Problem, Repair, RuleName } from "../engine/types.ts";
+import { describeRepair, firstOf, repairNote, repeatedNote, shortNote } from "../engine/notes/calls.ts";
+import { type Fate, wordNote } from "../engine/notes/wording.ts";
+import { identityOf, type Outcome, type Problem, type Repair, type RuleName } from "../engine/types.ts";
 import { isThirdTime, type Store } from "../state/store.ts";
 import { printable } from "../util/terminal.ts";
 import type { CheckedCall } from "./checker.ts";

@@ -1,9 +1,9 @@
 // Handles a reply that never arrived, because the server failed to parse the model's call. docs/parse-errors.md has
 // the rules.
 import { checkReply, type Leak, type ReplyOutcome } from "../engine/check-reply.ts";
-import { parseErrorNote } from "../engine/notes.ts";
+import { parseErrorNote } from "../engine/notes/wording.ts";
 import { isEcho, mayBeEcho } from "../engine/replies/echo.ts";
-import type { Toolbox } from "../engine/toolbox.ts";
+import type { ToolRegistry } from "../engine/tools.ts";
 import type { ParseError, Repair, Reply } from "../engine/types.ts";
 import { type CheckedCall, resolveTools } from "./checker.ts";
 import type { Decision } from "./decision.ts";
@@ -18,10 +18,10 @@ const PARSE_ERROR: Repair = { rule: "parse-error", path: "" };
 const LONGEST_OPENING = 80;
 
 /** The server took the text for a call, so its grammar raises no doubt. Prose around it does, and so does an echo. */
-async function mayRun(outcome: ReplyOutcome, leak: Leak, turn: Turn, toolbox: Toolbox): Promise<boolean> {
+async function mayRun(outcome: ReplyOutcome, leak: Leak, turn: Turn, registry: ToolRegistry): Promise<boolean> {
   if (!leak.recovered || !leak.isAlone || isForbidden({ ...outcome, leak }, turn.limits)) return false;
   const { messages, instructions } = await turn.history();
-  if (mayBeEcho(leak, messages) && !onlyReads(leak, toolbox)) return false;
+  if (mayBeEcho(leak, messages) && !onlyReads(leak, registry)) return false;
   return turn.delivery.canApply([PARSE_ERROR.rule]) && !isEcho(leak, [...instructions, ...messages]);
 }
 
@@ -41,21 +41,21 @@ export async function decideParseError(
   const { store, recorder } = ports;
   const { settings, ids, limits, delivery } = turn;
   const tools = await resolveTools(turn, ports);
-  const { toolbox, source } = tools;
+  const { registry, source } = tools;
   const unchanged = { content, outcome: { status: "valid", calls: [], content } satisfies ReplyOutcome, leaked: [] };
   // llama.cpp reports in the same words that it could not parse a reply in which no call was possible.
-  const mayHaveCalled = toolbox.offered?.length && limits.allowedTools?.length !== 0 && !limits.structuredOutput;
-  if (!mayHaveCalled || limits.prefilled || toolbox.policyOf("").disabledRules.has("parse-error"))
+  const mayHaveCalled = registry.offered?.length && limits.allowedTools?.length !== 0 && !limits.structuredOutput;
+  if (!mayHaveCalled || limits.prefilled || registry.policyOf("").disabledRules.has("parse-error"))
     return { ...unchanged, action: "passed" };
 
   const { assists } = rulesOf(settings);
   const { times = 0, question, wasNudge } = takeRetries(store, ids) ?? {};
   if (wasNudge) recorder?.addEvent({ event: "after-nudge", hadCall: true }, source, settings);
-  const outcome = checkReply({ content: rawCall }, toolbox);
+  const outcome = checkReply({ content: rawCall }, registry);
   const { leak } = outcome;
   // Output that we never saw may hold an earlier call, such as the backup before a deletion.
   const mayHideCall = position > content.length + reasoning.length + LONGEST_OPENING;
-  if (assists && leak && (!mayHideCall || onlyReads(leak, toolbox)) && (await mayRun(outcome, leak, turn, toolbox))) {
+  if (assists && leak && (!mayHideCall || onlyReads(leak, registry)) && (await mayRun(outcome, leak, turn, registry))) {
     const leaked = recoveredCalls(outcome, tools).map(asParseError);
     return { action: "rewritten", content, outcome: { ...outcome, content }, leaked };
   }

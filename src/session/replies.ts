@@ -1,11 +1,10 @@
 // Handles a reply that has no real call: calls sent as text are run or asked about, and a stall is nudged.
 // docs/leaked-calls.md has the rules for calls sent as text as a table.
 import { checkReply, type Leak, type ReplyOutcome } from "../engine/check-reply.ts";
-import { identityOf } from "../engine/identity.ts";
-import { questionNote } from "../engine/notes.ts";
+import { questionNote } from "../engine/notes/wording.ts";
 import { isEcho, mayBeEcho } from "../engine/replies/echo.ts";
-import type { Toolbox } from "../engine/toolbox.ts";
-import type { Reply } from "../engine/types.ts";
+import type { ToolRegistry } from "../engine/tools.ts";
+import { identityOf, type Reply } from "../engine/types.ts";
 import type { Settings } from "../state/config/settings.ts";
 import { isThirdTime, type Store } from "../state/store.ts";
 import type { Recorder } from "../state/telemetry/recorder.ts";
@@ -68,7 +67,7 @@ async function judgeLeak(
   outcome: LeakOutcome,
   question: Question | undefined,
   turn: Turn,
-  toolbox: Toolbox,
+  registry: ToolRegistry,
   store: Store,
 ): Promise<Verdict> {
   const { leak } = outcome;
@@ -83,9 +82,9 @@ async function judgeLeak(
   if (!recovered) return inDoubt;
   if (isAlone && question?.callsHash === hashOf(leak, store)) return "run";
   if (doubt === "other") return inDoubt;
-  if (toolbox.policyOf("").trustsTextCalls) return "run";
+  if (registry.policyOf("").trustsTextCalls) return "run";
   if (doubt === "bare") return inDoubt;
-  if (onlyReads(leak, toolbox)) return "run";
+  if (onlyReads(leak, registry)) return "run";
   // A prefill is text before the calls that the engine has not seen, and unseen history may be where they come from.
   const needsConfirming =
     doubt === "prose" || isAnswer || turn.limits.prefilled || isPartial || mayBeEcho(leak, messages);
@@ -97,20 +96,20 @@ async function classify(
   reply: Reply,
   { question, runaway }: Partial<RetryState>,
   turn: Turn,
-  toolbox: Toolbox,
+  registry: ToolRegistry,
   store: Store,
 ): Promise<{ outcome: ReplyOutcome; verdict?: Verdict }> {
   const { structuredOutput, allowedTools, prefilled, maxTokens = 0 } = turn.limits;
   const ordinary: ReplyOutcome = { status: "valid", calls: [], content: reply.content };
   if (structuredOutput || allowedTools?.length === 0) return { outcome: ordinary };
-  const outcome = checkReply(reply, toolbox);
+  const outcome = checkReply(reply, registry);
   const { leak } = outcome;
   // A runaway that was left to run has been decided and recorded already.
   const isLimitExpected = runaway === "running" || (maxTokens > 0 && maxTokens < SMALL_TOKEN_LIMIT);
   if (outcome.stall === "limit" && isLimitExpected) return { outcome: ordinary };
   // The prefill may be all that there was to say, so an empty continuation is not a stall.
   if (!leak) return { outcome: prefilled ? ordinary : outcome };
-  const verdict = await judgeLeak({ ...outcome, leak }, question, turn, toolbox, store);
+  const verdict = await judgeLeak({ ...outcome, leak }, question, turn, registry, store);
   return verdict === "no-call" ? { outcome: ordinary } : { outcome, verdict };
 }
 
@@ -173,7 +172,7 @@ export async function decideReply(reply: Reply, turn: Turn, ports: Ports): Promi
   const tools = await resolveTools(turn, ports);
   const retries: Partial<RetryState> = takeRetries(store, ids) ?? {};
   const { times = 0, question, wasNudge } = retries;
-  const { outcome, verdict } = await classify(reply, retries, turn, tools.toolbox, store);
+  const { outcome, verdict } = await classify(reply, retries, turn, tools.registry, store);
   const { leak, stall } = outcome;
   if (wasNudge) recorder?.addEvent({ event: "after-nudge", hadCall: leak !== undefined }, tools.source, settings);
 
@@ -202,6 +201,6 @@ export async function decideReply(reply: Reply, turn: Turn, ports: Ports): Promi
 }
 
 /** Calls that only read local files can do no harm, so they run even where the model may not have meant them. */
-export function onlyReads({ recovered }: Leak, toolbox: Toolbox): boolean {
-  return recovered?.calls.every(({ tool }) => toolbox.policyOf(tool).builtIn?.readsOnly) ?? false;
+export function onlyReads({ recovered }: Leak, registry: ToolRegistry): boolean {
+  return recovered?.calls.every(({ tool }) => registry.policyOf(tool).builtIn?.readsOnly) ?? false;
 }

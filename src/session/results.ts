@@ -1,9 +1,8 @@
 // What follows from a call's result: a note on the call's fault, and its place in a loop.
 
-import { identityOf } from "../engine/identity.ts";
-import { loopNote, wordNote } from "../engine/notes.ts";
+import { loopNote, wordNote } from "../engine/notes/wording.ts";
 import { loopIn, withCall, withoutTimings } from "../engine/rules/loop.ts";
-import type { Call } from "../engine/types.ts";
+import { type Call, identityOf } from "../engine/types.ts";
 import { isIgnored, policyFor, routeOf } from "../state/config/profiles.ts";
 import type { Settings } from "../state/config/settings.ts";
 import type { Store } from "../state/store.ts";

@@ -1,6 +1,6 @@
 // Decides whether a reply that keeps repeating one passage is stopped. docs/stalls.md has the rules.
 
-import { RUNAWAY_NOTE } from "../engine/notes.ts";
+import { RUNAWAY_NOTE } from "../engine/notes/wording.ts";
 import { resolveTools } from "./checker.ts";
 import type { Decision } from "./decision.ts";
 import { MAX_RETRIES, rulesOf } from "./modes.ts";
@@ -12,10 +12,10 @@ import type { Ports, Turn } from "./turn.ts";
 export async function decideRunaway(turn: Turn, canStop: boolean, ports: Ports): Promise<Decision> {
   const { store, recorder } = ports;
   const { settings, ids, limits, delivery } = turn;
-  const { toolbox, source } = await resolveTools(turn, ports);
+  const { registry, source } = await resolveTools(turn, ports);
   // Structured output is data, and a prefill may have opened a block of code.
   const isOrdinary = limits.structuredOutput || limits.prefilled || limits.allowedTools?.length === 0;
-  if (isOrdinary || toolbox.policyOf("").disabledRules.has("runaway")) return { action: "passed" };
+  if (isOrdinary || registry.policyOf("").disabledRules.has("runaway")) return { action: "passed" };
 
   const before = takeRetries(store, ids) ?? { times: 0, wasNudge: false };
   // A model that repeats itself again after our note may have been asked to.

@@ -1,8 +1,7 @@
 // The one pipeline of all entries: check a call or reply, decide, record, and follow what comes of it.
 
 import type { ReplyOutcome } from "../engine/check-reply.ts";
-import { identityOf } from "../engine/identity.ts";
-import type { Call, Reply } from "../engine/types.ts";
+import { type Call, identityOf, type Reply } from "../engine/types.ts";
 import { isIgnored } from "../state/config/profiles.ts";
 import { MemoryStore } from "../state/store.ts";
 import type { ModelSource } from "../state/telemetry/recorder.ts";

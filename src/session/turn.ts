@@ -1,8 +1,7 @@
 // What an entry hands to the session: its ports once, and a turn with each call or reply.
 
-import type { BuiltIns } from "../engine/built-in.ts";
 import type { StallKind } from "../engine/replies/stall.ts";
-import type { Validators } from "../engine/schema/validators.ts";
+import type { BuiltIns, Validators } from "../engine/tools.ts";
 import type { Call, JsonSchema, RuleName } from "../engine/types.ts";
 import type { Settings } from "../state/config/settings.ts";
 import type { Files } from "../state/files.ts";

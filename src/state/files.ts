@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { isAbsolute, resolve, sep } from "node:path";
-import type { PathForm } from "../engine/built-in.ts";
+import type { PathForm } from "../engine/tools.ts";
 import { listFolder } from "../util/files.ts";
 import { bytesIn } from "../util/read.ts";
 import { unlessThrown } from "../util/values.ts";

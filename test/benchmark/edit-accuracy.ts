@@ -1,6 +1,6 @@
 // EDIT_SOURCES names further folders of source files, separated as in PATH.
 import { delimiter } from "node:path";
-import { repairEdit } from "../../src/engine/edits/repair-edit.ts";
+import { repairEdit } from "../../src/engine/check-edit.ts";
 import { misses, readSources, score } from "../engine/edits/spoiled-edits.ts";
 import { printTable } from "./markdown.ts";
 

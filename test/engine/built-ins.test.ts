@@ -7,12 +7,12 @@ import dshSchemas from "../../src/hosts/dsh/schemas.json";
 import { BUILT_INS as dshTools } from "../../src/hosts/dsh/tools.ts";
 import { BUILT_INS as openCodeTools } from "../../src/hosts/opencode/host.ts";
 import openCodeSchemas from "../../src/hosts/opencode/schemas.json";
-import { toolboxFor } from "../../src/state/config/profiles.ts";
+import { registryFor } from "../../src/state/config/profiles.ts";
 import { DEFAULT_SETTINGS } from "../../src/state/config/settings.ts";
 
 function host(builtIns, schemas, more = {}) {
   const validatorsOf = (tool) => compileSchema({ ...schemas[tool], ...more });
-  return toolboxFor(DEFAULT_SETTINGS, undefined, builtIns, { offered: Object.keys(schemas), validatorsOf });
+  return registryFor(DEFAULT_SETTINGS, undefined, builtIns, { offered: Object.keys(schemas), validatorsOf });
 }
 
 const HOSTS = {

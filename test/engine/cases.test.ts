@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { resetLimits } from "../../src/engine/limits.ts";
+import { resetLimits } from "../../src/engine/errors.ts";
 import { compileSchema } from "../../src/engine/schema/compile.ts";
 import { reviveValidator } from "../../src/engine/schema/runtime.ts";
 import { repairToolCall } from "../../src/index.ts";

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { MAX_DEPTH, MAX_PAYLOAD_BYTES, MAX_SYNTAX_TOKENS, MAX_TREE_VALUES } from "../../src/engine/limits.ts";
+import { MAX_DEPTH, MAX_PAYLOAD_BYTES, MAX_SYNTAX_TOKENS, MAX_TREE_VALUES } from "../../src/engine/errors.ts";
 import { createSandbox, PATH_WITH_NODE, parseLines, ROOT, run, toLines, write } from "../support/sandbox.ts";
 import { anyOf, check, closed, integer, list, object, string, strings } from "./tables.ts";
 

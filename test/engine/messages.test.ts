@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { checkCall } from "../../src/engine/check-call.ts";
-import { repairNote, repeatedNote, shortNote } from "../../src/engine/messages.ts";
-import { wordNote } from "../../src/engine/notes.ts";
+import { repairNote, repeatedNote, shortNote } from "../../src/engine/notes/calls.ts";
+import { wordNote } from "../../src/engine/notes/wording.ts";
 import { compileSchema } from "../../src/engine/schema/compile.ts";
 import { wasBlockedByUs, wordBlock } from "../../src/session/notes.ts";
-import { toolboxFor } from "../../src/state/config/profiles.ts";
+import { registryFor } from "../../src/state/config/profiles.ts";
 import { DEFAULT_SETTINGS } from "../../src/state/config/settings.ts";
 import { MemoryStore } from "../../src/state/store.ts";
 import { boolean, check, closed, integer, list, object, string, strings } from "./tables.ts";
@@ -25,13 +25,13 @@ const schema = closed(
 const messageFor = (sent, more) => check(schema, { file_path: "a", ...sent }, more).message;
 function noteOn(toolSchema, sent, { tool = "t", tools, schema: other } = {}) {
   const validatorsOf = () => compileSchema(other ?? toolSchema);
-  const toolbox = toolboxFor(
+  const registry = registryFor(
     DEFAULT_SETTINGS,
     undefined,
     {},
     { offered: tools?.map(({ name }) => name), validatorsOf },
   );
-  return checkCall({ tool, arguments: typeof sent === "string" ? sent : JSON.stringify(sent) }, toolbox).note;
+  return checkCall({ tool, arguments: typeof sent === "string" ? sent : JSON.stringify(sent) }, registry).note;
 }
 const lastLine = (message) => message.split("\n").at(-1);
 

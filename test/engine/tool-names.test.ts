@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { checkCall } from "../../src/engine/check-call.ts";
-import { withMessage } from "../../src/engine/notes.ts";
+import { withMessage } from "../../src/engine/notes/wording.ts";
 import { repairToolCall } from "../../src/index.ts";
-import { toolboxFor } from "../../src/state/config/profiles.ts";
+import { registryFor } from "../../src/state/config/profiles.ts";
 import { DEFAULT_SETTINGS } from "../../src/state/config/settings.ts";
 import { closed, integer, string } from "./tables.ts";
 
@@ -88,7 +88,7 @@ test("config adds aliases, disables the rule and ignores tools", () => {
 test("a prefix that only an underscore sets off is added when it is a server's name", () => {
   const tools = { offered: ["wiki_find_page", "undo_delete_page"], servers: ["wiki"], validatorsOf: () => undefined };
   const nameFor = (tool) =>
-    checkCall({ tool, arguments: "{}" }, toolboxFor(DEFAULT_SETTINGS, undefined, {}, tools)).tool;
+    checkCall({ tool, arguments: "{}" }, registryFor(DEFAULT_SETTINGS, undefined, {}, tools)).tool;
   expect(["find_page", "mcp__wiki__find_page", "delete_page"].map(nameFor)).toEqual([
     "wiki_find_page",
     "wiki_find_page",
@@ -101,7 +101,7 @@ test("a bare name runs behind a known server's, and is only suggested behind an 
   const outcomeOf = (tool, servers) =>
     checkCall(
       { tool, arguments: "{}" },
-      toolboxFor(DEFAULT_SETTINGS, undefined, {}, { offered, servers, validatorsOf: () => undefined }),
+      registryFor(DEFAULT_SETTINGS, undefined, {}, { offered, servers, validatorsOf: () => undefined }),
     );
   expect(outcomeOf("list_issues", ["github"])).toMatchObject({ status: "repaired", tool: "github-list_issues" });
   expect(outcomeOf("search", ["github", "gitlab"]).status).toBe("rejected");

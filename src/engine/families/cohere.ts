@@ -1,6 +1,5 @@
-import { bracketed, GAP, type Grammar, tag, WHOLE_CALL } from "../replies/grammar.ts";
-import { readJsonCalls } from "../replies/plain-calls.ts";
-import { type Family, token } from "./family.ts";
+import { bracketed, type Family, GAP, type Grammar, tag, token, WHOLE_CALL } from "./family.ts";
+import { readJsonCalls } from "./plain-calls.ts";
 
 const OPENER = token("START_ACTION");
 const CLOSER = token("END_ACTION");

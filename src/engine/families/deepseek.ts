@@ -1,15 +1,16 @@
 import {
   callOfJson,
   callOfPairs,
+  type Family,
   GAP,
   type Grammar,
   json,
   NAME,
+  REST_OF_TAG,
   type Token,
   tag,
   type Value,
-} from "../replies/grammar.ts";
-import { type Family, REST_OF_TAG } from "./family.ts";
+} from "./family.ts";
 
 /** V4.1 puts a space after the token. Some providers double its bars, or print them in ASCII. */
 const DSML = " ?[｜|]{1,2} ?DSML ?[｜|]{1,2} ?";

@@ -1,6 +1,5 @@
 import { tryParse } from "../../util/values.ts";
-import { type Grammar, tag, WHOLE_CALL, WORD } from "../replies/grammar.ts";
-import type { Family } from "./family.ts";
+import { type Family, type Grammar, tag, WHOLE_CALL, WORD } from "./family.ts";
 
 /** Outside the delimiters: a JSON string, which stays as it is, a bare key, or Python's null. */
 const BARE_WORD = /"[^"\\]*(?:\\.[^"\\]*)*"?|(?<=[{,]\s{0,64})([^\s"{}[\],:][^"{}[\],:]{0,200}):|\bNone\b/g;

@@ -1,5 +1,4 @@
-import { callOfPairs, GAP, type Grammar, NAME, tag } from "../replies/grammar.ts";
-import { type Family, token } from "./family.ts";
+import { callOfPairs, type Family, GAP, type Grammar, NAME, tag, token } from "./family.ts";
 
 /**
  * No space may come before the closing tag. With one, the "name" is just a word between two tags that a sentence

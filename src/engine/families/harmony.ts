@@ -1,5 +1,4 @@
-import { bracketed, GAP, type Grammar, tag, WHOLE_CALL, WORD } from "../replies/grammar.ts";
-import { type Family, token } from "./family.ts";
+import { bracketed, type Family, GAP, type Grammar, tag, token, WHOLE_CALL, WORD } from "./family.ts";
 
 const START = `${token("start")}assistant`;
 const CHANNEL = `${token("channel")}(?:commentary|analysis)`;

@@ -1,5 +1,4 @@
-import { callOfPairs, GAP, type Grammar, NAME, tag } from "../replies/grammar.ts";
-import type { Family } from "./family.ts";
+import { callOfPairs, type Family, GAP, type Grammar, NAME, tag } from "./family.ts";
 import { glm } from "./glm.ts";
 
 /** Released models add a suffix to the name of every tag, as in `<tool_call:opensource>`. */

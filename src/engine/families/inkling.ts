@@ -1,6 +1,5 @@
-import { bracketed, GAP, type Grammar, tag, WHOLE_CALL, WORD } from "../replies/grammar.ts";
-import { readJsonCalls } from "../replies/plain-calls.ts";
-import { type Family, token } from "./family.ts";
+import { bracketed, type Family, GAP, type Grammar, tag, token, WHOLE_CALL, WORD } from "./family.ts";
+import { readJsonCalls } from "./plain-calls.ts";
 
 const START = token("message_model");
 const END = token("end_message");

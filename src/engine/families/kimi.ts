@@ -1,6 +1,17 @@
-import { bracketed, callOfPairs, GAP, type Grammar, json, NAME, type Token, tag } from "../replies/grammar.ts";
-import { readJsonCalls } from "../replies/plain-calls.ts";
-import { type Family, REST_OF_TAG, token } from "./family.ts";
+import {
+  bracketed,
+  callOfPairs,
+  type Family,
+  GAP,
+  type Grammar,
+  json,
+  NAME,
+  REST_OF_TAG,
+  type Token,
+  tag,
+  token,
+} from "./family.ts";
+import { readJsonCalls } from "./plain-calls.ts";
 
 /** `functions.NAME:INDEX`. Where a client has changed its punctuation, only the names on offer can tell the tool. */
 const ID = String.raw`(?<id>[^<>\s]{1,200})`;

@@ -1,6 +1,5 @@
-import { bracketed, GAP, type Grammar, tag, WHOLE_CALL } from "../replies/grammar.ts";
-import { PYTHON_LIST, readJsonCalls, readPythonCalls } from "../replies/plain-calls.ts";
-import { type Family, token } from "./family.ts";
+import { bracketed, type Family, GAP, type Grammar, tag, token, WHOLE_CALL } from "./family.ts";
+import { PYTHON_LIST, readJsonCalls, readPythonCalls } from "./plain-calls.ts";
 
 const OPENER = token("tool_call_start");
 const CLOSER = token("tool_call_end");

@@ -1,6 +1,17 @@
-import { bracketed, callOfJson, GAP, type Grammar, json, NAME, tag, WHOLE_CALL } from "../replies/grammar.ts";
-import { PYTHON_LIST, readJsonCalls, readPythonCalls } from "../replies/plain-calls.ts";
-import { type Family, REST_OF_TAG, token } from "./family.ts";
+import {
+  bracketed,
+  callOfJson,
+  type Family,
+  GAP,
+  type Grammar,
+  json,
+  NAME,
+  REST_OF_TAG,
+  tag,
+  token,
+  WHOLE_CALL,
+} from "./family.ts";
+import { PYTHON_LIST, readJsonCalls, readPythonCalls } from "./plain-calls.ts";
 
 const OPENER = token("python_tag", "python_start");
 const CLOSER = token("eom_id", "eot_id", "eom", "eot", "python_end");

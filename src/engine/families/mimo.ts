@@ -1,5 +1,4 @@
-import { callOfPairs, type Grammar } from "../replies/grammar.ts";
-import type { Family } from "./family.ts";
+import { callOfPairs, type Family, type Grammar } from "./family.ts";
 import { holdsFieldTag, qwen, qwenJson, qwenXml } from "./qwen.ts";
 
 /** Qwen's tags with no line breaks between them, so one at the edge of a value belongs to the value. */

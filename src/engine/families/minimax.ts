@@ -1,5 +1,4 @@
-import { callOfPairs, type Field, type Grammar, NAME, tag } from "../replies/grammar.ts";
-import type { Family } from "./family.ts";
+import { callOfPairs, type Family, type Field, type Grammar, NAME, tag } from "./family.ts";
 
 const nameAs = (group: string): string => String.raw`name=["']?(?<${group}>[^<>"'\n]{1,200})["']?`;
 

@@ -1,6 +1,5 @@
-import { bracketed, callOfJson, GAP, type Grammar, tag, WHOLE_CALL, WORD } from "../replies/grammar.ts";
-import { readJsonCalls } from "../replies/plain-calls.ts";
-import { type Family, randomId } from "./family.ts";
+import { bracketed, callOfJson, type Family, GAP, type Grammar, randomId, tag, WHOLE_CALL, WORD } from "./family.ts";
+import { readJsonCalls } from "./plain-calls.ts";
 
 const OPENER = String.raw`\[TOOL_CALLS\]`;
 const BEFORE_ARGUMENTS = String.raw`(?:\[CALL_ID\]\w{1,64})?(?:\[ARGS\]${GAP})?`;

@@ -1,5 +1,4 @@
-import { callOfPairs, GAP, type Grammar, NAME, tag, WORD } from "../replies/grammar.ts";
-import { type Family, REST_OF_TAG, token } from "./family.ts";
+import { callOfPairs, type Family, GAP, type Grammar, NAME, REST_OF_TAG, tag, token, WORD } from "./family.ts";
 
 /** A message starts by naming its recipient. The prompt holds the first message's `<|start|>assistant`. */
 const headerTo = (recipient: string): string => `(?:${token("start")}assistant )?to=${recipient}${token("message")}`;

@@ -1,7 +1,18 @@
 import { tryParse } from "../../util/values.ts";
-import { callOfPairs, GAP, type Grammar, json, NAME, type Token, tag, WHOLE_CALL } from "../replies/grammar.ts";
-import { readJsonCalls } from "../replies/plain-calls.ts";
-import { type Family, REST_OF_TAG, token } from "./family.ts";
+import {
+  callOfPairs,
+  type Family,
+  GAP,
+  type Grammar,
+  json,
+  NAME,
+  REST_OF_TAG,
+  type Token,
+  tag,
+  token,
+  WHOLE_CALL,
+} from "./family.ts";
+import { readJsonCalls } from "./plain-calls.ts";
 
 const FIELD_TAG = /<parameter=[^<>"\n]{1,200}>|<\/parameter>/;
 

@@ -1,5 +1,4 @@
-import type { Field, Grammar } from "../replies/grammar.ts";
-import type { Family } from "./family.ts";
+import type { Family, Field, Grammar } from "./family.ts";
 import { qwen, qwenJson, qwenXml, withoutOwnLines } from "./qwen.ts";
 
 const IS_ON_OWN_LINES = /^\r?\n(?:.*\n)?$/s;

@@ -1,5 +1,4 @@
-import { callOfPairs, GAP, type Grammar, NAME, tag } from "../replies/grammar.ts";
-import { type Family, REST_OF_TAG } from "./family.ts";
+import { callOfPairs, type Family, GAP, type Grammar, NAME, REST_OF_TAG, tag } from "./family.ts";
 
 const CALL = `(?:<｜tool_call_begin｜>${GAP}function${GAP}<｜tool_sep｜>${GAP})?`;
 

@@ -1,8 +1,7 @@
 // Reads JSON with wrong punctuation. jsonrepair does the repair, and the checks here keep it from guessing.
 import { jsonrepair } from "jsonrepair";
 import { own } from "../../util/values.ts";
-import { checkDepth, Declined, MAX_SYNTAX_TOKENS } from "../limits.ts";
-import { refuse, refuseCutOff } from "../refusal.ts";
+import { checkDepth, MAX_SYNTAX_TOKENS, refuse, refuseCutOff, Uncheckable } from "../errors.ts";
 import {
   buildTree,
   JSON_NUMBER,
@@ -60,7 +59,8 @@ function outerValue(text: string, scope: Scope): Token[] {
   const open: string[] = [];
   let count = 0;
   for (const token of tokenize(text)) {
-    if (++count > MAX_SYNTAX_TOKENS) throw new Declined(`the malformed text has more than ${MAX_SYNTAX_TOKENS} tokens`);
+    if (++count > MAX_SYNTAX_TOKENS)
+      throw new Uncheckable(`the malformed text has more than ${MAX_SYNTAX_TOKENS} tokens`);
     if (open.length === 0) {
       if (copies.length > 0 && (closes(token) || (token.text === "," && scope === "call"))) continue;
       if (copies.length > 0 && scope === "field") refuse("syntax", "more text follows the end of the JSON");

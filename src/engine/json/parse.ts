@@ -1,8 +1,7 @@
 // Splits text into tokens, decodes its strings, and builds a tree from strict JSON. `lenient.ts` handles the rest.
 import { closingQuote } from "../../util/json-source.ts";
 import { tryParse } from "../../util/values.ts";
-import { checkDepth, countTreeValue, tick } from "../limits.ts";
-import { refuse, refuseCutOff, refuseDuplicate } from "../refusal.ts";
+import { checkDepth, countTreeValue, refuse, refuseCutOff, refuseDuplicate, tick } from "../errors.ts";
 import { arrayNode, type JsonNode, objectNode, type ScalarNode, scalarNode, stringNode } from "./tree.ts";
 
 export interface Token {

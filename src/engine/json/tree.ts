@@ -1,7 +1,6 @@
 // The tree that the rules work on, and the JSON Pointers that name its values.
 
-import { tick } from "../limits.ts";
-import { refuseDuplicate } from "../refusal.ts";
+import { refuseDuplicate, tick } from "../errors.ts";
 
 /** An immutable JSON tree that keeps the spelling of each scalar, because `JSON.parse` rounds large numbers. */
 export type JsonNode = ScalarNode | ArrayNode | ObjectNode;

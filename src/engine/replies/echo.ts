@@ -1,9 +1,7 @@
 // Detects an echo: a call sent as text that may only repeat something the model was shown, such as a file or a web
 // page.
-import type { Leak } from "./outcome.ts";
-
-/** No more calls than this are recovered from one reply, which keeps the search for their echoes linear. */
-export const MAX_CALLS = 128;
+import type { Leak } from "../check-reply.ts";
+import { MAX_CALLS } from "./candidate.ts";
 
 /** Any number of backslashes, so that text reads the same however many times it was put into JSON. */
 const ESCAPE = /\\+(?:u([\da-fA-F]{4})|([nrt]))?/g;

@@ -1,19 +1,16 @@
 // Turns calls that were read from text into JSON arguments, then checks and repairs them like real calls.
 import { isRecord, type JsonType, own, tryParse, typeOf } from "../../util/values.ts";
 import { checkCall } from "../check-call.ts";
+import { checkDepth, Refusal, refuse, refuseDuplicate, Uncheckable } from "../errors.ts";
+import type { Field, Value, WrittenCall } from "../families/family.ts";
 import { PYTHON_LITERALS, parseStrict } from "../json/parse.ts";
 import { arrayNode, type JsonNode, objectNode, print, soleMember, stringNode } from "../json/tree.ts";
-import { checkDepth, Declined } from "../limits.ts";
-import { faultsIn } from "../notes.ts";
-import { Refusal, refuse, refuseDuplicate } from "../refusal.ts";
+import { faultsIn } from "../notes/wording.ts";
+import { toolsNamedBy } from "../rules/tool-name.ts";
 import { declares, type Subschemas } from "../schema/subschema.ts";
-import { ANYTHING, type Validators } from "../schema/validators.ts";
 import { SchemaView } from "../schema/view.ts";
-import { toolsNamedBy } from "../tool-names.ts";
-import type { Toolbox } from "../toolbox.ts";
-import type { Repair } from "../types.ts";
-import type { Field, Value, WrittenCall } from "./grammar.ts";
-import type { RecoveredCall } from "./outcome.ts";
+import { ANYTHING, type ToolRegistry, type Validators } from "../tools.ts";
+import type { Call, Repair } from "../types.ts";
 
 export interface TypedArguments {
   text: string;
@@ -92,8 +89,8 @@ export interface Obstacle {
 
 const RECOVERY: Repair = { rule: "leaked-call", path: "" };
 
-export function soleTool(name: string | undefined, toolbox: Toolbox): string | undefined {
-  const tools = name === undefined ? [] : toolsNamedBy(name, toolbox.offered ?? toolbox.known ?? [], toolbox);
+export function soleTool(name: string | undefined, registry: ToolRegistry): string | undefined {
+  const tools = name === undefined ? [] : toolsNamedBy(name, registry.offered ?? registry.known ?? [], registry);
   return tools.length === 1 ? tools[0] : undefined;
 }
 
@@ -108,22 +105,22 @@ function freeFormInput({ arguments: written, isRaw }: WrittenCall): unknown {
   return isRaw ? written : undefined;
 }
 
-function recoverFreeForm(call: WrittenCall, tool: string, toolbox: Toolbox): RecoveredCall | Obstacle {
+function recoverFreeForm(call: WrittenCall, tool: string, registry: ToolRegistry): RecoveredCall | Obstacle {
   const input = freeFormInput(call);
-  if (call.tool !== tool && toolbox.policyOf(tool).disabledRules.has("tool-name")) return { tool };
+  if (call.tool !== tool && registry.policyOf(tool).disabledRules.has("tool-name")) return { tool };
   if (typeof input !== "string" || input.trim() === "")
     return { tool, fault: `${tool} takes one plain text, with no fields.` };
   return { tool, arguments: input, freeForm: true, repairs: [RECOVERY] };
 }
 
-function recover(call: WrittenCall, toolbox: Toolbox): RecoveredCall | Obstacle {
-  const tool = soleTool(call.tool, toolbox);
-  if (tool !== undefined && toolbox.isFreeForm?.(tool)) return recoverFreeForm(call, tool, toolbox);
+function recover(call: WrittenCall, registry: ToolRegistry): RecoveredCall | Obstacle {
+  const tool = soleTool(call.tool, registry);
+  if (tool !== undefined && registry.isFreeForm?.(tool)) return recoverFreeForm(call, tool, registry);
   const { text, doubtful } =
     typeof call.arguments === "string"
       ? { text: call.arguments, doubtful: [] }
-      : typeArguments(call.arguments, tool === undefined ? undefined : toolbox.validatorsOf(tool));
-  const outcome = checkCall({ tool: call.tool, arguments: text }, toolbox);
+      : typeArguments(call.arguments, tool === undefined ? undefined : registry.validatorsOf(tool));
+  const outcome = checkCall({ tool: call.tool, arguments: text }, registry);
   const value = tryParse(outcome.arguments);
   const isFaulty =
     outcome.status === "rejected" ||
@@ -136,17 +133,21 @@ function recover(call: WrittenCall, toolbox: Toolbox): RecoveredCall | Obstacle 
 }
 
 /** Turns a block's calls into ones that may run: all of them, or none. */
-export function recoverAll(written: readonly WrittenCall[], toolbox: Toolbox): RecoveredCall[] | Obstacle {
+export function recoverAll(written: readonly WrittenCall[], registry: ToolRegistry): RecoveredCall[] | Obstacle {
   const calls: RecoveredCall[] = [];
   for (const each of written) {
     try {
-      const call = recover(each, toolbox);
+      const call = recover(each, registry);
       if (!("arguments" in call)) return call;
       calls.push(call);
     } catch (error) {
-      if (error instanceof Refusal || error instanceof Declined) return { tool: soleTool(each.tool, toolbox) };
+      if (error instanceof Refusal || error instanceof Uncheckable) return { tool: soleTool(each.tool, registry) };
       throw error;
     }
   }
   return calls;
+}
+
+export interface RecoveredCall extends Call {
+  repairs: Repair[];
 }

@@ -1,9 +1,10 @@
 // Splits a reply's text into reasoning, prose and blocks of tags, as it streams in.
+
+import { anyOf, type Body, type Grammar, Pattern, type Tag, type Token } from "../families/family.ts";
 import { FAMILIES } from "../families/index.ts";
-import { anyOf, type Body, type Grammar, Pattern, type Tag, type Token } from "./grammar.ts";
+import { bare } from "../families/plain-calls.ts";
 import { MarkdownPosition } from "./markdown.ts";
-import { bare } from "./plain-calls.ts";
-import { FRAMING, ReasoningPosition } from "./reasoning.ts";
+import { FRAMING, ReasoningPosition } from "./prose.ts";
 
 /** A run of one grammar's tags, with nothing but white space between them. */
 export interface Block {

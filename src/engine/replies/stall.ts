@@ -1,5 +1,5 @@
 // Recognises a reply that stops with no answer and no call.
-import { hasNoContent } from "./damage.ts";
+import { hasNoContent } from "./fragments.ts";
 import { asksUser } from "./prose.ts";
 
 /** `limit`: the token limit was used up on reasoning or repetition. */

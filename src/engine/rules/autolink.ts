@@ -1,7 +1,7 @@
 import { unlessThrown } from "../../util/values.ts";
-import { isPath } from "../fields.ts";
+import { canShow } from "../families/markers.ts";
 import { mapText } from "../json/tree.ts";
-import { canShow } from "../markers.ts";
+import { isPath } from "../names.ts";
 import type { Change } from "../types.ts";
 import type { CallRule } from "./rule.ts";
 

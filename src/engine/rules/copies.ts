@@ -1,6 +1,5 @@
 // Finds copies of one call in one reply. Plugins bundle this file.
-import { identityOf } from "../identity.ts";
-import type { Call, Copy } from "../types.ts";
+import { type Call, type Copy, identityOf } from "../types.ts";
 import type { RuleInfo } from "./rule.ts";
 
 export const copies: RuleInfo = {

@@ -1,9 +1,8 @@
 import { own } from "../../util/values.ts";
-import { asksForDryRun } from "../fields.ts";
-import { tick } from "../limits.ts";
+import { tick } from "../errors.ts";
+import { asksForDryRun, closestName, normaliseKey } from "../names.ts";
 import { knownKeysOf } from "../schema/unknown-keys.ts";
 import { missingNames } from "../schema/view.ts";
-import { closestName, normaliseKey } from "../spelling.ts";
 import { dropMembers, type ObjectRule } from "./rule.ts";
 
 function isEmpty(value: unknown): boolean {

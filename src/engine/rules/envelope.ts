@@ -1,10 +1,10 @@
 import { isRecord, typeOf } from "../../util/values.ts";
-import { readCollection } from "../decode.ts";
+import { unlessRefused } from "../errors.ts";
+import { NAME_KEYS } from "../families/plain-calls.ts";
+import { readCollection } from "../json/decode.ts";
 import { type JsonNode, type Member, objectNode, print } from "../json/tree.ts";
-import { unlessRefused } from "../refusal.ts";
-import { NAME_KEYS } from "../replies/plain-calls.ts";
+import { normaliseKey } from "../names.ts";
 import { declaredNames, declares, requiredNames } from "../schema/subschema.ts";
-import { normaliseKey } from "../spelling.ts";
 import type { RuleName } from "../types.ts";
 import type { CallRule, Rewrite, RuleContext } from "./rule.ts";
 

@@ -1,5 +1,5 @@
+import { tick } from "../errors.ts";
 import { arrayNode, childPointer, type JsonNode, type Member, objectNode } from "../json/tree.ts";
-import { tick } from "../limits.ts";
 import { declares } from "../schema/subschema.ts";
 import { type KnownKeys, knownKeysOf } from "../schema/unknown-keys.ts";
 import type { ObjectRule } from "./rule.ts";

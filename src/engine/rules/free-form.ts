@@ -1,8 +1,8 @@
 // Codex's `apply_patch` takes the bare text of a patch. Models that know it as a function wrap that text in JSON.
 import { isRecord, tryParse } from "../../util/values.ts";
+import { unlessRefused } from "../errors.ts";
 import { parseStrict } from "../json/parse.ts";
 import { soleMember } from "../json/tree.ts";
-import { unlessRefused } from "../refusal.ts";
 import type { Call } from "../types.ts";
 import type { RuleInfo } from "./rule.ts";
 

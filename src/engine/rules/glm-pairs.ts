@@ -1,8 +1,8 @@
 import { own, typeOf } from "../../util/values.ts";
+import { refuse, refuseCutOff, refuseDuplicate, unlessRefused } from "../errors.ts";
+import { findMarker } from "../families/markers.ts";
 import { isExactNumber, PYTHON_LITERALS, parseStrict } from "../json/parse.ts";
 import { type JsonNode, objectNode, stringNode } from "../json/tree.ts";
-import { findMarker } from "../markers.ts";
-import { refuse, refuseCutOff, refuseDuplicate, unlessRefused } from "../refusal.ts";
 import { requiredNames, type Subschema } from "../schema/subschema.ts";
 import type { SchemaView } from "../schema/view.ts";
 import type { TextRule } from "./rule.ts";

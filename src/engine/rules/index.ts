@@ -1,4 +1,5 @@
-import type { Policy, RuleName } from "../types.ts";
+import type { Policy } from "../tools.ts";
+import type { RuleName } from "../types.ts";
 import { alias } from "./alias.ts";
 import { autolink } from "./autolink.ts";
 import { commentary } from "./commentary.ts";

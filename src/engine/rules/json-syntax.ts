@@ -1,4 +1,4 @@
-import { readCollection } from "../decode.ts";
+import { readCollection } from "../json/decode.ts";
 import { readString, tokenize } from "../json/parse.ts";
 import { type JsonNode, objectNode } from "../json/tree.ts";
 import type { SchemaView } from "../schema/view.ts";

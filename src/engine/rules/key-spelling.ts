@@ -1,6 +1,6 @@
+import { normaliseKey } from "../names.ts";
 import { declaredNames } from "../schema/subschema.ts";
 import { knownKeysOf } from "../schema/unknown-keys.ts";
-import { normaliseKey } from "../spelling.ts";
 import { type ObjectRule, renameMembers, unambiguous } from "./rule.ts";
 
 /** Renames a key that differs from exactly one field only in case, separators, padding or quotes. */

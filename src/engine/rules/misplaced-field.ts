@@ -1,4 +1,4 @@
-import { isContent, wordsOf } from "../fields.ts";
+import { tick } from "../errors.ts";
 import {
   arrayNode,
   childPointer,
@@ -8,7 +8,7 @@ import {
   objectNode,
   print,
 } from "../json/tree.ts";
-import { tick } from "../limits.ts";
+import { isContent, wordsOf } from "../names.ts";
 import { type KnownKeys, knownKeysOf } from "../schema/unknown-keys.ts";
 import { missingNames } from "../schema/view.ts";
 import type { Change } from "../types.ts";

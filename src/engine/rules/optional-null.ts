@@ -1,10 +1,10 @@
-import { asksForDryRun } from "../fields.ts";
 import type { ObjectNode } from "../json/tree.ts";
-import { describeTypes } from "../schema/describe.ts";
+import { asksForDryRun } from "../names.ts";
+import { describeTypes } from "../notes/describe.ts";
 import { requiredNames, type Subschemas } from "../schema/subschema.ts";
 import { optionalIn, type SchemaView, takesFreeText } from "../schema/view.ts";
-import { isUpdateTool } from "../tool-names.ts";
 import { dropMembers, type ObjectRule, type RuleContext, type Site } from "./rule.ts";
+import { isUpdateTool } from "./tool-name.ts";
 
 /**
  * Whether a null for this optional field can only mean "left out". A dry-run field is never dropped, since the tool

@@ -1,6 +1,6 @@
-import { isPath, nameEndsIn } from "../fields.ts";
+import { Refusal } from "../errors.ts";
 import { mapText } from "../json/tree.ts";
-import { Refusal } from "../refusal.ts";
+import { isPath, nameEndsIn } from "../names.ts";
 import type { Finding } from "../types.ts";
 import type { CallRule } from "./rule.ts";
 

@@ -1,4 +1,4 @@
-import { asksForDryRun } from "../fields.ts";
+import { asksForDryRun } from "../names.ts";
 import type { Subschemas } from "../schema/subschema.ts";
 import { listTakes, matchingMembers, optionalIn, type SchemaView, takesFreeText } from "../schema/view.ts";
 import { isEmptyUpdate } from "./optional-null.ts";

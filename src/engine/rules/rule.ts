@@ -4,7 +4,8 @@ import type { EscapeStyle } from "../json/parse.ts";
 import { childPointer, type JsonNode, type Member, type ObjectNode, objectNode } from "../json/tree.ts";
 import type { Subschemas } from "../schema/subschema.ts";
 import type { SchemaView } from "../schema/view.ts";
-import type { Change, Policy, ProblemKind, RuleName } from "../types.ts";
+import type { Policy } from "../tools.ts";
+import type { Change, ProblemKind, RuleName } from "../types.ts";
 
 export interface RuleContext {
   tool: string;

@@ -1,6 +1,6 @@
-import { readCollection } from "../decode.ts";
-import { isLocation, isPattern } from "../fields.ts";
-import { unlessRefused } from "../refusal.ts";
+import { unlessRefused } from "../errors.ts";
+import { readCollection } from "../json/decode.ts";
+import { isLocation, isPattern } from "../names.ts";
 import { listTakes } from "../schema/view.ts";
 import type { ValueRule } from "./rule.ts";
 

@@ -1,7 +1,6 @@
 import { isRecord } from "../../util/values.ts";
+import { Refusal } from "../errors.ts";
 import type { FamilyName } from "../families/family.ts";
-import { isContent } from "../fields.ts";
-import { childPointer, mapText } from "../json/tree.ts";
 import {
   endsInClosers,
   findMarker,
@@ -9,8 +8,9 @@ import {
   leaksIntoContent,
   splitClosers,
   swallowedField,
-} from "../markers.ts";
-import { Refusal } from "../refusal.ts";
+} from "../families/markers.ts";
+import { childPointer, mapText } from "../json/tree.ts";
+import { isContent } from "../names.ts";
 import { declares } from "../schema/subschema.ts";
 import type { SchemaView } from "../schema/view.ts";
 import type { Change, Finding } from "../types.ts";

@@ -1,4 +1,4 @@
-import { isLocation } from "../fields.ts";
+import { isLocation } from "../names.ts";
 import { takesFreeText } from "../schema/view.ts";
 import type { ValueRule } from "./rule.ts";
 

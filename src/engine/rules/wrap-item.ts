@@ -1,5 +1,5 @@
-import { isCommand, isLocation, isPattern, nameEndsIn } from "../fields.ts";
 import { arrayNode, type JsonNode, soleMember } from "../json/tree.ts";
+import { isCommand, isLocation, isPattern, nameEndsIn } from "../names.ts";
 import { declaredNames, type Subschemas } from "../schema/subschema.ts";
 import { itemSchemas, listTakes, matchingMembers, type SchemaView } from "../schema/view.ts";
 import { unquoted } from "./quoted-scalar.ts";

@@ -1,8 +1,8 @@
 // Finds the keys of a call that its schema does not declare.
 import { isRecord, listOf } from "../../util/values.ts";
-import { holdsDryRun } from "../fields.ts";
+import { checkDepth } from "../errors.ts";
 import { childPointer } from "../json/tree.ts";
-import { checkDepth } from "../limits.ts";
+import { holdsDryRun } from "../names.ts";
 import { declaredNames, requiredNames, type Subschema, type Subschemas } from "./subschema.ts";
 import type { SchemaView } from "./view.ts";
 

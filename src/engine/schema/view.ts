@@ -1,8 +1,9 @@
 import { isRecord, type JsonType, listOf, own, typeOf } from "../../util/values.ts";
+import { tick } from "../errors.ts";
 import { childPointer, pointerKeys } from "../json/tree.ts";
-import { tick } from "../limits.ts";
-import { normaliseMember } from "../spelling.ts";
-import { boundedPattern } from "./patterns.ts";
+import { normaliseMember } from "../names.ts";
+import type { Validators } from "../tools.ts";
+import { boundedPattern } from "./runtime.ts";
 import {
   allowedValues,
   declares,
@@ -14,7 +15,6 @@ import {
   type Subschema,
   type Subschemas,
 } from "./subschema.ts";
-import type { Validators } from "./validators.ts";
 
 const ALL_TYPES: readonly JsonType[] = ["null", "boolean", "integer", "fraction", "string", "array", "object"];
 const UNIONS = ["anyOf", "oneOf"];

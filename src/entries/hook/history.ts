@@ -1,8 +1,7 @@
 // A hook that can store nothing starts each run with an empty session. This file fills it from the host's log, by taking
 // the logged calls and replies through the same session that then decides about the new one.
 import { basename } from "node:path";
-import { identityOf } from "../../engine/identity.ts";
-import type { Call, Reply } from "../../engine/types.ts";
+import { type Call, identityOf, type Reply } from "../../engine/types.ts";
 import { fileUseOf } from "../../session/edits/file-use.ts";
 import { followFiles } from "../../session/edits/index.ts";
 import { wasBlockedByUs } from "../../session/notes.ts";

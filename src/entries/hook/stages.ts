@@ -1,9 +1,8 @@
 // A hook sees one call up to three times, each in a new process: before it runs, after it, and with its whole batch.
 // This file takes a call through the session at each stage, so that it is counted once and no note is given twice.
 
-import { identityOf } from "../../engine/identity.ts";
-import { wordNote } from "../../engine/notes.ts";
-import { type Call, isFault, type Reply, safeRepairs } from "../../engine/types.ts";
+import { wordNote } from "../../engine/notes/wording.ts";
+import { type Call, identityOf, isFault, type Reply, safeRepairs } from "../../engine/types.ts";
 import { type CheckedCall, check } from "../../session/checker.ts";
 import { blocksDue, countBlock } from "../../session/decide.ts";
 import { fileUseOf } from "../../session/edits/file-use.ts";

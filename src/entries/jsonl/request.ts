@@ -1,5 +1,5 @@
 // Parses and checks one line of `tool-repair repair`. docs/commands.md lists every key that is read here.
-import { readParseError } from "../../engine/parse-errors.ts";
+import { readParseError } from "../../engine/replies/parse-errors.ts";
 import type { Copy, JsonSchema, ParseError } from "../../engine/types.ts";
 import { checkConfig, type Settings } from "../../state/config/settings.ts";
 import { readSchema, readTools } from "../../state/schemas/tool-lists.ts";

@@ -1,7 +1,7 @@
 // The binary's side of `tool-repair repair`: a line with a `host` goes to that host's session, any other to the engine.
 import { checkReply, publicOutcome } from "../../engine/check-reply.ts";
 import { freshCallId } from "../../engine/families/index.ts";
-import { withMessage } from "../../engine/notes.ts";
+import { withMessage } from "../../engine/notes/wording.ts";
 import { compileOnce } from "../../engine/schema/compile.ts";
 import { check, resolveTools } from "../../session/checker.ts";
 import { rulesOf } from "../../session/modes.ts";
@@ -161,7 +161,7 @@ export class RepairServer {
     const ports = { ...session.ports, recorder: undefined };
     if ("tool" in request)
       return withMessage((await check(request, turn, ports, rulesOf(turn.settings).assists)).outcome);
-    return publicOutcome(checkReply(request as ReplyRequest, (await resolveTools(turn, ports)).toolbox));
+    return publicOutcome(checkReply(request as ReplyRequest, (await resolveTools(turn, ports)).registry));
   }
 
   private async answerPlugin(request: CheckedRequest): Promise<object> {

@@ -1,6 +1,6 @@
 // The session as a library runs it: with no file, no telemetry and no API of Node's.
 
-import { withMessage } from "../../engine/notes.ts";
+import { withMessage } from "../../engine/notes/wording.ts";
 import { compileOnce } from "../../engine/schema/compile.ts";
 import { type CheckedDecision, type CheckedReplyDecision, Session } from "../../session/session.ts";
 import { newTurn, type Turn } from "../../session/turn.ts";

@@ -1,11 +1,10 @@
 // `createSession`, for a program that runs its own agent loop. It takes calls, replies and results in our shape or as
 // an API gave them.
 
-import { mayBeCutByLimit } from "../../engine/cut-off.ts";
 import { freshCallId } from "../../engine/families/index.ts";
-import { PREFIX } from "../../engine/notes.ts";
+import { PREFIX } from "../../engine/notes/wording.ts";
 import { findCopies } from "../../engine/rules/copies.ts";
-import type { Call, Reply } from "../../engine/types.ts";
+import { type Call, mayBeCutByLimit, type Reply } from "../../engine/types.ts";
 import type { CheckedDecision } from "../../session/session.ts";
 import type { Turn } from "../../session/turn.ts";
 import { readTools } from "../../state/schemas/tool-lists.ts";

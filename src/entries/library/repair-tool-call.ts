@@ -1,12 +1,10 @@
 import { checkCall } from "../../engine/check-call.ts";
-import { checkReply } from "../../engine/check-reply.ts";
-import { withMessage } from "../../engine/notes.ts";
-import { type PublicReplyOutcome, publicOutcome } from "../../engine/replies/outcome.ts";
+import { checkReply, type PublicReplyOutcome, publicOutcome } from "../../engine/check-reply.ts";
+import { withMessage } from "../../engine/notes/wording.ts";
 import { compileOnce } from "../../engine/schema/compile.ts";
-import type { Validators } from "../../engine/schema/validators.ts";
-import type { Toolbox } from "../../engine/toolbox.ts";
+import type { ToolRegistry, Validators } from "../../engine/tools.ts";
 import type { JsonSchema, PublicOutcome } from "../../engine/types.ts";
-import { toolboxFor } from "../../state/config/profiles.ts";
+import { registryFor } from "../../state/config/profiles.ts";
 import { type Config, checkConfig, mergeSettings } from "../../state/config/settings.ts";
 import { type ListedTool, readSchema, readTools } from "../../state/schemas/tool-lists.ts";
 import { unlessThrown } from "../../util/values.ts";
@@ -56,7 +54,7 @@ export function argumentText(value: unknown): string | undefined {
   return typeof value === "string" ? value : unlessThrown(() => JSON.stringify(value) ?? "");
 }
 
-function toolboxOf(request: Partial<ToolCall>): Toolbox {
+function registryOf(request: Partial<ToolCall>): ToolRegistry {
   const { knownTools: known, servers, model, config } = request;
   const tools = readTools(request.tools);
   const toolNamed = (tool: string): ListedTool | undefined => tools?.find(({ name }) => name === tool);
@@ -67,20 +65,20 @@ function toolboxOf(request: Partial<ToolCall>): Toolbox {
   const isFreeForm = (tool: string): boolean => toolNamed(tool)?.freeForm === true;
   const offered = tools?.map(({ name }) => name);
   const settings = mergeSettings(config ? checkConfig(config) : undefined);
-  return toolboxFor(settings, model ?? undefined, {}, { offered, known, servers, validatorsOf, isFreeForm });
+  return registryFor(settings, model ?? undefined, {}, { offered, known, servers, validatorsOf, isFreeForm });
 }
 
 /** Checks one tool call, and repairs it if there is exactly one safe way to. Throws only for invalid `config` or `tools`. */
 export function repairToolCall(call: ToolCall): PublicOutcome {
-  const toolbox = toolboxOf(call);
+  const registry = registryOf(call);
   const text = argumentText(call.arguments);
   if (text === undefined)
     return { status: "unchecked", arguments: "", repairs: [], reason: "the arguments cannot be written as JSON" };
-  return withMessage(checkCall({ tool: call.tool, arguments: text, cutOff: call.cutOff }, toolbox));
+  return withMessage(checkCall({ tool: call.tool, arguments: text, cutOff: call.cutOff }, registry));
 }
 
 /** Finds the calls that a model wrote as text at the end of its reply, or a stall. Throws only for invalid `config` or `tools`. */
 export function repairReply(reply: Reply): RepairedReply {
   const sent = { content: reply.content ?? "", reasoning: reply.reasoning ?? undefined, cutOff: reply.cutOff };
-  return publicOutcome(checkReply(sent, toolboxOf(reply)));
+  return publicOutcome(checkReply(sent, registryOf(reply)));
 }

@@ -1,6 +1,6 @@
 // Handles one request and its response. If a step cannot read them, or fails, they go on as they came.
 import { isUtf8 } from "node:buffer";
-import { PARSE_ERROR_STATUSES } from "../../engine/parse-errors.ts";
+import { PARSE_ERROR_STATUSES } from "../../engine/replies/parse-errors.ts";
 import {
   checkBody,
   checkError,

@@ -1,6 +1,6 @@
 // Helpers for a request's history: who wrote each entry, which call a result answers, and hashes to recognise it by.
 
-import { identityOf } from "../../engine/identity.ts";
+import { identityOf } from "../../engine/types.ts";
 import type { CallEntry, HistoryEntry } from "../../formats/format.ts";
 import { contentText } from "../../util/values.ts";
 

@@ -1,7 +1,7 @@
 // With the Responses API, the provider can store a conversation, and a request then only names it. The stored copy is
 // what the model wrote, without our changes. So requests are corrected: they must not answer a call that we recovered
 // from text, and must answer each call that we blocked or left out.
-import { PREFIX } from "../../engine/notes.ts";
+import { PREFIX } from "../../engine/notes/wording.ts";
 import { type HistoryEntry, type ResultEntry, recordsIn } from "../../formats/format.ts";
 import type { HttpAttempt } from "../../formats/http-retry.ts";
 import { type EventData, insert, type JsonEdit, setTo } from "../../formats/json.ts";

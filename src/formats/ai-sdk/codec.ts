@@ -1,5 +1,5 @@
 // Reads and rewrites the parts of an AI SDK model's reply.
-import { readParseError } from "../../engine/parse-errors.ts";
+import { readParseError } from "../../engine/replies/parse-errors.ts";
 import type { CallWithId, ParseError } from "../../engine/types.ts";
 import {
   addedBy,

@@ -1,7 +1,7 @@
 // Claude Code: its built-in tools, the payloads of its command hooks, and how the proxy starts it.
 
 import { existsSync } from "node:fs";
-import type { BuiltIns } from "../../engine/built-in.ts";
+import type { BuiltIns } from "../../engine/tools.ts";
 import type { HookDialect } from "../../entries/hook/payload.ts";
 import type { ProxiedHost } from "../../entries/proxy/proxied-host.ts";
 import { textOf } from "../../util/values.ts";

@@ -1,8 +1,8 @@
 // Codex: its built-in tools, and the payloads of its command hooks.
 
-import type { BuiltIns } from "../../engine/built-in.ts";
+import { isUpdateTool } from "../../engine/rules/tool-name.ts";
 import { subschemas } from "../../engine/schema/subschema.ts";
-import { isUpdateTool } from "../../engine/tool-names.ts";
+import type { BuiltIns } from "../../engine/tools.ts";
 import type { JsonSchema } from "../../engine/types.ts";
 import type { HookDialect } from "../../entries/hook/payload.ts";
 import { userHome } from "../../state/config/environment.ts";

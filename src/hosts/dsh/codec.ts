@@ -1,6 +1,6 @@
 // Reads DSH's requests to the model, and reads and changes the chunks of its `llm/stream`.
 
-import { quotedAfter } from "../../engine/parse-errors.ts";
+import { quotedAfter } from "../../engine/replies/parse-errors.ts";
 import type { CallWithId, ParseError } from "../../engine/types.ts";
 import type { RequestContext } from "../../entries/jsonl/messages.ts";
 import { type ConversationTexts, conversationTexts } from "../../entries/jsonl/plugin-client.ts";

@@ -1,8 +1,7 @@
 // The payloads of the two bridges through which DSH runs command hooks. They show neither the model's reply nor a call's
 // text as it was sent, and DSH's sandbox lets a hook store nothing. The session's log makes up for all three.
 
-import { identityOf } from "../../engine/identity.ts";
-import type { Call } from "../../engine/types.ts";
+import { type Call, identityOf } from "../../engine/types.ts";
 import type { Recall, Step } from "../../entries/hook/history.ts";
 import type { HookCall, HookDialect, Payload } from "../../entries/hook/payload.ts";
 import { MAX_RETRIES } from "../../session/modes.ts";

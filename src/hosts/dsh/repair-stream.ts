@@ -1,5 +1,5 @@
 // The library's `repairToolCallStream`, for users who write a DSH plugin of their own.
-import { withMessage } from "../../engine/notes.ts";
+import { withMessage } from "../../engine/notes/wording.ts";
 import { compileOnce } from "../../engine/schema/compile.ts";
 import type { PublicOutcome } from "../../engine/types.ts";
 import type { ToolDefinition } from "../../entries/library/repair-tool-call.ts";

@@ -2,7 +2,7 @@
 // and both adapters keep only the message of an error response. So the end of the response is read in `fetch`, where
 // nothing is changed or delayed.
 import { AsyncLocalStorage } from "node:async_hooks";
-import { isEmptyChunk, PARSE_ERROR_STATUSES, readParseError } from "../../engine/parse-errors.ts";
+import { isEmptyChunk, PARSE_ERROR_STATUSES, readParseError } from "../../engine/replies/parse-errors.ts";
 import type { ParseError } from "../../engine/types.ts";
 import { SERVER_SENT_EVENTS } from "../../formats/byte-stream.ts";
 import { tryParse, unlessRejected } from "../../util/values.ts";

@@ -1,7 +1,7 @@
 // Reads the latest steps of a live session from the end of DSH's log. A step is one request to the model, its reply, and
 // the results of the reply's calls. DSH writes its log before each request and each tool run, and otherwise on a timer
 // of 200 ms, which keeps running while a hook does.
-import { MAX_PAYLOAD_BYTES } from "../../engine/limits.ts";
+import { MAX_PAYLOAD_BYTES } from "../../engine/errors.ts";
 import type { LoggedCall, Step } from "../../entries/hook/history.ts";
 import { linesWith, readLogChunks } from "../../util/log-chunks.ts";
 import { bytesIn } from "../../util/read.ts";

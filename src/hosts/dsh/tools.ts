@@ -1,4 +1,4 @@
-import type { BuiltIns } from "../../engine/built-in.ts";
+import type { BuiltIns } from "../../engine/tools.ts";
 import { builtIn, type FileBehaviour, fileTool, GLOB_ALIASES, GREP_ALIASES } from "../aliases.ts";
 
 const SHELL_FIELDS = ["command", "workdir", "run_in_background"];

@@ -1,5 +1,5 @@
 // Hermes Agent: its built-in tools, and what it does by itself. Its plugin is in hooks-config/hermes, which users copy.
-import type { BuiltIns } from "../../engine/built-in.ts";
+import type { BuiltIns } from "../../engine/tools.ts";
 import { builtIn, type FileBehaviour, GREP_ALIASES } from "../aliases.ts";
 import type { Host } from "../host.ts";
 

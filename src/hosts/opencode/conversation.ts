@@ -1,6 +1,6 @@
 // What the plugins for OpenCode 1 and 2 share.
 
-import { PARSE_ERROR_STATUSES } from "../../engine/parse-errors.ts";
+import { PARSE_ERROR_STATUSES } from "../../engine/replies/parse-errors.ts";
 import type { RequestContext } from "../../entries/jsonl/messages.ts";
 import type { Notice, PendingDecision, PluginClient, PluginTurn } from "../../entries/jsonl/plugin-client.ts";
 import { repairEventStream } from "../../formats/byte-stream.ts";

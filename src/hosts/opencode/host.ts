@@ -1,5 +1,5 @@
 // OpenCode 1, OpenCode 2 and Kilo, which is a fork of OpenCode 1: their built-in tools.
-import type { BuiltIns } from "../../engine/built-in.ts";
+import type { BuiltIns } from "../../engine/tools.ts";
 import type { JsonSchema } from "../../engine/types.ts";
 import type { HostTools } from "../../session/turn.ts";
 import { isRecord } from "../../util/values.ts";

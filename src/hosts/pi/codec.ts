@@ -1,6 +1,6 @@
 // Reads and changes a reply in pi's own message format.
 
-import { isEmptyChunk, quotedAfter, readParseError } from "../../engine/parse-errors.ts";
+import { isEmptyChunk, quotedAfter, readParseError } from "../../engine/replies/parse-errors.ts";
 import type { CallWithId, ParseError } from "../../engine/types.ts";
 import { chatStreamCodec } from "../../formats/chat/codec.ts";
 import {

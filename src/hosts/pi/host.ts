@@ -1,6 +1,6 @@
 // pi: its folders and its built-in tools.
 import { join } from "node:path";
-import type { BuiltIns } from "../../engine/built-in.ts";
+import type { BuiltIns } from "../../engine/tools.ts";
 import type { JsonSchema } from "../../engine/types.ts";
 import { expandHome, userHome } from "../../state/config/environment.ts";
 import { dig, isRecord } from "../../util/values.ts";

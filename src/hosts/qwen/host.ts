@@ -1,5 +1,5 @@
 // Qwen Code: its built-in tools, and the payloads of its command hooks.
-import type { BuiltIns } from "../../engine/built-in.ts";
+import type { BuiltIns } from "../../engine/tools.ts";
 import type { HookDialect } from "../../entries/hook/payload.ts";
 import { expandHome, userHome } from "../../state/config/environment.ts";
 import { textOf } from "../../util/values.ts";

@@ -1,6 +1,6 @@
 // Checks a logged session as it would be checked live, and reads from the log what was done about each fault.
 
-import { PREFIX } from "../../engine/notes.ts";
+import { PREFIX } from "../../engine/notes/wording.ts";
 import { compileOnce } from "../../engine/schema/compile.ts";
 import { isFault, type JsonSchema, type Outcome, safeRepairs } from "../../engine/types.ts";
 import type { CheckedCall } from "../../session/checker.ts";

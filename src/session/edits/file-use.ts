@@ -1,7 +1,7 @@
 // Finds which file a call uses and how, from the host's table of tools or the user's config.
 
-import type { BuiltInFileTool, BuiltIns } from "../../engine/built-in.ts";
 import { childPointer } from "../../engine/json/tree.ts";
+import type { BuiltInFileTool, BuiltIns } from "../../engine/tools.ts";
 import type { Call } from "../../engine/types.ts";
 import type { Settings } from "../../state/config/settings.ts";
 import { dig, isRecord, listOf, own, textOf, tryParse } from "../../util/values.ts";

@@ -1,8 +1,8 @@
 // Checks a call against the file that it names before it runs, and remembers afterwards what it showed the model.
 
-import type { BuiltIn } from "../../engine/built-in.ts";
-import { withStrings } from "../../engine/outcomes.ts";
+import { withStrings } from "../../engine/check-arguments.ts";
 import { respeltPath } from "../../engine/rules/path-spelling.ts";
+import type { BuiltIn } from "../../engine/tools.ts";
 import { type Call, isFault, type Outcome, type RuleName } from "../../engine/types.ts";
 import { isIgnored, policyFor, routeOf } from "../../state/config/profiles.ts";
 import type { Files } from "../../state/files.ts";

@@ -1,9 +1,10 @@
 // Checks the replacements of one call, in the order in which its tool will apply them.
-import type { BuiltInFileTool } from "../../engine/built-in.ts";
-import { type CheckedEdit, checkEdit, type Edit, isExact } from "../../engine/edits/repair-edit.ts";
+
+import { withStrings } from "../../engine/check-arguments.ts";
+import { type CheckedEdit, checkEdit, type Edit, isExact } from "../../engine/check-edit.ts";
 import { linesOf, occurrences, straightPunctuation, straightQuotes, withLineFeeds } from "../../engine/edits/text.ts";
-import { dottedPath } from "../../engine/messages.ts";
-import { withStrings } from "../../engine/outcomes.ts";
+import { dottedPath } from "../../engine/notes/calls.ts";
+import type { BuiltInFileTool } from "../../engine/tools.ts";
 import type { Outcome } from "../../engine/types.ts";
 import type { Replacement } from "./file-use.ts";
 import type { KnownFile } from "./known-file.ts";

@@ -1,9 +1,9 @@
 // Applies the settings to one model. A "route" is its `provider/model`, or the model alone if no provider is known.
-import type { BuiltIn, BuiltIns, FieldAliases } from "../../engine/built-in.ts";
+
 import type { FamilyName } from "../../engine/families/family.ts";
 import { familiesOf } from "../../engine/families/index.ts";
-import type { Toolbox } from "../../engine/toolbox.ts";
-import type { Policy, RuleName } from "../../engine/types.ts";
+import type { BuiltIn, BuiltIns, FieldAliases, Policy, ToolRegistry } from "../../engine/tools.ts";
+import type { RuleName } from "../../engine/types.ts";
 import { own } from "../../util/values.ts";
 import type { Profile, Settings } from "./settings.ts";
 
@@ -62,16 +62,16 @@ export function policyFor(settings: Settings, tool: string, route = "", builtIn:
 }
 
 /** Joins a session's tools with the settings that apply to them for one `provider/model`. */
-export function toolboxFor(
+export function registryFor(
   settings: Settings,
   route: string | undefined,
   builtIns: BuiltIns,
-  tools: Pick<Toolbox, "offered" | "known" | "servers" | "validatorsOf" | "isFreeForm">,
-): Toolbox {
-  let toolAliases: Toolbox["toolAliases"] | undefined;
+  tools: Pick<ToolRegistry, "offered" | "known" | "servers" | "validatorsOf" | "isFreeForm">,
+): ToolRegistry {
+  let toolAliases: ToolRegistry["toolAliases"] | undefined;
   return {
     ...tools,
-    // Only a wrong name needs these, and a toolbox is made for every call.
+    // Only a wrong name needs these, and a registry is made for every call.
     get toolAliases() {
       const fromHost = Object.entries(builtIns).map(([tool, { names = [] }]) => [tool, names]);
       toolAliases ??= mergeAliases(Object.fromEntries(fromHost), settings.toolAliases);

@@ -1,5 +1,5 @@
-import type { FieldAliases, FileTool } from "../../engine/built-in.ts";
 import type { FamilyName } from "../../engine/families/family.ts";
+import type { FieldAliases, FileTool } from "../../engine/tools.ts";
 import type { RuleName } from "../../engine/types.ts";
 import { isRecord, listOf, own } from "../../util/values.ts";
 import { CONFIG_SCHEMA, type ConfigSchema, MODES, SETTING_SCHEMAS } from "./schema.ts";

@@ -1,5 +1,5 @@
 // Reads the tool definitions and schemas that programs pass, in the shape of any API or validation library.
-import { unreadableSchema } from "../../engine/schema/validators.ts";
+import { unreadableSchema } from "../../engine/tools.ts";
 import type { JsonSchema } from "../../engine/types.ts";
 import { isRecord, listOf, textOf } from "../../util/values.ts";
 

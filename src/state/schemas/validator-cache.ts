@@ -5,7 +5,7 @@ import { statSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import type { CompiledSchema } from "../../engine/schema/compile.ts";
 import { reviveValidator } from "../../engine/schema/runtime.ts";
-import type { Validate, Validators } from "../../engine/schema/validators.ts";
+import type { Validate, Validators } from "../../engine/tools.ts";
 import type { JsonSchema } from "../../engine/types.ts";
 import { saveState } from "../../util/files.ts";
 import { fingerprint, readState } from "../../util/read.ts";

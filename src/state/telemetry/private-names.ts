@@ -1,10 +1,10 @@
 // Masks the names in a record. A model can put private data wherever it writes a name: in a key, in the tool's name,
 // and in an id made from that name.
 import { childPointer, pointerKeys } from "../../engine/json/tree.ts";
+import { closestName } from "../../engine/names.ts";
 import { declaredNames, declares, requiredNames, type Subschemas } from "../../engine/schema/subschema.ts";
-import { ANYTHING } from "../../engine/schema/validators.ts";
 import { SchemaView } from "../../engine/schema/view.ts";
-import { closestName } from "../../engine/spelling.ts";
+import { ANYTHING } from "../../engine/tools.ts";
 import type { JsonSchema } from "../../engine/types.ts";
 import { fingerprint } from "../../util/read.ts";
 import { unlessThrown } from "../../util/values.ts";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { repairEdit } from "../../../src/engine/edits/repair-edit.ts";
+import { repairEdit } from "../../../src/engine/check-edit.ts";
 import { misses, readSources, score } from "./spoiled-edits.ts";
 
 const RUNS = { seed: 20, numRuns: Number(process.env.EDIT_RUNS ?? 1500) };

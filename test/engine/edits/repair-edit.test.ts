@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { repairEdit } from "../../../src/engine/edits/repair-edit.ts";
+import { repairEdit } from "../../../src/engine/check-edit.ts";
 
 const CASES = readFileSync(new URL("../../cases/edits.jsonl", import.meta.url), "utf8")
   .trim()

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { checkReply } from "../../../src/engine/check-reply.ts";
 import { repairReply } from "../../../src/index.ts";
-import { toolboxFor } from "../../../src/state/config/profiles.ts";
+import { registryFor } from "../../../src/state/config/profiles.ts";
 import { DEFAULT_SETTINGS } from "../../../src/state/config/settings.ts";
 import { ROOT, readLines } from "../../support/sandbox.ts";
 import { anyOf, boolean, closed, integer, object, string, strings } from "../tables.ts";
@@ -22,8 +22,8 @@ test.for(cases.filter((each) => "content" in each))("$id is $expect", (reply) =>
 
   // A Stop hook has no list of the tools on offer, so it can only ask again.
   const known = reply.tools.map(({ name }) => name);
-  const toolbox = toolboxFor(DEFAULT_SETTINGS, reply.model, {}, { known, validatorsOf: () => undefined });
-  expect(checkReply(reply, toolbox).status).toBe(reply.expect === "valid" ? "valid" : "rejected");
+  const registry = registryFor(DEFAULT_SETTINGS, reply.model, {}, { known, validatorsOf: () => undefined });
+  expect(checkReply(reply, registry).status).toBe(reply.expect === "valid" ? "valid" : "rejected");
 });
 
 const tools = [

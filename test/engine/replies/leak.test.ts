@@ -1,9 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { checkReply } from "../../../src/engine/check-reply.ts";
-import { questionNote } from "../../../src/engine/notes.ts";
-import { isEcho, MAX_CALLS, mayBeEcho } from "../../../src/engine/replies/echo.ts";
+import { questionNote } from "../../../src/engine/notes/wording.ts";
+import { MAX_CALLS } from "../../../src/engine/replies/candidate.ts";
+import { isEcho, mayBeEcho } from "../../../src/engine/replies/echo.ts";
 import { compileOnce } from "../../../src/engine/schema/compile.ts";
-import { toolboxFor } from "../../../src/state/config/profiles.ts";
+import { registryFor } from "../../../src/state/config/profiles.ts";
 import { DEFAULT_SETTINGS } from "../../../src/state/config/settings.ts";
 import { object, string } from "../tables.ts";
 import { BARE, TEMPLATES } from "./templates.ts";
@@ -14,7 +15,7 @@ const tools = {
   isFreeForm: (tool) => tool === "apply_patch",
 };
 const check = (content, model, settings = {}) =>
-  checkReply({ content }, toolboxFor({ ...DEFAULT_SETTINGS, ...settings }, model, {}, tools));
+  checkReply({ content }, registryFor({ ...DEFAULT_SETTINGS, ...settings }, model, {}, tools));
 const bash = (command) => ({ name: "bash", value: { command } });
 const [, xml] = TEMPLATES["Qwen XML"];
 const LS = xml([bash("ls")]);

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { checkReply } from "../../../src/engine/check-reply.ts";
 import { repairReply } from "../../../src/index.ts";
-import { toolboxFor } from "../../../src/state/config/profiles.ts";
+import { registryFor } from "../../../src/state/config/profiles.ts";
 import { DEFAULT_SETTINGS } from "../../../src/state/config/settings.ts";
 import { ROOT, readLines } from "../../support/sandbox.ts";
 
@@ -36,8 +36,8 @@ test.for([
   ["Look at app.ts:12:", "colon"],
   ["Steps:\n\n    - first:", "colon"],
 ])("%j is a stall", ([content, kind]) => {
-  const toolbox = toolboxFor(DEFAULT_SETTINGS, undefined, {}, { offered: ["read"], validatorsOf: () => undefined });
-  expect(checkReply({ content }, toolbox).stall).toBe(kind);
+  const registry = registryFor(DEFAULT_SETTINGS, undefined, {}, { offered: ["read"], validatorsOf: () => undefined });
+  expect(checkReply({ content }, registry).stall).toBe(kind);
 });
 
 test.for([

@@ -1,6 +1,6 @@
 // `tool-repair/ai-sdk`: the middleware and the repair function. Only types are imported from `ai`.
 import type { LanguageModelMiddleware, ToolCallRepairFunction, ToolSet } from "ai";
-import { unreadableSchema } from "../../../engine/schema/validators.ts";
+import { unreadableSchema } from "../../../engine/tools.ts";
 import { parseErrorIn } from "../../../formats/ai-sdk/codec.ts";
 import { checkParts, partsOfRequest, type SdkRetryContext } from "../../../formats/ai-sdk/reply.ts";
 import type {

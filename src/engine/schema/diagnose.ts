@@ -1,16 +1,14 @@
 // Explains why a call fails its schema, and warns of fields that the tool is likely to ignore.
-import { typeOf } from "../util/values.ts";
-import { readCollection } from "./decode.ts";
-import { asksForDryRun, holdsDryRun } from "./fields.ts";
-import { childPointer, type JsonNode, nameAt, type ObjectNode } from "./json/tree.ts";
-import { tick } from "./limits.ts";
-import { Refusal } from "./refusal.ts";
-import { describeSchema, describeValue, truncatedList } from "./schema/describe.ts";
-import { allowedValues, declaredNames, declares, type Subschema, type Subschemas } from "./schema/subschema.ts";
-import { findUnknownKeys, type UnknownKey } from "./schema/unknown-keys.ts";
-import { missingNames, neededNames, type SchemaView } from "./schema/view.ts";
-import { closestName, normaliseKey } from "./spelling.ts";
-import type { Finding } from "./types.ts";
+import { typeOf } from "../../util/values.ts";
+import { Refusal, tick } from "../errors.ts";
+import { readCollection } from "../json/decode.ts";
+import { childPointer, type JsonNode, nameAt, type ObjectNode } from "../json/tree.ts";
+import { asksForDryRun, closestName, holdsDryRun, normaliseKey } from "../names.ts";
+import { describeSchema, describeValue, truncatedList } from "../notes/describe.ts";
+import type { Finding } from "../types.ts";
+import { allowedValues, declaredNames, declares, type Subschema, type Subschemas } from "./subschema.ts";
+import { findUnknownKeys, type UnknownKey } from "./unknown-keys.ts";
+import { missingNames, neededNames, type SchemaView } from "./view.ts";
 
 /** More findings than a message can show, but few enough that a huge invalid call is rejected quickly. */
 const MAX_FINDINGS = 100;

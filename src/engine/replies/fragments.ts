@@ -1,8 +1,8 @@
 // Recognises calls that are too damaged to read or are in an unknown grammar, and tells them from prose about tags.
 
-import { anyOf, type Role } from "./grammar.ts";
+import { anyOf, type Role } from "../families/family.ts";
 import { MarkdownPosition } from "./markdown.ts";
-import { unframed } from "./reasoning.ts";
+import { unframed } from "./prose.ts";
 import { type Block, type BlockScanner, GRAMMARS, OPENER } from "./scanner.ts";
 
 const TAGS = GRAMMARS.flatMap(({ tags }) => tags());

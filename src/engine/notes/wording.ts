@@ -1,6 +1,6 @@
 // The words that the model is told, apart from the description of a call's faults: messages.ts has those, and
 // edits/messages.ts those of an edit. Plugins bundle this file, so it imports no code.
-import type { Advice, Note, Outcome, PublicOutcome } from "./types.ts";
+import type { Advice, Note, Outcome, PublicOutcome } from "../types.ts";
 
 export const PREFIX = "[tool-repair]";
 /** Stands in for the name of a tool that has none. */

@@ -1,6 +1,6 @@
 // The errors with which a model's server reports that it could not parse the model's call. Plugins bundle this file.
-import { dig, isRecord, listOf, textOf, tryParse } from "../util/values.ts";
-import type { ParseError } from "./types.ts";
+import { dig, isRecord, listOf, textOf, tryParse } from "../../util/values.ts";
+import type { ParseError } from "../types.ts";
 
 interface KnownError {
   /** The error's `code` or `type` is one of these. */

@@ -1,7 +1,12 @@
 // Decodes an object or list from a string, or from malformed JSON, and refuses if any value in it could be read in two
 // ways.
-import { isCommand, isContent, isLocation, isPattern } from "./fields.ts";
-import { parseLenient, type Scope } from "./json/lenient.ts";
+
+import { refuse, tick } from "../errors.ts";
+import { splitClosers } from "../families/markers.ts";
+import { isCommand, isContent, isLocation, isPattern } from "../names.ts";
+import type { Subschemas } from "../schema/subschema.ts";
+import { matchingMembers, type SchemaView } from "../schema/view.ts";
+import { parseLenient, type Scope } from "./lenient.ts";
 import {
   type EscapeStyle,
   escapeStylesIn,
@@ -10,13 +15,8 @@ import {
   parseStrict,
   refuseDoubtfulBackslash,
   refuseMixedEscapes,
-} from "./json/parse.ts";
-import type { JsonNode, ScalarNode } from "./json/tree.ts";
-import { tick } from "./limits.ts";
-import { splitClosers } from "./markers.ts";
-import { refuse } from "./refusal.ts";
-import type { Subschemas } from "./schema/subschema.ts";
-import { matchingMembers, type SchemaView } from "./schema/view.ts";
+} from "./parse.ts";
+import type { JsonNode, ScalarNode } from "./tree.ts";
 
 /** The place in the call that the decoded value is for. */
 export interface Target {

@@ -1,4 +1,5 @@
-import { canonicalText, typeOf } from "../util/values.ts";
+import { canonicalText, typeOf } from "../../util/values.ts";
+import { tick } from "../errors.ts";
 import {
   type ArrayNode,
   arrayNode,
@@ -8,14 +9,13 @@ import {
   type ObjectNode,
   objectNode,
   print,
-} from "./json/tree.ts";
-import { tick } from "./limits.ts";
-import { rulesAt } from "./rules/index.ts";
-import type { ObjectRule, Rewrite, RuleContext, Site, ValueRule } from "./rules/rule.ts";
-import { describeSchema, describeTypes, describeValue } from "./schema/describe.ts";
-import type { Subschemas } from "./schema/subschema.ts";
-import { listedValues, optionalIn } from "./schema/view.ts";
-import type { Change } from "./types.ts";
+} from "../json/tree.ts";
+import { describeSchema, describeTypes, describeValue } from "../notes/describe.ts";
+import type { Subschemas } from "../schema/subschema.ts";
+import { listedValues, optionalIn } from "../schema/view.ts";
+import type { Change } from "../types.ts";
+import { rulesAt } from "./index.ts";
+import type { ObjectRule, Rewrite, RuleContext, Site, ValueRule } from "./rule.ts";
 
 const unchanged = (node: JsonNode): Rewrite => ({ node, changes: [] });
 

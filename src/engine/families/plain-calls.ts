@@ -1,9 +1,9 @@
 // Reads calls that are written as JSON objects or as a Python list, inside a template's tags or without any.
 import { dig, isRecord, own, tryParse } from "../../util/values.ts";
+import { unlessRefused } from "../errors.ts";
 import { PYTHON_LITERALS, parseStrict } from "../json/parse.ts";
 import { type JsonNode, print, soleMember } from "../json/tree.ts";
-import { unlessRefused } from "../refusal.ts";
-import { bracketed, GAP, type Grammar, tag, WHOLE_CALL, type WrittenCall } from "./grammar.ts";
+import { bracketed, GAP, type Grammar, tag, WHOLE_CALL, type WrittenCall } from "./family.ts";
 
 /** The keys that common APIs and templates use for a call's name and its arguments. */
 export const NAME_KEYS: readonly string[] = ["name", "tool", "tool_name"];

@@ -1,5 +1,7 @@
 // Finds the part of a text that tries to be a tool call, reads the calls in it, and says whether they are complete.
 
+import { anyOf, type Grammar, type Role, type Token, type WrittenCall } from "../families/family.ts";
+import { toolAtStart } from "../families/plain-calls.ts";
 import {
   endsInDamage,
   endsInOpener,
@@ -9,11 +11,8 @@ import {
   isEmptyList,
   isMention,
   isProseAboutTags,
-} from "./damage.ts";
-import { anyOf, type Grammar, type Role, type Token, type WrittenCall } from "./grammar.ts";
-import { toolAtStart } from "./plain-calls.ts";
-import { asksUser, type Placement, placementOf } from "./prose.ts";
-import { unframed, withoutLastFraming } from "./reasoning.ts";
+} from "./fragments.ts";
+import { asksUser, type Placement, placementOf, unframed, withoutLastFraming } from "./prose.ts";
 import { type Block, type BlockScanner, GRAMMARS } from "./scanner.ts";
 
 /** The roles that may follow each role. The outer wrappers, `open` and `close`, may be missing or doubled. */
@@ -210,3 +209,6 @@ export function findAttempt(text: string, scanner: BlockScanner, context: Attemp
   const unknown = followed ? undefined : findUnknownMarkup(text, inlineReasoning.answerStart, context.isTool);
   return unknown ? { ...unknown, form: "malformed", writtenCalls: [] } : followed;
 }
+
+/** No more calls than this are recovered from one reply, which keeps the search for their echoes linear. */
+export const MAX_CALLS = 128;

@@ -1,13 +1,13 @@
 // Describes the faults of a call's name and arguments to the model. notes.ts has the first and last lines of a note.
 
-import { pointerKeys } from "./json/tree.ts";
-import { canShow, hideMarkers } from "./markers.ts";
-import { ADVICE, PREFIX, UNNAMED, wordNote } from "./notes.ts";
-import { ruleNamed } from "./rules/index.ts";
-import { minimalShape } from "./schema/describe.ts";
-import type { Validators } from "./schema/validators.ts";
-import { bareName } from "./tool-names.ts";
-import type { Change, Finding, Note, Problem, ProblemKind, Repair } from "./types.ts";
+import { canShow, hideMarkers } from "../families/markers.ts";
+import { pointerKeys } from "../json/tree.ts";
+import { ruleNamed } from "../rules/index.ts";
+import { bareName } from "../rules/tool-name.ts";
+import type { Validators } from "../tools.ts";
+import type { Change, Finding, Note, Problem, ProblemKind, Repair } from "../types.ts";
+import { minimalShape } from "./describe.ts";
+import { ADVICE, PREFIX, UNNAMED, wordNote } from "./wording.ts";
 
 /** Leaves room under 1,500 characters for the longest first and last lines. */
 const MAX_LENGTH = 1350;

@@ -1,9 +1,9 @@
 // What the model is told about an edit that misses.
 
-import { canShow } from "../markers.ts";
+import { type FileLines, MAX_MATCHES, type Place, skeletonOf } from "../edits/match.ts";
+import { isBlank, linesOf } from "../edits/text.ts";
+import { canShow } from "../families/markers.ts";
 import type { Note } from "../types.ts";
-import { type FileLines, MAX_MATCHES, type Place, skeletonOf } from "./match.ts";
-import { isBlank, linesOf } from "./text.ts";
 
 export type Fault = "empty" | "changed" | "applied" | "inexact" | "misquoted" | "numbered" | "several" | "equal";
 

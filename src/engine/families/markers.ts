@@ -1,7 +1,8 @@
 // Finds markers: tags of a model's chat template that have leaked into a call's arguments.
-import type { FamilyName } from "./families/family.ts";
-import { FAMILY_NAMES, familiesNamed } from "./families/index.ts";
-import { isPattern, nameEndsIn } from "./fields.ts";
+
+import { isPattern, nameEndsIn } from "../names.ts";
+import type { FamilyName } from "./family.ts";
+import { FAMILY_NAMES, familiesNamed } from "./index.ts";
 
 const patterns = new Map<string, RegExp>();
 

@@ -1,11 +1,11 @@
 // Describes values and schemas to the model, in words or by an example.
 import type { JsonType } from "../../util/values.ts";
+import { resetLimits } from "../errors.ts";
+import { canShow } from "../families/markers.ts";
 import { type JsonNode, print } from "../json/tree.ts";
-import { resetLimits } from "../limits.ts";
-import { canShow } from "../markers.ts";
-import { allowedValues, declaredNames, requiredNames, type Subschema, type Subschemas } from "./subschema.ts";
-import type { Validators } from "./validators.ts";
-import { neededNames, SchemaView } from "./view.ts";
+import { allowedValues, declaredNames, requiredNames, type Subschema, type Subschemas } from "../schema/subschema.ts";
+import { neededNames, SchemaView } from "../schema/view.ts";
+import type { Validators } from "../tools.ts";
 
 const SHOWN_VALUE_LENGTH = 80;
 const SHOWN_LIST_LENGTH = 300;

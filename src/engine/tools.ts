@@ -1,3 +1,58 @@
+import { dig, textOf } from "../util/values.ts";
+import type { FamilyName } from "./families/family.ts";
+import type { JsonSchema, RuleName } from "./types.ts";
+
+/** The tools of one session, as the engine sees them for one model. */
+export interface ToolRegistry {
+  /** Every tool that the model was offered. Without this list, no name is ever changed or refused. */
+  offered?: readonly string[] | undefined;
+  /** Tools that are known to exist, though there may be others. Used only for "did you mean" suggestions. */
+  known?: readonly string[] | undefined;
+  /**
+   * The MCP servers' names, for a host that calls a tool `server_tool`. Such a name does not show where the prefix
+   * ends.
+   */
+  servers?: readonly string[] | undefined;
+  /** For each tool, the other names that the host's table or the user's config allows for it. */
+  toolAliases: Readonly<Record<string, readonly string[]>>;
+  /** The families that the model belongs to, or `undefined` if neither its name nor a profile tells. */
+  families?(): readonly FamilyName[] | undefined;
+  validatorsOf(tool: string): Validators | undefined;
+  policyOf(tool: string): Policy;
+  isIgnored(tool: string): boolean;
+  /** Whether a tool takes raw text in place of JSON, as Codex's `apply_patch` does. */
+  isFreeForm?: ((tool: string) => boolean) | undefined;
+}
+
+export interface Validate {
+  (value: unknown): boolean;
+  errors?: { message?: string }[] | null;
+}
+
+/** A schema, with a validator for any part of it. */
+export interface Validators {
+  readonly schema: JsonSchema;
+  /** Throws `Uncheckable` if the schema cannot be compiled. */
+  at(pointer: string): Validate;
+}
+
+/** Accepts any value. With it, only the checks that need no schema are left: syntax, markers and autolinks. */
+export const ANYTHING: Validators = { schema: true, at: () => () => true };
+
+const KEYWORD = "x-tool-repair-unreadable";
+
+/**
+ * A placeholder for a value that was passed as a schema but is not one. It never compiles, so its tool's calls are
+ * `unchecked`, with this reason.
+ */
+export function unreadableSchema(reason: string): JsonSchema {
+  return { [KEYWORD]: reason };
+}
+
+export function whyUnreadable(schema: JsonSchema): string | undefined {
+  return textOf(dig(schema, KEYWORD));
+}
+
 // The shape of a host's table of built-in tools: what we know about a tool beyond its schema.
 
 /** For each field's name in the schema, the other names that models send for it. */
@@ -63,3 +118,13 @@ export interface BuiltIn {
 }
 
 export type BuiltIns = Readonly<Record<string, BuiltIn>>;
+
+/** The settings as they apply to one tool and one model. */
+export interface Policy {
+  disabledRules: ReadonlySet<RuleName>;
+  markerFamilies: readonly FamilyName[];
+  aliases: FieldAliases;
+  repairWithoutSchema: boolean;
+  trustsTextCalls?: boolean;
+  builtIn?: BuiltIn;
+}

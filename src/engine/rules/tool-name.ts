@@ -1,8 +1,8 @@
 // Finds the tool that a misspelt or decorated name stands for, or suggests some.
 import { distance } from "fastest-levenshtein";
-import { own } from "../util/values.ts";
-import { wordsOf } from "./fields.ts";
-import type { Toolbox } from "./toolbox.ts";
+import { own } from "../../util/values.ts";
+import { wordsOf } from "../names.ts";
+import type { ToolRegistry } from "../tools.ts";
 
 /** Longer than any API allows a name to be, even when doubled and followed by tokens. */
 const LONGEST_SENT_NAME = 512;
@@ -57,7 +57,7 @@ function isMangledIdOf(sent: string, tool: string): boolean {
 export function toolsNamedBy(
   sent: string,
   tools: readonly string[],
-  { toolAliases, servers = [] }: Pick<Toolbox, "toolAliases" | "servers">,
+  { toolAliases, servers = [] }: Pick<ToolRegistry, "toolAliases" | "servers">,
 ): string[] {
   if (tools.includes(sent)) return [sent];
   const { name, hasMore } = bareName(sent);
@@ -126,9 +126,9 @@ function mayHaveServer(tool: string, name: string): boolean {
  * The tools that the model may have meant, for a suggestion only. A tool that does something else is never suggested,
  * however similar its name.
  */
-export function suggestTools(sent: string, tools: readonly string[], toolbox: Toolbox): string[] {
+export function suggestTools(sent: string, tools: readonly string[], registry: ToolRegistry): string[] {
   const { name } = bareName(sent);
-  const named = toolsNamedBy(name, tools, toolbox);
+  const named = toolsNamedBy(name, tools, registry);
   if (named.length > 0) return named;
   const words = wordsOf(name).split(" ");
   return tools.filter((tool) => mayHaveServer(tool, name) || hasSameMeaning(words, wordsOf(tool).split(" ")));

@@ -1,0 +1,77 @@
+// Limits on the size of a call and on the time that checking it may take. Past any of them, the call goes on unchecked.
+import type { Finding, ProblemKind } from "./types.ts";
+
+export const MAX_PAYLOAD_BYTES = 32 * 1024 * 1024;
+export const MAX_DEPTH = 200;
+/** jsonrepair copies its output at every repair, so its cost is quadratic in the number of tokens. */
+export const MAX_SYNTAX_TOKENS = 50_000;
+/** A value takes hundreds of bytes in a tree. The clock alone would let a fast machine fill gigabytes. */
+export const MAX_TREE_VALUES = 500_000;
+/** Compiling takes about 20 KB of memory for each subschema, and cannot be interrupted. */
+export const MAX_SUBSCHEMAS = 10_000;
+const MAX_MILLISECONDS = 2000;
+
+/** Thrown to leave a call unchecked, because it is past a limit or its schema cannot be used. */
+export class Uncheckable extends Error {}
+
+const TICKS_PER_CLOCK_READ = 1024;
+let deadline = Number.POSITIVE_INFINITY;
+let ticks = 0;
+let treeValues = 0;
+
+/** Call this before each check. The engine is synchronous, so all checks can share one deadline and one counter. */
+export function resetLimits(): void {
+  deadline = Date.now() + MAX_MILLISECONDS;
+  treeValues = 0;
+}
+
+export function checkClock(): void {
+  if (Date.now() > deadline) throw new Uncheckable(`checking took more than ${MAX_MILLISECONDS} ms`);
+}
+
+/** A cheap `checkClock` for inner loops, which reads the clock only now and then. */
+export function tick(): void {
+  if (++ticks % TICKS_PER_CLOCK_READ === 0) checkClock();
+}
+
+export function countTreeValue(): void {
+  if (++treeValues > MAX_TREE_VALUES) throw new Uncheckable(`a repair would read more than ${MAX_TREE_VALUES} values`);
+}
+
+export function checkDepth(depth: number): void {
+  if (depth > MAX_DEPTH) throw new Uncheckable(`the arguments nest deeper than ${MAX_DEPTH} levels`);
+}
+
+/** Thrown by a rule that finds a fault with no safe repair. */
+export class Refusal extends Error {
+  constructor(readonly findings: Finding[]) {
+    super(findings[0]?.detail);
+  }
+}
+
+export function refuse(kind: ProblemKind, detail: string): never {
+  throw new Refusal([{ kind, path: "", detail }]);
+}
+
+export function cutOff(otherCause?: string): Finding {
+  const detail = `the text is cut off before its end${otherCause ? `. ${otherCause}` : ""}`;
+  return { kind: "cut-off", path: "", detail };
+}
+
+export function refuseCutOff(otherCause?: string): never {
+  throw new Refusal([cutOff(otherCause)]);
+}
+
+/** Gives `undefined` in place of a refusal, for a rule that leaves a value alone if it cannot read it. */
+export function unlessRefused<T>(attempt: () => T): T | undefined {
+  try {
+    return attempt();
+  } catch (error) {
+    if (error instanceof Refusal) return undefined;
+    throw error;
+  }
+}
+
+export function refuseDuplicate(key: string): never {
+  refuse("syntax", `the key ${JSON.stringify(key.slice(0, 60))} appears twice. Send it once`);
+}
