@@ -99,7 +99,16 @@ class TranscriptReplay implements Replay {
       if (typeof tool !== "string") continue;
       const { arguments: text = JSON.stringify(input), lacks } = sentArguments(input) ?? {};
       const copyKey = isSubagent ? fingerprint(JSON.stringify([origin.session, reply, id, tool, text])) : undefined;
-      this.timeline.addCall({ ...origin, id, tool, schema: this.facts.tools.get(tool), text, lacks, reply, copyKey });
+      this.timeline.addCall({
+        ...origin,
+        id,
+        tool,
+        schema: this.facts.tools.get(tool),
+        arguments: text,
+        lacks,
+        reply,
+        copyKey,
+      });
     }
   }
 

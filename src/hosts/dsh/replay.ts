@@ -83,7 +83,14 @@ class SessionReplay implements Replay {
     const ranWith = textOf(dig(data, "arguments")) ?? "{}";
     const text = this.stream.take(id) || ranWith;
     if (this.isInherited(event)) return;
-    this.timeline.addCall({ ...this.originOf(event), id, tool, schema: this.facts.tools.get(tool), text, ranWith });
+    this.timeline.addCall({
+      ...this.originOf(event),
+      id,
+      tool,
+      schema: this.facts.tools.get(tool),
+      arguments: text,
+      ranWith,
+    });
   }
 }
 

@@ -86,7 +86,14 @@ class HistoryReplay implements Replay {
     const calls = response === undefined ? callsIn(row) : [];
     for (const call of calls) {
       const [tool = "", text = "{}"] = ["name", "arguments"].map((key) => textOf(dig(call, "function", key)));
-      this.timeline.addCall({ ...origin, id: textOf(dig(call, "id")), tool, text, schema: undefined, reply: id });
+      this.timeline.addCall({
+        ...origin,
+        id: textOf(dig(call, "id")),
+        tool,
+        arguments: text,
+        schema: undefined,
+        reply: id,
+      });
     }
     if (calls.length > 0) return;
     const [reasoning, cutOff] = [textOf(row.reasoning), row.finish_reason === "length"];

@@ -99,15 +99,15 @@ function isDummyCall(part: unknown): boolean {
  * Text that is not JSON survives only inside the error. OpenCode turns such a call, or one whose tool it lacks, into
  * a call of `invalid`, while Kilo keeps the name.
  */
-function asSent(part: unknown): Pick<LoggedCall, "tool" | "text" | "lacks"> {
+function asSent(part: unknown): Pick<LoggedCall, "tool" | "arguments" | "lacks"> {
   const input = stateOf(part, "input") ?? {};
   const tool = String(dig(isInvalid(part) ? input : part, "tool"));
   const error = textOf(isInvalid(part) ? dig(input, "error") : stateOf(part, "error")) ?? "";
   const [, text] = /^Invalid input for tool \S+ JSON parsing failed: Text: (.*)\.\nError message: /s.exec(error) ?? [];
-  if (text !== undefined) return { tool, text };
+  if (text !== undefined) return { tool, arguments: text };
   const [, kept, length, excerpt] = EXCERPT.exec(error) ?? [];
-  if (excerpt !== undefined) return { tool, text: excerpt, lacks: kept === length ? undefined : "abridged" };
-  return isInvalid(part) ? { tool, text: "", lacks: "withheld" } : { tool, text: JSON.stringify(input) };
+  if (excerpt !== undefined) return { tool, arguments: excerpt, lacks: kept === length ? undefined : "abridged" };
+  return isInvalid(part) ? { tool, arguments: "", lacks: "withheld" } : { tool, arguments: JSON.stringify(input) };
 }
 
 class HistoryReplay implements Replay {

@@ -74,7 +74,7 @@ class SessionReplay implements Replay {
       const tool = textOf(dig(block, "name")) ?? "";
       const [callId, schema] = [textOf(dig(block, "id")), this.facts.tools.get(tool)];
       const cutOff = isUnfinished(block) || (stop === "length" && block === blocks.at(-1));
-      this.timeline.addCall({ ...origin, id: callId, tool, schema, text: sentText(block), cutOff, reply: id });
+      this.timeline.addCall({ ...origin, id: callId, tool, schema, arguments: sentText(block), cutOff, reply: id });
     }
     if (calls.length > 0) return;
     const [content, reasoning] = [joinText(blocks, "text"), joinText(blocks, "thinking", "thinking")];

@@ -94,14 +94,14 @@ export class SessionChecker {
   }
 
   async call(logged: LoggedCall): Promise<Findings> {
-    const { tool, text, lacks, result } = logged;
+    const { tool, lacks, result } = logged;
     const turn = this.turnOf(logged);
     const calls = [await this.check(logged, turn)];
     const events = this.answerToNudge(true);
     this.ending = undefined;
     if (!result) return { calls, events };
     if (!result.isError) this.toolsThatRan.add(tool);
-    const ran = { tool, arguments: logged.ranWith ?? text, lacks };
+    const ran = { tool, arguments: logged.ranWith ?? logged.arguments, lacks };
     const recorder = { addEvent: (loop: SessionEvent) => events.push(loop) };
     const ports = { ...this.session.ports, recorder };
     followLoop(ran, { text: withoutNotes(result.text), failed: result.isError }, logged, turn, ports);
@@ -131,13 +131,13 @@ export class SessionChecker {
 
   private async check(logged: LoggedCall, turn: Turn): Promise<CheckedLoggedCall> {
     const { host } = this.log;
-    const call = { tool: logged.tool, arguments: logged.text, lacks: logged.lacks };
+    const call = { tool: logged.tool, arguments: logged.arguments, lacks: logged.lacks };
     const checkWith = async (changes: Tools): Promise<CheckedCall> =>
       (await this.session.beforeCall(call, { ...turn, tools: { ...turn.tools, ...changes } })).checked;
     const checked = await checkWith({});
     const action = actionOf(logged, host, checked.outcome);
 
-    const isUnread = checked.outcome.status === "unchecked" && tryParse(logged.text) === undefined;
+    const isUnread = checked.outcome.status === "unchecked" && tryParse(logged.arguments) === undefined;
     // It takes no schema to see that a call was cut off.
     if (logged.cutOff || (isUnread && isCutOff((await checkWith({ isValidated: true })).outcome)))
       return { ...checked, outcome: CUT_OFF, action: actionOf(logged, host, CUT_OFF) };

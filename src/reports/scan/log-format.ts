@@ -1,6 +1,6 @@
 // What a host provides so that `scan` can read its logs, and the entries that it turns them into.
 import type { Database } from "bun:sqlite";
-import type { Call, JsonSchema } from "../../engine/types.ts";
+import type { Call, JsonSchema, Reply } from "../../engine/types.ts";
 import type { HostTools } from "../../session/turn.ts";
 import type { LogFacts } from "../../state/schemas/session-log.ts";
 import { fingerprint } from "../../util/read.ts";
@@ -66,17 +66,11 @@ export interface LogOrigin {
   provider?: string | undefined;
 }
 
-export interface LoggedCall extends LogOrigin {
+/** A call as the model sent it, with what the log shows of its tool and its result. */
+export interface LoggedCall extends Call, LogOrigin {
   type: "call";
-  id: string | undefined;
-  tool: string;
   schema: JsonSchema | undefined;
-  /** The arguments as the model sent them. */
-  text: string;
-  lacks?: Call["lacks"];
-  /** The log shows that the reply broke off in this call, even if the host closed its JSON. */
-  cutOff?: boolean | undefined;
-  /** The arguments that the host went on with, where the log gives them apart from `text`. */
+  /** The arguments that the host went on with, where the log gives them apart from `arguments`. */
   ranWith?: string | undefined;
   /** The id of the reply that made the call. It tells apart calls that have the same id. */
   reply?: string | undefined;
@@ -86,13 +80,9 @@ export interface LoggedCall extends LogOrigin {
 }
 
 /** A reply that has no call. It may be a stall, or end in a call that was sent as text. */
-export interface LoggedReply extends LogOrigin {
+export interface LoggedReply extends Reply, LogOrigin {
   type: "reply";
   id: string | undefined;
-  content: string;
-  reasoning?: string | undefined;
-  /** The reply hit the token limit. */
-  cutOff: boolean;
   /** It ended in an interruption, a refusal or an error. */
   isBroken: boolean;
   /** What the model was told next. */
