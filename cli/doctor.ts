@@ -14,7 +14,7 @@ export function checkLines({ status, host, name, detail, remedy }: Check & { hos
 async function doctor(names: string[], { json, live = false }: { json?: boolean; live?: boolean }): Promise<void> {
   const areHostsNamed = names.length > 0;
   const hosts = await (areHostsNamed ? hostsNamed(names) : checkedHosts());
-  const report = await (await import("../src/install/doctor.ts")).runDoctor(hosts, areHostsNamed, live);
+  const report = await (await import("../src/install/doctor/report.ts")).runDoctor(hosts, areHostsNamed, live);
   const lines = report.checks.flatMap(checkLines);
   await printLine(json ? printableJson(report) : printableLines(lines.join("\n")));
   if (!report.ok) process.exitCode = 1;

@@ -29,7 +29,7 @@ async function printJob(job: Job, { dryRun }: Options, done: string, unchanged?:
 
 /** Prints what `doctor` would find wrong in the host's settings. */
 async function printWarnings({ wiring }: Job, { dryRun }: Options): Promise<void> {
-  const { checkDoubled } = await import("../src/install/registration-checks.ts");
+  const { checkDoubled } = await import("../src/install/doctor/registration-checks.ts");
   const findings = wiring.inspect();
   const checks = [...findings.filter(isCheck), ...checkDoubled(findings.filter(isRegistration), wiring)];
   // After a dry run, the other checks would describe the files that the install replaces.

@@ -5,7 +5,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import type { ProxiedHost } from "../src/entries/proxy/proxied-host.ts";
 import type { Host } from "../src/hosts/host.ts";
 import { HOSTS } from "../src/hosts/index.ts";
-import { shellQuote } from "../src/install/hook-command.ts";
+import { shellQuote } from "../src/install/hooks.ts";
 import { loadConfig } from "../src/state/config/load.ts";
 import { MODES, type Mode, mergeSettings } from "../src/state/config/settings.ts";
 import { printErrorLine, printLine } from "../src/util/terminal.ts";

@@ -5,7 +5,7 @@ import { appendFileSync, existsSync, mkdtempSync, readFileSync, rmSync } from "n
 import { tmpdir } from "node:os";
 import { dirname, extname, join } from "node:path";
 import { text } from "node:stream/consumers";
-import { MODEL, startScriptedModel } from "../src/install/live/scripted-model.ts";
+import { MODEL, startScriptedModel } from "../src/install/doctor/sandbox.ts";
 import { writeAtomically } from "../src/util/files.ts";
 import { VERSION } from "../src/version.ts";
 import { ROOT } from "./bundle.ts";

@@ -3,19 +3,21 @@ import { existsSync, rmSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { statePath } from "../state/config/environment.ts";
 import { canonicalText } from "../util/values.ts";
-import { installedBinary, isExecutable, isThisBuild } from "./binary.ts";
 import { type Change, changeTo, planAndApply, withLock } from "./changes.ts";
-import { isOurCommand } from "./hook-command.ts";
+import { isOurCommand } from "./hooks.ts";
 import { pluginWiring, readWiring } from "./plugin-files.ts";
 import {
   allReceipts,
+  installedBinary,
+  isExecutable,
+  isThisBuild,
   type Receipt,
   readReceipt,
   receiptPath,
   receiptsFolder,
   receiptText,
   sha256,
-} from "./receipts.ts";
+} from "./state-folder.ts";
 import {
   bytesOf,
   exactText,

@@ -3,8 +3,8 @@ import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { isRecord, tryParse } from "../util/values.ts";
 import { VERSION } from "../version.ts";
-import { installedBinary } from "./binary.ts";
-import { shellQuote } from "./hook-command.ts";
+import { shellQuote } from "./hooks.ts";
+import { installedBinary } from "./state-folder.ts";
 import { tryReadText } from "./user-files.ts";
 import { type Finding, failure, type InstallOptions, type PluginWiring, type Wiring } from "./wiring.ts";
 

@@ -1,7 +1,7 @@
 import { appendFileSync, chmodSync, existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test } from "vitest";
-import { startScriptedModel } from "../../src/install/live/scripted-model.ts";
+import { startScriptedModel } from "../../src/install/doctor/sandbox.ts";
 import { createSandbox, listFiles, read, removeSandboxes, toLines, write } from "../support/sandbox.ts";
 
 afterEach(removeSandboxes);

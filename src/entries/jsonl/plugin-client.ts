@@ -7,7 +7,7 @@ import type { RelayCallbacks } from "../../formats/parts.ts";
 import type { CallDecision, Decision, ReplyDecision } from "../../session/decision.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { contentText, dig, isRecord, listOf, textOf, tryParse, unlessRejected } from "../../util/values.ts";
-import type { CallRequest, ReplyRequest, RequestContext } from "./messages.ts";
+import type { CallRequest, ReplyRequest, RequestContext } from "./request.ts";
 import type { ResidentEngine } from "./resident-engine.ts";
 
 /** The host may drop a call before it runs, and nothing else would remove its decision. */

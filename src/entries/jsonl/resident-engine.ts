@@ -2,7 +2,7 @@
 // gets to it, and what happens when it crashes or hangs. Claude Code's mod has no Node APIs, so this file uses none.
 import type { Mode } from "../../state/config/settings.ts";
 import { tryParse, unlessRejected } from "../../util/values.ts";
-import type { Request } from "./messages.ts";
+import type { Request } from "./request.ts";
 
 /** `install` writes this as the first line of each plugin. */
 declare const TOOL_REPAIR_WIRING: { binary?: string; mode?: Mode; version?: string } | undefined;

@@ -1,18 +1,21 @@
 // Installs into Claude Code, as two plugins or as hooks in its settings, and finds the settings that turn those off.
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { binaryOf, isOurCommand, modeOf, twoShellHookCommand } from "../../install/hook-command.ts";
+import { DUMMY_KEY, MODEL } from "../../install/doctor/sandbox.ts";
 import {
   addHooks,
+  binaryOf,
   hookEntries,
   hookSettings,
   hooksObject,
   hooksText,
   inspectHooks,
   installedHooks,
+  isOurCommand,
+  modeOf,
   parseSettings,
-} from "../../install/hook-settings.ts";
-import { DUMMY_KEY, MODEL } from "../../install/live/scripted-model.ts";
+  twoShellHookCommand,
+} from "../../install/hooks.ts";
 import { inspectPlugin, pluginScript, pluginWiring } from "../../install/plugin-files.ts";
 import { readText, tryReadText, withoutBom } from "../../install/user-files.ts";
 import {

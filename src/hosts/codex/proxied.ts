@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import type { ProxiedHost } from "../../entries/proxy/proxied-host.ts";
-import { DUMMY_KEY, MODEL } from "../../install/live/scripted-model.ts";
+import { DUMMY_KEY, MODEL } from "../../install/doctor/sandbox.ts";
 import type { HostProgram } from "../../install/wiring.ts";
 import { readState } from "../../util/read.ts";
 import { dig, listOf, textOf, unlessThrown } from "../../util/values.ts";

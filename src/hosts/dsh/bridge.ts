@@ -3,7 +3,7 @@
 import { existsSync, realpathSync, writeFileSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { type Assignments, assignments } from "../../install/hook-command.ts";
+import { type Assignments, assignments } from "../../install/hooks.ts";
 import { embeddedFile } from "../../install/plugin-files.ts";
 import { tryReadText } from "../../install/user-files.ts";
 import { dig, listOf, textOf, tryParse } from "../../util/values.ts";

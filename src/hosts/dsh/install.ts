@@ -1,11 +1,17 @@
 // Installs into DSH, as a native plugin or as command hooks behind a bridge. Either is one row in a patch file.
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { installedBinary } from "../../install/binary.ts";
-import { modeOf, twoShellHookCommand } from "../../install/hook-command.ts";
-import { hooksObject, hooksText, inspectHooks, installedHooks } from "../../install/hook-settings.ts";
-import { DUMMY_KEY, MODEL } from "../../install/live/scripted-model.ts";
+import { DUMMY_KEY, MODEL } from "../../install/doctor/sandbox.ts";
+import {
+  hooksObject,
+  hooksText,
+  inspectHooks,
+  installedHooks,
+  modeOf,
+  twoShellHookCommand,
+} from "../../install/hooks.ts";
 import { inspectPlugin, installRemedy, pluginScript, pluginWiring } from "../../install/plugin-files.ts";
+import { installedBinary } from "../../install/state-folder.ts";
 import { readText, tryReadText, withoutBom } from "../../install/user-files.ts";
 import {
   type Check,

@@ -1,7 +1,7 @@
 // Installs into Hermes: a folder of Python files in one profile's home, and an entry in that home's config.yaml.
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
-import { DUMMY_KEY, MODEL } from "../../install/live/scripted-model.ts";
+import { DUMMY_KEY, MODEL } from "../../install/doctor/sandbox.ts";
 import { embeddedFolder, inspectPlugin, installRemedy, pluginWiring, wiringLine } from "../../install/plugin-files.ts";
 import { readText, tryReadText, withoutBom } from "../../install/user-files.ts";
 import {

@@ -1,12 +1,13 @@
 // What the plugins for OpenCode 1 and 2 share.
 
 import { PARSE_ERROR_STATUSES } from "../../engine/replies/parse-errors.ts";
-import type { RequestContext } from "../../entries/jsonl/messages.ts";
 import type { Notice, PendingDecision, PluginClient, PluginTurn } from "../../entries/jsonl/plugin-client.ts";
+import type { RequestContext } from "../../entries/jsonl/request.ts";
 import { repairEventStream } from "../../formats/byte-stream.ts";
 import { asEventStream, hasUnparsableCall, replyForError } from "../../formats/parse-errors.ts";
 import type { RelayCallbacks } from "../../formats/parts.ts";
-import { formatByTools, type ModelRequest, readRequest, textsIn } from "../../formats/request.ts";
+import type { ModelRequest } from "../../formats/request.ts";
+import { formatByTools, readRequest, textsIn } from "../../formats/request.ts";
 import type { OfferedTool } from "../../session/turn.ts";
 import { dig, isRecord, tryParse } from "../../util/values.ts";
 

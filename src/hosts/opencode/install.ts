@@ -1,7 +1,7 @@
 // Installs into OpenCode and its fork Kilo, which load a plugin file from a folder that is named after the host.
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
-import { DUMMY_KEY, MODEL } from "../../install/live/scripted-model.ts";
+import { DUMMY_KEY, MODEL } from "../../install/doctor/sandbox.ts";
 import { singleFileWiring } from "../../install/plugin-files.ts";
 import { tryReadText } from "../../install/user-files.ts";
 import {

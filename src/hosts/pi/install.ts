@@ -1,6 +1,6 @@
 // Installs into pi, which loads a plugin file from its folder of extensions.
 import { basename, dirname, join } from "node:path";
-import { DUMMY_KEY, MODEL } from "../../install/live/scripted-model.ts";
+import { DUMMY_KEY, MODEL } from "../../install/doctor/sandbox.ts";
 import { singleFileWiring } from "../../install/plugin-files.ts";
 import { tryReadText, withoutBom } from "../../install/user-files.ts";
 import { type Check, type HostProgram, type Registration, turnedOffBy, type Wiring } from "../../install/wiring.ts";

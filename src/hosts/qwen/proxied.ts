@@ -2,7 +2,7 @@
 
 import { join } from "node:path";
 import type { HistoryTexts, ProxiedHost } from "../../entries/proxy/proxied-host.ts";
-import { DUMMY_KEY, MODEL } from "../../install/live/scripted-model.ts";
+import { DUMMY_KEY, MODEL } from "../../install/doctor/sandbox.ts";
 import type { HostProgram } from "../../install/wiring.ts";
 import type { OfferedTool } from "../../session/turn.ts";
 import { dig, textOf, tryParse } from "../../util/values.ts";

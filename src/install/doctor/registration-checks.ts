@@ -2,14 +2,14 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { BLANK_BUN_VARIABLES } from "../state/config/environment.ts";
-import type { Mode } from "../state/config/settings.ts";
-import { dig, tryParse } from "../util/values.ts";
-import { VERSION } from "../version.ts";
-import { findBinary, installedBinary, isExecutable, isThisBuild, linkBinaryInto } from "./binary.ts";
-import { binaryOf, modeOf } from "./hook-command.ts";
-import { installRemedy } from "./plugin-files.ts";
-import { type Check, failure, type PluginWiring, type Registration, success, type Wiring, warning } from "./wiring.ts";
+import { BLANK_BUN_VARIABLES } from "../../state/config/environment.ts";
+import type { Mode } from "../../state/config/settings.ts";
+import { dig, tryParse } from "../../util/values.ts";
+import { VERSION } from "../../version.ts";
+import { binaryOf, modeOf } from "../hooks.ts";
+import { installRemedy } from "../plugin-files.ts";
+import { findBinary, installedBinary, isExecutable, isThisBuild, linkBinaryInto } from "../state-folder.ts";
+import { type Check, failure, type PluginWiring, type Registration, success, type Wiring, warning } from "../wiring.ts";
 
 const TIMEOUT_MILLISECONDS = 10_000;
 const FAULTY_ARGUMENTS = { file_path: "/doctor/[a.md](http://a.md)" };

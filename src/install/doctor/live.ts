@@ -6,7 +6,7 @@ import { parseLine } from "../../state/telemetry/read.ts";
 import type { TelemetryRecord } from "../../state/telemetry/record.ts";
 import { writeAtomically } from "../../util/files.ts";
 import { dig, listOf, textOf } from "../../util/values.ts";
-import { linkBinaryInto } from "../binary.ts";
+import { linkBinaryInto } from "../state-folder.ts";
 import { tryReadText } from "../user-files.ts";
 import {
   type Check,
@@ -19,8 +19,8 @@ import {
   type Wiring,
   warning,
 } from "../wiring.ts";
+import type { ListedTool, ScriptedCall } from "./sandbox.ts";
 import { inSandbox, runIn } from "./sandbox.ts";
-import type { ListedTool, ScriptedCall } from "./scripted-model.ts";
 
 const LONGEST_RUN_SECONDS = 120;
 const LONGEST_VERSION_SECONDS = 20;

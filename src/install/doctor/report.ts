@@ -1,14 +1,11 @@
 // `doctor`: the checks that concern no single host, and the report.
 import { existsSync } from "node:fs";
-import { BUN_VARIABLES, meansDisabled, userEnvironment } from "../state/config/environment.ts";
-import { loadConfig } from "../state/config/load.ts";
-import type { Settings } from "../state/config/settings.ts";
-import { VERSION } from "../version.ts";
-import { checkErrors } from "./activity.ts";
-import { installedBinary, isExecutable, isThisBuild } from "./binary.ts";
-import { checkHost } from "./check-host.ts";
-import { installFlags } from "./plugin-files.ts";
-import { binariesOf, versionOf, wiredModeOf } from "./registration-checks.ts";
+import { BUN_VARIABLES, meansDisabled, userEnvironment } from "../../state/config/environment.ts";
+import { loadConfig } from "../../state/config/load.ts";
+import type { Settings } from "../../state/config/settings.ts";
+import { VERSION } from "../../version.ts";
+import { installFlags } from "../plugin-files.ts";
+import { installedBinary, isExecutable, isThisBuild } from "../state-folder.ts";
 import {
   type Check,
   type CheckedHost,
@@ -17,7 +14,9 @@ import {
   type Registration,
   success,
   warning,
-} from "./wiring.ts";
+} from "../wiring.ts";
+import { checkErrors, checkHost } from "./host-checks.ts";
+import { binariesOf, versionOf, wiredModeOf } from "./registration-checks.ts";
 
 export interface DoctorReport {
   /** False if any check failed. */

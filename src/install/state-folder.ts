@@ -1,7 +1,10 @@
+// What `install` keeps in the state folder: the copy of the binary that hosts run, and a receipt for each install.
 import { accessSync, constants, existsSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join, resolve, sep } from "node:path";
 import { statePath } from "../state/config/environment.ts";
-import { unlessThrown } from "../util/values.ts";
+import { listFolder } from "../util/files.ts";
+import { dig, tryParse, unlessThrown } from "../util/values.ts";
+import { tryReadText } from "./user-files.ts";
 
 /** Hosts run this copy, which keeps working after an npm upgrade, a moved checkout or a deleted download. */
 export function installedBinary(): string {
@@ -33,4 +36,42 @@ export function findBinary(): string | undefined {
 /** Lets a project's wiring find the binary in a temporary state folder. Without the link, it searches the PATH. */
 export function linkBinaryInto(state: string): void {
   unlessThrown(() => symlinkSync(dirname(installedBinary()), join(state, "bin"), "junction"));
+}
+
+const RECEIPT_FORMAT = 1;
+
+/** The record of one install: what `uninstall` must know and cannot learn from the installed files. */
+export interface Receipt {
+  host: string;
+  folder: string;
+  createdFolders: string[];
+  /** The settings text without our entries (`null` if there was no file), and the hash of the text with them. */
+  settings?: { before: string | null; after: string } | undefined;
+}
+
+export function sha256(text: string): string {
+  return new Bun.CryptoHasher("sha256").update(text).digest("hex");
+}
+
+export const receiptsFolder = (): string => statePath("installs");
+
+export function receiptPath(host: string, folder: string): string {
+  return `${receiptsFolder()}/${host}-${sha256(folder).slice(0, 16)}.json`;
+}
+
+function readAt(path: string): Receipt | undefined {
+  const stored = tryParse(tryReadText(path) ?? "");
+  return dig(stored, "version") === RECEIPT_FORMAT ? (stored as Receipt) : undefined;
+}
+
+export function readReceipt(host: string, folder: string): Receipt | undefined {
+  return readAt(receiptPath(host, folder));
+}
+
+export function allReceipts(): Receipt[] {
+  return listFolder(receiptsFolder()).flatMap((name) => readAt(`${receiptsFolder()}/${name}`) ?? []);
+}
+
+export function receiptText(receipt: Receipt): string {
+  return JSON.stringify({ version: RECEIPT_FORMAT, ...receipt });
 }
