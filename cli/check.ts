@@ -12,11 +12,10 @@ import { loadConfig } from "../src/state/config/load.ts";
 import { MODES, type Mode, mergeSettings, type Settings } from "../src/state/config/settings.ts";
 import { requireFolder } from "../src/state/schemas/directory.ts";
 import { ValidatorCache } from "../src/state/schemas/validator-cache.ts";
-import { decodeText } from "../src/util/encoding.ts";
+import { causeOf } from "../src/util/files.ts";
+import { decodeText, readBounded } from "../src/util/input.ts";
 import { useFullJit } from "../src/util/process.ts";
-import { causeOf } from "../src/util/read.ts";
-import { isTerminal, readBounded } from "../src/util/stdin.ts";
-import { printable, printErrorLine, printLine } from "../src/util/terminal.ts";
+import { isTerminal, printable, printErrorLine, printLine } from "../src/util/terminal.ts";
 import { own } from "../src/util/values.ts";
 
 export interface CheckOptions {

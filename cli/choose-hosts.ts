@@ -4,8 +4,7 @@ import { createInterface } from "node:readline/promises";
 import type { Argument } from "commander";
 import { HOSTS } from "../src/hosts/index.ts";
 import type { CheckedHost, InstallOptions, Wiring } from "../src/install/wiring.ts";
-import { tableLines } from "../src/util/table.ts";
-import { printLine } from "../src/util/terminal.ts";
+import { printLine, tableLines } from "../src/util/terminal.ts";
 import { suggesting } from "./usage.ts";
 
 const NAMES = HOSTS.filter(({ wiring }) => wiring).map(({ name }) => name);

@@ -2,8 +2,7 @@ import type { Argument, Command } from "commander";
 import { meansDisabled, statePath } from "../src/state/config/environment.ts";
 import { loadConfig } from "../src/state/config/load.ts";
 import { DEFAULT_SETTINGS, mergeSettings } from "../src/state/config/settings.ts";
-import { tableLines } from "../src/util/table.ts";
-import { printable, printableJson, printErrorLine, printLine } from "../src/util/terminal.ts";
+import { printable, printableJson, printErrorLine, printLine, tableLines } from "../src/util/terminal.ts";
 import { suggesting, withExamples } from "./usage.ts";
 
 interface FileChoice {

@@ -3,10 +3,8 @@ import { dirname } from "node:path";
 import { toCsv } from "../src/reports/print/csv.ts";
 import { paragraph, toText } from "../src/reports/print/text.ts";
 import { type Report, SCAN_TABLES } from "../src/reports/report.ts";
-import { PRIVATE_FILE } from "../src/util/files.ts";
-import { causeOf } from "../src/util/read.ts";
-import { isTerminal } from "../src/util/stdin.ts";
-import { printable, printableJson, printErrorLine, printLine } from "../src/util/terminal.ts";
+import { causeOf, PRIVATE_FILE } from "../src/util/files.ts";
+import { isTerminal, printable, printableJson, printErrorLine, printLine } from "../src/util/terminal.ts";
 import type { ReportOptions } from "./report-options.ts";
 
 function writePage(page: string, path: string): void {

@@ -6,7 +6,7 @@ import { loadConfig } from "../src/state/config/load.ts";
 import { mergeSettings } from "../src/state/config/settings.ts";
 import { requireFolder } from "../src/state/schemas/directory.ts";
 import { listFolder } from "../src/util/files.ts";
-import { isTerminal } from "../src/util/stdin.ts";
+import { isTerminal } from "../src/util/terminal.ts";
 import { filtersOf, type ReportOptions, withReportOptions } from "./report-options.ts";
 import { withExamples } from "./usage.ts";
 

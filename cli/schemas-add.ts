@@ -2,11 +2,9 @@ import { basename, resolve } from "node:path";
 import { mcpToolNames } from "../src/hosts/mcp-names.ts";
 import { definitionsIn, importTools } from "../src/state/schemas/import.ts";
 import type { McpServer } from "../src/state/schemas/mcp-client.ts";
-import { decodeText } from "../src/util/encoding.ts";
-import { causeOf } from "../src/util/read.ts";
-import { readBounded } from "../src/util/stdin.ts";
+import { causeOf } from "../src/util/files.ts";
+import { decodeText, parseUserJson, readBounded } from "../src/util/input.ts";
 import { printable, printErrorLine, printLine } from "../src/util/terminal.ts";
-import { parseUserJson } from "../src/util/user-json.ts";
 
 export interface AddOptions {
   name?: string;

@@ -1,7 +1,7 @@
 // Checks one call's arguments. A valid call with nothing suspect in it passes at once. Otherwise the text is read into
 // a tree, the rules are applied until nothing changes, and the result is validated again.
 
-import { hasTooManyValues, TOO_MANY_VALUES } from "../util/json-size.ts";
+import { hasTooManyValues, TOO_MANY_VALUES } from "../util/json-source.ts";
 import { dig, isRecord, tryParse, unlessThrown } from "../util/values.ts";
 import {
   checkDepth,

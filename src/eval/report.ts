@@ -1,6 +1,6 @@
 // Compares the two arms.
 import type { Check } from "../install/wiring.ts";
-import { tableLines } from "../util/table.ts";
+import { tableLines } from "../util/terminal.ts";
 import type { Cost, TaskResult } from "./run-task.ts";
 
 export interface ArmTotals extends Cost {

@@ -1,6 +1,6 @@
 // Splits a stream of bytes into events and passes them through the relay, so that unchanged events keep their bytes.
 import { createParser } from "eventsource-parser";
-import { hasTooManyValues, MAX_JSON_VALUES } from "../util/json-size.ts";
+import { hasTooManyValues, MAX_JSON_VALUES } from "../util/json-source.ts";
 import { type EventData, parseData } from "./json.ts";
 import type { Codec, RelayCallbacks } from "./parts.ts";
 import { MAX_HELD_BYTES, Relay } from "./relay.ts";

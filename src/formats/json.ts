@@ -1,6 +1,5 @@
 // Reads and edits JSON without changing what it is not asked to: numbers keep their digits, and keys their order.
-import { hasTooManyValues } from "../util/json-size.ts";
-import { membersOf } from "../util/json-source.ts";
+import { hasTooManyValues, membersOf } from "../util/json-source.ts";
 import { isRecord, unlessThrown } from "../util/values.ts";
 
 /** A server-sent event's data, or a whole response body. */

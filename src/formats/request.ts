@@ -1,5 +1,5 @@
 // Reads a request for a model's reply, in any format that we know, and finds what a strict provider would refuse in it.
-import { hasTooManyValues } from "../util/json-size.ts";
+import { hasTooManyValues } from "../util/json-source.ts";
 import { contentText, dig, isRecord, listOf, textOf, tryParse } from "../util/values.ts";
 import { openAiChat } from "./chat/request.ts";
 import { type CallEntry, type Format, type HistoryEntry, type RequestParts, validToolName } from "./format.ts";

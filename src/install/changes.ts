@@ -13,10 +13,9 @@ import {
 import { basename, dirname, join } from "node:path";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { lock } from "proper-lockfile";
-import { decodeText } from "../util/encoding.ts";
-import { listFolder, PRIVATE_FILE } from "../util/files.ts";
+import { causeOf, listFolder, PRIVATE_FILE } from "../util/files.ts";
+import { decodeText } from "../util/input.ts";
 import { onInterrupt } from "../util/process.ts";
-import { causeOf } from "../util/read.ts";
 import { unlessThrown } from "../util/values.ts";
 import { bytesOf, copyOwner, followLinks, isInUse, makeFoldersFor, removeIfEmpty } from "./user-files.ts";
 

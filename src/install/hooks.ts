@@ -1,8 +1,7 @@
 // Command hooks: the command line that they run, and the `hooks` object in which Claude Code and DSH's bridges list them.
 import { BUN_VARIABLES, userHome } from "../state/config/environment.ts";
 import type { Mode } from "../state/config/settings.ts";
-import { parseJsonc } from "../util/jsonc.ts";
-import { type JsonPath, removeJsonValue, setJsonValue } from "../util/jsonc-edit.ts";
+import { type JsonPath, parseJsonc, removeJsonValue, setJsonValue } from "../util/jsonc.ts";
 import { dig, isRecord, listOf, textOf } from "../util/values.ts";
 import { installedBinary } from "./state-folder.ts";
 import { tryReadText } from "./user-files.ts";

@@ -11,9 +11,8 @@ import {
   statSync,
 } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
-import { decodeText } from "../util/encoding.ts";
-import { PRIVATE_FOLDER } from "../util/files.ts";
-import { causeOf } from "../util/read.ts";
+import { causeOf, PRIVATE_FOLDER } from "../util/files.ts";
+import { decodeText } from "../util/input.ts";
 import { unlessThrown } from "../util/values.ts";
 
 const BOM = "\ufeff";

@@ -1,8 +1,7 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { isAbsolute, resolve, sep } from "node:path";
 import type { PathForm } from "../engine/tools.ts";
-import { listFolder } from "../util/files.ts";
-import { bytesIn } from "../util/read.ts";
+import { bytesIn, listFolder } from "../util/files.ts";
 import { unlessThrown } from "../util/values.ts";
 import { expandHome } from "./config/environment.ts";
 

@@ -1,6 +1,5 @@
 import { accessSync, constants, existsSync, rmSync } from "node:fs";
-import { claim, removeOlderThan, saveState } from "../util/files.ts";
-import { fingerprint, readState } from "../util/read.ts";
+import { claim, fingerprint, readState, removeOlderThan, saveState } from "../util/files.ts";
 import { dig, tryParse, unlessThrown } from "../util/values.ts";
 import { statePath } from "./config/environment.ts";
 import { MemoryStore, type Store } from "./store.ts";

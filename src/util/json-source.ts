@@ -1,6 +1,6 @@
-// Finds the source text of a value inside a document that is known to be valid JSON. Parsing the value and printing it
-// again would round its numbers and drop its duplicate keys. jsonc-parser could do this, but it decodes every string
-// that it passes, which is many times slower on a file's content or a long conversation.
+// Reads JSON text without parsing it: finds the source text of a value, and counts the values. Parsing a value and
+// printing it again would round its numbers and drop its duplicate keys. jsonc-parser could do this, but it decodes
+// every string that it passes, which is many times slower on a file's content or a long conversation.
 
 /** The offsets of an object's member or a list's item, from just after a comma or bracket up to the next one. */
 export interface Member {
@@ -11,8 +11,9 @@ export interface Member {
 }
 
 /**
- * The members of the first object or list that opens at or after `from`. `enter` is called at each nested object or
- * list. If it reads that value itself, it returns the offset where the value closes, so that it is not scanned twice.
+ * The members of the first object or list that opens at or after `from`, in a document that is valid JSON. `enter` is
+ * called at each nested object or list. If it reads that value itself, it returns the offset where the value closes, so
+ * that it is not scanned twice.
  */
 export function membersOf(
   document: string,
@@ -78,4 +79,24 @@ export function closingQuote(text: string, start: number, quote = '"'): number {
     if (backslashes % 2 === 0) return end;
   }
   return -1;
+}
+
+/** A parsed value takes about 100 bytes however short its text is, so a limit on bytes alone does not bound memory. */
+export const MAX_JSON_VALUES = 1_000_000;
+
+export const TOO_MANY_VALUES = `more than the limit of ${MAX_JSON_VALUES} JSON values`;
+
+const [QUOTE, COMMA, OPEN_LIST, OPEN_OBJECT] = [34, 44, 91, 123];
+
+/** Counts the commas and opening brackets outside strings, without parsing. The text need not be valid JSON. */
+export function hasTooManyValues(text: string): boolean {
+  if (text.length <= MAX_JSON_VALUES) return false;
+  let values = 0;
+  for (let at = 0; at < text.length && values <= MAX_JSON_VALUES; at++) {
+    const code = text.charCodeAt(at);
+    if (code === COMMA || code === OPEN_LIST || code === OPEN_OBJECT) values++;
+    else if (code === QUOTE) at = closingQuote(text, at);
+    if (at < 0) return false;
+  }
+  return values > MAX_JSON_VALUES;
 }

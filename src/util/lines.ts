@@ -1,4 +1,4 @@
-import { encodingOf, MAX_TEXT_BYTES } from "./encoding.ts";
+import { encodingOf, MAX_TEXT_BYTES } from "./input.ts";
 
 export const NEWLINE = 10;
 

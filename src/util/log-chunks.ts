@@ -1,5 +1,5 @@
+import { readRange } from "./files.ts";
 import { LineSplitter, NEWLINE, splitLines } from "./lines.ts";
-import { readRange } from "./read.ts";
 import { unlessThrown } from "./values.ts";
 import { findFrameEnd, measureFrames, ZSTD_MAGIC } from "./zstd-frames.ts";
 

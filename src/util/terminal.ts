@@ -1,3 +1,5 @@
+// Prints text and tables so that untrusted text cannot steer the terminal.
+
 // biome-ignore lint/suspicious/noControlCharactersInRegex: finding them is the point
 const UNPRINTABLE = /[\u0000-\u001f\u007f-\u009f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g;
 
@@ -24,4 +26,34 @@ export async function printLine(text: string): Promise<void> {
 
 export async function printErrorLine(text: string): Promise<void> {
   await Bun.write(Bun.stderr, `${text}\n`).catch(() => 0);
+}
+
+/** Whether a person is at the other end of a standard stream. */
+export function isTerminal(descriptor: 0 | 1 | 2): boolean {
+  // `node:tty` calls this binding too, but loading that module takes longer than the whole hook.
+  const bindings = process as unknown as { binding(name: "tty_wrap"): { isTTY(descriptor: number): boolean } };
+  return bindings.binding("tty_wrap").isTTY(descriptor);
+}
+
+export interface Layout {
+  /** The first column that holds figures. It and those after it are aligned to the right. */
+  firstFigure?: number;
+}
+
+const GAP = "  ";
+/** A longer cell pushes its own row out instead of widening every row. */
+const WIDEST_COLUMN = 64;
+
+/** One aligned line for each row, safe to print on a terminal. */
+export function tableLines(rows: readonly (readonly string[])[], layout: Layout = {}): string[] {
+  const { firstFigure = Number.POSITIVE_INFINITY } = layout;
+  const cells = rows.map((row) => row.map(printable));
+  const widths = (cells[0] ?? []).map((_cell, column) =>
+    cells.reduce((widest, row) => Math.max(widest, Math.min(Bun.stringWidth(row[column] ?? ""), WIDEST_COLUMN)), 0),
+  );
+  const align = (cell: string, column: number): string => {
+    const padding = " ".repeat(Math.max(0, (widths[column] ?? 0) - Bun.stringWidth(cell)));
+    return column < firstFigure ? cell + padding : padding + cell;
+  };
+  return cells.map((row) => row.map(align).join(GAP).trimEnd());
 }

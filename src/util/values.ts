@@ -1,4 +1,4 @@
-import { hasTooManyValues } from "./json-size.ts";
+import { hasTooManyValues } from "./json-source.ts";
 
 /** `integer` and `fraction` together are JSON Schema's `number`. */
 export type JsonType = "null" | "boolean" | "integer" | "fraction" | "string" | "array" | "object";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { hasTooManyValues, MAX_JSON_VALUES } from "../../src/util/json-size.ts";
+import { hasTooManyValues, MAX_JSON_VALUES } from "../../src/util/json-source.ts";
 
 const commas = ",".repeat(MAX_JSON_VALUES + 1);
 

@@ -1,9 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { decodeText } from "../../src/util/encoding.ts";
+import { decodeText, parseUserJson } from "../../src/util/input.ts";
 import { itemSources, sourceAt } from "../../src/util/json-source.ts";
 import { lineBatches } from "../../src/util/lines.ts";
-import { parseUserJson } from "../../src/util/user-json.ts";
 
 const numRuns = Number(process.env.FUZZ_RUNS ?? 500);
 const fuzz = (name, property) =>

@@ -1,8 +1,7 @@
 // Reads a command hook's payload, and tells which host sent it.
 import type { Call, Reply } from "../../engine/types.ts";
 import type { HostTools } from "../../session/turn.ts";
-import { hasTooManyValues, TOO_MANY_VALUES } from "../../util/json-size.ts";
-import { itemSources, sourceAt } from "../../util/json-source.ts";
+import { hasTooManyValues, itemSources, sourceAt, TOO_MANY_VALUES } from "../../util/json-source.ts";
 import { isRecord, listOf, own, textOf, tryParse } from "../../util/values.ts";
 import type { Recall, Step } from "./history.ts";
 

@@ -3,11 +3,9 @@
 import { readParseError } from "../../engine/replies/parse-errors.ts";
 import type { Call, Copy, JsonSchema, ParseError, Reply } from "../../engine/types.ts";
 import type { OfferedTool, Origin, ReplyLimits } from "../../session/turn.ts";
-import type { Mode, Settings } from "../../state/config/settings.ts";
-import { checkConfig } from "../../state/config/settings.ts";
+import { checkConfig, type Mode, type Settings } from "../../state/config/settings.ts";
 import { readSchema, readTools } from "../../state/schemas/tool-lists.ts";
-import { hasTooManyValues, TOO_MANY_VALUES } from "../../util/json-size.ts";
-import { sourceAt } from "../../util/json-source.ts";
+import { hasTooManyValues, sourceAt, TOO_MANY_VALUES } from "../../util/json-source.ts";
 import { isRecord, textOf, tryParse } from "../../util/values.ts";
 
 /** A caller that gives `replyId` also reports each result, and gets its notes in the answer to that. */

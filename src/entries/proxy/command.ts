@@ -5,7 +5,7 @@ import { constants } from "node:os";
 import { basename } from "node:path";
 import { isatty } from "node:tty";
 import { userEnvironment } from "../../state/config/environment.ts";
-import { causeOf } from "../../util/read.ts";
+import { causeOf } from "../../util/files.ts";
 import type { CommandOverrides, ProxiedHost } from "./proxied-host.ts";
 
 /** The proxy's own base URL, and the upstream's. */

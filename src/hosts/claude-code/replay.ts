@@ -11,7 +11,7 @@ import {
   timeOf,
 } from "../../reports/scan/log-format.ts";
 import type { LogFacts } from "../../state/schemas/session-log.ts";
-import { fingerprint } from "../../util/read.ts";
+import { fingerprint } from "../../util/files.ts";
 import { dig, isRecord, textOf, tryParse } from "../../util/values.ts";
 import { sentArguments } from "./sent-input.ts";
 import { modelInRecord, projectsFolder, schemasInRecord } from "./transcript.ts";

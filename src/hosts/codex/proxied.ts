@@ -5,7 +5,7 @@ import { parseArgs } from "node:util";
 import type { ProxiedHost } from "../../entries/proxy/proxied-host.ts";
 import { DUMMY_KEY, MODEL } from "../../install/doctor/sandbox.ts";
 import type { HostProgram } from "../../install/wiring.ts";
-import { readState } from "../../util/read.ts";
+import { readState } from "../../util/files.ts";
 import { dig, listOf, textOf, unlessThrown } from "../../util/values.ts";
 
 const LOCAL_PROVIDERS = ["ollama", "lmstudio"];

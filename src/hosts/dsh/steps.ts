@@ -3,8 +3,8 @@
 // of 200 ms, which keeps running while a hook does.
 import { MAX_PAYLOAD_BYTES } from "../../engine/errors.ts";
 import type { LoggedCall, Step } from "../../entries/hook/history.ts";
+import { bytesIn } from "../../util/files.ts";
 import { linesWith, readLogChunks } from "../../util/log-chunks.ts";
-import { bytesIn } from "../../util/read.ts";
 import { contentText, dig, listOf, textOf, tryParse } from "../../util/values.ts";
 import { LoggedStream, resultIn } from "./session-log.ts";
 

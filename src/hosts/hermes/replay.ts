@@ -2,7 +2,7 @@ import type { Database } from "bun:sqlite";
 import { contentText, type LogFormat, type Replay, type Timeline, timeOf } from "../../reports/scan/log-format.ts";
 import type { HostTools } from "../../session/turn.ts";
 import type { LogFacts } from "../../state/schemas/session-log.ts";
-import { fingerprint } from "../../util/read.ts";
+import { fingerprint } from "../../util/files.ts";
 import { dig, listOf, textOf, tryParse } from "../../util/values.ts";
 import { allHomes } from "./profiles.ts";
 import schemas from "./schemas.json" with { type: "json" };

@@ -1,5 +1,4 @@
-import { tableLines } from "../../util/table.ts";
-import { printable } from "../../util/terminal.ts";
+import { printable, tableLines } from "../../util/terminal.ts";
 import { eventKindOf } from "../events.ts";
 import type { EventEntry, FaultEntry } from "../log.ts";
 import { fieldName, HEADINGS } from "./wording.ts";

@@ -1,5 +1,4 @@
-import { tableLines } from "../../util/table.ts";
-import { printable, printableJson } from "../../util/terminal.ts";
+import { printable, printableJson, tableLines } from "../../util/terminal.ts";
 import { type Report, SCAN_TABLES, type TableName } from "../report.ts";
 import * as say from "./sentences.ts";
 import { DETAILS, FATES, notesOn, type Table, tablesOf } from "./tables.ts";

@@ -12,7 +12,7 @@ import type { Settings } from "../../state/config/settings.ts";
 import { SchemaLookup } from "../../state/schemas/lookup.ts";
 import { MemoryStore } from "../../state/store.ts";
 import type { Action, SessionEvent } from "../../state/telemetry/record.ts";
-import { fingerprint } from "../../util/read.ts";
+import { fingerprint } from "../../util/files.ts";
 import { canonicalText, tryParse } from "../../util/values.ts";
 import type { LogContext } from "./log-files.ts";
 import type { LoggedCall, LoggedMessage, LoggedReply, LoggingHost } from "./log-format.ts";

@@ -4,12 +4,10 @@ import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { LogFacts } from "../../state/schemas/session-log.ts";
-import { listFolder } from "../../util/files.ts";
+import { causeOf, listFolder } from "../../util/files.ts";
 import { linesWith, readLogChunks } from "../../util/log-chunks.ts";
-import { causeOf } from "../../util/read.ts";
 import { isRecord, tryParse } from "../../util/values.ts";
-import type { LogFormat, LoggingHost } from "./log-format.ts";
-import { type LogEntry, Timeline } from "./log-format.ts";
+import { type LogEntry, type LogFormat, type LoggingHost, Timeline } from "./log-format.ts";
 
 export interface LogFile {
   path: string;

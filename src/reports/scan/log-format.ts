@@ -3,7 +3,7 @@ import type { Database } from "bun:sqlite";
 import type { Call, JsonSchema, Reply } from "../../engine/types.ts";
 import type { HostTools } from "../../session/turn.ts";
 import type { LogFacts } from "../../state/schemas/session-log.ts";
-import { fingerprint } from "../../util/read.ts";
+import { fingerprint } from "../../util/files.ts";
 import { dig, listOf, textOf } from "../../util/values.ts";
 
 /** Reads one log, record by record, into the timeline that it was started with. */

@@ -1,6 +1,5 @@
 // `config set` and `config unset`. The file's text is spliced, so its comments and layout stay.
-import { parseJsonc } from "../../util/jsonc.ts";
-import { removeJsonValue, setJsonValue } from "../../util/jsonc-edit.ts";
+import { parseJsonc, removeJsonValue, setJsonValue } from "../../util/jsonc.ts";
 import { dig, own } from "../../util/values.ts";
 import { checkConfig, checkKey, DEFAULT_SETTINGS } from "./settings.ts";
 

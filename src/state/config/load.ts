@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { readUserJson } from "../../util/user-json.ts";
+import { readUserJson } from "../../util/input.ts";
 import { statePath } from "./environment.ts";
 import { checkConfig, type Settings } from "./settings.ts";
 

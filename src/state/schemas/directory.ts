@@ -1,9 +1,8 @@
 // Folders of `<tool>.json` files: the schema cache in the state folder, and a folder that `--schemas` names.
 import { statSync } from "node:fs";
 import type { JsonSchema } from "../../engine/types.ts";
-import { listFolder, writeAtomically } from "../../util/files.ts";
-import { fingerprint, readBytes, readState } from "../../util/read.ts";
-import { readUserJson } from "../../util/user-json.ts";
+import { fingerprint, listFolder, readBytes, readState, writeAtomically } from "../../util/files.ts";
+import { readUserJson } from "../../util/input.ts";
 import { dig, isRecord, tryParse, unlessThrown } from "../../util/values.ts";
 import { statePath } from "../config/environment.ts";
 import { schemaOfTool } from "./tool-lists.ts";

@@ -13,8 +13,8 @@ import {
   type Transport,
 } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { causeOf } from "../../util/files.ts";
 import { onInterrupt } from "../../util/process.ts";
-import { causeOf } from "../../util/read.ts";
 import { dig } from "../../util/values.ts";
 import { VERSION } from "../../version.ts";
 import { userEnvironment } from "../config/environment.ts";

@@ -1,9 +1,8 @@
 // Learns tools' schemas and the model's name from a host's session log. What was learned, and how far the log was read,
 // is saved in an index file, so that a long log costs a hook no more than a short one.
 import type { JsonSchema } from "../../engine/types.ts";
-import { saveState } from "../../util/files.ts";
+import { bytesIn, fingerprint, readRange, readState, saveState } from "../../util/files.ts";
 import { readLogChunks } from "../../util/log-chunks.ts";
-import { bytesIn, fingerprint, readRange, readState } from "../../util/read.ts";
 import { isRecord, textOf, tryParse, unlessThrown } from "../../util/values.ts";
 
 export interface LogFacts {

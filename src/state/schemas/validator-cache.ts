@@ -7,8 +7,7 @@ import type { CompiledSchema } from "../../engine/schema/compile.ts";
 import { reviveValidator } from "../../engine/schema/runtime.ts";
 import type { Validate, Validators } from "../../engine/tools.ts";
 import type { JsonSchema } from "../../engine/types.ts";
-import { saveState } from "../../util/files.ts";
-import { fingerprint, readState } from "../../util/read.ts";
+import { fingerprint, readState, saveState } from "../../util/files.ts";
 import { dig, isRecord, own, tryParse, unlessThrown } from "../../util/values.ts";
 import { statePath } from "../config/environment.ts";
 

@@ -1,7 +1,6 @@
 // With `keepArguments` on, the arguments of faulty calls are saved for a while, so that `tool-repair log` can show them.
 import { rmSync } from "node:fs";
-import { listFolder, removeOlderThan, writeAtomically } from "../../util/files.ts";
-import { readState } from "../../util/read.ts";
+import { listFolder, readState, removeOlderThan, writeAtomically } from "../../util/files.ts";
 import { dig, tryParse } from "../../util/values.ts";
 import { statePath } from "../config/environment.ts";
 import type { TelemetryRecord } from "./record.ts";

@@ -1,8 +1,8 @@
 // Reads telemetry files that users have collected from several machines.
 import { closeSync, openSync, readdirSync, readSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { causeOf } from "../../util/files.ts";
 import { lineBatches } from "../../util/lines.ts";
-import { causeOf } from "../../util/read.ts";
 import { isImportedFile, type Listener, type ParsedLine, parseLine, type TelemetrySource } from "./read.ts";
 
 /**

@@ -6,7 +6,7 @@ import { declaredNames, declares, requiredNames, type Subschemas } from "../../e
 import { SchemaView } from "../../engine/schema/view.ts";
 import { ANYTHING } from "../../engine/tools.ts";
 import type { JsonSchema } from "../../engine/types.ts";
-import { fingerprint } from "../../util/read.ts";
+import { fingerprint } from "../../util/files.ts";
 import { unlessThrown } from "../../util/values.ts";
 
 const MAX_PATHS = 16;

@@ -2,13 +2,12 @@
 
 import { statSync } from "node:fs";
 import { basename } from "node:path";
+import { bytesIn, causeOf } from "../../util/files.ts";
 import { NEWLINE } from "../../util/lines.ts";
 import { linesWith, readLogChunks } from "../../util/log-chunks.ts";
-import { bytesIn, causeOf } from "../../util/read.ts";
 import { isRecord, own, tryParse } from "../../util/values.ts";
 import { telemetryFiles } from "./append.ts";
-import type { EventRecord } from "./record.ts";
-import { ACTIONS, TELEMETRY_FORMAT, type TelemetryRecord } from "./record.ts";
+import { ACTIONS, type EventRecord, TELEMETRY_FORMAT, type TelemetryRecord } from "./record.ts";
 
 type Fields = Record<string, unknown>;
 
