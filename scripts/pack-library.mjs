@@ -17,7 +17,7 @@ const FIELDS = [
   "peerDependencies",
   "peerDependenciesMeta",
 ];
-const FILES = ["dist/lib", "config.schema.json", "docs/library.md", "LICENSE"];
+const FILES = ["dist/lib", "config.schema.json", "docs/reference/library.md", "LICENSE"];
 
 const whole = JSON.parse(readFileSync("package.json", "utf8"));
 /** @type {(from: Record<string, unknown>, keys: string[]) => object} */

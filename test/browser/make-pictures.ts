@@ -1,4 +1,4 @@
-// Makes the pictures, and prints the sample, in docs/stats.md: npm run build && bun test/browser/make-pictures.ts
+// Makes the pictures in docs/images: npm run build && bun test/browser/make-pictures.ts
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { sixtyDays } from "../reports/seeded.ts";
@@ -15,7 +15,7 @@ try {
     const page = await browser.newPage({ colorScheme, viewport: { width: 1180, height: 1500 } });
     await page.goto(`${pathToFileURL(file).href}#model=sample-model-a`);
     await page.locator("h1").evaluate((heading) => heading.append(" (invented sample data)"));
-    await page.screenshot({ path: join(ROOT, `docs/stats-${colorScheme}.png`) });
+    await page.screenshot({ path: join(ROOT, `docs/images/stats-${colorScheme}.png`) });
   }
 } finally {
   await browser.close();

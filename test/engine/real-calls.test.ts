@@ -16,7 +16,7 @@ function checked(file) {
 }
 
 describe.skipIf(lacksData)(`real models' calls ${NEEDS_DATA}`, () => {
-  // The figures are those of docs/rules.md, as floors. Refusing a wrong repair is an improvement too, so 1% may go.
+  // The figures are those of docs/reference/benchmarks.md, as floors. Refusing a wrong repair is an improvement too, so 1% may go.
   test.for([
     ["bfcl-8b", 500, 1324],
     ["bfcl-deepseek", 49, 0],
