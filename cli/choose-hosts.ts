@@ -5,7 +5,7 @@ import type { Argument } from "commander";
 import { HOSTS } from "../src/hosts/index.ts";
 import type { CheckedHost, InstallOptions, Wiring } from "../src/install/wiring.ts";
 import { printLine, tableLines } from "../src/util/terminal.ts";
-import { suggesting } from "./usage.ts";
+import { suggesting } from "./shared.ts";
 
 const NAMES = HOSTS.filter(({ wiring }) => wiring).map(({ name }) => name);
 
@@ -17,7 +17,8 @@ const HOST_OPTIONS: readonly [option: keyof InstallOptions, flag: string, defaul
   ["bridge", "--bridge"],
 ];
 
-export const hostsArgument = (): Argument => suggesting("[hosts...]", "the hosts", NAMES);
+export const hostsArgument = (byDefault: string): Argument =>
+  suggesting("[hosts...]", `the agents; with none, ${byDefault}`, NAMES);
 
 export function checkedHosts(): Promise<CheckedHost[]> {
   return Promise.all(

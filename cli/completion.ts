@@ -1,7 +1,6 @@
 // Completion scripts, derived from the program's own commands, options and choices.
 import { Argument, type Command, type Option } from "commander";
 import { printLine } from "../src/util/terminal.ts";
-import { withExamples } from "./usage.ts";
 
 /** One command. Its `route` is the chain of subcommands that leads to it, such as `/schemas/add`. */
 interface CommandInfo {
@@ -102,15 +101,18 @@ ${lines.join("\n")}`;
 
 const SCRIPTS = { bash: bashScript, zsh: zshScript, fish: fishScript };
 
-export function addCompletionCommand(program: Command): void {
-  const command = program
-    .command("completion")
-    .description("print a script that completes these commands in your shell")
+const HELP = `
+This needs tool-repair on your PATH, where npx and uvx do not put it.
+
+Examples:
+  eval "$(tool-repair completion bash)"   # in ~/.bashrc
+  eval "$(tool-repair completion zsh)"    # in ~/.zshrc, after compinit
+  tool-repair completion fish | source    # in ~/.config/fish/config.fish`;
+
+export function defineCompletion(command: Command): void {
+  command
+    .description("print a script for tab completion in your shell")
     .addArgument(new Argument("<shell>", "your shell").choices(Object.keys(SCRIPTS)))
-    .action((shell: keyof typeof SCRIPTS) => printLine(SCRIPTS[shell](commandsUnder(program))));
-  withExamples(command, [
-    'eval "$(tool-repair completion bash)"   # in ~/.bashrc',
-    'eval "$(tool-repair completion zsh)"    # in ~/.zshrc, after compinit',
-    "tool-repair completion fish | source    # in ~/.config/fish/config.fish",
-  ]);
+    .addHelpText("after", HELP)
+    .action((shell: keyof typeof SCRIPTS) => printLine(SCRIPTS[shell](commandsUnder(command.parent as Command))));
 }

@@ -1,9 +1,12 @@
-import type { Argument, Command } from "commander";
+import type { Command } from "commander";
+import { editFile } from "../src/install/changes.ts";
+import { settingEdit, withoutSetting } from "../src/state/config/edit.ts";
 import { meansDisabled, statePath } from "../src/state/config/environment.ts";
 import { loadConfig } from "../src/state/config/load.ts";
-import { DEFAULT_SETTINGS, mergeSettings } from "../src/state/config/settings.ts";
-import { printable, printableJson, printErrorLine, printLine, tableLines } from "../src/util/terminal.ts";
-import { suggesting, withExamples } from "./usage.ts";
+import { SETTING_SCHEMAS } from "../src/state/config/schema.ts";
+import { mergeSettings } from "../src/state/config/settings.ts";
+import { printableJson, printLine, tableLines } from "../src/util/terminal.ts";
+import { CONFIG_OPTION, MODES_HELP, print, printToStderr, suggesting } from "./shared.ts";
 
 interface FileChoice {
   config?: string;
@@ -20,67 +23,78 @@ async function showConfig(options: FileChoice & { json?: boolean }): Promise<voi
     return printLine(printableJson({ file: path, exists, disabled, settings: Object.fromEntries(settings) }));
 
   const rows = settings.map(([name, { value, from }]) => [name, from, JSON.stringify(value)]);
-  await printLine(printable(`File: ${path}${exists ? "" : " (not there)"}`));
+  await print(`File: ${path}${exists ? "" : " (not there)"}`);
   await printLine(["", ...tableLines([["SETTING", "FROM", "VALUE"], ...rows])].join("\n"));
   if (given.mode === undefined)
-    await printLine("\nUntil the file sets a mode, installs and the proxy use assist. Only a bare `check` blocks.");
+    await printLine("\nThe file sets no mode, so installs and the proxy use assist. Only a bare `check` uses block.");
   if (disabled) await printLine("\nTOOL_REPAIR_DISABLE is set, so hooks and plugins do nothing.");
 }
 
 /** Returns the file's path and whether it changed. Another error in the file only warns, so each can be fixed in turn. */
 async function editConfig(command: Command, edit: (text: string) => string): Promise<[string, boolean]> {
   const path = command.optsWithGlobals<FileChoice>().config ?? statePath("config.json");
-  const changed = await (await import("../src/install/changes.ts")).editFile(path, edit);
+  const changed = await editFile(path, edit);
   try {
     if (changed) loadConfig(path);
   } catch (error) {
-    await printErrorLine(printable(`warning: ${(error as Error).message}`));
+    await printToStderr(`warning: ${(error as Error).message}`);
   }
   return [path, changed];
 }
 
 async function setKey(key: string, typed: string, _options: object, command: Command): Promise<void> {
-  const { value, edit } = (await import("../src/state/config/edit.ts")).settingEdit(key, typed);
+  const { value, edit } = settingEdit(key, typed);
   const [path] = await editConfig(command, edit);
-  await printLine(printable(`${key} is ${JSON.stringify(value)} in ${path}`));
+  await print(`${key} is ${JSON.stringify(value)} in ${path}`);
 }
 
 async function unsetKey(key: string, _options: object, command: Command): Promise<void> {
-  const { withoutSetting } = await import("../src/state/config/edit.ts");
   const [path, changed] = await editConfig(command, (text) => withoutSetting(text, key));
-  await printLine(printable(changed ? `removed ${key} from ${path}` : `${key} is not set in ${path}`));
+  await print(changed ? `removed ${key} from ${path}` : `${key} is not set in ${path}`);
 }
 
-export function addConfigCommand(program: Command): void {
-  const config = program
-    .command("config")
-    .description("show the settings in force and where each came from, or change one")
-    .option("--config <file>", "use this file instead of config.json")
-    .option("--json", "print JSON")
-    .action(showConfig);
-  withExamples(config, [
-    "tool-repair config",
-    "tool-repair config set mode observe",
-    "tool-repair config --config ./strict.json --json",
-  ]);
+const HELP = `
+\`tool-repair config set --help\` says what each setting does.
 
-  const key = (): Argument => suggesting("<key>", "the setting", Object.keys(DEFAULT_SETTINGS));
-  const set = config
+Examples:
+  tool-repair config
+  tool-repair config set mode observe
+  tool-repair config --config ./strict.json --json`;
+
+const SETTINGS_HELP = Object.entries(SETTING_SCHEMAS).map(
+  ([key, { description = "" }]) => `  ${key}\n${Bun.wrapAnsi(description, 74).replace(/^/gm, "      ")}`,
+);
+
+const SET_HELP = `
+Settings:
+${SETTINGS_HELP.join("\n")}
+
+${MODES_HELP}
+
+Examples:
+  tool-repair config set quiet true
+  tool-repair config set ignoreTools 'mcp__legacy__*,WebFetch'
+  tool-repair config set aliases.mcp__db__query.sql query,statement`;
+
+export function defineConfig(config: Command): void {
+  const key = suggesting("<key>", "the setting; dots lead to a part of it", Object.keys(SETTING_SCHEMAS));
+  config
+    .description("show the settings, or change one")
+    .option(...CONFIG_OPTION)
+    .option("--json", "print the settings as JSON")
+    .addHelpText("after", HELP)
+    .action(showConfig);
+  config
     .command("set")
     .description("check a value and write it to the file, which keeps its comments")
-    .addArgument(key())
+    .addArgument(key)
     .argument("<value>", "JSON, or plain text; for a list, its items with commas between them")
+    .addHelpText("after", SET_HELP)
     .action(setKey);
-  withExamples(set, [
-    "tool-repair config set quiet true",
-    "tool-repair config set ignoreTools 'mcp__legacy__*,WebFetch'",
-    "tool-repair config set aliases.mcp__db__query.sql query,statement",
-  ]);
-
-  const unset = config
+  config
     .command("unset")
-    .description("remove a key from the file, so that its default applies")
-    .addArgument(key())
+    .description("remove a setting from the file, so that its default applies")
+    .addArgument(key)
+    .addHelpText("after", "\nExamples:\n  tool-repair config unset mode")
     .action(unsetKey);
-  withExamples(unset, ["tool-repair config unset mode"]);
 }

@@ -1,12 +1,16 @@
-import { type Command, InvalidArgumentError } from "commander";
-import type { TaskResult } from "../src/eval/run-task.ts";
+import type { Command } from "commander";
+import { parseUpstream } from "../src/entries/proxy/upstream.ts";
+import { KEY_VARIABLE, ModelServer } from "../src/eval/model-server.ts";
+import { compare, progressLine, summaryLines } from "../src/eval/report.ts";
+import { MOST_TASK_REQUESTS, runTask, type TaskResult } from "../src/eval/run-task.ts";
+import { checkServer, MOST_CHECK_REQUESTS, rulesOutTasks } from "../src/eval/server-checks.ts";
+import { TASKS } from "../src/eval/tasks.ts";
 import type { Check } from "../src/install/wiring.ts";
 import { loadConfig } from "../src/state/config/load.ts";
 import { mergeSettings } from "../src/state/config/settings.ts";
 import { onInterrupt } from "../src/util/process.ts";
-import { printable, printableJson, printableLines, printErrorLine, printLine } from "../src/util/terminal.ts";
-import { checkLines } from "./doctor.ts";
-import { withExamples } from "./usage.ts";
+import { printableJson, printLine } from "../src/util/terminal.ts";
+import { CONFIG_OPTION, checkLines, print, printToStderr, wholeNumber } from "./shared.ts";
 
 interface Options {
   upstream: string;
@@ -19,20 +23,8 @@ interface Options {
 
 const INTERRUPTED = 130;
 
-function wholeNumberFrom(least: number): (text: string) => number {
-  return (text) => {
-    if (/^\d{1,9}$/.test(text) && Number(text) >= least) return Number(text);
-    throw new InvalidArgumentError(`Give a whole number, ${least} or more.`);
-  };
-}
-
 async function evaluate(options: Options): Promise<void> {
-  const { parseUpstream } = await import("../src/entries/proxy/upstream.ts");
-  const { KEY_VARIABLE, ModelServer } = await import("../src/eval/model-server.ts");
-  const { checkServer, MOST_CHECK_REQUESTS, rulesOutTasks } = await import("../src/eval/server-checks.ts");
-  const { MOST_TASK_REQUESTS, runTask } = await import("../src/eval/run-task.ts");
-  const { compare, progressLine, summaryLines } = await import("../src/eval/report.ts");
-  const tasks = (await import("../src/eval/tasks.ts")).TASKS.slice(0, options.tasks);
+  const tasks = TASKS.slice(0, options.tasks);
   const upstream = parseUpstream(options.upstream);
   const settings = mergeSettings({ mode: "assist" }, loadConfig(options.config).given);
   const interrupt = new AbortController();
@@ -43,19 +35,19 @@ async function evaluate(options: Options): Promise<void> {
   await server.chooseModel(options.model);
 
   onInterrupt(() => interrupt.abort());
-  await printErrorLine(printable(`Sending at most ${mostRequests} requests to ${server.model} at ${server.name}.`));
+  await printToStderr(`Sending at most ${mostRequests} requests to ${server.model} at ${server.name}.`);
   const [checks, results]: [Check[], TaskResult[]] = [[], []];
   let stopped: string | undefined;
   try {
     for await (const check of checkServer(server)) {
       checks.push(check);
-      if (!options.json) await printLine(printableLines(checkLines(check).join("\n")));
+      if (!options.json) await print(checkLines(check));
     }
     if (tasks.length > 0 && checks.some(rulesOutTasks)) throw new Error("no task can be solved on this server");
     for (const task of tasks) {
       const result = await runTask(task, server, { upstream, settings, signal });
       results.push(result);
-      await printErrorLine(printable(progressLine(result, results.length, tasks.length)));
+      await printToStderr(progressLine(result, results.length, tasks.length));
     }
   } catch (error) {
     if (checks.length === 0 && !signal.aborted) throw error;
@@ -65,24 +57,32 @@ async function evaluate(options: Options): Promise<void> {
   const report = { model: server.model, checks, stopped, ...compare(results) };
   if (options.json) await printLine(printableJson(report));
   else if (results.length > 0) await printLine(["", ...summaryLines(report)].join("\n"));
-  if (stopped) await printErrorLine(printable(`Stopped after ${results.length} of ${tasks.length} tasks: ${stopped}.`));
+  if (stopped) await printToStderr(`Stopped after ${results.length} of ${tasks.length} tasks: ${stopped}.`);
   if (signal.aborted) process.exitCode = INTERRUPTED;
   else if (stopped || checks.some(({ status }) => status === "fail")) process.exitCode = 1;
 }
 
-export function addEvalCommand(program: Command): void {
-  const command = program
-    .command("eval")
-    .description("check a server's tool setup, and measure whether tool-repair helps its model")
-    .requiredOption("--upstream <url>", "the base URL of OpenAI's chat API; the key is read from OPENAI_API_KEY")
-    .option("--model <name>", "the model (default: the only one that is served)")
-    .option("--tasks <n>", "run only the first n tasks; 0 only checks the server (default: all)", wholeNumberFrom(0))
-    .option("--max-tokens <n>", "the longest reply", wholeNumberFrom(1), 2048)
-    .option("--config <file>", "read settings from this file instead of config.json")
+const HELP = `
+First checks that the server is set up for tool calls, and names the setting to
+change if it is not. Then gives the model ${TASKS.length} small tasks, each with and without
+tool-repair, and compares the results. The tasks touch none of your files.
+
+The key, if the server needs one, is read from ${KEY_VARIABLE}. Ctrl-C prints the
+results so far. The exit status is 1 if a check fails or the run breaks off.
+
+Examples:
+  tool-repair eval --upstream http://localhost:8000/v1
+  tool-repair eval --upstream http://localhost:11434/v1 --model qwen3 --tasks 0`;
+
+export function defineEval(command: Command): void {
+  command
+    .description("test a server's setup, and measure whether tool-repair helps its model")
+    .requiredOption("--upstream <url>", "the base URL of a server with an OpenAI-compatible chat API (required)")
+    .option("--model <name>", "the model to test; needed if the server has several")
+    .option("--tasks <n>", "run only the first n tasks; 0 only checks the server (default: all)", wholeNumber(0))
+    .option("--max-tokens <n>", "the token limit of a reply; a reasoning model may need more", wholeNumber(1), 2048)
+    .option(...CONFIG_OPTION)
     .option("--json", "print the report as JSON, with each task's messages")
+    .addHelpText("after", HELP)
     .action(evaluate);
-  withExamples(command, [
-    "tool-repair eval --upstream http://localhost:8000/v1",
-    "tool-repair eval --upstream http://localhost:11434/v1 --model qwen3 --tasks 0",
-  ]);
 }

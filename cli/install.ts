@@ -1,47 +1,40 @@
+// The commands that set up hosts and test that setup: `install`, `uninstall` and `doctor`.
 import { type Command, Option } from "commander";
-import type { CommandOptions, Job } from "../src/install/installer.ts";
+import { checkDoubled } from "../src/install/doctor/registration-checks.ts";
+import { runDoctor } from "../src/install/doctor/report.ts";
+import * as installer from "../src/install/installer.ts";
 import { isCheck, isRegistration } from "../src/install/wiring.ts";
-import { MODES } from "../src/state/config/settings.ts";
-import { printable, printLine } from "../src/util/terminal.ts";
-import { allWirings, chooseHosts, findHost, hostsArgument } from "./choose-hosts.ts";
-import { withExamples } from "./usage.ts";
+import { printableJson, printLine } from "../src/util/terminal.ts";
+import { allWirings, checkedHosts, chooseHosts, findHost, hostsArgument, hostsNamed } from "./choose-hosts.ts";
+import { checkLines, choice, MODES_HELP, modeOption, print } from "./shared.ts";
 
-type Options = CommandOptions & { all?: boolean };
-
-const loadInstaller = (): Promise<typeof import("../src/install/installer.ts")> =>
-  import("../src/install/installer.ts");
+type Options = installer.CommandOptions & { all?: boolean };
 
 const PAST_TENSE = { write: "wrote", update: "updated", remove: "removed" };
 
-async function printLines(lines: readonly string[]): Promise<void> {
-  if (lines.length > 0) await printLine(lines.map(printable).join("\n"));
-}
-
 /** Prints a line for each changed file and then `done`, or only `unchanged`. */
-async function printJob(job: Job, { dryRun }: Options, done: string, unchanged?: string): Promise<void> {
-  const lines = (await loadInstaller()).visibleChanges(job).map(({ path, content, before, backup }) => {
+async function printJob(job: installer.Job, { dryRun }: Options, done: string, unchanged?: string): Promise<void> {
+  const lines = installer.visibleChanges(job).map(({ path, content, before, backup }) => {
     const verb = content === undefined ? "remove" : before === null ? "write" : "update";
     return dryRun ? `would ${verb} ${path}` : `${PAST_TENSE[verb]} ${path}${backup ? ` (backup: ${backup})` : ""}`;
   });
-  if (lines.length > 0) await printLines([...lines, ...(dryRun ? [] : [done]), ...job.remarks]);
-  else if (unchanged) await printLines([unchanged, ...job.remarks]);
+  if (lines.length > 0) await print([...lines, ...(dryRun ? [] : [done]), ...job.remarks]);
+  else if (unchanged) await print([unchanged, ...job.remarks]);
 }
 
 /** Prints what `doctor` would find wrong in the host's settings. */
-async function printWarnings({ wiring }: Job, { dryRun }: Options): Promise<void> {
-  const { checkDoubled } = await import("../src/install/doctor/registration-checks.ts");
+async function printWarnings({ wiring }: installer.Job, { dryRun }: Options): Promise<void> {
   const findings = wiring.inspect();
   const checks = [...findings.filter(isCheck), ...checkDoubled(findings.filter(isRegistration), wiring)];
   // After a dry run, the other checks would describe the files that the install replaces.
   const shown = dryRun ? checks.filter(({ name }) => name === "old hook") : checks;
-  await printLines(shown.map(({ detail, remedy }) => `warning: ${detail}. ${remedy}`));
+  await print(shown.map(({ detail, remedy }) => `warning: ${detail}. ${remedy}`));
 }
 
 async function install(names: string[], options: Options): Promise<void> {
   const noneFound = "no host was found on the PATH or in your home folder; name one to install for it all the same";
   const wirings = await chooseHosts(names, options, { command: "install", locate: findHost, noneFound });
   if (wirings.length === 0) return printLine("Nothing changed.");
-  const installer = await loadInstaller();
   const { installed, renewed, notRenewed } = await installer.install(wirings, await allWirings(), options);
   for (const job of installed) {
     const { host } = job.wiring;
@@ -52,11 +45,10 @@ async function install(names: string[], options: Options): Promise<void> {
   for (const job of renewed)
     await printJob(job, options, `Renewed for ${job.wiring.host} in ${job.folder}, which runs the same binary.`);
   for (const { receipt, cause } of notRenewed)
-    await printLines([`warning: not renewed for ${receipt.host} in ${receipt.folder}: ${cause}. Install there again.`]);
+    await print([`warning: not renewed for ${receipt.host} in ${receipt.folder}: ${cause}. Install there again.`]);
 }
 
 async function uninstall(names: string[], options: Options): Promise<void> {
-  const installer = await loadInstaller();
   const wirings = await chooseHosts(names, options, {
     command: "uninstall",
     locate: (wiring) => installer.installedIn(wiring, options),
@@ -70,49 +62,81 @@ async function uninstall(names: string[], options: Options): Promise<void> {
   }
 }
 
+async function doctor(names: string[], { json, live = false }: { json?: boolean; live?: boolean }): Promise<void> {
+  const areHostsNamed = names.length > 0;
+  const hosts = await (areHostsNamed ? hostsNamed(names) : checkedHosts());
+  const report = await runDoctor(hosts, areHostsNamed, live);
+  await (json ? printLine(printableJson(report)) : print(report.checks.flatMap(checkLines)));
+  if (!report.ok) process.exitCode = 1;
+}
+
 function withCommonOptions(command: Command): Command {
+  const scopes = "user: all your projects. project: only this folder's, in files that you can commit";
   return command
-    .addArgument(hostsArgument())
+    .addArgument(hostsArgument("list those that are found, and ask"))
     .option("--all", "every host that is found, without asking")
-    .addOption(
-      new Option("--scope <scope>", "for you, or for the project in this folder, in a form that can be committed")
-        .choices(["user", "project"])
-        .default("user"),
-    )
+    .addOption(choice("--scope <scope>", scopes, ["user", "project"]).default("user"))
     .option("--profile <name>", "DSH: one profile instead of all. Hermes: a profile other than the active one")
     .option("--dry-run", "say what would change, and change nothing");
 }
 
-export function addInstallCommand(program: Command): void {
-  const command = withCommonOptions(program.command("install"))
-    .description("wire tool-repair into hosts; with none named, list those found and ask")
-    .addOption(new Option("--mode <mode>", "fix the mode (default: the config's, or else assist)").choices(MODES))
-    .option("--hooks-only", "Claude Code: command hooks in settings.json instead of the plugin")
-    .addOption(
-      new Option("--bridge <bridge>", "DSH: command hooks through a bridge instead of the native plugin").choices([
-        "claude-code",
-        "codex",
-      ]),
-    )
+const INSTALL_HELP = `
+Adds a plugin or hooks to each host, and backs up any file that it edits. They
+run a copy of this program in ~/.tool-repair/bin, so the install outlasts npx or
+uvx. Install again after an upgrade. For any other agent, such as Codex or Qwen
+Code, see \`tool-repair proxy --help\`.
+
+${MODES_HELP}
+
+Examples:
+  tool-repair install
+  tool-repair install claude-code opencode
+  tool-repair install dsh --profile web --dry-run
+  tool-repair install opencode --scope project`;
+
+export function defineInstall(command: Command): void {
+  const bridge = "DSH: use command hooks through this bridge instead of the plugin";
+  withCommonOptions(command)
+    .description("set up your agents so that their tool calls are repaired")
+    .addOption(modeOption("assist"))
+    .option("--hooks-only", "Claude Code: use command hooks in settings.json instead of the plugin")
+    .addOption(choice("--bridge <bridge>", bridge, ["claude-code", "codex"]))
+    .addHelpText("after", INSTALL_HELP)
     .action(install);
-  withExamples(command, [
-    "tool-repair install",
-    "tool-repair install claude opencode",
-    "tool-repair install dsh --profile web --dry-run",
-    "tool-repair install opencode --scope project",
-  ]);
 }
 
-export function addUninstallCommand(program: Command): void {
-  const command = withCommonOptions(program.command("uninstall"))
+const UNINSTALL_HELP = `
+Your settings, schemas and recorded calls stay in ~/.tool-repair.
+
+Examples:
+  tool-repair uninstall claude-code
+  tool-repair uninstall --all`;
+
+export function defineUninstall(command: Command): void {
+  withCommonOptions(command)
     .description("remove what install added")
     // Accepted so that an install command can be undone by changing one word. Every form is removed either way.
     .addOption(new Option("--hooks-only").hideHelp())
     .addOption(new Option("--bridge <bridge>").hideHelp())
+    .addHelpText("after", UNINSTALL_HELP)
     .action(uninstall);
-  withExamples(command, [
-    "tool-repair uninstall claude-code",
-    "tool-repair uninstall --all",
-    "tool-repair uninstall dsh --profile web",
-  ]);
+}
+
+const DOCTOR_HELP = `
+Looks at your own install and at this folder's project, and sends each a faulty
+call. The exit status is 1 if a check fails. --live needs no key or network: it
+uses a temporary home folder and a scripted model.
+
+Examples:
+  tool-repair doctor
+  tool-repair doctor claude-code --live`;
+
+export function defineDoctor(command: Command): void {
+  command
+    .description("test that the install works, and say how to fix it if not")
+    .addArgument(hostsArgument("all that are found"))
+    .option("--live", "also start each host, and prove that it loads tool-repair")
+    .option("--json", "print the report as JSON")
+    .addHelpText("after", DOCTOR_HELP)
+    .action(doctor);
 }

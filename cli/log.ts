@@ -1,9 +1,12 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
+import { eventSentences, withRates } from "../src/reports/events.ts";
 import { type Filters, namesIn } from "../src/reports/filters.ts";
-import type { Incident } from "../src/reports/log.ts";
-import { printable, printErrorLine, printLine } from "../src/util/terminal.ts";
-import { filtersOf, notEmpty, withFilterOptions } from "./report-options.ts";
-import { withExamples } from "./usage.ts";
+import { entryOf, type Incident, IncidentLog, providerOf, withCallKeys } from "../src/reports/log.ts";
+import { LogLines } from "../src/reports/print/log-lines.ts";
+import { knownNames } from "../src/reports/print/sentences.ts";
+import { counted, whole } from "../src/reports/print/wording.ts";
+import { choice, notEmpty, print, printToStderr, wholeNumber } from "./shared.ts";
+import { adviceOn, filtersOf, openTelemetry, TELEMETRY_PATHS, withFilterOptions } from "./stats.ts";
 
 interface LogOptions extends Filters {
   session?: string;
@@ -16,19 +19,9 @@ interface LogOptions extends Filters {
 
 const POLL_MS = 250;
 
-function count(text: string): number {
-  if (!/^\d+$/.test(text)) throw new InvalidArgumentError("Give a whole number.");
-  return Number(text);
-}
-
 async function log(paths: string[], options: LogOptions): Promise<void> {
   if (options.follow && paths.length > 0)
     throw new Error("--follow reads only this machine's telemetry, so name no file");
-  const { entryOf, IncidentLog, providerOf, withCallKeys } = await import("../src/reports/log.ts");
-  const { counted, whole } = await import("../src/reports/print/wording.ts");
-  const { eventSentences, withRates } = await import("../src/reports/events.ts");
-  const { knownNames } = await import("../src/reports/print/sentences.ts");
-  const { adviceOn, openTelemetry } = await import("./stats-advice.ts");
   const filters = filtersOf(options);
   const source = openTelemetry(paths, options.follow);
   const incidentLog = new IncidentLog(source, filters, options.session);
@@ -39,16 +32,13 @@ async function log(paths: string[], options: LogOptions): Promise<void> {
   );
 
   const namesProviders = options.follow === true || options.by !== undefined || latest.some(providerOf);
-  const lines = new (await import("../src/reports/print/log-lines.ts")).LogLines(namesProviders);
-  const print = async (listed: readonly Incident[]): Promise<void> => {
+  const lines = new LogLines(namesProviders);
+  const list = async (listed: readonly Incident[]): Promise<void> => {
     if (listed.length === 0) return;
     const entries = listed.map(entryOf);
-    const text = options.json
-      ? entries.map((entry) => printable(JSON.stringify(withCallKeys(entry))))
-      : lines.print(entries);
-    await printLine(text.join("\n"));
+    await print(options.json ? entries.map((entry) => JSON.stringify(withCallKeys(entry))) : lines.print(entries));
   };
-  await print(latest);
+  await list(latest);
 
   const [calls, unchecked] = [incidentLog.countCalls("all"), incidentLog.countCalls("unchecked")];
   const advice = [
@@ -63,28 +53,35 @@ async function log(paths: string[], options: LogOptions): Promise<void> {
     const names = knownNames(namesIn(incidentLog.lines.cache.all), filters.provider !== undefined);
     advice.unshift(isFiltered ? `No fault matches the filters, among ${among}. ${names}` : `No fault among ${among}.`);
   }
-  if (advice.length > 0) await printErrorLine(advice.map(printable).join("\n"));
+  await printToStderr(advice);
 
   while (options.follow) {
     await Bun.sleep(POLL_MS);
-    await print(await incidentLog.read());
+    await list(await incidentLog.read());
   }
 }
 
-export function addLogCommand(program: Command): void {
-  const command = withFilterOptions(program.command("log"))
-    .description("list recent faulty calls, stalls and loops, and what became of each")
-    .argument("[path...]", "telemetry files, or folders of them (default: this machine's)")
+const HELP = `
+A faulty call is saved (repaired), stopped (blocked, and the model is told what
+to send) or let through (left to the tool). Stalls and loops are listed too.
+To also see each call's arguments before and after, which may hold secrets, run
+\`tool-repair config set keepArguments true\`.
+
+Examples:
+  tool-repair log --since 1h
+  tool-repair log --follow
+  tool-repair log --tool Bash --json`;
+
+export function defineLog(command: Command): void {
+  withFilterOptions(command)
+    .description("list the latest faulty calls, and what became of each")
+    .argument(...TELEMETRY_PATHS)
     .option("--session <id>", "only this session; the first 8 characters of its id will do", notEmpty)
-    .option("-n, --limit <count>", "how many of the latest to list", count, 20)
+    .option("-n, --limit <count>", "how many to list", wholeNumber(0), 20)
     .addOption(new Option("--all", "list every one").conflicts("limit"))
-    .addOption(new Option("--by <what>", "list the latest of each in turn").choices(["provider"]).conflicts("follow"))
-    .option("-f, --follow", "go on listing faults as they happen")
+    .addOption(choice("--by <group>", "list the latest of each provider in turn", ["provider"]).conflicts("follow"))
+    .option("-f, --follow", "keep running, and list new faults as they happen")
     .option("--json", "print one JSON object a line")
+    .addHelpText("after", HELP)
     .action(log);
-  withExamples(command, [
-    "tool-repair log --since 1h",
-    "tool-repair log --follow",
-    "tool-repair log --tool Bash --json",
-  ]);
 }

@@ -1,15 +1,19 @@
 import { statSync } from "node:fs";
 import { isIP } from "node:net";
 import { resolve } from "node:path";
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
+import { positionOf, runCommand } from "../src/entries/proxy/command.ts";
+import { parseOrigin } from "../src/entries/proxy/guards.ts";
 import type { ProxiedHost } from "../src/entries/proxy/proxied-host.ts";
+import { DEFAULT_ADDRESS, startProxy } from "../src/entries/proxy/server.ts";
+import { nameOf, parseUpstream } from "../src/entries/proxy/upstream.ts";
 import type { Host } from "../src/hosts/host.ts";
 import { HOSTS } from "../src/hosts/index.ts";
 import { shellQuote } from "../src/install/hooks.ts";
 import { loadConfig } from "../src/state/config/load.ts";
-import { MODES, type Mode, mergeSettings } from "../src/state/config/settings.ts";
+import { type Mode, mergeSettings } from "../src/state/config/settings.ts";
 import { printErrorLine, printLine } from "../src/util/terminal.ts";
-import { withExamples } from "./usage.ts";
+import { CONFIG_OPTION, choice, MODES_HELP, modeOption, repeatable, wholeNumber } from "./shared.ts";
 
 interface Options {
   upstream: string;
@@ -20,11 +24,6 @@ interface Options {
   host?: string;
   mode?: Mode;
   config?: string;
-}
-
-function parsePort(text: string): number {
-  if (/^\d+$/.test(text) && Number(text) <= 65535) return Number(text);
-  throw new InvalidArgumentError("A port is a number from 0 to 65535.");
 }
 
 function parseUpstreamOnce(text: string, earlier: string | undefined): string {
@@ -47,7 +46,6 @@ function parseWorkspace(text: string): string {
 
 async function hostOf(name: string | undefined, command: string[]): Promise<Host | undefined> {
   if (name !== undefined) return HOSTS.find((host) => host.name === name);
-  const { positionOf } = await import("../src/entries/proxy/command.ts");
   for (const host of HOSTS) if (host.proxied && positionOf(await host.proxied(), command) >= 0) return host;
   return undefined;
 }
@@ -70,11 +68,6 @@ function instructions(url: string, upstream: string, examples: string[]): string
 }
 
 async function proxy(command: string[], options: Options): Promise<void> {
-  const { nameOf, parseUpstream } = await import("../src/entries/proxy/upstream.ts");
-  const { startProxy } = await import("../src/entries/proxy/server.ts");
-  const { DEFAULT_ADDRESS } = await import("../src/entries/proxy/server.ts");
-  const { runCommand } = await import("../src/entries/proxy/command.ts");
-  const { parseOrigin } = await import("../src/entries/proxy/guards.ts");
   const upstream = parseUpstream(options.upstream);
   const allowedOrigins = (options.allowOrigin ?? []).map(parseOrigin);
   const { given } = loadConfig(options.config);
@@ -87,7 +80,7 @@ async function proxy(command: string[], options: Options): Promise<void> {
     { mode: options.mode },
     runsCommand ? { debug: false } : undefined,
   );
-  // The command owns the terminal, and a line of ours would tear its screen. Those on single calls are in the log.
+  // A notice would garble the command's screen, so it waits for the end. Those on single calls are left to `log`.
   const waiting = new Set<string>();
   const showNotice = (notice: string, isOnCall = false): void => {
     if (!runsCommand) void printErrorLine(notice);
@@ -121,37 +114,36 @@ async function proxy(command: string[], options: Options): Promise<void> {
     await printErrorLine(`tool-repair: ${host.name} sent nothing through the proxy; its settings may name another URL`);
 }
 
-export function addProxyCommand(program: Command): void {
+const HELP = `
+Sits between an agent and the model's server, and repairs the calls in each
+reply. It reads OpenAI's chat and Responses APIs, Anthropic's Messages API and
+Ollama's chat API. The agent's key is passed on, and no setting is changed.
+
+With a command after --, it runs that agent through the proxy and ends with it.
+Without one, it prints the base URL to give your agent, and runs until Ctrl-C.
+
+${MODES_HELP}
+
+Examples:
+  tool-repair proxy --upstream http://localhost:8000/v1 --port 8787
+  tool-repair proxy --upstream http://localhost:8000/v1 -- codex
+  tool-repair proxy --upstream https://api.deepseek.com/anthropic -- claude`;
+
+export function defineProxy(command: Command): void {
   const hosts = HOSTS.map(({ name }) => name);
-  const command = program
-    .command("proxy")
-    .description("repair any agent's calls on their way from the model")
+  const workspace = "check edits against the files in this folder (default: the current one with a command, else none)";
+  command
+    .description("repair any agent's tool calls on their way from the model's server")
     .usage("--upstream <url> [options] [-- command...]")
-    .argument("[command...]", "an agent to run, pointed at the proxy for this run only")
-    .requiredOption("--upstream <url>", "the base URL that the agent would use without the proxy", parseUpstreamOnce)
-    .option("--listen <address>", "the address to listen on (default: 127.0.0.1)", parseAddress)
-    .option("--port <n>", "the port (default: a free one)", parsePort)
-    .option(
-      "--allow-origin <origin>",
-      "serve the web client at this origin; may be given several times",
-      (origin: string, earlier: string[] = []) => [...earlier, origin],
-    )
-    .option(
-      "--workspace <dir>",
-      "check edits against the files in this folder (default: a command's own)",
-      parseWorkspace,
-    )
-    .addOption(
-      new Option("--host <host>", "whose built-in tools and label to use (default: by the command)").choices(hosts),
-    )
-    .addOption(
-      new Option("--mode <mode>", "what to do with a faulty call (default: the config's, or assist)").choices(MODES),
-    )
-    .option("--config <file>", "read settings from this file instead of config.json")
+    .argument("[command...]", "an agent to run through the proxy")
+    .requiredOption("--upstream <url>", "the base URL of the model's server (required)", parseUpstreamOnce)
+    .option("--port <n>", "the port to listen on (default: a free one)", wholeNumber(0, 65535))
+    .option("--listen <address>", `the address to listen on (default: ${DEFAULT_ADDRESS})`, parseAddress)
+    .option("--allow-origin <origin>", "let a web page at this origin use the proxy; may be repeated", repeatable)
+    .option("--workspace <dir>", workspace, parseWorkspace)
+    .addOption(choice("--host <host>", "the agent, so that its own tools are known (default: the command's)", hosts))
+    .addOption(modeOption("assist"))
+    .option(...CONFIG_OPTION)
+    .addHelpText("after", HELP)
     .action(proxy);
-  withExamples(command, [
-    "tool-repair proxy --upstream https://api.deepseek.com/anthropic -- claude",
-    "tool-repair proxy --upstream http://localhost:8000/v1 -- codex",
-    "tool-repair proxy --upstream http://localhost:8000/v1 --port 8787 --host qwen",
-  ]);
 }

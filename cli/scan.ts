@@ -1,14 +1,17 @@
 import type { Command } from "commander";
 import { HOSTS } from "../src/hosts/index.ts";
 import { SCAN_TABLES, type ScanFindings } from "../src/reports/report.ts";
+import { Importer } from "../src/reports/scan/importer.ts";
+import { usualPaths } from "../src/reports/scan/log-files.ts";
 import type { LogFormat } from "../src/reports/scan/log-format.ts";
+import { Scan } from "../src/reports/scan/scan.ts";
 import { loadConfig } from "../src/state/config/load.ts";
 import { mergeSettings } from "../src/state/config/settings.ts";
 import { requireFolder } from "../src/state/schemas/directory.ts";
 import { listFolder } from "../src/util/files.ts";
 import { isTerminal } from "../src/util/terminal.ts";
-import { filtersOf, type ReportOptions, withReportOptions } from "./report-options.ts";
-import { withExamples } from "./usage.ts";
+import { CONFIG_OPTION, SCHEMAS_OPTION } from "./shared.ts";
+import { filtersOf, logFormats, printReport, type ReportOptions, withReportOptions } from "./stats.ts";
 
 interface ScanOptions extends ReportOptions {
   import?: boolean;
@@ -44,7 +47,6 @@ class ProgressBar {
 
 /** The hosts that have left a history on this machine, in a form that `scan` cannot read. */
 async function findUnreadHosts(formats: readonly LogFormat[]): Promise<ScanFindings["unreadHosts"]> {
-  const { usualPaths } = await import("../src/reports/scan/log-files.ts");
   const withoutDatabase = formats.filter((format) => format.database && usualPaths(format).length === 0);
   return [
     ...HOSTS.flatMap(({ name, historyFolder }) => (historyFolder ? [{ host: name, folder: historyFolder() }] : [])),
@@ -60,9 +62,8 @@ async function scan(paths: string[], options: ScanOptions): Promise<void> {
   const config = loadConfig(options.config);
   const settings = mergeSettings(config.given);
   if (options.import && !settings.telemetry) throw new Error(`--import: "telemetry" is false in ${config.path}`);
-  const importer = options.import ? await (await import("../src/reports/scan/importer.ts")).Importer.open() : undefined;
-  const { Scan } = await import("../src/reports/scan/scan.ts");
-  const formats = await (await import("./stats-advice.ts")).logFormats();
+  const importer = options.import ? await Importer.open() : undefined;
+  const formats = await logFormats();
   const unreadHosts = paths.length > 0 ? [] : await findUnreadHosts(formats);
   const bar = ProgressBar.onTerminal();
   const report = await new Scan({
@@ -88,20 +89,27 @@ async function scan(paths: string[], options: ScanOptions): Promise<void> {
       `Found the history of ${host} in ${folder}, but cannot read it. \`tool-repair stats\` has the calls made through tool-repair.`,
     );
   if (importer) advice.push(`Calls added to the telemetry: ${importer.added}`);
-  await (await import("./print-report.ts")).printReport(report, options, advice);
+  await printReport(report, options, advice);
 }
 
-export function addScanCommand(program: Command): void {
-  const command = withReportOptions(program.command("scan"), SCAN_TABLES)
-    .description("replay the hosts' own logs of past sessions through the engine, and report on them")
-    .argument("[path...]", "logs, or folders of them (default: the hosts' own folders)")
-    .option("--import", "add the calls that the telemetry lacks to it")
-    .option("--schemas <dir>", "check by these <tool>.json schemas rather than those in the logs")
-    .option("--config <file>", "try the settings in this file instead of config.json")
+const HELP = `
+Checks the calls in your agents' own session logs, so it works before anything
+is installed. It reads the logs of Claude Code, DSH, OpenCode, Kilo, pi and
+Hermes, and changes none of them. The report is that of \`tool-repair stats\`,
+with the longest retry loops (--by loop) and misnamed fields (--by alias).
+
+Examples:
+  tool-repair scan --since 30d
+  tool-repair scan ~/.dsh/sessions --import
+  tool-repair scan --html report.html`;
+
+export function defineScan(command: Command): void {
+  withReportOptions(command, SCAN_TABLES)
+    .description("report the faulty calls in past sessions; needs no install")
+    .argument("[path...]", "session logs, or folders of them (default: each agent's own folder)")
+    .option("--import", "add the calls that were not recorded to the telemetry, for stats and log")
+    .option(...SCHEMAS_OPTION)
+    .option(...CONFIG_OPTION)
+    .addHelpText("after", HELP)
     .action(scan);
-  withExamples(command, [
-    "tool-repair scan --since 30d",
-    "tool-repair scan ~/.dsh/sessions --import",
-    "tool-repair scan --html report.html",
-  ]);
 }

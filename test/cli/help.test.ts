@@ -19,3 +19,11 @@ test("every command has help with examples", async () => {
 test("--version prints the package's", async () => {
   expect((await cli(["--version"])).stdout).toBe(`${manifest.version}\n`);
 });
+
+test.each([
+  [["instal"], "unknown command 'instal' (Did you mean install?). See `tool-repair --help`."],
+  [["proxy"], "required option '--upstream <url>' not specified. See `tool-repair proxy --help`."],
+  [["schemas", "show"], "missing required argument 'tool'. See `tool-repair schemas show --help`."],
+])("wrong usage %j points to the help of its command", async (args, message) => {
+  expect(await cli(args)).toEqual({ status: 1, stdout: "", stderr: `tool-repair: ${message}\n` });
+});

@@ -53,7 +53,7 @@ describe("a log of several faults", () => {
   test.each([
     [["-n", "1"], "Left out 3 earlier lines; --all shows them."],
     [["--tool", "none"], "No fault matches the filters, among 5 recorded calls."],
-    [["-n", "few"], "Give a whole number."],
+    [["-n", "few"], "Give a whole number"],
   ])("explains %j", async (flags, words) => {
     expect((await sandbox.cli(["log", ...flags])).stderr).toContain(words);
   });
