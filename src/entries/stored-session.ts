@@ -6,6 +6,7 @@ import { FolderStore } from "../state/folder-store.ts";
 import { type Catalog, SchemaLookup } from "../state/schemas/lookup.ts";
 import { MemoryStore, type Store } from "../state/store.ts";
 import { Recorder, type WriteTelemetry } from "../state/telemetry/recorder.ts";
+import { fingerprint } from "../util/files.ts";
 import { printErrorLine } from "../util/terminal.ts";
 import { unlessThrown } from "../util/values.ts";
 
@@ -29,11 +30,11 @@ export class StoredSession extends Session {
   constructor(options: SessionOptions, id?: string) {
     const { host, schemaFolder, validatorsFor, files = LOCAL_FILES } = options;
     const folder = id === undefined || options.store ? undefined : new FolderStore(id);
-    const store = options.store ?? folder ?? new MemoryStore();
+    const store = options.store ?? folder ?? new MemoryStore(fingerprint);
     const recorder = new Recorder(host?.name ?? "", id, options.writeTelemetry);
     super({ host, validatorsFor, store, recorder, files: files ?? undefined });
     this.recorder = recorder;
-    this.lookup = new SchemaLookup(host, schemaFolder, folder?.path, () => folder?.isWritable() ?? true);
+    this.lookup = new SchemaLookup(host, schemaFolder, folder);
     this.folder = folder;
   }
 
@@ -53,10 +54,6 @@ export class StoredSession extends Session {
   async save(): Promise<void> {
     this.recorder.flush();
     for (const line of this.recorder.debugLines.splice(0)) await printErrorLine(line);
-    unlessThrown(() => {
-      // The logs' indexes are saved in the session's folder, and this creates it.
-      if (this.lookup.hasLearned()) this.folder?.isWritable();
-      this.lookup.save();
-    });
+    unlessThrown(() => this.lookup.save());
   }
 }

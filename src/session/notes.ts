@@ -3,7 +3,7 @@
 import { describeRepair, firstOf, repairNote, repeatedNote, shortNote } from "../engine/notes/calls.ts";
 import { type Fate, wordNote } from "../engine/notes/wording.ts";
 import { identityOf, type Outcome, type Problem, type Repair, type RuleName } from "../engine/types.ts";
-import { isThirdTime, type Store } from "../state/store.ts";
+import { type Claims, isThirdTime } from "../state/store.ts";
 import { printable } from "../util/terminal.ts";
 import type { CheckedCall } from "./checker.ts";
 import type { Decision } from "./decision.ts";
@@ -11,7 +11,7 @@ import type { Decision } from "./decision.ts";
 const missesFile = ({ problems }: Outcome): boolean => problems?.some(({ kind }) => kind === "edit") ?? false;
 
 /** Says all that is wrong with a call. Call this only when the model will be told, since the third time it says more. */
-export function noteOnFault(checked: CheckedCall, store: Store, fate: Fate, blocksSeen = 0): string | undefined {
+export function noteOnFault(checked: CheckedCall, store: Claims, fate: Fate, blocksSeen = 0): string | undefined {
   const { call, outcome, validators } = checked;
   if (!outcome.note) return undefined;
   const isRepeat = isThirdTime(store, `told ${identityOf(call)}`) || blocksSeen >= 2;
@@ -23,7 +23,7 @@ export function noteOnFault(checked: CheckedCall, store: Store, fate: Fate, bloc
 /** The note and the notice on a call that is blocked. */
 export function wordBlock(
   checked: CheckedCall,
-  store: Store,
+  store: Claims,
   blocksSeen: number,
   blocksDue: number,
 ): Omit<Decision, "action"> {
@@ -40,7 +40,7 @@ export function wordBlock(
 export function noteOnSuccess(
   { call, outcome }: CheckedCall,
   left: readonly Problem[],
-  store: Store,
+  store: Claims,
 ): string | undefined {
   const { tool = call.tool } = outcome;
   // A host may run a name that it does not list, and then the name was no fault.
@@ -53,7 +53,7 @@ export function noteOnSuccess(
 const RECOVERIES: readonly RuleName[] = ["leaked-call", "parse-error", "free-form"];
 
 /** Tells the model of the first repair by each rule in the session. */
-export function noteOnRepairs(tool: string, repairs: readonly Repair[], store: Store): string | undefined {
+export function noteOnRepairs(tool: string, repairs: readonly Repair[], store: Claims): string | undefined {
   const firsts = repairs.filter(({ rule }, index) => repairs.findIndex((repair) => repair.rule === rule) === index);
   const unnoted = firsts.filter(({ rule }) => !RECOVERIES.includes(rule) && store.claim(`noted rule ${rule}`));
   return unnoted.length > 0 ? repairNote(tool, unnoted) : undefined;
@@ -68,7 +68,7 @@ export function repairNotice(tool: string, repairs: readonly Repair[]): string {
 }
 
 /** Given once in a session for each cause. */
-export function configNotice(cause: string, store: Store): string | undefined {
+export function configNotice(cause: string, store: Claims): string | undefined {
   return store.claim(`noted config ${cause}`)
     ? printable(`tool-repair cannot use its config, and checks nothing: ${cause}`)
     : undefined;

@@ -5,7 +5,7 @@ import { loopIn, withCall, withoutTimings } from "../engine/rules/loop.ts";
 import { type Call, identityOf } from "../engine/types.ts";
 import { isIgnored, policyFor, routeOf } from "../state/config/profiles.ts";
 import type { Settings } from "../state/config/settings.ts";
-import type { Store } from "../state/store.ts";
+import type { Claims } from "../state/store.ts";
 import type { ModelSource, Recorder } from "../state/telemetry/recorder.ts";
 import { own } from "../util/values.ts";
 import type { CheckedCall } from "./checker.ts";
@@ -42,21 +42,25 @@ export function noteOnResult(
   checked: CheckedCall,
   reason: ResultReason | undefined,
   isRepairApplied: boolean,
-  store: Store,
+  store: Claims,
 ): string | undefined {
   if (reason === "suspect") return checked.outcome.note && wordNote(checked.outcome.note);
   if (reason === "succeeded") return noteOnSuccess(checked, problemsLeft(checked.outcome, isRepairApplied), store);
   return reason && noteOnFault(checked, store, reason);
 }
 
+/** Adds a note to a call's result. Returns false if there is no way to show it to the model. */
+export type AddNote = (note: string) => Promise<boolean>;
+
 /** Adds a call that ran to its agent's thread. Returns the note if that makes a loop. */
-export function followLoop(
+export async function followLoop(
   call: Call,
   result: ToolResult,
   source: ModelSource,
   { settings, ids, origin }: TurnContext,
   ports: Pick<Ports, "store" | "host"> & { recorder?: Pick<Recorder, "addEvent"> | undefined },
-): string | undefined {
+  addNote: AddNote = async () => true,
+): Promise<string | undefined> {
   const { store, host, recorder } = ports;
   const before = readThread(store, ids);
   const digest = store.digest(identityOf(call));
@@ -71,7 +75,8 @@ export function followLoop(
   const loop = counts && !isIgnored(settings, call.tool) ? loopIn(steps) : undefined;
   const route = routeOf(origin.provider, source.model);
   if (!loop || policyFor(settings, call.tool, route).disabledRules.has("loop")) return undefined;
-  const isNoted = rulesOf(settings).assists && !isTold && !(loop.length === 1 && host?.remindsOfRepeats);
+  const isDue = rulesOf(settings).assists && !isTold && !(loop.length === 1 && host?.remindsOfRepeats);
+  const isNoted = isDue && (await addNote(loopNote(loop)));
   const action = isNoted ? "noted" : "passed";
   recorder?.addEvent({ event: "loop", tool: call.tool, ...loop, action }, source, settings);
   return isNoted ? loopNote(loop) : undefined;

@@ -13,7 +13,7 @@ import type { CallDecision, Copies, Decision, ReplyDecision } from "./decision.t
 import { checkAgainstFiles, followFiles } from "./edits/index.ts";
 import { rulesOf } from "./modes.ts";
 import { joinNotes } from "./notes.ts";
-import { followLoop, noteOnResult, reasonForNote } from "./results.ts";
+import { type AddNote, followLoop, noteOnResult, reasonForNote } from "./results.ts";
 import { readThread, takeRetries } from "./thread.ts";
 import type { Ports, ToolResult, Turn, TurnContext } from "./turn.ts";
 import { Wrapper } from "./wrapped-call.ts";
@@ -79,7 +79,7 @@ export class Session {
   ): Promise<{ note?: string | undefined }> {
     if ("call" in finished) {
       const { model, provider, servedBy } = finished.turn.origin;
-      const onLoop = this.follow(finished.call, result, { model, provider: servedBy ?? provider }, finished.turn);
+      const onLoop = await this.follow(finished.call, result, { model, provider: servedBy ?? provider }, finished.turn);
       return { note: joinNotes(noteOnCopies(finished.copies, finished.turn.ids, this.ports.store), onLoop) };
     }
     const running = this.running.get(finished.ticket);
@@ -94,7 +94,7 @@ export class Session {
     const onFault = noteOnResult(checked, reason, isApplied, this.ports.store);
     const note = result.failed && onFault ? onFault : joinNotes(decision.note, onFault);
     const onCopies = noteOnCopies(decision.copies, turn.ids, this.ports.store);
-    return { note: joinNotes(note, onCopies, this.follow(decision, result, checked, turn)) };
+    return { note: joinNotes(note, onCopies, await this.follow(decision, result, checked, turn)) };
   }
 
   /** Decides about a reply that has no call, and has ended normally, at the token limit or in a parse error. */
@@ -139,9 +139,15 @@ export class Session {
   }
 
   /** Remembers a call that ran, and what it showed of a file. Returns the note if the call completes a loop. */
-  follow(call: Call, result: ToolResult, source: ModelSource, turn: TurnContext): string | undefined {
+  follow(
+    call: Call,
+    result: ToolResult,
+    source: ModelSource,
+    turn: TurnContext,
+    addNote?: AddNote,
+  ): Promise<string | undefined> {
     followFiles(call, result, turn, this.ports);
-    return followLoop(call, result, source, turn, this.ports);
+    return followLoop(call, result, source, turn, this.ports, addNote);
   }
 
   private async decideAndRecord(bySchema: CheckedCall, turn: Turn, leak?: true): Promise<CheckedDecision> {

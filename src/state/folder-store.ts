@@ -45,8 +45,8 @@ export class FolderStore implements Store {
   private open(): MemoryStore | null {
     if (this.fallback !== undefined) return this.fallback;
     const isFirst = claim(`${this.path}/tidied`);
-    const isWritable = unlessThrown(() => accessSync(this.path, constants.W_OK) ?? true);
-    this.fallback = isWritable ? null : new MemoryStore();
+    const isWritable = existsSync(this.path) && unlessThrown(() => accessSync(this.path, constants.W_OK) ?? true);
+    this.fallback = isWritable ? null : new MemoryStore(fingerprint);
     if (isFirst && isWritable) {
       for (const [folder, days] of Object.entries(KEPT_DAYS)) removeOlderThan(statePath(folder), days);
       expireKeptArguments();

@@ -11,13 +11,23 @@ export interface Store {
   claim(key: string): boolean;
 }
 
+/** The part of a store that counts which notes have been given. */
+export type Claims = Pick<Store, "claim">;
+
 const KEPT_KEYS = 1000;
+
+function shortSha256(text: string): string {
+  return process.getBuiltinModule("node:crypto").hash("sha256", text, "base64").slice(0, 16);
+}
 
 export class MemoryStore implements Store {
   private readonly values = new RecentMap<string, object>(KEPT_KEYS);
 
+  /** A hook passes a hash that needs no `node:crypto`, which takes longer to load than the whole hook takes to run. */
+  constructor(private readonly hash = shortSha256) {}
+
   digest(text: string): string {
-    return process.getBuiltinModule("node:crypto").hash("sha256", text, "base64").slice(0, 16);
+    return this.hash(text);
   }
 
   read<Value>(key: string): Value | undefined {
@@ -41,7 +51,7 @@ const REMOVED = {};
 /** Starts with the contents of another store, and keeps its own changes to itself. */
 export class LayeredStore extends MemoryStore {
   constructor(private readonly base: Store) {
-    super();
+    super((text) => base.digest(text));
   }
 
   override read<Value>(key: string): Value | undefined {
@@ -61,6 +71,6 @@ export function writeAndVerify(store: Store, key: string, value: object): boolea
 }
 
 /** Counts one more occurrence of `key`, and returns whether it is the third or a later one. */
-export function isThirdTime(store: Store, key: string): boolean {
+export function isThirdTime(store: Claims, key: string): boolean {
   return !store.claim(`1 ${key}`) && !store.claim(`2 ${key}`);
 }

@@ -53,7 +53,7 @@ export async function replay(steps: readonly Step[], wanted: Recall, ports: Port
   for (const [at, { reply, calls }] of steps.entries()) {
     if (at < lastPrompt) continue;
     if (calls.length > 0) session.endRetries({}, turn);
-    for (const call of calls) if (call.result) session.follow(call, call.result, {}, turn);
+    for (const call of calls) if (call.result) await session.follow(call, call.result, {}, turn);
     const wasSentBack = reply !== undefined && calls.length === 0 && at < steps.length - 1;
     if (wasSentBack && wanted.kind === "reply")
       await session.onReply(reply, { ...turn, history: () => textsReadIn(steps.slice(0, at + 1)) });

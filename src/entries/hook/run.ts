@@ -5,11 +5,12 @@ import { ruleNamed } from "../../engine/rules/index.ts";
 import type { RuleName } from "../../engine/types.ts";
 import type { CheckedCall } from "../../session/checker.ts";
 import type { Decision } from "../../session/decision.ts";
-import type { ToolResult, Tools, Turn } from "../../session/turn.ts";
+import type { AddNote } from "../../session/results.ts";
+import type { Tools, Turn } from "../../session/turn.ts";
 import { isIgnored } from "../../state/config/profiles.ts";
 import type { Settings } from "../../state/config/settings.ts";
 import { contentText, textOf } from "../../util/values.ts";
-import type { HookDialect, HookInput } from "./payload.ts";
+import type { HookCall, HookDialect, HookInput } from "./payload.ts";
 import type { HookSession } from "./stages.ts";
 
 /** Claude Code cuts a hook's output at 10,000 characters, and the model would copy a call that is cut as it stands. */
@@ -50,7 +51,7 @@ function fitsInAnswer(rules: readonly RuleName[], repaired = ""): boolean {
 }
 
 /** With `suggestsNames`, a tool's name that the host's log does not know gets a "did you mean". */
-function turnOf(run: HookRun, logPaths: string[], suggestsNames: boolean, isValidated = false): Turn {
+function turnOf(run: HookRun, logPaths: string[], { suggestsNames = false, isValidated = false }): Turn {
   const { dialect, payload, settings, session } = run;
   const model = textOf(payload.model);
   const lookUp: Tools["lookUp"] = async (called) => {
@@ -90,49 +91,67 @@ async function answerReply(run: HookRun, logPaths: string[]): Promise<string | u
   if (!reply) return undefined;
   // A host may leave a reply with no text out of the conversation, and our note would then follow the last result.
   if (reply.content.trim() === "" && (await refusesNoteAfterResult(run, logPaths))) return undefined;
-  const decision = await session.atStop(reply, turnOf(run, logPaths, true));
+  const decision = await session.atStop(reply, turnOf(run, logPaths, { suggestsNames: true }));
   // A hook that remembers nothing never nudges, so it must not say that it has given up.
   return decision.notice && !session.remembers() ? undefined : answerText(decision, run);
 }
 
-/**
- * The answer that adds a note to a result without a message of its own. It marks the result as an error, so a call that
- * succeeded goes without its note.
- */
-function answerInResult(note: string, { text, failed }: ToolResult): string | undefined {
-  return failed ? JSON.stringify({ decision: "block", reason: `${text}\n\n${note}` }) : undefined;
+/** What a hook has to say, and the calls that it checked. */
+interface HookOutput {
+  /** The JSON text for stdout, if there is anything to say. */
+  answer: string | undefined;
+  calls: CheckedCall[];
 }
 
-/** Returns the JSON text for stdout, if there is anything to say, and the calls that were checked. */
-export async function runHook(run: HookRun): Promise<{ answer: string | undefined; calls: CheckedCall[] }> {
-  const { event, payload, session, dialect, settings } = run;
-  const logPaths = await dialect.logPaths(payload);
-  if (run.isStop) return { answer: await answerReply(run, logPaths), calls: [] };
+async function answerCall(run: HookRun, logPaths: string[]): Promise<HookOutput> {
+  const { dialect, payload, event, session } = run;
+  const sent = run.calls[0] as HookCall;
+  const call = (await dialect.restore?.(sent, payload, event)) ?? sent;
+  const isValidated = dialect.validatesItself?.(call.tool, payload);
+  const decision = await session.beforeRun(call, turnOf(run, logPaths, { isValidated }));
+  const input = decision.action === "rewritten" ? decision.arguments : undefined;
+  return { answer: answerText(decision, run, input), calls: [decision.checked] };
+}
 
+async function answerResults(run: HookRun, logPaths: string[]): Promise<HookOutput> {
+  const { dialect, payload, event, session } = run;
   const isBatch = event === "PostToolBatch";
   const calls: CheckedCall[] = [];
   let notes = "";
+  /** Set where the notes must go into the call's result. Such a host reports one call at a time. */
+  let resultText: string | undefined;
   for (const sent of run.calls) {
     const call = (await dialect.restore?.(sent, payload, event)) ?? sent;
-    const isShown = !isIgnored(settings, call.tool);
     const text = contentText(call.response);
-    // A log need not list every tool, so only the host's own refusal shows that a name is wrong.
     const refused = dialect.isRefusal(text);
+    const failed = refused || event === "PostToolUseFailure" || ERROR_START.test(text);
     // Only the batch shows the input as the model sent it. Other events show it after the host's own changes.
     const isValidated = dialect.validatesItself?.(call.tool, payload) ?? false;
-    const turn = turnOf(run, logPaths, refused, isValidated && !isBatch);
-
-    if (event === "PreToolUse") {
-      const decision = await session.beforeRun(call, turn);
-      const input = decision.action === "rewritten" ? decision.arguments : undefined;
-      return { answer: answerText(decision, run, input), calls: isShown ? [decision.checked] : [] };
-    }
-    const failed = refused || event === "PostToolUseFailure" || ERROR_START.test(text);
     const result = { text, failed, refused, tolerated: isValidated && isBatch && !refused, isStatusCertain: !isBatch };
-    const { note, checked } = await session.afterRun(call, result, isBatch ? "batch" : "after", turn);
-    if (isShown) calls.push(checked);
-    if (note && (await refusesNoteAfterResult(run, logPaths))) return { answer: answerInResult(note, result), calls };
-    if (note && JSON.stringify(notes + note).length < MAX_CONTEXT) notes += notes ? `\n\n${note}` : note;
+    // A log need not list every tool, so only the host's own refusal shows that a name is wrong.
+    const turn = turnOf(run, logPaths, { suggestsNames: refused, isValidated: isValidated && !isBatch });
+
+    let separator = notes && "\n\n";
+    const addNote: AddNote = async (note) => {
+      if (await refusesNoteAfterResult(run, logPaths)) {
+        // A note inside a result marks that as an error, so a call that succeeded goes without its note.
+        if (!failed) return false;
+        resultText = text;
+      } else if (JSON.stringify(notes + note).length >= MAX_CONTEXT) return false;
+      notes += separator + note;
+      separator = "\n";
+      return true;
+    };
+    calls.push(await session.afterRun(call, result, isBatch ? "batch" : "after", turn, addNote));
   }
-  return { answer: answerText({ action: "passed", note: notes || undefined }, run), calls };
+  if (resultText === undefined)
+    return { answer: answerText({ action: "passed", note: notes || undefined }, run), calls };
+  return { answer: JSON.stringify({ decision: "block", reason: `${resultText}\n\n${notes}` }), calls };
+}
+
+export async function runHook(run: HookRun): Promise<HookOutput> {
+  const logPaths = await run.dialect.logPaths(run.payload);
+  if (run.isStop) return { answer: await answerReply(run, logPaths), calls: [] };
+  const { answer, calls } = await (run.event === "PreToolUse" ? answerCall : answerResults)(run, logPaths);
+  return { answer, calls: calls.filter(({ call }) => !isIgnored(run.settings, call.tool)) };
 }

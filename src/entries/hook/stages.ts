@@ -8,11 +8,12 @@ import { blocksDue, countBlock } from "../../session/decide.ts";
 import { fileUseOf } from "../../session/edits/file-use.ts";
 import { explainByFiles } from "../../session/edits/index.ts";
 import { rulesOf } from "../../session/modes.ts";
-import { joinNotes, wasBlockedByUs } from "../../session/notes.ts";
-import { noteOnResult, type ResultReason, reasonForNote } from "../../session/results.ts";
+import { wasBlockedByUs } from "../../session/notes.ts";
+import { type AddNote, noteOnResult, type ResultReason, reasonForNote } from "../../session/results.ts";
 import type { CheckedDecision, CheckedReplyDecision } from "../../session/session.ts";
 import type { ToolResult, Turn, TurnContext } from "../../session/turn.ts";
 import { isIgnored } from "../../state/config/profiles.ts";
+import type { Claims } from "../../state/store.ts";
 import { type Action, STAGES, type Stage, type TelemetryRecord } from "../../state/telemetry/record.ts";
 import { textOf } from "../../util/values.ts";
 import { type SessionOptions, StoredSession } from "../stored-session.ts";
@@ -82,13 +83,8 @@ export class HookSession extends StoredSession {
     return isSuspect && this.notesSuspectsEarly(turn) ? { ...decision, note: wordNote(note) } : decision;
   }
 
-  /** For the events that show a result. Returns the note to add to it. */
-  async afterRun(
-    call: HookCall,
-    result: ToolResult,
-    stage: Stage,
-    turn: Turn,
-  ): Promise<{ note: string | undefined; checked: CheckedCall }> {
+  /** For the events that show a result. */
+  async afterRun(call: HookCall, result: ToolResult, stage: Stage, turn: Turn, addNote: AddNote): Promise<CheckedCall> {
     const bySchema = await this.check(call, turn);
     if (!wasBlockedByUs(result.text)) {
       if (result.failed && this.isEdit(call, turn)) await this.recall({ kind: "edit", call }, turn);
@@ -98,14 +94,15 @@ export class HookSession extends StoredSession {
     const byFiles = await explainByFiles(bySchema, result, turn, this.ports);
     const checked = byFiles ?? bySchema;
     const ending = byFiles ? { ...result, failed: true, tolerated: false } : result;
-    const onFault = isIgnored(turn.settings, call.tool) ? undefined : await this.review(checked, ending, stage, turn);
+    if (!isIgnored(turn.settings, call.tool)) await this.review(checked, ending, stage, turn, addNote);
     this.endRetries(checked, turn);
 
     // Two events may show the same result, and the session must follow it only once.
-    const isFollowed = (stage === "batch") === (this.dialect.followsBatches === true) && this.remembers();
-    if (!isFollowed) return { note: onFault, checked };
-    if (stage === "batch") this.ports.store.write(batchKey(turn), { count: this.batchCount(turn) + 1 });
-    return { note: joinNotes(onFault, this.follow(call, result, checked, turn)), checked };
+    if ((stage === "batch") === (this.dialect.followsBatches === true) && this.remembers()) {
+      if (stage === "batch") this.ports.store.write(batchKey(turn), { count: this.batchCount(turn) + 1 });
+      await this.follow(call, result, checked, turn, addNote);
+    }
+    return checked;
   }
 
   private isEdit(call: Call, { settings }: Turn): boolean {
@@ -139,13 +136,14 @@ export class HookSession extends StoredSession {
     return this.dialect.hearsNotesBeforeCall && rulesOf(settings).notesSuspects === "always";
   }
 
-  /** Records a call that has its result, and returns the note that no earlier stage gave. */
+  /** Records a call that has its result, and adds the note that no earlier stage gave. */
   private async review(
     checked: CheckedCall,
     result: ToolResult,
     stage: Stage,
     turn: Turn,
-  ): Promise<string | undefined> {
+    addNote: AddNote,
+  ): Promise<void> {
     const { call, outcome } = checked;
     const earlier = this.takeRecord(call, stage);
     const hasFinding = outcome.status !== "valid" || outcome.note !== undefined;
@@ -155,9 +153,10 @@ export class HookSession extends StoredSession {
     const isAnswered =
       isBlocked || (isRewritten ? earlier.isAnswered || earlier.record.status === "repaired" : wasHandled);
     const reason = isAnswered ? undefined : await this.reasonForNote(checked, result, isRewritten, turn);
-    const note = noteOnResult(checked, reason, isRewritten, this.ports.store);
+    const wordIt = (claims: Claims): string | undefined => noteOnResult(checked, reason, isRewritten, claims);
+    const isNoted = await this.tryToTell(wordIt, addNote);
 
-    const isGuided = note !== undefined && hasFinding && outcome.status !== "unchecked";
+    const isGuided = isNoted && hasFinding && outcome.status !== "unchecked";
     const action: Action = isBlocked ? "blocked" : result.refused ? "host-refused" : isGuided ? "guided" : "passed";
     // This stage may see the repaired input, but the record is of the call as it was sent.
     const record =
@@ -166,7 +165,16 @@ export class HookSession extends StoredSession {
         : this.recorder.addCall(checked, { action, stage }, turn.settings);
     if (stage !== "batch" && !isBlocked && (wasHandled || isGuided))
       this.leaveRecord(call, { record, isAnswered: true });
-    return note;
+  }
+
+  /** Wording a note counts it as given, so that count is taken back if the note cannot be added. */
+  private async tryToTell(wordIt: (claims: Claims) => string | undefined, addNote: AddNote): Promise<boolean> {
+    const { store } = this.ports;
+    const claimed: string[] = [];
+    const note = wordIt({ claim: (key) => store.claim(key) && claimed.push(key) > 0 });
+    if (note !== undefined && (await addNote(note))) return true;
+    for (const key of claimed) store.write(key, undefined);
+    return false;
   }
 
   /** The session's reason, adjusted for what this hook has said or missed before the call ran. */

@@ -86,6 +86,8 @@ class StepReader {
   }
 
   private readReply(message: unknown): void {
+    // A step has one reply, so a second one shows that a step has begun even if the log does not say so.
+    if (this.step.reply && !this.step.hasStart) this.step = this.addStep(false);
     const blocks = dig(message, "content");
     const cutOff = this.stream.finish === "max-tokens";
     this.step.reply = { content: textIn(blocks), reasoning: textIn(blocks, "reasoning"), cutOff };

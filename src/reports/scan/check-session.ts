@@ -104,7 +104,7 @@ export class SessionChecker {
     const ran = { tool, arguments: logged.ranWith ?? logged.arguments, lacks };
     const recorder = { addEvent: (loop: SessionEvent) => events.push(loop) };
     const ports = { ...this.session.ports, recorder };
-    followLoop(ran, { text: withoutNotes(result.text), failed: result.isError }, logged, turn, ports);
+    await followLoop(ran, { text: withoutNotes(result.text), failed: result.isError }, logged, turn, ports);
     this.addToHistory(result.text);
     return { calls, events };
   }

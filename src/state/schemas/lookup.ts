@@ -2,7 +2,7 @@ import type { JsonSchema } from "../../engine/types.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { own } from "../../util/values.ts";
 import { cacheLearned, readCachedSchema, readNamedSchema } from "./directory.ts";
-import { indexPathOf, type LearnFromLines, SessionLog } from "./session-log.ts";
+import { type IndexFolder, type LearnFromLines, SessionLog } from "./session-log.ts";
 
 export type SchemaTable = Readonly<Record<string, JsonSchema>>;
 
@@ -47,8 +47,7 @@ export class SchemaLookup {
     /** Named by `--schemas`. */
     private readonly namedFolder: string | undefined,
     /** Where the logs' indexes are kept, if anywhere. */
-    private readonly indexFolder: string | undefined,
-    private readonly canSaveIndex = (): boolean => true,
+    private readonly indexFolder?: IndexFolder | undefined,
   ) {}
 
   /** A log with no index is read only as far as the schema of `called`. */
@@ -71,14 +70,10 @@ export class SchemaLookup {
     };
   }
 
-  hasLearned(): boolean {
-    return [...this.logs.values()].some(({ facts }) => facts.tools.size > 0);
-  }
-
   /** Saves what was learned from the logs, for later runs and sessions. */
   save(): void {
-    if (!this.host || !this.indexFolder) return;
     for (const log of this.logs.values()) {
+      if (!this.host || !log.isWorthSaving() || !this.indexFolder?.isWritable()) continue;
       if (log.facts.tools.size > 0) cacheLearned(this.host.catalog, log.facts.tools);
       // The index is saved last. If we were killed after saving it first, these schemas would never reach the cache.
       log.save();
@@ -97,8 +92,7 @@ export class SchemaLookup {
   }
 
   private logAt(path: string, learn: LearnFromLines): SessionLog {
-    const indexPath = this.indexFolder && indexPathOf(this.indexFolder, path);
-    const log = this.logs.get(path) ?? new SessionLog(path, learn, indexPath, this.canSaveIndex);
+    const log = this.logs.get(path) ?? new SessionLog(path, learn, this.indexFolder);
     this.logs.set(path, log);
     return log;
   }

@@ -1,5 +1,6 @@
 // Learns tools' schemas and the model's name from a host's session log. What was learned, and how far the log was read,
 // is saved in an index file, so that a long log costs a hook no more than a short one.
+import { existsSync } from "node:fs";
 import type { JsonSchema } from "../../engine/types.ts";
 import { bytesIn, fingerprint, readRange, readState, saveState } from "../../util/files.ts";
 import { readLogChunks } from "../../util/log-chunks.ts";
@@ -14,6 +15,12 @@ export interface LogFacts {
 /** Adds what some whole lines of a host's log say to `facts`. Later lines overrule earlier ones. */
 export type LearnFromLines = (lines: Buffer, facts: LogFacts) => void;
 
+/** The folder in which a session keeps the indexes of its logs. */
+export interface IndexFolder {
+  path: string;
+  isWritable(): boolean;
+}
+
 /** On disk, this is a header line and then `"tool"<tab>schema` lines, so that a hook parses only the schema it needs. */
 interface LogIndex {
   offset: number;
@@ -25,10 +32,6 @@ interface LogIndex {
 
 const INDEX_FORMAT = 1;
 const HASHED_BYTES = 512;
-
-export function indexPathOf(sessionFolder: string, log: string): string {
-  return `${sessionFolder}/log-${fingerprint(log)}`;
-}
 
 /** A hash of the bytes just before `offset`. It changes if the log is rewritten, but not if it is appended to. */
 function hashBefore(log: string, offset: number): string | undefined {
@@ -88,10 +91,9 @@ export class SessionLog {
   constructor(
     private readonly path: string,
     private readonly learn: LearnFromLines,
-    private readonly indexPath: string | undefined,
-    private readonly canSaveIndex: () => boolean,
+    private readonly folder: IndexFolder | undefined,
   ) {
-    this.index = (indexPath && bytesIn(path) > 0 ? readIndex(indexPath, path) : undefined) ?? NO_INDEX;
+    this.index = (folder && existsSync(this.indexPath) ? readIndex(this.indexPath, path) : undefined) ?? NO_INDEX;
     this.facts = { tools: new Map(), model: this.index.model, provider: this.index.provider };
     this.offset = this.index.offset;
   }
@@ -119,7 +121,7 @@ export class SessionLog {
         if (position < size && this.index === NO_INDEX && until !== undefined && this.facts.tools.has(until))
           return false;
         const lastPart = size - BYTES_AT_EACH_END;
-        if (position > BYTES_AT_EACH_END && position < lastPart && !this.canSaveIndex()) {
+        if (position > BYTES_AT_EACH_END && position < lastPart && this.folder?.isWritable() === false) {
           this.hasGap = true;
           this.offset = lastPart;
           return await this.catchUp(until);
@@ -131,12 +133,19 @@ export class SessionLog {
     return true;
   }
 
+  isWorthSaving(): boolean {
+    const { index, offset, facts } = this;
+    return facts.tools.size > 0 || facts.model !== index.model || offset - index.offset > UNSAVED_BYTES;
+  }
+
   save(): void {
     const { index, offset, facts } = this;
-    const worthSaving = facts.tools.size > 0 || facts.model !== index.model || offset - index.offset > UNSAVED_BYTES;
-    if (!this.indexPath || !worthSaving) return;
     this.index = withTools({ ...index, offset, model: facts.model, provider: facts.provider }, facts.tools);
     facts.tools.clear();
     saveState(this.indexPath, printIndex(this.path, this.index));
+  }
+
+  private get indexPath(): string {
+    return `${this.folder?.path}/log-${fingerprint(this.path)}`;
   }
 }

@@ -146,6 +146,28 @@ describe.each(["dsh", "dsh-codex"])("%s", (host) => {
   });
 
   test.each([
+    ["deepseek-v4", "guided", "noted"],
+    ["devstral-2", "passed", "passed"],
+  ])("notes on %s's successful calls are recorded as given only if they are", async (model, onFault, onLoop) => {
+    const box = createSandbox();
+    const session = createSession(box.root, host);
+    async function run(input, name = model) {
+      session.append(...calling([{ sent: JSON.stringify(input) }], name));
+      const payload = session.after(RECORD, host === "dsh" ? input : { command: "" }, { tool_use_id: "c" });
+      const { stdout } = await box.check(payload, ["--host", host, "--default-mode", "assist"]);
+      session.append(result("done"));
+      return stdout;
+    }
+    const isTold = onFault === "guided";
+    expect((await run({ label: "a", colour: "red" })).includes("colour")).toBe(isTold);
+    expect(box.telemetry()).toMatchObject([{ action: onFault }]);
+    // This note is given once in a session, so a model that takes over gets it only if the first did not.
+    expect((await run({ label: "b", colour: "red" }, "deepseek-v4")).includes("colour")).toBe(!isTold);
+    for (const label of "ababab") await run({ label });
+    expect(box.events()).toMatchObject([{ event: "loop", action: onLoop }]);
+  });
+
+  test.each([
     ["a file that was read is blocked with its lines", true, expect.stringContaining("2|    check_fraud(u)")],
     ["any other file is left to DSH", false, undefined],
   ])("an edit that misses in %s", async (_name, wasRead, reason) => {
