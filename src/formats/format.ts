@@ -1,5 +1,7 @@
 // What an HTTP API must provide to be a format, and the helpers that the formats share.
+
 import type { Call } from "../engine/types.ts";
+import type { Decision } from "../session/decision.ts";
 import type { OfferedTool, ReplyLimits } from "../session/turn.ts";
 import { contentText, dig, isRecord, listOf, textOf } from "../util/values.ts";
 import type { Framing } from "./byte-stream.ts";
@@ -190,6 +192,12 @@ export interface StreamError {
 
 /** What the model is told about a reply that is retried. */
 export interface Feedback {
+  /** The ids that the relay has for the reply's calls, in their order, without those of `droppedCalls`. */
+  callIds: readonly string[];
+  /** The decision on each call that is blocked, by its id. */
+  blockedCalls: ReadonlyMap<string, Decision>;
+  /** The note on each copy that was left out of the reply, by its id. */
+  droppedCalls: ReadonlyMap<string, string>;
   /** The text that the model gets as this call's result. */
   resultOf(callId: string): string;
   /** The question or nudge, for a reply that has no call. */

@@ -5,14 +5,14 @@ import { withoutRunaway } from "../engine/replies/runaway.ts";
 import { MAX_RETRIES } from "../session/modes.ts";
 import { dig, isRecord } from "../util/values.ts";
 import { type ByteSource, JSON_LINES, onBytes, relayEvents, streamOf, WHOLE_BODY } from "./byte-stream.ts";
+import { type Failure, isTemporaryStatus, REASONS, streamErrorOf } from "./failure.ts";
 import type { Assembler, ReplyFormat } from "./format.ts";
 import { type EventData, editJson, parseData } from "./json.ts";
 import { asEventStream } from "./parse-errors.ts";
 import { type RelayCallbacks, reportError, type Served } from "./parts.ts";
 import { MAX_HELD_BYTES } from "./relay.ts";
 import { editsForStrictProviders, type ModelRequest, toolNamesIn } from "./request.ts";
-import { Attempt, describeFailure, type Failure, keepAliveUntil, retry, sumUsage } from "./retry.ts";
-import { streamErrorOf } from "./stream-error.ts";
+import { Attempt, keepAliveUntil, retry, sumUsage } from "./retry.ts";
 
 /** Our keep-alive events stop the client's own timer from firing, so a retry needs a time limit here. */
 const RETRY_TIMEOUT_MILLISECONDS = 30 * 60_000;
@@ -39,9 +39,9 @@ export interface RetryContext {
   /** Called once for each reply. Their `onCall` hears of a call only if it is blocked or goes to the client. */
   callbacksFor(canRetry: boolean): RelayCallbacks;
   /** Called for each reply that is retried. */
-  onRetry?(tokens: Tokens, served: Served): void;
+  onRetry(tokens: Tokens, served: Served): void;
   /** Called once with all the replies, before the client has the end of the response. */
-  onFinished?(attempts: readonly HttpAttempt[], failure?: Failure): void;
+  onFinished(attempts: readonly HttpAttempt[], failure?: Failure): void;
 }
 
 /** One reply over HTTP. Beside relaying its bytes, it keeps the reply in the API's own shape for a retry. */
@@ -131,38 +131,40 @@ function firstAttempt(context: RetryContext, isStream: boolean): HttpAttempt {
   return new HttpAttempt(context.request, isStream, context.callbacksFor(maxRetriesOf(context) > 0));
 }
 
-/** Checks a response that was not streamed. Returns the same object if nothing changes, or the failure to pass on. */
-export async function checkBody(
-  body: Uint8Array,
-  context: RetryContext,
-  signal: AbortSignal,
-): Promise<Uint8Array | Failure> {
-  const first = firstAttempt(context, false);
-  const checked = await first.readBody(body);
-  if (first.needsRetry) {
-    const result = await retryAndJoin(first, context, signal);
-    return "kind" in result ? result : WHOLE_BODY.print(result.joined);
-  }
-  context.onFinished?.([first]);
-  return checked;
+/** What the client gets, with status 200, in place of a response that we have changed. */
+interface NewBody {
+  body: Uint8Array;
+  contentType?: string;
 }
 
 /**
- * Checks the body of an error response. If the server could not parse the model's call, returns what the client gets in
- * its place: a body for status 200, or the failure of a retry.
+ * Checks a response that was not streamed. That may be an error in which the server reports that it could not parse the
+ * model's call. Returns `undefined` if nothing changes.
  */
-export async function checkError(
-  body: Uint8Array,
+export async function checkBody(
+  status: number,
+  sent: Uint8Array,
   context: RetryContext,
   signal: AbortSignal,
-): Promise<Blob | Failure | undefined> {
-  if (!readParseError(WHOLE_BODY.dataOf(body))) return undefined;
-  const checked = await checkBody(body, context, signal);
-  if (checked === body) return undefined;
-  if (!(checked instanceof Uint8Array)) return checked;
+): Promise<NewBody | Failure | undefined> {
+  if (status !== 200 && !isParseError(status, sent)) return undefined;
+  const first = firstAttempt(context, false);
+  let body = await first.readBody(sent);
+  if (first.needsRetry) {
+    const result = await retryAndJoin(first, context, signal);
+    if ("reason" in result) return result;
+    body = WHOLE_BODY.print(result.joined);
+  } else context.onFinished([first]);
+  if (body === sent) return undefined;
+  if (status === 200) return { body };
   const { wantsStream, format } = context.request;
-  if (wantsStream) return asEventStream(parseData(WHOLE_BODY.dataOf(checked)) ?? {}, format.replies);
-  return new Blob([checked as Uint8Array<ArrayBuffer>], { type: WHOLE_BODY.contentType });
+  if (!wantsStream) return { body, contentType: WHOLE_BODY.contentType };
+  const events = asEventStream(parseData(WHOLE_BODY.dataOf(body)) ?? {}, format.replies);
+  return { body: await bytesOf(events), contentType: events.type };
+}
+
+function isParseError(status: number, body: Uint8Array): boolean {
+  return PARSE_ERROR_STATUSES.includes(status) && readParseError(WHOLE_BODY.dataOf(body)) !== undefined;
 }
 
 /** Checks a streamed response. Text goes on as it comes, and events that need no change pass byte for byte. */
@@ -191,7 +193,7 @@ async function* checkEvents(
   let hadEnded = false;
   try {
     for await (const batch of first.readStream(source)) {
-      if (seen.has("end") && !hadEnded && !first.needsRetry) context.onFinished?.([first]);
+      if (seen.has("end") && !hadEnded && !first.needsRetry) context.onFinished([first]);
       hadEnded = seen.has("end");
       // The calls of a reply that failed were never checked, and some clients would run them all the same.
       const dropsCalls = first.needsRetry || (first.hasFailed && seen.has("call"));
@@ -201,7 +203,7 @@ async function* checkEvents(
     // If the connection breaks after the reply is complete, the retry goes ahead.
     if (!first.needsRetry || first.hasFailed) throw error;
   }
-  if (!first.needsRetry && !hadEnded) context.onFinished?.([first]);
+  if (!first.needsRetry && !hadEnded) context.onFinished([first]);
   // The client has received the provider's error, and deals with it as it would without us.
   if (!first.needsRetry || first.hasFailed) return;
 
@@ -209,10 +211,10 @@ async function* checkEvents(
     const event = first.codec.keepAlive?.();
     return event && [event];
   });
-  if ("kind" in result) {
+  if ("reason" in result) {
     const error = streamErrorOf(result, first.reply.id);
     // The retry broke off without a word, so this response does too. Clients then send their request again.
-    if (!error) throw new Error(describeFailure(result));
+    if (!error) throw new Error(result.reason);
     yield first.assembler.failWith(error).map(print);
     return;
   }
@@ -228,22 +230,20 @@ async function retryAndJoin(
   signal: AbortSignal,
 ): Promise<{ joined: EventData } | Failure> {
   const format = context.request.format.replies;
-  const { replies, failure, passesFailureOn } = await retry<string, HttpAttempt>(
-    first,
-    {
-      request: context.body(),
-      maxRetries: maxRetriesOf(context),
-      retryRequest(body, attempt) {
-        const next = retryBody(body, attempt, context.request);
-        context.onRetry?.(tokensOf(attempt.reply, format), attempt.served);
-        return next;
-      },
-      send: (body, canRetry) => sendRetry(body, context.callbacksFor(canRetry), context, signal),
-    },
+  const { replies, failure, passesFailureOn } = await retry<string, HttpAttempt>(first, {
+    request: context.body(),
+    maxRetries: maxRetriesOf(context),
     signal,
-  );
+    hasBegun: first.isStream,
+    retryRequest(body, attempt) {
+      const next = retryBody(body, attempt, context.request);
+      context.onRetry(tokensOf(attempt.reply, format), attempt.served);
+      return next;
+    },
+    send: (body, canRetry) => sendRetry(body, context.callbacksFor(canRetry), context, signal),
+  });
   const attempts = replies.map(({ attempt }) => attempt);
-  context.onFinished?.(attempts, failure);
+  context.onFinished(attempts, failure);
   if (failure && passesFailureOn) return failure;
   const joined = replies
     .map(({ attempt: { reply, needsRetry, blockedCalls }, ending }) =>
@@ -282,28 +282,44 @@ async function sendRetry(
   { send, request }: RetryContext,
   signal: AbortSignal,
 ): Promise<HttpAttempt | Failure> {
+  const timeLimit = AbortSignal.timeout(RETRY_TIMEOUT_MILLISECONDS);
+  let response: ModelResponse | undefined;
   try {
-    const response = await send(body, AbortSignal.any([signal, AbortSignal.timeout(RETRY_TIMEOUT_MILLISECONDS)]));
+    response = await send(body, AbortSignal.any([signal, timeLimit]));
     const { status, headers } = response;
-    if (status !== 200 || !response.body) {
-      const body = await bytesOf(response);
-      const attempt = new HttpAttempt(request, false, callbacks);
-      if (PARSE_ERROR_STATUSES.includes(status) && readParseError(WHOLE_BODY.dataOf(body)))
-        await attempt.readBody(body);
-      if (attempt.relay.hasReplacedError) return attempt;
-      return { kind: "status", status, response: { status, headers, body }, error: parseData(WHOLE_BODY.dataOf(body)) };
-    }
-    const isStream = isStreamed(response, request);
-    const attempt = new HttpAttempt(request, isStream, callbacks);
-    if (isStream) for await (const _batch of attempt.readStream(response.body.getReader()));
-    else await attempt.readBody(await bytesOf(response));
-    return attempt.isComplete ? attempt : { kind: "incomplete", error: attempt.codec.errorEvent?.() };
+    const stream = status === 200 && isStreamed(response, request) && response.body;
+    const attempt = new HttpAttempt(request, Boolean(stream), callbacks);
+    if (stream) for await (const _batch of attempt.readStream(stream.getReader()));
+    else if (status === 200) await attempt.readBody(await bytesOf(response.body));
+    else return await readError(attempt, status, headers, await bytesOf(response.body));
+    return attempt.isComplete ? attempt : { reason: REASONS.incomplete, error: attempt.codec.errorEvent?.() };
   } catch {
-    return { kind: "connection" };
+    return { reason: REASONS.connection, isTemporary: !response && !timeLimit.aborted };
   }
 }
 
-async function bytesOf({ body }: ModelResponse): Promise<Uint8Array> {
+/** A parse error that stands is the model's failure and not the server's, so no back-off is spent on it. */
+async function readError(
+  attempt: HttpAttempt,
+  status: number,
+  headers: Headers,
+  body: Uint8Array,
+): Promise<HttpAttempt | Failure> {
+  const isAboutCall = isParseError(status, body);
+  if (isAboutCall) await attempt.readBody(body);
+  if (attempt.relay.hasReplacedError) return attempt;
+  const isTemporary = isTemporaryStatus(status) && !isAboutCall;
+  return {
+    reason: REASONS.status(status),
+    error: parseData(WHOLE_BODY.dataOf(body)),
+    status,
+    headers,
+    body,
+    isTemporary,
+  };
+}
+
+async function bytesOf(body: BodyInit | null): Promise<Uint8Array> {
   return new Uint8Array(await new Response(body).arrayBuffer());
 }
 

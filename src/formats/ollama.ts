@@ -18,11 +18,6 @@ import { addedBy, type Codec, finishesWithCalls, type Part } from "./parts.ts";
 
 const TEXT_FIELDS = { reasoning: "thinking", text: "content" } as const;
 
-/** Older servers give a call no id, and its place in the reply stands for one. */
-function ollamaCallId(call: unknown, position: number): string {
-  return textOf(dig(call, "id")) ?? `#${position}`;
-}
-
 function toolCallOf({ id, tool: name, arguments: text }: CallWithId, sent?: unknown): EventData {
   const called = { ...(dig(sent, "function") as object), name, arguments: parseData(text) ?? {} };
   return { ...(sent as object), ...(!id.startsWith("#") && { id }), function: called };
@@ -50,7 +45,8 @@ function ollamaCodec(): Codec<EventData> {
         const irregular = typeof text === "string" && parseData(text) !== undefined;
         parts.push({
           kind: "call",
-          id: ollamaCallId(call, calls),
+          // Older servers give a call no id. Its place in the reply stands for one, which is never sent on.
+          id: textOf(dig(call, "id")) ?? `#${calls}`,
           key: calls++,
           tool,
           arguments: inputText(text),
@@ -126,7 +122,7 @@ const replies: ReplyFormat = {
       role: "tool",
       tool_name: dig(call, "function", "name"),
       tool_call_id: dig(call, "id"),
-      content: feedback.resultOf(ollamaCallId(call, at)),
+      content: feedback.resultOf(feedback.callIds[at] ?? ""),
     }));
     return addToMessages(request, message, results, feedback.note);
   },

@@ -1,8 +1,12 @@
 // The retry loop of every format. When a reply has a blocked call, or gets a question or a nudge, it is sent back to
 // the model with our notes, and the client later receives all the replies as one response.
+
 import { didNotRun, PREFIX } from "../engine/notes/wording.ts";
 import type { CallDecision } from "../session/decision.ts";
+import type { CheckedDecision } from "../session/session.ts";
 import { isRecord } from "../util/values.ts";
+import type { Failure } from "./failure.ts";
+import { backOffAfter, REASONS } from "./failure.ts";
 import type { Feedback } from "./format.ts";
 import { type Codec, type RelayCallbacks, reportError, type Served } from "./parts.ts";
 import { KEEP_ALIVE_MILLISECONDS, Relay } from "./relay.ts";
@@ -13,9 +17,8 @@ export const NOT_RUN = `${didNotRun("this call")} Another call of the same reply
 /** One reply of the model, read through a relay that holds back its calls until it is known whether all may run. */
 export class Attempt<Event = unknown> implements Feedback {
   readonly relay: Relay<Event>;
-  /** The note on each blocked call, by the call's id. */
-  readonly blockedCalls = new Map<string, string>();
-  /** The same for each copy that was left out of the reply. */
+  readonly callIds: string[] = [];
+  readonly blockedCalls = new Map<string, CheckedDecision>();
   readonly droppedCalls = new Map<string, string>();
   note: string | undefined;
   /** The whole text of a reply that got a `note`. */
@@ -40,10 +43,11 @@ export class Attempt<Event = unknown> implements Feedback {
         this.note = await callbacks.onRunaway?.(served);
         return this.note;
       },
-      onCall: (id, decision) => {
+      onCall: (id, decision: CheckedDecision) => {
         if (decision.isCopy) return void this.droppedCalls.set(id, decision.note ?? "");
+        this.callIds.push(id);
         this.unreported.push([id, decision]);
-        if (decision.action === "blocked") this.blockedCalls.set(id, decision.note ?? "");
+        if (decision.action === "blocked") this.blockedCalls.set(id, decision);
       },
     });
   }
@@ -67,7 +71,7 @@ export class Attempt<Event = unknown> implements Feedback {
   }
 
   resultOf(callId: string): string {
-    return this.blockedCalls.get(callId) ?? NOT_RUN;
+    return this.blockedCalls.get(callId)?.note ?? NOT_RUN;
   }
 
   /** Calls `onCall` for the calls decided since the last time. If any is blocked, the others never run and are left out. */
@@ -81,37 +85,14 @@ export class Attempt<Event = unknown> implements Feedback {
   }
 }
 
-/**
- * Why a retry brought no reply. `error` is the provider's own: the event or body in which it reported the failure, or
- * what a model of the AI SDK threw or streamed.
- */
-export type Failure = { error?: unknown } & (
-  | { kind: "status"; status: number; response?: ErrorResponse }
-  | { kind: "incomplete" | "connection" | "other" }
-);
-
-/** A response over HTTP whose status is not 200. Its body is decompressed. */
-export interface ErrorResponse {
-  status: number;
-  headers: Headers;
-  body: Uint8Array;
-}
-
-const FAILURE_TEXTS = {
-  incomplete: "the server's reply broke off",
-  connection: "the connection to the server failed",
-  other: "the request failed",
-};
-
-export function describeFailure(failure: Failure): string {
-  return failure.kind === "status" ? `the server answered with status ${failure.status}` : FAILURE_TEXTS[failure.kind];
-}
-
 /** What the retry loop needs from a transport: HTTP, or a model of the AI SDK. */
 export interface Transport<Request, Reply extends Attempt> {
   /** The request that brought the first reply. */
   request: Request;
   maxRetries: number;
+  signal: AbortSignal | undefined;
+  /** The client's stream has begun, so a failure can no longer reach it as a status. */
+  hasBegun: boolean;
   /** Adds a reply and our notes on it to the request that brought it. */
   retryRequest(request: Request, reply: Reply): Request;
   /** Reads the reply to its end, because one that fails part-way must not reach the client. */
@@ -130,20 +111,21 @@ export interface RetryResult<Reply extends Attempt> {
 export async function retry<Request, Reply extends Attempt>(
   first: Reply,
   transport: Transport<Request, Reply>,
-  signal: AbortSignal | undefined,
 ): Promise<RetryResult<Reply>> {
+  const { maxRetries, signal, hasBegun } = transport;
   const attempts = [first];
   let [last, request] = [first, transport.request];
   let failure: Failure | undefined;
-  while (last.needsRetry && attempts.length <= transport.maxRetries && !signal?.aborted) {
+  while (last.needsRetry && attempts.length <= maxRetries && !signal?.aborted) {
     try {
       request = transport.retryRequest(request, last);
     } catch (error) {
       reportError(last.callbacks, "retry", error);
-      failure = { kind: "other" };
+      failure = { reason: REASONS.other };
       break;
     }
-    const sent = await transport.send(request, attempts.length < transport.maxRetries);
+    const send = (): Promise<Reply | Failure> => transport.send(request, attempts.length < maxRetries);
+    const sent = await (hasBegun && !last.standsAlone ? sendWithBackOff(send, signal) : send());
     if (!(sent instanceof Attempt)) {
       failure = sent;
       break;
@@ -158,6 +140,36 @@ export async function retry<Request, Reply extends Attempt>(
   return { replies, failure, passesFailureOn: failure !== undefined && !last.standsAlone };
 }
 
+/**
+ * Without us, the client would send this request itself, and its SDK would back off if that failed. Once a stream has
+ * begun the SDKs only raise an error, so we back off in their place.
+ */
+async function sendWithBackOff<Reply extends Attempt>(
+  send: () => Promise<Reply | Failure>,
+  signal: AbortSignal | undefined,
+): Promise<Reply | Failure> {
+  for (let times = 0; ; times++) {
+    const sent = await send();
+    const wait = sent instanceof Attempt ? undefined : backOffAfter(sent, times);
+    if (wait === undefined || signal?.aborted) return sent;
+    await sleep(wait, signal);
+    if (signal?.aborted) return sent;
+  }
+}
+
+/** Ends early if the signal fires. The library runs where `node:timers` is missing. */
+function sleep(milliseconds: number, signal: AbortSignal | undefined): Promise<void> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(wake, milliseconds);
+    signal?.addEventListener("abort", wake);
+    function wake(): void {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", wake);
+      resolve();
+    }
+  });
+}
+
 /** Withheld text is shown after all, unless a later reply made a call or repeated that text. */
 function endingOf(attempt: Attempt, later: readonly Attempt[]): string {
   const { blockedCalls, withheldText } = attempt;
@@ -170,7 +182,8 @@ function endingOf(attempt: Attempt, later: readonly Attempt[]): string {
 
 /** Ends a response whose last reply is still blocked. The user reads it, and the model does in the next request. */
 function explainBlockedCalls({ blockedCalls, relay }: Attempt): string {
-  const faults = new Set([...blockedCalls.values()].map((note) => note.split("\n", 1)[0]?.replace(`${PREFIX} `, "")));
+  const notes = [...blockedCalls.values()].flatMap(({ checked }) => checked.outcome.note ?? []);
+  const faults = new Set(notes.map(({ tool, summary }) => `Error: ${tool} did not run. ${summary}`));
   const lines = [
     `${PREFIX} No call of this reply ran. No tries are left.`,
     ...faults,

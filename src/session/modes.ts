@@ -13,13 +13,43 @@ export interface ModeRules {
   notesSuspects: "never" | "always" | "after-failure";
   /** Whether the rules beyond a call's schema act: edits, stalls and loops. Otherwise they are only recorded. */
   assists: boolean;
+  /** Whether a finish reason, a call id or a past message is corrected where a client or provider would refuse it. */
+  correctsFormat: boolean;
 }
 
 const MODE_RULES: Readonly<Record<Mode, ModeRules>> = {
-  observe: { repairs: "none", blocks: "none", givesNotes: false, notesSuspects: "never", assists: false },
-  block: { repairs: "none", blocks: "all", givesNotes: true, notesSuspects: "always", assists: false },
-  rewrite: { repairs: "complete", blocks: "all", givesNotes: true, notesSuspects: "always", assists: false },
-  assist: { repairs: "all", blocks: "harmful", givesNotes: true, notesSuspects: "after-failure", assists: true },
+  observe: {
+    repairs: "none",
+    blocks: "none",
+    givesNotes: false,
+    notesSuspects: "never",
+    assists: false,
+    correctsFormat: false,
+  },
+  block: {
+    repairs: "none",
+    blocks: "all",
+    givesNotes: true,
+    notesSuspects: "always",
+    assists: false,
+    correctsFormat: true,
+  },
+  rewrite: {
+    repairs: "complete",
+    blocks: "all",
+    givesNotes: true,
+    notesSuspects: "always",
+    assists: false,
+    correctsFormat: true,
+  },
+  assist: {
+    repairs: "all",
+    blocks: "harmful",
+    givesNotes: true,
+    notesSuspects: "after-failure",
+    assists: true,
+    correctsFormat: true,
+  },
 };
 
 export function rulesOf({ mode }: { mode: Mode }): ModeRules {
@@ -28,7 +58,7 @@ export function rulesOf({ mode }: { mode: Mode }): ModeRules {
 
 /** Whether a reply with calls and a plain stop gets a tool-call finish. After a forced tool, `stop` is OpenAI's own. */
 export function correctsFinish({ settings, limits }: Pick<Turn, "settings" | "limits">): boolean {
-  return settings.mode !== "observe" && limits.allowedTools?.length !== 1;
+  return rulesOf(settings).correctsFormat && limits.allowedTools?.length !== 1;
 }
 
 /** Each question, nudge or retry costs the user a request, so at most this many come in a row. */

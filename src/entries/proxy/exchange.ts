@@ -1,19 +1,12 @@
 // Handles one request and its response. If a step cannot read them, or fails, they go on as they came.
+
 import { isUtf8 } from "node:buffer";
 import { PARSE_ERROR_STATUSES } from "../../engine/replies/parse-errors.ts";
-import {
-  checkBody,
-  checkError,
-  checkStream,
-  isStreamed,
-  type ModelResponse,
-  type RetryContext,
-} from "../../formats/http-retry.ts";
+import { type Failure, messageOf } from "../../formats/failure.ts";
+import { checkBody, checkStream, isStreamed, type ModelResponse, type RetryContext } from "../../formats/http-retry.ts";
 import { editJson } from "../../formats/json.ts";
 import { formatAt } from "../../formats/request.ts";
 import { openAiResponses } from "../../formats/responses/request.ts";
-import { describeFailure, type Failure } from "../../formats/retry.ts";
-import { providerWordsOf } from "../../formats/stream-error.ts";
 import { dig, isRecord, listOf, tryParse } from "../../util/values.ts";
 import { decompress, decompressStream, forNewBody, MAX_BODY_BYTES, readUpToLimit } from "./bodies.ts";
 import { answerWith } from "./guards.ts";
@@ -54,16 +47,9 @@ async function* concatenated(start: Uint8Array, rest: AsyncIterable<Uint8Array>)
 
 /** The provider's own error response where there is one, so that the client can back off or compact its history. */
 function answerWithFailure(failure: Failure, head: RequestHead): Outgoing {
-  const response = failure.kind === "status" && failure.response;
-  if (response) return { ...response, headers: forNewBody(response.headers) };
-  const message = providerWordsOf(failure) ?? describeFailure(failure);
-  return answerWith({ status: 502, type: "api_error", message }, head);
-}
-
-function answerInPlaceOfError(reply: Blob, error: UpstreamResponse): Outgoing {
-  const headers = forNewBody(error.headers);
-  headers.set("content-type", reply.type);
-  return { status: 200, headers, body: reply.stream() };
+  const { status, headers, body } = failure;
+  if (status && headers && body) return { status, headers: forNewBody(headers), body };
+  return answerWith({ status: 502, type: "api_error", message: messageOf(failure) }, head);
 }
 
 async function checkUnstreamed(
@@ -77,11 +63,13 @@ async function checkUnstreamed(
   if (body.length > MAX_BODY_BYTES) return { ...response, body: concatenated(body, source) };
   try {
     const bytes = decompress(body, response.headers);
-    const sent = bytes && isUtf8(bytes) ? bytes : new Uint8Array();
-    const checked = (await (response.status === 200 ? checkBody : checkError)(sent, retryContext, head.signal)) ?? sent;
-    if (checked instanceof Blob) return answerInPlaceOfError(checked, response);
-    if (!(checked instanceof Uint8Array)) return answerWithFailure(checked, head);
-    if (checked !== sent) return { ...response, headers: forNewBody(response.headers), body: checked };
+    const checked = bytes && isUtf8(bytes) && (await checkBody(response.status, bytes, retryContext, head.signal));
+    if (checked && "reason" in checked) return answerWithFailure(checked, head);
+    if (checked) {
+      const headers = forNewBody(response.headers);
+      if (checked.contentType) headers.set("content-type", checked.contentType);
+      return { status: 200, headers, body: checked.body };
+    }
   } catch (error) {
     pipeline.onError("reply", error);
   }
@@ -91,13 +79,15 @@ async function checkUnstreamed(
 async function checkResponse(
   sent: Promise<UpstreamResponse>,
   head: RequestHead,
-  context: PreparedRequest["retryContext"],
+  { retryContext: context, addsTo }: Partial<PreparedRequest>,
   pipeline: Pipeline,
 ): Promise<Outgoing> {
   const response = await sent;
+  if (SIDE_ROUTE.test(head.target.pathname)) return response;
+  // Many requests can continue one response, and each needs the missing results. A conversation keeps them.
+  if (addsTo && response.status === 200) addsTo.missingResults = [];
   const mayBeParseError = PARSE_ERROR_STATUSES.includes(response.status);
-  if (!context || (response.status !== 200 && !mayBeParseError) || SIDE_ROUTE.test(head.target.pathname))
-    return response;
+  if (!context || (response.status !== 200 && !mayBeParseError)) return response;
   const retryContext = { ...context, send: senderFor(head, pipeline) };
   if (mayBeParseError || !isStreamed(response, retryContext.request))
     return checkUnstreamed(response, retryContext, head, pipeline);
@@ -128,7 +118,7 @@ async function resendUntilAccepted(
   return checkResponse(
     Promise.resolve(response),
     head,
-    retryContext && { ...retryContext, body: () => text },
+    { retryContext: retryContext && { ...retryContext, body: () => text } },
     pipeline,
   );
 }
@@ -155,5 +145,5 @@ export async function exchange(incoming: Incoming, pipeline: Pipeline): Promise<
   const sent = prepared?.changed ? send(prepared.changed, head, pipeline) : pipeline.forward(incoming);
   if (prepared?.namesUnknownResponse)
     return resendUntilAccepted(sent, prepared.changed?.toString() ?? text, head, prepared, pipeline);
-  return checkResponse(sent, head, prepared?.retryContext, pipeline);
+  return checkResponse(sent, head, { retryContext: prepared?.retryContext, addsTo: prepared?.addsTo }, pipeline);
 }

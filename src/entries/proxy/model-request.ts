@@ -2,6 +2,7 @@ import { type Format, instructionsIn } from "../../formats/format.ts";
 import type { RetryContext } from "../../formats/http-retry.ts";
 import { type EventData, editJson, type JsonEdit } from "../../formats/json.ts";
 import { editsForStrictProviders, type ModelRequest, readRequest, textsIn } from "../../formats/request.ts";
+import { rulesOf } from "../../session/modes.ts";
 import { newTurn, type Turn } from "../../session/turn.ts";
 import { KeptBody } from "./bodies.ts";
 import type { Position } from "./conversations.ts";
@@ -26,6 +27,8 @@ export interface PreparedRequest {
   retryContext: Omit<RetryContext, "send"> | undefined;
   /** The request names a stored response that this proxy has not seen. */
   namesUnknownResponse: boolean;
+  /** Our record of the last response in the stored `conversation` that the request adds to. */
+  addsTo: StoredResponse | undefined;
 }
 
 const SESSION_HEADERS = ["x-claude-code-session-id", "session-id", "session_id", "x-session-id", "x-session-affinity"];
@@ -87,13 +90,16 @@ export async function prepare(
   const position = await conversations.locate(history, { name, isRemote, earlier }, base);
   const { conversation } = position;
 
-  const isObserving = settings.mode === "observe";
-  const corrections = isObserving ? [] : editsForStrictProviders(history);
+  const { correctsFormat } = rulesOf(settings);
+  const corrections = correctsFormat ? editsForStrictProviders(history) : [];
   const edits = [...corrections, ...editsOf(body, request, position, stored)];
   const changed = edits.length > 0 ? Buffer.from(editJson(text, edits)) : undefined;
-  const namesUnknownResponse = continues !== undefined && !stored;
-  if (tools.length === 0 || limits.allowedTools?.length === 0)
-    return { changed, retryContext: undefined, namesUnknownResponse };
+  const prepared = {
+    changed,
+    namesUnknownResponse: continues !== undefined && !stored,
+    addsTo: body.conversation ? stored : undefined,
+  };
+  if (tools.length === 0 || limits.allowedTools?.length === 0) return { ...prepared, retryContext: undefined };
 
   const prompts = position.earlierPrompts + history.filter((_entry, at) => isPrompt(history, at)).length;
   const turn: Turn = {
@@ -115,12 +121,12 @@ export async function prepare(
     prompts,
     pastCallCount: request.pastCallIds.length,
     // Known hosts drop a call whose id they have seen before. Any other client gets the provider's ids as they are.
-    takenIds: new Set(proxied && !isObserving ? request.pastCallIds : []),
+    takenIds: new Set(proxied && correctsFormat ? request.pastCallIds : []),
     earlierTexts: stored?.seen,
     hasUnseenHistory: hasUnseenHistory(request, position, stored),
     storedAs: isStored
       ? { seen: seenTextsOf(request, body, stored), conversationName: body.conversation ? continues : undefined }
       : undefined,
   });
-  return { changed, retryContext, namesUnknownResponse };
+  return { ...prepared, retryContext };
 }

@@ -5,7 +5,6 @@ import type { RetryContext } from "../../formats/http-retry.ts";
 import { hasUnparsableCall } from "../../formats/parse-errors.ts";
 import type { RelayCallbacks, Served } from "../../formats/parts.ts";
 import { textsIn } from "../../formats/request.ts";
-import { describeFailure } from "../../formats/retry.ts";
 import { correctsFinish } from "../../session/modes.ts";
 import type { Turn } from "../../session/turn.ts";
 import type { KeptBody } from "./bodies.ts";
@@ -106,7 +105,7 @@ export function createRetryContext(pipeline: Pipeline, open: OpenRequest): Omit<
     // Saves the reply, so that the next request can be matched to this conversation.
     onFinished(attempts, failure) {
       pipeline.conversations.add(place.key, saved);
-      if (failure && !settings.quiet) showNotice(`tool-repair could not ask again: ${describeFailure(failure)}`);
+      if (failure && !settings.quiet) showNotice(`tool-repair could not ask again: ${failure.reason}`);
       if (!storedAs) return;
       pipeline.stored.add(attempts, saved, storedAs.seen, storedAs.conversationName);
       for (const { reply } of attempts) for (const { id } of recordsIn(reply.output)) itemIds.add(id);

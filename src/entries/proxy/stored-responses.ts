@@ -1,11 +1,19 @@
 // With the Responses API, the provider can store a conversation, and a request then only names it. The stored copy is
 // what the model wrote, without our changes. So requests are corrected: they must not answer a call that we recovered
 // from text, and must answer each call that we blocked or left out.
+
 import { PREFIX } from "../../engine/notes/wording.ts";
 import { type HistoryEntry, type ResultEntry, recordsIn } from "../../formats/format.ts";
 import type { HttpAttempt } from "../../formats/http-retry.ts";
 import { type EventData, insert, type JsonEdit, setTo } from "../../formats/json.ts";
-import { isClientCall, isOurItemId, OUR_ITEM_MARK, outputItem, userItem } from "../../formats/responses/items.ts";
+import {
+  isClientCall,
+  isOurItemId,
+  OUR_ITEM_MARK,
+  outputItem,
+  outputsOfCopies,
+  userItem,
+} from "../../formats/responses/items.ts";
 import { NOT_RUN } from "../../formats/retry.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { listOf, textOf } from "../../util/values.ts";
@@ -19,7 +27,7 @@ export interface StoredResponse {
   id: unknown;
   /** The calls that were recovered from its text. */
   addedIds: unknown[];
-  /** The results of the blocked calls, which the provider still expects. */
+  /** The results of the calls that we blocked or left out, which the provider still expects. */
   missingResults: EventData[];
   seen: SeenTexts;
 }
@@ -61,7 +69,7 @@ export class StoredResponses {
   /** The response is also saved under the first reply's id, since that is the only id which a streaming client sees. */
   add(attempts: readonly HttpAttempt[], saved: SavedReply, seen: SeenTexts, conversation: string | undefined): void {
     const last = attempts.at(-1) as HttpAttempt;
-    const { reply, blockedCalls, droppedCalls } = last;
+    const { reply, blockedCalls } = last;
     const calls = recordsIn(reply.output).filter(isClientCall);
     const unanswered = blockedCalls.size > 0 ? calls.filter(({ id }) => !isOurItemId(id)) : [];
     const response = {
@@ -71,7 +79,7 @@ export class StoredResponses {
       addedIds: calls.filter(({ id }) => isOurItemId(id)).map((call) => call.call_id),
       missingResults: [
         ...unanswered.map((call) => outputItem(call, last.resultOf(String(call.call_id)))),
-        ...[...droppedCalls].map(([id, note]) => outputItem({ type: "function_call", call_id: id }, note)),
+        ...outputsOfCopies(last),
       ],
     };
     for (const name of [conversation, attempts[0]?.reply.id, reply.id]) if (name) this.byName.set(name, response);
@@ -121,12 +129,10 @@ export function editsForStored(body: EventData, history: readonly HistoryEntry[]
   const edits = history.flatMap((entry) => (entry.kind === "reference" && isOurItemId(entry.id) ? entry.remove() : []));
   if (!stored) return edits;
   const isRenamed = body.previous_response_id && body.previous_response_id !== stored.id;
-  // Many requests can continue one response, and each needs the results. A conversation needs them only once.
-  const missingResults = body.conversation ? stored.missingResults.splice(0) : stored.missingResults;
   return [
     ...edits,
     ...(isRenamed ? [setTo(["previous_response_id"], stored.id)] : []),
-    ...prepend(body, missingResults),
+    ...prepend(body, stored.missingResults),
   ];
 }
 

@@ -1,13 +1,13 @@
-// Runs the retry loop within one step of the AI SDK, which receives all the replies as one.
+// Reads a reply of an AI SDK model, and joins the replies of one step.
 
-import { MAX_RETRIES } from "../../session/modes.ts";
 import type { RelayCallbacks } from "../parts.ts";
-import { Attempt, describeFailure, type Failure, keepAliveUntil, retry, sumUsage } from "../retry.ts";
+import type { RetryResult } from "../retry.ts";
+import { Attempt, sumUsage } from "../retry.ts";
 import { KEEP_ALIVE, PartCodec, parseErrorIn } from "./codec.ts";
-import { type CallOptions, type OfType, type Prompt, type ReplyPart, retryMessages } from "./request.ts";
+import type { CallOptions, OfType, ReplyPart } from "./request.ts";
 
-type Parts = AsyncIterable<ReplyPart> | Iterable<ReplyPart>;
-type Finish = OfType<ReplyPart, "finish">;
+export type Parts = AsyncIterable<ReplyPart>;
+export type Finish = OfType<ReplyPart, "finish">;
 
 const PLAIN_PART = /^(text|reasoning(?!-file)|stream-start|response-metadata|finish|raw|ping)/;
 
@@ -111,68 +111,16 @@ export class SdkAttempt extends Attempt<ReplyPart> {
   }
 }
 
-/** Sends a request when its first part is read, so that the attempt also sees an error that the request throws. */
-export async function* partsOfRequest(send: () => Promise<Parts>): AsyncGenerator<ReplyPart> {
-  yield* await send();
-}
-
-/** What the middleware provides for one step. */
-export interface SdkRetryContext {
-  prompt: Prompt;
-  isStreamed: boolean;
-  signal: AbortSignal | undefined;
-  send(prompt: Prompt): Promise<Parts>;
-  newAttempt(canRetry: boolean, isStreamed: boolean): SdkAttempt;
-}
-
-/** Yields the parts of one step. Those of the first reply go out as they come, and those of retries at the end. */
-export async function* checkParts(source: Parts, context: SdkRetryContext): AsyncGenerator<ReplyPart> {
-  const first = context.newAttempt(true, context.isStreamed);
-  const unstreamed: ReplyPart[] = [];
-  for await (const parts of first.read(source)) {
-    if (context.isStreamed) yield* parts;
-    else unstreamed.push(...parts);
-  }
-  if (!first.needsRetry) return yield* unstreamed;
-
-  let hasProgressed = false;
-  async function send(prompt: Prompt, canRetry: boolean): Promise<SdkAttempt | Failure> {
-    const attempt = context.newAttempt(canRetry, context.isStreamed);
-    try {
-      for await (const _parts of attempt.read(partsOfRequest(() => context.send(prompt)))) hasProgressed = true;
-      if (attempt.finish && !attempt.hasFailed) return attempt;
-      return { kind: "incomplete", error: attempt.parts.find((part) => part.type === "error")?.error };
-    } catch (error) {
-      const status = (error as { statusCode?: unknown } | undefined)?.statusCode;
-      return typeof status === "number" ? { kind: "status", status, error } : { kind: "other", error };
-    }
-  }
-  const transport = { request: context.prompt, maxRetries: MAX_RETRIES, retryRequest, send };
-  const { replies, failure, passesFailureOn } = yield* keepAliveUntil(retry(first, transport, context.signal), () => {
-    // The caller's own time limit between chunks must still fire if a retry hangs.
-    const event = hasProgressed ? first.codec.keepAlive() : undefined;
-    hasProgressed = false;
-    return event;
-  });
-  context.signal?.throwIfAborted();
-  const finish = joinFinishes(replies.map(({ attempt }) => attempt));
-  if (failure && passesFailureOn) {
-    const error = failure.error ?? new Error(`tool-repair could not ask again: ${describeFailure(failure)}`);
-    // `generateText` backs off from the provider's own error, and then repeats the step.
-    if (!context.isStreamed) throw error;
-    yield { type: "error", error };
-    yield { ...finish, finishReason: { unified: "error", raw: undefined } };
-    return;
-  }
-
+/** The content of all the replies, apart from that of the one which was `sent` already. */
+export function joinReplies({ replies }: RetryResult<SdkAttempt>, isStreamed: boolean, sent?: SdkAttempt): ReplyPart[] {
   let shown = "";
-  for (const { attempt, ending } of replies) {
-    const parts = attempt === first && context.isStreamed ? [] : attempt.forClient(attempt.parts);
-    const unsent = attempt === replies.at(-1)?.attempt ? parts : withoutSignedReasoning(parts);
-    yield* asNewParagraph([...unsent, ...textBlock(ending, context.isStreamed)], shown);
+  return replies.flatMap(({ attempt, ending }, at) => {
+    const parts = attempt === sent ? [] : attempt.forClient(attempt.parts);
+    const unsent = at === replies.length - 1 ? parts : withoutSignedReasoning(parts);
+    const joined = asNewParagraph([...unsent, ...textBlock(ending, isStreamed)], shown);
     shown += attempt.relay.text + ending;
-  }
-  yield finish;
+    return joined;
+  });
 }
 
 /** A provider's signature on reasoning holds only for the reply that it came with. */
@@ -182,16 +130,11 @@ function withoutSignedReasoning(parts: ReplyPart[]): ReplyPart[] {
   return isSigned ? parts.filter((part) => !isReasoning(part)) : parts;
 }
 
-function retryRequest(prompt: Prompt, attempt: SdkAttempt): Prompt {
-  const asWritten: ReplyPart[] = [...attempt.parts, { type: "text", text: attempt.withheldText }];
-  return [...prompt, ...retryMessages(asWritten, attempt, [...attempt.blockedCalls.values()], attempt.params)];
-}
-
-function joinFinishes(attempts: readonly SdkAttempt[]): Finish {
-  const finishes = attempts.map(({ finish }) => finish as Finish);
+export function joinFinishes({ replies }: RetryResult<SdkAttempt>): Finish {
+  const finishes = replies.map(({ attempt }) => attempt.finish as Finish);
   const counted = finishes.filter((finish) => finish.usage !== STOPPED.usage).map(({ usage }) => usage);
   const last = finishes.at(-1) as Finish;
-  const hasLostCalls = attempts.at(-1)?.needsRetry && last.finishReason.unified === "tool-calls";
+  const hasLostCalls = replies.at(-1)?.attempt.needsRetry && last.finishReason.unified === "tool-calls";
   return {
     ...last,
     usage: counted[0] ? counted.reduce((earlier, later) => sumUsage(earlier, later, "outputTokens")) : last.usage,

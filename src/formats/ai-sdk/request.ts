@@ -92,13 +92,8 @@ function withoutRunawayText(part: PromptPart): PromptPart[] {
   return part.type === "reasoning" && text !== part.text ? [] : [{ ...part, text }];
 }
 
-/** The messages that show the model its reply and our notes on it. `blockedNotes` are the notes on its blocked calls. */
-export function retryMessages(
-  parts: readonly ReplyPart[],
-  feedback: Feedback,
-  blockedNotes: string[],
-  { tools = [] }: CallOptions,
-): Prompt {
+/** The messages that show the model its reply and our notes on it. */
+export function retryMessages(parts: readonly ReplyPart[], feedback: Feedback, { tools = [] }: CallOptions): Prompt {
   const said = contentOf(parts, new Set(tools.map(({ name }) => name)))
     .flatMap(withoutRunawayText)
     .filter(
@@ -117,7 +112,7 @@ export function retryMessages(
   // Strict providers refuse a message that says nothing.
   if (said.every(({ type }) => type === "reasoning")) said.push({ type: "text", text: NO_REPLY });
   // A call that was cut off may never have got its last part, and then has no result to carry its note.
-  const text = feedback.note ?? blockedNotes.join("\n");
+  const text = feedback.note ?? [...feedback.blockedCalls.values()].map(({ note }) => note).join("\n");
   const answer = results[0] ? { role: "tool", content: results } : { role: "user", content: [{ type: "text", text }] };
   return [{ role: "assistant", content: said }, answer] as Prompt;
 }

@@ -1,7 +1,9 @@
 // The tools and items of OpenAI's Responses API: how they are named, built and recognised from event to event.
+
 import type { CallWithId } from "../../engine/types.ts";
 import type { OfferedTool } from "../../session/turn.ts";
 import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
+import type { Feedback } from "../format.ts";
 import type { EventData } from "../json.ts";
 
 /** How an item of the Responses API names its tool. */
@@ -126,6 +128,11 @@ export function outputItem({ type, call_id }: EventData, text: string): EventDat
   const output = type === "shell_call" ? [failure] : text;
   if (type === "tool_search_call") return { type: "tool_search_output", call_id, execution: "client", tools: [] };
   return { type: `${type}_output`, call_id, output, ...(type === "apply_patch_call" && { status: "failed" }) };
+}
+
+/** A provider that has stored a reply expects a result for each copy that we left out of it. */
+export function outputsOfCopies({ droppedCalls }: Feedback): EventData[] {
+  return [...droppedCalls].map(([id, note]) => outputItem({ type: "function_call", call_id: id }, note));
 }
 
 /** One way to recognise an item, or `undefined` where the server left out a field that it needs. */

@@ -1,10 +1,19 @@
 // Builds, retries and joins whole replies of OpenAI's Responses API.
+
 import { randomId } from "../../engine/families/family.ts";
 import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
 import { SERVER_SENT_EVENTS } from "../byte-stream.ts";
 import { type Assembler, NO_REPLY, Renumbering, type ReplyFormat, recordsIn } from "../format.ts";
 import { type EventData, insert, setTo } from "../json.ts";
-import { callEvents, isClientCall, isOurItemId, OUR_ITEM_MARK, outputItem, userItem } from "./items.ts";
+import {
+  callEvents,
+  isClientCall,
+  isOurItemId,
+  OUR_ITEM_MARK,
+  outputItem,
+  outputsOfCopies,
+  userItem,
+} from "./items.ts";
 
 const FINAL_EVENTS: unknown[] = ["response.completed", "response.incomplete"];
 const TEXT_DELTAS: unknown[] = ["response.output_text.delta", "response.reasoning_text.delta"];
@@ -159,7 +168,7 @@ export const responsesReplies: ReplyFormat = {
     });
     if (feedback.note) answers.push(userItem(feedback.note));
     // The provider has already added the request's items and the reply to a conversation.
-    if (conversation) return [setTo(["input"], answers)];
+    if (conversation) return [setTo(["input"], [...outputsOfCopies(feedback), ...answers])];
     const hasNoContent = items.every((item) => dig(item, "type") === "reasoning");
     const next = [
       ...items,

@@ -20,6 +20,7 @@ const LEAK = '<tool_call>\n{"name": "stage", "arguments": {"files": ["a"]}}\n</t
 const call = (text, name = "stage", id = "c1") => ({ id, name, arguments: text });
 const GOOD = call('{"files":["a"]}');
 const CUT_OFF = { calls: [call('{"files":["a')], cutOff: true };
+const BUSY = { status: 429, headers: { "retry-after-ms": "1" } };
 const RAN = [{ files: ["a"] }];
 const lastHeard = (request) => request.history.at(-1).text;
 
@@ -201,15 +202,17 @@ describe.each([
     expect(text).toMatch(/^\[tool-repair\] No call of this reply ran/);
   });
 
-  const failingSecond = (fail) => {
-    let requests = 0;
-    return (...args) => (++requests === 2 ? fail() : fetch(...args));
-  };
-
   test("if a nudge fails the first reply stands, and if a stopped call's retry fails the SDK gets the error", async () => {
-    const fail = () => new Response("{}", { status: 429 });
-    expect((await play(run, [{ text: "Here:" }], { fetch: failingSecond(fail) })).text).toBe("Here:");
-    await expect(play(run, [CUT_OFF], { fetch: failingSecond(fail) })).rejects.toMatchObject({ statusCode: 429 });
+    expect((await play(run, [{ text: "Here:" }, BUSY])).text).toBe("Here:");
+    await expect(play(run, [CUT_OFF, BUSY, BUSY, BUSY])).rejects.toMatchObject({ statusCode: 429 });
+    await expect(play(run, [CUT_OFF, { status: 400 }])).rejects.toMatchObject({ statusCode: 400 });
+  });
+
+  test("a task that gets over a 429 and a 500 without us does so with us", async () => {
+    const turns = [CUT_OFF, BUSY, { ...BUSY, status: 500 }, [GOOD]];
+    const bare = [{ calls: [call('{"files":["a')] }, ...turns.slice(1)];
+    expect((await play(run, bare, { maxRetries: 2, middleware: [] })).ran).toEqual(RAN);
+    expect((await play(run, turns, { maxRetries: 2 })).ran).toEqual(RAN);
   });
 
   test("a reply that ends at the caller's own small limit is not nudged", async () => {
@@ -321,11 +324,17 @@ describe.each([
   });
 });
 
-test("generateText backs off when the retry of a stopped call fails, and finishes the task", async () => {
+test("an abort ends the wait before a retry is sent again", async () => {
+  const controller = new AbortController();
   let requests = 0;
-  const busy = () => new Response("{}", { status: 429, headers: { "retry-after-ms": "1" } });
-  const settings = { maxRetries: 1, fetch: (...args) => (++requests === 2 ? busy() : fetch(...args)) };
-  expect((await play(generateText, [CUT_OFF, [GOOD]], settings)).ran).toEqual(RAN);
+  const busyOnSecond = (...args) => {
+    if (++requests !== 2) return fetch(...args);
+    setTimeout(() => controller.abort(), 20);
+    return new Response("{}", { status: 429, headers: { "retry-after": "60" } });
+  };
+  const played = play(streamed, [CUT_OFF], { fetch: busyOnSecond, abortSignal: controller.signal });
+  await expect(played).rejects.toThrow(/abort/i);
+  expect(requests).toBe(2);
 });
 
 test("a streamed reply to our own request that breaks off leaves no trace", async () => {

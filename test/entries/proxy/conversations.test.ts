@@ -133,6 +133,28 @@ describe.each([true, false])("where the provider keeps the history, streamed: %s
     expect([ids("call"), ids("result")]).toEqual(Array(2).fill(["cut", "faulty", "a", "b", "c"]));
   });
 
+  const copies = (text) => Array.from({ length: 10 }, (_, at) => call(text, "record", `copy_${at}`));
+
+  test.each([{}, { conversation: "conv_1" }])("copies beside a stopped call are answered: %j", async (fields) => {
+    const { talk, ask } = await start([[...copies(VALID), call(CUT, "record", "cut")], [call(VALID)]], fields);
+    const reply = await ask("go");
+    expect([reply.calls.length, (await ask(outputs(reply, "stored"))).text, talk.refusals]).toEqual([1, "Done.", []]);
+  });
+
+  test("a conversation still gets the results of copies if the request that first brings them fails", async () => {
+    const { talk, ask } = await start([copies(VALID), { status: 429 }], { conversation: "conv_1" });
+    const results = outputs(await ask("go"), "stored");
+    await expect(ask(results)).rejects.toThrow("429");
+    expect([(await ask(results)).text, talk.refusals]).toEqual(["Done.", []]);
+  });
+
+  test("a conversation gets them only once, also from requests that offer no tools", async () => {
+    const talk = await startConversation("responses", [copies(VALID)], { streamed });
+    const ask = (input, more) => APIS.responses.ask(talk.proxy.url, input, streamed, { conversation: "c", ...more });
+    await ask(outputs(await ask("go"), "stored"), { tools: [] });
+    expect([(await ask("go on")).text, talk.refusals]).toEqual(["Done.", []]);
+  });
+
   test("a note stays in its conversation", async () => {
     const { talk } = await start([[call(FAULTY)], [call(VALID)]]);
     const ask = (input, more) => APIS.responses.ask(talk.proxy.url, input, streamed, more);

@@ -1,6 +1,7 @@
 // What the client gets when a request of the proxy's own fails, or when the tries are used up.
 import { describe, expect, test } from "vitest";
-import { call, post, startConversation, startProxy, startUpstream, WAYS } from "./support.ts";
+import { openAiChat } from "../../real-hosts/support/wire/openai-chat.ts";
+import { APIS, call, lasting, post, startConversation, startProxy, startUpstream, WAYS } from "./support.ts";
 
 const VALID = call('{"label":"a"}');
 const CUT = { text: "Working.", calls: [call('{"label":"rm -')], cutOff: true };
@@ -16,7 +17,8 @@ describe.each(WAYS)("$api, streamed: $streamed", ({ api, streamed }) => {
       [{ status: 500, body: { error: "out of memory" } }, "out of memory"],
       [{ status: 400, body: { error: FULL } }, FULL.message],
     ];
-    const talk = await start(...failures.flatMap(([failure]) => [CUT, failure]), [VALID]);
+    const turns = failures.flatMap(([failure]) => [CUT, ...lasting(failure, streamed && failure.status !== 400)]);
+    const talk = await start(...turns, [VALID]);
     for (const [{ status, body }, words] of failures) {
       const response = await post(api, talk.proxy.url, streamed);
       if (!streamed) expect([response.status, JSON.parse(response.text)]).toEqual([status, body]);
@@ -27,11 +29,12 @@ describe.each(WAYS)("$api, streamed: $streamed", ({ api, streamed }) => {
   });
 
   test("the official client raises that failure, and one of a retry that breaks off", async () => {
-    const talk = await start(CUT, { status: 503 }, CUT, streamed ? { text: "Half", drop: true } : { status: 502 });
+    const busy = lasting({ status: 503 }, streamed);
+    const talk = await start(CUT, ...busy, CUT, streamed ? { text: "Half", drop: true } : { status: 502 });
     // Ollama's client is not among the quick tests.
     await expect(talk.ask()).rejects.toThrow(api === "ollama" ? undefined : /overloaded/);
     await expect(talk.ask()).rejects.toThrow();
-    expect(talk.requests).toHaveLength(4);
+    expect(talk.requests).toHaveLength(busy.length + 3);
   });
 
   test("three cut-off calls end as text, at the token limit", async () => {
@@ -49,6 +52,39 @@ describe.each(WAYS)("$api, streamed: $streamed", ({ api, streamed }) => {
     expect([talk.requests.length, talk.proxy.sandbox.events()]).toEqual([1, []]);
     expect((await post(api, talk.proxy.url, streamed, limit(32_000))).text).toContain("Done.");
   });
+});
+
+describe.each(Object.keys(APIS))("%s, once the stream has begun", (api) => {
+  const soon = (status) => ({ status, headers: { "retry-after-ms": "1" } });
+
+  test("the task goes on after a 429 and a 500, as it does where the SDK itself sends the request", async () => {
+    const talk = await startConversation(api, [CUT, soon(429), soon(500), CUT, soon(408), [VALID]]);
+    expect((await talk.ask()).calls).toMatchObject([{ text: VALID.arguments }]);
+    const [, first, ...resent] = talk.requests.map(({ history }) => history);
+    expect(resent.slice(0, 2)).toEqual([first, first]);
+  });
+
+  test("nothing is sent again after a nudge, or if the server asks for more than a minute", async () => {
+    const later = (wait) => ({ status: 429, headers: { "retry-after": wait } });
+    const tomorrow = new Date(Date.now() + 86_400_000).toUTCString();
+    const talk = await startConversation(api, [{ text: "Next:" }, soon(429), CUT, later("61"), CUT, later(tomorrow)]);
+    expect((await talk.ask()).text).toBe("Next:");
+    for (const _time of [1, 2]) expect((await post(api, talk.proxy.url, true)).text).toContain("overloaded");
+    expect(talk.requests).toHaveLength(6);
+  });
+});
+
+test("a retry that gets no response at all is sent again too", async () => {
+  const stream = (turn) => (response) => {
+    const events = [...openAiChat.events({ serial: 1, reasoning: [], text: [], ...turn })];
+    const frames = events.filter((event) => typeof event === "object").map(openAiChat.frame);
+    // On a connection that is reused, the proxy would take the reset for an idle one's.
+    response.writeHead(200, { connection: "close" }).end(frames.join("") + openAiChat.ending);
+  };
+  const answers = [stream({ ...CUT, text: [] }), (response) => response.destroy(), stream({ calls: [VALID] })];
+  const upstream = await startUpstream((response) => answers.shift()(response));
+  const { calls } = await APIS.chat.ask((await startProxy(upstream.url)).url, [{ role: "user", content: "go" }], true);
+  expect(calls).toMatchObject([{ text: VALID.arguments }]);
 });
 
 const stopped = { type: "tool_use", id: "a", name: "record", input: '{"label":"rm -' };

@@ -58,6 +58,16 @@ describe("copies of one call", () => {
     expect(talk.requests).toHaveLength(1);
   });
 
+  test.each(WAYS)("on $api (streamed: $streamed), a stopped call after copies gets its own note", async (way) => {
+    const stopped = call(B, "deploy", "stopped");
+    const talk = await startConversation(way.api, [[...callsOf(copies(10)), stopped], callsOf([B])], way);
+    expect(texts(await talk.ask())).toEqual([B]);
+    expect(talk.seen().filter(({ kind }) => kind === "result")).toMatchObject([
+      { text: expect.stringContaining("none of them ran") },
+      { text: expect.stringContaining("deploy did not run") },
+    ]);
+  });
+
   test.each([
     ["chat", openAiChat, '"finish_reason":"tool_calls"'],
     ["messages", anthropicMessages, '"stop_reason":"tool_use"'],

@@ -11,7 +11,7 @@ import {
 } from "../../real-hosts/support/parse-errors.ts";
 import { chatChunk } from "../../real-hosts/support/scripted-model.ts";
 import { createSandbox, read, write } from "../../support/sandbox.ts";
-import { APIS, call, send, startConversation, startProxy, startUpstream, WAYS } from "./support.ts";
+import { APIS, call, lasting, send, startConversation, startProxy, startUpstream, WAYS } from "./support.ts";
 
 const labelsOf = ({ calls }) => calls.map(({ text }) => JSON.parse(text).label);
 const valid = (label) => [call(JSON.stringify({ label }))];
@@ -66,7 +66,7 @@ describe.each(WAYS)("$api, streamed: $streamed", ({ api, streamed }) => {
 const TOOL = { type: "function", function: { name: "record", parameters: { type: "object" } } };
 
 test("a retry that fails for another reason gives the client that failure", async () => {
-  const talk = await startConversation("chat", [PEG_STATUS, { status: 429 }, PEG_EVENT, { status: 429 }]);
+  const talk = await startConversation("chat", [PEG_STATUS, { status: 429 }, PEG_EVENT, ...lasting({ status: 429 })]);
   await expect(talk.ask()).rejects.toMatchObject({ status: 429 });
   await expect(talk.ask()).rejects.toThrow("overloaded");
 });

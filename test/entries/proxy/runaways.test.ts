@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { describe, expect, test } from "vitest";
 import { chatChunk } from "../../real-hosts/support/scripted-model.ts";
 import { createSandbox } from "../../support/sandbox.ts";
-import { APIS, call, post, startConversation, startProxy, startUpstream } from "./support.ts";
+import { APIS, call, lasting, post, startConversation, startProxy, startUpstream } from "./support.ts";
 
 const SENTENCE = "Let me check the file again. ";
 const REPEATED = `I have read it.\n\n${SENTENCE.repeat(1000)}`;
@@ -30,7 +30,7 @@ describe.each(Object.keys(APIS))("%s", (api) => {
   );
 
   test("a second runaway in a row is left to run, and a failed retry is passed on", async () => {
-    const talk = await startConversation(api, [runaway(), runaway(), runaway(), { status: 429 }]);
+    const talk = await startConversation(api, [runaway(), runaway(), runaway(), ...lasting({ status: 429 })]);
     expect((await post(api, talk.proxy.url, true, { max_tokens: 32_000 })).text.length).toBeGreaterThan(
       REPEATED.length,
     );

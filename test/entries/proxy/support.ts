@@ -181,4 +181,8 @@ export async function startConversation(api, turns, { streamed = true, flags, ..
   return talk;
 }
 
+/** An error that lasts through the proxy's own back-off in a stream, with no time spent waiting. */
+export const lasting = (error, streamed = true) =>
+  Array(streamed ? 3 : 1).fill({ ...error, headers: { "retry-after": "0" } });
+
 export const call = (text, name = "record", id = "call_1") => ({ id, name, arguments: text, pieceSize: 5 });

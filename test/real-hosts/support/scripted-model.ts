@@ -50,7 +50,7 @@ async function stream(response, wire, reply) {
  *   the token limit, and `drop` breaks the connection after the last piece;
  * - `{events}`: the stream's own events, as objects or as raw text;
  * - the same with `failWith`: an event that follows the last piece and ends the stream, or else the body of a 500;
- * - `{status, body?}`: an error;
+ * - `{status, body?, headers?}`: an error;
  * - a function from the request to one of these.
  * `turns` may be a generator, whose `yield` then gives the request that follows that turn.
  * `readResult` turns a tool's result into plain text, for a host that encodes it.
@@ -103,6 +103,7 @@ export async function startScriptedModel({
     const request = { ...body, headers, receivedAt, offered: wire.tools(body), history };
     const reply = { ...replyOf(await nextTurn(request), text), serial: ++serial, model: body.model, tools: body.tools };
     const isStreamed = body.stream ?? wire.streamsByDefault;
+    response.setHeaders(new Headers(reply.headers));
     const errorBody = reply.body ?? (!isStreamed && reply.failWith);
     if (errorBody)
       return response

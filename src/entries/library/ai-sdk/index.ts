@@ -1,128 +1,94 @@
 // `tool-repair/ai-sdk`: the middleware and the repair function. Only types are imported from `ai`.
+
 import type { LanguageModelMiddleware, ToolCallRepairFunction, ToolSet } from "ai";
 import { unreadableSchema } from "../../../engine/tools.ts";
-import { parseErrorIn } from "../../../formats/ai-sdk/codec.ts";
-import { checkParts, partsOfRequest, type SdkRetryContext } from "../../../formats/ai-sdk/reply.ts";
-import type {
-  Generated,
-  Model,
-  OfType,
-  Prompt,
-  ReplyPart,
-  Streamed,
-  StreamPart,
-} from "../../../formats/ai-sdk/request.ts";
-import { readSchema } from "../../../state/schemas/tool-lists.ts";
+import { SdkAttempt } from "../../../formats/ai-sdk/reply.ts";
+import type { CallOptions, Model, ReplyPart } from "../../../formats/ai-sdk/request.ts";
+import { limitsOf } from "../../../formats/ai-sdk/request.ts";
+import { generate, type Step, stream } from "../../../formats/ai-sdk/step.ts";
+import { instructionsIn } from "../../../formats/format.ts";
+import { correctsFinish } from "../../../session/modes.ts";
+import type { CheckedDecision } from "../../../session/session.ts";
+import type { Turn } from "../../../session/turn.ts";
+import { readSchema, readTools } from "../../../state/schemas/tool-lists.ts";
 import { unlessRejected } from "../../../util/values.ts";
-import { memorySession, reportCall, turnOf } from "../memory-session.ts";
+import { memorySession, reportCall, reportReply, turnOf } from "../memory-session.ts";
 import type { AdapterOptions } from "../types.ts";
-import { SdkStep } from "./step.ts";
+import type { CallNotes } from "./notes.ts";
+import { replayPrompt, withNotes } from "./notes.ts";
 
 export type { AdapterOptions as ToolRepairOptions, DecidedOutcome } from "../types.ts";
 
-async function* checkStep(
-  step: SdkStep,
-  first: AsyncIterable<ReplyPart> | ReplyPart[],
-  context: Pick<SdkRetryContext, "send" | "isStreamed" | "signal">,
-): AsyncGenerator<ReplyPart> {
-  const newAttempt = step.newAttempt.bind(step);
-  for await (const part of checkParts(first, { ...context, prompt: step.prompt, newAttempt }))
-    yield step.annotate(part);
-}
-
-function partsOf({ response, content, finishReason, usage, providerMetadata }: Generated): ReplyPart[] {
-  return [
-    { type: "response-metadata", modelId: response?.modelId },
-    ...content,
-    { type: "finish", finishReason, usage, providerMetadata },
-  ];
-}
-
-async function generate(step: SdkStep, model: Model): Promise<Generated> {
-  const { params } = step;
-  let last: Generated | undefined;
-  const send = async (prompt: Prompt): Promise<ReplyPart[]> => {
-    last = await model.doGenerate({ ...params, prompt });
-    return partsOf(last);
+/** Gives one step of `generateText` or `streamText` a session of its own, and connects the relay to it. */
+async function startStep(options: AdapterOptions, params: CallOptions, model: Model): Promise<Step> {
+  const { provider, modelId, specificationVersion } = model;
+  if (/^v[12]$/.test(specificationVersion))
+    throw new TypeError("toolRepairMiddleware needs version 6 or later of `ai`");
+  const session = memorySession();
+  const shared = turnOf(options);
+  const base: Turn = {
+    ...shared,
+    ...(!options.model && { origin: { provider, model: modelId } }),
+    // The SDK validates each call itself, and a Zod schema may coerce what its JSON Schema does not allow.
+    tools: { ...shared.tools, offered: readTools(params.tools), runBy: "unknown-client" },
   };
-  const parts: ReplyPart[] = [];
-  const context = { send, isStreamed: false, signal: params.abortSignal };
-  for await (const part of checkStep(
-    step,
-    partsOfRequest(() => send(step.prompt)),
-    context,
-  ))
-    parts.push(part);
-  const { type: _type, ...finish } = parts.pop() as OfType<ReplyPart, "finish">;
-  const content = parts.filter(
-    ({ type }) => !/^(response-metadata|tool-input-|raw$)/.test(type),
-  ) as Generated["content"];
-  return { warnings: [], ...last, ...finish, content };
-}
+  const { prompt, promptId, history, callCount } = await replayPrompt(params.prompt, session, base);
+  const limits = limitsOf(params);
+  const notes = new Map<string, CallNotes>();
+  let [replies, hasNudged] = [0, false];
 
-/** Reads a stream, and cancels it as soon as the signal fires rather than when its next part arrives. */
-async function* partsIn(source: ReadableStream<StreamPart>, signal: AbortSignal): AsyncGenerator<StreamPart> {
-  const reader = source.getReader();
-  const cancel = (): void => void reader.cancel(signal.reason).catch(() => {});
-  if (signal.aborted) cancel();
-  signal.addEventListener("abort", cancel);
-  try {
-    for (let next = await reader.read(); !next.done; next = await reader.read()) yield next.value;
-  } finally {
-    // A runaway is not read to its end.
-    cancel();
-  }
-}
-
-/** Reads the whole step before it returns a stream, so that an error is still thrown where the SDK expects it. */
-async function streamAfterError(parts: AsyncIterable<ReplyPart>): Promise<Streamed> {
-  const all: ReplyPart[] = [{ type: "stream-start", warnings: [] }];
-  for await (const part of parts) {
-    if (part.type === "error") throw part.error;
-    all.push(part);
-  }
-  return {
-    stream: new ReadableStream<StreamPart>({
-      start(controller) {
-        for (const part of all) controller.enqueue(part as StreamPart);
-        controller.close();
+  function newAttempt(canRetry: boolean, isStreamed: boolean): SdkAttempt {
+    const ids = { prompt: promptId, reply: `${replies++}`, request: "step" };
+    // The response names its model only once it has begun.
+    const turn = (): Turn => ({
+      ...base,
+      origin: { ...base.origin, ...attempt.served },
+      ids,
+      limits,
+      history: () => ({ messages: history, instructions: instructionsIn(prompt) }),
+      delivery: {
+        ...base.delivery,
+        canAsk: () => canRetry,
+        canBlock: () => attempt.canBeRetried,
+        reportsResults: false,
       },
-    }),
-  };
-}
-
-async function stream(step: SdkStep, model: Model): Promise<Streamed> {
-  const { params } = step;
-  const cancelled = new AbortController();
-  const signal = AbortSignal.any([cancelled.signal, ...(params.abortSignal ? [params.abortSignal] : [])]);
-  const send = async (prompt: Prompt): Promise<AsyncIterable<StreamPart>> =>
-    partsIn((await model.doStream({ ...params, prompt, abortSignal: signal })).stream, cancelled.signal);
-  const context = { send, isStreamed: true, signal };
-  let first: Streamed;
-  try {
-    first = await model.doStream({ ...params, prompt: step.prompt });
-  } catch (error) {
-    if (!parseErrorIn(error)) throw error;
-    return streamAfterError(
-      checkStep(
-        step,
-        partsOfRequest(() => Promise.reject(error)),
-        context,
-      ),
-    );
-  }
-  const parts = checkStep(step, partsIn(first.stream, cancelled.signal), context);
-  return {
-    ...first,
-    stream: new ReadableStream<StreamPart>({
-      async pull(controller) {
-        const next = await parts.next();
-        if (next.done) controller.close();
-        else controller.enqueue(next.value as StreamPart);
+    });
+    const attempt: SdkAttempt = new SdkAttempt(params, {
+      model: base.origin.model,
+      correctsFinish: correctsFinish({ ...base, limits }),
+      // Generated ids count the conversation's calls. An id that the provider reuses stays.
+      takenIds: { size: callCount, has: () => false },
+      // Anthropic's API refuses the ids that some models use.
+      needsPlainIds: /anthropic|bedrock|messages/.test(base.origin.provider ?? ""),
+      beforeCall: (call) => session.beforeCall(call, turn()),
+      async onReply(reply) {
+        if (!reply.parseError && attempt.hasOtherContent)
+          return { action: "passed", calls: [], content: reply.content };
+        const decision = await session.onReply(reply, turn());
+        reportReply(options, decision);
+        if (decision.action !== "blocked") return decision;
+        hasNudged ||= decision.outcome.stalled === true;
+        return decision.outcome.leak ? { ...decision, content: "" } : decision;
       },
-      cancel: (reason) => cancelled.abort(reason),
-    }),
-  };
+      // A reply that is not streamed is complete already, and its calls may follow the repeated text.
+      onRunaway: async () =>
+        isStreamed && !attempt.hasOtherContent ? (await session.onRunaway(turn())).note : undefined,
+      onCall(id, decision: CheckedDecision) {
+        notes.set(id, { note: decision.note, failureNote: decision.failureNote, copies: decision.copies });
+        reportCall(options, id, decision);
+      },
+    });
+    return attempt;
+  }
+
+  function annotate(part: ReplyPart): ReplyPart {
+    if (part.type !== "tool-call" || part.providerExecuted) return part;
+    const followsNudge = hasNudged;
+    hasNudged = false;
+    return withNotes(part, { ...notes.get(part.toolCallId), followsNudge });
+  }
+
+  return { params: { ...params, prompt }, newAttempt, annotate };
 }
 
 /**
@@ -135,12 +101,12 @@ export function toolRepairMiddleware(options: AdapterOptions = {}): LanguageMode
     // Version 7 of the SDK takes this too.
     specificationVersion: "v3",
     async wrapGenerate({ params, model }) {
-      const step = await SdkStep.start(options, params, model);
-      return params.tools?.length ? generate(step, model) : model.doGenerate({ ...params, prompt: step.prompt });
+      const step = await startStep(options, params, model);
+      return params.tools?.length ? generate(step, model) : model.doGenerate(step.params);
     },
     async wrapStream({ params, model }) {
-      const step = await SdkStep.start(options, params, model);
-      return params.tools?.length ? stream(step, model) : model.doStream({ ...params, prompt: step.prompt });
+      const step = await startStep(options, params, model);
+      return params.tools?.length ? stream(step, model) : model.doStream(step.params);
     },
   };
 }
