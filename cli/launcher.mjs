@@ -1,91 +1,95 @@
 #!/usr/bin/env node
-// The package's `bin`. The package carries no binary, so this builds one on first use, and runs it.
-import { spawn, spawnSync } from "node:child_process";
-import { createHash } from "node:crypto";
-import { accessSync, constants, existsSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { homedir } from "node:os";
-import { dirname, isAbsolute, join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { findBun } from "./find-bun.mjs";
+// The npm package's `bin`: finds the native binary and runs it, passing on its input, output, signals and exit status.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { accessSync, chmodSync, constants } from "node:fs";
+import { createRequire } from "node:module";
+import { constants as osConstants } from "node:os";
+import { dirname, join } from "node:path";
 
-const ROOT = fileURLToPath(new URL("..", import.meta.url));
-const NAME = process.platform === "win32" ? "tool-repair.exe" : "tool-repair";
-const SOURCE_FOLDERS = ["cli", "src", "hooks-config", "scripts"];
-
-/**
- * @param {string} folder
- * @returns {boolean}
- */
-function canWriteIn(folder) {
-  try {
-    mkdirSync(folder, { recursive: true });
-    accessSync(folder, constants.W_OK);
-    return true;
-  } catch {
-    return false;
-  }
-}
+const require = createRequire(import.meta.url);
+const IS_WINDOWS = process.platform === "win32";
+const SIGNALS = /** @type {const} */ (["SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2"]);
+const PARENT_CHECK_MILLISECONDS = 250;
+const BUILD_FROM_SOURCE = "install tool-repair from its git repository, which builds a binary";
+const MUSL_ADVICE = process.platform === "linux" ? ` It needs glibc: on Alpine, ${BUILD_FROM_SOURCE}.` : "";
 
 /**
- * Named after the sources, since a binary out here is not replaced when the package is.
+ * The binary of this platform's own package.
+ * @param {Record<string, string>} platformPackages The name and version of each.
  * @returns {string}
  */
-function binaryInStateFolder() {
-  const hash = createHash("sha256").update(`${process.platform} ${process.arch}`);
-  const sources = SOURCE_FOLDERS.filter((folder) => existsSync(join(ROOT, folder))).flatMap((folder) =>
-    readdirSync(join(ROOT, folder), { recursive: true, encoding: "utf8" }).map((name) => join(folder, name)),
-  );
-  for (const source of ["package.json", ...sources.sort()])
-    if (statSync(join(ROOT, source)).isFile()) hash.update(source).update(readFileSync(join(ROOT, source)));
-  const named = process.env.TOOL_REPAIR_HOME?.replace(/^~(?=$|[\\/])/, homedir) ?? "";
-  // A relative folder would let the project that we run in supply the program.
-  const state = isAbsolute(named) ? named : join(homedir(), ".tool-repair");
-  return join(state, "builds", hash.digest("hex").slice(0, 16), NAME);
-}
-
-/**
- * Several launchers may do this at once: each moves a whole binary into place.
- * @param {string} binary
- * @returns {void}
- */
-function build(binary) {
-  const folder = dirname(binary);
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const bun = findBun();
-  /** @type {(env: NodeJS.ProcessEnv) => import("node:child_process").SpawnSyncReturns<string>} */
-  const attempt = (env) =>
-    // Standard input and output belong to the command, and the caller's folder may hold a bunfig.toml.
-    spawnSync(bun, [join(ROOT, "scripts/build.ts"), binary], {
-      cwd: folder,
-      env,
-      stdio: ["ignore", "ignore", "pipe"],
-      encoding: "utf8",
-    });
-  if (attempt(process.env).status === 0) return;
-  // The usual build checks types, which other packages in the user's project can upset.
-  const { status, stderr, error } = attempt({ ...process.env, TOOL_REPAIR_BUILD: "bytecode" });
-  if (status !== 0 && !existsSync(binary))
-    throw error ?? new Error(/^error: (.*)/m.exec(stderr)?.[1] ?? (stderr.trim() || "the build was stopped"));
-}
-
-/** @returns {string} */
-function nativeBinary() {
-  const inPackage = join(ROOT, "dist", NAME);
-  const binary = existsSync(inPackage) || canWriteIn(dirname(inPackage)) ? inPackage : binaryInStateFolder();
-  if (!existsSync(binary)) build(binary);
+function prebuiltBinary(platformPackages) {
+  const platform = `${IS_WINDOWS ? "windows" : process.platform}-${process.arch}`;
+  const name = `tool-repair-${platform}`;
+  const wanted = platformPackages[name];
+  if (!wanted) throw new Error(`there is no prebuilt binary for ${platform}; ${BUILD_FROM_SOURCE}`);
+  let manifest;
+  try {
+    manifest = require.resolve(`${name}/package.json`);
+  } catch {
+    throw new Error(
+      `the package with the binary, ${name}@${wanted}, is missing. Install it, or install tool-repair again without --omit=optional.${MUSL_ADVICE}`,
+    );
+  }
+  const { version } = require(manifest);
+  if (version !== wanted) throw new Error(`${name} has version ${version}; install ${name}@${wanted}`);
+  const binary = join(dirname(manifest), "bin", IS_WINDOWS ? "tool-repair.exe" : "tool-repair");
+  try {
+    accessSync(binary, constants.X_OK);
+  } catch {
+    // Zip files and some build caches lose the permission to execute.
+    chmodSync(binary, 0o755);
+  }
   return binary;
 }
 
 /**
- * @param {string} doing
- * @param {unknown} error
+ * A release's package names the platforms' packages. One that was made from the sources does not.
+ * @returns {Promise<string>}
+ */
+async function findBinary() {
+  /** @type {{ version: string, optionalDependencies?: Record<string, string> }} */
+  const { optionalDependencies } = require("../package.json");
+  if (optionalDependencies) return prebuiltBinary(optionalDependencies);
+  return (await import("./build-binary.mjs")).builtBinary();
+}
+
+/**
+ * npx starts us through `sh -c`, and passes its SIGTERM to that shell alone. Debian's `sh` then ends without telling us.
+ * Any other parent may end first on purpose, as a script does that starts the proxy in the background.
+ * @param {() => void} stop
  * @returns {void}
  */
-function fail(doing, error) {
-  console.error(
-    `tool-repair: cannot ${doing} the native binary: ${/** @type {Error} */ (error).message.split("\n")[0]}`,
-  );
-  process.exitCode = 1;
+function stopWhenNpxEnds(stop) {
+  const { npm_lifecycle_event: event, npm_lifecycle_script: command = "" } = process.env;
+  if (event !== "npx" || !/^"?tool-repair"?$/.test(command)) return;
+  const parent = process.ppid;
+  const timer = setInterval(() => {
+    if (process.ppid === parent) return;
+    clearInterval(timer);
+    stop();
+  }, PARENT_CHECK_MILLISECONDS).unref();
+}
+
+/**
+ * @param {string} binary
+ * @param {string[]} args
+ * @returns {Promise<number>} The exit status, as a shell would give it.
+ */
+async function run(binary, args) {
+  // On Windows the console signals the binary itself, and `kill` would end it by force, under a running agent too.
+  for (const signal of SIGNALS) process.on(signal, () => IS_WINDOWS || child.kill(signal));
+  const child = spawn(binary, args, { stdio: "inherit" });
+  stopWhenNpxEnds(() => child.kill());
+  try {
+    const [status, signal] = /** @type {[number | null, NodeJS.Signals]} */ (await once(child, "exit"));
+    return status ?? 128 + osConstants.signals[signal];
+  } catch (error) {
+    const { code } = /** @type {NodeJS.ErrnoException} */ (error);
+    // The file is there, so what is missing is the C library's loader. Older package managers ignore a package's `libc`.
+    throw new Error(`cannot start ${binary} (${code}).${code === "ENOENT" ? MUSL_ADVICE : ""}`);
+  }
 }
 
 // Bun would read these before any of our code runs. They travel under other names, for `doctor` to report.
@@ -95,14 +99,11 @@ for (const name of ["BUN_OPTIONS", "BUN_BE_BUN"]) {
 }
 
 try {
-  const child = spawn(nativeBinary(), process.argv.slice(2), { stdio: "inherit" });
-  for (const signal of /** @type {const} */ (["SIGINT", "SIGTERM", "SIGHUP"]))
-    process.on(signal, () => child.kill(signal));
-  child.on("error", (error) => fail("start", error));
-  child.on("exit", (status) => {
-    // Hosts take 2 as a block.
-    process.exitCode = status === null || status === 2 ? 1 : status;
-  });
+  const args = process.argv.slice(2);
+  const status = await run(await findBinary(), args);
+  // Hosts take a hook's status 2 as a block. The proxy passes on its agent's status, whatever it is.
+  process.exitCode = status === 2 && args[0] === "check" ? 1 : status;
 } catch (error) {
-  fail("build", error);
+  console.error(`tool-repair: ${/** @type {Error} */ (error).message.split("\n")[0]}`);
+  process.exitCode = 1;
 }

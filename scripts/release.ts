@@ -4,6 +4,8 @@ import { join } from "node:path";
 import { Argument, program } from "commander";
 import { ROOT } from "./bundle.ts";
 import { buildBinary } from "./release/binary.ts";
+import { NOTICES_FILE, thirdPartyNotices } from "./release/notices.ts";
+import { packLibrary, packMain, packPlatform } from "./release/npm.ts";
 import { PLATFORMS, platformNamed } from "./release/platforms.ts";
 
 const OUT = join(ROOT, "dist/release");
@@ -18,11 +20,17 @@ async function writeChecksums(folder: string): Promise<void> {
 async function release(names: string[]): Promise<void> {
   rmSync(OUT, { recursive: true, force: true });
   mkdirSync(OUT, { recursive: true });
+  await Bun.$`npm run --silent prepare`.cwd(ROOT);
+  await packLibrary(OUT);
+  await packMain(OUT);
+  await Bun.write(join(OUT, NOTICES_FILE), thirdPartyNotices());
   for (const platform of names.length > 0 ? names.map(platformNamed) : PLATFORMS) {
     const binary = await buildBinary(platform, OUT);
-    console.log(binary);
+    await packPlatform(platform, binary, OUT);
   }
   await writeChecksums(OUT);
+  for (const name of readdirSync(OUT).sort())
+    console.log(`${(Bun.file(join(OUT, name)).size / 1e6).toFixed(1).padStart(6)} MB  dist/release/${name}`);
 }
 
 await program
