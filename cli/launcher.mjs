@@ -63,7 +63,9 @@ async function findBinary() {
  */
 function stopWhenNpxEnds(stop) {
   const { npm_lifecycle_event: event, npm_lifecycle_script: command = "" } = process.env;
-  if (event !== "npx" || !/^"?tool-repair"?$/.test(command)) return;
+  if (event !== "npx" || !/^["']?tool-repair["']?$/.test(command)) return;
+  // A tool-repair that our agent starts would otherwise inherit this, and take npx for its own parent.
+  delete process.env.npm_lifecycle_script;
   const parent = process.ppid;
   const timer = setInterval(() => {
     if (process.ppid === parent) return;
@@ -80,8 +82,8 @@ function stopWhenNpxEnds(stop) {
 async function run(binary, args) {
   // On Windows the console signals the binary itself, and `kill` would end it by force, under a running agent too.
   for (const signal of SIGNALS) process.on(signal, () => IS_WINDOWS || child.kill(signal));
-  const child = spawn(binary, args, { stdio: "inherit" });
   stopWhenNpxEnds(() => child.kill());
+  const child = spawn(binary, args, { stdio: "inherit" });
   try {
     const [status, signal] = /** @type {[number | null, NodeJS.Signals]} */ (await once(child, "exit"));
     return status ?? 128 + osConstants.signals[signal];

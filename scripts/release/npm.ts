@@ -9,7 +9,7 @@ import { ROOT } from "../bundle.ts";
 import { NOTICES_FILE, thirdPartyNotices } from "./notices.ts";
 import { PLATFORMS, type Platform } from "./platforms.ts";
 
-/** npm documents no limit, but its registry is known to refuse 200 MB, to which base64 takes a tarball of this size. */
+/** npm documents no limit. Its registry has refused tarballs from about 200 MB, and this leaves a margin. */
 const MAX_TARBALL_BYTES = 150_000_000;
 const LIBRARY_DEPENDENCIES = ["ajv", "fastest-levenshtein", "jsonrepair"] as const;
 const LIBRARY_FILES = ["dist/lib", "config.schema.json", "LICENSE"];
@@ -44,7 +44,7 @@ const packageName = (platform: Platform): string => `${name}-${platform.name}`;
 export function checkTarballSize(tarball: string): void {
   const { size } = statSync(tarball);
   if (size > MAX_TARBALL_BYTES)
-    throw new Error(`${basename(tarball)} has ${size} bytes, and npm's registry takes about ${MAX_TARBALL_BYTES}`);
+    throw new Error(`${basename(tarball)} has ${size} bytes, and the limit for npm is ${MAX_TARBALL_BYTES}`);
 }
 
 /** Packs the manifest with whatever `fill` puts in the package's folder. Returns the tarball's path. */
