@@ -5,6 +5,7 @@ import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { startScriptedModel } from "../real-hosts/support/scripted-model.ts";
 import { createSandbox, ROOT, read, run, write } from "../support/sandbox.ts";
 import { nodeAndNpmIn } from "./npm.ts";
+import { releaseFile } from "./release.ts";
 
 const { devDependencies, engines, ...manifest } = JSON.parse(read(join(ROOT, "package.json")));
 const pinned = (name) => `${name}@${devDependencies[name]}`;
@@ -17,7 +18,7 @@ const NODES = { oldest: `${engines.node.slice(">=".length)}.0`, newer: "22.12.0"
 const box = createSandbox();
 const { npm } = nodeAndNpmIn(join(box.root, "tools"));
 const node = (age) => join(box.root, "nodes/node_modules", age, "bin/node");
-let tarball: string;
+const tarball = releaseFile(/^tool-repair-library-/);
 let project: string;
 let oldest;
 
@@ -45,9 +46,7 @@ const leak = (name, input) => ({ text: `<tool_call>\n${JSON.stringify({ name, ar
 
 beforeAll(async () => {
   const nodes = Object.entries(NODES).map(([age, version]) => `${age}@npm:node-linux-${process.arch}@${version}`);
-  const installing = installInto("nodes", ["--no-bin-links", ...nodes]);
-  tarball = (await npm(ROOT, "run", "--silent", "pack:library", "--", box.root)).trim();
-  await installing;
+  await installInto("nodes", ["--no-bin-links", ...nodes]);
   oldest = nodeAndNpmIn(join(box.root, "oldest"), node("oldest"));
   project = await installInto("alone", ["--engine-strict", tarball], oldest.npm);
 });

@@ -9,11 +9,11 @@ function realTool(name) {
   return realpathSync(found.find((path) => existsSync(path) && realpathSync(path) !== realpathSync(process.execPath)));
 }
 
-/** Makes a folder that holds only `node` and `npm`. Gives a PATH that starts with it, and a way to run that npm. */
+/** Makes a folder that holds only `node`, `npm` and `npx`. Gives a PATH that starts with it, and a way to run that npm. */
 export function nodeAndNpmIn(tools, node = realTool("node")) {
   mkdirSync(tools);
   symlinkSync(node, join(tools, "node"));
-  symlinkSync(realTool("npm"), join(tools, "npm"));
+  for (const name of ["npm", "npx"]) symlinkSync(realTool(name), join(tools, name));
   const PATH = `${tools}:/usr/bin:/bin`;
   // npm keeps the user's own settings, for the registry and its cache.
   const inherited = Object.entries(process.env).filter(
