@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from .engine import engine
+from .engine import ask_engine, reporting_errors
 from .request import text_of
 from .tool_repair import parse_object
 
@@ -31,7 +31,7 @@ def _report(session: str | None, call_id: str, text: str, failed: bool) -> str |
     # If a call with an unknown name ran, Hermes guessed the name. Then the model must not be told "no such tool".
     is_guessed = any(problem["kind"] == "tool" for problem in decision.get("problems", []))
     line = {"session": session, "ticket": decision["ticket"], "result": text, "failed": failed, "tolerated": is_guessed}
-    return engine.ask(line, waits=decision.get("awaitsResult", False)).get("note")
+    return ask_engine(line).get("note")
 
 
 def report_refused_calls(session: str | None, results: dict[str, Any]) -> None:
@@ -55,7 +55,7 @@ def on_tool_execution(
     if decision.get("action") == "blocked":
         return json.dumps({"error": decision["note"]}, ensure_ascii=False)
     result = next_call(args)
-    with engine.reporting_errors({"session": session_id}, "result"):
+    with reporting_errors({"session": session_id}, "result"):
         fields = parse_object(result) if isinstance(result, str) else None
         failed = bool(fields and (fields.get("error") or fields.get("exit_code") or fields.get("success") is False))
         note = _report(session_id, tool_call_id, result if isinstance(result, str) else json.dumps(result), failed)

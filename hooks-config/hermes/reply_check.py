@@ -8,7 +8,7 @@ from typing import Any
 
 from .delivery import keep_decision
 from .dummy_call import dummy_arguments
-from .engine import engine
+from .engine import ask_engine
 from .replies import Call, ChatReply, Reply
 from .request import WRAPPER, Request
 from .tool_repair import parse_object
@@ -37,7 +37,7 @@ class ReplyCheck:
     def _ask(self, **fields: Any) -> Decision:
         served = {"servedModel": "model", "servedBy": "provider"}
         fields |= {key: getattr(self._response, name, None) for key, name in served.items()}
-        answer = engine.ask(self._request.fields | fields)
+        answer = ask_engine(self._request.fields | fields)
         for decision in (answer, *answer.get("calls", [])):
             if "notice" in decision:
                 # Hermes's prompt shows stderr above itself, and stdout may be another program's input.

@@ -1,34 +1,25 @@
+// tool_repair.py, as it works when it is copied alone.
 import { chmodSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { describe, expect, test } from "vitest";
-import { BINARY, createSandbox, ROOT, run, write } from "../../support/sandbox.ts";
+import { join } from "node:path";
+import { describe, expect, test, vi } from "vitest";
+import { PYTHON, runPython } from "../support/python.ts";
+import { BINARY, createSandbox, write } from "../support/sandbox.ts";
 
-const PYTHON = Bun.spawnSync([Bun.which("python3") ?? "false", "-c", "import sys; print(sys.executable)"])
-  .stdout.toString()
-  .trim();
 const SCHEMA = {
   type: "object",
   properties: { path: { type: "string" }, limit: { type: "integer" } },
   required: ["path"],
 };
 
-/** Runs Python where Bun's own variables would break the binary, were they passed on. */
+const isRunning = (id) => /^\s*[^Z\s]/.test(Bun.spawnSync(["ps", "-o", "stat=", "-p", String(id)]).stdout.toString());
+
 async function python(args, { env } = createSandbox(), variables = {}) {
-  const { stdout, stderr } = await run(PYTHON, ["-B", ...args], {
-    env: {
-      ...env,
-      PATH: `${dirname(BINARY)}:${env.PATH}`,
-      PYTHONPATH: `${join(ROOT, "hooks-config/hermes")}:${join(ROOT, "hooks-config")}`,
-      BUN_BE_BUN: "1",
-      BUN_OPTIONS: "--version",
-      ...variables,
-    },
-  });
-  expect(stderr).toBe("");
+  const { stdout, stderr } = await runPython(args, { env: { ...env, ...variables } });
+  expect(stderr.replace(/^tool-repair left a call unchecked: .*\n/gm, "")).toBe("");
   return JSON.parse(stdout);
 }
 
-describe.skipIf(!PYTHON)("with Python", () => {
+describe.skipIf(!PYTHON)("the Python module", () => {
   test("repair_function_args gives the arguments to run and the notes", async () => {
     const sandbox = createSandbox();
     const slow = write(join(sandbox.root, "slow"), "#!/bin/sh\nexec sleep 20\n");
@@ -123,30 +114,52 @@ print(json.dumps([
     expect(await python(["-c", program])).toEqual(Array(5).fill([{ path: "a", limit: 1 }, { path: "7" }]));
   });
 
-  test.each([
-    [{ tool_choice: "auto", response_format: { type: "text" }, text: { verbosity: "low" } }, {}],
-    [{ tool_choice: "none" }, { allowedTools: [] }],
-    [{ tool_choice: { type: "function", function: { name: "a" } } }, { allowedTools: ["a"] }],
-    [{ tool_choice: { type: "allowed_tools", tools: [{ type: "function", name: "a" }] } }, { allowedTools: ["a"] }],
-    [{ tool_choice: { type: "any", disable_parallel_tool_use: true } }, { singleCall: true }],
-    [{ parallel_tool_calls: false }, { singleCall: true }],
-    [{ response_format: { type: "json_object" } }, { structuredOutput: true }],
-    [{ text: { format: { type: "json_schema" } } }, { structuredOutput: true }],
-    [{ guided_json: { type: "object" } }, { structuredOutput: true }],
-  ])("the plugin reads the limits of %j", async (body, limits) => {
-    const program = `
-import json, sys
-from hermes.request import limits_of
-print(json.dumps({key: value for key, value in limits_of(json.loads(sys.argv[1])).items() if value or value == []}))`;
-    expect(await python(["-c", program, JSON.stringify(body)])).toEqual(limits);
-  });
-
   test("TOOL_REPAIR_DISABLE turns the helper off", async () => {
     const program = `${PRELUDE}print(json.dumps(repair("READ", {}, tools=tools).outcome))`;
     expect(await python(["-c", program], createSandbox(), { TOOL_REPAIR_DISABLE: "1" })).toEqual({});
   });
 
-  test("the plugin's engine gives each thread its own answer", async () => {
-    expect(await python([join(import.meta.dirname, "many_threads.py")])).toEqual(Array(100).fill(true));
+  test("a free-form tool's input stays text", async () => {
+    const program = `${PRELUDE}
+patch = "*** Begin Patch\\n*** End Patch"
+tools = [{"type": "custom", "name": "apply_patch"}]
+leak = f"<tool_call>apply_patch<arg_key>input</arg_key><arg_value>{patch}</arg_value></tool_call>"
+print(json.dumps([
+    repair("apply_patch", {"input": patch}, tools=tools)[0],
+    repair_reply(leak, tools, model="glm-5")["calls"][0]["arguments"],
+]))`;
+    expect(await python(["-c", program])).toEqual(Array(2).fill("*** Begin Patch\n*** End Patch"));
+  });
+});
+
+describe.skipIf(!PYTHON)("the module's process", () => {
+  const NO_ANSWER = /^.*binary gave no answer.*\n$/;
+  const TOO_SLOW = /^.*did not answer in time.*\n$/;
+
+  test.each([
+    ["threads", "gives each thread its own answer"],
+    ["fork", "is not shared with forked workers"],
+    ["forked_child_exits", "outlives a forked child, which stops its own"],
+    ["parent_is_killed", "is not kept alive by a forked child"],
+    ["interrupt", "gives the right answers after Ctrl-C"],
+    ["crash", "is replaced after a crash", NO_ANSWER],
+    ["hang", "is replaced after a hang", TOO_SLOW],
+    ["hang_at_start", "is waited for only once if it hangs as it starts", TOO_SLOW],
+    ["exit_during_a_hang", "does not keep Python from exiting", /^(.*gave no answer.*\n)?$/],
+    ["banner", "is not trusted if it prints anything but answers", NO_ANSWER],
+    ["missing", "draws one warning if there is no binary", /^.*could not be started.*late.*TOOL_REPAIR_BIN.*\n$/],
+    ["binaries", "is kept for each `binary`"],
+    ["oversized", "goes on after a line over the limit"],
+    ["settings", "follows the config, the environment and the working folder", NO_ANSWER],
+  ])("%s: %s", async (name, _title, warning = /^$/) => {
+    const { env, workspace } = createSandbox();
+    const { status, stdout, stderr } = await runPython([join(import.meta.dirname, "process_cases.py"), name], {
+      cwd: workspace,
+      env: { ...env, TOOL_REPAIR_BIN: BINARY },
+    });
+    // Python warns of a fork beside a thread, which the case starts itself.
+    expect(stderr.replace(/^.*multi-threaded.*\n.*\n/gm, "")).toMatch(warning);
+    expect(status).toBe(0);
+    await vi.waitUntil(() => !JSON.parse(stdout).some(isRunning), { timeout: 20_000 });
   });
 });
