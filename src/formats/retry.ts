@@ -2,11 +2,10 @@
 // the model with our notes, and the client later receives all the replies as one response.
 
 import { didNotRun, PREFIX } from "../engine/notes/wording.ts";
+import type { CheckedDecision } from "../session/checker.ts";
 import type { CallDecision } from "../session/decision.ts";
-import type { CheckedDecision } from "../session/session.ts";
 import { isRecord } from "../util/values.ts";
-import type { Failure } from "./failure.ts";
-import { backOffAfter, REASONS } from "./failure.ts";
+import { backOffAfter, type Failure, REASONS } from "./failure.ts";
 import type { Feedback } from "./format.ts";
 import { type Codec, type RelayCallbacks, reportError, type Served } from "./parts.ts";
 import { KEEP_ALIVE_MILLISECONDS, Relay } from "./relay.ts";

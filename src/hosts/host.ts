@@ -1,11 +1,11 @@
 import type { HookDialect } from "../entries/hook/payload.ts";
 import type { ProxiedHost } from "../entries/proxy/proxied-host.ts";
+import type { SessionHost } from "../entries/stored-session.ts";
 import type { HostProgram, Wiring } from "../install/wiring.ts";
 import type { LogFormat } from "../reports/scan/log-format.ts";
-import type { HostTools } from "../session/turn.ts";
 
 /** All that tool-repair knows of a host. Larger parts that a hook does not need are loaded on demand. */
-export interface Host extends HostTools {
+export interface Host extends SessionHost {
   /** The kinds of payload that it sends to `check`. */
   hooks?: () => readonly HookDialect[];
   /** How `install` and `doctor` set it up and inspect it. Absent for a host that only the proxy reaches. */

@@ -1,6 +1,7 @@
 // Asks the engine about a call, with the schemas, tables and model that belong to its turn.
 
 import { checkCall } from "../engine/check-call.ts";
+import type { ReplyOutcome } from "../engine/check-reply.ts";
 import { namesKnownFamily } from "../engine/families/index.ts";
 import { abridgedNote } from "../engine/notes/calls.ts";
 import { ANYTHING, type ToolRegistry, type Validators } from "../engine/tools.ts";
@@ -8,6 +9,7 @@ import { type Call, isFault, type JsonSchema, type Outcome } from "../engine/typ
 import { registryFor, routeOf } from "../state/config/profiles.ts";
 import type { FoundSchema } from "../state/schemas/lookup.ts";
 import type { CallReport, ModelSource } from "../state/telemetry/recorder.ts";
+import type { CallDecision, ReplyDecision } from "./decision.ts";
 import { rulesOf } from "./modes.ts";
 import type { OfferedTool, Ports, Turn } from "./turn.ts";
 
@@ -17,6 +19,16 @@ export interface CheckedCall extends CallReport {
   validators?: Validators | undefined;
   /** The call is faulty only by a cached or bundled schema, which may be out of date. */
   restsOnUnconfirmedSchema?: boolean;
+}
+
+export interface CheckedDecision extends CallDecision {
+  /** What the decision is based on. */
+  checked: CheckedCall;
+}
+
+export interface CheckedReplyDecision extends ReplyDecision {
+  calls: CheckedDecision[];
+  outcome: ReplyOutcome;
 }
 
 /** A turn's tools and model, once the host's logs and the schema folders have been read. */

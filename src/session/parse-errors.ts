@@ -4,12 +4,12 @@ import { checkReply, type Leak, type ReplyOutcome } from "../engine/check-reply.
 import { parseErrorNote } from "../engine/notes/wording.ts";
 import { isEcho, mayBeEcho } from "../engine/replies/echo.ts";
 import type { ToolRegistry } from "../engine/tools.ts";
-import type { ParseError, Repair, Reply } from "../engine/types.ts";
-import { type CheckedCall, resolveTools } from "./checker.ts";
+import type { Repair, Reply } from "../engine/types.ts";
+import { type CheckedCall, type CheckedReplyDecision, resolveTools } from "./checker.ts";
 import type { Decision } from "./decision.ts";
 import { MAX_RETRIES, rulesOf } from "./modes.ts";
 import { REPLY_NOTICES } from "./notes.ts";
-import { type DecidedReply, isForbidden, onlyReads, recoveredCalls } from "./replies.ts";
+import { type DecideCalls, isForbidden, onlyReads, recoveredCalls } from "./replies.ts";
 import { takeRetries, writeRetries } from "./thread.ts";
 import type { Ports, Turn } from "./turn.ts";
 
@@ -33,16 +33,17 @@ function asParseError({ outcome, ...checked }: CheckedCall): CheckedCall {
 
 /** `passed` means that the client gets the error. `content` is the text that came before it. */
 export async function decideParseError(
-  { rawCall = "", position = 0, fault }: ParseError,
-  { content, reasoning = "" }: Reply,
+  { content, reasoning = "", parseError }: Reply,
   turn: Turn,
   ports: Ports,
-): Promise<DecidedReply> {
+  decideCalls: DecideCalls,
+): Promise<CheckedReplyDecision> {
+  const { rawCall = "", position = 0, fault } = parseError ?? {};
   const { store, recorder } = ports;
   const { settings, ids, limits, delivery } = turn;
   const tools = await resolveTools(turn, ports);
   const { registry, source } = tools;
-  const unchanged = { content, outcome: { status: "valid", calls: [], content } satisfies ReplyOutcome, leaked: [] };
+  const unchanged = { content, outcome: { status: "valid", calls: [], content } satisfies ReplyOutcome, calls: [] };
   // llama.cpp reports in the same words that it could not parse a reply in which no call was possible.
   const mayHaveCalled = registry.offered?.length && limits.allowedTools?.length !== 0 && !limits.structuredOutput;
   if (!mayHaveCalled || limits.prefilled || registry.policyOf("").disabledRules.has("parse-error"))
@@ -56,8 +57,8 @@ export async function decideParseError(
   // Output that we never saw may hold an earlier call, such as the backup before a deletion.
   const mayHideCall = position > content.length + reasoning.length + LONGEST_OPENING;
   if (assists && leak && (!mayHideCall || onlyReads(leak, registry)) && (await mayRun(outcome, leak, turn, registry))) {
-    const leaked = recoveredCalls(outcome, tools).map(asParseError);
-    return { action: "rewritten", content, outcome: { ...outcome, content }, leaked };
+    const calls = await decideCalls(recoveredCalls(outcome, tools).map(asParseError));
+    return { action: "rewritten", content, outcome: { ...outcome, content }, calls };
   }
 
   // The count is kept after the last try too. A host that sends a failed request again would otherwise never stop.

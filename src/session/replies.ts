@@ -8,8 +8,14 @@ import { identityOf, type Reply } from "../engine/types.ts";
 import type { Settings } from "../state/config/settings.ts";
 import { isThirdTime, type Store } from "../state/store.ts";
 import type { Recorder } from "../state/telemetry/recorder.ts";
-import { type CheckedCall, type ResolvedTools, resolveTools } from "./checker.ts";
-import type { Decision, ReplyDecision } from "./decision.ts";
+import {
+  type CheckedCall,
+  type CheckedDecision,
+  type CheckedReplyDecision,
+  type ResolvedTools,
+  resolveTools,
+} from "./checker.ts";
+import type { Decision } from "./decision.ts";
 import { MAX_NUDGES, MAX_RETRIES, rulesOf } from "./modes.ts";
 import { REPLY_NOTICES } from "./notes.ts";
 import {
@@ -158,13 +164,15 @@ function record(
     recorder.addCall(attempt, { action, leak: true }, settings);
 }
 
-export interface DecidedReply extends Omit<ReplyDecision, "calls"> {
-  outcome: ReplyOutcome;
-  /** The calls that are to run. They are not recorded yet. */
-  leaked: CheckedCall[];
-}
+/** Decides about the calls that were recovered from a reply as about any other calls, and records them. */
+export type DecideCalls = (recovered: CheckedCall[]) => Promise<CheckedDecision[]>;
 
-export async function decideReply(reply: Reply, turn: Turn, ports: Ports): Promise<DecidedReply> {
+export async function decideReply(
+  reply: Reply,
+  turn: Turn,
+  ports: Ports,
+  decideCalls: DecideCalls,
+): Promise<CheckedReplyDecision> {
   const { store, recorder, host } = ports;
   const { settings, ids, delivery } = turn;
   const { content } = reply;
@@ -176,8 +184,10 @@ export async function decideReply(reply: Reply, turn: Turn, ports: Ports): Promi
   const { leak, stall } = outcome;
   if (wasNudge) recorder?.addEvent({ event: "after-nudge", hadCall: leak !== undefined }, tools.source, settings);
 
-  if (verdict === "run" && mode.repairs !== "none" && delivery.canApply(["leaked-call"]))
-    return { action: "rewritten", content, ...leak?.recovered, outcome, leaked: recoveredCalls(outcome, tools) };
+  if (verdict === "run" && mode.repairs !== "none" && delivery.canApply(["leaked-call"])) {
+    const calls = await decideCalls(recoveredCalls(outcome, tools));
+    return { action: "rewritten", content, ...leak?.recovered, outcome, calls };
+  }
 
   const mayAsk = times < MAX_RETRIES && delivery.canAsk();
   const isLeftToHost = stall && (delivery.hostResumes?.(stall) ?? host?.resumes?.includes(stall));
@@ -197,7 +207,7 @@ export async function decideReply(reply: Reply, turn: Turn, ports: Ports): Promi
   } else if (times > 0) writeRetries(store, ids, { times, question, wasNudge: false });
 
   if (recorder) record(outcome, decision, tools, settings, recorder);
-  return { ...decision, content, outcome, leaked: [] };
+  return { ...decision, content, outcome, calls: [] };
 }
 
 /** Calls that only read local files can do no harm, so they run even where the model may not have meant them. */

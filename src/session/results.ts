@@ -1,7 +1,7 @@
 // What follows from a call's result: a note on the call's fault, and its place in a loop.
 
 import { loopNote, wordNote } from "../engine/notes/wording.ts";
-import { loopIn, withCall, withoutTimings } from "../engine/rules/loop.ts";
+import { type HashedCall, loopIn, withCall, withoutTimings } from "../engine/rules/loop.ts";
 import { type Call, identityOf } from "../engine/types.ts";
 import { isIgnored, policyFor, routeOf } from "../state/config/profiles.ts";
 import type { Settings } from "../state/config/settings.ts";
@@ -26,7 +26,7 @@ export type ResultReason = "suspect" | "stopped" | "failed" | "succeeded" | "unr
 
 export function reasonForNote(
   { outcome }: CheckedCall,
-  { failed, refused, tolerated }: Omit<ToolResult, "text">,
+  { failed, tolerated }: Omit<ToolResult, "text">,
   isRepairApplied: boolean,
   settings: Settings,
 ): ResultReason | undefined {
@@ -34,7 +34,6 @@ export function reasonForNote(
   const isFullyRepaired = isRepairApplied && outcome.status === "repaired" && !outcome.warnings;
   if (!outcome.note || !givesNotes || tolerated || isFullyRepaired) return undefined;
   if (outcome.status === "unchecked") return failed || notesSuspects === "always" ? "suspect" : undefined;
-  if (refused) return "stopped";
   return failed ? "failed" : "succeeded";
 }
 
@@ -65,17 +64,16 @@ export async function followLoop(
   const before = readThread(store, ids);
   const digest = store.digest(identityOf(call));
   const last = before.recent.find(([past]) => past === digest);
-  const { isSame, isTold } = (last && host?.onRepeat?.(call.tool, result)) ?? {};
   const counts = !call.lacks && !own(host?.builtIns ?? {}, call.tool)?.waits && !wasBlockedByUs(result.text);
-  const steps = counts
-    ? withCall(before, (isSame && last) || [digest, store.digest(withoutTimings(result.text))])
-    : before;
+  const hashed = (): HashedCall =>
+    last && host?.meansUnchanged?.(result) ? last : [digest, store.digest(withoutTimings(result.text))];
+  const steps = counts ? withCall(before, hashed()) : before;
   writeThread(store, ids, { ...before, ...steps, hasProgressed: before.hasProgressed || !last });
 
   const loop = counts && !isIgnored(settings, call.tool) ? loopIn(steps) : undefined;
   const route = routeOf(origin.provider, source.model);
   if (!loop || policyFor(settings, call.tool, route).disabledRules.has("loop")) return undefined;
-  const isDue = rulesOf(settings).assists && !isTold && !(loop.length === 1 && host?.remindsOfRepeats);
+  const isDue = rulesOf(settings).assists && !host?.warnsOfLoop?.(loop, call.tool, result);
   const isNoted = isDue && (await addNote(loopNote(loop)));
   const action = isNoted ? "noted" : "passed";
   recorder?.addEvent({ event: "loop", tool: call.tool, ...loop, action }, source, settings);

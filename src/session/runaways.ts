@@ -28,5 +28,5 @@ export async function decideRunaway(turn: Turn, canStop: boolean, ports: Ports):
   if (before.wasNudge) recorder?.addEvent({ event: "after-nudge", hadCall: false }, source, settings);
   recorder?.addEvent({ event: "stall", kind: "runaway", action: isStopped ? "nudged" : "passed" }, source, settings);
   if (!isStopped) return { action: "passed" };
-  return { action: "blocked", note: RUNAWAY_NOTE, notice: settings.quiet ? undefined : REPLY_NOTICES.runaway };
+  return { action: "blocked", note: RUNAWAY_NOTE, notice: REPLY_NOTICES.runaway };
 }

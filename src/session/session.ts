@@ -1,15 +1,14 @@
 // The one pipeline of all entries: check a call or reply, decide, record, and follow what comes of it.
 
-import type { ReplyOutcome } from "../engine/check-reply.ts";
 import { type Call, identityOf, type Reply } from "../engine/types.ts";
 import { isIgnored } from "../state/config/profiles.ts";
 import { MemoryStore } from "../state/store.ts";
 import type { ModelSource } from "../state/telemetry/recorder.ts";
 import { RecentMap } from "../util/recent-map.ts";
-import { type CheckedCall, check } from "./checker.ts";
+import { type CheckedCall, type CheckedDecision, type CheckedReplyDecision, check } from "./checker.ts";
 import { decideCopy, noteOnCopies } from "./copies.ts";
 import { decide } from "./decide.ts";
-import type { CallDecision, Copies, Decision, ReplyDecision } from "./decision.ts";
+import type { Copies, Decision } from "./decision.ts";
 import { checkAgainstFiles, followFiles } from "./edits/index.ts";
 import { rulesOf } from "./modes.ts";
 import { joinNotes } from "./notes.ts";
@@ -17,16 +16,6 @@ import { type AddNote, followLoop, noteOnResult, reasonForNote } from "./results
 import { readThread, takeRetries } from "./thread.ts";
 import type { Ports, ToolResult, Turn, TurnContext } from "./turn.ts";
 import { Wrapper } from "./wrapped-call.ts";
-
-export interface CheckedDecision extends CallDecision {
-  /** What the decision is based on. */
-  checked: CheckedCall;
-}
-
-export interface CheckedReplyDecision extends ReplyDecision {
-  calls: CheckedDecision[];
-  outcome: ReplyOutcome;
-}
 
 /** A call that has gone on, until its result is reported. */
 interface Running {
@@ -38,6 +27,10 @@ interface Running {
 
 /** A call that is abandoned before it runs never gets a result, so only the latest are kept. */
 const KEPT_RUNNING = 128;
+
+function withoutUnwantedNotice<Decided extends Decision>(decision: Decided, { settings }: Turn): Decided {
+  return settings.quiet ? { ...decision, notice: undefined } : decision;
+}
 
 /**
  * An entry that stays alive calls `beforeCall`, `afterCall` and `onReply`. One that starts anew for each event cannot
@@ -78,9 +71,10 @@ export class Session {
     result: ToolResult,
   ): Promise<{ note?: string | undefined }> {
     if ("call" in finished) {
-      const { model, provider, servedBy } = finished.turn.origin;
-      const onLoop = await this.follow(finished.call, result, { model, provider: servedBy ?? provider }, finished.turn);
-      return { note: joinNotes(noteOnCopies(finished.copies, finished.turn.ids, this.ports.store), onLoop) };
+      const { call, turn, copies } = finished;
+      const { model, provider, servedBy } = turn.origin;
+      const onLoop = await this.follow(call, result, { model, provider: servedBy ?? provider }, turn);
+      return { note: joinNotes(noteOnCopies(copies, turn.ids, this.ports.store), onLoop) };
     }
     const running = this.running.get(finished.ticket);
     if (!running) return {};
@@ -99,24 +93,26 @@ export class Session {
 
   /** Decides about a reply that has no call, and has ended normally, at the token limit or in a parse error. */
   async onReply(reply: Reply, turn: Turn): Promise<CheckedReplyDecision> {
-    // Most hook runs have no reply, and need not load the grammars.
     const { parseError } = reply;
-    const { leaked, ...decision } = parseError
-      ? await (await import("./parse-errors.ts")).decideParseError(parseError, reply, turn, this.ports)
-      : await (await import("./replies.ts")).decideReply(reply, turn, this.ports);
-    const wrapper = this.wrapperFor(turn, undefined);
-    const calls: CheckedDecision[] = [];
-    for (const checked of leaked) {
-      const decided = await this.decideAndRecord(checked, turn, parseError ? undefined : true);
-      calls.push(await wrapper.goOnFrom({ ...decided, freeForm: checked.call.freeForm }));
-    }
-    return { ...decision, calls, notice: turn.settings.quiet ? undefined : decision.notice };
+    const decideCalls = async (recovered: CheckedCall[]): Promise<CheckedDecision[]> => {
+      const calls: CheckedDecision[] = [];
+      for (const checked of recovered) {
+        const decided = await this.decideAndRecord(checked, turn, parseError ? undefined : true);
+        calls.push(await this.wrapperFor(turn).goOnFrom({ ...decided, freeForm: checked.call.freeForm }));
+      }
+      return calls;
+    };
+    // Most hook runs have no reply, and need not load the grammars.
+    const decideReply = parseError
+      ? (await import("./parse-errors.ts")).decideParseError
+      : (await import("./replies.ts")).decideReply;
+    return withoutUnwantedNotice(await decideReply(reply, turn, this.ports, decideCalls), turn);
   }
 
   /** Decides about a reply that is still streaming, and keeps repeating one passage. */
   async onRunaway(turn: Turn, canStop = true): Promise<Decision> {
     const { decideRunaway } = await import("./runaways.ts");
-    return decideRunaway(turn, canStop, this.ports);
+    return withoutUnwantedNotice(await decideRunaway(turn, canStop, this.ports), turn);
   }
 
   /**
@@ -127,8 +123,7 @@ export class Session {
     const byFiles = await checkAgainstFiles(bySchema, turn, this.ports);
     const checked = rulesOf(turn.settings).assists ? byFiles : bySchema;
     const decision = await decide(checked, turn, this.ports);
-    const notice = turn.settings.quiet ? undefined : decision.notice;
-    return { decision: { ...decision, checked, notice }, toRecord: byFiles };
+    return { decision: withoutUnwantedNotice({ ...decision, checked }, turn), toRecord: byFiles };
   }
 
   /** The model has made a real call, so the count of questions and nudges in a row starts again. */
@@ -183,8 +178,8 @@ export class Session {
     return { ...decision, note: joinNotes(decision.note, noteIf(false)), failureNote: noteIf(true, new MemoryStore()) };
   }
 
-  private wrapperFor(turn: Turn, id: string | undefined): Wrapper<CheckedDecision> {
-    return new Wrapper(this.ports.host, turn, async (call) =>
+  private wrapperFor(turn: Turn, id?: string): Wrapper {
+    return new Wrapper(this.ports.host?.wrapper, turn, async (call) =>
       this.decideAndRecord(await check({ ...call, id }, turn, this.ports), turn),
     );
   }

@@ -1,6 +1,7 @@
 // What an entry hands to the session: its ports once, and a turn with each call or reply.
 
 import type { StallKind } from "../engine/replies/stall.ts";
+import type { Loop } from "../engine/rules/loop.ts";
 import type { BuiltIns, Validators } from "../engine/tools.ts";
 import type { Call, JsonSchema, RuleName } from "../engine/types.ts";
 import type { Settings } from "../state/config/settings.ts";
@@ -131,11 +132,9 @@ export interface ToolResult {
   /** As the model is shown it, without our notes. */
   text: string;
   failed: boolean;
-  /** The host itself refused the call's name or arguments. */
-  refused?: boolean | undefined;
   /** The host validated the call itself and accepted it, so a mismatch with its schema is not a fault. */
   tolerated?: boolean | undefined;
-  /** `failed` is the host's own word, and `text` is not in the tool's usual form, so it is not searched for success. */
+  /** The host says outright whether the call failed. Otherwise a file tool's `text` has to show that it succeeded. */
   isStatusCertain?: boolean | undefined;
 }
 
@@ -148,22 +147,12 @@ export interface HostTools extends SchemaHost {
   ownSchema?(tool: string, schema: JsonSchema): JsonSchema;
   /** The stalls after which it goes on by itself, so that the model must not be nudged too. */
   resumes?: readonly StallKind[];
-  /** A tool that takes `name` and `arguments`, and calls an unlisted tool with them. */
-  wrapperTool?: string;
-  /** It refuses an unlisted tool that is called by its own name. */
-  wrapsUnlisted?: boolean;
-  /** For a repeated call: whether this result means "same as last time", and whether the host has warned the model. */
-  onRepeat?(tool: string, result: ToolResult): { isSame: boolean; isTold: boolean };
-  /** It warns the model itself when one call comes several times in a row, though not of a longer cycle. */
-  remindsOfRepeats?: boolean;
-  /** Finds a session's logs for a plugin, which is not told where they are. */
-  findLogs?(session: string, agent: string | undefined): Promise<string[]>;
-  /** The user messages and tool results in those logs, for an entry that cannot see the conversation itself. */
-  historyIn?(logPaths: readonly string[]): Promise<string[]>;
-  /** The system prompt in those logs, for a host that shows it to no entry. */
-  instructionsIn?(logPaths: readonly string[]): Promise<string[]>;
-  /** Later major versions whose tools differ. Their plugin names its host `NAME@MAJOR`. */
-  majors?: Readonly<Record<string, HostTools>>;
+  /** Its tool that takes `name` and `arguments`, and calls an unlisted tool. If required, there is no other way to do so. */
+  wrapper?: { tool: string; isRequired: boolean };
+  /** Whether a repeated call's result only says that it is the same as last time. */
+  meansUnchanged?(result: ToolResult): boolean;
+  /** Whether it warns the model of this loop itself. `tool` and `result` are of the loop's last call. */
+  warnsOfLoop?(loop: Loop, tool: string, result: ToolResult): boolean;
 }
 
 /** All that a session can reach. It does no I/O except through these and a turn's functions. */

@@ -4,7 +4,7 @@
 import type { Call } from "../engine/types.ts";
 import { itemSources, sourceAt } from "../util/json-source.ts";
 import { dig, isRecord, listOf, textOf, tryParse } from "../util/values.ts";
-import type { CallDecision } from "./decision.ts";
+import type { CheckedDecision } from "./checker.ts";
 import { rulesOf } from "./modes.ts";
 import { joinNotes } from "./notes.ts";
 import type { HostTools, OfferedTool, Turn } from "./turn.ts";
@@ -36,35 +36,34 @@ const named = (tools: readonly OfferedTool[] | undefined, tool: string): Offered
   tools?.find(({ name }) => name === tool);
 
 /** Handles a host's wrapper tool in one turn. `decide` is how the session decides about an ordinary call. */
-export class Wrapper<Decided extends CallDecision> {
+export class Wrapper {
   constructor(
-    private readonly host: HostTools | undefined,
+    private readonly wrapper: HostTools["wrapper"],
     private readonly turn: Turn,
-    private readonly decide: (call: Call) => Promise<Decided>,
+    private readonly decide: (call: Call) => Promise<CheckedDecision>,
   ) {}
 
   /** A well-formed wrapper is not checked itself unless it may be cut off, so that the call is counted only once. */
-  async decideAbout(call: Call): Promise<Decided> {
+  async decideAbout(call: Call): Promise<CheckedDecision> {
     const isWellFormed = !call.cutOff && call.tool === this.tool?.name && unwrap(call.arguments).length > 0;
     // The other fields of this decision are filled in from the decision about the call inside.
-    const passed = { action: "passed", tool: call.tool, arguments: call.arguments } as Decided;
+    const passed = { action: "passed", tool: call.tool, arguments: call.arguments } as CheckedDecision;
     return this.goOnFrom(isWellFormed ? passed : await this.decide(call));
   }
 
   /** After a decision about a wrapper, decides about the calls inside it. Wraps a bare call if the host needs that. */
-  async goOnFrom(outer: Decided): Promise<Decided> {
+  async goOnFrom(outer: CheckedDecision): Promise<CheckedDecision> {
     const { tool } = this;
     if (!tool || outer.action === "blocked") return outer;
     if (outer.tool === tool.name) return this.decideInside(outer);
-    const mustWrap = this.host?.wrapsUnlisted && this.mayRewrite && named(this.turn.tools.unlisted, outer.tool);
+    const mustWrap = this.wrapper?.isRequired && this.mayRewrite && named(this.turn.tools.unlisted, outer.tool);
     if (!mustWrap || !isRecord(tryParse(outer.arguments))) return outer;
     const asList = dig(tool.schema, "properties", "calls") !== undefined;
     return { ...outer, action: "rewritten", tool: tool.name, arguments: wrap([outer], asList) };
   }
 
   private get tool(): OfferedTool | undefined {
-    const name = this.host?.wrapperTool;
-    return name ? named(this.turn.tools.offered, name) : undefined;
+    return this.wrapper && named(this.turn.tools.offered, this.wrapper.tool);
   }
 
   private get mayRewrite(): boolean {
@@ -72,8 +71,8 @@ export class Wrapper<Decided extends CallDecision> {
   }
 
   /** The calls of a list run together or not at all. Their one result is followed as that of the last. */
-  private async decideInside(outer: Decided): Promise<Decided> {
-    const inner: Decided[] = [];
+  private async decideInside(outer: CheckedDecision): Promise<CheckedDecision> {
+    const inner: CheckedDecision[] = [];
     for (const call of unwrap(outer.arguments))
       if (inner.at(-1)?.action !== "blocked") inner.push(await this.decide(call));
     const last = inner.at(-1);

@@ -1,9 +1,9 @@
 // Reads a command hook's payload, and tells which host sent it.
 import type { Call, Reply } from "../../engine/types.ts";
-import type { HostTools } from "../../session/turn.ts";
+import type { Ports, Turn } from "../../session/turn.ts";
 import { hasTooManyValues, itemSources, sourceAt, TOO_MANY_VALUES } from "../../util/json-source.ts";
 import { isRecord, listOf, own, textOf, tryParse } from "../../util/values.ts";
-import type { Recall, Step } from "./history.ts";
+import type { SessionHost } from "../stored-session.ts";
 
 export type Payload = Readonly<Record<string, unknown>>;
 
@@ -17,7 +17,7 @@ export interface HookCall extends Call {
 }
 
 /** How one host runs `check` as a command hook. The payloads of all hosts are variants of Claude Code's. */
-export interface HookDialect extends HostTools {
+export interface HookDialect extends SessionHost {
   /** Whether a payload looks like this dialect's. It is asked only when `--host` names none. */
   recognises?(payload: Payload): boolean;
   /** Whether a payload is certainly this dialect's. That overrules `--host`. */
@@ -48,8 +48,20 @@ export interface HookDialect extends HostTools {
   followsBatches?: boolean;
   /** Whether the model has been sent this call's result. True where the session's log cannot tell. */
   hasSeenResult?(callId: string, payload: Payload): Promise<boolean>;
-  /** For a hook that can store nothing: the session's latest steps, from its log, unless they cannot matter. */
-  recall?(payload: Payload, wanted: Recall): Promise<Step[] | undefined>;
+  /** For a host whose sandbox may let a hook store nothing. */
+  loggedHistory?(payload: Payload): LoggedHistory | undefined;
+}
+
+/** Takes the place of a session's store. Each function reads no more of the host's log than its one question needs. */
+export interface LoggedHistory {
+  /** Tells the session what the model was shown of the file that `edit` names. */
+  replayFile(edit: Call, ports: Ports, turn: Turn): Promise<void>;
+  /** Tells it of the calls since the last user message. Returns false, and tells nothing, if `call` can end no loop. */
+  replayCalls(call: Call, ports: Ports, turn: Turn): Promise<boolean>;
+  /** Tells it of the calls, questions and nudges since the last user message. */
+  replayReplies(ports: Ports, turn: Turn): Promise<void>;
+  /** How often the model has seen this same call blocked. */
+  timesBlocked(call: Call): Promise<number>;
 }
 
 const CALL_EVENTS = ["PreToolUse", "PostToolUse", "PostToolUseFailure"];

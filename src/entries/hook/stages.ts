@@ -3,22 +3,25 @@
 
 import { wordNote } from "../../engine/notes/wording.ts";
 import { type Call, identityOf, isFault, type Reply, safeRepairs } from "../../engine/types.ts";
-import { type CheckedCall, check } from "../../session/checker.ts";
+import { type CheckedCall, type CheckedDecision, type CheckedReplyDecision, check } from "../../session/checker.ts";
 import { blocksDue, countBlock } from "../../session/decide.ts";
-import { fileUseOf } from "../../session/edits/file-use.ts";
-import { explainByFiles } from "../../session/edits/index.ts";
+import { fileUseOf, hasSucceeded } from "../../session/edits/file-use.ts";
+import { checkAgainstFiles } from "../../session/edits/index.ts";
 import { rulesOf } from "../../session/modes.ts";
 import { wasBlockedByUs } from "../../session/notes.ts";
 import { type AddNote, noteOnResult, type ResultReason, reasonForNote } from "../../session/results.ts";
-import type { CheckedDecision, CheckedReplyDecision } from "../../session/session.ts";
 import type { ToolResult, Turn, TurnContext } from "../../session/turn.ts";
 import { isIgnored } from "../../state/config/profiles.ts";
 import type { Claims } from "../../state/store.ts";
 import { type Action, STAGES, type Stage, type TelemetryRecord } from "../../state/telemetry/record.ts";
 import { textOf } from "../../util/values.ts";
 import { type SessionOptions, StoredSession } from "../stored-session.ts";
-import { type Recall, replay, type Step, textsReadIn, timesBlocked } from "./history.ts";
-import type { HookCall, HookDialect, Payload } from "./payload.ts";
+import type { HookCall, HookDialect, LoggedHistory, Payload } from "./payload.ts";
+
+export interface HookResult extends ToolResult {
+  /** The host itself refused the call's name or arguments. */
+  refused: boolean;
+}
 
 /** What one hook process leaves in the store for the next about a faulty call. It holds no argument. */
 interface HookRecord {
@@ -35,8 +38,6 @@ function repairedIdentityOf({ call, outcome }: CheckedCall): string {
 }
 
 export class HookSession extends StoredSession {
-  private hasReplayed = false;
-
   constructor(
     private readonly dialect: HookDialect,
     private readonly payload: Payload,
@@ -51,23 +52,27 @@ export class HookSession extends StoredSession {
     return this.folder?.isWritable() ?? true;
   }
 
+  /** The host's log, where it has to take the place of the store. */
+  private loggedHistory(): LoggedHistory | undefined {
+    const history = this.dialect.loggedHistory?.(this.payload);
+    return history && !this.isPersistent() ? history : undefined;
+  }
+
   /** Whether the session knows what came before, from its store or from the host's log. */
   remembers(): boolean {
-    return this.hasReplayed || this.isPersistent();
+    return this.isPersistent() || this.loggedHistory() !== undefined;
   }
 
   /** For Stop. */
   async atStop(reply: Reply, turn: Turn): Promise<CheckedReplyDecision> {
-    const steps = await this.dialect.recall?.(this.payload, { kind: "reply" });
-    if (!steps) return this.onReply(reply, turn);
-    if (!this.isPersistent()) await this.replay(steps, { kind: "reply" }, turn);
-    return this.onReply(reply, { ...turn, history: () => textsReadIn(steps) });
+    await this.loggedHistory()?.replayReplies(this.ports, turn);
+    return this.onReply(reply, turn);
   }
 
   /** For PreToolUse. */
   async beforeRun(call: HookCall, turn: Turn): Promise<CheckedDecision> {
     const { settings } = turn;
-    if (this.isEdit(call, turn)) await this.recall({ kind: "edit", call }, turn);
+    await this.recallFileOf(call, turn);
     const { decision, toRecord } = await this.decide(await this.check(call, turn), turn);
     const { action, checked } = decision;
     // Providers reuse call ids, so this clears what was left for an earlier call with the same one.
@@ -84,40 +89,42 @@ export class HookSession extends StoredSession {
   }
 
   /** For the events that show a result. */
-  async afterRun(call: HookCall, result: ToolResult, stage: Stage, turn: Turn, addNote: AddNote): Promise<CheckedCall> {
+  async afterRun(call: HookCall, result: HookResult, stage: Stage, turn: Turn, addNote: AddNote): Promise<CheckedCall> {
     const bySchema = await this.check(call, turn);
-    if (!wasBlockedByUs(result.text)) {
-      if (result.failed && this.isEdit(call, turn)) await this.recall({ kind: "edit", call }, turn);
-      await this.recall({ kind: "loop", call }, turn);
-    }
-    // Claude Code refuses a missing file, or an edit that misses, before it asks any hook.
-    const byFiles = await explainByFiles(bySchema, result, turn, this.ports);
+    const byFiles = await this.explainByFiles(bySchema, result, turn);
     const checked = byFiles ?? bySchema;
     const ending = byFiles ? { ...result, failed: true, tolerated: false } : result;
     if (!isIgnored(turn.settings, call.tool)) await this.review(checked, ending, stage, turn, addNote);
-    this.endRetries(checked, turn);
 
     // Two events may show the same result, and the session must follow it only once.
-    if ((stage === "batch") === (this.dialect.followsBatches === true) && this.remembers()) {
-      if (stage === "batch") this.ports.store.write(batchKey(turn), { count: this.batchCount(turn) + 1 });
-      await this.follow(call, result, checked, turn, addNote);
-    }
+    const isFollowedHere = (stage === "batch") === (this.dialect.followsBatches === true);
+    const isFollowed = isFollowedHere && (this.isPersistent() || (await this.recallCallsBefore(call, result, turn)));
+    this.endRetries(checked, turn);
+    if (!isFollowed) return checked;
+    if (stage === "batch") this.ports.store.write(batchKey(turn), { count: this.batchCount(turn) + 1 });
+    await this.follow(call, result, checked, turn, addNote);
     return checked;
   }
 
-  private isEdit(call: Call, { settings }: Turn): boolean {
-    return fileUseOf(call, settings, this.dialect.builtIns)?.tool.action === "edit";
+  private async recallFileOf(call: Call, turn: Turn): Promise<void> {
+    const isEdit = fileUseOf(call, turn.settings, this.dialect.builtIns)?.tool.action === "edit";
+    if (isEdit) await this.loggedHistory()?.replayFile(call, this.ports, turn);
   }
 
-  /** Where nothing is stored, fills the session from the host's log. */
-  private async recall(wanted: Recall, turn: Turn): Promise<void> {
-    const steps = this.dialect.recall && !this.isPersistent() && (await this.dialect.recall(this.payload, wanted));
-    if (steps) await this.replay(steps, wanted, turn);
+  private async recallCallsBefore(call: Call, { text }: ToolResult, turn: Turn): Promise<boolean> {
+    return !wasBlockedByUs(text) && ((await this.loggedHistory()?.replayCalls(call, this.ports, turn)) ?? false);
   }
 
-  private replay(steps: readonly Step[], wanted: Recall, turn: Turn): Promise<void> {
-    this.hasReplayed = true;
-    return replay(steps, wanted, this.ports, turn);
+  /**
+   * Claude Code refuses a missing file, or an edit that misses, before it asks any hook. So if a call of a file tool did
+   * not succeed and its file shows why, this returns the call with that fault.
+   */
+  private async explainByFiles(checked: CheckedCall, result: HookResult, turn: Turn): Promise<CheckedCall | undefined> {
+    const use = rulesOf(turn.settings).assists && fileUseOf(checked.call, turn.settings, this.dialect.builtIns);
+    if (!use || hasSucceeded(use, result) || result.refused || wasBlockedByUs(result.text)) return undefined;
+    await this.recallFileOf(checked.call, turn);
+    const byFiles = await checkAgainstFiles(checked, turn, this.ports);
+    return byFiles.outcome !== checked.outcome && isFault(byFiles.outcome.status) ? byFiles : undefined;
   }
 
   private async check(call: HookCall, turn: Turn): Promise<CheckedCall> {
@@ -139,7 +146,7 @@ export class HookSession extends StoredSession {
   /** Records a call that has its result, and adds the note that no earlier stage gave. */
   private async review(
     checked: CheckedCall,
-    result: ToolResult,
+    result: HookResult,
     stage: Stage,
     turn: Turn,
     addNote: AddNote,
@@ -180,13 +187,14 @@ export class HookSession extends StoredSession {
   /** The session's reason, adjusted for what this hook has said or missed before the call ran. */
   private async reasonForNote(
     checked: CheckedCall,
-    result: ToolResult,
+    result: HookResult,
     isRewritten: boolean,
     turn: Turn,
   ): Promise<ResultReason | undefined> {
     const reason = reasonForNote(checked, result, isRewritten, turn.settings);
     if (reason === "suspect") return this.notesSuspectsEarly(turn) && !result.refused ? undefined : reason;
-    if (reason === undefined || reason === "stopped") return reason;
+    if (reason === undefined) return undefined;
+    if (result.refused) return "stopped";
     if (!isRewritten && (await this.missedBlock(checked, result, turn))) return "unrepaired";
     // The note on a success is given once for each field, which takes a store to remember.
     return reason === "succeeded" && !this.isPersistent() ? undefined : reason;
@@ -201,8 +209,8 @@ export class HookSession extends StoredSession {
   private async countBlock(call: Call, due: number, turn: TurnContext): Promise<number> {
     const { dialect, payload } = this;
     if (!this.isPersistent()) {
-      const steps = await dialect.recall?.(payload, { kind: "blocks" });
-      if (steps) return timesBlocked(call, steps);
+      const history = this.loggedHistory();
+      if (history) return history.timesBlocked(call);
       // With no store and no log, a block could never be lifted, so every call is taken for a repeat.
       if (rulesOf(turn.settings).blocks === "harmful") return 1;
     }

@@ -6,14 +6,14 @@ import { compileOnce } from "../../engine/schema/compile.ts";
 import { check, resolveTools } from "../../session/checker.ts";
 import { rulesOf } from "../../session/modes.ts";
 import { configNotice } from "../../session/notes.ts";
-import { FULL_DELIVERY, type HostTools, type Turn } from "../../session/turn.ts";
+import { FULL_DELIVERY, type Turn } from "../../session/turn.ts";
 import { meansDisabled } from "../../state/config/environment.ts";
 import { loadConfig } from "../../state/config/load.ts";
 import { mergeSettings, type Settings } from "../../state/config/settings.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { dig, own, textOf, tryParse } from "../../util/values.ts";
 import { VERSION } from "../../version.ts";
-import { StoredSession } from "../stored-session.ts";
+import { type SessionHost, StoredSession } from "../stored-session.ts";
 import type { CallRequest, ReplyRequest, RequestContext } from "./request.ts";
 import { type CheckedRequest, ConfigError, parseRequest } from "./request.ts";
 
@@ -80,7 +80,7 @@ export class RepairServer {
   private hasGivenVersionNotice = false;
 
   constructor(
-    private readonly hosts: readonly HostTools[],
+    private readonly hosts: readonly SessionHost[],
     { config, schemas }: { config?: string | undefined; schemas?: string | undefined },
   ) {
     this.schemaFolder = schemas;
@@ -115,7 +115,7 @@ export class RepairServer {
     return { error: `line ${number}: the plugin is from another version`, line: number, notice };
   }
 
-  private sessionFor(host: HostTools | undefined, id: string | undefined): StoredSession {
+  private sessionFor(host: SessionHost | undefined, id: string | undefined): StoredSession {
     const key = JSON.stringify([host?.name, id]);
     const options = { host, schemaFolder: this.schemaFolder, validatorsFor: compileOnce };
     const session = this.sessions.get(key) ?? new StoredSession(options, id);
@@ -129,13 +129,13 @@ export class RepairServer {
     return host && this.sessionFor(host, textOf(dig(fields, "session")));
   }
 
-  private findHost(given = ""): HostTools | undefined {
+  private findHost(given = ""): SessionHost | undefined {
     const [name, major] = given.split("@");
     const host = this.hosts.find((each) => each.name === name);
     return major === undefined ? host : own(host?.majors ?? {}, major);
   }
 
-  private hostNamed(name: string | undefined): HostTools {
+  private hostNamed(name: string | undefined): SessionHost {
     const host = this.findHost(name);
     if (!host) throw new Error(`"host" must be one of ${this.hosts.map((each) => each.name).join(", ")}`);
     return host;
@@ -177,7 +177,7 @@ export class RepairServer {
     return answer;
   }
 
-  private async askSession(session: StoredSession, host: HostTools, request: CheckedRequest): Promise<object> {
+  private async askSession(session: StoredSession, host: SessionHost, request: CheckedRequest): Promise<object> {
     if ("ticket" in request)
       return { note: (await session.afterCall(request, { ...request, text: request.result })).note };
     const settings = this.settingsFor(request);

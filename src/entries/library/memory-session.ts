@@ -2,7 +2,8 @@
 
 import { withMessage } from "../../engine/notes/wording.ts";
 import { compileOnce } from "../../engine/schema/compile.ts";
-import { type CheckedDecision, type CheckedReplyDecision, Session } from "../../session/session.ts";
+import type { CheckedDecision, CheckedReplyDecision } from "../../session/checker.ts";
+import { Session } from "../../session/session.ts";
 import { newTurn, type Turn } from "../../session/turn.ts";
 import { checkConfig, mergeSettings } from "../../state/config/settings.ts";
 import { MemoryStore } from "../../state/store.ts";

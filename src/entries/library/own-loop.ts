@@ -5,7 +5,7 @@ import { freshCallId } from "../../engine/families/index.ts";
 import { PREFIX } from "../../engine/notes/wording.ts";
 import { findCopies } from "../../engine/rules/copies.ts";
 import { type Call, mayBeCutByLimit, type Reply } from "../../engine/types.ts";
-import type { CheckedDecision } from "../../session/session.ts";
+import type { CheckedDecision } from "../../session/checker.ts";
 import type { Turn } from "../../session/turn.ts";
 import { readTools } from "../../state/schemas/tool-lists.ts";
 import { contentText, dig, isRecord, listOf, textOf, tryParse } from "../../util/values.ts";

@@ -1,14 +1,12 @@
 // The payloads of the two bridges through which DSH runs command hooks. They show neither the model's reply nor a call's
 // text as it was sent, and DSH's sandbox lets a hook store nothing. The session's log makes up for all three.
 
-import { type Call, identityOf } from "../../engine/types.ts";
-import type { Recall, Step } from "../../entries/hook/history.ts";
 import type { HookCall, HookDialect, Payload } from "../../entries/hook/payload.ts";
-import { MAX_RETRIES } from "../../session/modes.ts";
 import type { HostTools } from "../../session/turn.ts";
 import { canonicalText, contentText, dig, own, textOf, tryParse } from "../../util/values.ts";
 import { findSessionLog } from "./folders.ts";
-import { currentStep, type DshCall, type DshStep, REMEMBERED_BYTES, readSteps, readTail } from "./steps.ts";
+import { loggedHistory, textsReadIn } from "./history.ts";
+import { currentStep, isRunningCalls, readTail, type Step, type StepCall } from "./steps.ts";
 import { BUILT_INS } from "./tools.ts";
 
 const LOG_PATH = /(?:^|[\\/])session(?:\.v\d+)?\.jsonl$|\.jsonl\.zstd$/;
@@ -17,8 +15,6 @@ const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
 const FLUSH_MILLISECONDS = 300;
 /** A model repeats a blocked call within a few steps. */
 const RECENT_BYTES = 256 * 1024;
-/** The longest cycle that gets a note, and the call that is running. */
-const CALLS_IN_A_CYCLE = 9;
 
 /** Bridges after 0.1.0-rc.8 send no path. */
 function logOf({ transcript_path: path, session_id: id }: Payload): string | undefined {
@@ -30,15 +26,13 @@ export const isRefusal = (response: string): boolean => /^Error: (?:invalid argu
 /** A call that only reads can do no harm, so it is held up for the log only once DSH has refused it. */
 const isWorthWaitingFor = ({ tool, response }: HookCall): boolean =>
   !own(BUILT_INS, tool)?.readsOnly || isRefusal(contentText(response));
-const isRunningCalls = ({ calls }: Step): boolean => calls.some(({ result }) => !result);
 
 /** Finds a payload's call in the log. */
-async function findCall(call: HookCall, payload: Payload, event: string): Promise<DshCall | undefined> {
+async function findCall(call: HookCall, payload: Payload, event: string): Promise<StepCall | undefined> {
   const log = logOf(payload);
   if (!log) return undefined;
   const mayWait = isWorthWaitingFor(call);
-  const callsIn = ({ calls }: DshStep): DshCall[] =>
-    calls.filter(({ id, tool }) => id === call.id && tool === call.tool);
+  const callsIn = ({ calls }: Step): StepCall[] => calls.filter(({ id, tool }) => id === call.id && tool === call.tool);
   // A call from a Code Mode program is in no reply, so the wait is for the reply and not for the call.
   let matches = callsIn(await currentStep(log, (step) => !mayWait || isRunningCalls(step)));
   if (matches.length > 1) {
@@ -50,37 +44,8 @@ async function findCall(call: HookCall, payload: Payload, event: string): Promis
   return matches.find(({ result }) => !result) ?? (event === "PreToolUse" ? undefined : matches.at(-1));
 }
 
-function asLogged(call: HookCall, { arguments: text, runsWith }: DshCall): HookCall {
+function asLogged(call: HookCall, { arguments: text, runsWith }: StepCall): HookCall {
   return { ...call, arguments: text, runsWith };
-}
-
-/** Whether the call is among the last few. Only then can it complete a cycle. */
-async function isRepeat(log: string, call: Call): Promise<boolean> {
-  const latestCalls = (steps: Step[]): Step["calls"] => steps.flatMap(({ calls }) => calls).slice(-CALLS_IN_A_CYCLE);
-  const steps = await readSteps(
-    log,
-    (read, bytes) => latestCalls(read).length === CALLS_IN_A_CYCLE || bytes >= REMEMBERED_BYTES,
-  );
-  // The calls of the current reply that have yet to run must not push the earlier ones out.
-  const past = latestCalls(steps.map((step) => ({ ...step, calls: step.calls.filter(({ result }) => result) })));
-  const identity = identityOf(call);
-  return past.some((each) => each.tool === call.tool && identityOf(each) === identity);
-}
-
-async function recall(payload: Payload, wanted: Recall): Promise<Step[] | undefined> {
-  const log = logOf(payload);
-  if (!log) return undefined;
-  if (wanted.kind === "loop") {
-    if (!(await isRepeat(log, wanted.call))) return undefined;
-    // The results of the reply's earlier calls may not be logged yet.
-    await currentStep(log, ({ calls }) => {
-      const at = calls.findIndex(({ id, result }) => id === wanted.call.id && !result);
-      return at < 0 || calls.slice(0, at).every(({ result }) => result);
-    });
-  }
-  if (wanted.kind !== "reply") return readTail(log, REMEMBERED_BYTES);
-  // However long the last replies are, all that may have been sent back in a row must be counted.
-  return readSteps(log, (steps, bytes) => bytes >= REMEMBERED_BYTES && steps.length > MAX_RETRIES + 1);
 }
 
 export function bridgesOf(host: HostTools): HookDialect[] {
@@ -88,7 +53,8 @@ export function bridgesOf(host: HostTools): HookDialect[] {
     ...host,
     // DSH retries an empty reply without asking the Stop hook, so any stall that the hook sees ends the turn.
     resumes: [],
-    remindsOfRepeats: true,
+    // DSH reminds the model itself when one call comes several times in a row, though not of a longer cycle.
+    warnsOfLoop: ({ length }) => length === 1,
     // Without a log path, the tool's name decides: Claude Code's built-ins start with a capital, and DSH's do not.
     recognises: ({ transcript_path: log, tool_name: tool }) =>
       log === "" ? !/^[A-Z]/.test(String(tool)) : LOG_PATH.test(textOf(log) ?? ""),
@@ -96,7 +62,11 @@ export function bridgesOf(host: HostTools): HookDialect[] {
     hearsNotesBeforeCall: false,
     logPaths: (payload) => [logOf(payload) ?? []].flat(),
     isRefusal,
-    recall,
+    historyIn: async ([log]) => (log ? textsReadIn(log) : []),
+    loggedHistory(payload) {
+      const log = logOf(payload);
+      return log ? loggedHistory(log) : undefined;
+    },
     async restore(call, payload, event) {
       if (!isWorthWaitingFor(call)) return call;
       const logged = await findCall(call, payload, event);
@@ -109,6 +79,7 @@ export function bridgesOf(host: HostTools): HookDialect[] {
       // Once a reply has hit the token limit, DSH ends the turn after the next one, even if that makes calls.
       return step?.calls.length === 0 && !step.reply?.cutOff ? step.reply : undefined;
     },
+    // DSH sends a hook's note as a `user` message, which Mistral's servers refuse straight after a tool's result.
     async modelOf(payload) {
       const log = logOf(payload);
       return log && (await currentStep(log, ({ reply }) => reply !== undefined)).model;
@@ -117,7 +88,7 @@ export function bridgesOf(host: HostTools): HookDialect[] {
       const log = logOf(payload);
       if (!log) return true;
       const steps = await readTail(log, RECENT_BYTES);
-      const step = steps.pop() as DshStep;
+      const step = steps.pop() as Step;
       const isOver = !step.hasStart || (step.reply !== undefined && !isRunningCalls(step));
       return isOver || steps.some(({ calls }) => calls.some(({ id }) => id === callId));
     },

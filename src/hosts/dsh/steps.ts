@@ -1,33 +1,42 @@
-// Reads the latest steps of a live session from the end of DSH's log. A step is one request to the model, its reply, and
-// the results of the reply's calls. DSH writes its log before each request and each tool run, and otherwise on a timer
-// of 200 ms, which keeps running while a hook does.
+// Reads the latest steps of a live session from the end of DSH's log. DSH writes its log before each request and each
+// tool run, and otherwise on a timer of 200 ms, which keeps running while a hook does.
 import { MAX_PAYLOAD_BYTES } from "../../engine/errors.ts";
-import type { LoggedCall, Step } from "../../entries/hook/history.ts";
+import type { Call, Reply } from "../../engine/types.ts";
+import type { ToolResult } from "../../session/turn.ts";
 import { bytesIn } from "../../util/files.ts";
 import { linesWith, readLogChunks } from "../../util/log-chunks.ts";
 import { contentText, dig, listOf, textOf, tryParse } from "../../util/values.ts";
 import { LoggedStream, resultIn } from "./session-log.ts";
 
 /** How much of the log's end is read, in growing steps. What is needed is among the last events, but may be large. */
-const TAIL_BYTES = [8 * 1024, 32 * 1024, 256 * 1024, 1024 * 1024, MAX_PAYLOAD_BYTES];
-/** How far back a hook remembers. The log is compressed, so this is several megabytes of conversation. */
-export const REMEMBERED_BYTES = 1024 * 1024;
+const TAIL_BYTES = [8 * 1024, 32 * 1024, 96 * 1024, 256 * 1024, 1024 * 1024, MAX_PAYLOAD_BYTES];
 const POLL_MILLISECONDS = 3;
 const MAX_WAIT_MILLISECONDS = 2000;
 /** Most lines are pieces of streamed text, which need not be parsed. */
 const NEEDED_LINE = /"(?:tool[/-]|step\/start|turn\/start|(?:assistant|user)\/message|finish")/;
 
-export interface DshStep extends Step {
-  calls: DshCall[];
-  model?: string | undefined;
+/** One request to the model, its reply, and the results of the reply's calls. */
+export interface Step {
   /** False for the oldest step that was read, if its start was not. */
   hasStart: boolean;
+  /** Whether the user has spoken since the step before. */
+  followsPrompt: boolean;
+  /** The messages that were added to the conversation for this request. */
+  messages: string[];
+  reply?: Reply;
+  model?: string | undefined;
+  calls: StepCall[];
 }
 
-export interface DshCall extends LoggedCall {
+/** `arguments` is the text as the model sent it. */
+export interface StepCall extends Call {
   /** The arguments after DSH's adapter has read them. The pi-ai adapter closes cut-off text, and turns bad JSON into `{}`. */
   runsWith: string;
+  /** Missing while the call waits or runs. */
+  result?: ToolResult;
 }
+
+export const isRunningCalls = ({ calls }: Step): boolean => calls.some(({ result }) => !result);
 
 const ofType = (blocks: unknown, type: string): unknown[] =>
   listOf(blocks).filter((each) => dig(each, "type") === type);
@@ -38,7 +47,7 @@ function textIn(blocks: unknown, type = "text"): string {
 }
 
 class StepReader {
-  readonly steps: DshStep[] = [];
+  readonly steps: Step[] = [];
   private step = this.addStep(false);
   private readonly stream = new LoggedStream();
   private isNewTurn = false;
@@ -79,7 +88,7 @@ class StepReader {
     }
   }
 
-  private addStep(hasStart: boolean): DshStep {
+  private addStep(hasStart: boolean): Step {
     const step = { hasStart, followsPrompt: false, messages: [], calls: [] };
     this.steps.push(step);
     return step;
@@ -95,7 +104,7 @@ class StepReader {
     for (const block of ofType(blocks, "tool-call")) this.addCall(dig(block, "id"), block);
   }
 
-  private addCall(callId: unknown, fields: unknown): DshCall {
+  private addCall(callId: unknown, fields: unknown): StepCall {
     const id = textOf(callId);
     const runsWith = textOf(dig(fields, "arguments")) ?? "{}";
     // Without the step's start, the first pieces of the streamed text may be missing.
@@ -111,13 +120,13 @@ class StepReader {
     if (call) call.result = { text: textIn(content), failed: isError === true };
   }
 
-  private unanswered(id: unknown): DshCall | undefined {
+  private unanswered(id: unknown): StepCall | undefined {
     return this.step.calls.find((call) => call.id === textOf(id) && !call.result);
   }
 }
 
 /** The steps in the last `bytes` of the log, the oldest first. There is always one, which is empty if the log is. */
-export async function readTail(path: string, bytes: number): Promise<DshStep[]> {
+export async function readTail(path: string, bytes: number): Promise<Step[]> {
   const size = bytesIn(path);
   const reader = new StepReader();
   try {
@@ -133,9 +142,9 @@ export async function readTail(path: string, bytes: number): Promise<DshStep[]> 
 /** Reads back from the log's end until the steps are enough, so that the cost does not depend on what lies before them. */
 export async function readSteps(
   path: string,
-  isEnough: (steps: DshStep[], bytesRead: number) => boolean,
-): Promise<DshStep[]> {
-  let steps: DshStep[] = [];
+  isEnough: (steps: Step[], bytesRead: number) => boolean,
+): Promise<Step[]> {
+  let steps: Step[] = [];
   for (const bytes of TAIL_BYTES) {
     steps = await readTail(path, bytes);
     if (isEnough(steps, bytes) || bytes >= bytesIn(path)) break;
@@ -144,11 +153,11 @@ export async function readSteps(
 }
 
 /** The step that DSH is at. Waits a bounded time for the log to show what `isReady` asks for. */
-export async function currentStep(path: string, isReady: (step: DshStep) => boolean): Promise<DshStep> {
+export async function currentStep(path: string, isReady: (step: Step) => boolean): Promise<Step> {
   const deadline = performance.now() + MAX_WAIT_MILLISECONDS;
   for (;;) {
     const size = bytesIn(path);
-    const step = (await readSteps(path, (steps) => steps.length > 1)).at(-1) as DshStep;
+    const step = (await readSteps(path, (steps) => steps.length > 1)).at(-1) as Step;
     // DSH logs a step's start before it asks the model, so a log without one is not being written.
     if (isReady(step) || !step.hasStart) return step;
     do {

@@ -33,9 +33,9 @@ export const hermes: Host = {
   catalog: "hermes",
   builtIns: BUILT_INS,
   resumes: ["empty", "reasoning", "limit"],
-  wrapperTool: "tool_call",
-  wrapsUnlisted: true,
-  onRepeat: (tool, { text, failed }) => ({ isSame: REPEATED.test(text), isTold: failed || WATCHED.test(tool) }),
+  wrapper: { tool: "tool_call", isRequired: true },
+  meansUnchanged: ({ text }) => REPEATED.test(text),
+  warnsOfLoop: (_loop, tool, { failed }) => failed || WATCHED.test(tool),
   wiring: async () => (await import("./install.ts")).hermesWiring,
   logFormat: async () => (await import("./replay.ts")).hermesHistory(hermes),
 };

@@ -34,7 +34,7 @@ export const qwen: Host & HookDialect = {
   name: "qwen",
   catalog: "qwen",
   builtIns: BUILT_INS,
-  wrapperTool: "tool_call",
+  wrapper: { tool: "tool_call", isRequired: false },
   resumes: ["empty", "reasoning", "limit"],
   program: async () => (await import("./proxied.ts")).qwenProgram,
   proxied: async () => (await import("./proxied.ts")).proxiedQwen,

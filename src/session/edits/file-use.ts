@@ -79,6 +79,6 @@ export function fileUseOf(call: Call, { fileTools }: Settings, builtIns: BuiltIn
   };
 }
 
-export function hasSucceeded({ tool }: FileUse, { text, failed, refused, isStatusCertain }: ToolResult): boolean {
-  return !failed && !refused && !wasBlockedByUs(text) && (isStatusCertain || (tool.success?.test(text) ?? true));
+export function hasSucceeded({ tool }: FileUse, { text, failed, isStatusCertain }: ToolResult): boolean {
+  return !failed && !wasBlockedByUs(text) && (isStatusCertain || (tool.success?.test(text) ?? true));
 }

@@ -3,15 +3,13 @@
 import { withStrings } from "../../engine/check-arguments.ts";
 import { respeltPath } from "../../engine/rules/path-spelling.ts";
 import type { BuiltIn } from "../../engine/tools.ts";
-import { type Call, isFault, type Outcome, type RuleName } from "../../engine/types.ts";
+import type { Call, Outcome, RuleName } from "../../engine/types.ts";
 import { isIgnored, policyFor, routeOf } from "../../state/config/profiles.ts";
 import type { Files } from "../../state/files.ts";
 import type { Store } from "../../state/store.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { own } from "../../util/values.ts";
 import type { CheckedCall } from "../checker.ts";
-import { rulesOf } from "../modes.ts";
-import { wasBlockedByUs } from "../notes.ts";
 import type { Ports, ToolResult, Turn, TurnContext, TurnIds } from "../turn.ts";
 import { type FileUse, fileUseOf, hasSucceeded } from "./file-use.ts";
 import { KnownFile } from "./known-file.ts";
@@ -118,19 +116,6 @@ async function outcomeByFiles(checked: CheckedCall, turn: Turn, files: Files, po
 /** Adds to a call's outcome the faults that only the file shows: a misspelt path, or an edit that misses. */
 export async function checkAgainstFiles(checked: CheckedCall, turn: Turn, ports: Ports): Promise<CheckedCall> {
   return ports.files ? { ...checked, outcome: await outcomeByFiles(checked, turn, ports.files, ports) } : checked;
-}
-
-/** If a call of a file tool did not succeed and its file shows why, returns the call with that fault. */
-export async function explainByFiles(
-  checked: CheckedCall,
-  result: ToolResult,
-  turn: Turn,
-  ports: Ports,
-): Promise<CheckedCall | undefined> {
-  const use = rulesOf(turn.settings).assists && fileUseOf(checked.call, turn.settings, ports.host?.builtIns);
-  if (!use || hasSucceeded(use, result) || result.refused || wasBlockedByUs(result.text)) return undefined;
-  const byFiles = await checkAgainstFiles(checked, turn, ports);
-  return byFiles.outcome !== checked.outcome && isFault(byFiles.outcome.status) ? byFiles : undefined;
 }
 
 /** Remembers what a call that ran has shown the model of a file. */

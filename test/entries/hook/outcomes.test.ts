@@ -233,6 +233,16 @@ describe("PostToolBatch", () => {
     expect(stdout.length).toBeLessThan(10_000);
     expect(box.telemetry()).toHaveLength(60);
   });
+
+  test("records guidance only for the calls whose notes fit under that cap", async () => {
+    const { box, session } = start();
+    const failing = (n) =>
+      session.after(RECORD, { label: `${n}`.repeat(200), limit: null }, { tool_response: "Error" });
+    const { answer } = await box.check(session.batch(...Array.from({ length: 60 }, (_, n) => failing(n))));
+    const shown = answer.additionalContext.split("\n\n").length;
+    expect(shown).toBeLessThan(60);
+    expect(box.telemetry().filter(({ action }) => action === "guided")).toHaveLength(shown);
+  });
 });
 
 test("no argument value reaches telemetry, debug output or the state folder", async () => {

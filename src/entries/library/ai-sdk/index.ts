@@ -3,19 +3,17 @@
 import type { LanguageModelMiddleware, ToolCallRepairFunction, ToolSet } from "ai";
 import { unreadableSchema } from "../../../engine/tools.ts";
 import { SdkAttempt } from "../../../formats/ai-sdk/reply.ts";
-import type { CallOptions, Model, ReplyPart } from "../../../formats/ai-sdk/request.ts";
-import { limitsOf } from "../../../formats/ai-sdk/request.ts";
+import { type CallOptions, limitsOf, type Model, type ReplyPart } from "../../../formats/ai-sdk/request.ts";
 import { generate, type Step, stream } from "../../../formats/ai-sdk/step.ts";
 import { instructionsIn } from "../../../formats/format.ts";
+import type { CheckedDecision } from "../../../session/checker.ts";
 import { correctsFinish } from "../../../session/modes.ts";
-import type { CheckedDecision } from "../../../session/session.ts";
 import type { Turn } from "../../../session/turn.ts";
 import { readSchema, readTools } from "../../../state/schemas/tool-lists.ts";
 import { unlessRejected } from "../../../util/values.ts";
 import { memorySession, reportCall, reportReply, turnOf } from "../memory-session.ts";
 import type { AdapterOptions } from "../types.ts";
-import type { CallNotes } from "./notes.ts";
-import { replayPrompt, withNotes } from "./notes.ts";
+import { type CallNotes, replayPrompt, withNotes } from "./notes.ts";
 
 export type { AdapterOptions as ToolRepairOptions, DecidedOutcome } from "../types.ts";
 
