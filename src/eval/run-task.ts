@@ -1,11 +1,18 @@
 // Runs one task in both arms: a plain agent that talks to the server, and the same agent behind the proxy's pipeline.
 import { buffer } from "node:stream/consumers";
-import { exchange } from "../entries/proxy/exchange.ts";
 import { createPipeline } from "../entries/proxy/pipeline.ts";
 import type { Settings } from "../state/config/settings.ts";
 import type { EventRecord, TelemetryRecord } from "../state/telemetry/record.ts";
-import { assistantMessage, type ChatResponse, errorIn, type Message, replyIn, resultMessage } from "./chat.ts";
-import { localRequest, type ModelServer } from "./model-server.ts";
+import {
+  assistantMessage,
+  type ChatResponse,
+  errorIn,
+  localRequest,
+  type Message,
+  type ModelServer,
+  replyIn,
+  resultMessage,
+} from "./model-server.ts";
 import { isSolved, type Task } from "./tasks.ts";
 import { CHAT_TOOLS, EVAL_HOST, Workspace } from "./workspace.ts";
 
@@ -107,7 +114,7 @@ function rulesThatActed(record: TelemetryRecord | EventRecord): string[] {
 
 /** Puts the proxy's pipeline before `send`. Its records are kept in `rules`, and none is written. */
 function throughProxy(send: Send, workspace: Workspace, rules: Set<string>, options: TaskOptions): Send {
-  const pipeline = createPipeline({
+  const exchange = createPipeline({
     upstream: options.upstream,
     settings: { ...options.settings, telemetry: true, keepArguments: false },
     host: EVAL_HOST,
@@ -123,7 +130,7 @@ function throughProxy(send: Send, workspace: Workspace, rules: Set<string>, opti
     },
   });
   return async (sent) => {
-    const { status, body } = await exchange(localRequest("/chat/completions", sent, options.signal), pipeline);
+    const { status, body } = await exchange(localRequest("/chat/completions", sent, options.signal));
     return { status, text: new TextDecoder().decode(body instanceof Uint8Array ? body : await buffer(body)) };
   };
 }

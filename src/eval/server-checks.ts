@@ -1,20 +1,21 @@
 // Finds out, in a few requests, whether a server is set up for tool calls.
 
 import { CHAT_EVENTS } from "../formats/byte-stream.ts";
-import { chatReplies } from "../formats/chat/reply.ts";
+import { openAiChat } from "../formats/chat/format.ts";
 import { parseData } from "../formats/json.ts";
 import type { Check } from "../install/wiring.ts";
 import { canonicalText, tryParse } from "../util/values.ts";
 import {
   assistantMessage,
-  type ChatReply,
   type ChatResponse,
   type ChatTool,
+  type Completion,
   errorIn,
+  listOfModels,
+  type ModelServer,
   replyIn,
   resultMessage,
-} from "./chat.ts";
-import { listOfModels, type ModelServer } from "./model-server.ts";
+} from "./model-server.ts";
 
 /** Two to choose the model, three for the checks, two to compare a prompt's length, and two for refused sampling settings. */
 export const MOST_CHECK_REQUESTS = 9;
@@ -83,7 +84,7 @@ async function blameTools(refusal: ChatResponse, server: ModelServer): Promise<C
   throw new Error(`${server.name}/chat/completions gives no reply of "${server.model}" (${errorIn(withoutTools)})`);
 }
 
-async function checkTools(reply: ChatReply, server: ModelServer): Promise<Check> {
+async function checkTools(reply: Completion, server: ModelServer): Promise<Check> {
   if (reply.calls.length > 0 || reply.text.includes(TOOL_NAME)) return finding("tools", "ok", "they reach the model");
   const withoutTools = replyIn(await server.chat(server.bodyOf(QUESTION)));
   if (!withoutTools?.inputTokens)
@@ -96,7 +97,7 @@ async function checkTools(reply: ChatReply, server: ModelServer): Promise<Check>
 /** The tool's name is followed by its argument in every family's markup, and seldom in prose. */
 const CALL_AS_TEXT = new RegExp(String.raw`${TOOL_NAME}[^]*\blocker["'<>=:]`);
 
-function checkParser({ calls, text }: ChatReply): Check {
+function checkParser({ calls, text }: Completion): Check {
   if (calls.length > 0) return finding("parser", "ok", "it is on: the model's call came as a call");
   return CALL_AS_TEXT.test(text)
     ? finding("parser", "fail", "it is off, or is not the model's: the model's call came as text")
@@ -104,19 +105,19 @@ function checkParser({ calls, text }: ChatReply): Check {
 }
 
 /** Joins a stream's events by their indexes, as most clients do. */
-function joinStream({ status, text }: ChatResponse): ChatReply | undefined {
-  const [splitter, assembly] = [CHAT_EVENTS.splitter(), chatReplies.assemble()];
+function joinStream({ status, text }: ChatResponse): Completion | undefined {
+  const [splitter, assembly] = [CHAT_EVENTS.splitter(), openAiChat.newAssembler()];
   for (const event of [...splitter.push(Buffer.from(text)), splitter.take()])
     assembly.add(parseData(CHAT_EVENTS.dataOf(event)) ?? {});
   return replyIn({ status, text: JSON.stringify(assembly.whole()) });
 }
 
-function describeCalls({ calls }: ChatReply): string {
+function describeCalls({ calls }: Completion): string {
   const described = calls.map(({ tool, arguments: text }) => `${tool} ${canonicalText(tryParse(text) ?? text)}`);
   return described.join(", ").slice(0, 200) || "no call";
 }
 
-async function checkStreaming(whole: ChatReply, server: ModelServer): Promise<Check> {
+async function checkStreaming(whole: Completion, server: ModelServer): Promise<Check> {
   const response = await server.chat(server.bodyOf(QUESTION, TOOLS, true));
   const streamed = joinStream(response);
   if (!streamed) return finding("streaming", "fail", `a request for a stream gets none (${errorIn(response)})`);
@@ -125,7 +126,7 @@ async function checkStreaming(whole: ChatReply, server: ModelServer): Promise<Ch
   return finding("streaming", "fail", `a streamed reply has ${inStream}, but a whole one has ${inWhole}`);
 }
 
-async function checkResults(reply: ChatReply, server: ModelServer): Promise<Check> {
+async function checkResults(reply: Completion, server: ModelServer): Promise<Check> {
   const standIn = { id: "call00001", tool: TOOL_NAME, arguments: '{"locker": 12}' };
   const [calls, message] =
     reply.calls.length > 0 ? [reply.calls, reply.message] : [[standIn], assistantMessage("", [standIn])];

@@ -1,10 +1,12 @@
 // The tools of the tasks, and the files that they work on. All of it is in memory.
+
 import { posix } from "node:path";
 import { Ajv } from "ajv";
+import type { CallWithId } from "../engine/types.ts";
 import type { HostTools } from "../session/turn.ts";
 import type { Files } from "../state/files.ts";
 import { own, tryParse } from "../util/values.ts";
-import type { ChatCall, ChatTool } from "./chat.ts";
+import type { ChatTool } from "./model-server.ts";
 
 export const ROOT = "/project";
 
@@ -111,7 +113,7 @@ export class Workspace {
   }
 
   /** Gives the call's result, which is an error message if the call is faulty. */
-  run(call: ChatCall): string {
+  run(call: CallWithId): string {
     const [tool, input] = [own(TOOLS, call.tool), tryParse(call.arguments || "{}")];
     if (!tool) return `Error: there is no tool "${call.tool}". The tools are ${Object.keys(TOOLS).join(", ")}.`;
     if (input === undefined) return "Error: the arguments are not valid JSON.";

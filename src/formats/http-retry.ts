@@ -6,7 +6,7 @@ import { MAX_RETRIES } from "../session/modes.ts";
 import { dig, isRecord } from "../util/values.ts";
 import { type ByteSource, JSON_LINES, onBytes, relayEvents, streamOf, WHOLE_BODY } from "./byte-stream.ts";
 import { type Failure, isTemporaryStatus, REASONS, streamErrorOf } from "./failure.ts";
-import type { Assembler, ReplyFormat } from "./format.ts";
+import type { Assembler, Format } from "./format.ts";
 import { type EventData, editJson, parseData } from "./json.ts";
 import { asEventStream } from "./parse-errors.ts";
 import { type RelayCallbacks, reportError, type Served } from "./parts.ts";
@@ -47,7 +47,7 @@ export interface RetryContext {
 /** One reply over HTTP. Beside relaying its bytes, it keeps the reply in the API's own shape for a retry. */
 export class HttpAttempt extends Attempt<Uint8Array> {
   readonly assembler: Assembler;
-  private readonly format: ReplyFormat;
+  private readonly format: Format;
   private body: EventData | undefined;
   private streamedBytes = 0;
   private hasLostConnection = false;
@@ -57,9 +57,9 @@ export class HttpAttempt extends Attempt<Uint8Array> {
     readonly isStream: boolean,
     callbacks: RelayCallbacks,
   ) {
-    super(onBytes(codecFor(isStream), isStream ? format.replies.framing : WHOLE_BODY), callbacks);
-    this.format = format.replies;
-    this.assembler = format.replies.assemble();
+    super(onBytes(codecFor(isStream), isStream ? format.framing : WHOLE_BODY), callbacks);
+    this.format = format;
+    this.assembler = format.newAssembler();
   }
 
   /** The reply with the relay's changes, as it would have come without streaming. */
@@ -121,7 +121,7 @@ export class HttpAttempt extends Attempt<Uint8Array> {
 export function isStreamed({ headers }: ModelResponse, { wantsStream, format }: RequestSummary): boolean {
   const type = headers.get("content-type") ?? "";
   if (/event-stream|ndjson/i.test(type)) return true;
-  return wantsStream && (!/json/i.test(type) || format.replies.framing === JSON_LINES);
+  return wantsStream && (!/json/i.test(type) || format.framing === JSON_LINES);
 }
 
 /** One of several alternative replies cannot be retried by itself. */
@@ -159,7 +159,7 @@ export async function checkBody(
   if (status === 200) return { body };
   const { wantsStream, format } = context.request;
   if (!wantsStream) return { body, contentType: WHOLE_BODY.contentType };
-  const events = asEventStream(parseData(WHOLE_BODY.dataOf(body)) ?? {}, format.replies);
+  const events = asEventStream(parseData(WHOLE_BODY.dataOf(body)) ?? {}, format);
   return { body: await bytesOf(events), contentType: events.type };
 }
 
@@ -184,7 +184,7 @@ async function* checkEvents(
   context: RetryContext,
   signal: AbortSignal,
 ): AsyncGenerator<Uint8Array[]> {
-  const { dataOf, print, ending } = context.request.format.replies.framing;
+  const { dataOf, print, ending } = context.request.format.framing;
   const { seen } = first.relay;
   const withoutCallsOrFinish = (event: Uint8Array): EventData[] => {
     const data = parseData(dataOf(event));
@@ -229,7 +229,7 @@ async function retryAndJoin(
   context: RetryContext,
   signal: AbortSignal,
 ): Promise<{ joined: EventData } | Failure> {
-  const format = context.request.format.replies;
+  const format = context.request.format;
   const { replies, failure, passesFailureOn } = await retry<string, HttpAttempt>(first, {
     request: context.body(),
     maxRetries: maxRetriesOf(context),
@@ -269,9 +269,9 @@ function withoutRunaways(value: unknown): unknown {
 function retryBody(body: string, attempt: HttpAttempt, { format }: RequestSummary): string {
   const { withheldText, blockedCalls } = attempt;
   const reply = blockedCalls.size > 0 ? attempt.reply : (withoutRunaways(attempt.reply) as EventData);
-  const asWritten = withheldText ? format.replies.asText(reply, withheldText) : reply;
+  const asWritten = withheldText ? format.asText(reply, withheldText) : reply;
   const request = JSON.parse(body);
-  const next = editJson(body, format.replies.editsForRetry(request, asWritten, attempt));
+  const next = editJson(body, format.editsForRetry(request, asWritten, attempt));
   const { history } = format.read(parseData(next) ?? {});
   return editJson(next, editsForStrictProviders(history, toolNamesIn(format.read(request))));
 }
@@ -323,7 +323,7 @@ async function bytesOf(body: BodyInit | null): Promise<Uint8Array> {
   return new Uint8Array(await new Response(body).arrayBuffer());
 }
 
-function tokensOf(reply: EventData, { usage: { at, input, output } }: ReplyFormat): Tokens {
+function tokensOf(reply: EventData, { usage: { at, input, output } }: Format): Tokens {
   const sumOf = (fields: readonly string[]): number | undefined => {
     const counts = fields.map((field) => dig(at ? reply[at] : reply, field)).filter((each) => typeof each === "number");
     return counts.length > 0 ? counts.reduce((sum, count) => sum + count) : undefined;
@@ -331,7 +331,7 @@ function tokensOf(reply: EventData, { usage: { at, input, output } }: ReplyForma
   return { inputTokens: sumOf(input), outputTokens: sumOf([output]) };
 }
 
-function joinReplies(earlier: EventData, later: EventData, format: ReplyFormat, isEarlierSent: boolean): EventData {
+function joinReplies(earlier: EventData, later: EventData, format: Format, isEarlierSent: boolean): EventData {
   const { at, input, output } = format.usage;
   const joined = format.join(earlier, later, isEarlierSent);
   if (!at) {

@@ -1,9 +1,21 @@
 // Reads and edits JSON without changing what it is not asked to: numbers keep their digits, and keys their order.
+
 import { hasTooManyValues, membersOf } from "../util/json-source.ts";
-import { isRecord, unlessThrown } from "../util/values.ts";
+import { isRecord, listOf, unlessThrown } from "../util/values.ts";
 
 /** A server-sent event's data, or a whole response body. */
 export type EventData = Record<string, unknown>;
+
+export function recordsIn(list: unknown): EventData[] {
+  return listOf(list).filter(isRecord);
+}
+
+/** The objects of a list, each with its index. */
+export function objectsIn(list: unknown): [number, EventData][] {
+  return listOf(list)
+    .map((item, index): [number, unknown] => [index, item])
+    .filter((entry): entry is [number, EventData] => isRecord(entry[1]));
+}
 
 const FRACTION_OR_LONG_NUMBER = /[:,[]\s*-?(?:\d+[.eE]|\d{16})/;
 

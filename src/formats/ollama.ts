@@ -2,19 +2,11 @@
 import type { CallWithId } from "../engine/types.ts";
 import { dig, isRecord, listOf, textOf } from "../util/values.ts";
 import { JSON_LINES } from "./byte-stream.ts";
-import { addPiece, addToMessages, joinMessages, piecesAfter, withText } from "./chat/reply.ts";
-import { chatHistory, chatTools } from "./chat/request.ts";
-import {
-  type Assembler,
-  endsInPrefill,
-  type Format,
-  instructionsIn,
-  isStructured,
-  type ReplyFormat,
-  withResponseInfo,
-} from "./format.ts";
+import { addPiece, addToMessages, chatHistory, chatTools, joinMessages, piecesAfter, withText } from "./chat/format.ts";
+import { endsInPrefill, instructionsIn, isStructured } from "./fields.ts";
+import type { Assembler, Format } from "./format.ts";
 import { type EventData, inputText, parseData } from "./json.ts";
-import { addedBy, type Codec, finishesWithCalls, type Part } from "./parts.ts";
+import { addedBy, type Codec, finishesWithCalls, type Part, withResponseInfo } from "./parts.ts";
 
 const TEXT_FIELDS = { reasoning: "thinking", text: "content" } as const;
 
@@ -76,7 +68,7 @@ function ollamaCodec(): Codec<EventData> {
   });
 }
 
-function assemble(): Assembler {
+function newAssembler(): Assembler {
   const message: EventData = {};
   let last: EventData = {};
   const line = ({ model, created_at }: EventData, piece: EventData): EventData => ({
@@ -101,10 +93,20 @@ function assemble(): Assembler {
   };
 }
 
-const replies: ReplyFormat = {
+export const ollamaChat: Format = {
+  route: "/api/chat",
+  textType: "text",
+  read: (request) => ({
+    tools: chatTools(request.tools),
+    limits: { structuredOutput: isStructured(request.format), prefilled: endsInPrefill(request.messages) },
+    instructions: () => instructionsIn(request.messages),
+    history: chatHistory(request.messages, false),
+    wantsStream: request.stream !== false,
+    codecFor: ollamaCodec,
+  }),
   framing: JSON_LINES,
   usage: { input: ["prompt_eval_count"], output: "eval_count" },
-  assemble,
+  newAssembler,
   emptyReply: (model) => ({
     model,
     created_at: new Date().toISOString(),
@@ -126,18 +128,4 @@ const replies: ReplyFormat = {
     }));
     return addToMessages(request, message, results, feedback.note);
   },
-};
-
-export const ollamaChat: Format = {
-  route: "/api/chat",
-  textType: "text",
-  replies,
-  read: (request) => ({
-    tools: chatTools(request.tools),
-    limits: { structuredOutput: isStructured(request.format), prefilled: endsInPrefill(request.messages) },
-    instructions: () => instructionsIn(request.messages),
-    history: chatHistory(request.messages, false),
-    wantsStream: request.stream !== false,
-    codecFor: ollamaCodec,
-  }),
 };

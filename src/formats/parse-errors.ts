@@ -1,8 +1,9 @@
 // Lets a response of an HTTP API end as an ordinary reply, where the server has failed to parse the model's call.
+
 import { isEmptyChunk, readParseError } from "../engine/replies/parse-errors.ts";
 import type { CallWithId } from "../engine/types.ts";
 import { tryParse } from "../util/values.ts";
-import type { HistoryEntry, ReplyFormat, RequestParts } from "./format.ts";
+import type { Format, HistoryEntry, RequestParts } from "./format.ts";
 import { type EventData, parseData } from "./json.ts";
 import type { Changes, Codec, RelayCallbacks } from "./parts.ts";
 import { Relay } from "./relay.ts";
@@ -19,7 +20,7 @@ export function hasUnparsableCall(history: readonly HistoryEntry[]): boolean {
  */
 export function withParseErrors(
   codecFor: RequestParts["codecFor"],
-  format: ReplyFormat,
+  format: Format,
   model: string | undefined,
 ): RequestParts["codecFor"] {
   function replyWith(calls: CallWithId[], stoppedTool: string | undefined): EventData {
@@ -36,7 +37,7 @@ export function withParseErrors(
   return (isStreamed, stoppedTool) => {
     const codec = codecFor(isStreamed, stoppedTool);
     /** Has the events before the first call. The relay holds the later ones, and drops them. */
-    const sent = format.assemble();
+    const sent = format.newAssembler();
     let [hasCall, isErrorReplaced] = [false, false];
     let last: EventData = {};
     let unreported: EventData | undefined;
@@ -84,8 +85,8 @@ export async function replyForError(
 }
 
 /** A whole reply as the events of a stream, for a client that asked for one. */
-export function asEventStream(reply: EventData, format: ReplyFormat): Blob {
-  const assembler = format.assemble();
+export function asEventStream(reply: EventData, format: Format): Blob {
+  const assembler = format.newAssembler();
   const { print, ending, contentType: type } = format.framing;
   const events = [...assembler.closeBlocks(reply), ...assembler.endWith(reply)].map(print);
   return new Blob((ending ? [...events, ending] : events) as Uint8Array<ArrayBuffer>[], { type });

@@ -1,9 +1,11 @@
 // The relay's interfaces. A codec turns each event of its format into neutral parts, and writes changes back. Callbacks
 // decide about calls and replies. This folder is bundled into plugins, so it uses no Node or Bun API.
+
 import type { Call, CallWithId, ParseError, Reply } from "../engine/types.ts";
 import type { CallDecision, ReplyDecision } from "../session/decision.ts";
 import type { Origin } from "../session/turn.ts";
-import { unlessThrown } from "../util/values.ts";
+import { isRecord, textOf, unlessThrown } from "../util/values.ts";
+import type { EventData } from "./json.ts";
 
 /** Tells apart the blocks of one reply. Most formats have an index for this. */
 export type BlockKey = string | number;
@@ -113,6 +115,46 @@ export interface Codec<Event> {
   textOvertakesCalls?: boolean;
   /** Set where the host runs nothing from a response that has no `end`. Such a response is then abandoned. */
   needsEnd?: boolean;
+}
+
+/** Adds to a codec what all these APIs report alike: the model, a router's provider, and errors. */
+export function withResponseInfo(codec: Codec<EventData>): Codec<EventData> {
+  const served: Served = {};
+  let errorEvent: EventData | undefined;
+  return {
+    ...codec,
+    served: () => served,
+    errorEvent: () => errorEvent,
+    read(data) {
+      const head = "model" in data ? data : (data.response ?? data.message);
+      if (isRecord(head) && textOf(head.model)) served.servedModel = textOf(head.model);
+      if (isRecord(head) && textOf(head.provider)) served.servedBy = textOf(head.provider);
+      // On Anthropic's route, llama.cpp sends the bare error object, whose type is `server_error`.
+      if (data.error || /^(\w*error|response\.failed)$/.test(String(data.type))) errorEvent ??= data;
+      return codec.read(data);
+    },
+  };
+}
+
+/** Closes the gaps in the blocks' indexes when calls are removed from a stream. */
+export class Renumbering {
+  private readonly dropped = new Set<unknown>();
+
+  constructor(private readonly field: string) {}
+
+  keep(event: EventData, isOfCall: boolean): EventData[] {
+    const index = event[this.field];
+    if (typeof index !== "number") return isOfCall ? [] : [event];
+    if (isOfCall) this.dropped.add(index);
+    return this.dropped.has(index) ? [] : [this.shift(event)];
+  }
+
+  /** An event that stays, under the index that it has once the gaps are closed. */
+  shift(event: EventData): EventData {
+    const index = event[this.field];
+    const gaps = typeof index === "number" ? [...this.dropped].filter((each) => Number(each) < index).length : 0;
+    return gaps === 0 ? event : { ...event, [this.field]: Number(index) - gaps };
+  }
 }
 
 /** How the relay asks its caller for decisions. If a callback throws, the call or reply goes on as it was sent. */

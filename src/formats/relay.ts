@@ -1,6 +1,8 @@
+// The relay passes a response on as it streams. It holds back only calls, and text that may be the start of a call. A
+// response that fails part-way goes on unchecked, unless its error is a parse error that the caller acts on.
 import type { ParseError } from "../engine/types.ts";
 import { type Codec, type Part, type RelayCallbacks, reportError } from "./parts.ts";
-import { StreamedReply } from "./streamed-reply.ts";
+import { ReplyState } from "./reply-state.ts";
 
 /** Past this much held data, all of it goes on unchecked, and so does the rest of the response. */
 export const MAX_HELD_BYTES = 64 * 1024 * 1024;
@@ -34,7 +36,7 @@ export class Relay<Event> {
   private held: Held<Event>[] = [];
   private heldBytes = 0;
   private heldTexts = 0;
-  private readonly replies = new Map<number, StreamedReply>();
+  private readonly replies = new Map<number, ReplyState>();
   private readonly usedIds = new Set<string>();
   private lastSent = Date.now();
   private isPassingThrough = false;
@@ -123,9 +125,8 @@ export class Relay<Event> {
     return this.abandon();
   }
 
-  private replyOf(choice = 0): StreamedReply {
-    const reply =
-      this.replies.get(choice) ?? new StreamedReply(this.callbacks, this.usedIds, () => this.codec.served?.());
+  private replyOf(choice = 0): ReplyState {
+    const reply = this.replies.get(choice) ?? new ReplyState(this.callbacks, this.usedIds, () => this.codec.served?.());
     this.replies.set(choice, reply);
     return reply;
   }

@@ -1,13 +1,14 @@
 // Reads a request for a model's reply, in any format that we know, and finds what a strict provider would refuse in it.
 import { hasTooManyValues } from "../util/json-source.ts";
 import { contentText, dig, isRecord, listOf, textOf, tryParse } from "../util/values.ts";
-import { openAiChat } from "./chat/request.ts";
-import { type CallEntry, type Format, type HistoryEntry, type RequestParts, validToolName } from "./format.ts";
+import { openAiChat } from "./chat/format.ts";
+import { validToolName } from "./fields.ts";
+import type { CallEntry, Format, HistoryEntry, RequestParts } from "./format.ts";
 import type { EventData, JsonEdit } from "./json.ts";
-import { anthropicMessages } from "./messages/request.ts";
+import { anthropicMessages } from "./messages/format.ts";
 import { ollamaChat } from "./ollama.ts";
 import { withParseErrors } from "./parse-errors.ts";
-import { openAiResponses } from "./responses/request.ts";
+import { openAiResponses } from "./responses/format.ts";
 
 const FORMATS = [openAiChat, anthropicMessages, openAiResponses, ollamaChat];
 
@@ -65,7 +66,7 @@ export function readRequest(format: Format, body: EventData): ModelRequest {
     model,
     limits: { ...parts.limits, maxTokens: maxTokensOf(body) },
     // One of several alternative replies cannot be replaced by itself.
-    codecFor: parts.hasChoices ? parts.codecFor : withParseErrors(parts.codecFor, format.replies, model),
+    codecFor: parts.hasChoices ? parts.codecFor : withParseErrors(parts.codecFor, format, model),
     wantsStream: parts.wantsStream ?? body.stream === true,
     pastCallIds: parts.history.flatMap((entry) => (entry.kind === "call" && entry.id) || []),
     hasHiddenHistory: parts.continues !== undefined || parts.history.some(({ kind }) => kind === "reference"),

@@ -1,5 +1,6 @@
 // The retry loop of every format. When a reply has a blocked call, or gets a question or a nudge, it is sent back to
-// the model with our notes, and the client later receives all the replies as one response.
+// the model with our notes, and the client later receives all the replies as one response. If one call of a reply is
+// blocked, none goes out, so that a deletion cannot run without its backup.
 
 import { didNotRun, PREFIX } from "../engine/notes/wording.ts";
 import type { CheckedDecision } from "../session/checker.ts";

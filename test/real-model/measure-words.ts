@@ -1,7 +1,7 @@
 // Plays each probe's cases to a model, once for each wording.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { errorIn, replyIn } from "../../src/eval/chat.ts";
+import { errorIn, replyIn } from "../../src/eval/model-server.ts";
 import { read, write } from "../support/sandbox.ts";
 import { OPENING, TOOLS } from "./probes.ts";
 import { FOLDER } from "./server.ts";

@@ -1,7 +1,7 @@
 // Short conversations that stop where tool-repair would say something, to compare our words with other words, or none.
 // Their tools and subjects differ from those of `eval`, so that the words are not tuned to its tasks.
 import { Ajv } from "ajv";
-import { assistantMessage, resultMessage } from "../../src/eval/chat.ts";
+import { assistantMessage, resultMessage } from "../../src/eval/model-server.ts";
 import { createSession, repairEdit } from "../../src/index.ts";
 import { canonicalText, tryParse } from "../../src/util/values.ts";
 

@@ -2,7 +2,7 @@
 // the host runs the call, reports the result, and passes on notices and errors. A plugin adds only its host's hooks.
 // Claude Code's mod has no Node APIs, so this file uses none.
 import type { Call, CallWithId, Reply } from "../../engine/types.ts";
-import { instructionsIn, isInstruction } from "../../formats/format.ts";
+import { instructionsIn, isInstruction } from "../../formats/fields.ts";
 import type { RelayCallbacks } from "../../formats/parts.ts";
 import type { CallDecision, Decision, ReplyDecision } from "../../session/decision.ts";
 import { RecentMap } from "../../util/recent-map.ts";

@@ -27,14 +27,12 @@ export interface AdapterOptions {
     | undefined;
 }
 
-/** A call: `{tool, arguments, id?}`, or as OpenAI, Anthropic or MCP write it. Arguments are raw text or a value. */
-export type GivenCall = { tool: string; arguments: unknown; id?: string | undefined } | object;
-
-/** A whole reply. A message of OpenAI's or Anthropic's fits as it is. */
-export interface GivenReply {
+/** A whole reply of the model. A message of OpenAI's or Anthropic's fits as it is. */
+export interface AssistantMessage {
   content?: string | null | undefined | readonly object[];
   reasoning?: string | null | undefined;
-  calls?: readonly GivenCall[] | null | undefined;
+  /** Each is `{tool, arguments, id?}`, or as OpenAI, Anthropic or MCP write it. Arguments are raw text or a value. */
+  calls?: readonly object[] | null | undefined;
   /** Whether it hit the token limit. */
   cutOff?: boolean | undefined;
 }
@@ -83,13 +81,13 @@ export interface RepairSession {
   /** Takes a user message, as text or a list of parts. Our own notes are recognised and ignored. */
   onUserMessage(message: unknown): void;
   /** Takes each whole reply, and decides about it and each of its calls. */
-  onReply(reply: GivenReply, request?: RequestOptions): Promise<SessionReplyDecision>;
+  onReply(reply: AssistantMessage, request?: RequestOptions): Promise<SessionReplyDecision>;
   /**
-   * Decides about one call that `onReply` was not given. `replyId` is the same for all calls of a reply. Set `cutOff`
-   * on the last call of a reply that hit the token limit.
+   * Decides about one call that `onReply` was not given, in any form that it takes. `replyId` is the same for all
+   * calls of a reply. Set `cutOff` on the last call of a reply that hit the token limit.
    */
   beforeCall(
-    call: GivenCall,
+    call: object,
     reply?: Pick<RequestOptions, "tools"> & { replyId?: string | number | undefined; cutOff?: boolean | undefined },
   ): Promise<SessionCallDecision>;
   /** Takes a call's result, and gives `text` for the model: the result, then any `note`. An `Error` counts as failed. */

@@ -22,6 +22,7 @@ interface CallRecord {
   awaitsResult: boolean;
 }
 
+/** Only Anthropic's API marks a failed result. Elsewhere its wording has to tell. */
 const FAILURE_OPENING = /^\W*(error|failed|could not|file not found)\b/i;
 /** Used only for a call that is known not to fit its schema, so this loose test is seldom wrong. */
 const FAILURE_WORDS =
@@ -99,7 +100,7 @@ function takeRecord(sentCalls: CallRecord[], result: ResultEntry, call: CallEntr
 }
 
 /** What is kept of a reply that went to the client. */
-export interface SavedReply {
+export interface ReplyRecord {
   conversation: string;
   /** The conversation's `lastResultHash` when the reply was made. */
   lastResultHash: Hash | undefined;
@@ -124,7 +125,7 @@ interface Client {
   name: string | undefined;
   isRemote: boolean;
   /** The stored response that the request names in place of its earlier turns, and our record of it if we have one. */
-  earlier: { id: string; saved: SavedReply | undefined } | undefined;
+  earlier: { id: string; saved: ReplyRecord | undefined } | undefined;
 }
 
 const KEPT_CONVERSATIONS = 2000;
@@ -135,7 +136,11 @@ const KEPT_HISTORIES = 20_000;
 const RUN_KEY = randomBytes(16);
 
 /** Returns a test of whether a saved reply is the one that begins at `start` in this history. */
-function matcherFor(history: readonly HistoryEntry[], start: number, isNamed: boolean): (saved: SavedReply) => boolean {
+function matcherFor(
+  history: readonly HistoryEntry[],
+  start: number,
+  isNamed: boolean,
+): (saved: ReplyRecord) => boolean {
   let end = start;
   while (isAssistant(history[end])) end++;
   const reply = history.slice(start, end);
@@ -154,7 +159,7 @@ function matcherFor(history: readonly HistoryEntry[], start: number, isNamed: bo
 
 export class Conversations {
   private readonly open = new RecentMap<string, Conversation>(KEPT_CONVERSATIONS);
-  private readonly savedReplies = new RecentMap<Hash, SavedReply[]>(KEPT_HISTORIES);
+  private readonly recordsByHistory = new RecentMap<Hash, ReplyRecord[]>(KEPT_HISTORIES);
 
   /** Caches replayed histories, since a resent request or a batch with one prefix brings the same one many times. */
   private readonly replays = new RecentMap<Hash, Promise<[Conversation, Store]>>(KEPT_REPLAYS);
@@ -170,7 +175,7 @@ export class Conversations {
     const isNamed = name !== undefined;
     const seed = Bun.hash(JSON.stringify([name, isRemote, earlier?.id]));
     const hashes = hashesOf(history, seed, isNamed);
-    const [saved, start] = earlier ? [earlier.saved, 0] : this.latestSavedReply(history, [seed, ...hashes], isNamed);
+    const [saved, start] = earlier ? [earlier.saved, 0] : this.latestRecord(history, [seed, ...hashes], isNamed);
     if (saved) saved.isContinued = true;
     const known = this.open.get(saved?.conversation ?? "");
     const firstUnread = known?.lastResultHash === undefined ? 0 : hashes.indexOf(known.lastResultHash) + 1;
@@ -200,10 +205,10 @@ export class Conversations {
     return { ...position, id, conversation };
   }
 
-  add(key: Hash, saved: SavedReply): void {
-    const savedReplies = this.savedReplies.get(key) ?? [];
-    if (savedReplies.push(saved) > KEPT_CONVERSATIONS) savedReplies.shift();
-    this.savedReplies.set(key, savedReplies);
+  add(key: Hash, saved: ReplyRecord): void {
+    const records = this.recordsByHistory.get(key) ?? [];
+    if (records.push(saved) > KEPT_CONVERSATIONS) records.shift();
+    this.recordsByHistory.set(key, records);
   }
 
   private async replay(results: NewResults, id: string, isRemote: boolean, turn: Turn): Promise<[Conversation, Store]> {
@@ -213,23 +218,23 @@ export class Conversations {
     return [conversation, store];
   }
 
-  /** The latest saved reply in a history, and its index. `before` has the hash of the history before each entry. */
-  private latestSavedReply(
+  /** The record of the latest known reply in a history, and its index. `before` has the hash of the history before each entry. */
+  private latestRecord(
     history: readonly HistoryEntry[],
     before: Hash[],
     isNamed: boolean,
-  ): [SavedReply | undefined, number] {
+  ): [ReplyRecord | undefined, number] {
     for (let at = history.length - 1; at >= 0; at--) {
       const candidates =
-        isAssistant(history[at]) && !isAssistant(history[at - 1]) && this.savedReplies.get(before[at] as Hash);
-      const savedReplies = candidates ? candidates.filter(matcherFor(history, at, isNamed)) : [];
-      if (savedReplies.length === 0) continue;
-      const uncontinued = savedReplies.filter(({ isContinued }) => !isContinued);
+        isAssistant(history[at]) && !isAssistant(history[at - 1]) && this.recordsByHistory.get(before[at] as Hash);
+      const records = candidates ? candidates.filter(matcherFor(history, at, isNamed)) : [];
+      if (records.length === 0) continue;
+      const uncontinued = records.filter(({ isContinued }) => !isContinued);
       // If two conversations match but got different repairs, a new one is started, so that notes are not mixed up.
       if (uncontinued.some(({ decisionsHash }) => decisionsHash !== uncontinued[0]?.decisionsHash)) break;
-      const isOnThisBranch = ({ conversation }: SavedReply): boolean =>
+      const isOnThisBranch = ({ conversation }: ReplyRecord): boolean =>
         before.includes(this.open.get(conversation)?.lastResultHash ?? -1);
-      return [uncontinued.at(-1) ?? savedReplies.findLast(isOnThisBranch) ?? savedReplies.at(-1), at];
+      return [uncontinued.at(-1) ?? records.findLast(isOnThisBranch) ?? records.at(-1), at];
     }
     return [undefined, 0];
   }

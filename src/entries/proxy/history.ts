@@ -1,8 +1,12 @@
 // Helpers for a request's history: who wrote each entry, which call a result answers, and hashes to recognise it by.
 
 import { identityOf } from "../../engine/types.ts";
+import { textIn } from "../../formats/fields.ts";
 import type { CallEntry, HistoryEntry } from "../../formats/format.ts";
+import type { ModelRequest } from "../../formats/request.ts";
+import type { OfferedTool } from "../../session/turn.ts";
 import { contentText } from "../../util/values.ts";
+import type { ProxiedHost } from "./proxied-host.ts";
 
 /** The hash of a call, or of a history up to one of its entries. */
 export type Hash = bigint | number;
@@ -60,4 +64,20 @@ export function hashesOf(history: readonly HistoryEntry[], seed: Hash, isNamed: 
     if (text !== undefined) hash = Bun.hash(text, hash);
     return hash;
   });
+}
+
+/** The tools that a host runs although the request does not list them. */
+export function unlistedToolsIn({ history, tools }: ModelRequest, host: ProxiedHost | undefined): OfferedTool[] {
+  const named = host?.unlistedTools?.({
+    userTexts: () => history.flatMap((entry) => (entry.kind === "user" ? textIn(entry.content) : [])),
+    resultsOf(tool) {
+      const toolsById = new Map<string, string>();
+      return history.flatMap((entry) => {
+        if (entry.kind === "call") toolsById.set(entry.id, entry.tool);
+        return entry.kind === "result" && toolsById.get(entry.id) === tool ? textIn(entry.content) : [];
+      });
+    },
+  });
+  const listed = new Set(tools.map(({ name }) => name));
+  return named?.filter(({ name }) => !listed.has(name)) ?? [];
 }

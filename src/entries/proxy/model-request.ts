@@ -1,24 +1,44 @@
-import { type Format, instructionsIn } from "../../formats/format.ts";
+// Prepares a request for the model: finds its conversation, adds our notes, and sets up the checks of its replies.
+
+import { randomUUID } from "node:crypto";
+import { instructionsIn } from "../../formats/fields.ts";
+import type { Format } from "../../formats/format.ts";
 import type { RetryContext } from "../../formats/http-retry.ts";
-import { type EventData, editJson, type JsonEdit } from "../../formats/json.ts";
+import { type EventData, editJson, type JsonEdit, recordsIn } from "../../formats/json.ts";
+import { hasUnparsableCall } from "../../formats/parse-errors.ts";
+import type { RelayCallbacks, Served } from "../../formats/parts.ts";
 import { editsForStrictProviders, type ModelRequest, readRequest, textsIn } from "../../formats/request.ts";
-import { rulesOf } from "../../session/modes.ts";
+import { correctsFinish, rulesOf } from "../../session/modes.ts";
+import type { HostTools } from "../../session/turn.ts";
 import { newTurn, type Turn } from "../../session/turn.ts";
+import type { Settings } from "../../state/config/settings.ts";
+import type { StoredSession } from "../stored-session.ts";
 import { KeptBody } from "./bodies.ts";
-import type { Position } from "./conversations.ts";
-import { type Hash, isAssistant, isPrompt } from "./history.ts";
-import type { Pipeline } from "./pipeline.ts";
-import { unlistedToolsIn } from "./proxied-host.ts";
-import { createRetryContext } from "./retry-context.ts";
+import type { Conversations, Position, ReplyRecord } from "./conversations.ts";
+import { type Hash, hashOfCall, isAssistant, isPrompt, unlistedToolsIn } from "./history.ts";
+import type { ProxiedHost } from "./proxied-host.ts";
 import {
   asUserMessage,
   editsForStored,
+  markId,
   resultsOfAddedCalls,
   type SeenTexts,
   type StoredResponse,
+  type StoredResponses,
   textsUpTo,
 } from "./stored-responses.ts";
 import type { Incoming } from "./upstream.ts";
+
+/** The settings and state that all requests of one proxy share. */
+export interface ProxyState {
+  upstream: URL;
+  settings: Settings;
+  host: HostTools | undefined;
+  proxied: ProxiedHost | undefined;
+  showNotice(notice: string, isOnCall?: boolean): void;
+  conversations: Conversations;
+  stored: StoredResponses;
+}
 
 export interface PreparedRequest {
   /** The body to send, where it is not the client's own. */
@@ -78,15 +98,15 @@ export async function prepare(
   { headers, isRemote, isBusy }: Incoming,
   [bytes, text, body]: [Buffer, string, EventData],
   format: Format,
-  pipeline: Pipeline,
+  proxy: ProxyState,
 ): Promise<PreparedRequest> {
-  const { settings, proxied, conversations } = pipeline;
+  const { settings, proxied, conversations } = proxy;
   const request = readRequest(format, body);
   const { history, continues, model, tools, limits, wantsStream, hasChoices, isStored, codecFor } = request;
   const name = SESSION_HEADERS.map((header) => headers.get(header)).find(Boolean) ?? undefined;
-  const stored = pipeline.stored.get(continues);
+  const stored = proxy.stored.get(continues);
   const earlier = continues === undefined ? undefined : { id: continues, saved: stored?.saved };
-  const base = newTurn({ settings, origin: { model, servedBy: pipeline.upstream.hostname } });
+  const base = newTurn({ settings, origin: { model, servedBy: proxy.upstream.hostname } });
   const position = await conversations.locate(history, { name, isRemote, earlier }, base);
   const { conversation } = position;
 
@@ -109,11 +129,11 @@ export async function prepare(
       offered: tools,
       unlisted: unlistedToolsIn(request, proxied),
       lookUp: conversation.session.lookUpStored,
-      runBy: pipeline.isUnknownClient && !request.hasHiddenTools ? "unknown-client" : undefined,
+      runBy: !proxy.host && !request.hasHiddenTools ? "unknown-client" : undefined,
     },
     limits,
   };
-  const retryContext = createRetryContext(pipeline, {
+  const retryContext = createRetryContext(proxy, {
     request: { format, wantsStream, hasChoices, codecFor },
     body: new KeptBody(changed ?? bytes, isBusy),
     turn,
@@ -129,4 +149,110 @@ export async function prepare(
       : undefined,
   });
   return { ...prepared, retryContext };
+}
+
+/** What stays in memory for as long as a reply streams. It must hold nothing of the parsed history, which is large. */
+interface OpenRequest {
+  request: RetryContext["request"];
+  body: KeptBody;
+  turn: Turn;
+  place: Pick<Position, "id" | "key" | "conversation">;
+  /** The number of the user's prompts so far. */
+  prompts: number;
+  pastCallCount: number;
+  /** The ids that a new call may not reuse. */
+  takenIds: ReadonlySet<string>;
+  /** The texts of the stored response that the request continues. */
+  earlierTexts: SeenTexts | undefined;
+  hasUnseenHistory: boolean;
+  /** Set if the provider will store the response. */
+  storedAs: { seen: SeenTexts; conversationName: string | undefined } | undefined;
+}
+
+/** The session seldom needs the history, so it is parsed again from the body when it does. */
+function historyOf({ request, body, earlierTexts, hasUnseenHistory }: OpenRequest): Turn["history"] {
+  return () => {
+    const { history, instructions } = request.format.read(JSON.parse(body.text()));
+    const messages = [...((earlierTexts && textsUpTo(earlierTexts)) ?? []), ...textsIn(history)];
+    return { messages, instructions: instructions(), isPartial: hasUnseenHistory };
+  };
+}
+
+/** Connects the retry loop to the conversation's session, for the replies to one request. */
+function createRetryContext(proxy: ProxyState, open: OpenRequest): Omit<RetryContext, "send"> {
+  const { settings, showNotice } = proxy;
+  const { turn, place, prompts, pastCallCount, takenIds, storedAs } = open;
+  const { session, lastResultHash, itemIds } = place.conversation;
+  const requestId = randomUUID();
+  const saved: ReplyRecord = { conversation: place.id, lastResultHash, prompts, sentCalls: [], decisionsHash: 0 };
+
+  function callbacksFor(canRetry: boolean): RelayCallbacks {
+    const ids = { ...turn.ids, request: requestId, reply: randomUUID() };
+    const turnFor = ({ servedBy = turn.origin.servedBy, servedModel }: Served): Turn => ({
+      ...turn,
+      ids,
+      origin: { ...turn.origin, servedBy, servedModel },
+      history: historyOf(open),
+      delivery: { ...turn.delivery, canAsk: () => canRetry },
+    });
+    return {
+      model: turn.origin.model,
+      correctsFinish: correctsFinish(turn),
+      takenIds: { size: pastCallCount, has: (id) => takenIds.has(id) },
+      ...(storedAs && { markId }),
+      needsPlainIds: open.request.format.needsPlainIds,
+      hasUnparsableCall: () => hasUnparsableCall(open.request.format.read(JSON.parse(open.body.text())).history),
+      async beforeCall({ servedBy, servedModel, callId: id, ...call }) {
+        const decision = await session.beforeCall({ ...call, id }, turnFor({ servedBy, servedModel }));
+        await session.save();
+        return decision;
+      },
+      async onReply(reply) {
+        const decision = await session.onReply(reply, turnFor(reply));
+        await session.save();
+        if (decision.notice) showNotice(decision.notice);
+        // Text that looks like a call is withheld while the model is asked about it.
+        return decision.action === "blocked" && decision.outcome.leak ? { ...decision, content: "" } : decision;
+      },
+      async onRunaway(served) {
+        // A provider may not add the request's input to a stored conversation until the response is complete.
+        const { note, notice } = await session.onRunaway(turnFor(served), storedAs?.conversationName === undefined);
+        await session.save();
+        if (notice) showNotice(notice);
+        return note;
+      },
+      onCall(id, decision) {
+        const { action, note, notice, ticket, awaitsResult = false, freeForm } = decision;
+        if (notice) showNotice(notice, true);
+        if (action === "blocked") return;
+        if (!freeForm) saved.sentCalls.push({ id, callHash: hashOfCall(decision), ticket, awaitsResult });
+        saved.decisionsHash = Bun.hash(`${action} ${note}`, saved.decisionsHash);
+      },
+      onError: (step, name) => recordError(session, turn, step, name),
+    };
+  }
+
+  return {
+    request: open.request,
+    body: () => open.body.text(),
+    callbacksFor,
+    onRetry(tokens, { servedBy = turn.origin.servedBy, servedModel }) {
+      const origin = { model: turn.origin.model ?? servedModel, provider: servedBy };
+      session.recorder.addEvent({ event: "retry", ...tokens }, origin, settings);
+      session.recorder.flush();
+    },
+    // Saves the reply, so that the next request can be matched to this conversation.
+    onFinished(attempts, failure) {
+      proxy.conversations.add(place.key, saved);
+      if (failure && !settings.quiet) showNotice(`tool-repair could not ask again: ${failure.reason}`);
+      if (!storedAs) return;
+      proxy.stored.add(attempts, saved, storedAs.seen, storedAs.conversationName);
+      for (const { reply } of attempts) for (const { id } of recordsIn(reply.output)) itemIds.add(id);
+    },
+  };
+}
+
+export function recordError({ recorder }: StoredSession, { origin, settings }: Turn, step: string, name: string): void {
+  recorder.addEvent({ event: "error", step, name }, { model: origin.model, provider: origin.servedBy }, settings);
+  recorder.flush();
 }

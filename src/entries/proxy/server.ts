@@ -1,4 +1,4 @@
-// The proxy's HTTP server: it admits a request, reads its body, and writes the response of `exchange`.
+// The proxy's HTTP server: it admits a request, reads its body, and writes the pipeline's response.
 
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
@@ -9,7 +9,6 @@ import { printable } from "../../util/terminal.ts";
 import { own } from "../../util/values.ts";
 import { VERSION } from "../../version.ts";
 import { collectGarbageIfDue, MAX_BODY_BYTES, readUpToLimit, waitForOwnTick } from "./bodies.ts";
-import { exchange } from "./exchange.ts";
 import {
   allowedOriginOf,
   answerPreflight,
@@ -24,23 +23,17 @@ import {
   unreachable,
 } from "./guards.ts";
 import { createPipeline, type PipelineOptions } from "./pipeline.ts";
+import type { UpstreamResponse } from "./upstream.ts";
 import { forward, headersOf, type Incoming, isLoopback, type Outgoing, type RequestHead } from "./upstream.ts";
 
-interface ServerOptions {
-  upstream: URL;
+interface ProxyOptions extends Omit<PipelineOptions, "forward" | "files"> {
   address: string;
   /** 0 takes a free one. */
   port: number;
   allowedOrigins: readonly string[];
-  /** Gets the upstream's response. It throws only if the upstream cannot be reached. */
-  exchange(request: Incoming): Promise<Outgoing>;
+  /** The folder whose files a local client's session may open. */
+  workspace: string | undefined;
 }
-
-type ProxyOptions = Omit<ServerOptions, "exchange"> &
-  Omit<PipelineOptions, "forward" | "files"> & {
-    /** The folder whose files a local client's session may open. */
-    workspace: string | undefined;
-  };
 
 export interface ProxyServer {
   url: string;
@@ -55,7 +48,8 @@ const HEALTH = "/tool-repair/health";
 /** A reverse proxy on this machine adds one of these for a client that is not. */
 const FORWARDING_HEADERS = ["forwarded", "x-forwarded-for", "x-real-ip", "via"];
 
-interface ServerState extends ServerOptions {
+interface ServerState extends ProxyOptions {
+  exchange(request: Incoming): Promise<Outgoing>;
   isShared: boolean;
   openRequests: number;
   wasUsed: boolean;
@@ -134,14 +128,19 @@ const LISTEN_FAULTS: Readonly<Record<string, string>> = {
 };
 
 /** It is built on `node:http` because `Bun.serve` adds headers, and prints the upstream's URL when a stream breaks. */
-async function startServer(options: ServerOptions): Promise<ProxyServer> {
-  const { upstream, address, port } = options;
+export async function startProxy(options: ProxyOptions): Promise<ProxyServer> {
+  const { upstream, address, port, workspace } = options;
   const isEverywhere = address === "0.0.0.0" || address === "::";
   const host = isEverywhere ? "127.0.0.1" : address.includes(":") ? `[${address}]` : address;
   const ownNames = [host, ...(isLoopback(host) ? ["localhost"] : []), ...(isEverywhere ? ["0.0.0.0", "[::1]"] : [])];
   if (ownNames.includes(upstream.hostname) && upstream.port === String(port))
     throw new Error("--upstream is the proxy's own address; give another --port");
-  const state = { ...options, isShared: !isLoopback(address), openRequests: 0, wasUsed: false };
+  // Any local program can send a history that claims to have read a file, so only files in the workspace are opened.
+  const files = workspace === undefined ? null : filesUnder(workspace);
+  const passOn = (request: Incoming): Promise<UpstreamResponse> => forward(upstream, request);
+  const isDisabled = meansDisabled(process.env.TOOL_REPAIR_DISABLE);
+  const exchange = isDisabled ? passOn : createPipeline({ ...options, files, forward: passOn });
+  const state = { ...options, exchange, isShared: !isLoopback(address), openRequests: 0, wasUsed: false };
   // Idle connections are never closed here, since a client might reuse one at that very moment.
   const server = createServer({ keepAliveTimeout: 0 }, async (message, response) => {
     state.openRequests++;
@@ -157,19 +156,4 @@ async function startServer(options: ServerOptions): Promise<ProxyServer> {
   }
   const url = `http://${host}:${(server.address() as AddressInfo).port}`;
   return { url, isShared: state.isShared, wasUsed: () => state.wasUsed };
-}
-
-export function startProxy({ address, port, allowedOrigins, ...options }: ProxyOptions): Promise<ProxyServer> {
-  const { upstream, workspace } = options;
-  // Any local program can send a history that claims to have read a file, so only files in the workspace are opened.
-  const files = workspace === undefined ? null : filesUnder(workspace);
-  const pipeline = createPipeline({ ...options, files, forward: (request) => forward(upstream, request) });
-  const isDisabled = meansDisabled(process.env.TOOL_REPAIR_DISABLE);
-  return startServer({
-    upstream,
-    address,
-    port,
-    allowedOrigins,
-    exchange: (request) => (isDisabled ? pipeline.forward(request) : exchange(request, pipeline)),
-  });
 }

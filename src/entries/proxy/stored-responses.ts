@@ -3,9 +3,9 @@
 // from text, and must answer each call that we blocked or left out.
 
 import { PREFIX } from "../../engine/notes/wording.ts";
-import { type HistoryEntry, type ResultEntry, recordsIn } from "../../formats/format.ts";
+import type { HistoryEntry, ResultEntry } from "../../formats/format.ts";
 import type { HttpAttempt } from "../../formats/http-retry.ts";
-import { type EventData, insert, type JsonEdit, setTo } from "../../formats/json.ts";
+import { type EventData, insert, type JsonEdit, recordsIn, setTo } from "../../formats/json.ts";
 import {
   isClientCall,
   isOurItemId,
@@ -17,12 +17,12 @@ import {
 import { NOT_RUN } from "../../formats/retry.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { listOf, textOf } from "../../util/values.ts";
-import type { SavedReply } from "./conversations.ts";
+import type { ReplyRecord } from "./conversations.ts";
 import { callsByResult } from "./history.ts";
 
 /** What we must know when a request names a stored response. */
 export interface StoredResponse {
-  saved: SavedReply;
+  saved: ReplyRecord;
   /** The provider's id for the last of the replies that were joined into this response. */
   id: unknown;
   /** The calls that were recovered from its text. */
@@ -46,6 +46,7 @@ const OUR_CALL_PREFIX = "call_tr_";
 export const markId = (id: string): string => id.replace(/^call(?=\w{10})/, OUR_CALL_PREFIX);
 
 const RESULT_INTRO = `${PREFIX} The call in your last reply ran. Its result follows.`;
+/** OpenAI's wording. A refusal in other words goes to the client. */
 const MISSING_RESULT = /No tool output found for (function|custom tool) call ([\w.:-]*\w)/;
 
 export function textsUpTo(seen: SeenTexts): string[] | undefined {
@@ -67,7 +68,7 @@ export class StoredResponses {
   }
 
   /** The response is also saved under the first reply's id, since that is the only id which a streaming client sees. */
-  add(attempts: readonly HttpAttempt[], saved: SavedReply, seen: SeenTexts, conversation: string | undefined): void {
+  add(attempts: readonly HttpAttempt[], saved: ReplyRecord, seen: SeenTexts, conversation: string | undefined): void {
     const last = attempts.at(-1) as HttpAttempt;
     const { reply, blockedCalls } = last;
     const calls = recordsIn(reply.output).filter(isClientCall);

@@ -3,7 +3,8 @@ import type { LanguageModelMiddleware } from "ai";
 import { withoutRunaway } from "../../engine/replies/runaway.ts";
 import type { ReplyLimits } from "../../session/turn.ts";
 import { isRecord, tryParse } from "../../util/values.ts";
-import { endsInPrefill, type Feedback, NO_REPLY, validToolName } from "../format.ts";
+import { endsInPrefill, NO_REPLY, validToolName } from "../fields.ts";
+import type { Feedback } from "../format.ts";
 
 // `ai` does not export the types of its model interface by name. What we use of them is the same in versions 6 and 7.
 type Wrapped = Parameters<NonNullable<LanguageModelMiddleware["wrapGenerate"]>>[0];

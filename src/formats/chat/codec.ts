@@ -1,7 +1,6 @@
 // Reads and rewrites the events of OpenAI's Chat Completions.
 import type { CallWithId } from "../../engine/types.ts";
 import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
-import { withResponseInfo } from "../format.ts";
 import type { EventData } from "../json.ts";
 import {
   type BlockKey,
@@ -11,6 +10,7 @@ import {
   type FinishPart,
   finishesWithCalls,
   type Part,
+  withResponseInfo,
 } from "../parts.ts";
 
 /**
@@ -309,3 +309,5 @@ export function chatBodyCodec(): Codec<EventData> {
     write: writerFor("message"),
   });
 }
+
+export const chatCodec = (isStreamed: boolean): Codec<EventData> => (isStreamed ? chatStreamCodec() : chatBodyCodec());

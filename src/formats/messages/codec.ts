@@ -1,7 +1,6 @@
 // Reads and rewrites the events of Anthropic's Messages API, which several open-model providers also speak.
 import type { CallWithId } from "../../engine/types.ts";
 import { dig, listOf, textOf } from "../../util/values.ts";
-import { Renumbering, withResponseInfo } from "../format.ts";
 import { type EventData, inputText, parseData } from "../json.ts";
 import {
   addedBy,
@@ -11,6 +10,8 @@ import {
   type FinishPart,
   finishesWithCalls,
   type Part,
+  Renumbering,
+  withResponseInfo,
 } from "../parts.ts";
 
 export function finishFor(stopReason: unknown): FinishPart {
@@ -139,3 +140,6 @@ export function messagesBodyCodec(): Codec<EventData> {
     },
   });
 }
+
+export const messagesCodec = (isStreamed: boolean): Codec<EventData> =>
+  isStreamed ? messagesStreamCodec() : messagesBodyCodec();

@@ -4,7 +4,6 @@
 
 import type { CallWithId } from "../../engine/types.ts";
 import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
-import { Renumbering, withResponseInfo } from "../format.ts";
 import type { EventData } from "../json.ts";
 import {
   addedBy,
@@ -15,6 +14,8 @@ import {
   type FinishPart,
   finishesWithCalls,
   type Part,
+  Renumbering,
+  withResponseInfo,
 } from "../parts.ts";
 import { callEvents, callItem, ItemKeys, isClientCall, type ResponsesTools } from "./items.ts";
 

@@ -4,7 +4,7 @@ import { quotedAfter } from "../../engine/replies/parse-errors.ts";
 import type { CallWithId, ParseError } from "../../engine/types.ts";
 import { type ConversationTexts, conversationTexts } from "../../entries/jsonl/plugin-client.ts";
 import type { RequestContext } from "../../entries/jsonl/request.ts";
-import { endsInPrefill, NO_NAME } from "../../formats/format.ts";
+import { endsInPrefill, NO_NAME } from "../../formats/fields.ts";
 import type { Changes, Codec, FinishPart, Part } from "../../formats/parts.ts";
 import { dig, listOf, textOf, tryParse } from "../../util/values.ts";
 import type { StreamChunk, StreamedCall, StreamRequest } from "./stream-types.ts";

@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import type { Reply } from "../../engine/types.ts";
 import { createClient } from "../../entries/jsonl/node-client.ts";
 import type { PluginClient } from "../../entries/jsonl/plugin-client.ts";
-import { NO_REPLY } from "../../formats/format.ts";
+import { NO_REPLY } from "../../formats/fields.ts";
 import { repairStream } from "../../formats/relay.ts";
 import { MAX_RETRIES } from "../../session/modes.ts";
 import { dig } from "../../util/values.ts";

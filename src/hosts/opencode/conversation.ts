@@ -109,7 +109,7 @@ export class Conversation {
     const reply = await this.failingOpen("reply", async () =>
       replyForError(await response.clone().text(), codec, this.callbacksFor(request)),
     );
-    return reply ? new Response(asEventStream(reply, request.format.replies)) : response;
+    return reply ? new Response(asEventStream(reply, request.format)) : response;
   }
 
   private callbacksFor(request: ModelRequest): RelayCallbacks {

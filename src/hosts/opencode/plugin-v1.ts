@@ -2,7 +2,7 @@
 // responses, and uses the tool hooks to block calls and add notes.
 
 import { createClient } from "../../entries/jsonl/node-client.ts";
-import { NO_REPLY } from "../../formats/format.ts";
+import { NO_REPLY } from "../../formats/fields.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { isRecord, unlessRejected } from "../../util/values.ts";
 import {

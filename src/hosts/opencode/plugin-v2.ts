@@ -3,7 +3,7 @@
 
 import { createClient } from "../../entries/jsonl/node-client.ts";
 import type { Notice } from "../../entries/jsonl/plugin-client.ts";
-import { NO_REPLY } from "../../formats/format.ts";
+import { NO_REPLY } from "../../formats/fields.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { contentText, dig, isRecord, own, unlessRejected } from "../../util/values.ts";
 import { Conversation, isDummyInput, KEPT_CONVERSATIONS, noteIn, serverPrefix } from "./conversation.ts";

@@ -2,7 +2,7 @@
 
 import { createClient } from "../../entries/jsonl/node-client.ts";
 import { conversationTexts, type PluginClient } from "../../entries/jsonl/plugin-client.ts";
-import { hasNoContent, NO_REPLY } from "../../formats/format.ts";
+import { hasNoContent, NO_REPLY } from "../../formats/fields.ts";
 import { Relay } from "../../formats/relay.ts";
 import { formatByTools } from "../../formats/request.ts";
 import type { OfferedTool, ReplyLimits } from "../../session/turn.ts";

@@ -5,7 +5,7 @@ import { unreadableSchema } from "../../../engine/tools.ts";
 import { SdkAttempt } from "../../../formats/ai-sdk/reply.ts";
 import { type CallOptions, limitsOf, type Model, type ReplyPart } from "../../../formats/ai-sdk/request.ts";
 import { generate, type Step, stream } from "../../../formats/ai-sdk/step.ts";
-import { instructionsIn } from "../../../formats/format.ts";
+import { instructionsIn } from "../../../formats/fields.ts";
 import type { CheckedDecision } from "../../../session/checker.ts";
 import { correctsFinish } from "../../../session/modes.ts";
 import type { Turn } from "../../../session/turn.ts";

@@ -1,10 +1,21 @@
-// Builds, retries and joins whole replies of OpenAI's Responses API.
+// The requests and whole replies of OpenAI's Responses API.
 
 import { randomId } from "../../engine/families/family.ts";
 import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
 import { SERVER_SENT_EVENTS } from "../byte-stream.ts";
-import { type Assembler, NO_REPLY, Renumbering, type ReplyFormat, recordsIn } from "../format.ts";
-import { type EventData, insert, setTo } from "../json.ts";
+import {
+  allowedBy,
+  argumentText,
+  endsInPrefill,
+  hasNoContent,
+  instructionsIn,
+  isStructured,
+  NO_REPLY,
+} from "../fields.ts";
+import type { Assembler, Format, HistoryEntry, RequestParts } from "../format.ts";
+import { type EventData, insert, type JsonEdit, objectsIn, type Path, recordsIn, setTo } from "../json.ts";
+import { Renumbering } from "../parts.ts";
+import { responsesBodyCodec, responsesStreamCodec } from "./codec.ts";
 import {
   callEvents,
   isClientCall,
@@ -12,8 +23,50 @@ import {
   OUR_ITEM_MARK,
   outputItem,
   outputsOfCopies,
+  ResponsesTools,
   userItem,
 } from "./items.ts";
+
+/** Servers that convert items to chat messages would make an empty one. A blank message before a call is removed. */
+function editsIfBlank(item: EventData, path: Path, next: unknown): JsonEdit[] {
+  if (item.role !== "assistant" || !hasNoContent(item.content)) return [];
+  if (isClientCall(next) || dig(next, "role") === "assistant") return [{ path, text: undefined }];
+  const parts = [{ type: "output_text", text: NO_REPLY, annotations: [] }];
+  return [setTo(path, { ...item, content: Array.isArray(item.content) ? parts : NO_REPLY })];
+}
+
+function entryOf(item: EventData, path: Path, next: unknown, tools: ResponsesTools): HistoryEntry | [] {
+  const { role, type = role ? "message" : "item_reference" } = item;
+  const remove = (): JsonEdit => ({ path, text: undefined });
+  if (role === "user") return { kind: "user", content: item.content };
+  if (role === "assistant" || type === "reasoning")
+    return { kind: "reply", editsIfBlank: () => editsIfBlank(item, path, next) };
+  if (type === "item_reference" || type === null) return { kind: "reference", id: String(item.id), remove };
+  const id = textOf(item.call_id) ?? "";
+  if (isClientCall(item))
+    return {
+      kind: "call",
+      id,
+      tool: tools.nameOf(item),
+      arguments: argumentText(item.arguments ?? item.input ?? item.action ?? item.operation),
+      opaque: type !== "function_call",
+      replaceWith: (call) => [setTo(path, { ...item, ...tools.addressOf(call.tool), arguments: call.arguments })],
+    };
+  if (!String(type).endsWith("_output") || item.execution === "server") return [];
+  const takesText = type === "function_call_output" || type === "custom_tool_call_output";
+  return {
+    kind: "result",
+    id,
+    content: item.output,
+    withContent: (output) => (takesText ? [setTo(path, { ...item, output })] : []),
+    asUserMessage: (content) => setTo(path, userItem(content)),
+  };
+}
+
+/** A closure inside `read` would keep the parsed request in memory for as long as the reply streams. */
+function codecsWith(tools: ResponsesTools): RequestParts["codecFor"] {
+  return (isStreamed, stoppedTool) => (isStreamed ? responsesStreamCodec : responsesBodyCodec)(tools, stoppedTool);
+}
 
 const FINAL_EVENTS: unknown[] = ["response.completed", "response.incomplete"];
 const TEXT_DELTAS: unknown[] = ["response.output_text.delta", "response.reasoning_text.delta"];
@@ -67,7 +120,7 @@ function isBoundReasoning(item: unknown): boolean {
   return Boolean(dig(item, "encrypted_content")) || listOf(dig(item, "content")).length === 0;
 }
 
-function assemble(): Assembler {
+function newAssembler(): Assembler {
   const open = new Map<unknown, OpenItem>();
   const done: unknown[] = [];
   const renumbering = new Renumbering("output_index");
@@ -131,10 +184,32 @@ function isBareReasoning({ type, content, summary, encrypted_content }: EventDat
   return type === "reasoning" && !textOf(encrypted_content) && listOf(content).length + listOf(summary).length === 0;
 }
 
-export const responsesReplies: ReplyFormat = {
+export const openAiResponses: Format = {
+  route: "/responses",
+  textType: "input_text",
+  read(request) {
+    const tools = new ResponsesTools(request);
+    const input = objectsIn(typeof request.input === "string" ? [userItem(request.input)] : request.input);
+    return {
+      tools: tools.offered,
+      limits: {
+        allowedTools: allowedBy(request.tool_choice, (tool) => tools.namesIn(tool)),
+        singleCall: request.parallel_tool_calls === false,
+        structuredOutput: isStructured(dig(request, "text", "format")),
+        prefilled: endsInPrefill(request.input),
+      },
+      instructions: () => instructionsIn(request.input, request.instructions),
+      history: input.flatMap(([index, item], at) => entryOf(item, ["input", index], input[at + 1]?.[1], tools)),
+      continues: textOf(request.previous_response_id ?? dig(request, "conversation", "id") ?? request.conversation),
+      hasHiddenTools:
+        Boolean(request.prompt) || listOf(request.tools).some((tool) => dig(tool, "type") === "tool_search"),
+      isStored: request.store !== false,
+      codecFor: codecsWith(tools),
+    };
+  },
   framing: SERVER_SENT_EVENTS,
   usage: { at: "usage", input: ["input_tokens"], output: "output_tokens" },
-  assemble,
+  newAssembler,
   emptyReply: (model) => ({
     id: `resp_${OUR_ITEM_MARK}${randomId(20)}`,
     object: "response",

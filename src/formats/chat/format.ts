@@ -1,9 +1,88 @@
-// Builds, retries and joins whole replies of OpenAI's Chat Completions. Ollama's messages share the helpers.
+// The requests and whole replies of OpenAI's Chat Completions. Ollama's messages share the helpers.
+
 import { randomId } from "../../engine/families/family.ts";
-import { dig, isRecord, listOf } from "../../util/values.ts";
+import type { OfferedTool } from "../../session/turn.ts";
+import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
 import { CHAT_EVENTS } from "../byte-stream.ts";
-import { type Assembler, type ReplyFormat, recordsIn } from "../format.ts";
-import { type EventData, insert, type JsonEdit } from "../json.ts";
+import {
+  allowedBy,
+  argumentText,
+  endsInPrefill,
+  hasNoContent,
+  instructionsIn,
+  isStructured,
+  NO_REPLY,
+} from "../fields.ts";
+import type { Assembler, Format, HistoryEntry } from "../format.ts";
+import { type EventData, insert, type JsonEdit, objectsIn, type Path, recordsIn, setTo } from "../json.ts";
+import { chatCodec } from "./codec.ts";
+
+/** OpenAI's field, then those of vLLM, SGLang and llama.cpp. */
+const OUTPUT_FORMS = [
+  "response_format",
+  "structured_outputs",
+  "guided_json",
+  "guided_regex",
+  "guided_choice",
+  "guided_grammar",
+  "json_schema",
+  "regex",
+  "ebnf",
+  "grammar",
+];
+
+export function chatTools(tools: unknown): OfferedTool[] {
+  return listOf(tools).flatMap((tool): OfferedTool | [] => {
+    const [name, freeForm] = [textOf(dig(tool, "function", "name")), textOf(dig(tool, "custom", "name"))];
+    if (name) return { name, schema: dig(tool, "function", "parameters") ?? undefined };
+    return freeForm ? { name: freeForm, freeForm: true } : [];
+  });
+}
+
+function entriesOfReply(message: EventData, path: Path, hasArgumentText: boolean): HistoryEntry[] {
+  const calls = objectsIn(message.tool_calls);
+  const isEmpty = (): boolean => hasNoContent(message.content) && !message.refusal && !message.audio;
+  // Providers refuse an empty list of calls, and a message with neither calls nor content.
+  const withoutCalls = (): EventData => ({
+    ...message,
+    ...(isEmpty() && { content: NO_REPLY }),
+    tool_calls: undefined,
+  });
+  const entries = calls.map(([index, call]): HistoryEntry => {
+    const at = [...path, "tool_calls", index];
+    const { function: called, custom } = call;
+    return {
+      kind: "call",
+      id: textOf(call.id) ?? "",
+      tool: textOf(dig(called ?? custom, "name")) ?? "",
+      arguments: argumentText(dig(called, "arguments") ?? dig(custom, "input")),
+      opaque: !isRecord(called),
+      replaceWith({ tool: name, arguments: text }) {
+        const value = hasArgumentText ? text : JSON.parse(text);
+        return [setTo([...at, "function"], { ...(called as object), name, arguments: value })];
+      },
+    };
+  });
+  const needsText = (): boolean => calls.length === 0 && !message.function_call && isEmpty();
+  return [{ kind: "reply", editsIfBlank: () => (needsText() ? [setTo(path, withoutCalls())] : []) }, ...entries];
+}
+
+/** Ollama's messages differ only in that a call's arguments are an object. */
+export function chatHistory(messages: unknown, hasArgumentText = true): HistoryEntry[] {
+  return objectsIn(messages).flatMap(([index, message]): HistoryEntry | HistoryEntry[] => {
+    const path = ["messages", index];
+    if (message.role === "assistant") return entriesOfReply(message, path, hasArgumentText);
+    if (message.role === "user") return { kind: "user", content: message.content };
+    if (message.role !== "tool") return [];
+    return {
+      kind: "result",
+      id: textOf(message.tool_call_id) ?? "",
+      content: message.content,
+      withContent: (content) => [setTo(path, { ...message, content })],
+      asUserMessage: (content) => setTo(path, { role: "user", content }),
+    };
+  });
+}
 
 /**
  * The pieces of these fields are concatenated. Any other text, such as an id or a name, may be repeated in each piece.
@@ -114,7 +193,7 @@ export function addToMessages(request: EventData, reply: unknown, answers: Event
 
 const callsOf = (choice: unknown): EventData[] => recordsIn(dig(choice, "message", "tool_calls"));
 
-function assemble(): Assembler {
+function newAssembler(): Assembler {
   const choices = new Map<unknown, { index: unknown; message: EventData; finish_reason?: unknown }>();
   let head: EventData = {};
   let usage: unknown;
@@ -160,10 +239,25 @@ function assemble(): Assembler {
   };
 }
 
-export const chatReplies: ReplyFormat = {
+export const openAiChat: Format = {
+  route: "/chat/completions",
+  textType: "text",
+  read: (request) => ({
+    tools: chatTools(request.tools),
+    limits: {
+      allowedTools: allowedBy(request.tool_choice),
+      singleCall: request.parallel_tool_calls === false,
+      structuredOutput: OUTPUT_FORMS.some((field) => isStructured(request[field])),
+      prefilled: endsInPrefill(request.messages),
+    },
+    instructions: () => instructionsIn(request.messages),
+    history: chatHistory(request.messages),
+    hasChoices: Number(request.n) > 1,
+    codecFor: chatCodec,
+  }),
   framing: CHAT_EVENTS,
   usage: { at: "usage", input: ["prompt_tokens"], output: "completion_tokens" },
-  assemble,
+  newAssembler,
   emptyReply: (model) => ({
     id: `chatcmpl-${randomId(24)}`,
     object: "chat.completion",

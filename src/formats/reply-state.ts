@@ -76,7 +76,7 @@ function isWhole(call: CallWithId): boolean {
 }
 
 /** One reply as it streams. It knows which parts must be held, and what has changed in them. */
-export class StreamedReply implements Changes {
+export class ReplyState implements Changes {
   readonly calls = new Map<BlockKey, CallWithId>();
   readonly dropped = new Set<BlockKey>();
   readonly texts = new Map<BlockKey, string>();
