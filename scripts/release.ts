@@ -7,6 +7,7 @@ import { buildBinary } from "./release/binary.ts";
 import { NOTICES_FILE, thirdPartyNotices } from "./release/notices.ts";
 import { packLibrary, packMain, packPlatform } from "./release/npm.ts";
 import { PLATFORMS, platformNamed } from "./release/platforms.ts";
+import { buildWheel } from "./release/wheel.ts";
 
 const OUT = join(ROOT, "dist/release");
 
@@ -27,6 +28,7 @@ async function release(names: string[]): Promise<void> {
   for (const platform of names.length > 0 ? names.map(platformNamed) : PLATFORMS) {
     const binary = await buildBinary(platform, OUT);
     await packPlatform(platform, binary, OUT);
+    await buildWheel(platform, binary, OUT);
   }
   await writeChecksums(OUT);
   for (const name of readdirSync(OUT).sort())
