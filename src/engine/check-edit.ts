@@ -1,7 +1,8 @@
 // Checks one edit against a file's text. A wrong repair corrupts the file, while a block costs only the turn that the
-// tool's own refusal would cost, so every doubt ends in a block.
+// tool's own refusal would cost, so every doubt ends in a block. A repaired old text is the file's own, so a host's
+// loose matching never starts.
 import { addedLines, diffLines, removedLines, type Texts } from "./edits/diff.ts";
-import { type Reading, readingsOf } from "./edits/escapes.ts";
+import { type Variant, variantsOf } from "./edits/escapes.ts";
 import {
   type Alignment,
   align,
@@ -13,7 +14,7 @@ import {
   skeletonOf,
 } from "./edits/match.ts";
 import { atEveryDepth, isIndentedAsFile, rewriteEdit } from "./edits/rewrite.ts";
-import { likelyPlaces } from "./edits/similar.ts";
+import { similarPlaces } from "./edits/similar.ts";
 import {
   hasWord,
   isBlank,
@@ -23,11 +24,11 @@ import {
   withLineFeeds,
   withoutByteOrderMark,
 } from "./edits/text.ts";
-import { type Miss, missNote, type Wording } from "./notes/edits.ts";
+import { type Miss, missNote, type NoteOptions } from "./notes/edits.ts";
 import { wordNote } from "./notes/wording.ts";
 import type { Note } from "./types.ts";
 
-export interface Edit extends Wording {
+export interface Edit extends NoteOptions {
   /** The whole file. */
   text: string;
   oldText: string;
@@ -54,26 +55,24 @@ export interface EditOutcome {
 
 export type CheckedEdit = Omit<EditOutcome, "message"> & { note?: Note };
 
-/**
- * A place in the file that matches one reading of the old text, apart from white space, backslashes and quote marks.
- */
+/** A place in the file that matches one variant of the old text, apart from white space, backslashes and quotes. */
 interface Fit {
   match: Match;
-  reading: Reading;
+  variant: Variant;
   alignment: Alignment | undefined;
 }
 
 const hasSameLines = ({ alignment }: Fit): boolean => alignment?.pairs.every(isSameLine) === true;
 const hasSameDepth = ({ alignment }: Fit): boolean => alignment !== undefined && isIndentedAsFile(alignment);
 
-/** The places that the old text fits, each with its best reading. One that is indented as sent rules out the others. */
-function fitsOf(file: FileLines, readings: readonly Reading[]): Fit[] {
+/** The places that the old text fits, each with its best variant. One that is indented as sent rules out the others. */
+function fitsOf(file: FileLines, variants: readonly Variant[]): Fit[] {
   const byPlace = new Map<string, Fit>();
-  for (const reading of readings) {
-    const matches = file.matchesOf(reading.oldText);
-    const lines = linesOf(reading.oldText);
+  for (const variant of variants) {
+    const matches = file.matchesOf(variant.oldText);
+    const lines = linesOf(variant.oldText);
     for (const match of matches) {
-      const fit = { match, reading, alignment: matches.length > MAX_MATCHES ? undefined : align(file, match, lines) };
+      const fit = { match, variant, alignment: matches.length > MAX_MATCHES ? undefined : align(file, match, lines) };
       const place = `${match.first} ${match.before}`;
       const earlier = byPlace.get(place);
       if (!earlier || (hasSameLines(fit) && !hasSameLines(earlier))) byPlace.set(place, fit);
@@ -86,14 +85,14 @@ function fitsOf(file: FileLines, readings: readonly Reading[]): Fit[] {
 }
 
 function repairAt(file: FileLines, fit: Fit): Texts | undefined {
-  const { match, reading, alignment } = fit;
-  if (!alignment || reading.isDoubtful || file.cutsWord(match)) return undefined;
+  const { match, variant, alignment } = fit;
+  if (!alignment || variant.isDoubtful || file.cutsWord(match)) return undefined;
   // The edit may have been made already: here, if it only adds text, or in a copy of these lines at another depth.
   const overlaps = ({ first, last }: Place): boolean => first <= match.last && last >= match.first;
-  const made = placesOfNewText(file, reading.newText, match);
+  const made = placesOfNewText(file, variant.newText, match);
   if (hasSameDepth(fit) ? made.some(overlaps) : made.length > 0) return undefined;
-  if (!hasSameDepth(fit) && hasLineElsewhere(file, reading.oldText, match)) return undefined;
-  const repaired = rewriteEdit(alignment, reading);
+  if (!hasSameDepth(fit) && hasLineElsewhere(file, variant.oldText, match)) return undefined;
+  const repaired = rewriteEdit(alignment, variant);
   return repaired?.oldText === repaired?.newText ? undefined : repaired;
 }
 
@@ -104,7 +103,7 @@ function exactPlaces(file: FileLines, part: string): Place[] {
 /** Whether the model quotes text that has since been removed. Any place that matches now is then only similar code. */
 function isOutdated(file: FileLines, oldText: string, fits: readonly Fit[], { wasShown }: Edit): boolean {
   if (!wasShown) return false;
-  if (wasRemoved(file, new Set([oldText, ...fits.map(({ reading }) => reading.oldText)]), wasShown)) return true;
+  if (wasRemoved(file, new Set([oldText, ...fits.map(({ variant }) => variant.oldText)]), wasShown)) return true;
   // An old text with wrong indentation does not show which copy it means, so a removed copy at any depth counts.
   const [fit, another] = fits;
   if (!fit || another || hasSameDepth(fit)) return false;
@@ -121,39 +120,37 @@ function withoutLineNumbers(oldText: string): string | undefined {
 }
 
 /** Explains an old text that matches nowhere. Gives `undefined` if no place even resembles it. */
-function explainMiss(file: FileLines, readings: readonly Reading[]): Miss | undefined {
-  const [sent, unescaped = sent] = readings as [Reading, Reading?];
+function explainMiss(file: FileLines, variants: readonly Variant[]): Miss | undefined {
+  const [sent, unescaped = sent] = variants as [Variant, Variant?];
   const bare = withoutLineNumbers(sent.oldText);
   const matches = bare === undefined ? [] : file.matchesOf(bare);
   if (bare !== undefined && matches.length > 0) return { fault: "numbered", places: matches, quoted: bare };
-  const reading = sent.oldText.includes("\n") ? sent : unescaped;
-  const applied = appliedPlace(file, reading);
-  if (applied) return { fault: "applied", places: [applied], quoted: reading.newText };
-  const quoted = bare ?? reading.oldText;
-  const places = likelyPlaces(file, quoted);
+  const variant = sent.oldText.includes("\n") ? sent : unescaped;
+  const applied = appliedPlace(file, variant);
+  if (applied) return { fault: "applied", places: [applied], quoted: variant.newText };
+  const quoted = bare ?? variant.oldText;
+  const places = similarPlaces(file, quoted);
   return places.length > 0 ? { fault: "misquoted", places, quoted } : undefined;
 }
 
-/**
- * Repairs or rejects an edit whose old text is not in the file exactly once. The steps follow the table in
- * docs/edits.md.
- */
+/** Repairs an edit whose old text is not in the file exactly once, or says why it misses. */
 function repairOrExplain(file: FileLines, sent: Texts, edit: Edit): Texts | Miss | undefined {
   const { oldText } = sent;
+  // For an empty old text, some hosts would replace the whole file.
   if (oldText === "") return isBlank(file.text) ? undefined : { fault: "empty", places: [], quoted: "" };
   const exact = exactPlaces(file, oldText);
   if (oldText === sent.newText) return { fault: "equal", places: exact, quoted: oldText };
   if (exact.length > 0) return { fault: "several", places: exact, quoted: oldText };
 
-  const readings = readingsOf(sent);
-  const fits = fitsOf(file, readings);
+  const variants = variantsOf(sent);
+  const fits = fitsOf(file, variants);
   // No lines are shown, since the closest ones may be similar code that the model would then edit by mistake.
   if (isOutdated(file, oldText, fits, edit)) return { fault: "changed", places: [], quoted: oldText };
   const [first] = fits;
-  if (!first) return explainMiss(file, readings);
+  if (!first) return explainMiss(file, variants);
 
   const places = fits.map(({ match }) => match);
-  const miss = { places, quoted: first.reading.oldText };
+  const miss = { places, quoted: first.variant.oldText };
   const areApart = places.every(({ first: line }, at) => line > (places[at - 1]?.last ?? -1));
   if (fits.length > 1 && !(edit.replaceAll && areApart)) return { fault: "several", ...miss };
   const [repaired, ...others] = fits.map((fit) => repairAt(file, fit));
@@ -163,10 +160,7 @@ function repairOrExplain(file: FileLines, sent: Texts, edit: Edit): Texts | Miss
   return repairedPlaces.length === fits.length ? repaired : { fault: "several", ...miss, places: repairedPlaces };
 }
 
-/**
- * Whether the tool will find the old text as sent. That is true of most edits, so this neither indexes nor copies the
- * file.
- */
+/** Whether the tool will find the old text as sent. Most edits are so, and this neither indexes nor copies the file. */
 export function isExact({ text, oldText, replaceAll, evensLineEnds }: Edit): boolean {
   const plain = evensLineEnds ? withLineFeeds(oldText) : oldText;
   const hasTwoForms = evensLineEnds && plain.includes("\n") && text.includes("\r");
@@ -198,8 +192,7 @@ export function repairEdit(edit: Edit): EditOutcome {
   return note ? { ...outcome, message: wordNote(note) } : outcome;
 }
 
-// Looks for signs that an edit is stale: its old text has been removed from the file, or its new text is there.
-
+// The rest looks for signs that an edit is stale: its old text was removed from the file, or its new text is there.
 const hasText = (line: string): boolean => !isBlank(line);
 
 /** Blank lines at the ends of a quotation are easily miscounted. A line break after its last line stays. */
@@ -210,7 +203,7 @@ function withoutBlankEnds(quote: string): string {
 }
 
 /** Whether one of `quotes` was shown to the model, and is no longer in the file. */
-export function wasRemoved(file: FileLines, quotes: Iterable<string>, wasShown: (text: string) => boolean): boolean {
+function wasRemoved(file: FileLines, quotes: Iterable<string>, wasShown: (text: string) => boolean): boolean {
   const text = `${withLineFeeds(file.text)}\n`;
   const isRemoved = (quote: string): boolean => wasShown(quote) && occurrences(text, quote, 1).length === 0;
   for (const quote of quotes) if (hasText(quote) && isRemoved(withoutBlankEnds(quote))) return true;
@@ -218,7 +211,7 @@ export function wasRemoved(file: FileLines, quotes: Iterable<string>, wasShown: 
 }
 
 /** Whether a line of the old text stands somewhere else exactly as sent, so that the model may have quoted that place. */
-export function hasLineElsewhere(file: FileLines, oldText: string, { first, last }: Place): boolean {
+function hasLineElsewhere(file: FileLines, oldText: string, { first, last }: Place): boolean {
   const misindented = new Set(linesOf(oldText).filter(hasWord));
   for (const line of file.lines.slice(first, last + 1)) misindented.delete(line);
   return file.lines.some((line) => misindented.has(line));
@@ -230,11 +223,8 @@ function isWithin(inner: Match, outer: Match): boolean {
   return startsInside && endsInside;
 }
 
-/**
- * The matches of the new text. Those inside the old text's match do not count, since a deletion's new text is always
- * there.
- */
-export function placesOfNewText(file: FileLines, newText: string, oldPlace: Match): Match[] {
+/** The matches of the new text, except those inside the old text's match, where a deletion's new text always is. */
+function placesOfNewText(file: FileLines, newText: string, oldPlace: Match): Match[] {
   if (!hasWord(newText)) return [];
   return file.matchesOf(newText).filter((match) => !isWithin(match, oldPlace) && !file.cutsWord(match));
 }
@@ -244,7 +234,7 @@ export function placesOfNewText(file: FileLines, newText: string, oldPlace: Matc
  * moves on, so the evidence must be strong: the new text is there once, line for line, an unchanged line confirms the
  * place, and the removed lines are gone.
  */
-export function appliedPlace(file: FileLines, texts: Texts): Place | undefined {
+function appliedPlace(file: FileLines, texts: Texts): Place | undefined {
   const diff = diffLines(texts);
   const { oldLines, kept } = diff;
   const hasContext = [...kept.keys()].some((at) => hasWord(oldLines[at] as string));

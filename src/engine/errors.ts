@@ -1,5 +1,36 @@
-// Limits on the size of a call and on the time that checking it may take. Past any of them, the call goes on unchecked.
+// The two errors that end a check early, `Refusal` and `Uncheckable`, and the limits on size and time.
 import type { Finding, ProblemKind } from "./types.ts";
+
+/** Thrown for a fault that has no safe repair. The call is then `rejected`, with these findings. */
+export class Refusal extends Error {
+  constructor(readonly findings: Finding[]) {
+    super(findings[0]?.detail);
+  }
+}
+
+/** Refuses the arguments as a whole. `detail` is for the model. */
+export function refuse(kind: ProblemKind, detail: string): never {
+  throw new Refusal([{ kind, path: "", detail }]);
+}
+
+export const CUT_OFF = "the text is cut off before its end";
+
+export function refuseDuplicate(key: string): never {
+  refuse("syntax", `the key ${JSON.stringify(key.slice(0, 60))} appears twice. Send it once`);
+}
+
+/** Gives `undefined` in place of a refusal, for a rule that leaves a value alone if it cannot read it. */
+export function unlessRefused<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof Refusal) return undefined;
+    throw error;
+  }
+}
+
+/** Thrown when a call is past one of the limits below, or its schema cannot be used. The call is then `unchecked`. */
+export class Uncheckable extends Error {}
 
 export const MAX_PAYLOAD_BYTES = 32 * 1024 * 1024;
 export const MAX_DEPTH = 200;
@@ -9,12 +40,10 @@ export const MAX_SYNTAX_TOKENS = 50_000;
 export const MAX_TREE_VALUES = 500_000;
 /** Compiling takes about 20 KB of memory for each subschema, and cannot be interrupted. */
 export const MAX_SUBSCHEMAS = 10_000;
+/** For one call. It is what bounds the search for a repair in recursive unions. */
 const MAX_MILLISECONDS = 2000;
-
-/** Thrown to leave a call unchecked, because it is past a limit or its schema cannot be used. */
-export class Uncheckable extends Error {}
-
 const TICKS_PER_CLOCK_READ = 1024;
+
 let deadline = Number.POSITIVE_INFINITY;
 let ticks = 0;
 let treeValues = 0;
@@ -40,38 +69,4 @@ export function countTreeValue(): void {
 
 export function checkDepth(depth: number): void {
   if (depth > MAX_DEPTH) throw new Uncheckable(`the arguments nest deeper than ${MAX_DEPTH} levels`);
-}
-
-/** Thrown by a rule that finds a fault with no safe repair. */
-export class Refusal extends Error {
-  constructor(readonly findings: Finding[]) {
-    super(findings[0]?.detail);
-  }
-}
-
-export function refuse(kind: ProblemKind, detail: string): never {
-  throw new Refusal([{ kind, path: "", detail }]);
-}
-
-export function cutOff(otherCause?: string): Finding {
-  const detail = `the text is cut off before its end${otherCause ? `. ${otherCause}` : ""}`;
-  return { kind: "cut-off", path: "", detail };
-}
-
-export function refuseCutOff(otherCause?: string): never {
-  throw new Refusal([cutOff(otherCause)]);
-}
-
-/** Gives `undefined` in place of a refusal, for a rule that leaves a value alone if it cannot read it. */
-export function unlessRefused<T>(attempt: () => T): T | undefined {
-  try {
-    return attempt();
-  } catch (error) {
-    if (error instanceof Refusal) return undefined;
-    throw error;
-  }
-}
-
-export function refuseDuplicate(key: string): never {
-  refuse("syntax", `the key ${JSON.stringify(key.slice(0, 60))} appears twice. Send it once`);
 }

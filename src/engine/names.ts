@@ -1,7 +1,8 @@
-// Tells from a field's name what it holds: a path, a pattern, a command, free text or a dry-run flag.
+// Reads the names of fields: what kind of value a name stands for, and whether two names differ only in spelling.
 import { distance } from "fastest-levenshtein";
 import { isRecord } from "../util/values.ts";
 
+// A name's last word tells what a field holds. An item of a list goes by its list's name.
 const PATH_WORD = /(?:^| )(?:(?:path|file|file ?name|filepath|dir|folder|cwd|workdir)s?|director(?:y|ies))$/;
 const CONTENT_WORD = /(?:^| )(?:contents?|texts?|body)$|^(?:old|new)(?: ?(?:string|str|text|source|code|lines?))?$/;
 const PATTERN_WORD = /(?:^| )(?:pattern|regex|regexp|glob|include|exclude|ignore)(?:e?s)?$/;
@@ -24,7 +25,7 @@ export function nameEndsIn(word: RegExp, name: string): boolean {
   return word.test(wordsOf(name.slice(NAME_END)));
 }
 
-/** Whether a field holds free text, which no rule edits. For an item of a list, pass the list's name. */
+/** Whether a field holds free text, which no rule edits. Any value of several lines counts as that. */
 export function isContent(name: string, value = ""): boolean {
   return value.includes("\n") || nameEndsIn(CONTENT_WORD, name);
 }
@@ -47,15 +48,16 @@ export function isCommand(name: string): boolean {
 }
 
 const DRY_RUN = /(?:^| )(?:dry ?run|what ?if|no ?op)(?: only| mode)?$|^dry$/;
-/**
- * These names may also hold ordinary data, such as the text of a preview, so they count only with a value like `true`.
- */
+/** These names may also hold data, such as a preview's text, so they count only with a value like `true`. */
 const LIKE_DRY_RUN =
   /^(?:is |only )?(?:preview|simulate|simulation|pretend)(?: only| mode| changes)?$|^(?:check|validate|plan|test) (?:only|mode)$/;
 const YES = /^(?:true|yes|on|1)$/i;
 const NO = /^(?:false|no|off|0|none|null|)$/i;
 
-/** Whether a field of this name asks a tool to show what it would do, without doing it. */
+/**
+ * Whether a field of this name asks a tool to show what it would do, without doing it. No rule drops such a field, even
+ * an empty one, since the tool would then act for real.
+ */
 export function asksForDryRun(name: string, { takesText = false } = {}): boolean {
   const words = wordsOf(name);
   return DRY_RUN.test(words) || (!takesText && LIKE_DRY_RUN.test(words));
@@ -69,12 +71,7 @@ export function holdsDryRun(name: string, value: unknown): boolean {
   return YES.test(text) ? asksForDryRun(name) : !NO.test(text) && DRY_RUN.test(wordsOf(name));
 }
 
-// Compares the spellings of keys and enum members.
-
-/**
- * Separators between words. One at either end, as in `-created` or `_id`, or between digits, as in `1-2`, has a meaning
- * and is kept.
- */
+/** Separators between words. One at either end (`-created`, `_id`) or between digits (`1-2`) means something. */
 const SEPARATORS = /(?<=\p{L})[\s_-]{1,4}(?=[\p{L}\p{N}])|(?<=\p{N})[\s_-]{1,4}(?=\p{L})/gu;
 const QUOTED = /^\\?(["'`])(.*?)\\?\1$/;
 
@@ -99,7 +96,7 @@ export function normaliseMember(member: string): string {
 const LONGEST_NAME = 128;
 
 /** The edit distance between two names, or infinity if they are too different for a suggestion. */
-function gap(sent: string, known: string): number {
+function distanceIfClose(sent: string, known: string): number {
   const [a, b] = [sent.replaceAll(" ", ""), known.replaceAll(" ", "")];
   const edits = distance(a, b);
   if (edits <= Math.min(a.length, b.length) / 4) return edits;
@@ -112,11 +109,7 @@ function gap(sent: string, known: string): number {
 export function closestName(name: string, known: readonly string[]): string | undefined {
   if (name.length > LONGEST_NAME) return undefined;
   const words = wordsOf(name);
-  let best: string | undefined;
-  let bestGap = Number.POSITIVE_INFINITY;
-  for (const candidate of words ? known : []) {
-    const candidateGap = gap(words, wordsOf(candidate));
-    if (candidateGap < bestGap) [best, bestGap] = [candidate, candidateGap];
-  }
-  return best;
+  const distances = words ? known.map((candidate) => distanceIfClose(words, wordsOf(candidate))) : [];
+  const least = distances.reduce((a, b) => Math.min(a, b), Number.POSITIVE_INFINITY);
+  return Number.isFinite(least) ? known[distances.indexOf(least)] : undefined;
 }

@@ -1,27 +1,37 @@
-import { dig, textOf } from "../util/values.ts";
+// What the engine is told about the tools: their names and schemas, the settings, and what a host's table knows of its
+// built-in tools beyond their schemas.
 import type { FamilyName } from "./families/family.ts";
 import type { JsonSchema, RuleName } from "./types.ts";
 
-/** The tools of one session, as the engine sees them for one model. */
+/** The tools of one session, with their schemas and with the settings that apply to the model that calls them. */
 export interface ToolRegistry {
   /** Every tool that the model was offered. Without this list, no name is ever changed or refused. */
   offered?: readonly string[] | undefined;
   /** Tools that are known to exist, though there may be others. Used only for "did you mean" suggestions. */
   known?: readonly string[] | undefined;
-  /**
-   * The MCP servers' names, for a host that calls a tool `server_tool`. Such a name does not show where the prefix
-   * ends.
-   */
+  /** The MCP servers' names. Needed where a host names a tool `server_tool`, which does not show where the prefix ends. */
   servers?: readonly string[] | undefined;
   /** For each tool, the other names that the host's table or the user's config allows for it. */
   toolAliases: Readonly<Record<string, readonly string[]>>;
   /** The families that the model belongs to, or `undefined` if neither its name nor a profile tells. */
-  families?(): readonly FamilyName[] | undefined;
+  families(): readonly FamilyName[] | undefined;
   validatorsOf(tool: string): Validators | undefined;
+  /** With `""`, the settings that are the same for every tool. */
   policyOf(tool: string): Policy;
   isIgnored(tool: string): boolean;
   /** Whether a tool takes raw text in place of JSON, as Codex's `apply_patch` does. */
   isFreeForm?: ((tool: string) => boolean) | undefined;
+}
+
+/** The settings as they apply to one tool and one model. */
+export interface Policy {
+  disabledRules: ReadonlySet<RuleName>;
+  /** The families whose template tags count as leaked in an argument. Any other family's tags are just data. */
+  markerFamilies: readonly FamilyName[];
+  aliases: FieldAliases;
+  repairWithoutSchema: boolean;
+  trustsTextCalls?: boolean;
+  builtIn?: BuiltIn;
 }
 
 export interface Validate {
@@ -29,38 +39,30 @@ export interface Validate {
   errors?: { message?: string }[] | null;
 }
 
-/** A schema, with a validator for any part of it. */
+/** A tool's schema, with a validator for any part of it. */
 export interface Validators {
   readonly schema: JsonSchema;
-  /** Throws `Uncheckable` if the schema cannot be compiled. */
+  /** The validator of the subschema at a JSON Pointer. Throws `Uncheckable` if the schema cannot be compiled. */
   at(pointer: string): Validate;
 }
 
 /** Accepts any value. With it, only the checks that need no schema are left: syntax, markers and autolinks. */
 export const ANYTHING: Validators = { schema: true, at: () => () => true };
 
-const KEYWORD = "x-tool-repair-unreadable";
+/** The keyword in which `unreadableSchema` keeps its reason. */
+export const UNREADABLE = "x-tool-repair-unreadable";
 
-/**
- * A placeholder for a value that was passed as a schema but is not one. It never compiles, so its tool's calls are
- * `unchecked`, with this reason.
- */
+/** Stands in for a value that was passed as a schema but is not one. Its tool's calls are `unchecked`, for `reason`. */
 export function unreadableSchema(reason: string): JsonSchema {
-  return { [KEYWORD]: reason };
+  return { [UNREADABLE]: reason };
 }
-
-export function whyUnreadable(schema: JsonSchema): string | undefined {
-  return textOf(dig(schema, KEYWORD));
-}
-
-// The shape of a host's table of built-in tools: what we know about a tool beyond its schema.
 
 /** For each field's name in the schema, the other names that models send for it. */
 export type FieldAliases = Readonly<Record<string, readonly string[]>>;
 
 /**
- * How a tool reads, writes or edits one file. Each string is the name of the tool's field for that purpose, and
- * defaults to the key here.
+ * How a tool reads, writes or edits one file. Each string names the tool's field for that purpose, and defaults to the
+ * key here.
  */
 export interface FileTool {
   action: "read" | "write" | "edit";
@@ -118,13 +120,3 @@ export interface BuiltIn {
 }
 
 export type BuiltIns = Readonly<Record<string, BuiltIn>>;
-
-/** The settings as they apply to one tool and one model. */
-export interface Policy {
-  disabledRules: ReadonlySet<RuleName>;
-  markerFamilies: readonly FamilyName[];
-  aliases: FieldAliases;
-  repairWithoutSchema: boolean;
-  trustsTextCalls?: boolean;
-  builtIn?: BuiltIn;
-}

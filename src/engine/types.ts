@@ -1,3 +1,4 @@
+// What the engine is given (a call or a reply) and what it gives back (an outcome, with a note for the model).
 import { canonicalText, tryParse, unlessThrown } from "../util/values.ts";
 
 export type RuleName =
@@ -65,6 +66,29 @@ export interface Copy {
 
 export type CallWithId = Call & { id: string };
 
+/** Numbers that parsing would round, so that two of them could become one. */
+const LONG_NUMBER = /\d[\d.]{15,}|\d[eE][+-]?\d{3,}/g;
+
+/** The same text for a call and its repeat, whatever the order of keys or the spacing. */
+export function identityOf({ tool, arguments: text }: Call): string {
+  const value = tryParse(text);
+  const canonical = value === undefined ? undefined : unlessThrown(() => canonicalText(value));
+  return `${tool}\n${canonical === undefined ? text : `${canonical} ${text.match(LONG_NUMBER)}`}`;
+}
+
+/** Whether arguments are no text at all, or `{}`. */
+export function hasNoArguments(text: string): boolean {
+  return /^(?:\{\s*\})?$/.test(text.trim());
+}
+
+/**
+ * Whether a call may be unfinished, in a reply that hit the token limit. Gateways close the JSON of a call that was cut
+ * off, or put `{}` in its place, so it can look whole. Only an earlier call that has arguments certainly is.
+ */
+export function mayBeCutByLimit(text: string, isLastCall: boolean): boolean {
+  return isLastCall || hasNoArguments(text);
+}
+
 /** What the model wrote in one reply, apart from its calls. */
 export interface Reply {
   content: string;
@@ -87,6 +111,7 @@ export interface ParseError {
   mayBeAboutHistory?: true | undefined;
 }
 
+/** `unchecked`: the call has no usable schema, its tool is ignored, or it is past a limit. */
 export type Status = "valid" | "repaired" | "rejected" | "unchecked";
 
 export function isFault(status: Status): boolean {
@@ -99,9 +124,15 @@ export interface Repair {
   path: string;
 }
 
+/** A repair, with its explanation for the model. That may quote a value, so outcomes list only the `Repair`. */
+export interface Change extends Repair {
+  detail: string;
+}
+
 export type ProblemKind =
   "cut-off" | "syntax" | "marker" | "line-break" | "missing" | "unknown" | "type" | "value" | "tool" | "edit";
 
+/** A fault that no rule repairs. */
 export interface Problem {
   kind: ProblemKind;
   path: string;
@@ -109,6 +140,11 @@ export interface Problem {
   sentAs?: string;
   /** Set on an undeclared field that asks for a dry run, which the tool would ignore. */
   dryRun?: true;
+}
+
+/** A problem, with its explanation for the model. That may quote a value, so outcomes list only the `Problem`. */
+export interface Finding extends Problem {
+  detail: string;
 }
 
 /** The last line of a note. */
@@ -124,7 +160,7 @@ export interface Note {
   /** How the note reads where nothing is known of what became of the call, as in an outcome's `message`. */
   assumedFate: "stopped" | "may-run" | "suspect";
   tool: string;
-  /** One sentence that names the gravest fault. It is the only part that the person is shown. */
+  /** One sentence that names the most serious fault. It stands in the first line, since hosts show the user no more. */
   summary: string;
   /** A line for each faulty field. Some of them may be dropped to keep the note short. */
   remarks?: string[];
@@ -162,38 +198,4 @@ export interface PublicOutcome extends Omit<Outcome, "note"> {
 /** The call with every safe repair made, if there is one to make. */
 export function safeRepairs(outcome: Outcome): Pick<Outcome, "arguments" | "repairs"> | undefined {
   return outcome.status === "repaired" ? outcome : outcome.partial;
-}
-
-/** A repair, with its explanation for the model. */
-export interface Change extends Repair {
-  detail: string;
-}
-
-/** A problem, with its explanation for the model. */
-export interface Finding extends Problem {
-  detail: string;
-}
-
-/** Numbers that parsing would round, so that two of them could become one. */
-const LONG_NUMBER = /\d[\d.]{15,}|\d[eE][+-]?\d{3,}/g;
-
-/** The same text for a call and its repeat, whatever the order of keys or the spacing. */
-export function identityOf({ tool, arguments: text }: Call): string {
-  const value = tryParse(text);
-  const canonical = value === undefined ? undefined : unlessThrown(() => canonicalText(value));
-  return `${tool}\n${canonical === undefined ? text : `${canonical} ${text.match(LONG_NUMBER)}`}`;
-}
-
-// Gateways close the JSON of a call that the token limit cut off, or put `{}` in its place, so it can look whole.
-
-/** No text at all, or `{}`. */
-export function hasNoArguments(text: string): boolean {
-  return /^(?:\{\s*\})?$/.test(text.trim());
-}
-
-/**
- * Whether a call may be unfinished, in a reply that hit the token limit. An earlier call that has arguments is whole.
- */
-export function mayBeCutByLimit(text: string, isLastCall: boolean): boolean {
-  return isLastCall || hasNoArguments(text);
 }

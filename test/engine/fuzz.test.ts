@@ -52,7 +52,7 @@ test(`${numRuns} damaged texts keep the promises`, { timeout: 60_000 + numRuns }
   const seen = new Set();
   const property = fc.property(texts, fc.constantFrom("glm-5", "qwen3", ""), (text, model) => {
     const policy = policyFor(DEFAULT_SETTINGS, "t", model);
-    const outcome = checkArguments({ tool: "t", text, policy, validators });
+    const outcome = checkArguments({ tool: "t", arguments: text }, policy, validators);
     const { status, message = "" } = withMessage(outcome);
     seen.add(status);
     // `unchecked` is how an exception inside the engine would show.
@@ -60,7 +60,7 @@ test(`${numRuns} damaged texts keep the promises`, { timeout: 60_000 + numRuns }
     expect(message.length).toBeLessThan(1500);
     expect(findMarker(message, FAMILY_NAMES)).toBe(-1);
     if (status !== "repaired") return void expect(outcome.arguments).toBe(text);
-    expect(checkArguments({ tool: "t", text: outcome.arguments, policy, validators }).status).toBe("valid");
+    expect(checkArguments({ tool: "t", arguments: outcome.arguments }, policy, validators).status).toBe("valid");
     if (!outcome.repairs.some(({ rule }) => rule === "autolink") && !text.includes("\\u"))
       expect(digitsOf(outcome.arguments)).toBe(digitsOf(text));
   });

@@ -62,6 +62,6 @@ test("an ordinary valid call needs only the root's validator", () => {
   const at = (pointer) => asked.push(pointer) && compileSchema(schema).at(pointer);
   const text = JSON.stringify({ path: "a", mode: "a", rows: [{ id: "1" }], data: { any: 1 } });
   const policy = policyFor(DEFAULT_SETTINGS, "t", "qwen");
-  expect(checkArguments({ tool: "t", text, policy, validators: { schema, at } }).status).toBe("valid");
+  expect(checkArguments({ tool: "t", arguments: text }, policy, { schema, at }).status).toBe("valid");
   expect(asked).toEqual([""]);
 });

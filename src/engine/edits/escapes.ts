@@ -2,12 +2,9 @@
 import type { Texts } from "./diff.ts";
 import { linesOf } from "./text.ts";
 
-/** An edit as it may have been meant. */
-export interface Reading extends Texts {
-  /**
-   * Set if a backslash in the new text may be literal. The reading is then used to find the place, but never for a
-   * repair.
-   */
+/** An edit as it may have been meant: as sent, or with some kinds of escape undone. */
+export interface Variant extends Texts {
+  /** Set if a backslash in the new text may be literal. The variant then only finds the place, and repairs nothing. */
   isDoubtful?: boolean;
 }
 
@@ -24,9 +21,7 @@ const MEANINGS: Readonly<Record<string, readonly [Kind, string]>> = {
 };
 /** `\n` or `\t` as regular expressions and Windows paths have them. */
 const MEANT_AS_WRITTEN = /\/\\[nt]\/(?![/*])|\[\^?\\[nt]\]|\[\^\\[nt]|(?<!\\)\\[nt][+?]|\b[A-Za-z]:\\[nt]\w/;
-/**
- * Matches strings, and captures the closing quote of each. Triple quotes and apostrophes are matched only to skip them.
- */
+/** Matches strings, and captures each one's closing quote. Triple quotes and apostrophes are only skipped. */
 const STRINGS = /"""|'''|```|(?<=\w\w)'(?=\w)|"(?:[^"\\]|\\.)*("?)|'(?:[^'\\]|\\.)*('?)|`[^`]*(`?)/g;
 
 function meaningOf(found: string): readonly [Kind, string] {
@@ -52,7 +47,7 @@ function hasBareQuote(text: string): boolean {
 }
 
 /** Reads an edit on the assumption that the model has doubled these kinds of escape in the old text. */
-function readingWith(doubled: ReadonlySet<Kind>, sent: Reading): Reading {
+function variantWith(doubled: ReadonlySet<Kind>, sent: Variant): Variant {
   const oldText = decode(sent.oldText, doubled);
   const kinds = new Set(doubled);
   // A model that escapes line breaks and every quote is writing a JSON string, so its other escapes are doubled too.
@@ -86,9 +81,9 @@ function readingWith(doubled: ReadonlySet<Kind>, sent: Reading): Reading {
  * The edit as sent, then with all its escapes undone, then with each kind undone alone. Backslashes are never undone
  * alone, because most languages write a literal one doubled.
  */
-export function readingsOf(sent: Reading): Reading[] {
+export function variantsOf(sent: Variant): Variant[] {
   const kinds = [...kindsIn(sent.oldText)].filter((kind) => kind !== "other");
   const alone = kinds.filter((kind) => kind !== "backslash").map((kind) => [kind]);
   const choices = kinds.length > 1 ? [kinds, ...alone] : alone;
-  return [sent, ...choices.map((doubled) => readingWith(new Set(doubled), sent))];
+  return [sent, ...choices.map((doubled) => variantWith(new Set(doubled), sent))];
 }

@@ -202,10 +202,7 @@ function pairUp(sent: readonly string[], actual: readonly string[]): Pair[] | un
   return pairs;
 }
 
-/**
- * Pairs the old text's lines with a match. Gives `undefined` if the text starts or ends inside a line that it
- * misquotes.
- */
+/** Pairs the old text's lines with a match, unless the text starts or ends inside a line that it misquotes. */
 export function align(file: FileLines, match: Match, sent: readonly string[]): Alignment | undefined {
   const [start, end] = [startOf(file, match, sent), endOf(file, match, sent)];
   if (start === undefined || end === undefined) return undefined;

@@ -55,10 +55,7 @@ function mayMeanSentDepth(diff: LineDiff): boolean {
   );
 }
 
-/**
- * Whether the edit moves or re-indents a line. It may then be giving the line the very depth that it should have in the
- * file.
- */
+/** Whether the edit moves or re-indents a line. It may then be giving it the very depth that it needs in the file. */
 function movesLines(diff: LineDiff): boolean {
   const removed = new Set(removedLines(diff).map((line) => line.trim()));
   return addedLines(diff).some((line) => !isBlank(line) && removed.has(line.trim()));
@@ -128,10 +125,8 @@ function reindent(alignment: Alignment, diff: LineDiff): readonly string[] | und
 
 /** The lines as one text, at each indentation that they might have. */
 export function* atEveryDepth(lines: readonly string[]): Generator<string> {
-  const margin = lines.reduce(
-    (least, line) => (isBlank(line) ? least : Math.min(least, indentOf(line).length)),
-    Infinity,
-  );
+  const indents = lines.filter((line) => !isBlank(line)).map((line) => indentOf(line).length);
+  const margin = indents.reduce((a, b) => Math.min(a, b), Infinity);
   for (const other of MARGINS)
     yield lines.map((line) => `${isBlank(line) ? line : other + line.slice(margin)}\n`).join("");
 }
@@ -148,9 +143,7 @@ function keepsEdges({ before }: Alignment, { oldLines, newLines, kept }: LineDif
   return [...kept].every(([from, to]) => (from === 0) === (to === 0));
 }
 
-/**
- * Whether every line that is misquoted beyond its outer white space is left unchanged by the edit, and is not copied.
- */
+/** Whether the edit neither changes nor copies a line that is misquoted beyond its outer white space. */
 function onlyKeepsMisquotes({ pairs }: Alignment, diff: LineDiff): boolean {
   const misquoted = pairs.filter((pair) => !isSameLine(pair));
   const added = addedLines(diff);
@@ -164,18 +157,13 @@ function onlyKeepsMisquotes({ pairs }: Alignment, diff: LineDiff): boolean {
   });
 }
 
-/**
- * Removes trailing space from the new lines, if the model also added it to lines of the old text that have none in the
- * file.
- */
+/** Removes trailing space from the new lines, if the model also added it to old lines that have none in the file. */
 function withoutStraySpace(lines: readonly string[], pairs: readonly Pair[]): string[] {
-  const stray = new Set(
-    pairs
-      .filter(
-        (pair) => isSameLine(pair) && !isBlank(pair.sent[0] as string) && !trailingSpaceOf(pair.actual[0] as string),
-      )
-      .map(({ sent }) => trailingSpaceOf(sent[0] as string)),
-  );
+  const stray = new Set<string>();
+  for (const pair of pairs.filter(isSameLine)) {
+    const [sent = "", actual = ""] = [pair.sent[0], pair.actual[0]];
+    if (!isBlank(sent) && !trailingSpaceOf(actual)) stray.add(trailingSpaceOf(sent));
+  }
   return lines.map((line) => (stray.has(trailingSpaceOf(line)) ? line.trimEnd() : line));
 }
 
@@ -189,10 +177,7 @@ function placeOfBlankLine(at: number, { newLines, kept, keptInNew }: LineDiff): 
   return isNewText ? (after ?? neighbour) : undefined;
 }
 
-/**
- * Rewrites an edit so that it matches the file exactly. Gives `undefined` if the result that the model wants is in
- * doubt.
- */
+/** Rewrites an edit so that it matches the file exactly, unless the result that the model wants is in doubt. */
 export function rewriteEdit(alignment: Alignment, sent: Texts): Texts | undefined {
   const { actual: oldText, pairs, carriageReturn } = alignment;
   const diff = diffLines(sent);

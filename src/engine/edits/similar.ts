@@ -13,57 +13,33 @@ const NEARBY = [0, 1, -1, 2, -2];
 
 const tokensOf = (line: string): string[] => line.match(TOKEN)?.map((token) => token.toLowerCase()) ?? [];
 
-/** A text's words and pairs of neighbouring tokens, numbered from 1. */
-interface Features {
-  /** In tokens. */
-  length: number;
-  total: number;
-  /** How often the text has each. */
-  counts: number[];
-  /** For each token, its number as a word and the number of the pair that ends in it, or 0 if the text lacks that. */
-  numbersOf(tokens: readonly string[]): [words: Int32Array, pairs: Int32Array];
-}
-
-function featuresOf(text: string): Features {
-  const textTokens = tokensOf(text);
-  const known = new Set(textTokens);
-  const pairAt = (tokens: readonly string[], at: number): string => `${tokens[at - 1]} ${tokens[at]}`;
-  const all = [
-    ...textTokens.filter((token) => hasWord(token)),
-    ...textTokens.slice(1).map((_, at) => pairAt(textTokens, at + 1)),
-  ];
-  const numbers = new Map([...new Set(all)].map((feature, index) => [feature, index + 1]));
-  const counts = new Array<number>(numbers.size + 1).fill(0);
-  for (const feature of all) (counts[numbers.get(feature) as number] as number)++;
-  return {
-    length: textTokens.length,
-    total: all.length,
-    counts,
-    numbersOf(tokens) {
-      const [words, pairs] = [new Int32Array(tokens.length), new Int32Array(tokens.length)];
-      for (const [at, token] of tokens.entries()) {
-        if (!known.has(token)) continue;
-        words[at] = numbers.get(token) ?? 0;
-        if (known.has(tokens[at - 1] ?? "")) pairs[at] = numbers.get(pairAt(tokens, at)) ?? 0;
-      }
-      return [words, pairs];
-    },
-  };
-}
-
-/** Slides a window of the text's length over the file's tokens, and gives the best ones that do not overlap. */
+/**
+ * Slides a window of the text's length over the file's tokens, and gives the best ones that do not overlap. A window
+ * scores a point for each feature that it shares with the text: a word, or a pair of neighbouring tokens.
+ */
 function bestWindows(file: FileLines, quoted: string): Place[] {
-  const { length, total, counts, numbersOf } = featuresOf(quoted);
-  const lines: number[] = [];
-  const tokens: string[] = [];
-  for (const [line, text] of file.lines.entries())
-    for (const token of tokensOf(text)) {
-      tokens.push(token);
-      lines.push(line);
-    }
-  const [words, pairs] = numbersOf(tokens);
+  const quotedTokens = tokensOf(quoted);
+  const { length } = quotedTokens;
+  const pairAt = (tokens: readonly string[], at: number): string => `${tokens[at - 1]} ${tokens[at]}`;
+  const features = [
+    ...quotedTokens.filter(hasWord),
+    ...quotedTokens.slice(1).map((_, at) => pairAt(quotedTokens, at + 1)),
+  ];
+  // Features are numbered from 1, for speed. `counts` says how often the text has each.
+  const numbers = new Map([...new Set(features)].map((feature, index) => [feature, index + 1]));
+  const counts = new Array<number>(numbers.size + 1).fill(0);
+  for (const feature of features) (counts[numbers.get(feature) as number] as number)++;
+
+  const tokensByLine = file.lines.map(tokensOf);
+  const tokens = tokensByLine.flat();
+  const lines = tokensByLine.flatMap((lineTokens, line) => lineTokens.map(() => line));
+  // For each token of the file, its number as a word and that of the pair that ends in it, or 0 if the text lacks that.
+  const known = new Set(quotedTokens);
+  const words = tokens.map((token) => numbers.get(token) ?? 0);
+  const pairs = tokens.map((token, at) => (at > 0 && known.has(token) && numbers.get(pairAt(tokens, at))) || 0);
+
   const lacking = [...counts];
-  let [shared, best] = [0, Math.max(2, Math.ceil(total * LEAST_SHARE))];
+  let [shared, best] = [0, Math.max(2, Math.ceil(features.length * LEAST_SHARE))];
   let ends: number[] = [];
   for (let at = 0; at < tokens.length; at++) {
     for (const numbers of [words, pairs]) {
@@ -79,11 +55,11 @@ function bestWindows(file: FileLines, quoted: string): Place[] {
   }
   return ends.map((end) => {
     // A window may begin with tokens that add nothing.
-    const left = [...counts];
+    const unfound = [...counts];
     let start = end + 1;
     for (let found = 0; found < best; start--)
       for (const number of [words[start - 1] as number, pairs[start - 1] as number])
-        if (number > 0 && (left[number] as number)-- > 0) found++;
+        if (number > 0 && (unfound[number] as number)-- > 0) found++;
     return { first: lines[start] as number, last: lines[end] as number };
   });
 }
@@ -117,10 +93,7 @@ function lineByLine(file: FileLines, { first, last }: Place, sent: readonly stri
   return start < 0 ? undefined : { first: start, last: Math.min(file.lines.length, start + sent.length) - 1 };
 }
 
-/**
- * Moves a place's ends to the text's own first and last lines, which helps if the text omits or invents lines between
- * them.
- */
+/** Moves a place's ends to the text's own first and last lines, in case it omits or invents lines between them. */
 function withOwnEnds(file: FileLines, place: Place, skeletons: readonly string[]): Place {
   const nearest = (at: number, from: number, outward: number): number => {
     for (let distance = 0; distance <= 2 * skeletons.length; distance++)
@@ -136,7 +109,8 @@ function withOwnEnds(file: FileLines, place: Place, skeletons: readonly string[]
   return first <= last && first <= place.last && last >= place.first ? { first, last } : place;
 }
 
-export function likelyPlaces(file: FileLines, quoted: string): Place[] {
+/** The places that resemble `quoted` most, if any shares at least half of its words or holds one of its lines. */
+export function similarPlaces(file: FileLines, quoted: string): Place[] {
   if (!hasWord(quoted)) return [];
   const lines = linesOf(quoted.trim());
   const [skeletons, tokens] = [lines.map(skeletonOf), lines.map(tokensOf)];

@@ -20,7 +20,7 @@ export const straightPunctuation = (text: string): string =>
 const PROBE_LENGTH = 32;
 
 /** Knuth-Morris-Pratt's table: for each prefix of `part`, the length of the longest shorter prefix that it ends in. */
-function bordersOf(part: string): Int32Array {
+export function bordersOf(part: string): Int32Array {
   const borders = new Int32Array(part.length);
   for (let at = 1, length = 0; at < part.length; at++) {
     while (length > 0 && part[at] !== part[length]) length = borders[length - 1] as number;

@@ -1,3 +1,6 @@
+// What a model family is, and the parts from which it builds its grammars. A grammar describes the tags in which a chat
+// template has its models write a call. replies/scanner.ts finds those tags in a reply.
+
 /** The `name` of one of the families in `index.ts`. */
 export type FamilyName = string;
 
@@ -12,7 +15,7 @@ export interface Family {
   models: readonly string[];
   /** A pattern for other words that contain one of `models` but are not models of this family, such as `ollama`. */
   lookalikes?: string;
-  /** A pattern for the template's tags, whole or damaged, that should never be in an argument. */
+  /** A pattern for its markers: the template's tags, whole or damaged, that should never be in an argument. */
   markers: string;
   /** Every marker contains one of these strings. In a large file, searching for them is far quicker than `markers`. */
   clues: readonly string[];
@@ -22,11 +25,9 @@ export interface Family {
   callMarkup: readonly string[];
   /** Tried in order. */
   grammars: readonly Grammar[];
-  /** A pattern for the tokens that start or end a message, such as `<|im_end|>`. */
+  /** A pattern for its framing tokens: those that start or end a message, such as `<|im_end|>`. */
   framing?: string;
-  /**
-   * The tags around reasoning. All families' tags are recognised for every model, so only one has to list `<think>`.
-   */
+  /** The tags around reasoning. They are recognised for every model, so only one family has to list `<think>`. */
   reasoningTags?: ReasoningTags;
   /** Makes a call's id, if the family's providers accept only ids of a certain form. */
   callId?(tool: string, index: number): string;
@@ -41,31 +42,11 @@ export interface ReasoningTags {
   needsOpener?: true;
 }
 
-/** Matches the rest of a tag after its fixed start, or just the rest of its name if the tag is damaged. */
-export const REST_OF_TAG = String.raw`(?:[^<>\n]{0,120}>|[\w|]{0,120})`;
-
-/** A pattern for `<|name|>`, with any of these names. */
-export function token(...names: string[]): string {
-  return String.raw`<\|(?:${names.join("|")})\|>`;
-}
-
-/** Letters and digits only, which every provider takes. */
-export function randomId(length: number): string {
-  return Array.from({ length }, () => Math.floor(Math.random() * 36).toString(36)).join("");
-}
-
-// The parts from which each model family builds its grammar, which describes how its models write a call.
-
-/**
- * What a tag does. In every grammar the order is `open`, then for each call `call`, its `field`s and `end`, then
- * `close`.
- */
+/** What a tag does. The order is always `open`, then for each call `call`, its `field`s and `end`, then `close`. */
 export type Role = "open" | "call" | "field" | "end" | "close";
 
 export interface Tag {
-  /**
-   * A tag has several roles if it does the work of several tags in other grammars, and none if it is only a separator.
-   */
+  /** Several if the tag does the work of several in other grammars, and none if it is only a separator. */
   roles: readonly Role[];
   pattern: Pattern;
   body?: Body | undefined;
@@ -98,14 +79,12 @@ export interface Token {
   end: number;
 }
 
-/**
- * A field's value. For `text` and `json` the template gives the type. For `untyped` text and nested `elements`, only
- * the schema can.
- */
+/** A field's value. For `text` and `json` the template gives the type; for the others only the schema can. */
 export type Value = { kind: "text" | "json" | "untyped"; text: string } | { kind: "elements"; fields: Field[] };
 export type Field = readonly [key: string, value: Value];
 
-export interface WrittenCall {
+/** A call as a grammar reads it. replies/recover.ts makes a `Call` of it, with the help of the tool's schema. */
+export interface ParsedCall {
   tool: string;
   /** JSON text, or a value for each key. */
   arguments: string | readonly Field[];
@@ -114,22 +93,14 @@ export interface WrittenCall {
 }
 
 export interface Grammar {
-  /**
-   * The tags, tried in order. A function, so that they are built only when a reply is read. Two grammars may share
-   * their tags.
-   */
+  /** The tags, tried in order. A function, so that they are built only when a reply is read. */
   tags(): readonly Tag[];
   /** The call that a `call` tag starts, or the list of calls in its body. Gives `undefined` for a damaged one. */
-  read(call: Token, fields: readonly Token[]): WrittenCall[] | undefined;
-  /**
-   * For a grammar that shares its tags with another: whether a block has this one's layout. Used if the model's family
-   * is unknown.
-   */
+  read(call: Token, fields: readonly Token[]): ParsedCall[] | undefined;
+  /** Where grammars share their tags and the model's family is unknown: whether a block has this one's layout. */
   isLikely?(tokens: readonly Token[]): boolean;
-  /**
-   * For a grammar without a distinctive closing tag: a pattern that finds a call whose first tag is lost or damaged.
-   */
-  trace?: string;
+  /** For a grammar with no distinctive closing tag: a pattern for what is left of a call whose first tag is lost. */
+  remnant?: string;
   /** Set if the calls have no tags. Such a call must start a line and name a known tool. */
   isBare?: true;
 }
@@ -143,7 +114,15 @@ export const WORD = String.raw`[\w.:/-]{1,200}`;
 /** The roles of a tag that, with its body, is a block by itself. */
 export const WHOLE_CALL: readonly Role[] = ["open", "call", "end", "close"];
 
+/** Matches the rest of a tag after its fixed start, or just the rest of its name if the tag is damaged. */
+export const REST_OF_TAG = String.raw`(?:[^<>\n]{0,120}>|[\w|]{0,120})`;
+
 const QUOTES = { json: ['"'], python: ['"""', "'''", '"', "'"] } as const;
+
+/** A pattern for `<|name|>`, with any of these names. */
+export function token(...names: string[]): string {
+  return String.raw`<\|(?:${names.join("|")})\|>`;
+}
 
 export function tag(roles: readonly Role[], source: string, body?: Body): Tag {
   return { roles, pattern: new Pattern(source), body };
@@ -160,19 +139,16 @@ export function bracketed(syntax: keyof typeof QUOTES, until?: string): Body {
 }
 
 /** Reads a call whose tag captures `tool`, and whose body is the arguments as JSON. */
-export function callOfJson({ groups: { tool = "" }, body }: Token): WrittenCall[] {
+export function callOfJson({ groups: { tool = "" }, body }: Token): ParsedCall[] {
   return [{ tool, arguments: body.trim() }];
 }
 
-/**
- * Reads a call whose tags capture `tool` and a `key` for each field. Some grammars also allow JSON in place of the
- * fields.
- */
+/** Reads a call whose tags capture `tool` and each field's `key`. Some grammars allow JSON in place of the fields. */
 export function callOfPairs(
   call: Token,
   fields: readonly Token[],
   read: (field: Token) => Value = ({ body }) => ({ kind: "untyped", text: body }),
-): WrittenCall[] | undefined {
+): ParsedCall[] | undefined {
   if (call.body) return fields.length === 0 ? callOfJson(call) : undefined;
   // A value that lacks its closing tag would swallow the next field.
   if (fields.some(({ tag, body }) => tag.pattern.occursIn(body))) return undefined;
@@ -208,6 +184,7 @@ export class Pattern {
   }
 }
 
+/** Lets the text end in place of this piece. Brackets stay, but capture nothing. */
 function orEnd(piece: string, bracket: string | undefined): string {
   if (bracket === undefined) return `(?:${piece}|$)`;
   return bracket.startsWith("(") ? "(?:" : bracket;
@@ -217,4 +194,9 @@ function orEnd(piece: string, bracket: string | undefined): string {
 export function anyOf(sources: readonly (string | undefined)[]): string {
   const distinct = new Set(sources.filter((source) => source !== undefined));
   return `(?:${[...distinct].join("|").replace(/\(\?<\w+>/g, "(?:")})`;
+}
+
+/** For a call's id. It has only letters and digits, which every provider takes. */
+export function randomId(length: number): string {
+  return Array.from({ length }, () => Math.floor(Math.random() * 36).toString(36)).join("");
 }

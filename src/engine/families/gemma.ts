@@ -31,7 +31,7 @@ function callsBetween(open: string, close: string, delimiter: string): Grammar {
       const text = asJson(written.trim());
       return text === undefined ? undefined : [{ tool: groups.tool ?? "", arguments: text }];
     },
-    trace: String.raw`${open}(?=\w)|(?<![^\n])call:${WORD}\{`,
+    remnant: String.raw`${open}(?=\w)|(?<![^\n])call:${WORD}\{`,
   };
 }
 

@@ -1,9 +1,6 @@
 import { callOfPairs, type Family, GAP, type Grammar, NAME, tag, token } from "./family.ts";
 
-/**
- * No space may come before the closing tag. With one, the "name" is just a word between two tags that a sentence
- * mentions.
- */
+/** With a space before the closing tag, the "name" is just a word between two tags that a sentence mentions. */
 const BEFORE_END = String.raw`[\r\n]{0,4}(?=</tool_call>)`;
 
 /** GLM 4.5 and 4.6 break the line between tags, and later models do not. */

@@ -22,7 +22,7 @@ const messages: Grammar = {
     tag([], CALL_END),
   ],
   read: ({ groups, body }) => [{ tool: groups.tool ?? "", arguments: body, isRaw: !body.startsWith("{") }],
-  trace: String.raw`\bto=functions\.|${token("channel")}\w+ to=`,
+  remnant: String.raw`\bto=functions\.|${token("channel")}\w+ to=`,
 };
 
 export const harmony: Family = {

@@ -1,5 +1,6 @@
 // Finds markers: tags of a model's chat template that have leaked into a call's arguments.
 
+import { getOrInsert } from "../../util/maps.ts";
 import { isPattern, nameEndsIn } from "../names.ts";
 import type { FamilyName } from "./family.ts";
 import { FAMILY_NAMES, familiesNamed } from "./index.ts";
@@ -7,18 +8,10 @@ import { FAMILY_NAMES, familiesNamed } from "./index.ts";
 const patterns = new Map<string, RegExp>();
 
 function patternFor(families: readonly FamilyName[]): RegExp {
-  const key = families.join();
-  let pattern = patterns.get(key);
-  if (!pattern) {
-    pattern = new RegExp(
-      familiesNamed(families)
-        .map(({ markers }) => markers)
-        .join("|"),
-      "g",
-    );
-    patterns.set(key, pattern);
-  }
-  return pattern;
+  return getOrInsert(patterns, families.join(), () => {
+    const sources = familiesNamed(families).map(({ markers }) => markers);
+    return new RegExp(sources.join("|"), "g");
+  });
 }
 
 /** The index of the first marker in a text, whole or damaged, or -1. */
@@ -27,10 +20,7 @@ export function findMarker(text: string, families: readonly FamilyName[]): numbe
   return possible ? text.search(patternFor(families)) : -1;
 }
 
-/**
- * Whether a marker in free text has leaked, and is not just mentioned: it is at the start or the end, or next to
- * another.
- */
+/** Whether a marker in free text has leaked, and is not just mentioned: it is at an edge, or next to another. */
 export function leaksIntoContent(content: string, families: readonly FamilyName[]): boolean {
   if (findMarker(content, families) < 0) return false;
   const text = content.trim();
@@ -83,10 +73,7 @@ export function splitClosers(text: string, field = ""): { body: string; closers:
   return { body, closers };
 }
 
-/**
- * Whether a value ends in unmatched closing tags: one from the model's own template, or several that include
- * `</invoke>`.
- */
+/** Whether a value ends in closers that nothing opened: one of the model's own, or several that include `</invoke>`. */
 export function endsInClosers(text: string, field: string, families: readonly FamilyName[]): boolean {
   if (!text.slice(-LONGEST_TAG).includes("</")) return false;
   const { body, closers } = splitClosers(text, field);

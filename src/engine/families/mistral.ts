@@ -11,7 +11,7 @@ const toolCalls: Grammar = {
     tag(WHOLE_CALL, String.raw`${OPENER} ?(?<tool>${WORD})${BEFORE_ARGUMENTS}(?=\{)`, bracketed("json")),
   ],
   read: (call) => (call.groups.tool === undefined ? readJsonCalls(call.body) : callOfJson(call)),
-  trace: String.raw`${OPENER}(?=\w)|\[ARGS\](?=\{)`,
+  remnant: String.raw`${OPENER}(?=\w)|\[ARGS\](?=\{)`,
 };
 
 export const mistral: Family = {

@@ -3,7 +3,7 @@ import { dig, isRecord, own, tryParse } from "../../util/values.ts";
 import { unlessRefused } from "../errors.ts";
 import { PYTHON_LITERALS, parseStrict } from "../json/parse.ts";
 import { type JsonNode, print, soleMember } from "../json/tree.ts";
-import { bracketed, GAP, type Grammar, tag, WHOLE_CALL, type WrittenCall } from "./family.ts";
+import { bracketed, GAP, type Grammar, type ParsedCall, tag, WHOLE_CALL } from "./family.ts";
 
 /** The keys that common APIs and templates use for a call's name and its arguments. */
 export const NAME_KEYS: readonly string[] = ["name", "tool", "tool_name"];
@@ -13,7 +13,7 @@ const NAME_THEN_ARGUMENTS =
   /^\{\s*["']name["']\s*:\s*["']([^"'\\]*)["']\s*,\s*["'](?:arguments|parameters)["']\s*:\s*(\{.*\})\s*\}$/s;
 
 /** An object with further keys, beside an id and a type, is not read as a call, since their values would be lost. */
-function readCall(node: JsonNode, withoutArguments: string | undefined): WrittenCall | undefined {
+function readCall(node: JsonNode, withoutArguments: string | undefined): ParsedCall | undefined {
   if (node.kind !== "object") return undefined;
   const members = node.members.filter(([key]) => !LABEL_KEYS.includes(key));
   const [name, sent, inner] = [NAME_KEYS, ARGUMENT_KEYS, ["function"]].map(
@@ -25,11 +25,8 @@ function readCall(node: JsonNode, withoutArguments: string | undefined): Written
   return text === undefined ? undefined : { tool: name.value, arguments: text };
 }
 
-/**
- * Reads `{"name": ..., "arguments": ...}`, or a list of them. If no tag surrounds it (`isBare`), it must have
- * arguments.
- */
-export function readJsonCalls(text: string, isBare = false): WrittenCall[] | undefined {
+/** Reads `{"name": ..., "arguments": ...}`, or a list of them. With no tag around it (`isBare`), it needs arguments. */
+export function readJsonCalls(text: string, isBare = false): ParsedCall[] | undefined {
   const node = unlessRefused(() => parseStrict(text));
   if (!node) {
     // A syntax error inside the arguments is left to the rules, which know when it is safe to repair.
@@ -63,6 +60,7 @@ const ESCAPED: Readonly<Record<string, string>> = {
   t: "\t",
   v: "\v",
 };
+
 function unescapePython(text: string): string {
   return text.replace(ESCAPE, (whole, byte?: string, short?: string, long?: string, octal?: string, other = "") => {
     const digits = byte ?? short ?? long ?? octal;
@@ -70,10 +68,7 @@ function unescapePython(text: string): string {
   });
 }
 
-/**
- * Rewrites the Python list as JSON. Anything that is not a literal, such as a sum or a variable, makes the result
- * invalid.
- */
+/** Rewrites the Python list as JSON. Anything but a literal, such as a sum or a variable, makes the result invalid. */
 function asJson(list: string): string | undefined {
   let [text, depth] = ["", 0];
   for (let at = 0; at < list.length; ) {
@@ -94,7 +89,7 @@ function asJson(list: string): string | undefined {
 }
 
 /** Reads Llama's `[name(key=value), ...]`, whose values are Python's literals. */
-export function readPythonCalls(list: string): WrittenCall[] | undefined {
+export function readPythonCalls(list: string): ParsedCall[] | undefined {
   const text = list.startsWith("[") ? asJson(list) : undefined;
   return text === undefined || tryParse(text) === undefined ? undefined : readJsonCalls(text, true);
 }
@@ -103,16 +98,13 @@ const FIRST_KEY = [...NAME_KEYS, ...ARGUMENT_KEYS, "id", "type", "function", "to
 const CALL_START = /^\[?\s*(?:\{\s*"name"\s*:\s*"([^"]+)"\s*,\s*"(?:arguments|parameters)"\s*:|([\w.-]+)\()/;
 
 /** Whether the arguments are an object and not a schema. A tool's definition also has a name and `parameters`. */
-function hasArguments({ arguments: text }: WrittenCall): boolean {
+function hasArguments({ arguments: text }: ParsedCall): boolean {
   const fields = tryParse(String(text));
   if (fields === undefined) return String(text).startsWith("{");
   return isRecord(fields) && !(fields.type === "object" && isRecord(dig(fields, "properties")));
 }
 
-/**
- * The grammar of calls without tags. Llama usually writes these, and they are what is left when a server drops special
- * tokens.
- */
+/** Calls without tags. Llama usually writes these, and they are what is left when a server drops special tokens. */
 export const bare: Grammar = {
   tags: () => [
     tag(WHOLE_CALL, String.raw`(?=(?:\[${GAP})?\{${GAP}"(?:${FIRST_KEY})" ?:)`, bracketed("json")),

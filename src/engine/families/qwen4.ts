@@ -5,7 +5,10 @@ const IS_ON_OWN_LINES = /^\r?\n(?:.*\n)?$/s;
 /** A field's tag on a line of its own, inside a value, shows that the value has lost its closing tag. */
 const SWALLOWS_FIELD = /^<parameter=[^<>\n]*>\r?$/m;
 
-/** Qwen's XML, in which a tag counts only on a line of its own. Anywhere else in a value it is text. */
+/**
+ * Qwen's XML, in which a tag counts only on a line of its own, and is text anywhere else in a value. A value in which
+ * `</parameter>` ends a line or stands before another tag is cut there by Qwen's tags, and so is not recovered.
+ */
 const xmlByLines: Grammar = {
   tags: qwenXml.tags,
   read({ groups: { tool = "" } }, fields) {

@@ -1,12 +1,11 @@
-// Decodes an object or list from a string, or from malformed JSON, and refuses if any value in it could be read in two
-// ways.
-
+// Decodes an object or list from a string, or from malformed JSON, and refuses if a value in it could mean two things.
+// A mistake that happens to encode other text correctly, such as `'\theta'` in content, cannot be seen.
 import { refuse, tick } from "../errors.ts";
 import { splitClosers } from "../families/markers.ts";
 import { isCommand, isContent, isLocation, isPattern } from "../names.ts";
 import type { Subschemas } from "../schema/subschema.ts";
-import { matchingMembers, type SchemaView } from "../schema/view.ts";
-import { parseLenient, type Scope } from "./lenient.ts";
+import type { SchemaView } from "../schema/view.ts";
+import { parseLenient, refuseNotJson, type Scope } from "./lenient.ts";
 import {
   type EscapeStyle,
   escapeStylesIn,
@@ -16,10 +15,10 @@ import {
   refuseDoubtfulBackslash,
   refuseMixedEscapes,
 } from "./parse.ts";
-import type { JsonNode, ScalarNode } from "./tree.ts";
+import type { ArrayNode, JsonNode, ObjectNode, ScalarNode } from "./tree.ts";
 
 /** The place in the call that the decoded value is for. */
-export interface Target {
+interface Target {
   /** The field's name; for an item, its list's name. */
   name: string;
   schemas: Subschemas;
@@ -34,9 +33,7 @@ const CONTROL = /(?![\x7f-\x9f])\p{Cc}/u;
 /** Signs that a literal backslash was decoded as an escape: a backspace, a form feed, or what is left of `C:\temp`. */
 const LOST_BACKSLASH = /[\b\f]|\b[A-Z]:[\t\n\r][a-z]/;
 const BROKEN_FILE_NAME = /^[\w.:-]+[\t\n\r][\w.\t\n\r-]*\.\w{1,5}$/;
-/**
- * An unquoted word that may be a variable, a subtraction or a number. A capitalised word is taken for a proper name.
- */
+/** An unquoted word that may be a variable, a subtraction or a number. A capitalised one counts as a proper name. */
 const MAY_BE_CODE = /^(?![A-Z][a-z]+$)-?[A-Za-z_]\w*$|^-?\d\w*[_a-zA-Z]\w*$|^\d+-\d+$/;
 const MAX_SHORT_TEXT = 200;
 
@@ -59,10 +56,10 @@ function checkControls(text: string, name: string): void {
 }
 
 function checkBareWord(word: string, { name, schemas, scope }: Target, view: SchemaView, siblings: number): void {
-  if (matchingMembers(view, schemas, word).length > 0) return;
+  if (view.matchingMembers(schemas, word).length > 0) return;
   // `[a-z]` may be one pattern and not a list, `[1,000]` may be one number, and `0777` may be octal.
   const mayBeWhole = scope === "field" && (siblings === 1 || isPattern(name));
-  const mayBeNumber = /^-?\d+$/.test(word) && (siblings > 1 || view.types(schemas).includes("integer"));
+  const mayBeNumber = /^-?\d+$/.test(word) && (siblings > 1 || view.takes(schemas, "integer"));
   const mayBeCode = word.length > MAX_SHORT_TEXT || MAY_BE_CODE.test(word) || isContent(name) || isCommand(name);
   if (mayBeWhole || mayBeNumber || mayBeCode)
     refuse(
@@ -82,15 +79,13 @@ function checkScalar(node: ScalarNode, target: Target, view: SchemaView, sibling
   return escapeStylesIn(written);
 }
 
-/**
- * Refuses a decoded tree if any value could be read in two ways. Gives the style of escaping that its strings share.
- */
+/** Refuses a decoded tree if any value could mean two things. Gives the style of escaping that its strings share. */
 function checkDecoded(root: JsonNode, rootTarget: Target, view: SchemaView): EscapeStyle | undefined {
-  const escapeStyles = new Set<EscapeStyle>();
+  const styles = new Set<EscapeStyle>();
   const visit = (node: JsonNode, target: Target, siblings: number): void => {
     tick();
     if (node.kind === "scalar") {
-      for (const escapeStyle of checkScalar(node, target, view, siblings)) escapeStyles.add(escapeStyle);
+      for (const style of checkScalar(node, target, view, siblings)) styles.add(style);
       return;
     }
     const parts = view.possibleParts(target.schemas);
@@ -102,14 +97,14 @@ function checkDecoded(root: JsonNode, rootTarget: Target, view: SchemaView): Esc
         visit(child, { ...target, name, schemas: view.property(parts, name) }, 0);
   };
   visit(root, rootTarget, 0);
-  if (escapeStyles.size > 1) refuseMixedEscapes();
-  return [...escapeStyles][0];
+  if (styles.size > 1) refuseMixedEscapes();
+  return [...styles][0];
 }
 
 const MAX_ENCODINGS = 3;
 
-export interface Decoded {
-  node: JsonNode;
+interface Decoded {
+  node: ArrayNode | ObjectNode;
   escapeStyle: EscapeStyle | undefined;
 }
 
@@ -141,5 +136,5 @@ export function readCollection(text: string, target: Target, view: SchemaView, s
     if (node && node.kind !== "scalar") return { node, escapeStyle: checkDecoded(node, target, view) };
     current = node?.value;
   }
-  return refuse("syntax", 'the text is not JSON. Send one object of "field": value pairs');
+  return refuseNotJson();
 }

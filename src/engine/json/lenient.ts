@@ -1,16 +1,9 @@
-// Reads JSON with wrong punctuation. jsonrepair does the repair, and the checks here keep it from guessing.
+// Reads JSON with wrong punctuation. jsonrepair does the repair. Left to itself it would close cut-off text and fill in
+// missing values, so its result counts only if every value, bracket and colon survives, in order.
 import { jsonrepair } from "jsonrepair";
 import { own } from "../../util/values.ts";
-import { checkDepth, MAX_SYNTAX_TOKENS, refuse, refuseCutOff, Uncheckable } from "../errors.ts";
-import {
-  buildTree,
-  JSON_NUMBER,
-  PYTHON_LITERALS,
-  refuseUnclearEnd,
-  type Token,
-  tokenize,
-  tuplesAsLists,
-} from "./parse.ts";
+import { CUT_OFF, checkDepth, MAX_SYNTAX_TOKENS, refuse, Uncheckable } from "../errors.ts";
+import { buildTree, JSON_NUMBER, PYTHON_LITERALS, refuseUnclearEnd, type Token, tokenize } from "./parse.ts";
 import type { JsonNode } from "./tree.ts";
 
 const LITERAL = /^(?:true|false|null|True|False|None)$/;
@@ -34,7 +27,7 @@ const startsValue = (token: Token): boolean => token.kind !== "punctuation" || o
 function withoutFence(text: string): string {
   const opening = /^```(?:json5|[a-z_-]*)/i.exec(text)?.[0];
   if (opening === undefined) return text;
-  if (text.length < opening.length + 3 || !text.endsWith("```")) refuseCutOff();
+  if (text.length < opening.length + 3 || !text.endsWith("```")) refuse("cut-off", CUT_OFF);
   return text.slice(opening.length, -3).trim();
 }
 
@@ -76,11 +69,25 @@ function outerValue(text: string, scope: Scope): Token[] {
     tokens.push(token);
   }
   const [first, ...others] = copies;
-  if (open.length > 0 || !first) refuseCutOff();
+  if (open.length > 0 || !first) refuse("cut-off", CUT_OFF);
   const isCopy = (other: Token[]): boolean =>
     other.length === first.length && other.every((token, at) => token.text === first[at]?.text);
   if (!others.every(isCopy)) refuse("syntax", "there are several different objects. Send one object in each call");
   return first;
+}
+
+/** Turns Python's tuples into lists. The brackets of `tokens` are known to match. */
+function tuplesAsLists(tokens: readonly Token[]): Token[] {
+  const hasComma: boolean[] = [];
+  return tokens.map((token, at) => {
+    if (token.kind !== "punctuation") return token;
+    if ("{[(".includes(token.text)) hasComma.push(false);
+    if (token.text === ",") hasComma[hasComma.length - 1] = true;
+    const isTuple = "}])".includes(token.text) && (hasComma.pop() || tokens[at - 1]?.text === "(");
+    if (token.text === ")" && !isTuple)
+      refuse("syntax", "a value is in parentheses. Send it without them, or as a list");
+    return { ...token, text: token.text.replace("(", "[").replace(")", "]") };
+  });
 }
 
 function withoutDoubledBraces(tokens: Token[]): Token[] {
@@ -107,14 +114,10 @@ function checkNothingIsMissing(tokens: Token[]): void {
 }
 
 /**
- * Strings are masked before jsonrepair sees them, because it drops backslashes, and finds comments in globs and numbers
- * in dates.
+ * jsonrepair never sees a string's text, since it drops backslashes, and finds comments in globs and numbers in dates.
  */
-function isMasked(token: Token): boolean {
-  return (
-    token.kind === "string" ||
-    (token.kind === "word" && !JSON_NUMBER.test(token.text) && !/^[A-Za-z_]\w*$/.test(token.text))
-  );
+function isMasked({ kind, text }: Token): boolean {
+  return kind === "string" || (kind === "word" && !JSON_NUMBER.test(text) && !/^[A-Za-z_]\w*$/.test(text));
 }
 
 function mask(token: Token): string {
@@ -135,26 +138,26 @@ function unmask(repaired: Token, original: Token): Token | undefined {
   return spellings.includes(repaired.text) ? repaired : undefined;
 }
 
+export function refuseNotJson(): never {
+  refuse("syntax", 'the text is not JSON. Send one object of "field": value pairs');
+}
+
 function repairPunctuation(tokens: Token[]): Token[] {
-  const malformed = (): never => refuse("syntax", 'the text is not JSON. Send one object of "field": value pairs');
   let repaired: string;
   try {
     repaired = jsonrepair(tokens.map(mask).join(" "));
     JSON.parse(repaired);
   } catch {
-    return malformed();
+    return refuseNotJson();
   }
   const originals = tokens.filter((token) => token.text !== ",");
   const results = [...tokenize(repaired)].filter((token) => token.text !== ",");
-  if (results.length !== originals.length) malformed();
-  return results.map((token, at) => unmask(token, originals[at] as Token) ?? malformed());
+  if (results.length !== originals.length) refuseNotJson();
+  return results.map((token, at) => unmask(token, originals[at] as Token) ?? refuseNotJson());
 }
 
-/**
- * Reads a complete object or list with wrong punctuation. Refuses if any scalar, bracket or colon would be lost or
- * added.
- */
-export function parseLenient(text: string, scope: Scope = "call"): JsonNode {
+/** Reads a complete object or list with wrong punctuation, or refuses it. */
+export function parseLenient(text: string, scope: Scope): JsonNode {
   const tokens = withoutDoubledBraces(tuplesAsLists(outerValue(withoutFence(text.trim()), scope)));
   checkNothingIsMissing(tokens);
   return buildTree(repairPunctuation(tokens).values());

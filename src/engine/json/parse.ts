@@ -1,7 +1,7 @@
 // Splits text into tokens, decodes its strings, and builds a tree from strict JSON. `lenient.ts` handles the rest.
 import { closingQuote } from "../../util/json-source.ts";
 import { tryParse } from "../../util/values.ts";
-import { checkDepth, countTreeValue, refuse, refuseCutOff, refuseDuplicate, tick } from "../errors.ts";
+import { CUT_OFF, checkDepth, countTreeValue, refuse, refuseDuplicate, tick } from "../errors.ts";
 import { arrayNode, type JsonNode, objectNode, type ScalarNode, scalarNode, stringNode } from "./tree.ts";
 
 export interface Token {
@@ -33,8 +33,11 @@ function endOfString(text: string, start: number, quote: string): number {
   const end = closingQuote(text, start, quote);
   if (end >= 0) return end + 1;
   if (/\\["'][\s,}\]]*$/.test(text.slice(-20)))
-    refuseCutOff("If it is whole, a backslash escapes its last quote; write a literal backslash as \\\\");
-  return refuseCutOff();
+    refuse(
+      "cut-off",
+      `${CUT_OFF}. If it is whole, a backslash escapes its last quote; write a literal backslash as \\\\`,
+    );
+  return refuse("cut-off", CUT_OFF);
 }
 
 export function refuseUnclearEnd(): never {
@@ -81,20 +84,6 @@ export function* tokenize(text: string): Generator<Token> {
   }
 }
 
-/** Turns Python's tuples into lists. The brackets of `tokens` are known to match. */
-export function tuplesAsLists(tokens: readonly Token[]): Token[] {
-  const hasComma: boolean[] = [];
-  return tokens.map((token, at) => {
-    if (token.kind !== "punctuation") return token;
-    if ("{[(".includes(token.text)) hasComma.push(false);
-    if (token.text === ",") hasComma[hasComma.length - 1] = true;
-    const isTuple = "}])".includes(token.text) && (hasComma.pop() || tokens[at - 1]?.text === "(");
-    if (token.text === ")" && !isTuple)
-      refuse("syntax", "a value is in parentheses. Send it without them, or as a list");
-    return { ...token, text: token.text.replace("(", "[").replace(")", "]") };
-  });
-}
-
 const BACKSLASHED = /\\(?:u[0-9a-fA-F]{4}|[\s\S])/g;
 const JSON_ESCAPE = /^\\(?:u.{4}|["\\/bfnrt])$/;
 const RAW_CONTROL = /[\t\n\r]/;
@@ -118,6 +107,7 @@ export function escapeStylesIn(written: string): EscapeStyle[] {
   return escapeStyles;
 }
 
+/** After a raw line break or a lone backslash, any `\n` may be source code's own, and not an escape. */
 export function refuseMixedEscapes(): never {
   refuse(
     "syntax",

@@ -1,5 +1,4 @@
 // The tree that the rules work on, and the JSON Pointers that name its values.
-
 import { refuseDuplicate, tick } from "../errors.ts";
 
 /** An immutable JSON tree that keeps the spelling of each scalar, because `JSON.parse` rounds large numbers. */

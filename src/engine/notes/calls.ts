@@ -1,5 +1,6 @@
-// Describes the faults of a call's name and arguments to the model. notes.ts has the first and last lines of a note.
+// The notes on a call's name and arguments. wording.ts adds a note's first and last lines.
 
+import { getOrInsert } from "../../util/maps.ts";
 import { canShow, hideMarkers } from "../families/markers.ts";
 import { pointerKeys } from "../json/tree.ts";
 import { ruleNamed } from "../rules/index.ts";
@@ -20,11 +21,9 @@ const ROOM_FOR_COUNT = 30;
 const MAX_QUOTED_NAME = 80;
 const MAX_SUGGESTIONS = 4;
 
-interface Remark {
-  path: string;
-  detail: string;
-}
+type Remark = Pick<Finding, "path" | "detail">;
 
+/** Makes text from the call safe to quote: one line of at most `length` characters, with no template tag. */
 function clip(text: string, length: number): string {
   const safe = hideMarkers(text.slice(0, length * 2)).replace(/[\r\n]+/g, " ");
   return safe.length <= length ? safe : `${safe.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "")}…`;
@@ -79,11 +78,7 @@ function pathsThatFit(paths: readonly string[]): Set<string> {
 /** Adds as many remarks to a note as fit. Remarks with the same words share a line. */
 function withRemarks(note: Note, remarks: readonly Remark[]): Note {
   const pathsByDetail = new Map<string, string[]>();
-  for (const { path, detail } of remarks) {
-    const paths = pathsByDetail.get(detail);
-    if (paths) paths.push(path);
-    else pathsByDetail.set(detail, [path]);
-  }
+  for (const { path, detail } of remarks) getOrInsert(pathsByDetail, detail, () => []).push(path);
   const lines: string[] = [];
   let room = MAX_LENGTH - ROOM_FOR_COUNT - wordNote(note).length - 1;
   let unsaid = remarks.length;
@@ -101,6 +96,7 @@ function withRemarks(note: Note, remarks: readonly Remark[]): Note {
 
 const hidesDryRun = (problems: readonly Problem[]): boolean => problems.some(({ dryRun }) => dryRun);
 
+/** For a call that can be repaired. It shows the corrected call, if that is short and holds no template tag. */
 export function repairedNote(
   tool: string,
   changes: readonly Change[],
@@ -123,14 +119,14 @@ export function repairedNote(
 }
 
 export function rejectedNote(tool: string, findings: readonly Finding[], changes: readonly Change[]): Note {
-  const gravest = findings.find(({ kind, dryRun }) => dryRun || kind === "type") ?? (findings[0] as Finding);
-  const { kind } = gravest;
-  const isUnreadable = gravest.path === "" && (kind === "syntax" || kind === "marker");
+  const worst = findings.find(({ kind, dryRun }) => dryRun || kind === "type") ?? (findings[0] as Finding);
+  const { kind } = worst;
+  const isUnreadable = worst.path === "" && (kind === "syntax" || kind === "marker");
   const advice = kind === "cut-off" ? ADVICE.cutOff : isUnreadable ? ADVICE.syntax : ADVICE.fields;
   const note: Note = {
     assumedFate: "stopped",
     tool: clip(tool, MAX_NAME),
-    summary: `${firstOf(describeProblem(gravest), findings.length)}.`,
+    summary: `${firstOf(describeProblem(worst), findings.length)}.`,
     advice: hidesDryRun(findings) ? ADVICE.dryRun : advice,
   };
   return withRemarks(note, [...findings, ...changes]);
@@ -138,9 +134,9 @@ export function rejectedNote(tool: string, findings: readonly Finding[], changes
 
 /** For a call that passes, with fields that the tool is likely to ignore. */
 export function warningNote(tool: string, warnings: readonly Finding[]): Note {
-  const gravest = warnings.find(({ dryRun }) => dryRun) ?? (warnings[0] as Finding);
-  const summary = `${firstOf(describeProblem(gravest), warnings.length)}.`;
-  const advice = gravest.dryRun ? ADVICE.dryRun : ADVICE.fields;
+  const worst = warnings.find(({ dryRun }) => dryRun) ?? (warnings[0] as Finding);
+  const summary = `${firstOf(describeProblem(worst), warnings.length)}.`;
+  const advice = worst.dryRun ? ADVICE.dryRun : ADVICE.fields;
   return withRemarks({ assumedFate: "may-run", tool: clip(tool, MAX_NAME), summary, advice }, warnings);
 }
 
@@ -201,13 +197,12 @@ const ARGUMENT_FAULTS = {
   "cut-off": "Its arguments are also cut off before their end.",
   syntax: "Its arguments are also not valid JSON.",
 };
-export type ArgumentFault = keyof typeof ARGUMENT_FAULTS;
 
-export function isArgumentFault(kind: string): kind is ArgumentFault {
-  return Object.hasOwn(ARGUMENT_FAULTS, kind);
-}
-
-export function notOfferedNote(sent: string, suggestions: readonly string[], fault?: ArgumentFault): Note {
+export function notOfferedNote(
+  sent: string,
+  suggestions: readonly string[],
+  fault?: keyof typeof ARGUMENT_FAULTS,
+): Note {
   const andJson = fault ? ", and one whole JSON object" : "";
   return {
     assumedFate: "stopped",

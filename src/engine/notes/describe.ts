@@ -4,7 +4,7 @@ import { resetLimits } from "../errors.ts";
 import { canShow } from "../families/markers.ts";
 import { type JsonNode, print } from "../json/tree.ts";
 import { allowedValues, declaredNames, requiredNames, type Subschema, type Subschemas } from "../schema/subschema.ts";
-import { neededNames, SchemaView } from "../schema/view.ts";
+import { SchemaView } from "../schema/view.ts";
 import type { Validators } from "../tools.ts";
 
 const SHOWN_VALUE_LENGTH = 80;
@@ -35,10 +35,7 @@ const BOUNDS: Readonly<Record<string, string>> = {
 
 const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? "" : "s"}`;
 
-/**
- * Quotes a value. If it is long or holds a marker, it is described and never shortened, because a model copies what it
- * is shown.
- */
+/** Quotes a value. One that is long or holds a marker is described, never shortened: a model copies what it sees. */
 export function describeValue(node: JsonNode): string {
   const json = print(node);
   if (canShow(json, SHOWN_VALUE_LENGTH)) return json;
@@ -54,6 +51,10 @@ export function truncatedList(entries: readonly string[]): string {
     return length <= SHOWN_LIST_LENGTH;
   });
   return [...shown, ...(shown.length < entries.length ? [`${entries.length - shown.length} more`] : [])].join(", ");
+}
+
+function listValues(values: readonly unknown[]): string {
+  return truncatedList(values.map((value) => JSON.stringify(value)));
 }
 
 export function describeTypes(view: SchemaView, schemas: Subschemas): string {
@@ -78,30 +79,27 @@ function describeBounds({ keywords }: Subschema): string[] {
 
 /** What `schemas` take, in words. */
 export function describeSchema(view: SchemaView, schemas: Subschemas, depth = 0): string {
-  const parts = view.appliedParts(schemas, undefined);
+  const parts = view.appliedParts(schemas);
   const values = parts.map(allowedValues).find(Boolean);
-  if (values)
-    return `${values.length > 1 ? "one of " : ""}${truncatedList(values.map((value) => JSON.stringify(value)))}`;
+  if (values) return `${values.length > 1 ? "one of " : ""}${listValues(values)}`;
   if (depth > 2) return describeTypes(view, parts);
 
   const union = view.undecidedUnion(parts);
-  if (union)
-    return [...new Set(union.slice(0, 6).map((branch) => describeSchema(view, [...parts, branch], depth + 1)))].join(
-      ", or ",
-    );
+  if (union) {
+    const branches = union.slice(0, 6).map((branch) => describeSchema(view, [...parts, branch], depth + 1));
+    return [...new Set(branches)].join(", or ");
+  }
 
   const details = parts.flatMap(describeBounds);
   const excluded = view.negated(parts).flatMap((subschema) => allowedValues(subschema) ?? []);
-  if (excluded.length > 0) details.push(`not ${truncatedList(excluded.map((value) => JSON.stringify(value)))}`);
+  if (excluded.length > 0) details.push(`not ${listValues(excluded)}`);
   const item = view.item(parts, 0);
   const isTuple = item.some((subschema) => !view.item(parts, 1).includes(subschema));
   if (item.length > 0) details.push(`${isTuple ? "the first" : "each"} item ${describeSchema(view, item, depth + 1)}`);
   const required = requiredNames(parts);
   const fields = (required.length > 0 ? required : declaredNames(parts)).map((name) => {
-    const fixed = view
-      .property(parts, name)
-      .map(allowedValues)
-      .find((allowed) => allowed?.length === 1);
+    const allowed = view.property(parts, name).map(allowedValues);
+    const fixed = allowed.find((listed) => listed?.length === 1);
     return fixed ? `${name}=${JSON.stringify(fixed[0])}` : name;
   });
   if (fields.length > 0) details.push(`${required.length > 0 ? "with" : "fields"} ${truncatedList(fields)}`);
@@ -119,7 +117,7 @@ function numberFor(parts: Subschemas): number {
 }
 
 function exampleOf(view: SchemaView, schemas: Subschemas, level: number): unknown {
-  const parts = view.appliedParts(schemas, undefined);
+  const parts = view.appliedParts(schemas);
   const values = parts.map(allowedValues).find(Boolean);
   if (values) return values[0];
   const branches = view.undecidedUnion(parts);
@@ -129,7 +127,7 @@ function exampleOf(view: SchemaView, schemas: Subschemas, level: number): unknow
   const types = view.types(parts);
   if (level > 0 && types.includes("string")) return "<text>";
   if (types.includes("object")) {
-    const names = level < MAX_LEVELS ? neededNames(view, parts).slice(0, MAX_FIELDS) : [];
+    const names = level < MAX_LEVELS ? view.neededNames(parts).slice(0, MAX_FIELDS) : [];
     return Object.fromEntries(names.map((name) => [name, exampleOf(view, view.property(parts, name), level + 1)]));
   }
   if (types.includes("array")) return level < MAX_LEVELS ? [exampleOf(view, view.item(parts, 0), level + 1)] : [];

@@ -1,12 +1,12 @@
-// What the model is told about an edit that misses.
-
+// The note on an edit that misses, with the file's real lines.
 import { type FileLines, MAX_MATCHES, type Place, skeletonOf } from "../edits/match.ts";
 import { isBlank, linesOf } from "../edits/text.ts";
 import { canShow } from "../families/markers.ts";
 import type { Note } from "../types.ts";
 
-export type Fault = "empty" | "changed" | "applied" | "inexact" | "misquoted" | "numbered" | "several" | "equal";
+type Fault = "empty" | "changed" | "applied" | "inexact" | "misquoted" | "numbered" | "several" | "equal";
 
+/** Why an edit misses the file's text, and where. */
 export interface Miss {
   fault: Fault;
   /** The lines to show. */
@@ -15,7 +15,7 @@ export interface Miss {
   quoted: string;
 }
 
-export interface Wording {
+export interface NoteOptions {
   /** Whether a message may hold this line of the file. Any other line is named by its number only. */
   mayShow?: ((line: string) => boolean) | undefined;
   /** What a message calls the tool. */
@@ -59,9 +59,7 @@ interface Difference {
   sent: string;
 }
 
-/**
- * The first line that differs. A wrong word takes priority over wrong spacing, which is often the same in every line.
- */
+/** The first line that differs. A wrong word comes before wrong spacing, which is often the same in every line. */
 function firstDifference(file: FileLines, { first, last }: Place, quoted: string): Difference | undefined {
   const sent = linesOf(quoted).filter((line) => !isBlank(line));
   const rows: Difference[] = [];
@@ -94,15 +92,12 @@ function excerpt(line: string, sent: string, room: number): string {
 const span = ({ first, last }: Place): string =>
   first === last ? `line ${first + 1}` : `lines ${first + 1}-${last + 1}`;
 
-/** As many of a place's lines as fit, spreading from `focus`. A row without text is a line that may not be shown. */
-function rowsOf(
-  file: FileLines,
-  place: Place,
-  focus: Difference,
-  room: number,
-  { mayShow }: Wording,
-): [number, string?][] {
-  const rows: [number, string?][] = [];
+/** A line of the file. It has no text if it may not be shown. */
+type Row = [index: number, text?: string];
+
+/** As many of a place's lines as fit, spreading from `focus`. */
+function rowsOf(file: FileLines, place: Place, focus: Difference, room: number, { mayShow }: NoteOptions): Row[] {
+  const rows: Row[] = [];
   let left = room;
   const take = (index: number, text = file.line(index)): boolean => {
     if (index < place.first || index > place.last) return false;
@@ -121,7 +116,7 @@ function rowsOf(
   return rows.sort(([a], [b]) => a - b);
 }
 
-function printRows(rows: readonly [number, string?][]): string[] {
+function printRows(rows: readonly Row[]): string[] {
   let first = 0;
   return rows.flatMap(([index, text], row) => {
     if (text !== undefined) return `${index + 1}|${text}`;
@@ -144,8 +139,8 @@ function whereOf({ fault, places }: Miss, difference: Difference | undefined): s
   return `${isThere ? "It is at" : "The closest place is"} ${span(place)}${differs}:`;
 }
 
-export function missNote(file: FileLines, miss: Miss, wording: Wording): Note {
-  const { tool = "the edit", field = "The old text" } = wording;
+export function missNote(file: FileLines, miss: Miss, options: NoteOptions): Note {
+  const { tool = "the edit", field = "The old text" } = options;
   const { cause, action: ownAction } = WORDS[miss.fault];
   const headline = { assumedFate: "stopped", tool, summary: `${field} ${cause}.` } as const;
   if (miss.places.length === 0) return { ...headline, advice: { again: ownAction ?? READ_AGAIN } };
@@ -157,7 +152,7 @@ export function missNote(file: FileLines, miss: Miss, wording: Wording): Note {
   const blocks = shown.map(({ first, last }, at) => {
     const place = { first: Math.max(0, first - margin), last: Math.min(file.lines.length - 1, last + margin) };
     const focus = differences[at] ?? { index: first, sent: miss.quoted };
-    return rowsOf(file, place, focus, Math.floor(ROOM_FOR_LINES / shown.length), wording);
+    return rowsOf(file, place, focus, Math.floor(ROOM_FOR_LINES / shown.length), options);
   });
   const rows = [...new Map(blocks.flat().map(([index, text]) => [index, text]))]
     .filter(([index]) => file.startOf(index) < file.text.length)

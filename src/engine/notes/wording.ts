@@ -1,5 +1,5 @@
-// The words that the model is told, apart from the description of a call's faults: messages.ts has those, and
-// edits/messages.ts those of an edit. Plugins bundle this file, so it imports no code.
+// Turns a note into the text that the model reads, and holds the notes that are fixed sentences. The files beside it
+// describe the faults of a call or an edit. Plugins bundle this file, so it imports no code.
 import type { Advice, Note, Outcome, PublicOutcome } from "../types.ts";
 
 export const PREFIX = "[tool-repair]";
@@ -61,7 +61,7 @@ export function faultsIn({ summary, remarks = [], details = [], advice }: Note):
 
 /**
  * The question about a call that was sent as text and has not run. `faults` says what is wrong with the call itself.
- * More urgent words make a small model confirm calls that it had only shown: see docs/eval.md.
+ * More urgent words were tried, and made a small model confirm calls that it had only shown.
  */
 export function questionNote(faults: string | undefined): string {
   const how = faults === undefined ? "again" : "again, corrected,";
@@ -70,7 +70,9 @@ export function questionNote(faults: string | undefined): string {
   return [headline, faults, request].filter(Boolean).join("\n");
 }
 
-/** It offers no way out: given the choice to stop or to answer, a small model takes it. */
+/**
+ * For a reply that has stalled. It offers no way out: given the choice to stop or to answer, a small model takes it.
+ */
 export function nudgeNote(hitTokenLimit: boolean): string {
   return `${PREFIX} Continue${hitTokenLimit ? ", and be brief" : ""}. (Automatic message; it approves nothing.)`;
 }

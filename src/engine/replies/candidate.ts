@@ -1,9 +1,9 @@
-// Finds the part of a text that tries to be a tool call, reads the calls in it, and says whether they are complete.
-
-import { anyOf, type Grammar, type Role, type Token, type WrittenCall } from "../families/family.ts";
+// Finds a reply's candidate: the part of its text that looks like one or more tool calls. Reads the calls in it, and
+// says whether they are complete.
+import { anyOf, type Grammar, type ParsedCall, type Role, type Token } from "../families/family.ts";
 import { toolAtStart } from "../families/plain-calls.ts";
 import {
-  endsInDamage,
+  endsInBrokenCall,
   endsInOpener,
   endsWithCloser,
   findUnknownMarkup,
@@ -11,9 +11,39 @@ import {
   isEmptyList,
   isMention,
   isProseAboutTags,
+  LONGEST_ENDING,
 } from "./fragments.ts";
-import { asksUser, type Placement, placementOf, unframed, withoutLastFraming } from "./prose.ts";
+import { asksUser, type Placement, placementOf, withoutFraming, withoutLastFraming } from "./prose.ts";
 import { type Block, type BlockScanner, GRAMMARS } from "./scanner.ts";
+
+export interface Candidate {
+  /**
+   * - `whole`: complete calls end the text. No other form may run.
+   * - `unfinished`: the text ends part of the way through a call.
+   * - `malformed`: the call has an end, but cannot be read.
+   * - `split`: prose or a damaged call stands before the last calls.
+   * - `followed`: the text starts with calls and goes on in prose, as it does when the model makes up their results.
+   */
+  form: "whole" | "unfinished" | "malformed" | "split" | "followed";
+  /** Where it starts in the text. */
+  start: number;
+  /** The first tool that it names, as written. */
+  tool?: string | undefined;
+  /** All its calls, if every one can be read. */
+  calls?: ParsedCall[] | undefined;
+  /** The text of each call that has an end. */
+  callTexts: string[];
+  grammar?: Grammar | undefined;
+  /** Where its first block stands, if it has one and no prose comes after that. */
+  placement?: Placement | undefined;
+}
+
+interface CandidateContext {
+  /** The grammars that the model writes, if its family is known. */
+  ownGrammars: readonly Grammar[] | undefined;
+  isTool(name: string | undefined): boolean;
+  cutOff: boolean;
+}
 
 /** The roles that may follow each role. The outer wrappers, `open` and `close`, may be missing or doubled. */
 const NEXT_ROLES: Readonly<Record<Role, readonly Role[]>> = {
@@ -23,7 +53,24 @@ const NEXT_ROLES: Readonly<Record<Role, readonly Role[]>> = {
   end: ["open", "call", "end", "close"],
   close: ["open", "call", "end", "close"],
 };
-const LONGEST_ENDING = 200;
+
+/** `scanner` must have read `text`, without its trailing white space. */
+export function findCandidate(text: string, scanner: BlockScanner, context: CandidateContext): Candidate | undefined {
+  const { block, inlineReasoning } = scanner;
+  const earlier = scanner.earlier.filter((each) =>
+    each.grammar.isBare ? toolIn(each, context) : !isMention(each) && !isEmptyList(each, text),
+  );
+  if (block && !isEmptyList(block, text)) return candidateInLastBlock(block, earlier, text, scanner, context);
+
+  const followed = candidateBeforeProse(earlier, text, context);
+  if (block || scanner.markdown.isLineQuoted()) return followed;
+  const start = earlier[0]?.start ?? Math.max(inlineReasoning.answerStart, text.trimEnd().lastIndexOf("\n\n"));
+  const found = { start, callTexts: callTextsIn(earlier, text) };
+  if (endsInOpener(scanner)) return { ...found, form: "unfinished" };
+  if (endsInBrokenCall(text, earlier.at(-1))) return { ...found, form: "malformed" };
+  const unknown = followed ? undefined : findUnknownMarkup(text, inlineReasoning.answerStart, context.isTool);
+  return unknown ? { ...unknown, form: "malformed", callTexts: [] } : followed;
+}
 
 /** The tags of one call. `end` is where its text ends, if it has an end. */
 interface CallTokens {
@@ -57,7 +104,7 @@ function endsCall({ tokens }: Block): boolean {
 }
 
 /** A block's calls, or `undefined` if any of them is unfinished or damaged. */
-export function readCalls(block: Block, grammar: Grammar): WrittenCall[] | undefined {
+function readCalls(block: Block, grammar: Grammar): ParsedCall[] | undefined {
   const roles = block.tokens.flatMap(({ tag }) => tag.roles);
   const isInOrder = roles.every((role, index) => NEXT_ROLES[roles[index - 1] ?? "open"].includes(role));
   if (!isInOrder || !endsCall(block)) return undefined;
@@ -93,66 +140,37 @@ function withBodyClosed(block: Block, text: string, bodyStart: number): Block | 
 }
 
 /** Where a value has lost its closer, white space or a damaged tag at its end may or may not belong to it. */
-function endsInDoubtfulValue(calls: readonly WrittenCall[]): boolean {
+function endsInDoubtfulValue(calls: readonly ParsedCall[]): boolean {
   const fields = calls.at(-1)?.arguments;
   const value = typeof fields === "string" ? undefined : fields?.at(-1)?.[1];
   return value !== undefined && "text" in value && /^$|\s$|<\/.*$/.test(value.text.slice(-LONGEST_ENDING));
 }
 
-export interface Attempt {
-  /**
-   * - `whole`: complete calls end the text. No other form may run.
-   * - `unfinished`: the text ends part of the way through a call.
-   * - `malformed`: the call has an end, but cannot be read.
-   * - `split`: prose or a damaged call stands before the last calls.
-   * - `followed`: the text starts with calls and goes on in prose, as it does when the model makes up their results.
-   */
-  form: "whole" | "unfinished" | "malformed" | "split" | "followed";
-  /** Where it starts in the text. */
-  start: number;
-  /** The first tool that it names, as written. */
-  tool?: string | undefined;
-  /** All its calls, if every one can be read. */
-  calls?: WrittenCall[] | undefined;
-  /** The text of each call that has an end. */
-  writtenCalls: string[];
-  grammar?: Grammar | undefined;
-  /** Where its first block stands, if it has one and no prose comes after that. */
-  placement?: Placement | undefined;
-}
-
-export interface AttemptContext {
-  /** The grammars that the model writes, if its family is known. */
-  ownGrammars: readonly Grammar[] | undefined;
-  isTool(name: string | undefined): boolean;
-  cutOff: boolean;
-}
-
-/** The first tool that a block names. A bare block counts as a call only if that is one of the session's tools. */
-function toolIn({ grammar, tokens }: Block, { isTool }: AttemptContext, unread = ""): string | undefined {
+/** The first tool that a block names. A block without tags counts as a call only if that is a known tool. */
+function toolIn({ grammar, tokens }: Block, { isTool }: CandidateContext, unread = ""): string | undefined {
   if (!grammar.isBare) return tokens.find(({ groups }) => groups.tool)?.groups.tool;
   const named = (token: Token): (string | undefined)[] =>
     grammar.read(token, [])?.map(({ tool }) => tool) ?? [toolAtStart(token.body + unread)];
   return tokens.flatMap(named).find(isTool);
 }
 
-function writtenCallsIn(blocks: readonly Block[], text: string): string[] {
+function callTextsIn(blocks: readonly Block[], text: string): string[] {
   return blocks.flatMap(callTokensOf).flatMap(({ call, end }) => (end ? [text.slice(call.start, end)] : []));
 }
 
-function readAll(blocks: readonly Block[], { ownGrammars }: AttemptContext): WrittenCall[] | undefined {
+function readAll(blocks: readonly Block[], { ownGrammars }: CandidateContext): ParsedCall[] | undefined {
   const calls = blocks.map((block) => readCalls(block, grammarOf(block, ownGrammars)));
   return calls.every((each) => each !== undefined) ? calls.flat() : undefined;
 }
 
 /** For a text that ends in the block `open`. `earlier` are the blocks before it that also look like calls. */
-function attemptInLastBlock(
+function candidateInLastBlock(
   open: Block,
   earlier: readonly Block[],
   text: string,
   scanner: BlockScanner,
-  context: AttemptContext,
-): Attempt | undefined {
+  context: CandidateContext,
+): Candidate | undefined {
   const { body, unread, inlineReasoning } = scanner;
   const bodyStart = body && text.trimEnd().length - unread.length - body.text.length;
   const closed = bodyStart === undefined ? undefined : withBodyClosed(open, text, bodyStart);
@@ -162,13 +180,13 @@ function attemptInLastBlock(
   const read = isEnded ? readCalls(block, grammar) : undefined;
   const calls = closed && read && endsInDoubtfulValue(read) ? undefined : read;
   const tool = toolIn(block, context, unread);
-  const looksEnded = isEnded || context.cutOff || /[}\])"]\s*$/.test(text.slice(-200));
+  const looksEnded = isEnded || context.cutOff || /[}\])"]\s*$/.test(text.slice(-LONGEST_ENDING));
   if (grammar.isBare && (tool === undefined || !looksEnded)) return undefined;
 
   const before = text.slice(inlineReasoning.answerStart, block.start);
   const placement = block.startsAnswer ? "alone" : placementOf(text.slice(block.start), before);
   const blocks = [...earlier, block];
-  const found = { start: (earlier[0] ?? block).start, writtenCalls: writtenCallsIn(blocks, text), grammar };
+  const found = { start: (earlier[0] ?? block).start, callTexts: callTextsIn(blocks, text), grammar };
   if (!calls)
     return isProseAboutTags(block, scanner, text)
       ? undefined
@@ -183,32 +201,16 @@ function attemptInLastBlock(
 }
 
 /** For a text that has prose after its blocks. Bare JSON is ignored here, since ordinary answers look like that too. */
-function attemptBeforeProse(blocks: readonly Block[], text: string, context: AttemptContext): Attempt | undefined {
+function candidateBeforeProse(
+  blocks: readonly Block[],
+  text: string,
+  context: CandidateContext,
+): Candidate | undefined {
   const [first] = blocks;
   if (!first?.startsAnswer || first.grammar.isBare) return undefined;
   const tool = readAll([first], context)?.[0]?.tool;
-  if (!context.isTool(tool) || asksUser(unframed(text.slice(blocks.at(-1)?.tokens.at(-1)?.end)))) return undefined;
-  const [calls, writtenCalls] = [readAll(blocks, context), writtenCallsIn(blocks, text)];
-  return { form: "followed", start: first.start, tool, calls, writtenCalls };
+  if (!context.isTool(tool) || asksUser(withoutFraming(text.slice(blocks.at(-1)?.tokens.at(-1)?.end))))
+    return undefined;
+  const [calls, callTexts] = [readAll(blocks, context), callTextsIn(blocks, text)];
+  return { form: "followed", start: first.start, tool, calls, callTexts };
 }
-
-/** `scanner` must have read `text`, without its trailing white space. */
-export function findAttempt(text: string, scanner: BlockScanner, context: AttemptContext): Attempt | undefined {
-  const { block, inlineReasoning } = scanner;
-  const earlier = scanner.earlier.filter((each) =>
-    each.grammar.isBare ? toolIn(each, context) : !isMention(each) && !isEmptyList(each, text),
-  );
-  if (block && !isEmptyList(block, text)) return attemptInLastBlock(block, earlier, text, scanner, context);
-
-  const followed = attemptBeforeProse(earlier, text, context);
-  if (block || scanner.markdown.isLineQuoted()) return followed;
-  const start = earlier[0]?.start ?? Math.max(inlineReasoning.answerStart, text.trimEnd().lastIndexOf("\n\n"));
-  const found = { start, writtenCalls: writtenCallsIn(earlier, text) };
-  if (endsInOpener(scanner)) return { ...found, form: "unfinished" };
-  if (endsInDamage(text, earlier.at(-1))) return { ...found, form: "malformed" };
-  const unknown = followed ? undefined : findUnknownMarkup(text, inlineReasoning.answerStart, context.isTool);
-  return unknown ? { ...unknown, form: "malformed", writtenCalls: [] } : followed;
-}
-
-/** No more calls than this are recovered from one reply, which keeps the search for their echoes linear. */
-export const MAX_CALLS = 128;

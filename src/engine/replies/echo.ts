@@ -1,7 +1,5 @@
-// Detects an echo: a call sent as text that may only repeat something the model was shown, such as a file or a web
-// page.
-import type { Leak } from "../check-reply.ts";
-import { MAX_CALLS } from "./candidate.ts";
+// Detects an echo: a call sent as text that may only repeat what the model was shown, such as a file or a web page.
+import { type Leak, MAX_CALLS } from "../check-reply.ts";
 
 /** Any number of backslashes, so that text reads the same however many times it was put into JSON. */
 const ESCAPE = /\\+(?:u([\da-fA-F]{4})|([nrt]))?/g;
@@ -30,18 +28,15 @@ function normalisedForms(text: string): string[] {
 }
 
 /** Whether any of a leak's calls repeats a block that one of `texts` holds. */
-export function isEcho({ written, writtenCalls }: Leak, texts: readonly string[]): boolean {
-  const calls = [...new Set([written, ...writtenCalls.slice(0, MAX_CALLS)].flatMap(normalisedForms))].filter(Boolean);
+export function isEcho({ written, callTexts }: Leak, texts: readonly string[]): boolean {
+  const calls = [...new Set([written, ...callTexts.slice(0, MAX_CALLS)].flatMap(normalisedForms))].filter(Boolean);
   return texts.some((text) => normalisedForms(text).some((form) => calls.some((call) => form.includes(call))));
 }
 
 /** Whatever an escape, an entity, a colour code or a look-alike character may have put in a punctuation mark's place. */
 const ANY_ESCAPE = String.raw`(?:\\{1,8}(?![\\nrt])|[&%\x1b]|[^\x00-\x7f\s])\S{0,40}?`;
 
-/**
- * A pattern that matches `text` however it is escaped. Escaping keeps letters and digits, so only those must match
- * exactly.
- */
+/** A pattern for `text` however it is escaped. Escaping keeps letters and digits, so only those must match exactly. */
 function anyEscapingOf(text: string): string {
   return text.replace(/[^A-Za-z\d]+/g, (marks) => {
     const literal = marks.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");

@@ -1,8 +1,8 @@
-// Recognises calls that are too damaged to read or are in an unknown grammar, and tells them from prose about tags.
-
+// Recognises the fragments of calls that are too damaged to read or are in an unknown grammar, and tells them from
+// prose about tags.
 import { anyOf, type Role } from "../families/family.ts";
 import { MarkdownPosition } from "./markdown.ts";
-import { unframed } from "./prose.ts";
+import { withoutFraming } from "./prose.ts";
 import { type Block, type BlockScanner, GRAMMARS, OPENER } from "./scanner.ts";
 
 const TAGS = GRAMMARS.flatMap(({ tags }) => tags());
@@ -10,16 +10,14 @@ const closersOf = (role: Role): string =>
   anyOf(
     TAGS.filter(({ roles }) => roles.at(-1) === role).map(({ body, pattern }) => (body ? body.until : pattern.source)),
   );
-/**
- * The tags that close a block. They include Claude's and Seed's, whose calls are never recovered, and Qwen's stray one.
- */
+/** The tags that close a block, with Claude's and Seed's, whose calls are never recovered, and Qwen's stray one. */
 const BLOCK_CLOSER = anyOf([
   closersOf("close"),
   String.raw`</(?:\w+:)?(?:function_calls|tool_calls?|function_invocation)>`,
 ]);
 const INNER_CLOSER = anyOf([closersOf("end"), closersOf("field")]);
 const CLOSER = anyOf([BLOCK_CLOSER, INNER_CLOSER]);
-const TRACE = anyOf(GRAMMARS.map(({ trace }) => trace));
+const REMNANT = anyOf(GRAMMARS.map(({ remnant }) => remnant));
 
 /** The tags that open a list of calls: those that name no tool and are more than a lookahead. */
 const LIST_OPENER = anyOf(
@@ -30,9 +28,9 @@ const LIST_OPENER = anyOf(
 
 const EMPTY_LIST = new RegExp(String.raw`${LIST_OPENER}\s*(?:\[\s*\](?:\s*${BLOCK_CLOSER})?|${BLOCK_CLOSER})`, "y");
 const HAS_BLOCK_CLOSER = new RegExp(BLOCK_CLOSER);
-const HAS_TRACE = new RegExp(TRACE, "g");
+const HAS_REMNANT = new RegExp(REMNANT, "g");
 /** What a call leaves behind when its start is lost. A closing tag with words after it is only being mentioned. */
-const CALL_FRAGMENT = new RegExp(String.raw`${CLOSER}(?=[ \t]{0,64}(?:[\r\n<\]]|$))|${TRACE}|\}[;,]? ?$`, "g");
+const CALL_FRAGMENT = new RegExp(String.raw`${CLOSER}(?=[ \t]{0,64}(?:[\r\n<\]]|$))|${REMNANT}|\}[;,]? ?$`, "g");
 /** After a word and a space, a tag is only mentioned. */
 const ENDS_WITH_CLOSER = new RegExp(`(?<![A-Za-z,] )${CLOSER}$`);
 /** `</function>` closes Llama's block, but after another XML tag it is only XML. */
@@ -43,11 +41,12 @@ const NO_CONTENT = new RegExp(
   String.raw`${CLOSER}|<[|｜][\w▁]{1,40}[|｜]>|[\s\p{Cc}\p{Default_Ignorable_Code_Point}\u2800]`,
   "gu",
 );
-const LONGEST_ENDING = 200;
+/** How much of a text's end is searched for closing tags. */
+export const LONGEST_ENDING = 200;
 /** How many characters of an unfinished tag we need to recognise it, as in `<tool_`. */
-const SHORTEST_CLUE = 6;
+const SHORTEST_OPENER = 6;
 
-const endingOf = (text: string): string => unframed(text.trimEnd().slice(-LONGEST_ENDING));
+const endingOf = (text: string): string => withoutFraming(text.trimEnd().slice(-LONGEST_ENDING));
 
 /** The first match of `pattern` outside code and quotes. */
 function findUnquoted(text: string, pattern: RegExp): RegExpExecArray | undefined {
@@ -62,7 +61,7 @@ function findUnquoted(text: string, pattern: RegExp): RegExpExecArray | undefine
 
 /** Whether a text holds nothing but stray template tags and invisible characters. */
 export function hasNoContent(text: string): boolean {
-  return unframed(text).replace(NO_CONTENT, "") === "";
+  return withoutFraming(text).replace(NO_CONTENT, "") === "";
 }
 
 /** Whether the text before a block holds the rest of a call that has lost its start. */
@@ -89,7 +88,7 @@ export function isProseAboutTags(
 ): boolean {
   const openValue = body ? body.text + unread : "";
   // An abridged example leaves a value open, so the prose after it seems to be part of that value.
-  if (HAS_BLOCK_CLOSER.test(unframed(openValue)) && !endsWithCloser(text)) return true;
+  if (HAS_BLOCK_CLOSER.test(withoutFraming(openValue)) && !endsWithCloser(text)) return true;
   if (!startsMidSentence) return false;
   if (body) return /^[ ,.;)]/.test(openValue);
   return tokens.length === 1 ? !tokens[0]?.body : !tokens.some(({ tag }) => tag.roles.includes("call"));
@@ -101,15 +100,12 @@ export function endsWithCloser(text: string): boolean {
 
 /** Whether a text ends part of the way through a block's first tag. */
 export function endsInOpener({ unread, markdown }: BlockScanner): boolean {
-  const isClue = unframed(unread).length >= SHORTEST_CLUE && !markdown.isMidSentence();
-  return isClue && OPENER.matchAt(unread, 0) !== undefined;
+  const isLongEnough = withoutFraming(unread).length >= SHORTEST_OPENER && !markdown.isMidSentence();
+  return isLongEnough && OPENER.matchAt(unread, 0) !== undefined;
 }
 
-/**
- * Whether a text ends like a call, although no block could be read there. `last` is the last block that looked like a
- * call.
- */
-export function endsInDamage(text: string, last: Block | undefined): boolean {
+/** Whether a text ends like a call, although no block could be read there. `last` is the last block before that. */
+export function endsInBrokenCall(text: string, last: Block | undefined): boolean {
   const ending = endingOf(text);
   const hasCloser = ENDS_WITH_CLOSER.test(ending);
   if (ENDS_LIKE_BLOCK.test(ending) || (last && hasCloser)) return true;
@@ -118,7 +114,7 @@ export function endsInDamage(text: string, last: Block | undefined): boolean {
   const rest = text.slice(token?.end ?? 0);
   // A stray quote or bracket ends a body with no closing tag too early.
   if (token?.tag.body?.isBracketed && /^(?:[^\s.]|\s*[}\]])/.test(rest)) return true;
-  return findUnquoted(rest, HAS_TRACE) !== undefined;
+  return findUnquoted(rest, HAS_REMNANT) !== undefined;
 }
 
 /** A special token such as `<|use_tool|>`, or a tag or bracketed word whose name speaks of calls. */
@@ -139,7 +135,7 @@ export function findUnknownMarkup(
   isTool: (name: string | undefined) => boolean,
 ): { start: number; tool: string } | undefined {
   const answer = text.slice(answerStart);
-  if (!ENDS_IN_MARKUP.test(unframed(answer.trimEnd().slice(-2 * LONGEST_HEAD)))) return undefined;
+  if (!ENDS_IN_MARKUP.test(withoutFraming(answer.trimEnd().slice(-2 * LONGEST_HEAD)))) return undefined;
   const match = findUnquoted(answer, OPENING_LINE);
   if (!match) return undefined;
   const head = answer.slice(match.index, match.index + LONGEST_HEAD);

@@ -6,11 +6,14 @@ interface KnownError {
   /** The error's `code` or `type` is one of these. */
   codes?: readonly string[];
   /** Or its message starts like this. The groups `rawCall`, `position` and `fault` fill the fields of those names. */
-  wording?: RegExp;
+  wording: RegExp;
   mayBeAboutHistory?: true;
 }
 
-/** The first row that fits counts. Some hosts keep only an error's message, so a row with codes has a wording too. */
+/**
+ * The first row that fits counts. Some hosts keep only an error's message, so a row with codes has a wording too. Only
+ * llama.cpp's first row is tested on a real server's bytes; the others rest on source code and bug reports.
+ */
 const KNOWN_ERRORS: readonly KnownError[] = [
   // Groq, which also checks a call against its schema. The raw call is in the field `failed_generation`.
   {
@@ -46,7 +49,7 @@ export function readParseError(reported: unknown): ParseError | undefined {
   const { code, type, message, failed_generation: generated } = errorObjectIn(reported);
   const text = textOf(message) ?? "";
   for (const { codes = [], wording, mayBeAboutHistory } of KNOWN_ERRORS) {
-    const match = wording?.exec(text);
+    const match = wording.exec(text);
     const hasWording = match && GATEWAY_PREFIX.test(text.slice(0, match.index));
     if (!hasWording && !codes.some((each) => each === code || each === type)) continue;
     const { rawCall, position, fault } = match?.groups ?? {};
@@ -66,8 +69,8 @@ export function quotedAfter(error: ParseError, streamed: readonly string[]): Par
 }
 
 /**
- * Once output has begun, Ollama's `/v1` turns an error into a chat chunk with nothing in it, and then closes the stream
- * with no finish reason and no `[DONE]`. This tells whether a stream's last event is such a chunk.
+ * Once output has begun, Ollama's `/v1` turns any error, a crash too, into a chat chunk with nothing in it, and closes
+ * the stream with no finish reason and no `[DONE]`. This tells whether a stream's last event is such a chunk.
  */
 export function isEmptyChunk(event: unknown): boolean {
   const [choice] = listOf(dig(event, "choices"));

@@ -1,8 +1,8 @@
 // Turns calls that were read from text into JSON arguments, then checks and repairs them like real calls.
-import { isRecord, type JsonType, own, tryParse, typeOf } from "../../util/values.ts";
+import { isRecord, own, tryParse, typeOf } from "../../util/values.ts";
 import { checkCall } from "../check-call.ts";
 import { checkDepth, Refusal, refuse, refuseDuplicate, Uncheckable } from "../errors.ts";
-import type { Field, Value, WrittenCall } from "../families/family.ts";
+import type { Field, ParsedCall, Value } from "../families/family.ts";
 import { PYTHON_LITERALS, parseStrict } from "../json/parse.ts";
 import { arrayNode, type JsonNode, objectNode, print, soleMember, stringNode } from "../json/tree.ts";
 import { faultsIn } from "../notes/wording.ts";
@@ -12,7 +12,12 @@ import { SchemaView } from "../schema/view.ts";
 import { ANYTHING, type ToolRegistry, type Validators } from "../tools.ts";
 import type { Call, Repair } from "../types.ts";
 
-export interface TypedArguments {
+/** A call that came as text and may run, with the repairs that it needed. */
+export interface RecoveredCall extends Call {
+  repairs: Repair[];
+}
+
+interface TypedArguments {
   text: string;
   /**
    * Undeclared keys whose value was left as text, though it could be JSON. The call is recovered only if a rule then
@@ -34,30 +39,28 @@ function typeArguments(fields: readonly Field[], validators: Validators | undefi
   const view = new SchemaView(validators ?? ANYTHING);
   const doubtful: string[] = [];
 
-  /** `schemas` are alternatives here, and none at all means that the schema is silent. */
-  const allows = (schemas: Subschemas, type: JsonType): boolean =>
-    schemas.length === 0 || schemas.some((subschema) => view.types([subschema]).includes(type));
-
   const typeText = (text: string, schemas: Subschemas, onUnknownType: () => void): JsonNode => {
     const takesOnlyText =
       schemas.length > 0 && schemas.every((subschema) => view.types([subschema]).join() === "string");
     const json = takesOnlyText ? undefined : readJson(text);
-    if (!json || typeof json.value === "string" || !allows(schemas, typeOf(json.value))) return stringNode(text);
+    if (!json || typeof json.value === "string" || !view.anyTakes(schemas, typeOf(json.value))) return stringNode(text);
     if (schemas.length === 0) onUnknownType();
-    else if (!schemas.some((subschema) => view.accepts([subschema], text))) return json;
-    else if (schemas.some((subschema) => view.accepts([subschema], json.value))) refuseUntyped();
+    else if (!view.anyAccepts(schemas, text)) return json;
+    else if (view.anyAccepts(schemas, json.value)) refuseUntyped();
     return stringNode(text);
   };
 
   const typeElements = (elements: readonly Field[], schemas: Subschemas, depth: number): JsonNode => {
-    if (elements.length === 0 && allows(schemas, "string")) return stringNode("");
+    if (elements.length === 0 && view.anyTakes(schemas, "string")) return stringNode("");
     const parts = view.possibleParts(schemas);
-    const isList = allows(schemas, "array") && elements.every(([key]) => key === "item") && !declares(parts, "item");
-    if (!isList)
-      return elements.length > 0 || allows(schemas, "object") ? typeObject(elements, parts, depth) : stringNode("");
-    return arrayNode(
-      elements.map(([, item], index) => typeValue(item, view.item(parts, index), depth + 1, refuseUntyped)),
-    );
+    const isList =
+      view.anyTakes(schemas, "array") && elements.every(([key]) => key === "item") && !declares(parts, "item");
+    const typeItem = ([, item]: Field, index: number): JsonNode =>
+      typeValue(item, view.item(parts, index), depth + 1, refuseUntyped);
+    if (isList) return arrayNode(elements.map(typeItem));
+    return elements.length > 0 || view.anyTakes(schemas, "object")
+      ? typeObject(elements, parts, depth)
+      : stringNode("");
   };
 
   const typeValue = (value: Value, all: Subschemas, depth: number, onUnknownType: () => void): JsonNode => {
@@ -82,20 +85,21 @@ function typeArguments(fields: readonly Field[], validators: Validators | undefi
 }
 
 /** Why a call may not run. `fault` is text for the model, if there is more to tell it than to send a real call. */
-export interface Obstacle {
+export interface Unrecoverable {
   tool?: string | undefined;
   fault?: string | undefined;
 }
 
 const RECOVERY: Repair = { rule: "leaked-call", path: "" };
 
+/** The tool that a name stands for, if there is exactly one. */
 export function soleTool(name: string | undefined, registry: ToolRegistry): string | undefined {
   const tools = name === undefined ? [] : toolsNamedBy(name, registry.offered ?? registry.known ?? [], registry);
   return tools.length === 1 ? tools[0] : undefined;
 }
 
 /** A free-form tool's input: a raw body, or the one string that the model wrapped it in. */
-function freeFormInput({ arguments: written, isRaw }: WrittenCall): unknown {
+function freeFormInput({ arguments: written, isRaw }: ParsedCall): unknown {
   if (typeof written !== "string") {
     const value = written.length === 1 ? written[0]?.[1] : undefined;
     return value?.kind === "text" || value?.kind === "untyped" ? value.text : undefined;
@@ -105,7 +109,7 @@ function freeFormInput({ arguments: written, isRaw }: WrittenCall): unknown {
   return isRaw ? written : undefined;
 }
 
-function recoverFreeForm(call: WrittenCall, tool: string, registry: ToolRegistry): RecoveredCall | Obstacle {
+function recoverFreeForm(call: ParsedCall, tool: string, registry: ToolRegistry): RecoveredCall | Unrecoverable {
   const input = freeFormInput(call);
   if (call.tool !== tool && registry.policyOf(tool).disabledRules.has("tool-name")) return { tool };
   if (typeof input !== "string" || input.trim() === "")
@@ -113,7 +117,7 @@ function recoverFreeForm(call: WrittenCall, tool: string, registry: ToolRegistry
   return { tool, arguments: input, freeForm: true, repairs: [RECOVERY] };
 }
 
-function recover(call: WrittenCall, registry: ToolRegistry): RecoveredCall | Obstacle {
+function recover(call: ParsedCall, registry: ToolRegistry): RecoveredCall | Unrecoverable {
   const tool = soleTool(call.tool, registry);
   if (tool !== undefined && registry.isFreeForm?.(tool)) return recoverFreeForm(call, tool, registry);
   const { text, doubtful } =
@@ -133,7 +137,7 @@ function recover(call: WrittenCall, registry: ToolRegistry): RecoveredCall | Obs
 }
 
 /** Turns a block's calls into ones that may run: all of them, or none. */
-export function recoverAll(written: readonly WrittenCall[], registry: ToolRegistry): RecoveredCall[] | Obstacle {
+export function recoverAll(written: readonly ParsedCall[], registry: ToolRegistry): RecoveredCall[] | Unrecoverable {
   const calls: RecoveredCall[] = [];
   for (const each of written) {
     try {
@@ -146,8 +150,4 @@ export function recoverAll(written: readonly WrittenCall[], registry: ToolRegist
     }
   }
   return calls;
-}
-
-export interface RecoveredCall extends Call {
-  repairs: Repair[];
 }

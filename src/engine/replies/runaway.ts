@@ -1,4 +1,5 @@
 // Recognises a runaway: a model that writes one passage over and over, and would do so up to the token limit.
+import { bordersOf } from "../edits/text.ts";
 
 /** A text is a runaway once this many characters at its end are copies of one passage. */
 const RUNAWAY_LENGTH = 8192;
@@ -10,19 +11,12 @@ const CHECK_EVERY = 1024;
 /** Signs that a passage is data: brackets, columns, fields with no space between them, numbers, or base64. */
 const DATA = /[{}[\]|\t<>=]|[,;]\S|^[\w+/]+$|^(?=\D*\d)\P{L}*$/u;
 
-/** The shortest passage whose copies fill the end of the text, found with the Knuth-Morris-Pratt prefix function. */
+/** The shortest passage whose copies fill the end of the text. */
 function repeatedPassage(text: string): string | undefined {
   const end = text.slice(-RUNAWAY_LENGTH);
   // Nearly every text is ruled out here, since its first words never come again.
   if (end.length < RUNAWAY_LENGTH || !end.includes(end.slice(0, 32), 1)) return undefined;
-  const borders = new Uint16Array(end.length);
-  let border = 0;
-  for (let at = 1; at < end.length; at++) {
-    while (border > 0 && end[at] !== end[border]) border = borders[border - 1] as number;
-    if (end[at] === end[border]) border++;
-    borders[at] = border;
-  }
-  const length = end.length - border;
+  const length = end.length - (bordersOf(end).at(-1) as number);
   return length <= LONGEST_PASSAGE ? end.slice(-length) : undefined;
 }
 

@@ -1,5 +1,6 @@
 // Splits a reply's text into reasoning, prose and blocks of tags, as it streams in.
 
+import { getOrInsert } from "../../util/maps.ts";
 import { anyOf, type Body, type Grammar, Pattern, type Tag, type Token } from "../families/family.ts";
 import { FAMILIES } from "../families/index.ts";
 import { bare } from "../families/plain-calls.ts";
@@ -19,6 +20,7 @@ export interface Block {
   followsQuotedTag: boolean;
 }
 
+/** The grammars of all families. A reply is searched for each, since the model's family may be unknown. */
 export const GRAMMARS: readonly Grammar[] = [...new Set(FAMILIES.flatMap(({ grammars }) => grammars))];
 
 /** Every tag that can start a block. */
@@ -56,14 +58,11 @@ export class BlockScanner {
   /** Where `unread` starts in the whole text. */
   private offset = 0;
   private isBlank = true;
-  /**
-   * Where the reasoning ended, if that was directly after the block. The block then counts only if no answer follows.
-   */
+  /** Where the reasoning ended, if directly after the block. The block then counts only if no answer follows. */
   private reasoningEnd: number | undefined;
 
   /**
-   * How much of the text is safe to show, because no call will be removed from it. Bare calls after prose are never
-   * removed.
+   * How much of the text is safe to show, because no call will be taken out of it. Bare calls after prose never are.
    */
   get settled(): number {
     const { block } = this;
@@ -165,13 +164,8 @@ export class BlockScanner {
 
   private take(block: Block, tag: Tag, match: RegExpExecArray): number {
     const [start, end] = [match.index, match.index + match[0].length];
-    block.tokens.push({
-      tag,
-      groups: match.groups ?? {},
-      body: "",
-      start: this.offset + start,
-      end: this.offset + end,
-    });
+    const groups = match.groups ?? {};
+    block.tokens.push({ tag, groups, body: "", start: this.offset + start, end: this.offset + end });
     this.body = tag.body && new BodyReader(tag.body);
     this.markdown.advance(PLACEHOLDER);
     return end;
@@ -194,9 +188,7 @@ const patterns = new Map<string, RegExp>();
 
 function patternOf(parts: readonly (string | undefined)[]): RegExp {
   const source = parts.filter(Boolean).join("|");
-  const pattern = patterns.get(source) ?? new RegExp(source, "gs");
-  patterns.set(source, pattern);
-  return pattern;
+  return getOrInsert(patterns, source, () => new RegExp(source, "gs"));
 }
 
 /** Finds where a tag's body ends, in text that comes piece by piece. */
@@ -251,10 +243,6 @@ export class Holdback {
   private readonly scanner = new BlockScanner();
   private text = "";
   private shown = 0;
-
-  get held(): string {
-    return this.text;
-  }
 
   /** Whether the text so far ends inside a call's tags. */
   get isInCall(): boolean {

@@ -1,6 +1,9 @@
-// Recognises a reply that stops with no answer and no call.
+// Recognises a stall: a reply that stops with no answer and no call. A needless nudge can lose the answer, since some
+// hosts print only the last reply. So one that ends in a full stop never counts: finished answers say "let me" too.
+
+import type { Reply } from "../types.ts";
 import { hasNoContent } from "./fragments.ts";
-import { asksUser } from "./prose.ts";
+import { asksUser, type ReasoningPosition, withoutFraming } from "./prose.ts";
 
 /** `limit`: the token limit was used up on reasoning or repetition. */
 export type StallKind = "empty" | "reasoning" | "colon" | "limit";
@@ -28,11 +31,8 @@ function endsInRepetition(text: string): boolean {
 
 /** Whether an answer ends in a colon that announces a step, and not in one that prompts the user or belongs to a value. */
 function endsInAnnouncement(answer: string): boolean {
-  const paragraph =
-    answer
-      .slice(-LONGEST_PARAGRAPH)
-      .split(/\n\s*\n/)
-      .at(-1) ?? "";
+  const paragraphs = answer.slice(-LONGEST_PARAGRAPH).split(/\n\s*\n/);
+  const paragraph = paragraphs.at(-1) ?? "";
   const emphasis = LAST_COLON.exec(paragraph)?.[1];
   if (emphasis === undefined) return false;
   const lines = paragraph.slice(0, paragraph.length - emphasis.length).split("\n");
@@ -42,10 +42,14 @@ function endsInAnnouncement(answer: string): boolean {
   return !lines.some((each) => BLANK_FIELD.test(each)) && !asksUser(paragraph);
 }
 
-/** For a reply with no call and no attempt at one. `answer` is its text, less any reasoning and framing. */
-export function findStall(answer: string, hasReasoning: boolean, cutOff: boolean): StallKind | undefined {
+/** For a reply that has no call, not even as text. `inline` is what the scanner found of reasoning in its content. */
+export function findStall({ content, reasoning, cutOff }: Reply, inline: ReasoningPosition): StallKind | undefined {
+  const { isOpen, wasUnopened, answerStart } = inline;
+  const hasOwnReasoning = !!reasoning?.trim();
+  // If the server has separated the reasoning, a lone closing tag is stray, and the text before it is part of the answer.
+  const answer = isOpen ? "" : withoutFraming(content.slice(hasOwnReasoning && wasUnopened ? 0 : answerStart));
   const isEmpty = hasNoContent(answer);
   if (cutOff) return isEmpty || endsInRepetition(answer) ? "limit" : undefined;
-  if (isEmpty) return hasReasoning ? "reasoning" : "empty";
+  if (isEmpty) return hasOwnReasoning || isOpen || answerStart > 0 ? "reasoning" : "empty";
   return endsInAnnouncement(answer) ? "colon" : undefined;
 }

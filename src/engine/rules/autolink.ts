@@ -47,11 +47,8 @@ export const autolink: CallRule = {
         const plain = text.includes("](") && isPath(name, text) ? withoutAutolinks(text) : text;
         if (plain === text) return text;
         const shown = canShow(JSON.stringify(plain), SHOWN_PATH_LENGTH) ? `, ${JSON.stringify(plain)}` : "";
-        changes.push({
-          rule: "autolink",
-          path,
-          detail: `sent with a Markdown link; the field takes a plain path${shown}`,
-        });
+        const detail = `sent with a Markdown link; the field takes a plain path${shown}`;
+        changes.push({ rule: "autolink", path, detail });
         return plain;
       },
     });

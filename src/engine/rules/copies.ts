@@ -1,14 +1,7 @@
-// Finds copies of one call in one reply. Plugins bundle this file.
-import { type Call, type Copy, identityOf } from "../types.ts";
-import type { RuleInfo } from "./rule.ts";
+// Finds copies of one call in one reply, so that the call runs only once. Plugins bundle this file.
 
-export const copies: RuleInfo = {
-  name: "copies",
-  subject: "the call",
-  cause: "came several times in one reply",
-  lesson: "send each call once",
-  problem: "value",
-};
+import { getOrInsert } from "../../util/maps.ts";
+import { type Call, type Copy, identityOf } from "../types.ts";
 
 /** Fewer copies may be meant, as with a key that is pressed three times. */
 const TOO_MANY = 10;
@@ -20,9 +13,7 @@ export function findCopies(calls: readonly Call[], hitLimit: boolean): (Copy | u
   for (const [at, call] of calls.entries()) {
     // Calls whose arguments are not known cannot be compared.
     const identity = call.lacks ? `${at}` : identityOf(call);
-    const group = groups.get(identity) ?? [];
-    groups.set(identity, group);
-    group.push(at);
+    getOrInsert(groups, identity, () => []).push(at);
   }
   const found: (Copy | undefined)[] = [];
   const [last, lastAt] = [calls.at(-1) as Call, calls.length - 1];

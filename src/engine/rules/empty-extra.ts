@@ -2,7 +2,6 @@ import { own } from "../../util/values.ts";
 import { tick } from "../errors.ts";
 import { asksForDryRun, closestName, normaliseKey } from "../names.ts";
 import { knownKeysOf } from "../schema/unknown-keys.ts";
-import { missingNames } from "../schema/view.ts";
 import { dropMembers, type ObjectRule } from "./rule.ts";
 
 function isEmpty(value: unknown): boolean {
@@ -24,7 +23,7 @@ export const emptyExtra: ObjectRule = {
       knownKeys.isUnknown(key) && isEmpty(value) && isRefused(key);
     if (!node.members.some(([key, { value }]) => isCandidate(key, value))) return undefined;
     // An empty value says "clear this" or "replace with nothing" if its key is meant for a real field.
-    if (missingNames(view, parts, node.value).length > 0) return undefined;
+    if (view.missingNames(parts, node.value).length > 0) return undefined;
     const absent = knownKeys.declared.filter((name) => !Object.hasOwn(node.value, name));
     const mayMeanField = (key: string): boolean => {
       tick();

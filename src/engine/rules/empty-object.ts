@@ -8,8 +8,8 @@ export const emptyObject: ValueRule = {
   lesson: "send [] for an empty list",
   problem: "type",
   stage: "value",
-  summary: "send []",
-  readings(node, { schemas }, { view }) {
+  advice: "send []",
+  coercions(node, { schemas }, { view }) {
     return node.kind === "object" && node.members.length === 0 && view.accepts(schemas, []) ? [arrayNode([])] : [];
   },
 };

@@ -16,10 +16,11 @@ export function mayBeEnvelope(value: unknown): boolean {
   return keys.length === 1 && ENVELOPE_KEYS.includes(keys[0] as string);
 }
 
-function rewrite(node: JsonNode, detail: string, rule: RuleName = "envelope"): Rewrite {
+function unwrapped(node: JsonNode, detail: string, rule: RuleName = "envelope"): Rewrite {
   return { node, changes: [{ rule, path: "", detail }] };
 }
 
+/** What models send to a tool that has no fields. */
 const EMPTY_VALUES = ["null", "[]", '""'];
 
 function objectIn(node: JsonNode, { policy, view }: RuleContext): JsonNode | undefined {
@@ -80,21 +81,19 @@ export const envelope: CallRule = {
     const types = view.types(view.root);
     if (node.kind === "object") {
       const content = contentOf(node, context);
-      return (
-        content &&
-        rewrite(content, `sent inside "${wrapperOf(node, context)?.[0]}"; the fields belong at the top level`)
-      );
+      if (!content) return undefined;
+      return unwrapped(content, `sent inside "${wrapperOf(node, context)?.[0]}"; the fields belong at the top level`);
     }
     if (!types.includes("object")) return undefined;
     const mayRepairSyntax = !policy.disabledRules.has("json-syntax") && !types.includes(typeOf(node.value));
     if (mayRepairSyntax && EMPTY_VALUES.includes(print(node)) && takesNoFields(context))
-      return rewrite(objectNode([]), "not an object; the tool has no fields, so send {}", "json-syntax");
+      return unwrapped(objectNode([]), "not an object; the tool has no fields, so send {}", "json-syntax");
     if (node.kind === "scalar") {
       const content = types.includes("string") ? undefined : objectIn(node, context);
-      return content && rewrite(content, "sent as a string that holds JSON; the tool takes the object itself");
+      return content && unwrapped(content, "sent as a string that holds JSON; the tool takes the object itself");
     }
     const [only, ...others] = node.items;
     if (!mayRepairSyntax || only?.kind !== "object" || others.length > 0) return undefined;
-    return rewrite(only, "sent inside list brackets; the tool takes the object itself", "json-syntax");
+    return unwrapped(only, "sent inside list brackets; the tool takes the object itself", "json-syntax");
   },
 };

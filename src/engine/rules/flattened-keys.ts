@@ -1,3 +1,4 @@
+import { getOrInsert } from "../../util/maps.ts";
 import { tick } from "../errors.ts";
 import { arrayNode, childPointer, type JsonNode, type Member, objectNode } from "../json/tree.ts";
 import { declares } from "../schema/subschema.ts";
@@ -16,11 +17,8 @@ const stepsOf = (key: string): string[] => key.match(/[^.[\]]+/g) ?? [];
 
 function byFirstStep(leaves: readonly Leaf[]): Map<string, Leaf[]> {
   const groups = new Map<string, Leaf[]>();
-  for (const { steps, value } of leaves) {
-    const [first = "", ...rest] = steps;
-    if (!groups.has(first)) groups.set(first, []);
-    groups.get(first)?.push({ steps: rest, value });
-  }
+  for (const { steps, value } of leaves)
+    getOrInsert(groups, steps[0] ?? "", () => []).push({ steps: steps.slice(1), value });
   return groups;
 }
 

@@ -4,15 +4,6 @@ import { unlessRefused } from "../errors.ts";
 import { parseStrict } from "../json/parse.ts";
 import { soleMember } from "../json/tree.ts";
 import type { Call } from "../types.ts";
-import type { RuleInfo } from "./rule.ts";
-
-export const freeForm: RuleInfo = {
-  name: "free-form",
-  subject: "the patch",
-  cause: "came as a function's arguments or inside JSON",
-  lesson: "send the patch as plain text",
-  problem: "type",
-};
 
 /** Any other free-form tool may well take JSON as its text. */
 const PATCH_TOOL = "apply_patch";

@@ -1,9 +1,9 @@
 import { own, typeOf } from "../../util/values.ts";
-import { refuse, refuseCutOff, refuseDuplicate, unlessRefused } from "../errors.ts";
+import { CUT_OFF, refuse, refuseDuplicate, unlessRefused } from "../errors.ts";
 import { findMarker } from "../families/markers.ts";
 import { isExactNumber, PYTHON_LITERALS, parseStrict } from "../json/parse.ts";
 import { type JsonNode, objectNode, stringNode } from "../json/tree.ts";
-import { requiredNames, type Subschema } from "../schema/subschema.ts";
+import { requiredNames } from "../schema/subschema.ts";
 import type { SchemaView } from "../schema/view.ts";
 import type { TextRule } from "./rule.ts";
 
@@ -14,20 +14,21 @@ function refuseUntyped(): never {
   refuse("marker", "the call is in template tags, which hide whether a value is text. Send a JSON object");
 }
 
-/** The template writes a string bare and any other value as JSON, so only the schema tells `20` from `"20"`. */
+/**
+ * The template writes a string bare and any other value as JSON, so only the schema tells `20` from `"20"`. Unlike
+ * replies/recover.ts, this refuses a value that may be JSON where the schema is silent, and keeps large numbers as text.
+ */
 function typedValue(key: string, text: string, view: SchemaView): JsonNode {
-  const schemas = view.property(view.possibleParts(view.root), key).filter((subschema) => !subschema.forbidden);
-  const anySchema = (test: (subschema: Subschema) => boolean): boolean => schemas.length === 0 || schemas.some(test);
-  const takes = (value: unknown): boolean => anySchema((subschema) => view.accepts([subschema], value));
+  const parts = view.possibleParts(view.root);
+  const schemas = view.property(parts, key).filter((subschema) => !subschema.forbidden);
   // Models also write `True`, `False` and `None`. Where the schema allows no string, `quoted-scalar` converts them.
   const literal = own(PYTHON_LITERALS, text.trim());
-  if (literal && takes(text) && takes(JSON.parse(literal))) refuseUntyped();
+  if (literal && view.anyAccepts(schemas, text) && view.anyAccepts(schemas, JSON.parse(literal))) refuseUntyped();
   const parsed = unlessRefused(() => parseStrict(text));
   if (!parsed || typeof parsed.value === "string") return stringNode(text);
-  const mayBeLeftOut = parsed.value === null && !requiredNames(view.possibleParts(view.root)).includes(key);
-  if (!mayBeLeftOut && !anySchema((subschema) => view.types([subschema]).includes(typeOf(parsed.value))))
-    return stringNode(text);
-  if (takes(text)) refuseUntyped();
+  const mayBeLeftOut = parsed.value === null && !requiredNames(parts).includes(key);
+  if (!mayBeLeftOut && !view.anyTakes(schemas, typeOf(parsed.value))) return stringNode(text);
+  if (view.anyAccepts(schemas, text)) refuseUntyped();
   return typeof parsed.value === "number" && !isExactNumber(parsed.value) ? stringNode(text) : parsed;
 }
 
@@ -61,7 +62,7 @@ export const glmPairs: TextRule = {
     const rest = text.slice(end).trim();
     if (rest !== "</tool_call>" && rest.includes("</tool_call>"))
       refuse("marker", "the template tags are damaged, or hold more than this one call. Send one JSON object");
-    if (rest !== "</tool_call>" && (rest !== "" || opening[1])) refuseCutOff();
+    if (rest !== "</tool_call>" && (rest !== "" || opening[1])) refuse("cut-off", CUT_OFF);
     return {
       node: objectNode([...members]),
       changes: [{ rule: "glm-pairs", path: "", detail: "sent as template tags; the tool takes a JSON object" }],

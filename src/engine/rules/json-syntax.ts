@@ -17,14 +17,14 @@ function quotedObject(text: string): JsonNode | undefined {
 }
 
 function readCall(text: string, view: SchemaView): JsonNode {
-  const quoted = view.types(view.root).includes("string") ? undefined : quotedObject(text);
+  const quoted = view.takes(view.root, "string") ? undefined : quotedObject(text);
   if (quoted) return quoted;
   // Some streams put `{}` before or after the real arguments. If `{}` is valid too, it may be a second call, and stays.
   const call = text.replace(EMPTY_BESIDE_CALL, (empty) => (view.accepts(view.root, {}) ? empty : ""));
   return readCollection(call, { name: "", schemas: view.root, scope: "call" }, view).node;
 }
 
-/** Reads arguments that are empty, or are JSON with wrong punctuation. */
+/** Reads arguments that are empty, or are JSON with wrong punctuation. json/ has what it takes and refuses. */
 export const jsonSyntax: TextRule = {
   name: "json-syntax",
   cause: "came as faulty JSON",

@@ -3,7 +3,10 @@ import { declaredNames } from "../schema/subschema.ts";
 import { knownKeysOf } from "../schema/unknown-keys.ts";
 import { type ObjectRule, renameMembers, unambiguous } from "./rule.ts";
 
-/** Renames a key that differs from exactly one field only in case, separators, padding or quotes. */
+/**
+ * Renames a key that differs from exactly one field only in case, separators, padding or quotes. It acts under an open
+ * schema too, where the tool would silently ignore the key.
+ */
 export const keySpelling: ObjectRule = {
   name: "key-spelling",
   cause: "came in another spelling",
@@ -14,10 +17,10 @@ export const keySpelling: ObjectRule = {
     const knownKeys = knownKeysOf(view, schemas);
     const unknownKeys = node.members.map(([key]) => key).filter((key) => knownKeys.isUnknown(key));
     if (unknownKeys.length === 0) return undefined;
-    const fields = declaredNames(parts).map((field) => ({ field, folded: normaliseKey(field) }));
+    const fields = declaredNames(parts).map((field) => ({ field, normalised: normaliseKey(field) }));
     const candidates = unknownKeys.flatMap((name) => {
       const spelling = normaliseKey(name);
-      return fields.filter(({ folded }) => folded === spelling).map(({ field }) => ({ name, field }));
+      return fields.filter(({ normalised }) => normalised === spelling).map(({ field }) => ({ name, field }));
     });
     const renames = unambiguous(candidates).filter(({ field }) => !Object.hasOwn(node.value, field));
     return renameMembers("key-spelling", node, path, renames);

@@ -23,15 +23,10 @@ export const label: ObjectRule = {
       const text = own(node.value, source);
       const isLacking = (own(node.value, field) ?? "") === "" && requiredNames(parts).includes(field);
       if (!isLacking || typeof text !== "string" || text.trim() === "") continue;
+      const detail = `missing; it is only displayed, so the start of "${source}" will do`;
       return {
         node: objectNode([...node.members.filter(([key]) => key !== field), [field, stringNode(labelFor(text))]]),
-        changes: [
-          {
-            rule: "label",
-            path: childPointer(path, field),
-            detail: `missing; it is only displayed, so the start of "${source}" will do`,
-          },
-        ],
+        changes: [{ rule: "label", path: childPointer(path, field), detail }],
       };
     }
     return undefined;

@@ -1,16 +1,8 @@
-// Detects that an agent keeps making the same calls and getting the same results.
-import type { RuleInfo } from "./rule.ts";
-
-export const loop: RuleInfo = {
-  name: "loop",
-  subject: "the call",
-  cause: "came again with the same result",
-  lesson: "try something else",
-  problem: "value",
-};
+// Detects that an agent keeps making the same calls and getting the same results. A loop only ever gets a note, and is
+// never blocked, since polling looks the same.
 
 const LONGEST_CYCLE = 8;
-const FIRST_NOTED = 3;
+const REPEATS_BEFORE_NOTE = 3;
 /** More than a cycle, so that a call also counts as a repeat when others came between. */
 const KEPT_CALLS = 32;
 
@@ -24,11 +16,11 @@ export function withoutTimings(text: string): string {
 }
 
 /** The hashes of a call and of its result. */
-export type HashedCall = readonly [call: string, result: string];
+type CallAndResult = readonly [call: string, result: string];
 
 export interface RecentCalls {
   /** The latest first. */
-  recent: HashedCall[];
+  recent: CallAndResult[];
   /** At index `n - 1`, how many calls in a row have equalled the call `n` before them. */
   runs: number[];
 }
@@ -38,7 +30,7 @@ export interface Loop {
   repeats: number;
 }
 
-export function withCall({ recent, runs }: RecentCalls, call: HashedCall): RecentCalls {
+export function withCall({ recent, runs }: RecentCalls, call: CallAndResult): RecentCalls {
   return {
     recent: [call, ...recent].slice(0, KEPT_CALLS),
     runs: recent.slice(0, LONGEST_CYCLE).map((past, at) => (past.join() === call.join() ? (runs[at] ?? 0) + 1 : 0)),
@@ -48,7 +40,7 @@ export function withCall({ recent, runs }: RecentCalls, call: HashedCall): Recen
 /** The loop that the latest call completes, if this is its third repeat, or its sixth, twelfth and so on. */
 export function loopIn({ runs }: RecentCalls): Loop | undefined {
   // Take the shortest cycle, since one repeated call also makes a cycle of two.
-  const length = runs.findIndex((run, at) => run >= (FIRST_NOTED - 1) * (at + 1)) + 1;
+  const length = runs.findIndex((run, at) => run >= (REPEATS_BEFORE_NOTE - 1) * (at + 1)) + 1;
   const repeats = length && (runs[length - 1] as number) / length + 1;
-  return Number.isInteger(Math.log2(repeats / FIRST_NOTED)) ? { length, repeats } : undefined;
+  return Number.isInteger(Math.log2(repeats / REPEATS_BEFORE_NOTE)) ? { length, repeats } : undefined;
 }

@@ -10,7 +10,6 @@ import {
 } from "../json/tree.ts";
 import { isContent, wordsOf } from "../names.ts";
 import { type KnownKeys, knownKeysOf } from "../schema/unknown-keys.ts";
-import { missingNames } from "../schema/view.ts";
 import type { Change } from "../types.ts";
 import type { ObjectRule } from "./rule.ts";
 
@@ -56,7 +55,7 @@ export const misplacedField: ObjectRule = {
   problem: "missing",
   stage: "object",
   apply(sent, { path, schemas, parts }, { view, policy }) {
-    const missing = missingNames(view, parts, sent.value);
+    const missing = view.missingNames(parts, sent.value);
     if (missing.length === 0) return undefined;
     const knownKeys = knownKeysOf(view, schemas);
     // An undeclared key beside the list may be meant as the missing field, with another value.

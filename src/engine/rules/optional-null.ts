@@ -2,21 +2,18 @@ import type { ObjectNode } from "../json/tree.ts";
 import { asksForDryRun } from "../names.ts";
 import { describeTypes } from "../notes/describe.ts";
 import { requiredNames, type Subschemas } from "../schema/subschema.ts";
-import { optionalIn, type SchemaView, takesFreeText } from "../schema/view.ts";
+import type { SchemaView } from "../schema/view.ts";
 import { dropMembers, type ObjectRule, type RuleContext, type Site } from "./rule.ts";
 import { isUpdateTool } from "./tool-name.ts";
 
-/**
- * Whether a null for this optional field can only mean "left out". A dry-run field is never dropped, since the tool
- * would then act for real.
- */
+/** Whether a null for this optional field can only mean "left out". Without a dry-run field, a tool acts for real. */
 export function nullMeansLeftOut(name: string, view: SchemaView, schemas: Subschemas): boolean {
-  return !view.accepts(schemas, null) && !asksForDryRun(name, { takesText: takesFreeText(view, schemas) });
+  return !view.accepts(schemas, null) && !asksForDryRun(name, { takesText: view.takesFreeText(schemas) });
 }
 
 /**
  * Whether `left` would be an update that changes nothing, because only required fields or an `id` remain. The empty
- * values that were sent beside them are then probably meant to clear their fields.
+ * values beside them, as in `{"id": "7", "assignee": null}`, are then probably meant to clear their fields.
  */
 export function isEmptyUpdate(left: ObjectNode, site: Site & { parts: Subschemas }, context: RuleContext): boolean {
   // The required fields of a file edit, such as Hermes's `patch`, are the change itself.
@@ -37,7 +34,7 @@ export const optionalNull: ObjectRule = {
   apply(node, site, context) {
     const { path, parts } = site;
     const { view } = context;
-    const isOptional = optionalIn(view, parts, node.value);
+    const isOptional = view.optionalIn(parts, node.value);
     const rewrite = dropMembers("optional-null", node, path, (key, value) =>
       value === null && isOptional(key) && nullMeansLeftOut(key, view, view.property(parts, key))
         ? `sent null; the field is optional and takes ${describeTypes(view, view.property(parts, key))}, so leave it out`

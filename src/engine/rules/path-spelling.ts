@@ -1,14 +1,5 @@
 // Finds the file that a path means, where its name differs only in spaces, quote marks or Unicode form.
 import { straightQuotes } from "../edits/text.ts";
-import type { RuleInfo } from "./rule.ts";
-
-export const pathSpelling: RuleInfo = {
-  name: "path-spelling",
-  cause: "was spelt differently from the file's name",
-  lesson: "copy a file's name exactly, with its spaces and quote marks",
-  problem: "value",
-  editsText: true,
-};
 
 // Code points are used in place of script names, whose tables would slow the start of every hook.
 const CJK = "\\u3001-\\u30ff\\u3400-\\u9fff\\uac00-\\ud7af\\uf900-\\ufaff\\uff00-\\uffef";
@@ -25,10 +16,7 @@ export interface Folders {
   list(folder: string): readonly string[];
 }
 
-/**
- * For a path that does not exist, gives the real one, if each missing name has exactly one other spelling in its
- * folder.
- */
+/** The real path for one that does not exist, if each missing name has exactly one other spelling in its folder. */
 export function respeltPath(sent: string, folders: Folders): string | undefined {
   if (!MAY_BE_MISSPELT.test(sent) || folders.exists(sent)) return undefined;
   let path = "";

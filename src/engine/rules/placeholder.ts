@@ -1,17 +1,17 @@
 import { asksForDryRun } from "../names.ts";
 import type { Subschemas } from "../schema/subschema.ts";
-import { listTakes, matchingMembers, optionalIn, type SchemaView, takesFreeText } from "../schema/view.ts";
+import type { SchemaView } from "../schema/view.ts";
 import { isEmptyUpdate } from "./optional-null.ts";
 import { dropMembers, type ObjectRule } from "./rule.ts";
 
 function meansLeftOut(text: string, view: SchemaView, schemas: Subschemas): boolean {
-  const mayBeText = takesFreeText(view, schemas) || listTakes("string", view, schemas);
-  if (mayBeText || matchingMembers(view, schemas, text).length > 0) return false;
+  const mayBeText = view.takesFreeText(schemas) || view.takesListOf(schemas, "string");
+  if (mayBeText || view.matchingMembers(schemas, text).length > 0) return false;
   const takesNull = view.accepts(schemas, null);
   // Where no string is allowed, `quoted-scalar` reads "null".
-  if (text === "null") return !takesNull && view.types(schemas).includes("string");
+  if (text === "null") return !takesNull && view.takes(schemas, "string");
   // If null is allowed, the model may mean to clear a value, which leaving the field out would keep.
-  return !takesNull || view.appliedParts(schemas, undefined).some(({ keywords }) => keywords.default === null);
+  return !takesNull || view.appliedParts(schemas).some(({ keywords }) => keywords.default === null);
 }
 
 /** Drops an optional field that is `""` or `"null"`, where that cannot be a real value. */
@@ -26,7 +26,7 @@ export const placeholder: ObjectRule = {
     const { view, policy } = context;
     const blanks = path === "" ? policy.builtIn?.blanks : undefined;
     const rewrite = dropMembers("placeholder", node, path, (key, value) => {
-      if ((value !== "" && value !== "null") || !optionalIn(view, parts, node.value)(key)) return undefined;
+      if ((value !== "" && value !== "null") || !view.optionalIn(parts, node.value)(key)) return undefined;
       // Without the field, the tool would act for real.
       if (asksForDryRun(key)) return undefined;
       const isPlaceholder =

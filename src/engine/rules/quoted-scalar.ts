@@ -1,10 +1,9 @@
 import { isExactNumber, JSON_NUMBER } from "../json/parse.ts";
 import { scalarNode, stringNode } from "../json/tree.ts";
-import { listTakes } from "../schema/view.ts";
 import { nullMeansLeftOut } from "./optional-null.ts";
 import type { ValueRule } from "./rule.ts";
 
-/** The JSON of the number, boolean or null that a string spells exactly. */
+/** The JSON of the number, boolean or null that a string spells exactly. `2k`, `007` and `yes` spell none. */
 export function unquoted(text: string): string | undefined {
   if (/^(?:true|false)$/i.test(text)) return text.toLowerCase();
   if (text === "null" || text === "None") return "null";
@@ -23,23 +22,25 @@ export const quotedScalar: ValueRule = {
   lesson: "quote strings, and only strings",
   problem: "type",
   stage: "value",
-  summary: "send it in that type, or leave out an optional field that has no value",
-  readings(node, { name, types, role, schemas }, { view, policy }) {
+  advice: "send it in that type, or leave out an optional field that has no value",
+  coercions(node, { name, role, schemas }, { view, policy }) {
     if (node.kind !== "scalar") return [];
     if (typeof node.value === "number") {
+      const types = view.types(schemas);
       const onlyString = types.includes("string") && types.every((type) => type === "string" || type === "null");
       const isPlainInteger = Number.isSafeInteger(node.value) && node.json === String(node.value);
       return onlyString && isPlainInteger && view.accepts(schemas, node.json) ? [stringNode(node.json)] : [];
     }
     const json = typeof node.value === "string" ? unquoted(node.value) : undefined;
     if (json === undefined) return [];
-    const reading = scalarNode(json);
-    const leftOutNext =
+    const scalar = scalarNode(json);
+    // A null that the schema refuses is still of use if `optional-null` then drops its field.
+    const willBeDropped =
       json === "null" &&
       role === "optional" &&
       !policy.disabledRules.has("optional-null") &&
-      !listTakes("string", view, schemas) &&
+      !view.takesListOf(schemas, "string") &&
       nullMeansLeftOut(name, view, schemas);
-    return leftOutNext || view.accepts(schemas, reading.value) ? [reading] : [];
+    return willBeDropped || view.accepts(schemas, scalar.value) ? [scalar] : [];
   },
 };

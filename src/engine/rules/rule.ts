@@ -1,5 +1,7 @@
 // The kinds of rule, and the helpers with which object rules drop and rename fields.
-import type { JsonType } from "../../util/values.ts";
+// A rule's `stage` says when it runs: `text` once, on arguments that are not JSON; then `before`, on the whole call;
+// `object`, `value` and `enum` wherever the call departs from its schema; and last `after`. No rule guesses: it invents
+// no value, closes no cut-off text, and does nothing where two different repairs would both be valid.
 import type { EscapeStyle } from "../json/parse.ts";
 import { childPointer, type JsonNode, type Member, type ObjectNode, objectNode } from "../json/tree.ts";
 import type { Subschemas } from "../schema/subschema.ts";
@@ -26,12 +28,13 @@ export interface Site {
   schemas: Subschemas;
 }
 
+/** A value after its repairs, and the list of them. */
 export interface Rewrite {
   node: JsonNode;
   changes: Change[];
 }
 
-export interface ObjectRewrite extends Rewrite {
+interface ObjectRewrite extends Rewrite {
   node: ObjectNode;
 }
 
@@ -69,14 +72,14 @@ export interface ObjectRule extends RuleInfo {
 }
 
 /**
- * Offers other readings of a value that has the wrong type (stage `value`), or of a string that is not in its enum
- * (stage `member`). A reading is taken only if no different one is valid too.
+ * Offers coercions: the values that may have been meant by one that has the wrong type (stage `value`), or by a string
+ * that is not in its enum (stage `enum`). One is taken only if no different one is valid too.
  */
 export interface ValueRule extends RuleInfo {
-  stage: "value" | "member";
-  readings(node: JsonNode, site: Site & { types: readonly JsonType[] }, context: RuleContext): JsonNode[];
+  stage: "value" | "enum";
+  coercions(node: JsonNode, site: Site, context: RuleContext): JsonNode[];
   /** The advice to give when the repaired value is too long to show. */
-  summary: string;
+  advice: string;
 }
 
 export type Rule = TextRule | CallRule | ObjectRule | ValueRule;
@@ -89,7 +92,7 @@ export function dropMembers(
   reasonToDrop: (key: string, value: unknown) => string | undefined,
 ): ObjectRewrite | undefined {
   const kept: Member[] = [];
-  const changes: ObjectRewrite["changes"] = [];
+  const changes: Change[] = [];
   for (const [key, child] of node.members) {
     const detail = reasonToDrop(key, child.value);
     if (detail === undefined) kept.push([key, child]);
@@ -99,6 +102,7 @@ export function dropMembers(
 }
 
 export interface Rename {
+  /** The key as it was sent. */
   name: string;
   field: string;
 }

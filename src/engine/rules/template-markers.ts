@@ -34,18 +34,20 @@ function withoutEdgeTags(text: string): string {
 /** Whether a value is a whole list or object followed by closing tags, which `stringified-collection` repairs. */
 function isEncodedCollection(text: string, field: string, view: SchemaView): boolean {
   const { body, closers } = splitClosers(text, field);
-  const types = view.types(view.property(view.appliedParts(view.root, undefined), field));
+  const types = view.types(view.property(view.appliedParts(view.root), field));
   return closers.length > 0 && /^\s*[[{]/.test(body) && /[\]}]$/.test(body) && !types.includes("string");
 }
 
-/** The top-level fields whose text has swallowed another field, each with that field's name. */
-export function findSwallowed(call: unknown, view: SchemaView): [field: string, swallowed: string][] {
+/** Finds the top-level fields whose text has swallowed a field that is now missing. This holds for every model. */
+export function findSwallowed(call: unknown, view: SchemaView): Finding[] {
   if (!isRecord(call)) return [];
   const isAbsent = (name: string): boolean =>
     !Object.hasOwn(call, name) && declares(view.possibleParts(view.root), name);
   return Object.entries(call).flatMap(([field, value]) => {
     const swallowed = typeof value === "string" ? swallowedField(value, field, isAbsent) : undefined;
-    return swallowed === undefined ? [] : [[field, swallowed] as [string, string]];
+    if (swallowed === undefined) return [];
+    const detail = `runs on into template tags and the field "${swallowed}". Send each field on its own, without tags`;
+    return { kind: "marker", path: childPointer("", field), detail };
   });
 }
 
@@ -55,7 +57,10 @@ export function describeLeak(text: string, families: readonly FamilyName[]): str
   return `holds a tag of the model's own tool-call template. Send it without the tag. If the text really is about such tags, the user can add "template-markers" to "disabledRules"${other} in tool-repair's config.json`;
 }
 
-/** Strips GLM's tags from the edges of keys and short values, and refuses any other leaked marker. */
+/**
+ * Strips GLM's tags from the edges of keys and short values, and refuses any other leaked marker. Free text is never
+ * stripped, because the tag may belong to it.
+ */
 export const templateMarkers: CallRule = {
   name: "template-markers",
   cause: "held a template tag",
@@ -65,13 +70,7 @@ export const templateMarkers: CallRule = {
   stage: "before",
   apply(root, { view, policy: { markerFamilies: families, aliases } }) {
     const changes: Change[] = [];
-    const findings = findSwallowed(root.value, view).map(
-      ([field, swallowed]): Finding => ({
-        kind: "marker",
-        path: childPointer("", field),
-        detail: `runs on into template tags and the field "${swallowed}". Send each field on its own, without tags`,
-      }),
-    );
+    const findings = findSwallowed(root.value, view);
     const leak = (text: string, path: string): string => {
       findings.push({ kind: "marker", path, detail: describeLeak(text, families) });
       return text;
@@ -80,11 +79,8 @@ export const templateMarkers: CallRule = {
       if (findMarker(text, families) < 0) return text;
       const stripped = families.includes("glm") ? withoutEdgeTags(text) : text;
       if (stripped.trim() === "" || findMarker(stripped, families) >= 0) return leak(text, pathOf(text));
-      changes.push({
-        rule: "template-markers",
-        path: pathOf(stripped),
-        detail: "had a template tag at its edge; send it without the tag",
-      });
+      const detail = "had a template tag at its edge; send it without the tag";
+      changes.push({ rule: "template-markers", path: pathOf(stripped), detail });
       return stripped;
     };
     const isAliasOfContent = (name: string): boolean =>

@@ -1,4 +1,6 @@
-// Finds the tool that a misspelt or decorated name stands for, or suggests some.
+// Finds the tool that a name stands for although it differs in spelling (`TodoWrite`), is a call's id
+// (`functions.grep:0`), holds a template token, is doubled, or lacks its server's prefix. For any other name it can
+// only suggest tools.
 import { distance } from "fastest-levenshtein";
 import { own } from "../../util/values.ts";
 import { wordsOf } from "../names.ts";
@@ -50,10 +52,7 @@ function isMangledIdOf(sent: string, tool: string): boolean {
   return id.startsWith(start) && /^\d*$/.test(id.slice(start.length));
 }
 
-/**
- * The `tools` that a name matches after fixed normalisations, or through an explicit alias. A similar name is not
- * enough.
- */
+/** The `tools` that a name matches. A similar name is not enough: `get_limit` is one letter from `set_limit`. */
 export function toolsNamedBy(
   sent: string,
   tools: readonly string[],
@@ -123,8 +122,7 @@ function mayHaveServer(tool: string, name: string): boolean {
 }
 
 /**
- * The tools that the model may have meant, for a suggestion only. A tool that does something else is never suggested,
- * however similar its name.
+ * The tools that the model may have meant. One that does something else is never suggested, however alike the names.
  */
 export function suggestTools(sent: string, tools: readonly string[], registry: ToolRegistry): string[] {
   const { name } = bareName(sent);

@@ -1,15 +1,13 @@
 import { arrayNode, type JsonNode, soleMember } from "../json/tree.ts";
 import { isCommand, isLocation, isPattern, nameEndsIn } from "../names.ts";
 import { declaredNames, type Subschemas } from "../schema/subschema.ts";
-import { itemSchemas, listTakes, matchingMembers, type SchemaView } from "../schema/view.ts";
+import type { SchemaView } from "../schema/view.ts";
 import { unquoted } from "./quoted-scalar.ts";
 import type { ValueRule } from "./rule.ts";
 
 /** Text that may be several items, or none. */
 const NOT_ONE_ITEM = /^$|[,，、;；]|^<\w+[ >]|^(?:null|None|undefined)$/;
-/**
- * Text that looks like an encoded list, object or string. `{name}.ts` is a file name's template, and does not match.
- */
+/** Text that looks like an encoded list, object or string. The file name template `{name}.ts` does not. */
 const LOOKS_ENCODED = /^\[|^\{\s*(?:["'“\\{}]|[\w$.-]+\s*:|\w*$)|^```|^".*"$|^'.*'$|^\(.*\)$/;
 /** Lists whose items are phrases. */
 const PHRASE_WORD =
@@ -32,8 +30,7 @@ function isBalanced(text: string, brackets: RegExp): boolean {
 }
 
 /**
- * Whether text is a fragment of an encoded list, such as `later"]`: it has an unmatched bracket, or a lone quote at an
- * edge.
+ * Whether text is a piece of an encoded list, such as `later"]`, by an unmatched bracket or a lone quote at an edge.
  */
 function isListFragment(sent: string, name: string): boolean {
   const text = isPattern(name) ? sent.replace(/\\[[\]{}()]/g, "_") : sent;
@@ -44,10 +41,7 @@ function isListFragment(sent: string, name: string): boolean {
   return hasLoneQuote || isTupleEnd || !isBalanced(text, /[[\]]/g) || !isBalanced(text, /[{}]/g);
 }
 
-/**
- * Whether text is clearly one item. White space may just as well separate several, so text with it needs further
- * evidence.
- */
+/** Whether text is clearly one item. White space may separate several, so text with it needs further evidence. */
 function isOneText(text: string, name: string): boolean {
   if (/\p{Cc}/u.test(text)) return false;
   const trimmed = text.trim();
@@ -60,9 +54,9 @@ function isOneText(text: string, name: string): boolean {
 }
 
 /** The values that a string could become as an item, by `enum-spelling` or `quoted-scalar`. */
-function itemReadings(text: string, view: SchemaView, list: Subschemas): unknown[] {
+function itemCoercions(text: string, view: SchemaView, list: Subschemas): unknown[] {
   const json = unquoted(text);
-  return [...matchingMembers(view, itemSchemas(view, list), text), ...(json === undefined ? [] : [JSON.parse(json)])];
+  return [...view.matchingMembers(view.firstItem(list), text), ...(json === undefined ? [] : [JSON.parse(json)])];
 }
 
 function mayBeOneItem(node: JsonNode, name: string, fields: readonly string[]): boolean {
@@ -85,24 +79,25 @@ export const wrapItem: ValueRule = {
   lesson: "send a list even for one item",
   problem: "type",
   stage: "value",
-  summary: "send a plain list of the items",
-  readings(node, { name, role, types, schemas }, { view }) {
-    if (!types.includes("array")) return [];
-    const items = itemSchemas(view, schemas);
+  advice: "send a plain list of the items",
+  coercions(node, { name, role, schemas }, { view }) {
+    if (!view.takes(schemas, "array")) return [];
+    const items = view.firstItem(schemas);
     const fields = declaredNames(view.possibleParts(items));
     const wrapped = (item: JsonNode): JsonNode[] => {
-      const fitsType = item.kind === "scalar" || listTakes(item.kind, view, schemas);
-      const isMember = typeof item.value === "string" && matchingMembers(view, items, item.value).length > 0;
+      const fitsType = item.kind === "scalar" || view.takesListOf(schemas, item.kind);
+      const isMember = typeof item.value === "string" && view.matchingMembers(items, item.value).length > 0;
       return fitsType && (isMember || mayBeOneItem(item, name, fields)) ? [arrayNode([item])] : [];
     };
+    // Models that know lists from XML write them as `{"item": ...}`.
     const [key, inner] = soleMember(node) ?? [];
     if (key === "item" && inner)
       return [...(inner.kind === "array" ? [inner] : []), ...wrapped(inner), ...wrapped(node)];
     // In a list of lists, `[1, 2]` may mean `[[1, 2]]` as well as `[[1], [2]]`.
     if (role === "item") return [];
     // Later rules may still repair an object's fields. They may repair a string too, if the schema takes only a list.
-    const takesOnlyList = types.every((type) => type === "array" || type === "null");
-    const others = takesOnlyList && typeof node.value === "string" ? itemReadings(node.value, view, schemas) : [];
+    const takesOnlyList = view.types(schemas).every((type) => type === "array" || type === "null");
+    const others = takesOnlyList && typeof node.value === "string" ? itemCoercions(node.value, view, schemas) : [];
     const mayFit = node.kind === "object" || [node.value, ...others].some((item) => view.accepts(schemas, [item]));
     return mayFit ? wrapped(node) : [];
   },

@@ -1,16 +1,17 @@
-// Compiles a tool's schema with Ajv. A hook loads this file only if the validator cache misses.
-
+// Compiles a tool's schema with Ajv, as leniently as the servers that publish such schemas read them. Ajv only
+// validates: its options to coerce, fill in defaults and remove fields would all guess. A hook loads this file only if
+// the validator cache misses.
 import { _, Ajv, type CodeKeywordDefinition, type KeywordCxt, type Options, type ValidateFunction } from "ajv";
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import standalone from "ajv/dist/standalone/index.js";
-import { dig, isRecord } from "../../util/values.ts";
+import { dig, isRecord, textOf } from "../../util/values.ts";
 import { MAX_SUBSCHEMAS, Uncheckable } from "../errors.ts";
-import { ANYTHING, type Validators, whyUnreadable } from "../tools.ts";
+import { ANYTHING, UNREADABLE, type Validators } from "../tools.ts";
 import type { JsonSchema } from "../types.ts";
 import { defaultOf, guard } from "./runtime.ts";
 import { isOldDraft, type Subschema, subschemas } from "./subschema.ts";
-import { hasDefault, SchemaView } from "./view.ts";
+import { SchemaView } from "./view.ts";
 
 export interface CompiledSchema extends Validators {
   /** The validator's source code, which `reviveValidator` can load. */
@@ -29,9 +30,67 @@ function dialectsFor(schema: JsonSchema): Dialect[] {
   return String(dig(schema, "$schema")).includes("2019-09") ? [Ajv2019] : [Ajv2020, Ajv2019];
 }
 
+/** Our keyword for OpenAPI's `nullable`. Ajv's own adds null to `type` only, and not to an `enum` or a `$ref`. */
+const OR_NULL = "x-or-null";
+
+const EXCLUSIVE_BOUNDS = { exclusiveMinimum: "minimum", exclusiveMaximum: "maximum" };
+
+/** A copy of the schema, without what Ajv would fail on or misread. Every subschema keeps its pointer. */
+function prepareForAjv(schema: JsonSchema): JsonSchema {
+  const copy: JsonSchema = JSON.parse(JSON.stringify(schema));
+  for (const { schema: part } of subschemas(copy)) {
+    const keywords = part as Record<string, unknown>;
+    delete keywords.id;
+    delete keywords.$async;
+    // Ajv checks `type` even where it ignores every other keyword beside a `$ref`.
+    if (keywords.$ref !== undefined && isOldDraft(copy)) delete keywords.type;
+    if (keywords.nullable === true) keywords[OR_NULL] = true;
+    if (keywords.nullable !== true || keywords.type === undefined) delete keywords.nullable;
+    // Draft 4 and OpenAPI 3.0 make a bound exclusive with a flag.
+    for (const [exclusive, bound] of Object.entries(EXCLUSIVE_BOUNDS)) {
+      if (keywords[exclusive] === true && keywords[bound] !== undefined) keywords[exclusive] = keywords[bound];
+      else if (typeof keywords[exclusive] === "boolean") delete keywords[exclusive];
+    }
+    // Ajv skips a property of this name, and would refuse it as unknown.
+    const proto = dig(keywords.properties, "__proto__");
+    if (proto !== undefined)
+      keywords.patternProperties = { ...(keywords.patternProperties as object), "^__proto__$": proto };
+  }
+  return copy;
+}
+
+/** Under `if` and `not`, `required` asks whether a field was sent, and does not demand it. */
+const IN_A_CONDITION = /(?<!\/properties)\/(?:if|not)(?:\/|$)/;
+
+/** The lists of names that a subschema requires, always or along with another field. */
+function requiredLists({ keywords }: Subschema): unknown[][] {
+  const dependents = keywords.dependentRequired ?? keywords.dependencies;
+  return [keywords.required, ...(isRecord(dependents) ? Object.values(dependents) : [])].filter(Array.isArray);
+}
+
 /**
- * Makes null skip all later keywords. This works because Ajv nests each keyword's code inside the previous one's `if`.
+ * Edits `schema` so that it requires no field that has a default. Reports whether that changed a branch of a `oneOf`. A
+ * valid call may then fit more than one branch, so `oneOf` has to count as `anyOf`.
  */
+function stopRequiringDefaults(schema: JsonSchema): { touchedOneOf: boolean } {
+  const view = new SchemaView({ ...ANYTHING, schema });
+  const schemas = [...subschemas(schema)].flatMap(({ pointer }) => view.at(pointer));
+  const touched = new Set<Subschema>();
+  for (const outer of schemas.some(({ keywords }) => "default" in keywords) ? schemas : []) {
+    for (const inner of view.possibleParts([outer]).filter(({ pointer }) => !IN_A_CONDITION.test(pointer))) {
+      for (const names of requiredLists(inner)) {
+        const parts = view.appliedParts([outer, inner]);
+        const needed = names.filter((name) => !view.hasDefault(parts, String(name)));
+        if (needed.length < names.length) touched.add(inner);
+        names.splice(0, names.length, ...needed);
+      }
+    }
+  }
+  const oneOfs = touched.size > 0 ? schemas.filter(({ keywords }) => keywords.oneOf !== undefined) : [];
+  return { touchedOneOf: view.possibleParts(view.unions(oneOfs).flat()).some((subschema) => touched.has(subschema)) };
+}
+
+/** Makes null skip all later keywords. This works because Ajv nests each keyword's code in the previous one's `if`. */
 function skipRestForNull({ gen, data, parentSchema }: KeywordCxt): void {
   if (parentSchema[OR_NULL]) gen.if(_`${data} !== null`);
 }
@@ -85,7 +144,7 @@ function createAjv(Dialect: Dialect, meta: boolean, oneOfAsAnyOf: boolean): Ajv 
 }
 
 function load(schema: JsonSchema): Ajv {
-  const reason = whyUnreadable(schema);
+  const reason = textOf(dig(schema, UNREADABLE));
   if (reason) throw new Error(reason);
   if ([...subschemas(schema)].length > MAX_SUBSCHEMAS) throw new Error(`it has more than ${MAX_SUBSCHEMAS} subschemas`);
   const cleaned = prepareForAjv(schema);
@@ -140,9 +199,7 @@ export function compileSchema(schema: JsonSchema): CompiledSchema {
   };
 }
 
-/**
- * A compiled schema takes about 100 KB, plus many times the size of its text, so the cache limits both count and size.
- */
+/** A compiled schema takes about 100 KB, plus many times its text's size, so the cache limits both count and size. */
 const KEPT_SCHEMAS = 256;
 const KEPT_CHARACTERS = 512 * 1024;
 /** The cache, keyed by the schema's text. The least recently used entry comes first. */
@@ -172,66 +229,4 @@ export function compileOnce(schema: JsonSchema): CompiledSchema {
   if (!recent.delete(key)) makeRoomFor(key);
   recent.set(key, compiled);
   return compiled;
-}
-
-// Rewrites a copy of a tool's schema, so that Ajv reads it as the tool does.
-
-/** Our keyword for OpenAPI's `nullable`. Ajv's own adds null to `type` only, and not to an `enum` or a `$ref`. */
-export const OR_NULL = "x-or-null";
-
-const EXCLUSIVE_BOUNDS = { exclusiveMinimum: "minimum", exclusiveMaximum: "maximum" };
-
-/** A copy of the schema, without what Ajv would fail on or misread. Every subschema keeps its pointer. */
-export function prepareForAjv(schema: JsonSchema): JsonSchema {
-  const copy: JsonSchema = JSON.parse(JSON.stringify(schema));
-  for (const { schema: part } of subschemas(copy)) {
-    const keywords = part as Record<string, unknown>;
-    delete keywords.id;
-    delete keywords.$async;
-    // Ajv checks `type` even where it ignores every other keyword beside a `$ref`.
-    if (keywords.$ref !== undefined && isOldDraft(copy)) delete keywords.type;
-    if (keywords.nullable === true) keywords[OR_NULL] = true;
-    if (keywords.nullable !== true || keywords.type === undefined) delete keywords.nullable;
-    // Draft 4 and OpenAPI 3.0 make a bound exclusive with a flag.
-    for (const [exclusive, bound] of Object.entries(EXCLUSIVE_BOUNDS)) {
-      if (keywords[exclusive] === true && keywords[bound] !== undefined) keywords[exclusive] = keywords[bound];
-      else if (typeof keywords[exclusive] === "boolean") delete keywords[exclusive];
-    }
-    // Ajv skips a property of this name, and would refuse it as unknown.
-    const proto = dig(keywords.properties, "__proto__");
-    if (proto !== undefined)
-      keywords.patternProperties = { ...(keywords.patternProperties as object), "^__proto__$": proto };
-  }
-  return copy;
-}
-
-/** Under `if` and `not`, `required` asks whether a field was sent, and does not demand it. */
-const IN_A_CONDITION = /(?<!\/properties)\/(?:if|not)(?:\/|$)/;
-
-/** The lists of names that a subschema requires, always or along with another field. */
-function requiredLists({ keywords }: Subschema): unknown[][] {
-  const dependents = keywords.dependentRequired ?? keywords.dependencies;
-  return [keywords.required, ...(isRecord(dependents) ? Object.values(dependents) : [])].filter(Array.isArray);
-}
-
-/**
- * Edits `schema` so that it requires no field that has a default. Reports whether that changed a branch of a `oneOf`,
- * because a valid call may then fit more than one branch.
- */
-export function stopRequiringDefaults(schema: JsonSchema): { touchedOneOf: boolean } {
-  const view = new SchemaView({ ...ANYTHING, schema });
-  const schemas = [...subschemas(schema)].flatMap(({ pointer }) => view.at(pointer));
-  const touched = new Set<Subschema>();
-  for (const outer of schemas.some(({ keywords }) => "default" in keywords) ? schemas : []) {
-    for (const inner of view.possibleParts([outer]).filter(({ pointer }) => !IN_A_CONDITION.test(pointer))) {
-      for (const names of requiredLists(inner)) {
-        const parts = view.appliedParts([outer, inner], undefined);
-        const needed = names.filter((name) => !hasDefault(view, parts, String(name)));
-        if (needed.length < names.length) touched.add(inner);
-        names.splice(0, names.length, ...needed);
-      }
-    }
-  }
-  const oneOfs = touched.size > 0 ? schemas.filter(({ keywords }) => keywords.oneOf !== undefined) : [];
-  return { touchedOneOf: view.possibleParts(view.unions(oneOfs).flat()).some((subschema) => touched.has(subschema)) };
 }

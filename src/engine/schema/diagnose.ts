@@ -8,29 +8,35 @@ import { describeSchema, describeValue, truncatedList } from "../notes/describe.
 import type { Finding } from "../types.ts";
 import { allowedValues, declaredNames, declares, type Subschema, type Subschemas } from "./subschema.ts";
 import { findUnknownKeys, type UnknownKey } from "./unknown-keys.ts";
-import { missingNames, neededNames, type SchemaView } from "./view.ts";
+import type { SchemaView } from "./view.ts";
 
 /** More findings than a message can show, but few enough that a huge invalid call is rejected quickly. */
 const MAX_FINDINGS = 100;
 
-/** Why text that looks like JSON was not read as such. */
-function syntaxHint(text: string, view: SchemaView, path: string, schemas: Subschemas): string {
+/** For a string where the schema takes a list or object: why the JSON in it was not decoded. */
+function syntaxHint(view: SchemaView, { value }: JsonNode, path: string, schemas: Subschemas): string {
+  const takesCollection = view.takes(schemas, "array") || view.takes(schemas, "object");
+  if (!takesCollection || typeof value !== "string" || !/^\s*[[{]/.test(value)) return "";
   try {
-    if (/^\s*[[{]/.test(text)) readCollection(text, { name: nameAt(path), schemas, scope: "field" }, view);
+    readCollection(value, { name: nameAt(path), schemas, scope: "field" }, view);
   } catch (error) {
     if (error instanceof Refusal) return `. In that string, ${error.message}`;
   }
   return "";
 }
 
-/**
- * The branch of a union that the model evidently meant, judged by type, then by fixed values, then by required fields.
- */
+/** For a list or object that fails as a whole, as with too few items: Ajv's own words. */
+function validatorHint(view: SchemaView, { value }: JsonNode, schemas: Subschemas): string {
+  const failing = schemas.map(({ pointer }) => view.validators.at(pointer)).find((validate) => !validate(value));
+  return `. The validator says: ${failing?.errors?.at(-1)?.message ?? "does not fit"}`;
+}
+
+/** The branch of a union that the model evidently meant, judged by type, then fixed values, then required fields. */
 function intendedBranch(view: SchemaView, node: JsonNode, union: Subschemas): Subschema | undefined {
   const partsOf = (branch: Subschema): Subschemas => view.appliedParts([branch], node.value);
   const members = node.kind === "object" ? node.members : [];
   const tests: ((branch: Subschema) => boolean)[] = [
-    (branch) => view.types([branch]).includes(typeOf(node.value)),
+    (branch) => view.takes([branch], typeOf(node.value)),
     (branch) =>
       members.every(([key, { value }]) =>
         view.appliedParts(view.property(partsOf(branch), key), value).every((subschema) => {
@@ -38,7 +44,7 @@ function intendedBranch(view: SchemaView, node: JsonNode, union: Subschemas): Su
           return allowed?.length !== 1 || allowed[0] === value;
         }),
       ),
-    (branch) => neededNames(view, partsOf(branch)).every((name) => members.some(([key]) => key === name)),
+    (branch) => view.neededNames(partsOf(branch)).every((name) => members.some(([key]) => key === name)),
   ];
   let branches = union;
   for (const test of tests) {
@@ -48,72 +54,70 @@ function intendedBranch(view: SchemaView, node: JsonNode, union: Subschemas): Su
   return branches.find((branch) => view.accepts([branch], node.value));
 }
 
-function diagnoseFields(
-  view: SchemaView,
-  node: ObjectNode,
-  path: string,
-  parts: Subschemas,
-  findings: Finding[],
-): void {
-  const absent = declaredNames(parts).filter((name) => !Object.hasOwn(node.value, name));
-  const undeclared = node.members.map(([key]) => key).filter((key) => !declares(parts, key));
-  const missing = missingNames(view, parts, node.value);
-  for (const name of missing) {
-    const near = closestName(name, undeclared.slice(0, MAX_FINDINGS));
-    const sentAs = near ?? (missing.length === 1 && undeclared.length === 1 ? undeclared[0] : undefined);
-    const hint = near === undefined ? "" : `. The call has "${near}"; did you mean "${name}"?`;
-    const detail = `missing; it is required and takes ${describeSchema(view, view.property(parts, name))}${hint}`;
-    findings.push({ kind: "missing", path: childPointer(path, name), detail, ...(sentAs !== undefined && { sentAs }) });
-  }
-  for (const [key, child] of node.members) {
-    if (findings.length >= MAX_FINDINGS) return;
-    if (!view.forbids(parts, key)) {
-      visit(view, child, childPointer(path, key), view.property(parts, key), findings);
-      continue;
-    }
-    const near = closestName(key, absent);
-    const hint = near ? `did you mean "${near}"?` : `the fields are: ${truncatedList(declaredNames(parts)) || "none"}`;
-    findings.push({
-      kind: "unknown",
-      path: childPointer(path, key),
-      detail: `not a field that the schema takes; ${hint}`,
-      ...(holdsDryRun(key, child.value) && { dryRun: true }),
-    });
-  }
+/** The parts that apply to a value, with the intended branch of each union. */
+function intendedParts(view: SchemaView, node: JsonNode, schemas: Subschemas): Subschemas {
+  const parts = view.appliedParts(schemas, node.value);
+  const union = view.undecidedUnion(parts);
+  const branch = union && intendedBranch(view, node, union);
+  return branch ? intendedParts(view, node, [...parts, branch]) : parts;
 }
 
-function visit(view: SchemaView, node: JsonNode, path: string, schemas: Subschemas, findings: Finding[]): void {
-  if (findings.length >= MAX_FINDINGS || view.accepts(schemas, node.value)) return;
-  const before = findings.length;
-  const rightType = view.types(schemas).includes(typeOf(node.value));
-  let parts = view.appliedParts(schemas, node.value);
-  for (let union = view.undecidedUnion(parts); union; union = view.undecidedUnion(parts)) {
-    const branch = intendedBranch(view, node, union);
-    if (!branch) break;
-    parts = view.appliedParts([...parts, branch], node.value);
-  }
-  if (rightType && node.kind === "object") diagnoseFields(view, node, path, parts, findings);
-  if (rightType && node.kind === "array") {
-    for (const [index, item] of node.items.entries())
-      visit(view, item, childPointer(path, index), view.item(parts, index), findings);
-  }
-  if (findings.length > before) return;
-
-  const takesCollection = view.types(schemas).some((type) => type === "array" || type === "object");
-  let hint = takesCollection && typeof node.value === "string" ? syntaxHint(node.value, view, path, schemas) : "";
-  if (rightType && node.kind !== "scalar") {
-    const validators = schemas.map((subschema) => view.validators.at(subschema.pointer));
-    hint = `. The validator says: ${validators.find((validate) => !validate(node.value))?.errors?.at(-1)?.message ?? "does not fit"}`;
-  }
-  const detail = `sent ${describeValue(node)}; the schema takes ${describeSchema(view, schemas)}${hint}`;
-  findings.push({ kind: rightType ? "value" : "type", path, detail });
-}
-
-/** Every field of an invalid call that fails, with what was sent and what the schema takes. */
-export function diagnose(view: SchemaView, node: JsonNode): Finding[] {
+/**
+ * Every field of an invalid call that fails, with what was sent and what the schema takes, and any dry-run field that
+ * an open schema would let the tool ignore. `keptNulls` are the paths of nulls that may be meant to clear a field.
+ */
+export function diagnose(view: SchemaView, root: JsonNode, keptNulls: ReadonlySet<string>): Finding[] {
   const findings: Finding[] = [];
-  visit(view, node, "", view.root, findings);
-  return findings;
+
+  function visitFields(node: ObjectNode, path: string, parts: Subschemas): void {
+    const absent = declaredNames(parts).filter((name) => !Object.hasOwn(node.value, name));
+    const undeclared = node.members.map(([key]) => key).filter((key) => !declares(parts, key));
+    const missing = view.missingNames(parts, node.value);
+    for (const name of missing) {
+      const near = closestName(name, undeclared.slice(0, MAX_FINDINGS));
+      const sentAs = near ?? (missing.length === 1 && undeclared.length === 1 ? undeclared[0] : undefined);
+      const hint = near === undefined ? "" : `. The call has "${near}"; did you mean "${name}"?`;
+      const detail = `missing; it is required and takes ${describeSchema(view, view.property(parts, name))}${hint}`;
+      const finding: Finding = { kind: "missing", path: childPointer(path, name), detail };
+      findings.push(sentAs === undefined ? finding : { ...finding, sentAs });
+    }
+    for (const [key, child] of node.members) {
+      if (findings.length >= MAX_FINDINGS) return;
+      if (!view.forbids(parts, key)) {
+        visit(child, childPointer(path, key), view.property(parts, key));
+        continue;
+      }
+      const near = closestName(key, absent);
+      const hint = near
+        ? `did you mean "${near}"?`
+        : `the fields are: ${truncatedList(declaredNames(parts)) || "none"}`;
+      const detail = `not a field that the schema takes; ${hint}`;
+      const finding: Finding = { kind: "unknown", path: childPointer(path, key), detail };
+      findings.push(holdsDryRun(key, child.value) ? { ...finding, dryRun: true } : finding);
+    }
+  }
+
+  function visit(node: JsonNode, path: string, schemas: Subschemas): void {
+    if (findings.length >= MAX_FINDINGS || view.accepts(schemas, node.value)) return;
+    const before = findings.length;
+    const rightType = view.takes(schemas, typeOf(node.value));
+    const parts = intendedParts(view, node, schemas);
+    if (rightType && node.kind === "object") visitFields(node, path, parts);
+    if (rightType && node.kind === "array")
+      for (const [index, item] of node.items.entries()) visit(item, childPointer(path, index), view.item(parts, index));
+    if (findings.length > before) return;
+
+    const hint =
+      rightType && node.kind !== "scalar" ? validatorHint(view, node, schemas) : syntaxHint(view, node, path, schemas);
+    const detail = `sent ${describeValue(node)}; the schema takes ${describeSchema(view, schemas)}${hint}`;
+    findings.push({ kind: rightType ? "value" : "type", path, detail });
+  }
+
+  visit(root, "", view.root);
+  // A `value` problem is passed on to the tool, which may well accept a kept null although its schema does not say so.
+  for (const finding of findings) if (keptNulls.has(finding.path)) finding.kind = "value";
+  const flagged = new Set(findings.filter(({ dryRun }) => dryRun).map(({ path }) => path));
+  return [...findings, ...findWarnings(view, root.value).filter(({ dryRun, path }) => dryRun && !flagged.has(path))];
 }
 
 /** `closestName` also matches a name inside a longer one. That is too weak a reason to warn about a valid call. */

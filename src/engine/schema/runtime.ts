@@ -1,4 +1,5 @@
-// What Ajv's generated code needs to run, so that cached validators work without Ajv's compiler.
+// What Ajv's generated code needs to run, so that cached validators work without Ajv's compiler. Above all that is a
+// schema's regular expressions, which get a time limit here, since some take exponential time.
 import type { Worker } from "node:worker_threads";
 import equal from "ajv/dist/runtime/equal.js";
 import ucs2length from "ajv/dist/runtime/ucs2length.js";
@@ -19,11 +20,7 @@ function allDistinct(items: unknown[]): boolean {
 }
 
 /** What generated validators call, as `self.guard`. */
-export const guard = {
-  tick,
-  pattern: boundedPattern,
-  allDistinct,
-};
+export const guard = { tick, pattern: boundedPattern, allDistinct };
 
 /** Node and bundlers disagree on where a CommonJS module's default export is. */
 export function defaultOf<T>(module: T | { default: T }): T {
@@ -42,8 +39,6 @@ export function reviveValidator(source: string): Validate {
   if (typeof module.exports !== "function") throw new Error("not a validator");
   return module.exports;
 }
-
-// Runs a schema's regular expressions with a time limit, since some take exponential time.
 
 const START_MILLISECONDS = 1500;
 /** Shorter than the time after which JavaScriptCore gives up on a match and wrongly reports that there is none. */
@@ -83,15 +78,13 @@ function testInWorker({ source, flags }: RegExp, text: string): boolean {
 
 /** Up to this many backtracking steps take a few milliseconds, and so run on the main thread. */
 const INLINE_STEPS = 20_000_000;
-/**
- * Past this many steps, a compiled binary's regex engine may give up on a backreference and wrongly report no match.
- */
+/** Past this many steps, a compiled binary's regex engine may give up on a backreference and report no match. */
 const RELIABLE_STEPS = 10_000;
 const BACKREFERENCE = /\\[1-9k]/;
 /** Python and PCRE syntax that JavaScript would silently read as plain letters. */
 const FOREIGN_SYNTAX = /\\[AZzhHpPQEGKR]|\[\[:/;
 
-function compile(source: string): RegExp | undefined {
+function compilePattern(source: string): RegExp | undefined {
   for (const flags of FOREIGN_SYNTAX.test(source) ? ["u"] : ["u", ""]) {
     try {
       return new RegExp(source, flags);
@@ -121,7 +114,7 @@ export function boundedPattern(source: string): { test(text: string): boolean; t
   let pattern: RegExp | undefined;
   return {
     test(text: string): boolean {
-      pattern ??= compile(source);
+      pattern ??= compilePattern(source);
       if (!pattern) throw new Uncheckable("the schema has a pattern that JavaScript cannot read");
       checkClock();
       const steps = worstCaseSteps(source, text.length);

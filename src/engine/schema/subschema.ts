@@ -3,7 +3,9 @@ import { dig, isRecord, listOf, own } from "../../util/values.ts";
 import { childPointer } from "../json/tree.ts";
 import type { JsonSchema } from "../types.ts";
 
-/** One part of a schema. A list of them means that all of them apply, as with `allOf`. */
+export type Keywords = Readonly<Record<string, unknown>>;
+
+/** One part of a schema. Where there is a list of them, all of them apply, as with `allOf`. */
 export interface Subschema {
   readonly pointer: string;
   readonly keywords: Keywords;
@@ -38,8 +40,6 @@ export function requiredNames(parts: Subschemas, sent: Readonly<Record<string, u
   return [...new Set(parts.flatMap(namesIn).map(String))];
 }
 
-export type Keywords = Readonly<Record<string, unknown>>;
-
 const MAPS_OF_SCHEMAS = new Set([
   "properties",
   "patternProperties",
@@ -48,6 +48,7 @@ const MAPS_OF_SCHEMAS = new Set([
   "dependentSchemas",
   "dependencies",
 ]);
+/** Keywords whose values are data, even where they look like schemas. */
 const DATA = new Set(["const", "enum", "default", "examples", "required", "dependentRequired"]);
 
 /** Whether the schema says that it is written in draft 7 or an earlier one. */
@@ -55,10 +56,7 @@ export function isOldDraft(schema: unknown): boolean {
   return isRecord(schema) && /draft-0\d/.test(String(schema.$schema));
 }
 
-/**
- * Every object in a schema that is itself a schema, parents first. Unknown keywords are searched too, since a `$ref`
- * may point into them.
- */
+/** Every subschema that is an object, parents first. Unknown keywords count too, since a `$ref` may point into them. */
 export function* subschemas(value: unknown, pointer = ""): Generator<{ schema: Keywords; pointer: string }> {
   if (Array.isArray(value)) {
     for (const [index, item] of value.entries()) yield* subschemas(item, childPointer(pointer, index));
@@ -73,9 +71,9 @@ export function* subschemas(value: unknown, pointer = ""): Generator<{ schema: K
   }
 }
 
-/** Every property name that the schema declares, at any depth. */
-export function declaredAnywhere(schema: unknown): Set<string> {
-  return new Set([...subschemas(schema)].flatMap(({ schema: part }) => keysOf(part.properties)));
+/** Whether the schema declares a property, at any depth. */
+export function declaresAnyField(schema: JsonSchema): boolean {
+  return [...subschemas(schema)].some(({ schema: part }) => keysOf(part.properties).length > 0);
 }
 
 const DEFAULT_BASE = "schema://tool/root";

@@ -1,4 +1,6 @@
-// Finds the keys of a call that its schema does not declare.
+// Finds the keys of a call that its schema does not declare. A key is not unknown, but data, where the schema describes
+// it by a pattern or by `additionalProperties`, or lists no fields at all.
+import { getOrInsert } from "../../util/maps.ts";
 import { isRecord, listOf } from "../../util/values.ts";
 import { checkDepth } from "../errors.ts";
 import { childPointer } from "../json/tree.ts";
@@ -17,10 +19,7 @@ export interface UnknownKey {
 
 const MAX_UNKNOWN_KEYS = 100;
 
-/**
- * Whether a subschema describes a key's value. An `additionalProperties` that only allows or forbids other keys does
- * not.
- */
+/** Whether a subschema describes a key's value. An `additionalProperties` that is just `true` or `false` does not. */
 function describesKey({ pointer, keywords }: Subschema): boolean {
   return Object.keys(keywords).length > 0 || !/\/(?:additional|unevaluated)Properties$/.test(pointer);
 }
@@ -41,10 +40,8 @@ export class KnownKeys {
     this.parts = view.possibleParts(schemas);
     this.declared = declaredNames(this.parts);
     this.known = new Set([...this.declared, ...requiredNames(this.parts)]);
-    this.tupleLength = Math.max(
-      0,
-      ...this.parts.map(({ keywords }) => listOf(keywords.prefixItems ?? keywords.items).length),
-    );
+    const tupleLengths = this.parts.map(({ keywords }) => listOf(keywords.prefixItems ?? keywords.items).length);
+    this.tupleLength = Math.max(0, ...tupleLengths);
   }
 
   isUnknown(key: string): boolean {
@@ -54,28 +51,27 @@ export class KnownKeys {
   }
 
   takesList(): boolean {
-    return this.view.types(this.schemas).includes("array");
+    return this.view.takes(this.schemas, "array");
   }
 
   /** The known keys of a field or an item, if the schema says anything of it. */
   child(step: string | number): KnownKeys | undefined {
     const key = typeof step === "number" ? Math.min(step, this.tupleLength) : step;
-    if (!this.children.has(key)) {
+    return getOrInsert(this.children, key, () => {
       const schemas = typeof key === "number" ? this.view.item(this.parts, key) : this.view.property(this.parts, key);
-      this.children.set(key, schemas.length > 0 ? knownKeysOf(this.view, schemas) : undefined);
-    }
-    return this.children.get(key);
+      return schemas.length > 0 ? knownKeysOf(this.view, schemas) : undefined;
+    });
   }
 
   /** Whether the schema lists the object's fields. Below the top level, `properties: {}` often means any object. */
   private listsItsFields(): boolean {
     const { view, schemas } = this;
-    const parts = view.appliedParts(schemas, undefined);
+    const parts = view.appliedParts(schemas);
     const listsFields = ({ keywords, pointer }: Subschema): boolean =>
       keywords.additionalProperties === false ||
       (isRecord(keywords.properties) && (pointer === "" || Object.keys(keywords.properties).length > 0));
     const limitsKeys = (branch: Subschema): boolean =>
-      !view.types([branch]).includes("object") || view.possibleParts([branch]).some(listsFields);
+      !view.takes([branch], "object") || view.possibleParts([branch]).some(listsFields);
     return parts.some(listsFields) || view.unions(parts).some((branches) => branches.every(limitsKeys));
   }
 }
@@ -84,11 +80,9 @@ const cacheByView = new WeakMap<SchemaView, Map<string, KnownKeys>>();
 
 /** Cached for each view, because every item of a long list needs the same keys. */
 export function knownKeysOf(view: SchemaView, schemas: Subschemas): KnownKeys {
-  const kept = cacheByView.get(view) ?? new Map<string, KnownKeys>();
-  const key = JSON.stringify(schemas.map(({ pointer }) => pointer));
-  const knownKeys = kept.get(key) ?? new KnownKeys(view, schemas);
-  cacheByView.set(view, kept.set(key, knownKeys));
-  return knownKeys;
+  const cache = cacheByView.get(view) ?? new Map<string, KnownKeys>();
+  cacheByView.set(view, cache);
+  return getOrInsert(cache, JSON.stringify(schemas.map(({ pointer }) => pointer)), () => new KnownKeys(view, schemas));
 }
 
 /** The first unknown keys of a call, at any depth. */

@@ -1,3 +1,7 @@
+// Answers the rules' questions about a tool's schema: which types and fields it takes at each place.
+// Throughout the engine, `schemas` are the subschemas that describe one value, as the parent's `properties` or `items`
+// give them. `parts` are those together with all that they pull in through `$ref`, `allOf` and the like.
+import { getOrInsert } from "../../util/maps.ts";
 import { isRecord, type JsonType, listOf, own, typeOf } from "../../util/values.ts";
 import { tick } from "../errors.ts";
 import { childPointer, pointerKeys } from "../json/tree.ts";
@@ -16,16 +20,18 @@ import {
   type Subschemas,
 } from "./subschema.ts";
 
+type Fields = Readonly<Record<string, unknown>>;
+
 const ALL_TYPES: readonly JsonType[] = ["null", "boolean", "integer", "fraction", "string", "array", "object"];
 const UNIONS = ["anyOf", "oneOf"];
 /** A subschema with only these is decided by its types, and needs no compiled validator. */
 const TYPE_ONLY = new Set(["type", "description", "title", "default", "examples", "format", "$comment", "deprecated"]);
 const KEPT_BESIDE_REF = ["$ref", "nullable", "default"];
 
-/** Answers the rules' questions about a schema's structure. Whether a value is valid is left to Ajv. */
+/** A read-only view of one schema, made for one check, with caches. Whether a value is valid is left to Ajv. */
 export class SchemaView {
   readonly root: Subschemas;
-  private readonly schemas = new Map<string, Subschema>();
+  private readonly byPointer = new Map<string, Subschemas>();
   private readonly typesCache = new Map<Subschema, readonly JsonType[]>();
   private readonly possiblyAppliedCache = new Map<Subschema, Subschemas>();
   private resolve: ReturnType<typeof referenceResolver> | undefined;
@@ -47,15 +53,53 @@ export class SchemaView {
 
   /** The types that are not ruled out. */
   types(schemas: Subschemas): readonly JsonType[] {
-    return ALL_TYPES.filter((type) => schemas.every((subschema) => this.typesOf(subschema).includes(type)));
+    return ALL_TYPES.filter((type) => this.takes(schemas, type));
+  }
+
+  takes(schemas: Subschemas, type: JsonType): boolean {
+    return schemas.every((subschema) => this.typesOf(subschema).includes(type));
+  }
+
+  /** As `takes`, for subschemas of which only one has to apply. With none, the schema is silent and takes anything. */
+  anyTakes(alternatives: Subschemas, type: JsonType): boolean {
+    return alternatives.length === 0 || alternatives.some((subschema) => this.takes([subschema], type));
+  }
+
+  /** As `accepts`, for subschemas of which only one has to apply. */
+  anyAccepts(alternatives: Subschemas, value: unknown): boolean {
+    return alternatives.length === 0 || alternatives.some((subschema) => this.accepts([subschema], value));
+  }
+
+  /** Whether the schema takes strings beyond those that it lists. */
+  takesFreeText(schemas: Subschemas): boolean {
+    tick();
+    const parts = this.appliedParts(schemas);
+    if (!this.takes(parts, "string") || parts.some(allowedValues)) return false;
+    return this.undecidedUnion(parts)?.some((branch) => this.takesFreeText([...parts, branch])) ?? true;
+  }
+
+  takesListOf(schemas: Subschemas, type: JsonType): boolean {
+    return this.takes(schemas, "array") && this.anyTakes(this.firstItem(schemas), type);
+  }
+
+  /** Every value that an `enum` or `const` in these schemas allows. */
+  listedValues(schemas: Subschemas): unknown[] {
+    return this.possibleParts(schemas).flatMap((subschema) => allowedValues(subschema) ?? []);
+  }
+
+  /** The enum members that equal `text` apart from case, separators and padding. */
+  matchingMembers(schemas: Subschemas, text: string): string[] {
+    const spelling = normaliseMember(text);
+    const members = this.listedValues(schemas).filter((member) => typeof member === "string");
+    return [...new Set(members.filter((member) => normaliseMember(member) === spelling))];
   }
 
   /**
    * `schemas` and every subschema that certainly applies to `value` with them: `$ref`, `allOf`, the right branch of an
    * `if`, and dependent schemas. The branches of a union are not included.
    */
-  appliedParts(schemas: Subschemas, value: unknown): Subschemas {
-    return this.closure(schemas, (subschema) => {
+  appliedParts(schemas: Subschemas, value?: unknown): Subschemas {
+    return this.reachable(schemas, (subschema) => {
       const condition = value === undefined ? [] : this.child(subschema, "if");
       const branch =
         condition.length > 0 ? this.child(subschema, this.accepts(condition, value) ? "then" : "else") : [];
@@ -66,7 +110,7 @@ export class SchemaView {
 
   /** `schemas` and every subschema that could apply with them to some value, including all branches. */
   possibleParts(schemas: Subschemas): Subschemas {
-    return this.closure(schemas, (subschema) => this.possiblyApplied(subschema));
+    return this.reachable(schemas, (subschema) => this.possiblyApplied(subschema));
   }
 
   /** The subschemas under `not`. */
@@ -84,11 +128,6 @@ export class SchemaView {
   /** The branches of the first union of which `parts` holds no branch yet. */
   undecidedUnion(parts: Subschemas): Subschemas | undefined {
     return this.unions(parts).find((branches) => !branches.some((branch) => parts.includes(branch)));
-  }
-
-  /** The subschemas for a key under `properties`, ignoring patterns and `additionalProperties`. */
-  declarations(parts: Subschemas, key: string): Subschemas {
-    return parts.flatMap((part) => this.child(part, "properties", key));
   }
 
   /** The subschemas that apply to the field `key`. */
@@ -110,6 +149,32 @@ export class SchemaView {
     return this.property(parts, key).some((subschema) => subschema.forbidden);
   }
 
+  hasDefault(parts: Subschemas, name: string): boolean {
+    const declarations = parts.flatMap((part) => this.child(part, "properties", name));
+    return this.appliedParts(declarations).some(({ keywords }) => "default" in keywords);
+  }
+
+  /** The required fields that `sent` lacks, other than those that the tool fills in from a `default`. */
+  missingNames(parts: Subschemas, sent: Fields): string[] {
+    return this.neededNames(parts, sent).filter((name) => !Object.hasOwn(sent, name));
+  }
+
+  /** The required fields that have no `default`. */
+  neededNames(parts: Subschemas, sent?: Fields): string[] {
+    return requiredNames(parts, sent).filter((name) => !this.hasDefault(parts, name));
+  }
+
+  /** Gives a test of whether a field is declared and may be left out of `sent`. */
+  optionalIn(parts: Subschemas, sent: Fields): (key: string) => boolean {
+    const needed = new Set(this.neededNames(parts, sent));
+    return (key) => !needed.has(key) && declares(parts, key);
+  }
+
+  /** The subschemas that may apply to a list's first item, in any branch. */
+  firstItem(schemas: Subschemas): Subschemas {
+    return this.item(this.possibleParts(schemas), 0);
+  }
+
   /** The subschemas that apply to a list's item at `index`. */
   item(parts: Subschemas, index: number): Subschemas {
     const schemas = parts.flatMap((part) => {
@@ -121,22 +186,16 @@ export class SchemaView {
     return schemas.length > 0 ? schemas : parts.flatMap((part) => this.child(part, "unevaluatedItems"));
   }
 
+  /** The subschema at a JSON Pointer, as a list of one or none. It is the same object each time. */
   at(pointer: string): Subschemas {
-    let subschema = this.schemas.get(pointer);
-    if (!subschema) {
+    return getOrInsert(this.byPointer, pointer, () => {
       const schema = pointerKeys(pointer).reduce<unknown>(
         (value, key) => (typeof value === "object" && value !== null ? own(value as Keywords, key) : undefined),
         this.validators.schema,
       );
-      if (!isRecord(schema) && typeof schema !== "boolean") return [];
-      subschema = {
-        pointer,
-        keywords: isRecord(schema) ? this.effectiveKeywords(schema) : {},
-        forbidden: schema === false,
-      };
-      this.schemas.set(pointer, subschema);
-    }
-    return [subschema];
+      if (isRecord(schema)) return [{ pointer, keywords: this.effectiveKeywords(schema), forbidden: false }];
+      return typeof schema === "boolean" ? [{ pointer, keywords: {}, forbidden: !schema }] : [];
+    });
   }
 
   /** Up to draft 7, the keywords beside a `$ref` are ignored. */
@@ -174,18 +233,17 @@ export class SchemaView {
 
   /** The result is cached, because every item of a long list needs it. */
   private possiblyApplied(subschema: Subschema): Subschemas {
-    const found = this.possiblyAppliedCache.get(subschema) ?? [
+    return getOrInsert(this.possiblyAppliedCache, subschema, () => [
       ...this.alwaysApplied(subschema),
       ...this.unions([subschema]).flat(),
       ...this.child(subschema, "then"),
       ...this.child(subschema, "else"),
       ...this.dependents(subschema, () => true),
-    ];
-    this.possiblyAppliedCache.set(subschema, found);
-    return found;
+    ]);
   }
 
-  private closure(schemas: Subschemas, next: (subschema: Subschema) => Subschemas): Subschemas {
+  /** `schemas`, and all that `next` leads to from them, each once. */
+  private reachable(schemas: Subschemas, next: (subschema: Subschema) => Subschemas): Subschemas {
     const found = new Set(schemas);
     for (const subschema of found) for (const added of next(subschema)) found.add(added);
     return [...found];
@@ -213,61 +271,4 @@ export class SchemaView {
     this.typesCache.set(subschema, types);
     return types;
   }
-}
-
-export function hasDefault(view: SchemaView, parts: Subschemas, name: string): boolean {
-  return view.appliedParts(view.declarations(parts, name), undefined).some(({ keywords }) => "default" in keywords);
-}
-
-/** The required fields that the tool cannot fill in from a `default`. */
-export function neededNames(view: SchemaView, parts: Subschemas, sent?: Readonly<Record<string, unknown>>): string[] {
-  return requiredNames(parts, sent).filter((name) => !hasDefault(view, parts, name));
-}
-
-/** The fields that `sent` lacks and the tool needs. */
-export function missingNames(view: SchemaView, parts: Subschemas, sent: Readonly<Record<string, unknown>>): string[] {
-  return neededNames(view, parts, sent).filter((name) => !Object.hasOwn(sent, name));
-}
-
-/** Gives a test of whether a field is declared and may be left out. */
-export function optionalIn(
-  view: SchemaView,
-  parts: Subschemas,
-  sent: Readonly<Record<string, unknown>>,
-): (key: string) => boolean {
-  const needed = new Set(neededNames(view, parts, sent));
-  return (key) => !needed.has(key) && declares(parts, key);
-}
-
-export function itemSchemas(view: SchemaView, list: Subschemas): Subschemas {
-  return view.item(view.possibleParts(list), 0);
-}
-
-/** Whether `list` allows a list with items of this type. */
-export function listTakes(type: JsonType, view: SchemaView, list: Subschemas): boolean {
-  const items = itemSchemas(view, list);
-  return (
-    view.types(list).includes("array") &&
-    (items.length === 0 || items.some((item) => view.types([item]).includes(type)))
-  );
-}
-
-/** Whether the schema takes strings beyond those that it lists. */
-export function takesFreeText(view: SchemaView, schemas: Subschemas): boolean {
-  tick();
-  const parts = view.appliedParts(schemas, undefined);
-  if (!view.types(parts).includes("string") || parts.some(allowedValues)) return false;
-  return view.undecidedUnion(parts)?.some((branch) => takesFreeText(view, [...parts, branch])) ?? true;
-}
-
-/** Every value that an `enum` or `const` in these schemas allows. */
-export function listedValues(view: SchemaView, schemas: Subschemas): unknown[] {
-  return view.possibleParts(schemas).flatMap((subschema) => allowedValues(subschema) ?? []);
-}
-
-/** The enum members that equal `text` apart from case, separators and padding. */
-export function matchingMembers(view: SchemaView, schemas: Subschemas, text: string): string[] {
-  const spelling = normaliseMember(text);
-  const members = listedValues(view, schemas).filter((member) => typeof member === "string");
-  return [...new Set(members.filter((member) => normaliseMember(member) === spelling))];
 }

@@ -1,7 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { checkReply } from "../../../src/engine/check-reply.ts";
+import { checkReply, MAX_CALLS } from "../../../src/engine/check-reply.ts";
 import { questionNote } from "../../../src/engine/notes/wording.ts";
-import { MAX_CALLS } from "../../../src/engine/replies/candidate.ts";
 import { isEcho, mayBeEcho } from "../../../src/engine/replies/echo.ts";
 import { compileOnce } from "../../../src/engine/schema/compile.ts";
 import { registryFor } from "../../../src/state/config/profiles.ts";
