@@ -7,10 +7,10 @@ import {
   checkDepth,
   MAX_PAYLOAD_BYTES,
   Refusal,
-  resetLimits,
   tick,
   Uncheckable,
   unlessRefused,
+  withinLimits,
 } from "./errors.ts";
 import type { FamilyName } from "./families/family.ts";
 import { endsInClosers, findMarker, hasStrayThinkCloser, leaksIntoContent } from "./families/markers.ts";
@@ -60,11 +60,9 @@ export function checkArguments(call: Call, policy: Policy, validators: Validator
     if (hasTooManyValues(text)) throw new Uncheckable(`the arguments hold ${TOO_MANY_VALUES}`);
     if (call.cutOff) return checkAtTokenLimit(call, policy, validators);
     const sent = tryParse(text);
-    resetLimits();
     const view = new SchemaView(validators ?? ANYTHING);
     const context: RuleContext = { tool, policy, view, escapeStyles: new Set(), keptNulls: new Set() };
-    if (!validators) return checkWithoutSchema(call, sent, context);
-    return sent !== undefined && needsNoRules(sent, context) ? valid(call) : checkWithSchema(call, sent, context);
+    return withinLimits(() => (validators ? checkWithSchema : checkWithoutSchema)(call, sent, context));
   } catch (error) {
     const reason = error instanceof Uncheckable ? error.message : `the check failed with a ${(error as Error).name}`;
     const isSchemaUnusable = error instanceof Uncheckable && error.cause === "schema";
@@ -110,6 +108,7 @@ function hasSuspectText(
 
 /** `sent` is the parsed arguments, or `undefined` if they are not JSON. */
 function checkWithSchema(call: Call, sent: unknown, context: RuleContext): Outcome {
+  if (sent !== undefined && needsNoRules(sent, context)) return valid(call);
   const { view, policy } = context;
   const validate = view.validators.at("");
   const checksMarkers = !policy.disabledRules.has("template-markers");
@@ -238,11 +237,11 @@ export function withStrings(
   strings: readonly (readonly [pointer: string, text: string])[],
   changes: readonly Change[],
 ): Outcome {
-  resetLimits();
   const byPointer = new Map(strings);
   const mapper: TextMapper = { value: (sent, _name, pointer) => byPointer.get(pointer) ?? sent };
+  const replaced = (): string => print(mapText(parseStrict(before.arguments) as JsonNode, mapper));
   // Without a schema, a call can get here with a repeated key.
-  const text = unlessThrown(() => print(mapText(parseStrict(before.arguments) as JsonNode, mapper)));
+  const text = unlessThrown(() => withinLimits(replaced));
   if (text === undefined) return before;
   const earlier = before.repairs.map((repair) => ({ ...repair, detail: ruleNamed(repair.rule).lesson }));
   return {

@@ -2,7 +2,7 @@
 // the calls in them, recover.ts checks those like real calls, and stall.ts looks at a reply that has none.
 
 import { unlessThrown } from "../util/values.ts";
-import { resetLimits } from "./errors.ts";
+import { withinLimits } from "./errors.ts";
 import type { Grammar } from "./families/family.ts";
 import { FAMILIES, familiesNamed } from "./families/index.ts";
 import { nudgeNote, questionNote } from "./notes/wording.ts";
@@ -95,7 +95,8 @@ const MAY_HOLD_TAG = /<[^\s=]|｜/;
 /** Looks for calls that were sent as text, then for a stall. Never throws: a reply that cannot be checked is `valid`. */
 export function checkReply(reply: Reply, registry: ToolRegistry): ReplyOutcome {
   // With no tool on offer, there is no real call to ask for.
-  const faulty = registry.offered?.length === 0 ? undefined : unlessThrown(() => findFault(reply, registry));
+  const hasTools = registry.offered?.length !== 0;
+  const faulty = hasTools ? unlessThrown(() => withinLimits(() => findFault(reply, registry))) : undefined;
   return faulty ?? { status: "valid", calls: [], content: reply.content };
 }
 
@@ -103,7 +104,6 @@ function findFault(reply: Reply, registry: ToolRegistry): ReplyOutcome | undefin
   const { content, reasoning = "" } = reply;
   if (content.length > MAX_REPLY_LENGTH) return undefined;
   const { disabledRules } = registry.policyOf("");
-  resetLimits();
   const scanned = scan("content", content);
   const isEmpty = hasNoContent(content);
   const searched = isEmpty ? scan("reasoning", reasoning.length <= MAX_REPLY_LENGTH ? reasoning : "") : scanned;

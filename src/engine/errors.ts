@@ -48,10 +48,18 @@ let deadline = Number.POSITIVE_INFINITY;
 let ticks = 0;
 let treeValues = 0;
 
-/** Call this before each check. The engine is synchronous, so all checks can share one deadline and one counter. */
-export function resetLimits(): void {
-  deadline = Date.now() + MAX_MILLISECONDS;
-  treeValues = 0;
+/**
+ * Runs `check` with a fresh deadline and count. The engine is synchronous, so these can be module state. The deadline
+ * ends with the check, or it would stop any later use of the parser or of a schema's patterns.
+ */
+export function withinLimits<T>(check: () => T): T {
+  const outer = { deadline, treeValues };
+  [deadline, treeValues] = [Date.now() + MAX_MILLISECONDS, 0];
+  try {
+    return check();
+  } finally {
+    ({ deadline, treeValues } = outer);
+  }
 }
 
 export function checkClock(): void {

@@ -1,7 +1,7 @@
 // What follows from a call's result: a note on the call's fault, and its place in a loop.
 
 import { loopNote, wordNote } from "../engine/notes/wording.ts";
-import { type HashedCall, loopIn, withCall, withoutTimings } from "../engine/rules/loop.ts";
+import { type CallAndResult, loopIn, withCall, withoutTimings } from "../engine/rules/loop.ts";
 import { type Call, identityOf } from "../engine/types.ts";
 import { isIgnored, policyFor, routeOf } from "../state/config/profiles.ts";
 import type { Settings } from "../state/config/settings.ts";
@@ -65,7 +65,7 @@ export async function followLoop(
   const digest = store.digest(identityOf(call));
   const last = before.recent.find(([past]) => past === digest);
   const counts = !call.lacks && !own(host?.builtIns ?? {}, call.tool)?.waits && !wasBlockedByUs(result.text);
-  const hashed = (): HashedCall =>
+  const hashed = (): CallAndResult =>
     last && host?.meansUnchanged?.(result) ? last : [digest, store.digest(withoutTimings(result.text))];
   const steps = counts ? withCall(before, hashed()) : before;
   writeThread(store, ids, { ...before, ...steps, hasProgressed: before.hasProgressed || !last });

@@ -1,6 +1,5 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { resetLimits } from "../../src/engine/errors.ts";
 import { compileSchema } from "../../src/engine/schema/compile.ts";
 import { reviveValidator } from "../../src/engine/schema/runtime.ts";
 import { repairToolCall } from "../../src/index.ts";
@@ -62,7 +61,6 @@ describe.skipIf(lacksData)(`public data ${NEEDS_DATA}`, () => {
     for (const [text, schema] of schemas) {
       const compiled = compileSchema(schema);
       const revived = reviveValidator(compiled.sourceAt(""));
-      resetLimits();
       const expected = results(compiled.at(""));
       expect(results(revived), text).toEqual(expected);
       for (const result of expected) seen.add(result);

@@ -1,6 +1,6 @@
 // Describes values and schemas to the model, in words or by an example.
-import type { JsonType } from "../../util/values.ts";
-import { resetLimits } from "../errors.ts";
+import { type JsonType, unlessThrown } from "../../util/values.ts";
+import { withinLimits } from "../errors.ts";
 import { canShow } from "../families/markers.ts";
 import { type JsonNode, print } from "../json/tree.ts";
 import { allowedValues, declaredNames, requiredNames, type Subschema, type Subschemas } from "../schema/subschema.ts";
@@ -135,14 +135,8 @@ function exampleOf(view: SchemaView, schemas: Subschemas, level: number): unknow
   return types.includes("boolean") ? false : null;
 }
 
-/** An example call as JSON, with only the required fields and a placeholder for each value. */
+/** An example call as JSON, with the required fields and a placeholder for each value, if the schema is usable. */
 export function minimalShape(validators: Validators): string | undefined {
-  try {
-    resetLimits();
-    const view = new SchemaView(validators);
-    return JSON.stringify(exampleOf(view, view.root, 0));
-  } catch {
-    // The schema cannot be used.
-    return undefined;
-  }
+  const view = new SchemaView(validators);
+  return unlessThrown(() => withinLimits(() => JSON.stringify(exampleOf(view, view.root, 0))));
 }

@@ -1,7 +1,7 @@
 // Turns calls that were read from text into JSON arguments, then checks and repairs them like real calls.
 import { isRecord, own, tryParse, typeOf } from "../../util/values.ts";
 import { checkCall } from "../check-call.ts";
-import { checkDepth, Refusal, refuse, refuseDuplicate, Uncheckable } from "../errors.ts";
+import { checkDepth, Refusal, refuse, refuseDuplicate, Uncheckable, withinLimits } from "../errors.ts";
 import type { Field, ParsedCall, Value } from "../families/family.ts";
 import { PYTHON_LITERALS, parseStrict } from "../json/parse.ts";
 import { arrayNode, type JsonNode, objectNode, print, soleMember, stringNode } from "../json/tree.ts";
@@ -141,7 +141,7 @@ export function recoverAll(written: readonly ParsedCall[], registry: ToolRegistr
   const calls: RecoveredCall[] = [];
   for (const each of written) {
     try {
-      const call = recover(each, registry);
+      const call = withinLimits(() => recover(each, registry));
       if (!("arguments" in call)) return call;
       calls.push(call);
     } catch (error) {

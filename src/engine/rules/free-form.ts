@@ -1,6 +1,6 @@
 // Codex's `apply_patch` takes the bare text of a patch. Models that know it as a function wrap that text in JSON.
-import { isRecord, tryParse } from "../../util/values.ts";
-import { unlessRefused } from "../errors.ts";
+import { isRecord, tryParse, unlessThrown } from "../../util/values.ts";
+import { withinLimits } from "../errors.ts";
 import { parseStrict } from "../json/parse.ts";
 import { soleMember } from "../json/tree.ts";
 import type { Call } from "../types.ts";
@@ -14,7 +14,7 @@ function unwrapped(text: string): unknown {
   let value = tryParse(text);
   if (isRecord(value)) {
     // Parsing alone would hide that the key came twice.
-    const node = unlessRefused(() => parseStrict(text));
+    const node = unlessThrown(() => withinLimits(() => parseStrict(text)));
     value = node && soleMember(node) ? Object.values(value)[0] : undefined;
   }
   return Array.isArray(value) && value.length === 2 && value[0] === PATCH_TOOL ? value[1] : value;

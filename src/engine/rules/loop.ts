@@ -16,7 +16,7 @@ export function withoutTimings(text: string): string {
 }
 
 /** The hashes of a call and of its result. */
-type CallAndResult = readonly [call: string, result: string];
+export type CallAndResult = readonly [call: string, result: string];
 
 export interface RecentCalls {
   /** The latest first. */
