@@ -3,8 +3,7 @@ import { editFile } from "../src/install/changes.ts";
 import { settingEdit, withoutSetting } from "../src/state/config/edit.ts";
 import { meansDisabled, statePath } from "../src/state/config/environment.ts";
 import { loadConfig } from "../src/state/config/load.ts";
-import { SETTING_SCHEMAS } from "../src/state/config/schema.ts";
-import { mergeSettings } from "../src/state/config/settings.ts";
+import { mergeSettings, SETTING_SCHEMAS } from "../src/state/config/settings.ts";
 import { printableJson, printLine, tableLines } from "../src/util/terminal.ts";
 import { CONFIG_OPTION, MODES_HELP, print, printToStderr, suggesting } from "./shared.ts";
 

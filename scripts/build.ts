@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import { EVENTS as CLAUDE_CODE_EVENTS } from "../src/hosts/claude-code/install.ts";
 import { BRIDGE_EVENTS } from "../src/hosts/dsh/install.ts";
 import { checkArguments, hooksObject } from "../src/install/hooks.ts";
-import { CONFIG_SCHEMA } from "../src/state/config/schema.ts";
+import { CONFIG_SCHEMA } from "../src/state/config/settings.ts";
 import { compileBinary, ROOT } from "./bundle.ts";
 
 /** The hooks that `install` would write, but for a binary on the PATH. */

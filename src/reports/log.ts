@@ -1,7 +1,7 @@
 import { isFault } from "../engine/types.ts";
-import { expireKeptArguments, type KeptArguments, readKeptArguments } from "../state/telemetry/kept-arguments.ts";
 import type { TelemetrySource } from "../state/telemetry/read.ts";
 import type { Action, EventRecord, TelemetryRecord } from "../state/telemetry/record.ts";
+import { expireKeptArguments, type KeptArguments, readKeptArguments } from "../state/telemetry/recorder.ts";
 import { type CallFacts, hostOf, type RecordedCall, sessionKey } from "./call.ts";
 import { eventKindOf } from "./events.ts";
 import { type Filters, passes } from "./filters.ts";

@@ -3,15 +3,25 @@
 import { checkCall } from "../engine/check-call.ts";
 import type { ReplyOutcome } from "../engine/check-reply.ts";
 import { namesKnownFamily } from "../engine/families/index.ts";
+import { pointerKeys } from "../engine/json/tree.ts";
+import { asksForDryRun } from "../engine/names.ts";
 import { abridgedNote } from "../engine/notes/calls.ts";
+import { ruleNamed } from "../engine/rules/index.ts";
 import { ANYTHING, type ToolRegistry, type Validators } from "../engine/tools.ts";
-import { type Call, isFault, type JsonSchema, type Outcome } from "../engine/types.ts";
+import {
+  type Call,
+  isFault,
+  type JsonSchema,
+  type Outcome,
+  type Problem,
+  type Repair,
+  safeRepairs,
+} from "../engine/types.ts";
 import { registryFor, routeOf } from "../state/config/profiles.ts";
 import type { FoundSchema } from "../state/schemas/lookup.ts";
 import type { CallReport, ModelSource } from "../state/telemetry/recorder.ts";
-import type { CallDecision, ReplyDecision } from "./decision.ts";
 import { rulesOf } from "./modes.ts";
-import type { OfferedTool, Ports, Turn } from "./turn.ts";
+import type { CallDecision, OfferedTool, Ports, ReplyDecision, Turn } from "./turn.ts";
 
 /** A call with its outcome, and the schema that it was checked against. */
 export interface CheckedCall extends CallReport {
@@ -122,4 +132,17 @@ export async function check(
     checked = checkWith(await resolveTools(turn, ports), call, alwaysFindsCutOff);
   if (turn.settings.debug) ports.recorder?.debug(checked);
   return checked;
+}
+
+/** The problem that stays in a call when this repair cannot be applied. */
+function asProblem({ rule, path }: Repair): Problem {
+  const { problem: kind } = ruleNamed(rule);
+  const hidesDryRun = kind === "unknown" && asksForDryRun(pointerKeys(path).at(-1) ?? "");
+  return { kind, path, ...(hidesDryRun && { dryRun: true }) };
+}
+
+/** The faults that the call still has when it runs. */
+export function problemsLeft(outcome: Outcome, isRepairApplied: boolean): Problem[] {
+  const unapplied = isRepairApplied ? [] : (safeRepairs(outcome)?.repairs ?? []);
+  return [...(outcome.problems ?? []), ...(outcome.warnings ?? []), ...unapplied.map(asProblem)];
 }

@@ -1,44 +1,24 @@
-// Decides whether a checked call passes, is rewritten or is blocked.
+// Decides whether a checked call passes, is rewritten or is blocked, and whether its copies in one reply run only once.
 
 import { pointerKeys } from "../engine/json/tree.ts";
 import { asksForDryRun } from "../engine/names.ts";
-import { ruleNamed } from "../engine/rules/index.ts";
-import {
-  type Call,
-  identityOf,
-  isFault,
-  type Outcome,
-  type Problem,
-  type ProblemKind,
-  type Repair,
-  safeRepairs,
-} from "../engine/types.ts";
-import { flagFor, routeOf } from "../state/config/profiles.ts";
+import { copiesNote, copyNote } from "../engine/notes/wording.ts";
+import { areUnmeant } from "../engine/rules/copies.ts";
+import { type Call, identityOf, isFault, type Problem, type ProblemKind, safeRepairs } from "../engine/types.ts";
+import { flagFor, isIgnored, policyFor, routeOf } from "../state/config/profiles.ts";
 import { type Store, writeAndVerify } from "../state/store.ts";
+import { printable } from "../util/terminal.ts";
 import { isObjectWithFields } from "../util/values.ts";
-import type { CheckedCall } from "./checker.ts";
-import type { CallDecision } from "./decision.ts";
+import { type CheckedCall, problemsLeft } from "./checker.ts";
 import { rulesOf } from "./modes.ts";
 import { noteOnRepairs, repairNotice, wordBlock } from "./notes.ts";
-import type { Ports, Turn, TurnIds } from "./turn.ts";
+import type { CallDecision, Copies, Ports, Turn, TurnIds } from "./turn.ts";
 
 const ALWAYS = Number.POSITIVE_INFINITY;
 /** `cut-off` is here for whole JSON at the token limit, which may be all that the model meant to send. */
 const BLOCKED_ONCE: readonly ProblemKind[] = ["cut-off", "type", "marker", "line-break", "edit"];
 /** A model that insists may know the tool better than a stale schema does. */
 const BLOCKS_ON_UNCONFIRMED_SCHEMA = 2;
-
-/** The problem that stays in a call when this repair cannot be applied. */
-function asProblem({ rule, path }: Repair): Problem {
-  const { problem: kind } = ruleNamed(rule);
-  const hidesDryRun = kind === "unknown" && asksForDryRun(pointerKeys(path).at(-1) ?? "");
-  return { kind, path, ...(hidesDryRun && { dryRun: true }) };
-}
-
-export function problemsLeft(outcome: Outcome, isRepairApplied: boolean): Problem[] {
-  const unapplied = isRepairApplied ? [] : (safeRepairs(outcome)?.repairs ?? []);
-  return [...(outcome.problems ?? []), ...(outcome.warnings ?? []), ...unapplied.map(asProblem)];
-}
 
 function concernsDryRun({ dryRun, path }: Problem): boolean {
   return dryRun === true || pointerKeys(path).some((key) => asksForDryRun(key));
@@ -138,4 +118,53 @@ export async function decide(checked: CheckedCall, turn: Turn, ports: Ports): Pr
   const wantsNote = flagFor(settings, routeOf(turn.origin.provider ?? checked.provider, checked.model), "repairNotes");
   const note = wantsNote ? noteOnRepairs(tool, repairs, store) : undefined;
   return { action: "rewritten", tool, arguments: repaired, note, notice: repairNotice(tool, repairs) };
+}
+
+const toldKey = (hash: string, { agent, prompt }: TurnIds): string => `copies ${agent} ${prompt} ${hash}`;
+
+/** Once the model has read that a call ran only once, it means the copies that it sends again. */
+function wasTold(hash: string, ids: TurnIds, store: Store): boolean {
+  const told = store.read<{ reply?: string }>(toldKey(hash, ids));
+  return told !== undefined && told.reply !== ids.reply;
+}
+
+function markAsTold(hash: string, ids: TurnIds, store: Store): boolean {
+  return writeAndVerify(store, toldKey(hash, ids), { reply: ids.reply });
+}
+
+/**
+ * For a later copy that is not to run, gives the decision that blocks it. An entry that retries inside one request
+ * leaves such a copy out of the reply, so there the first call gets `copies`, and its result tells the model.
+ */
+export function decideCopy(call: Call, turn: Turn, { store, recorder }: Ports): Partial<CallDecision> | undefined {
+  const { copy, tool } = call;
+  const { settings, origin, ids, limits, tools } = turn;
+  if (!copy || !areUnmeant(copy, limits.singleCall) || ids.reply === undefined) return undefined;
+  const isDisabled = policyFor(settings, tool, routeOf(origin.provider, origin.model)).disabledRules.has("copies");
+  const isFreeForm = tools.offered?.some(({ name, freeForm }) => name === tool && freeForm);
+  if (isDisabled || isFreeForm || isIgnored(settings, tool)) return undefined;
+
+  const { position, count, wholeArguments = call.arguments } = copy;
+  const hash = store.digest(identityOf({ tool, arguments: wholeArguments }));
+  const dropsCopies = ids.request !== undefined;
+  // A block that was not saved would never be lifted.
+  const runsOnce =
+    rulesOf(settings).assists && !wasTold(hash, ids, store) && (dropsCopies || markAsTold(hash, ids, store));
+  if (position === 1) {
+    const source = { model: origin.model ?? origin.servedModel, provider: origin.servedBy ?? origin.provider };
+    recorder?.addEvent({ event: "copies", tool, count, action: runsOnce ? "dropped" : "passed" }, source, settings);
+  }
+  if (!runsOnce) return undefined;
+
+  const wantsNotice = position === (dropsCopies ? 0 : 1) && !settings.quiet;
+  const notice = wantsNotice ? printable(`tool-repair let 1 of ${count} copies of a ${tool} call go on`) : undefined;
+  if (position > 0) return { action: "blocked", isCopy: true, note: copyNote(tool), notice };
+  return dropsCopies ? { copies: { hash, count }, notice } : undefined;
+}
+
+/** The note on the result of a call whose copies were left out. */
+export function noteOnCopies(copies: Copies | undefined, ids: TurnIds, store: Store): string | undefined {
+  if (!copies) return undefined;
+  markAsTold(copies.hash, ids, store);
+  return copiesNote(copies.count);
 }

@@ -3,15 +3,17 @@
 import { describeRepair, firstOf, repairNote, repeatedNote, shortNote } from "../engine/notes/calls.ts";
 import { type Fate, wordNote } from "../engine/notes/wording.ts";
 import { identityOf, type Outcome, type Problem, type Repair, type RuleName } from "../engine/types.ts";
+import type { Settings } from "../state/config/settings.ts";
 import { type Claims, isThirdTime } from "../state/store.ts";
 import { printable } from "../util/terminal.ts";
-import type { CheckedCall } from "./checker.ts";
-import type { Decision } from "./decision.ts";
+import { type CheckedCall, problemsLeft } from "./checker.ts";
+import { rulesOf } from "./modes.ts";
+import type { Decision, ToolResult } from "./turn.ts";
 
 const missesFile = ({ problems }: Outcome): boolean => problems?.some(({ kind }) => kind === "edit") ?? false;
 
 /** Says all that is wrong with a call. Call this only when the model will be told, since the third time it says more. */
-export function noteOnFault(checked: CheckedCall, store: Claims, fate: Fate, blocksSeen = 0): string | undefined {
+function noteOnFault(checked: CheckedCall, store: Claims, fate: Fate, blocksSeen = 0): string | undefined {
   const { call, outcome, validators } = checked;
   if (!outcome.note) return undefined;
   const isRepeat = isThirdTime(store, `told ${identityOf(call)}`) || blocksSeen >= 2;
@@ -37,16 +39,45 @@ export function wordBlock(
 }
 
 /** For a call that succeeded in spite of its faults: at most one note for each tool and field. */
-export function noteOnSuccess(
-  { call, outcome }: CheckedCall,
-  left: readonly Problem[],
-  store: Claims,
-): string | undefined {
+function noteOnSuccess({ call, outcome }: CheckedCall, left: readonly Problem[], store: Claims): string | undefined {
   const { tool = call.tool } = outcome;
   // A host may run a name that it does not list, and then the name was no fault.
   const faults = left.filter(({ kind }) => kind !== "tool");
   const unnoted = faults.filter(({ path }) => store.claim(`noted ${tool}${path.replace(/\/\d+\b/g, "/")}`));
   return unnoted.length > 0 ? shortNote(tool, unnoted) : undefined;
+}
+
+/**
+ * Why the model is told about a call that we did not block.
+ * - `suspect`: the call has no schema, and something in it looks wrong.
+ * - `stopped`: it has a fault, and the host refused it.
+ * - `failed`, `succeeded`: it has a fault, and the tool ran.
+ * - `unrepaired`: it ran as it was sent, although it should have been blocked.
+ */
+export type ResultReason = "suspect" | "stopped" | "failed" | "succeeded" | "unrepaired";
+
+export function reasonForNote(
+  { outcome }: CheckedCall,
+  { failed, tolerated }: Omit<ToolResult, "text">,
+  isRepairApplied: boolean,
+  settings: Settings,
+): ResultReason | undefined {
+  const { givesNotes, notesSuspects } = rulesOf(settings);
+  const isFullyRepaired = isRepairApplied && outcome.status === "repaired" && !outcome.warnings;
+  if (!outcome.note || !givesNotes || tolerated || isFullyRepaired) return undefined;
+  if (outcome.status === "unchecked") return failed || notesSuspects === "always" ? "suspect" : undefined;
+  return failed ? "failed" : "succeeded";
+}
+
+export function noteOnResult(
+  checked: CheckedCall,
+  reason: ResultReason | undefined,
+  isRepairApplied: boolean,
+  store: Claims,
+): string | undefined {
+  if (reason === "suspect") return checked.outcome.note && wordNote(checked.outcome.note);
+  if (reason === "succeeded") return noteOnSuccess(checked, problemsLeft(checked.outcome, isRepairApplied), store);
+  return reason && noteOnFault(checked, store, reason);
 }
 
 /** The model is never told that a call was recovered: the server is at fault, and the model cannot do otherwise. */

@@ -1,10 +1,10 @@
-// Handles a reply that has no real call: calls sent as text are run or asked about, and a stall is nudged.
-// docs/leaked-calls.md has the rules for calls sent as text as a table.
+// Decides about a reply that has no real call. Calls sent as text are run or asked about, a stall is nudged, and the model
+// is asked again if the server could not parse its call or if it keeps repeating one passage.
 import { checkReply, type Leak, type ReplyOutcome } from "../engine/check-reply.ts";
-import { questionNote } from "../engine/notes/wording.ts";
+import { parseErrorNote, questionNote, RUNAWAY_NOTE } from "../engine/notes/wording.ts";
 import { isEcho, mayBeEcho } from "../engine/replies/echo.ts";
 import type { ToolRegistry } from "../engine/tools.ts";
-import { identityOf, type Reply } from "../engine/types.ts";
+import { identityOf, type Repair, type Reply } from "../engine/types.ts";
 import type { Settings } from "../state/config/settings.ts";
 import { isThirdTime, type Store } from "../state/store.ts";
 import type { Recorder } from "../state/telemetry/recorder.ts";
@@ -15,7 +15,6 @@ import {
   type ResolvedTools,
   resolveTools,
 } from "./checker.ts";
-import type { Decision } from "./decision.ts";
 import { MAX_NUDGES, MAX_RETRIES, rulesOf } from "./modes.ts";
 import { REPLY_NOTICES } from "./notes.ts";
 import {
@@ -27,7 +26,7 @@ import {
   writeRetries,
   writeThread,
 } from "./thread.ts";
-import type { Ports, ReplyLimits, Turn, TurnIds } from "./turn.ts";
+import type { Decision, Ports, ReplyLimits, Turn, TurnIds } from "./turn.ts";
 
 /**
  * What to do with calls that came as text.
@@ -44,7 +43,7 @@ const SMALL_TOKEN_LIMIT = 4096;
 /** The outcome of a reply that holds calls as text. */
 type LeakOutcome = ReplyOutcome & { leak: Leak };
 
-export function isForbidden({ tool, leak }: LeakOutcome, { allowedTools, singleCall }: ReplyLimits): boolean {
+function isForbidden({ tool, leak }: LeakOutcome, { allowedTools, singleCall }: ReplyLimits): boolean {
   const tools = leak.recovered?.calls.map((call) => call.tool) ?? (tool === undefined ? [] : [tool]);
   return (singleCall === true && tools.length > 1) || tools.some((each) => allowedTools?.includes(each) === false);
 }
@@ -135,7 +134,7 @@ function nudge({ message }: ReplyOutcome, mayAsk: boolean, ids: TurnIds, store: 
   return isCounted ? { action: "blocked", note: message, notice: REPLY_NOTICES.nudged } : { action: "passed" };
 }
 
-export function recoveredCalls({ leak }: ReplyOutcome, { source, schemaOf }: ResolvedTools): CheckedCall[] {
+function recoveredCalls({ leak }: ReplyOutcome, { source, schemaOf }: ResolvedTools): CheckedCall[] {
   return (leak?.recovered?.calls ?? []).map(({ repairs, ...call }) => {
     const { tool, arguments: text } = call;
     return { ...source, call, found: schemaOf(tool), outcome: { status: "repaired", tool, arguments: text, repairs } };
@@ -165,7 +164,7 @@ function record(
 }
 
 /** Decides about the calls that were recovered from a reply as about any other calls, and records them. */
-export type DecideCalls = (recovered: CheckedCall[]) => Promise<CheckedDecision[]>;
+type DecideCalls = (recovered: CheckedCall[]) => Promise<CheckedDecision[]>;
 
 export async function decideReply(
   reply: Reply,
@@ -211,6 +210,92 @@ export async function decideReply(
 }
 
 /** Calls that only read local files can do no harm, so they run even where the model may not have meant them. */
-export function onlyReads({ recovered }: Leak, registry: ToolRegistry): boolean {
+function onlyReads({ recovered }: Leak, registry: ToolRegistry): boolean {
   return recovered?.calls.every(({ tool }) => registry.policyOf(tool).builtIn?.readsOnly) ?? false;
+}
+
+const PARSE_ERROR: Repair = { rule: "parse-error", path: "" };
+/** llama.cpp's position also counts the template's text before the reply, which we never see. This much is allowed. */
+const LONGEST_OPENING = 80;
+
+/** The server took the text for a call, so its grammar raises no doubt. Prose around it does, and so does an echo. */
+async function mayRun(outcome: ReplyOutcome, leak: Leak, turn: Turn, registry: ToolRegistry): Promise<boolean> {
+  if (!leak.recovered || !leak.isAlone || isForbidden({ ...outcome, leak }, turn.limits)) return false;
+  const { messages, instructions } = await turn.history();
+  if (mayBeEcho(leak, messages) && !onlyReads(leak, registry)) return false;
+  return turn.delivery.canApply([PARSE_ERROR.rule]) && !isEcho(leak, [...instructions, ...messages]);
+}
+
+/** Records a recovered call under this rule, and not as a call that came as text. */
+function asParseError({ outcome, ...checked }: CheckedCall): CheckedCall {
+  const repairs = outcome.repairs.map((repair) => (repair.rule === "leaked-call" ? PARSE_ERROR : repair));
+  return { ...checked, outcome: { ...outcome, repairs } };
+}
+
+/** `passed` means that the client gets the error. `content` is the text that came before it. */
+export async function decideParseError(
+  { content, reasoning = "", parseError }: Reply,
+  turn: Turn,
+  ports: Ports,
+  decideCalls: DecideCalls,
+): Promise<CheckedReplyDecision> {
+  const { rawCall = "", position = 0, fault } = parseError ?? {};
+  const { store, recorder } = ports;
+  const { settings, ids, limits, delivery } = turn;
+  const tools = await resolveTools(turn, ports);
+  const { registry, source } = tools;
+  const unchanged = { content, outcome: { status: "valid", calls: [], content } satisfies ReplyOutcome, calls: [] };
+  // llama.cpp reports in the same words that it could not parse a reply in which no call was possible.
+  const mayHaveCalled = registry.offered?.length && limits.allowedTools?.length !== 0 && !limits.structuredOutput;
+  if (!mayHaveCalled || limits.prefilled || registry.policyOf("").disabledRules.has("parse-error"))
+    return { ...unchanged, action: "passed" };
+
+  const { assists } = rulesOf(settings);
+  const { times = 0, question, wasNudge } = takeRetries(store, ids) ?? {};
+  if (wasNudge) recorder?.addEvent({ event: "after-nudge", hadCall: true }, source, settings);
+  const outcome = checkReply({ content: rawCall }, registry);
+  const { leak } = outcome;
+  // Output that we never saw may hold an earlier call, such as the backup before a deletion.
+  const mayHideCall = position > content.length + reasoning.length + LONGEST_OPENING;
+  if (assists && leak && (!mayHideCall || onlyReads(leak, registry)) && (await mayRun(outcome, leak, turn, registry))) {
+    const calls = await decideCalls(recoveredCalls(outcome, tools).map(asParseError));
+    return { action: "rewritten", content, outcome: { ...outcome, content }, calls };
+  }
+
+  // The count is kept after the last try too. A host that sends a failed request again would otherwise never stop.
+  const isCounted = writeRetries(store, ids, { times: times + 1, question, wasNudge: false });
+  const decision: Decision =
+    assists && isCounted && times < MAX_RETRIES && delivery.canAsk()
+      ? { action: "blocked", note: parseErrorNote(leak?.fault ?? fault), notice: REPLY_NOTICES.parseError }
+      : { action: "passed" };
+  const unparsed: CheckedCall = {
+    ...source,
+    call: { tool: outcome.tool ?? leak?.validCalls?.[0]?.tool ?? "", arguments: rawCall },
+    outcome: { status: "rejected", arguments: "", repairs: [PARSE_ERROR] },
+  };
+  recorder?.addCall(unparsed, { action: decision.action }, settings);
+  return { ...unchanged, ...decision };
+}
+
+/** `blocked` means that the stream is closed and the model gets the note. Otherwise the reply is read on. */
+export async function decideRunaway(turn: Turn, canStop: boolean, ports: Ports): Promise<Decision> {
+  const { store, recorder } = ports;
+  const { settings, ids, limits, delivery } = turn;
+  const { registry, source } = await resolveTools(turn, ports);
+  // Structured output is data, and a prefill may have opened a block of code.
+  const isOrdinary = limits.structuredOutput || limits.prefilled || limits.allowedTools?.length === 0;
+  if (isOrdinary || registry.policyOf("").disabledRules.has("runaway")) return { action: "passed" };
+
+  const before = takeRetries(store, ids) ?? { times: 0, wasNudge: false };
+  // A model that repeats itself again after our note may have been asked to.
+  const mayAsk = before.runaway === undefined && before.times < MAX_RETRIES && canStop && delivery.canAsk();
+  const isStopped =
+    mayAsk &&
+    rulesOf(settings).assists &&
+    writeRetries(store, ids, { ...before, times: before.times + 1, wasNudge: true, runaway: "stopped" });
+  if (!isStopped) writeRetries(store, ids, { ...before, wasNudge: false, runaway: "running" });
+  if (before.wasNudge) recorder?.addEvent({ event: "after-nudge", hadCall: false }, source, settings);
+  recorder?.addEvent({ event: "stall", kind: "runaway", action: isStopped ? "nudged" : "passed" }, source, settings);
+  if (!isStopped) return { action: "passed" };
+  return { action: "blocked", note: RUNAWAY_NOTE, notice: REPLY_NOTICES.runaway };
 }

@@ -6,15 +6,12 @@ import { MemoryStore } from "../state/store.ts";
 import type { ModelSource } from "../state/telemetry/recorder.ts";
 import { RecentMap } from "../util/recent-map.ts";
 import { type CheckedCall, type CheckedDecision, type CheckedReplyDecision, check } from "./checker.ts";
-import { decideCopy, noteOnCopies } from "./copies.ts";
-import { decide } from "./decide.ts";
-import type { Copies, Decision } from "./decision.ts";
+import { decide, decideCopy, noteOnCopies } from "./decide.ts";
 import { checkAgainstFiles, followFiles } from "./edits/index.ts";
 import { rulesOf } from "./modes.ts";
-import { joinNotes } from "./notes.ts";
-import { type AddNote, followLoop, noteOnResult, reasonForNote } from "./results.ts";
-import { readThread, takeRetries } from "./thread.ts";
-import type { Ports, ToolResult, Turn, TurnContext } from "./turn.ts";
+import { joinNotes, noteOnResult, reasonForNote } from "./notes.ts";
+import { type AddNote, followLoop, readThread, takeRetries } from "./thread.ts";
+import type { Copies, Decision, Ports, ToolResult, Turn, TurnContext } from "./turn.ts";
 import { Wrapper } from "./wrapped-call.ts";
 
 /** A call that has gone on, until its result is reported. */
@@ -103,15 +100,14 @@ export class Session {
       return calls;
     };
     // Most hook runs have no reply, and need not load the grammars.
-    const decideReply = parseError
-      ? (await import("./parse-errors.ts")).decideParseError
-      : (await import("./replies.ts")).decideReply;
-    return withoutUnwantedNotice(await decideReply(reply, turn, this.ports, decideCalls), turn);
+    const { decideParseError, decideReply } = await import("./replies.ts");
+    const decision = await (parseError ? decideParseError : decideReply)(reply, turn, this.ports, decideCalls);
+    return withoutUnwantedNotice(decision, turn);
   }
 
   /** Decides about a reply that is still streaming, and keeps repeating one passage. */
   async onRunaway(turn: Turn, canStop = true): Promise<Decision> {
-    const { decideRunaway } = await import("./runaways.ts");
+    const { decideRunaway } = await import("./replies.ts");
     return withoutUnwantedNotice(await decideRunaway(turn, canStop, this.ports), turn);
   }
 

@@ -1,7 +1,15 @@
-// What a session remembers of one agent's work since the last user message. It has a fixed size, and holds no text.
-import type { RecentCalls } from "../engine/rules/loop.ts";
+// What a session remembers of one agent's work since the last user message: its latest calls, which may make a loop, and
+// how often it was asked again. This has a fixed size, and holds no text.
+import { loopNote } from "../engine/notes/wording.ts";
+import { type CallAndResult, loopIn, type RecentCalls, withCall, withoutTimings } from "../engine/rules/loop.ts";
+import { type Call, identityOf } from "../engine/types.ts";
+import { isIgnored, policyFor, routeOf } from "../state/config/profiles.ts";
 import { type Store, writeAndVerify } from "../state/store.ts";
-import type { TurnIds } from "./turn.ts";
+import type { ModelSource, Recorder } from "../state/telemetry/recorder.ts";
+import { own } from "../util/values.ts";
+import { rulesOf } from "./modes.ts";
+import { wasBlockedByUs } from "./notes.ts";
+import type { Ports, ToolResult, TurnContext, TurnIds } from "./turn.ts";
 
 export interface Thread extends RecentCalls {
   nudges: number;
@@ -58,4 +66,36 @@ export function takeRetries(store: Store, ids: TurnIds): RetryState | undefined 
 /** Returns whether it was saved. */
 export function writeRetries(store: Store, ids: TurnIds, retries: RetryState): boolean {
   return writeAndVerify(store, retriesKey(ids), { ...retries, promptId: ids.prompt });
+}
+
+/** Adds a note to a call's result. Returns false if there is no way to show it to the model. */
+export type AddNote = (note: string) => Promise<boolean>;
+
+/** Adds a call that ran to its agent's thread. Returns the note if that makes a loop. */
+export async function followLoop(
+  call: Call,
+  result: ToolResult,
+  source: ModelSource,
+  { settings, ids, origin }: TurnContext,
+  ports: Pick<Ports, "store" | "host"> & { recorder?: Pick<Recorder, "addEvent"> | undefined },
+  addNote: AddNote = async () => true,
+): Promise<string | undefined> {
+  const { store, host, recorder } = ports;
+  const before = readThread(store, ids);
+  const digest = store.digest(identityOf(call));
+  const last = before.recent.find(([past]) => past === digest);
+  const counts = !call.lacks && !own(host?.builtIns ?? {}, call.tool)?.waits && !wasBlockedByUs(result.text);
+  const hashed = (): CallAndResult =>
+    last && host?.meansUnchanged?.(result) ? last : [digest, store.digest(withoutTimings(result.text))];
+  const steps = counts ? withCall(before, hashed()) : before;
+  writeThread(store, ids, { ...before, ...steps, hasProgressed: before.hasProgressed || !last });
+
+  const loop = counts && !isIgnored(settings, call.tool) ? loopIn(steps) : undefined;
+  const route = routeOf(origin.provider, source.model);
+  if (!loop || policyFor(settings, call.tool, route).disabledRules.has("loop")) return undefined;
+  const isDue = rulesOf(settings).assists && !host?.warnsOfLoop?.(loop, call.tool, result);
+  const isNoted = isDue && (await addNote(loopNote(loop)));
+  const action = isNoted ? "noted" : "passed";
+  recorder?.addEvent({ event: "loop", tool: call.tool, ...loop, action }, source, settings);
+  return isNoted ? loopNote(loop) : undefined;
 }

@@ -3,7 +3,7 @@ import { claim, fingerprint, readState, removeOlderThan, saveState } from "../ut
 import { dig, tryParse, unlessThrown } from "../util/values.ts";
 import { statePath } from "./config/environment.ts";
 import { MemoryStore, type Store } from "./store.ts";
-import { expireKeptArguments } from "./telemetry/kept-arguments.ts";
+import { expireKeptArguments } from "./telemetry/recorder.ts";
 
 const FORMAT = 1;
 const KEPT_DAYS = { sessions: 14, validators: 60 };

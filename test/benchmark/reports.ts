@@ -1,6 +1,6 @@
 import { appendFileSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { MAX_FILE_BYTES } from "../../src/state/telemetry/append.ts";
+import { MAX_FILE_BYTES } from "../../src/state/telemetry/recorder.ts";
 import { sampleRecords } from "../reports/sample-records.ts";
 import { transcript } from "../reports/support.ts";
 import { BINARY, createSandbox, write } from "../support/sandbox.ts";

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { CONFIG_SCHEMA } from "../../src/state/config/schema.ts";
+import { CONFIG_SCHEMA } from "../../src/state/config/settings.ts";
 import { createSandbox, listFiles, ROOT, read } from "../support/sandbox.ts";
 
 const PAGES = ["README.md", ...listFiles(join(ROOT, "docs")).map((name) => `docs/${name}`)].filter((name) =>

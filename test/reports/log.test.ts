@@ -1,7 +1,7 @@
 import { appendFileSync, renameSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { KEPT_CALLS, KEPT_CHARACTERS } from "../../src/state/telemetry/kept-arguments.ts";
+import { KEPT_CALLS, KEPT_CHARACTERS } from "../../src/state/telemetry/recorder.ts";
 import { createSession, RECORD } from "../support/logs.ts";
 import { BINARY, listFiles, parseLines, read, toLines, write } from "../support/sandbox.ts";
 import { FAULT, HOSTILE_NAMES, recordOf, sandboxWith } from "./support.ts";

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { bytesIn } from "../../src/util/files.ts";
-import { linesWith, readLogChunks } from "../../src/util/log-chunks.ts";
+import { linesWith, readLogChunks } from "../../src/util/lines.ts";
 import { ZSTD_MAGIC } from "../../src/util/zstd-frames.ts";
 import { createSandbox, write } from "../support/sandbox.ts";
 

@@ -7,7 +7,7 @@ import { userHome } from "../../state/config/environment.ts";
 import type { LogFacts } from "../../state/schemas/session-log.ts";
 import { type NamedSchema, schemasOfTools } from "../../state/schemas/tool-lists.ts";
 import { bytesIn, listFolder } from "../../util/files.ts";
-import { linesWith, readLogChunks } from "../../util/log-chunks.ts";
+import { linesWith, readLogChunks } from "../../util/lines.ts";
 import { contentText, dig, listOf, textOf, tryParse } from "../../util/values.ts";
 
 export function claudeFolder(): string {

@@ -9,7 +9,7 @@ import { MAX_RETRIES } from "../../session/modes.ts";
 import { wasBlockedByUs } from "../../session/notes.ts";
 import { Session } from "../../session/session.ts";
 import type { Ports, Turn } from "../../session/turn.ts";
-import { currentStep, isRunningCalls, readSteps, readTail, type Step } from "./steps.ts";
+import { currentStep, isRunningCalls, readSteps, readTail, type Step } from "./session-log.ts";
 
 /**
  * How far back a hook remembers, so that a call's cost stops growing with the session. The log is compressed, so this

@@ -6,7 +6,7 @@ import type { HostTools } from "../../session/turn.ts";
 import { canonicalText, contentText, dig, own, textOf, tryParse } from "../../util/values.ts";
 import { findSessionLog } from "./folders.ts";
 import { loggedHistory, textsReadIn } from "./history.ts";
-import { currentStep, isRunningCalls, readTail, type Step, type StepCall } from "./steps.ts";
+import { currentStep, isRunningCalls, readTail, type Step, type StepCall } from "./session-log.ts";
 import { BUILT_INS } from "./tools.ts";
 
 const LOG_PATH = /(?:^|[\\/])session(?:\.v\d+)?\.jsonl$|\.jsonl\.zstd$/;

@@ -2,11 +2,11 @@
 import { existsSync, statSync } from "node:fs";
 import type { Settings } from "../../state/config/settings.ts";
 import { listCachedSchemas } from "../../state/schemas/directory.ts";
-import { telemetryFiles } from "../../state/telemetry/append.ts";
 import { type ErrorRecord, parseLine, recentErrors } from "../../state/telemetry/read.ts";
 import type { TelemetryRecord } from "../../state/telemetry/record.ts";
+import { telemetryFiles } from "../../state/telemetry/recorder.ts";
 import { bytesIn } from "../../util/files.ts";
-import { linesWith, readLogChunks } from "../../util/log-chunks.ts";
+import { linesWith, readLogChunks } from "../../util/lines.ts";
 import { unlessThrown } from "../../util/values.ts";
 import { installRemedy } from "../plugin-files.ts";
 import { allReceipts, receiptPath, receiptsFolder } from "../state-folder.ts";

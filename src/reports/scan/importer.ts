@@ -1,7 +1,7 @@
 import { statePath } from "../../state/config/environment.ts";
-import { appendRecords } from "../../state/telemetry/append.ts";
 import { TelemetryReader } from "../../state/telemetry/read.ts";
 import type { TelemetryRecord } from "../../state/telemetry/record.ts";
+import { appendRecords } from "../../state/telemetry/recorder.ts";
 import { causeOf } from "../../util/files.ts";
 import { FactsCache, sessionKey } from "../call.ts";
 import { LineJoiner } from "../join-lines.ts";

@@ -5,7 +5,7 @@ import { basename, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { LogFacts } from "../../state/schemas/session-log.ts";
 import { causeOf, listFolder } from "../../util/files.ts";
-import { linesWith, readLogChunks } from "../../util/log-chunks.ts";
+import { linesWith, readLogChunks } from "../../util/lines.ts";
 import { isRecord, tryParse } from "../../util/values.ts";
 import { type LogEntry, type LogFormat, type LoggingHost, Timeline } from "./log-format.ts";
 

@@ -1,8 +1,7 @@
 // What only `scan` looks for: runs of failed calls, and names that stand in for a field.
 import { pointerKeys } from "../../engine/json/tree.ts";
 import type { Problem } from "../../engine/types.ts";
-import { isPlainKey } from "../../state/telemetry/private-names.ts";
-import type { TelemetryRecord } from "../../state/telemetry/record.ts";
+import { isPlainKey, type TelemetryRecord } from "../../state/telemetry/record.ts";
 import type { RecurringName, RetryLoop, ScanFindings } from "../report.ts";
 
 const MIN_CALLS = 2;

@@ -1,8 +1,7 @@
 import { isFault } from "../../engine/types.ts";
 import { isIgnored } from "../../state/config/profiles.ts";
 import type { Settings } from "../../state/config/settings.ts";
-import { privateToolName } from "../../state/telemetry/private-names.ts";
-import { createRecord } from "../../state/telemetry/record.ts";
+import { createRecord, privateToolName } from "../../state/telemetry/record.ts";
 import { fingerprint } from "../../util/files.ts";
 import { FactsCache, type RecordedCall } from "../call.ts";
 import { type Filters, passes } from "../filters.ts";

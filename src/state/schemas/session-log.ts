@@ -3,7 +3,7 @@
 import { existsSync } from "node:fs";
 import type { JsonSchema } from "../../engine/types.ts";
 import { bytesIn, fingerprint, readRange, readState, saveState } from "../../util/files.ts";
-import { readLogChunks } from "../../util/log-chunks.ts";
+import { readLogChunks } from "../../util/lines.ts";
 import { isRecord, textOf, tryParse, unlessThrown } from "../../util/values.ts";
 
 export interface LogFacts {

@@ -1,7 +1,7 @@
 import { appendFileSync, statSync, truncateSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { MAX_FILE_BYTES, MAX_SERIES_BYTES } from "../../../src/state/telemetry/append.ts";
+import { MAX_FILE_BYTES, MAX_SERIES_BYTES } from "../../../src/state/telemetry/recorder.ts";
 import { sandboxWith } from "../../reports/support.ts";
 import { listFiles, read, write } from "../../support/sandbox.ts";
 
