@@ -9,7 +9,7 @@ import { MODEL, startScriptedModel } from "../src/install/doctor/sandbox.ts";
 import { writeAtomically } from "../src/util/files.ts";
 import { VERSION } from "../src/version.ts";
 import { ROOT } from "./bundle.ts";
-import { EMULATORS, type Machine } from "./emulators.ts";
+import { EMULATORS, type Machine } from "./release/emulators.ts";
 
 const TIMEOUT_MILLISECONDS = 120_000;
 const SCHEMA = { type: "object", properties: { tags: { type: "array", items: { type: "string" } } } };
