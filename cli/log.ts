@@ -1,10 +1,10 @@
 import { type Command, Option } from "commander";
-import { eventSentences, withRates } from "../src/reports/events.ts";
-import { type Filters, namesIn } from "../src/reports/filters.ts";
-import { entryOf, type Incident, IncidentLog, providerOf, withCallKeys } from "../src/reports/log.ts";
-import { LogLines } from "../src/reports/print/log-lines.ts";
-import { knownNames } from "../src/reports/print/sentences.ts";
+import { withRates } from "../src/reports/breakdown.ts";
+import { ALL_FACTS, type Filters } from "../src/reports/call.ts";
+import { type Entry, FaultLog, jsonLine, logTable } from "../src/reports/log.ts";
+import { eventSentences, knownNames } from "../src/reports/print/sentences.ts";
 import { counted, whole } from "../src/reports/print/wording.ts";
+import { namesIn } from "../src/reports/tally.ts";
 import { choice, notEmpty, print, printToStderr, wholeNumber } from "./shared.ts";
 import { adviceOn, filtersOf, openTelemetry, TELEMETRY_PATHS, withFilterOptions } from "./stats.ts";
 
@@ -24,40 +24,32 @@ async function log(paths: string[], options: LogOptions): Promise<void> {
     throw new Error("--follow reads only this machine's telemetry, so name no file");
   const filters = filtersOf(options);
   const source = openTelemetry(paths, options.follow);
-  const incidentLog = new IncidentLog(source, filters, options.session);
-  const incidents = await incidentLog.read();
-  const groups = options.by ? [...Map.groupBy(incidents, providerOf).values()] : [incidents];
-  const latest = groups.flatMap((group) =>
-    options.all ? group : group.slice(Math.max(0, group.length - options.limit)),
-  );
+  const faultLog = new FaultLog(source, filters, options.session);
+  const entries = await faultLog.read();
+  const groups = options.by ? [...Map.groupBy(entries, ({ provider }) => provider ?? null).values()] : [entries];
+  const latest = groups.flatMap((group) => group.slice(options.all ? 0 : Math.max(0, group.length - options.limit)));
 
-  const namesProviders = options.follow === true || options.by !== undefined || latest.some(providerOf);
-  const lines = new LogLines(namesProviders);
-  const list = async (listed: readonly Incident[]): Promise<void> => {
-    if (listed.length === 0) return;
-    const entries = listed.map(entryOf);
-    await print(options.json ? entries.map((entry) => JSON.stringify(withCallKeys(entry))) : lines.print(entries));
+  const tableLinesOf = logTable(Boolean(options.follow || options.by || latest.some(({ provider }) => provider)));
+  const list = async (listed: readonly Entry[]): Promise<void> => {
+    if (listed.length > 0) await print(options.json ? listed.map(jsonLine) : tableLinesOf(listed));
   };
   await list(latest);
 
-  const [calls, unchecked] = [incidentLog.countCalls("all"), incidentLog.countCalls("unchecked")];
-  const advice = [
-    ...eventSentences(withRates(incidentLog.events, undefined)),
-    ...(await adviceOn(source, paths, calls)),
-  ];
+  const { calls, unchecked } = faultLog.countCalls();
+  const advice = [...eventSentences(withRates(faultLog.events, undefined)), ...(await adviceOn(source, paths, calls))];
   const isFiltered = [...Object.values(filters), options.session].some((value) => value !== undefined);
-  const leftOut = incidents.length - latest.length;
+  const leftOut = entries.length - latest.length;
   if (leftOut > 0) advice.unshift(`Left out ${counted(leftOut, "earlier line")}; --all shows them.`);
-  if (incidents.length === 0 && calls > 0) {
+  if (entries.length === 0 && calls > 0) {
     const among = `${counted(calls, "recorded call")}${unchecked > 0 ? `, of which ${whole(unchecked)} could not be checked` : ""}`;
-    const names = knownNames(namesIn(incidentLog.lines.cache.all), filters.provider !== undefined);
+    const names = knownNames(namesIn(ALL_FACTS), filters.provider !== undefined);
     advice.unshift(isFiltered ? `No fault matches the filters, among ${among}. ${names}` : `No fault among ${among}.`);
   }
   await printToStderr(advice);
 
   while (options.follow) {
     await Bun.sleep(POLL_MS);
-    await list(await incidentLog.read());
+    await list(await faultLog.read());
   }
 }
 

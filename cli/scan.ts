@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { HOSTS } from "../src/hosts/index.ts";
-import { SCAN_TABLES, type ScanFindings } from "../src/reports/report.ts";
+import { SCAN_TABLES } from "../src/reports/print/tables.ts";
+import type { ScanFindings } from "../src/reports/report.ts";
 import { Importer } from "../src/reports/scan/importer.ts";
 import { usualPaths } from "../src/reports/scan/log-files.ts";
 import type { LogFormat } from "../src/reports/scan/log-format.ts";
@@ -23,26 +24,15 @@ const LONG_RUN_BYTES = 4 * 2 ** 20;
 const BAR_WIDTH = 24;
 const CLEAR_LINE = "\r\x1b[K";
 
-/** A bar on stderr, which a short run never shows. */
-class ProgressBar {
-  private shownPercent: number | undefined;
+let shownPercent: number | undefined;
 
-  static onTerminal(): ProgressBar | undefined {
-    return process.env.TERM !== "dumb" && isTerminal(2) ? new ProgressBar() : undefined;
-  }
-
-  show(doneBytes: number, totalBytes: number): void {
-    const share = doneBytes / totalBytes;
-    const percent = Math.floor(share * 100);
-    if (totalBytes < LONG_RUN_BYTES || percent === this.shownPercent) return;
-    this.shownPercent = percent;
-    const bar = "█".repeat(Math.round(share * BAR_WIDTH)).padEnd(BAR_WIDTH, "░");
-    process.stderr.write(`${CLEAR_LINE}${bar} ${percent}% of ${Math.ceil(totalBytes / 2 ** 20)} MB`);
-  }
-
-  clear(): void {
-    if (this.shownPercent !== undefined) process.stderr.write(CLEAR_LINE);
-  }
+/** Draws a bar on stderr, if that is a terminal and the run is long. */
+function showProgress(doneBytes: number, totalBytes: number): void {
+  const percent = Math.floor((doneBytes / totalBytes) * 100);
+  if (totalBytes < LONG_RUN_BYTES || percent === shownPercent || process.env.TERM === "dumb" || !isTerminal(2)) return;
+  shownPercent = percent;
+  const bar = "█".repeat(Math.round((percent / 100) * BAR_WIDTH)).padEnd(BAR_WIDTH, "░");
+  process.stderr.write(`${CLEAR_LINE}${bar} ${percent}% of ${Math.ceil(totalBytes / 2 ** 20)} MB`);
 }
 
 /** The hosts that have left a history on this machine, in a form that `scan` cannot read. */
@@ -65,22 +55,13 @@ async function scan(paths: string[], options: ScanOptions): Promise<void> {
   const importer = options.import ? await Importer.open() : undefined;
   const formats = await logFormats();
   const unreadHosts = paths.length > 0 ? [] : await findUnreadHosts(formats);
-  const bar = ProgressBar.onTerminal();
-  const report = await new Scan({
-    paths,
-    formats,
-    unreadHosts,
-    filters,
-    settings,
-    importer,
-    schemaFolder: options.schemas,
-    onProgress: (done, total) => bar?.show(done, total),
-  })
-    .run()
-    .finally(() => bar?.clear());
+  const request = { paths, formats, filters, settings, importer, schemaFolder: options.schemas };
+  const report = await new Scan({ ...request, onProgress: showProgress }).run(unreadHosts).finally(() => {
+    if (shownPercent !== undefined) process.stderr.write(CLEAR_LINE);
+  });
 
-  const advice = [...(report.scan?.unreadable ?? [])];
-  if (report.scan?.files === 0) {
+  const advice = [...report.scan.unreadable];
+  if (report.scan.files === 0) {
     const searched = paths.length > 0 ? paths : formats.flatMap(({ usualFolders }) => usualFolders());
     advice.push(`Found no logs in ${searched.join(" or ")}.`, "Name a log or its folder: `tool-repair scan PATH`");
   }

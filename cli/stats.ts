@@ -3,12 +3,13 @@ import { existsSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { HOSTS } from "../src/hosts/index.ts";
-import { type Filters, parseTime } from "../src/reports/filters.ts";
+import { DAY, dayName, type Filters } from "../src/reports/call.ts";
 import { toCsv } from "../src/reports/print/csv.ts";
+import { SCAN_TABLES, TABLES, type TableName } from "../src/reports/print/tables.ts";
 import { paragraph, toText } from "../src/reports/print/text.ts";
-import { type Report, SCAN_TABLES, TABLES, type TableName } from "../src/reports/report.ts";
+import type { Report } from "../src/reports/report.ts";
 import type { LogFormat } from "../src/reports/scan/log-format.ts";
-import { reportOnTelemetry } from "../src/reports/stats.ts";
+import { reportOnTelemetry } from "../src/reports/tally.ts";
 import { statePath } from "../src/state/config/environment.ts";
 import { loadConfig } from "../src/state/config/load.ts";
 import { PooledTelemetry, TelemetryReader, type TelemetrySource } from "../src/state/telemetry/read.ts";
@@ -24,19 +25,26 @@ export interface ReportOptions extends Filters {
   by?: TableName[];
 }
 
-const timeParser =
-  (edge: "since" | "until") =>
-  (text: string): number => {
-    const time = parseTime(text, edge);
-    if (time !== undefined) return time;
+const UNITS: Readonly<Record<string, number>> = { m: 60_000, h: 3_600_000, d: DAY, w: 7 * DAY };
+const ISO_TIME = /^(\d{4}-\d\d-\d\d)(T\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?(Z|[+-]\d\d:\d\d)?$/;
+
+/** An age or an ISO time, in UTC unless it names a zone. A bare date includes its whole day, as a start or as an end. */
+function parseTime(text: string, isEnd: boolean): number {
+  const [, amount, unit] = /^(\d{1,6})([mhdw])$/.exec(text) ?? [];
+  if (unit) return Date.now() - Number(amount) * (UNITS[unit] as number);
+  const [, date = "", clock, zone = "Z"] = ISO_TIME.exec(text) ?? [];
+  const time = Date.parse(`${date}${clock ?? "T00:00"}${zone}`);
+  // `Date.parse` takes February 30 for a day in March.
+  if (!date || Number.isNaN(time) || dayName(Date.parse(date) / DAY) !== date)
     throw new InvalidArgumentError("Give an age such as 30m, 12h, 7d or 4w, or a date such as 2026-01-31.");
-  };
+  return isEnd && !clock ? time + DAY : time;
+}
 
 export function withFilterOptions(command: Command): Command {
   const hosts = [...HOSTS.map(({ name }) => name), "proxy"];
   return command
-    .option("--since <when>", "start at this age (30m, 12h, 7d, 4w) or UTC date (2026-01-31)", timeParser("since"))
-    .option("--until <when>", "end at this age, or with this UTC date", timeParser("until"))
+    .option("--since <when>", "start at this age (30m, 12h, 7d, 4w) or UTC date", (text) => parseTime(text, false))
+    .option("--until <when>", "end at this age, or with this UTC date", (text) => parseTime(text, true))
     .option("--model <text>", "only models whose name contains this text, ignoring case", notEmpty)
     .option("--provider <text>", "only providers whose name contains this text, ignoring case", notEmpty)
     .addOption(choice("--host <host>", "only this agent's calls", hosts))

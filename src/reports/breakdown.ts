@@ -1,12 +1,22 @@
 // Sums the counted calls by tool, rule, kind, host, provider, day and field.
-import { type CallFacts, NO_RULE } from "./call.ts";
-import { withRates } from "./events.ts";
-import { dayName } from "./filters.ts";
-import type { Breakdown, Counts, EventCounts, EventFigures, FieldRow, Figures, KindRow, Row } from "./report.ts";
-import { COUNTS, checkedShare, EVENT_COUNTS, type Ranked, type Share, zeros } from "./report.ts";
+import { type CallFacts, dayName, NO_RULE } from "./call.ts";
+import type { History } from "./changes.ts";
+import type {
+  Breakdown,
+  Counts,
+  EventCounts,
+  EventFigures,
+  FieldRow,
+  Figures,
+  KindRow,
+  Ranked,
+  Row,
+} from "./report.ts";
+import { COUNTS, checkedShare, EVENT_COUNTS, zeros } from "./report.ts";
 
 /** The calls of one day that have the same facts. */
 export interface Bucket {
+  endpoint: Endpoint;
   facts: CallFacts;
   /** Days since 1970, in UTC. */
   day: number;
@@ -16,8 +26,7 @@ export interface Bucket {
 }
 
 /** What was counted for one model at one provider. */
-export interface Counted {
-  provider: string;
+export interface Endpoint extends History {
   buckets: Bucket[];
   events: EventCounts;
 }
@@ -74,9 +83,9 @@ function kindRows(buckets: readonly Bucket[]): KindRow[] {
   const groups = groupsOf(buckets, ({ kinds }) => kinds);
   return rowsOf(groups).map((row) => {
     const days = dayRows(groups.get(row.name) ?? []);
-    const byDay = (faultsOf: (day: Row) => Share): Record<string, number> =>
-      Object.fromEntries(days.map((day) => [day.name, faultsOf(day).faults]));
-    return { ...row, faultsByDay: byDay((day) => day), checkedFaultsByDay: byDay(checkedShare) };
+    const faultsByDay = Object.fromEntries(days.map((day) => [day.name, day.faults]));
+    const checkedFaultsByDay = Object.fromEntries(days.map((day) => [day.name, checkedShare(day).faults]));
+    return { ...row, faultsByDay, checkedFaultsByDay };
   });
 }
 
@@ -93,27 +102,38 @@ function fieldRows(buckets: readonly Bucket[]): FieldRow[] {
   });
 }
 
-const bucketsOf = (counted: readonly Counted[]): Bucket[] => counted.flatMap(({ buckets }) => buckets);
+const bucketsOf = (endpoints: readonly Endpoint[]): Bucket[] => endpoints.flatMap(({ buckets }) => buckets);
 
-function eventsOf(counted: readonly Counted[]): EventFigures {
+/** Replies are not recorded, so the stall rate is the share of stalls among stalls and `calls`, if those are known. */
+export function withRates(counts: EventCounts, calls: number | undefined): EventFigures {
+  const { stalls, nudges, callsAfterNudge } = counts;
+  return {
+    ...counts,
+    stallRate: calls === undefined ? null : stalls / (calls + stalls || 1),
+    // A filter by time may keep the reply to a nudge, and leave out the nudge.
+    nudgeSuccessRate: nudges === 0 ? null : Math.min(1, callsAfterNudge / nudges),
+  };
+}
+
+function eventsOf(endpoints: readonly Endpoint[]): EventFigures {
   const sum = zeros(EVENT_COUNTS);
-  for (const { events } of counted) for (const name of EVENT_COUNTS) sum[name] += events[name];
-  // An import adds no events, so its calls would make stalls look rarer.
-  return withRates(sum, figuresOf(bucketsOf(counted).filter(({ facts }) => !facts.isImported)).calls);
+  for (const { events } of endpoints) for (const name of EVENT_COUNTS) sum[name] += events[name];
+  // An import adds calls but no events, so its calls are left out: they would make stalls look rarer.
+  return withRates(sum, figuresOf(bucketsOf(endpoints).filter(({ facts }) => !facts.isImported)).calls);
 }
 
 /** `since` is the first of the recent days, unless all days are recent. */
-export function breakdownOf(counted: readonly Counted[], since = Number.NEGATIVE_INFINITY): Breakdown {
+export function breakdownOf(endpoints: readonly Endpoint[], since = Number.NEGATIVE_INFINITY): Breakdown {
   const recent = (all: Bucket[]): Bucket[] => all.filter(({ day }) => day >= since);
   const withRecent = (all: Bucket[]): Ranked => ({ ...figuresOf(all), recent: figuresOf(recent(all)) });
-  const providers = [...Map.groupBy(counted, ({ provider }) => provider)].map(([name, own]) => {
+  const providers = [...Map.groupBy(endpoints, ({ provider }) => provider)].map(([name, own]) => {
     const all = bucketsOf(own);
     return { name, ...withRecent(all), events: eventsOf(own), kinds: kindRows(all), days: dayRows(all) };
   });
-  const buckets = bucketsOf(counted);
+  const buckets = bucketsOf(endpoints);
   return {
     total: withRecent(buckets),
-    events: eventsOf(counted),
+    events: eventsOf(endpoints),
     tools: rowsOf(Map.groupBy(buckets, ({ facts }) => facts.tool)),
     rules: rowsOf(groupsOf(buckets, ({ status, rules }) => (status === "rejected" ? [...rules, NO_RULE] : rules))),
     kinds: kindRows(buckets),

@@ -1,11 +1,13 @@
 // A call can have several telemetry lines, one for each stage that saw it. This file joins them into calls.
-// The id alone is not enough, because some providers give many calls the same one, such as `Bash:0`.
+// The id alone is not enough, because some providers give many calls the same one, such as `Bash:0`. So lines with the
+// same host, session, tool and id are one call only if their stages rise, and the earlier could have led to the later.
+import { fullGC } from "bun:jsc";
 import { isFault, type Status } from "../engine/types.ts";
-import { ACTIONS, STAGES, type Stage } from "../state/telemetry/record.ts";
-import type { CallFacts, FactsCache, RecordedCall } from "./call.ts";
+import { ACTIONS, STAGES, type Stage, type TelemetryRecord } from "../state/telemetry/record.ts";
+import { ALL_FACTS, type CallFacts, factsOf, type RecordedCall, sessionKey } from "./call.ts";
 
 /** One line, or all the lines of a call so far. Its time and stage are those of the last line. */
-export interface JoinedCall extends RecordedCall {
+interface JoinedCall extends RecordedCall {
   /** An index into `STAGES`, or `NO_STAGE`. */
   stage: number;
   lineCount: number;
@@ -74,7 +76,7 @@ function findCall(calls: readonly JoinedCall[], line: JoinedCall): JoinedCall | 
   return findByStage(calls.slice(-MAX_CANDIDATES), line);
 }
 
-function merge(call: JoinedCall, line: JoinedCall, cache: FactsCache): void {
+function merge(call: JoinedCall, line: JoinedCall): void {
   const [earlier, later] = [call.facts, line.facts];
   const [main, other] = STATUS_PRIORITY[later.status] > STATUS_PRIORITY[earlier.status] ? [line, call] : [call, line];
   const model = main.facts.model ?? other.facts.model;
@@ -82,7 +84,7 @@ function merge(call: JoinedCall, line: JoinedCall, cache: FactsCache): void {
   const provider = earlier.provider ?? later.provider;
   const action = ACTIONS.indexOf(later.action) > ACTIONS.indexOf(earlier.action) ? later.action : earlier.action;
   const isUnchanged = model === main.facts.model && provider === main.facts.provider && action === main.facts.action;
-  call.facts = isUnchanged ? main.facts : cache.of({ ...main.facts, model, provider, action });
+  call.facts = isUnchanged ? main.facts : factsOf({ ...main.facts, model, provider, action });
   call.mainLine = main.mainLine;
   call.lastLine = line.lastLine;
   call.time = Math.max(call.time, line.time);
@@ -91,26 +93,65 @@ function merge(call: JoinedCall, line: JoinedCall, cache: FactsCache): void {
   call.lineCount = Math.max(call.lineCount + 1, earlier.action === "blocked" ? maxLines(line) : 0);
 }
 
+/** The same number for lines with one `session`, tool and call id. It is 0 for a line that has no call id. */
+export const idOf = ({ tool, callId }: TelemetryRecord, session = ""): number =>
+  callId === null ? 0 : Number(Bun.hash(`${session}${tool}\0${callId}`));
+
 export class LineJoiner {
   readonly calls: JoinedCall[] = [];
   private readonly callsById = new Map<number, JoinedCall[]>();
   private lineCount = 0;
 
-  constructor(private readonly cache: FactsCache) {}
-
-  /** Gives the call that the line belongs to. `id` is the same for lines of one session, tool and call id, or 0 for none. */
-  add(facts: CallFacts, time: number, id: number): JoinedCall {
+  /** Returns whether the line starts a new call. `id` is from `idOf`. */
+  add(facts: CallFacts, time: number, id: number): boolean {
     const [stage, number] = [STAGES.indexOf(facts.stage as Stage), this.lineCount++];
     const line: JoinedCall = { facts, time, stage, lineCount: 1, mainLine: number, lastLine: number };
     const earlier = this.callsById.get(id);
     const call = earlier && findCall(earlier, line);
     if (call) {
-      merge(call, line, this.cache);
-      return call;
+      merge(call, line);
+      return false;
     }
     if (earlier) earlier.push(line);
     else if (id !== 0) this.callsById.set(id, [line]);
     this.calls.push(line);
-    return line;
+    return true;
+  }
+}
+
+/**
+ * The telemetry's lines, grouped by session. The lines of one call may lie far apart, so none can be counted until all
+ * are read. To keep that small, each waits as three numbers: the index of its facts, its time, and a hash of its id.
+ */
+export class LinesBySession {
+  readonly sessions = new Map<string, number[]>();
+  private linesSinceCollection = 0;
+
+  constructor(private readonly linesPerCollection: number) {}
+
+  /** Gives the line's number within its session. */
+  add(record: TelemetryRecord, time: number, isImported: boolean): number {
+    this.collectGarbageAfter(1);
+    const numbers = this.sessions.getOrInsertComputed(sessionKey(record), () => []);
+    return numbers.push(factsOf(record, isImported).index, time, idOf(record)) / 3 - 1;
+  }
+
+  /** One session's calls, in the order that they were made. */
+  callsOf(key: string): JoinedCall[] {
+    const numbers = this.sessions.get(key) ?? [];
+    this.collectGarbageAfter(numbers.length / 3);
+    const joiner = new LineJoiner();
+    for (let at = 0; at < numbers.length; at += 3)
+      joiner.add(ALL_FACTS[numbers[at] as number] as CallFacts, numbers[at + 1] as number, numbers[at + 2] as number);
+    // Only the batch hook, which comes last, lists parallel calls in the order that the model made them.
+    return joiner.calls.sort((a, b) => a.time - b.time || a.lastLine - b.lastLine);
+  }
+
+  /** Left to itself, Bun lets garbage grow to several times what is in use. A collection takes longer with more sessions. */
+  private collectGarbageAfter(lines: number): void {
+    this.linesSinceCollection += lines;
+    if (this.linesSinceCollection < this.linesPerCollection + this.sessions.size) return;
+    this.linesSinceCollection = 0;
+    fullGC();
   }
 }

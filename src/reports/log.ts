@@ -1,25 +1,20 @@
+// What `log` lists: each faulty call and each event in the telemetry, as JSON or as a line of a table.
 import { isFault } from "../engine/types.ts";
 import type { TelemetrySource } from "../state/telemetry/read.ts";
 import type { Action, EventRecord, TelemetryRecord } from "../state/telemetry/record.ts";
-import { expireKeptArguments, type KeptArguments, readKeptArguments } from "../state/telemetry/recorder.ts";
-import { type CallFacts, hostOf, type RecordedCall, sessionKey } from "./call.ts";
-import { eventKindOf } from "./events.ts";
-import { type Filters, passes } from "./filters.ts";
+import { expireKeptArguments, readKeptArguments } from "../state/telemetry/recorder.ts";
+import { tableLines } from "../util/terminal.ts";
+import { type CallFacts, type Filters, hostOf, passes, sessionKey } from "./call.ts";
+import { LinesBySession } from "./join-lines.ts";
+import { fieldName, HEADINGS } from "./print/wording.ts";
 import { EVENT_COUNTS, zeros } from "./report.ts";
-import { LinesBySession } from "./stats.ts";
+import { countEvent } from "./tally.ts";
 
-/** One faulty call, as `log --json` prints it. */
-export interface FaultEntry
-  extends Omit<CallFacts, "stage" | "isImported" | "index" | "kinds">,
-    Partial<KeptArguments> {
-  time: string;
-  session: string | null;
-  callId: string | null;
-  sentAs: string | null;
-}
-
+type FaultEntry = Omit<CallFacts, "stage" | "isImported" | "index" | "kinds"> &
+  Pick<TelemetryRecord, "time" | "session" | "callId"> & { sentAs: string | null; kept: string | undefined };
 /** A stall has `hadCall` once the reply to its nudge has been seen. */
-export type EventEntry = Exclude<EventRecord, { event: "after-nudge" | "error" }> & { hadCall?: boolean };
+type EventEntry = Exclude<EventRecord, { event: "after-nudge" | "error" }> & { hadCall?: boolean };
+export type Entry = FaultEntry | EventEntry;
 
 interface FaultyLine {
   record: TelemetryRecord;
@@ -29,24 +24,22 @@ interface FaultyLine {
   listedAction?: Action;
 }
 
-type FaultIncident = RecordedCall & FaultyLine;
-type EventIncident = { time: number; event: EventEntry };
-export type Incident = FaultIncident | EventIncident;
-
 const MIN_SESSION_PREFIX = 8;
+/** More than `stats` takes, because each garbage collection here also has to visit every faulty line. */
+const LINES_PER_COLLECTION = 100_000;
 
 /** The faulty calls and the events in the telemetry, as far as it has been read. */
-export class IncidentLog {
+export class FaultLog {
   /** Of the events that pass the filters. */
   readonly events = zeros(EVENT_COUNTS);
-  /** It collects garbage less often than `stats`, because each collection also has to visit every faulty line. */
-  readonly lines = new LinesBySession(100_000);
+  /** By session. */
+  private readonly callCounts = new Map<string, { calls: number; unchecked: number }>();
+  private readonly lines = new LinesBySession(LINES_PER_COLLECTION);
   /** By session, then by line number. */
   private readonly faultyLines = new Map<string, Map<number, FaultyLine>>();
   private faultyLineCount = 0;
-  private readonly callCounts = new Map<string, { all: number; unchecked: number }>();
   /** Each session's nudge that waits for its reply. */
-  private readonly nudges = new Map<string, EventIncident>();
+  private readonly nudges = new Map<string, EventEntry>();
 
   constructor(
     private readonly source: TelemetrySource,
@@ -57,14 +50,16 @@ export class IncidentLog {
   }
 
   /** How many calls are recorded, faulty or not, whatever the filters. */
-  countCalls(which: "all" | "unchecked"): number {
-    return [...this.callCounts.values()].reduce((sum, counts) => sum + counts[which], 0);
+  countCalls(): { calls: number; unchecked: number } {
+    const sum = (name: "calls" | "unchecked"): number =>
+      [...this.callCounts.values()].reduce((all, own) => all + own[name], 0);
+    return { calls: sum("calls"), unchecked: sum("unchecked") };
   }
 
   /** What is new since the last read, or has ended differently since, the oldest first. */
-  async read(): Promise<Incident[]> {
+  async read(): Promise<Entry[]> {
     const sessions = new Set<string>();
-    const events = new Set<EventIncident | undefined>();
+    const events = new Set<EventEntry | undefined>();
     await this.source.read(({ record, time }, isImported) => {
       if ("event" in record) {
         events.add(this.addEvent(record, time));
@@ -76,39 +71,39 @@ export class IncidentLog {
         this.faultyLines.getOrInsert(key, new Map()).set(line, { record, order: this.faultyLineCount++ });
     });
     const faults = [...sessions].flatMap((key) => this.newFaultsIn(key)).sort((a, b) => a.order - b.order);
-    return [...faults, ...events].filter((incident) => incident !== undefined).sort((a, b) => a.time - b.time);
+    return [...faults.map(({ entry }) => entry), ...events]
+      .flatMap((entry) => (entry ? { entry, time: Date.parse(entry.time) } : []))
+      .sort((a, b) => a.time - b.time)
+      .map(({ entry }) => entry);
   }
 
-  private newFaultsIn(key: string): FaultIncident[] {
+  private newFaultsIn(key: string): { entry: FaultEntry; order: number }[] {
     const calls = this.lines.callsOf(key);
-    this.callCounts.set(key, {
-      all: calls.length,
-      unchecked: calls.filter(({ facts }) => facts.status === "unchecked").length,
-    });
+    const unchecked = calls.filter(({ facts }) => facts.status === "unchecked").length;
+    this.callCounts.set(key, { calls: calls.length, unchecked });
     return calls.flatMap(({ facts, time, mainLine }) => {
       const line = this.faultyLines.get(key)?.get(mainLine);
       if (!line || !passes(this.filters, facts, time)) return [];
       // A note after a call does not change what became of it.
       if (line.listedAction && (line.listedAction === facts.action || facts.action === "guided")) return [];
       line.listedAction = facts.action;
-      return { facts, time, ...line };
+      return { entry: faultEntry(facts, time, line.record), order: line.order };
     });
   }
 
-  /** Gives the incident that the event adds or changes. */
-  private addEvent(record: EventRecord, time: number): EventIncident | undefined {
+  /** Gives the entry that the event adds or changes. */
+  private addEvent(record: EventRecord, time: number): EventEntry | undefined {
     if (record.event === "error" || !this.isChosen(record.session) || !passes(this.filters, record, time)) return;
-    eventKindOf(record).count(this.events, record);
+    countEvent(this.events, record);
     const key = sessionKey(record);
     if (record.event === "after-nudge") {
       const nudge = this.nudges.get(key);
       this.nudges.delete(key);
-      if (nudge) nudge.event.hadCall = record.hadCall;
-      return nudge;
+      return nudge && Object.assign(nudge, { hadCall: record.hadCall });
     }
-    const incident = { time, event: { ...record, host: hostOf(record.host) } };
-    if (record.event === "stall" && record.action === "nudged") this.nudges.set(key, incident);
-    return incident;
+    const entry = { ...record, host: hostOf(record.host) };
+    if (record.event === "stall" && record.action === "nudged") this.nudges.set(key, entry);
+    return entry;
   }
 
   private isChosen(session: string | null): boolean {
@@ -117,24 +112,92 @@ export class IncidentLog {
   }
 }
 
-export function providerOf(incident: Incident): string | null {
-  return ("event" in incident ? incident.event : incident.facts).provider ?? null;
+function faultEntry(facts: CallFacts, time: number, record: TelemetryRecord): FaultEntry {
+  const { host, model, provider, tool, status, rules, paths, problems, leak, action, fate } = facts;
+  const { session, callId, sentAs = null, kept } = record;
+  const call = { session, callId, host, model, provider, tool, status, rules, paths, problems, leak, sentAs, action };
+  return { time: new Date(time).toISOString(), ...call, fate, kept };
 }
 
 /** A program that reads `log --json` may take every line for a call, so an event has a call's keys too. */
-export function withCallKeys(entry: FaultEntry | EventEntry): object {
-  if (!("event" in entry)) return entry;
+export function jsonLine(entry: Entry): string {
+  if (!("event" in entry)) return JSON.stringify({ ...entry, kept: undefined, ...readKeptArguments(entry.kept) });
   const empty = { callId: null, tool: "", status: "valid", paths: [], problems: [], leak: false, sentAs: null };
-  return { ...empty, rules: [entry.event], fate: null, action: "passed", ...entry };
+  return JSON.stringify({ ...empty, rules: [entry.event], fate: null, action: "passed", ...entry });
 }
 
-export function entryOf(incident: Incident): FaultEntry | EventEntry {
-  if ("event" in incident) return incident.event;
-  const { host, model, provider, tool, status, rules, paths, problems, leak, action, fate } = incident.facts;
-  const { session, callId, sentAs = null, kept } = incident.record;
-  return {
-    time: new Date(incident.time).toISOString(),
-    ...{ session, callId, host, model, provider, tool, status, rules, paths, problems, leak, sentAs, action, fate },
-    ...readKeptArguments(kept),
+const COLUMNS = ["TIME (UTC)", "HOST", "SESSION", "MODEL", "PROVIDER", "TOOL", "FIELD", "RULE", "WHAT HAPPENED"];
+const SESSION_START = 12;
+const NAMED_FIELDS = 2;
+
+function whatHappened({ fate = "letThrough", action, leak }: FaultEntry): string {
+  const word = HEADINGS[fate].toLowerCase();
+  if (action === "host-refused") return `${word}, and the host refused it`;
+  if (fate === "letThrough" && action === "rewritten") return `${word}, partly repaired`;
+  return fate === "letThrough" && leak ? `${word}, and nothing ran` : word;
+}
+
+function faultCells(entry: FaultEntry): string[] {
+  const { tool, sentAs, paths, rules, problems, status, leak } = entry;
+  const fields = paths.slice(0, NAMED_FIELDS).map(fieldName).join(", ");
+  const causes = [...(leak && rules.length === 0 ? ["sent as text"] : []), ...problems];
+  const unrepaired = status === "rejected" ? [`(${causes.join(", ") || "no safe repair"})`] : [];
+  return [
+    sentAs === null ? tool : `${sentAs} → ${tool}`,
+    paths.length > NAMED_FIELDS ? `${fields} +${paths.length - NAMED_FIELDS}` : fields || "-",
+    [...rules, ...unrepaired].join(", "),
+    whatHappened(entry),
+  ];
+}
+
+/** An event's name, and what happened. */
+function eventCells(entry: EventEntry): string[] {
+  switch (entry.event) {
+    case "stall": {
+      const followed = entry.hadCall === undefined ? "" : `, and ${entry.hadCall ? "a" : "no"} call followed`;
+      return [`stall (${entry.kind})`, entry.action === "nudged" ? `nudged${followed}` : "not nudged"];
+    }
+    case "loop": {
+      const size = `${entry.length > 1 ? `${entry.length} calls, ` : ""}${entry.repeats} times`;
+      return [`loop (${size})`, entry.action === "noted" ? "the model was told" : "only recorded"];
+    }
+    case "copies":
+      return [`copies (${entry.count} times)`, entry.action === "dropped" ? "one went on" : "only recorded"];
+    case "retry": {
+      const { inputTokens = "?", outputTokens = "?" } = entry;
+      return ["extra request", `the proxy asked again; ${inputTokens} tokens in, ${outputTokens} out`];
+    }
+  }
+}
+
+function cellsOf(entry: Entry): string[] {
+  const { time, host, session, model, provider } = entry;
+  return [
+    new Date(time).toISOString().slice(0, 19).replace("T", " "),
+    ...[host, session?.slice(0, SESSION_START) ?? "-", model ?? "-", provider ?? "-"],
+    ...("event" in entry ? [("tool" in entry && entry.tool) || "-", "-", ...eventCells(entry)] : faultCells(entry)),
+  ];
+}
+
+/** Gives a function that makes the next lines of one table. Its columns only ever widen, so that the lines align. */
+export function logTable(hasProviders: boolean): (entries: readonly Entry[]) => string[] {
+  const shown = (row: string[]): string[] => (hasProviders ? row : row.toSpliced(COLUMNS.indexOf("PROVIDER"), 1));
+  const widest = [...shown(COLUMNS)];
+  let hasStarted = false;
+  return (entries) => {
+    const rows = entries.map((entry) => shown(cellsOf(entry)));
+    const [heading = "", ...lines] = tableLines([widest, ...rows]);
+    for (const row of rows)
+      for (const [column, cell] of row.entries())
+        if (cell.length > (widest[column]?.length ?? 0)) widest[column] = cell;
+    const printed = hasStarted ? [] : [heading];
+    hasStarted = true;
+    for (const [index, entry] of entries.entries()) {
+      printed.push(lines[index] ?? "");
+      const { before, after } = readKeptArguments("event" in entry ? undefined : entry.kept) ?? {};
+      if (before !== undefined) printed.push(`  before: ${before}`);
+      if (after !== undefined) printed.push(`  after:  ${after}`);
+    }
+    return printed;
   };
 }

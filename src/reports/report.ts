@@ -1,12 +1,7 @@
+// The report of `stats` and `scan`, exactly as `--json` prints it, and the rules for comparing its figures.
 import type { FieldAliases } from "../engine/tools.ts";
 
-export const TABLES = ["model", "tool", "field", "rule", "host", "day", "provider", "kind", "stall"] as const;
-export const SCAN_TABLES = [...TABLES, "loop", "alias"] as const;
-export type TableName = (typeof SCAN_TABLES)[number];
-
-/** In place of a model or provider that was not recorded. */
-export const UNKNOWN = "(unknown)";
-
+/** Each counts calls as the model sent them. docs/stats.md says what they mean. */
 export const COUNTS = [
   "calls",
   "faults",
@@ -26,16 +21,14 @@ export const COUNTS = [
 export type Counts = Record<(typeof COUNTS)[number], number>;
 
 export interface Figures extends Counts {
-  /** Faults over all calls, from 0 to 1. Only JSON and CSV have it. */
+  /** Faults over all calls, from 0 to 1. Unchecked calls dilute it, so only JSON and CSV have it. */
   faultRate: number;
-  /** The fault rate that people are shown. */
+  /** Faults over checked calls. This is the fault rate that people are shown. */
   checkedFaultRate: number;
 }
 
 /** Models and providers are ranked by their recent figures. */
-export interface Ranked extends Figures {
-  recent: Figures;
-}
+export type Ranked = Figures & { recent: Figures };
 
 export type Share = Pick<Counts, "faults" | "calls">;
 
@@ -54,9 +47,7 @@ export type EventCounts = Record<(typeof EVENT_COUNTS)[number], number>;
 
 export type EventFigures = EventCounts & Record<"stallRate" | "nudgeSuccessRate", number | null>;
 
-export interface Row extends Figures {
-  name: string;
-}
+export type Row = Figures & { name: string };
 
 /** A rule, or in brackets a kind of problem that no rule repairs. */
 export interface KindRow extends Row {
@@ -88,15 +79,16 @@ export interface Breakdown {
   worstField: FieldRow | null;
 }
 
-export interface ModelBreakdown extends Breakdown {
-  name: string;
-}
+export type ModelBreakdown = Breakdown & { name: string };
 
 /** In place of a change's kind, where the whole fault rate changed and no single kind explains it. */
 export const ALL_KINDS = "(all kinds)";
 
-/** A rise or fall that chance does not explain. */
-export interface Change {
+/** The faults among checked calls, before a change and after it. */
+export type Sides = Record<"before" | "after", Share>;
+
+/** A rise or fall of one kind of fault that chance does not explain. */
+export interface Change extends Sides {
   model: string;
   provider: string;
   kind: string;
@@ -105,10 +97,8 @@ export interface Change {
   /** The first day at the new rate, and the last, if the rate has changed again. */
   day: string;
   lastDay: string | null;
-  /** Faults of this kind among checked calls, and faults of any kind in the same two periods. */
-  before: Share;
-  after: Share;
-  allFaults: { before: Share; after: Share };
+  /** Faults of any kind in the same two periods. */
+  allFaults: Sides;
   /** A change of `ALL_KINDS` includes this one. */
   isPartOfWhole: boolean;
 }
@@ -153,15 +143,13 @@ export interface ScanFindings {
   imported: number | null;
 }
 
-export type KnownNames = Record<"models" | "providers", string[]>;
-
 export interface Report extends Breakdown {
   version: 1;
   /** The filters in force, with times in ISO form. */
   filters: Record<string, string>;
   /** Calls that the filters left out. */
   filteredOut: number;
-  filteredOutNames: KnownNames;
+  filteredOutNames: { models: string[]; providers: string[] };
   skippedLines: number;
   /** Lines that the named files hold more than once. */
   repeatedLines: number;
@@ -177,11 +165,15 @@ export interface Report extends Breakdown {
   scan?: ScanFindings;
 }
 
-/** The checked calls, and the faults among them. */
+/**
+ * The checked calls, and the faults among them. Faults that show even without a schema are left out for a tool that has
+ * none: its good calls are unchecked, so those faults alone would make a rate of 100%.
+ */
 export function checkedShare({ calls, faults, unchecked, faultsWithoutSchema }: Counts): Share {
   return { faults: faults - faultsWithoutSchema, calls: calls - unchecked - faultsWithoutSchema };
 }
 
+export const rateOf = ({ faults, calls }: Share): number => faults / calls;
 export const checkedCalls = (counts: Counts): number => checkedShare(counts).calls;
 
 /** A rate of fewer checked calls says little. */

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { reportOnTelemetry } from "../../src/reports/stats.ts";
+import { reportOnTelemetry } from "../../src/reports/tally.ts";
 import { dateOf, LEAK_CHANGE, seededSessions } from "./seeded.ts";
 import { FAULT, recordOf, sandboxWith } from "./support.ts";
 

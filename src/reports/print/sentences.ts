@@ -1,25 +1,24 @@
 // What the report says, on the terminal and on the page alike. The text is not escaped yet.
-import { CUT_OFF, LEAK } from "../call.ts";
-import { stepOf } from "../changes.ts";
-import { eventSentences } from "../events.ts";
-import { rateOf, totalOf } from "../rates.ts";
+import { CUT_OFF, LEAK, UNKNOWN } from "../call.ts";
+import { stepOf, totalOf } from "../changes.ts";
 import type {
   Breakdown,
   Change,
   Counts,
+  EventFigures,
   Figures,
-  KnownNames,
   ModelBreakdown,
-  ProviderRow,
   Report,
   Row,
+  Sides,
 } from "../report.ts";
-import { ALL_KINDS, checkedCalls, checkedShare, isRanked, MIN_CALLS_TO_RANK, UNKNOWN } from "../report.ts";
+import { ALL_KINDS, checkedCalls, checkedShare, isRanked, MIN_CALLS_TO_RANK, rateOf } from "../report.ts";
 import { counted, explainKind, fieldName, listed, percent, whole } from "./wording.ts";
 
 /** All models together, or one of them. */
 export type Scope = Report | ModelBreakdown;
 
+/** The server's settings are named only after this many calls came as text. */
 const MIN_LEAKS = 3;
 const MAX_LISTED_NAMES = 30;
 
@@ -33,14 +32,14 @@ const PARSER_ADVICE = [
 ];
 
 /** Drops the sentences whose condition was false. */
-export const keepSaid = (lines: unknown[]): string[] => lines.filter((line) => typeof line === "string");
+export const onlyText = (lines: unknown[]): string[] => lines.filter((line) => typeof line === "string");
 export const modelsOf = (scope: Scope): ModelBreakdown[] => ("models" in scope ? scope.models : [scope]);
 const endpointName = (model: string, provider: string): string =>
   provider === UNKNOWN ? model : `${model} at ${provider}`;
 const spanOf = (first: string | undefined, days: readonly Row[]): string =>
   [...new Set([first, days.at(-1)?.name])].join(" to ");
 
-/** Qualifies a noun, unless all days are recent. */
+/** The word to put before a count of the recent days. It is not needed where all days are recent. */
 const recently = ({ recentSince }: Report): string => (recentSince ? "recent " : "");
 
 function faultsAmongChecked(counts: Counts, recent = ""): string {
@@ -64,7 +63,7 @@ export function uncheckedCalls({ scan }: Report, { total, tools }: Breakdown): s
     .filter(countIn)
     .sort((a, b) => countIn(b) - countIn(a))
     .map(({ name }) => name);
-  return keepSaid([
+  return onlyText([
     `Not checked: ${whole(count)} of ${counted(total.calls, "call")} (${percent(count / total.calls)}) had no usable schema, or arguments that could not be seen. Their tools: ${listed(names, 3)}.`,
     `Add schemas with \`tool-repair schemas add\`${scan ? ", or scan again with `--schemas DIR`" : "; `tool-repair doctor` shows which tools lack one"}.`,
     total.faultsWithoutSchema > 0 &&
@@ -89,11 +88,26 @@ function worstModel(report: Report): string | false {
   const [worst, next] = [worstModel, closeToWorst].map((name) => ranked.find((model) => model.name === name)?.total);
   if (!worst) return false;
   const hasOthers = models.some((model) => model.total.recent.calls > 0 && !ranked.includes(model));
-  return keepSaid([
+  return onlyText([
     `Worst model: ${worstModel}, ${faultRate(worst.recent)} (${faultsAmongChecked(worst.recent, recently(report))})`,
     hasOthers && `among those with ${enough}`,
     next && `but too close to ${closeToWorst} (${faultRate(next.recent)}) to be sure`,
   ]).join(", ");
+}
+
+export function eventSentences(events: EventFigures): string[] {
+  const { stalls, stallRate, nudges, callsAfterNudge, nudgeSuccessRate, loops, copiedCalls } = events;
+  const { extraRequests, extraInputTokens: input, extraOutputTokens: output } = events;
+  const rate = stallRate === null ? "" : ` (${percent(stallRate)} of calls and stalls)`;
+  const nudged = `${whole(nudges)} nudged, a call followed ${whole(callsAfterNudge)}`;
+  const result = nudgeSuccessRate === null ? "none was nudged" : `${nudged} (${percent(nudgeSuccessRate)})`;
+  const tokens = input + output > 0 ? `${counted(input, "token")} in, ${whole(output)} out` : "no tokens were reported";
+  return onlyText([
+    stalls && `Stalls: ${whole(stalls)}${rate}; ${result}`,
+    loops && `Loops: ${whole(loops)}, in which the same calls gave the same results 3 times`,
+    copiedCalls && `Copied calls: ${whole(copiedCalls)}, each of which came several times in one reply`,
+    extraRequests && `Extra requests by the proxy: ${whole(extraRequests)}; ${tokens}`,
+  ]);
 }
 
 /** What follows the fault rate and the three fates. Each is a label, a colon and its figures. */
@@ -103,7 +117,7 @@ export function remarks(report: Report, scope: Scope): string[] {
   const calls = (label: string, count = 0): string | false => count > 0 && `${label}: ${counted(count, "call")}`;
   const repaired = kinds.filter(({ saved }) => saved > 0).sort((a, b) => b.saved - a.saved);
   const repairs = repaired.map(({ name, saved }) => `${name} (${whole(saved)})`);
-  return keepSaid([
+  return onlyText([
     repairs.length > 0 && `Repaired: ${listed(repairs, 3)}. To see whether repairs help, run \`tool-repair eval\``,
     calls("Not saved, though a safe repair exists", total.repairable - total.saved),
     calls("Refused by the host for their name or arguments", total.hostRefused),
@@ -124,8 +138,7 @@ export function remarks(report: Report, scope: Scope): string[] {
 
 function changeSentence(change: Change): string {
   const { model, provider, kind, kinds, day, lastDay, allFaults } = change;
-  const fromTo = ({ before, after }: Change["allFaults"]): string =>
-    `from ${percent(rateOf(before))} to ${percent(rateOf(after))}`;
+  const fromTo = ({ before, after }: Sides): string => `from ${percent(rateOf(before))} to ${percent(rateOf(after))}`;
   const moved = `${stepOf(change) > 0 ? "rose" : "fell"} ${fromTo(change)} of checked calls on ${day}${lastDay ? `, and stayed there until ${lastDay}` : ""}`;
   const name = endpointName(model, provider);
   if (kind === ALL_KINDS) return `${name}: the fault rate ${moved}. The kinds behind it: ${listed(kinds, 3)}.`;
@@ -141,12 +154,11 @@ export function changeSentences({ changes, falls }: Report, scope: Scope): strin
     .map(changeSentence);
 }
 
-/** Whether one model's calls come as text at one provider, or did so earlier. */
-function leaksAt(
-  report: Report,
-  model: string,
-  { name: provider, days }: ProviderRow,
-): { now?: string; earlier?: string } {
+/**
+ * Whether one model's calls come as text at one provider, or did so earlier. The server's tool-call parser is the likely
+ * cause if such calls have risen, or are half of the faults.
+ */
+function leaksAt(report: Report, model: string, provider: string, days: Row[]): { now?: string; earlier?: string } {
   const isOfLeaks = (change: Change): boolean =>
     change.model === model && change.provider === provider && change.kind === LEAK;
   const hasRisen = report.changes.some((change) => isOfLeaks(change) && !change.lastDay);
@@ -175,15 +187,17 @@ function leaksAt(
 
 /** `now` advises on servers whose recent calls came as text. `earlier` tells of those where that lies further back. */
 export function leakAdvice(report: Report, scope: Scope): { now: string[]; earlier: string[] } {
-  const found = modelsOf(scope).flatMap(({ name, providers }) => providers.map((row) => leaksAt(report, name, row)));
-  const leaking = keepSaid(found.map(({ now }) => now));
+  const found = modelsOf(scope).flatMap(({ name, providers }) =>
+    providers.map((row) => leaksAt(report, name, row.name, row.days)),
+  );
+  const leaking = onlyText(found.map(({ now }) => now));
   return {
     now: leaking.length > 0 ? [`Calls came as text from ${listed(leaking, 3)}.`, ...PARSER_ADVICE] : [],
-    earlier: keepSaid(found.map(({ earlier }) => earlier)),
+    earlier: onlyText(found.map(({ earlier }) => earlier)),
   };
 }
 
-export function knownNames({ models, providers }: KnownNames, hasProviderFilter: boolean): string {
+export function knownNames({ models, providers }: Report["filteredOutNames"], hasProviderFilter: boolean): string {
   const ofProviders = hasProviderFilter ? ` The providers are ${listed(providers, MAX_LISTED_NAMES)}.` : "";
   return `The recorded models are ${listed(models, MAX_LISTED_NAMES)}.${ofProviders}`;
 }
@@ -197,7 +211,7 @@ export function whyNoCalls({ total, filters, filteredOut, filteredOutNames, scan
 }
 
 export function caveats({ filteredOut, skippedLines, repeatedLines, scan }: Report): string[] {
-  return keepSaid([
+  return onlyText([
     filteredOut && `The filters left out ${counted(filteredOut, "call")}.`,
     skippedLines && `Skipped ${counted(skippedLines, "line")} that could not be read.`,
     repeatedLines && `Left out ${counted(repeatedLines, "line")} that had been given before.`,

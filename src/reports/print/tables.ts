@@ -1,8 +1,8 @@
 // The tables that the terminal and the page share. Their text is not escaped yet.
-import { EVENT_COLUMNS } from "../events.ts";
-import type { Figures, KindRow, ProviderRow, Ranked, Report, Row, TableName } from "../report.ts";
+import { FATES } from "../call.ts";
+import type { Figures, KindRow, ProviderRow, Ranked, Report, Row } from "../report.ts";
 import { byRate, checkedCalls, checkedShare, isRanked, MIN_CALLS_TO_RANK } from "../report.ts";
-import { keepSaid, modelsOf, type Scope } from "./sentences.ts";
+import { modelsOf, onlyText, type Scope } from "./sentences.ts";
 import { explainKind, fieldName, HEADINGS, percent, whole } from "./wording.ts";
 
 export interface Cell {
@@ -27,7 +27,10 @@ export interface Table {
   isHeatMap?: true;
 }
 
-export const FATES = ["saved", "stopped", "letThrough"] as const;
+export const TABLES = ["model", "tool", "field", "rule", "host", "day", "provider", "kind", "stall"] as const;
+export const SCAN_TABLES = [...TABLES, "loop", "alias"] as const;
+export type TableName = (typeof SCAN_TABLES)[number];
+
 export const DETAILS = ["repairable", "refused", "hostRefused", "correctedNextTry", "leaks"] as const;
 
 type FigureNames = readonly (keyof typeof HEADINGS)[];
@@ -55,7 +58,7 @@ function figureCell(figures: Figures, name: FigureNames[number]): Cell {
 /** The table's own note, and what the marks in these rows mean. */
 export function notesOn(rows: readonly Cell[][], note: Table["note"]): string[] {
   const hasMark = (mark: string): boolean => rows.flat().some(({ text, isRough }) => isRough && text.startsWith(mark));
-  return keepSaid([
+  return onlyText([
     note,
     hasMark("~") && `~: the rate rests on fewer than ${MIN_CALLS_TO_RANK} calls, and is not ranked.`,
     hasMark("n/a") && "n/a: there was nothing to base a rate on.",
@@ -81,14 +84,17 @@ const ENDPOINT = { Model: ({ model }: { model: string }) => model, Provider: nam
 function eventTable(endpoints: readonly (ProviderRow & { model: string })[]): Table {
   const isRough = ({ calls, events }: ProviderRow): boolean => calls + events.stalls < MIN_CALLS_TO_RANK;
   const rank = (row: ProviderRow): number => (isRough(row) ? -1 : (row.events.stallRate ?? 0));
-  const rows = endpoints.filter(({ events }) => EVENT_COLUMNS.some(([name]) => events[name]));
-  const columns: Columns<(typeof rows)[number]> = { ...ENDPOINT };
-  for (const [name, heading] of EVENT_COLUMNS)
-    columns[heading] = (row) =>
-      name.endsWith("Rate")
-        ? rateCell(row.events[name], name === "stallRate" && isRough(row))
-        : countCell(row.events[name] ?? 0);
+  const rows = endpoints.filter(({ events }) => events.stalls + events.loops + events.extraRequests > 0);
   rows.sort((a, b) => rank(b) - rank(a));
+  const columns: Columns<(typeof rows)[number]> = {
+    ...ENDPOINT,
+    Stalls: ({ events }) => countCell(events.stalls),
+    "Stall rate": (row) => rateCell(row.events.stallRate, isRough(row)),
+    Nudged: ({ events }) => countCell(events.nudges),
+    "Nudge worked": ({ events }) => rateCell(events.nudgeSuccessRate, false),
+    Loops: ({ events }) => countCell(events.loops),
+    "Extra requests": ({ events }) => countCell(events.extraRequests),
+  };
   return tableOf("Stalls and loops", rows, columns, { sortedBy: "Stall rate" });
 }
 
@@ -128,6 +134,7 @@ export function tablesOf({ recentSince }: Report, scope: Scope, figures: FigureN
   const ranked = { ...rates, [sortedBy]: ({ recent }: Ranked) => figureCell(recent, "checkedFaultRate"), ...others };
   // Every call of a kind or rule is a fault, so a rate would say nothing.
   const ofFaults = columnsOf(["faults", ...FATES, "correctedNextTry"]);
+  const kindColumns: Columns<Row> = { Kind: nameOf, Meaning: ({ name }) => explainKind(name), ...ofFaults };
   const byFaults = { sortedBy: HEADINGS.faults };
   const models = modelRows(scope);
   const endpoints = models.map(({ name, providers }) => providers.map((row) => ({ ...row, model: name })));
@@ -146,14 +153,7 @@ export function tablesOf({ recentSince }: Report, scope: Scope, figures: FigureN
       Faults: ({ faults }) => countCell(faults),
     }),
     rule: tableOf("By rule", scope.rules, { Rule: nameOf, ...ofFaults }),
-    kind: {
-      ...tableOf("By kind of fault", scope.kinds, {
-        Kind: nameOf,
-        Meaning: ({ name }) => explainKind(name),
-        ...ofFaults,
-      }),
-      ...{ ...byFaults, note: BRACKETS },
-    },
+    kind: tableOf("By kind of fault", scope.kinds, kindColumns, { ...byFaults, note: BRACKETS }),
     host: tableOf("By host", scope.hosts, { Host: nameOf, ...rates, ...others }, byFaults),
     day: tableOf("By day", scope.days.toReversed(), { Day: nameOf, ...rates, ...others }, { sortedBy: "Day" }),
     stall: eventTable(endpoints.flat()),

@@ -1,7 +1,9 @@
+// The report as text, for a terminal.
 import { printable, printableJson, tableLines } from "../../util/terminal.ts";
-import { type Report, SCAN_TABLES, type TableName } from "../report.ts";
+import { FATES } from "../call.ts";
+import type { Report } from "../report.ts";
 import * as say from "./sentences.ts";
-import { DETAILS, FATES, notesOn, type Table, tablesOf } from "./tables.ts";
+import { DETAILS, notesOn, SCAN_TABLES, type Table, type TableName, tablesOf } from "./tables.ts";
 import { HEADINGS, MEANINGS, whole } from "./wording.ts";
 
 export interface TextStyle {

@@ -1,4 +1,4 @@
-// The words and number formats that the terminal and the page share. Their text is not escaped yet.
+// The words and number formats that the report's tables and sentences, and `log`, have in common.
 import { RULE_NAMES, ruleNamed } from "../../engine/rules/index.ts";
 import type { RuleName } from "../../engine/types.ts";
 import { own } from "../../util/values.ts";

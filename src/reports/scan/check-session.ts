@@ -17,17 +17,8 @@ import { canonicalText, tryParse } from "../../util/values.ts";
 import type { LogContext } from "./log-files.ts";
 import type { LoggedCall, LoggedMessage, LoggedReply, LoggingHost } from "./log-format.ts";
 
-/** A logged call's outcome, and what the log shows was done about it. */
-export interface CheckedLoggedCall extends CheckedCall {
-  action: Action;
-  leak?: true;
-}
-
-/** What one logged call or reply turned out to hold. */
-export interface Findings {
-  calls: CheckedLoggedCall[];
-  events: SessionEvent[];
-}
+/** A checked call, with what the log shows was done about it. */
+export type CallWithAction = CheckedCall & { action: Action };
 
 const OBSERVE_ONLY: Delivery = {
   canApply: () => false,
@@ -64,9 +55,15 @@ async function wasAccepted({ tool, result }: LoggedCall, host: LoggingHost): Pro
   return !host.skipsValidation && Object.hasOwn((await host.bundledSchemas?.()) ?? {}, tool);
 }
 
+/**
+ * Some faults cannot be seen here. Logs hold a call after a plugin's repair, except on DSH. Claude Code and Hermes also
+ * hide some of their own repairs, and Hermes the empty replies that it retried.
+ */
 export class SessionChecker {
   /** Set while the model's last reply is a stall, or a call that stayed text. */
   ending: "stall" | "leak" | undefined;
+  /** The stalls and loops that have been found. The caller takes them out. */
+  readonly events: SessionEvent[] = [];
   private readonly session: Session;
   private readonly lookup: SchemaLookup;
   private readonly settings: Settings;
@@ -93,43 +90,40 @@ export class SessionChecker {
     this.addToHistory(text);
   }
 
-  async call(logged: LoggedCall): Promise<Findings> {
+  async call(logged: LoggedCall): Promise<CallWithAction[]> {
     const { tool, lacks, result } = logged;
     const turn = this.turnOf(logged);
     const calls = [await this.check(logged, turn)];
-    const events = this.answerToNudge(true);
+    this.recordAnswerToNudge(true);
     this.ending = undefined;
-    if (!result) return { calls, events };
+    if (!result) return calls;
     if (!result.isError) this.toolsThatRan.add(tool);
     const ran = { tool, arguments: logged.ranWith ?? logged.arguments, lacks };
-    const recorder = { addEvent: (loop: SessionEvent) => events.push(loop) };
+    const recorder = { addEvent: (loop: SessionEvent) => this.events.push(loop) };
     const ports = { ...this.session.ports, recorder };
     await followLoop(ran, { text: withoutNotes(result.text), failed: result.isError }, logged, turn, ports);
     this.addToHistory(result.text);
-    return { calls, events };
+    return calls;
   }
 
   /** A reply may hold calls as text. None of them ran, or the log would have it as a call. */
-  async reply(logged: LoggedReply): Promise<Findings> {
+  async reply(logged: LoggedReply): Promise<CallWithAction[]> {
     const turn = this.turnOf(logged);
     const tools = { ...turn.tools, offered: await this.tools() };
     const { outcome } = await this.session.onReply(logged, { ...turn, tools });
     const { status, stall, leak } = outcome;
     const wasSentBack = logged.response?.includes(PREFIX) === true;
-    const events = this.answerToNudge(leak !== undefined);
+    this.recordAnswerToNudge(leak !== undefined);
     const isStall = stall !== undefined && !logged.isBroken;
-    if (isStall) events.push({ event: "stall", kind: stall, action: wasSentBack ? "nudged" : "passed" });
+    if (isStall) this.events.push({ event: "stall", kind: stall, action: wasSentBack ? "nudged" : "passed" });
     this.wasNudged = isStall && wasSentBack;
     this.ending = leak ? "leak" : isStall ? "stall" : undefined;
     const action = wasSentBack ? "blocked" : "passed";
     const leaked = status === "rejected" ? [{ tool: outcome.tool ?? "", arguments: "", repairs: [] }] : outcome.calls;
-    const calls: CheckedLoggedCall[] = [];
-    for (const { repairs, ...call } of leaked)
-      calls.push({ call, outcome: { ...call, status, repairs }, action, leak: true });
-    return { calls, events };
+    return leaked.map(({ repairs, ...call }) => ({ call, outcome: { ...call, status, repairs }, action }));
   }
 
-  private async check(logged: LoggedCall, turn: Turn): Promise<CheckedLoggedCall> {
+  private async check(logged: LoggedCall, turn: Turn): Promise<CallWithAction> {
     const { host } = this.log;
     const call = { tool: logged.tool, arguments: logged.arguments, lacks: logged.lacks };
     const checkWith = async (changes: Tools): Promise<CheckedCall> =>
@@ -155,10 +149,9 @@ export class SessionChecker {
     return { call, action, outcome: isFault(outcome.status) ? outcome : { ...outcome, status: "unchecked" } };
   }
 
-  private answerToNudge(hadCall: boolean): SessionEvent[] {
-    const events: SessionEvent[] = this.wasNudged ? [{ event: "after-nudge", hadCall }] : [];
+  private recordAnswerToNudge(hadCall: boolean): void {
+    if (this.wasNudged) this.events.push({ event: "after-nudge", hadCall });
     this.wasNudged = false;
-    return events;
   }
 
   private addToHistory(text: string): void {

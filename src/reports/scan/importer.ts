@@ -1,17 +1,18 @@
+// `scan --import`. It is how figures arrive from DSH's bridges, whose sandbox keeps the hook from writing telemetry.
 import { statePath } from "../../state/config/environment.ts";
 import { TelemetryReader } from "../../state/telemetry/read.ts";
 import type { TelemetryRecord } from "../../state/telemetry/record.ts";
 import { appendRecords } from "../../state/telemetry/recorder.ts";
 import { causeOf } from "../../util/files.ts";
-import { FactsCache, sessionKey } from "../call.ts";
-import { LineJoiner } from "../join-lines.ts";
+import { factsOf, sessionKey } from "../call.ts";
+import { idOf, LineJoiner } from "../join-lines.ts";
 
 const RECORDS_PER_WRITE = 1000;
 /** A call recovered from text gets its id after it was recorded, so only its time tells which logged call it is. */
 const RECOVERY_MS = 60_000;
 
 /** A logged call, which the telemetry may or may not have. */
-export interface Candidate {
+interface Candidate {
   record: TelemetryRecord;
   time: number;
   /** False if the log gives no time, so that `time` may differ in the next import. */
@@ -59,13 +60,13 @@ export class Importer {
   private readonly recovered = new Map<string, number[]>();
   /** How many calls were imported, by group, and by group and time. */
   private readonly imported = new Map<number, number>();
+  /** By group and time: how many calls this run has seen in any one log, and in the log that it is reading. */
   private readonly considered = new Map<number, number>();
   private readonly inThisLog = new Map<number, number>();
   private readonly waiting: TelemetryRecord[] = [];
 
   static async open(): Promise<Importer> {
-    const [importer, cache] = [new Importer(), new FactsCache()];
-    const joiner = new LineJoiner(cache);
+    const [importer, joiner] = [new Importer(), new LineJoiner()];
     await new TelemetryReader().read(({ record, time }, isImported) => {
       if ("event" in record) return;
       const group = groupOf(record);
@@ -73,8 +74,7 @@ export class Importer {
         for (const key of [group, hash(`${group}@${time}`)]) countUp(importer.imported, key);
         return;
       }
-      const id = record.callId === null ? 0 : hash(`${sessionAndTool(record)}\0${record.callId}`);
-      if (joiner.add(cache.of(record), time, id).lineCount > 1) return;
+      if (!joiner.add(factsOf(record), time, idOf(record, sessionKey(record)))) return;
       if (record.leak && record.action === "rewritten")
         importer.recovered.getOrInsert(sessionAndTool(record), []).push(time);
       else importer.recorded.getOrInsert(group, []).push(time);
@@ -110,11 +110,8 @@ export class Importer {
     if (same >= 0 || !isWanted) return;
     // Calls with one id are numbered, so that `stats` keeps them apart.
     const number = countUp(this.imported, group) + (this.recorded.get(group)?.length ?? 0);
-    if (
-      this.waiting.push(number === 1 ? record : { ...record, callId: `${record.callId}#${number}` }) >=
-      RECORDS_PER_WRITE
-    )
-      this.flush();
+    this.waiting.push(number === 1 ? record : { ...record, callId: `${record.callId}#${number}` });
+    if (this.waiting.length >= RECORDS_PER_WRITE) this.flush();
   }
 
   private flush(): void {

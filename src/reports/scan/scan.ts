@@ -1,22 +1,22 @@
-import { isFault } from "../../engine/types.ts";
+// `scan`: replays logs one session after another, and counts what they hold. Only `--import` writes anything.
+
+import { pointerKeys } from "../../engine/json/tree.ts";
+import { isFault, type Problem } from "../../engine/types.ts";
 import { isIgnored } from "../../state/config/profiles.ts";
 import type { Settings } from "../../state/config/settings.ts";
-import { createRecord, privateToolName } from "../../state/telemetry/record.ts";
+import { createRecord, isPlainKey, privateToolName, type TelemetryRecord } from "../../state/telemetry/record.ts";
 import { fingerprint } from "../../util/files.ts";
-import { FactsCache, type RecordedCall } from "../call.ts";
-import { type Filters, passes } from "../filters.ts";
-import type { Report, ScanFindings } from "../report.ts";
+import { type Filters, factsOf, passes, type RecordedCall } from "../call.ts";
+import { type RecurringName, type Report, type RetryLoop, type ScanFindings, zeros } from "../report.ts";
 import { Tally } from "../tally.ts";
-import { type CheckedLoggedCall, SessionChecker } from "./check-session.ts";
+import { type CallWithAction, SessionChecker } from "./check-session.ts";
 import type { Importer } from "./importer.ts";
 import { cannotRead, findLogs, type LogContext, type LogFile, readLog } from "./log-files.ts";
 import type { LogEntry, LogFormat, LoggedCall, LoggedReply } from "./log-format.ts";
-import { RecurringNames, RetryLoops } from "./patterns.ts";
 
 export interface ScanRequest {
   paths: readonly string[];
   formats: readonly LogFormat[];
-  unreadHosts: ScanFindings["unreadHosts"];
   filters: Filters;
   settings: Settings;
   schemaFolder: string | undefined;
@@ -24,38 +24,51 @@ export interface ScanRequest {
   onProgress(doneBytes: number, totalBytes: number): void;
 }
 
-interface OpenSession {
-  id: string | undefined;
-  checker: SessionChecker;
-  calls: RecordedCall[];
-  /** Whether the model's last reply passes the filters. */
-  isWanted: boolean;
+/** Failed calls of one tool in a row are a retry loop from this many on, and a wrong field name recurs. */
+const MIN_CALLS = 2;
+const LOOPS_KEPT = 10;
+
+/** The `aliases` that would repair these names. */
+function suggestedConfig(names: readonly RecurringName[]): ScanFindings["suggestedConfig"] {
+  // Without prototypes, because a tool or field may be named `__proto__`.
+  const aliases: Record<string, Record<string, string[]>> = Object.create(null);
+  for (const { tool, field, sentAs } of names) {
+    const fields: Record<string, string[]> = aliases[tool] ?? Object.create(null);
+    aliases[tool] = fields;
+    fields[field] = [...(fields[field] ?? []), sentAs];
+  }
+  return names.length > 0 ? { aliases } : null;
 }
 
-/** Replays logs, one session after another, and counts what they hold. Only the request's `importer` writes anything. */
 export class Scan {
-  private readonly cache = new FactsCache();
-  private readonly loops = new RetryLoops();
-  private readonly names = new RecurringNames();
   private readonly tally: Tally;
-  private readonly counts = {
-    files: 0,
-    otherFiles: 0,
-    unconfirmedFaults: 0,
-    sessions: 0,
-    endedOnStall: 0,
-    endedOnLeak: 0,
-  };
+  private readonly counts = zeros([
+    "files",
+    "otherFiles",
+    "unconfirmedFaults",
+    "sessions",
+    "endedOnStall",
+    "endedOnLeak",
+  ]);
+  private readonly retryLoops: RetryLoop[] = [];
+  /** By tool, its failed calls in a row in the open session. */
+  private readonly failures = new Map<string, RetryLoop>();
+  /** The names that models sent in place of a missing field. */
+  private readonly wrongNames = new Map<string, RecurringName>();
   private readonly copyKeys = new Set<string>();
   private skippedLines = 0;
-  private session: OpenSession | undefined;
+  /** `isWanted` says whether the model's last reply passes the filters. */
+  private session:
+    | { id: string | undefined; checker: SessionChecker; calls: RecordedCall[]; isWanted?: boolean }
+    | undefined;
 
   constructor(private readonly request: ScanRequest) {
     this.tally = new Tally(request.filters);
   }
 
-  async run(): Promise<Report> {
-    const { paths, formats, importer, unreadHosts, onProgress } = this.request;
+  /** `unreadHosts` only goes into the report. */
+  async run(unreadHosts: ScanFindings["unreadHosts"]): Promise<Report & { scan: ScanFindings }> {
+    const { paths, formats, importer, onProgress } = this.request;
     const { files, unreadable } = findLogs(paths, formats);
     const totalBytes = files.reduce((sum, { size }) => sum + size, 0);
     let doneBytes = 0;
@@ -72,8 +85,10 @@ export class Scan {
       doneBytes += file.size;
     }
     importer?.finish();
-    const findings = { retryLoops: this.loops.longest, ...this.names.findings(), imported: importer?.added ?? null };
-    const scan = { ...this.counts, unreadable, unreadHosts, ...findings };
+    const recurringNames = [...this.wrongNames.values()].filter(({ calls }) => calls >= MIN_CALLS);
+    recurringNames.sort((a, b) => b.calls - a.calls);
+    const patterns = { retryLoops: this.retryLoops, recurringNames, suggestedConfig: suggestedConfig(recurringNames) };
+    const scan = { ...this.counts, unreadable, unreadHosts, ...patterns, imported: importer?.added ?? null };
     return { ...this.tally.report({ skippedLines: this.skippedLines }), scan };
   }
 
@@ -90,54 +105,71 @@ export class Scan {
   private async addEntry(entry: LogEntry, log: LogContext, file: LogFile): Promise<void> {
     const { settings, schemaFolder, filters } = this.request;
     if (entry.session !== this.session?.id) this.endSession();
-    this.session ??= {
-      id: entry.session,
-      checker: new SessionChecker(log, settings, schemaFolder),
-      calls: [],
-      isWanted: false,
-    };
-    const { session } = this;
-    if (entry.type === "message") return session.checker.message(entry);
+    this.session ??= { id: entry.session, checker: new SessionChecker(log, settings, schemaFolder), calls: [] };
+    const { checker, calls } = this.session;
+    if (entry.type === "message") return checker.message(entry);
     if (entry.type === "call" && entry.copyKey !== undefined) {
       if (this.copyKeys.has(entry.copyKey)) return;
       this.copyKeys.add(entry.copyKey);
     }
-    const { calls, events } = await (entry.type === "call"
-      ? session.checker.call(entry)
-      : session.checker.reply(entry));
     const { model = null, provider, time = file.modified } = entry;
     const origin = { host: log.host.name, model, provider };
-    for (const event of events)
+    this.session.isWanted = passes(filters, origin, time);
+    for (const checked of await (entry.type === "call" ? checker.call(entry) : checker.reply(entry)))
+      if (!isIgnored(settings, checked.call.tool)) calls.push(this.addCall(checked, entry, origin.host, file));
+    for (const event of checker.events.splice(0))
       this.tally.addEvent({ ...origin, ...event, ...("tool" in event && { tool: privateToolName(event.tool) }) }, time);
-    for (const checked of calls)
-      if (!isIgnored(settings, checked.call.tool)) session.calls.push(this.addCall(checked, entry, origin.host, file));
-    session.isWanted = passes(filters, origin, time);
   }
 
   private addCall(
-    checked: CheckedLoggedCall,
+    checked: CallWithAction,
     logged: LoggedCall | LoggedReply,
     host: string,
     file: LogFile,
   ): RecordedCall {
-    const { call, outcome, action, found, leak } = checked;
-    const { model, provider, time = file.modified } = logged;
+    const { call, outcome, action, found } = checked;
     // An import recognises a call by its session and id, so it needs both.
-    const { session = fingerprint(file.path), id: callId = "unnamed" } = logged;
-    const origin = { host, session, callId, model, provider, time };
+    const { model, provider, time = file.modified, session = fingerprint(file.path), id = "unnamed" } = logged;
+    const origin = { host, session, callId: id, model, provider, time };
+    const leak = logged.type === "reply";
     const record = createRecord({ ...origin, tool: call.tool, outcome, schema: found?.schema, action, leak });
-    const facts = this.cache.of(record);
+    const facts = factsOf(record);
     const isWanted = passes(this.request.filters, facts, time);
 
-    const endedInError = logged.type === "reply" || logged.result?.isError;
+    const endedInError = leak || logged.result?.isError;
     const failed = action === "blocked" || action === "host-refused" || (facts.fate === "letThrough" && endedInError);
-    if (failed && isWanted) this.loops.noteFailure(record, file.path);
-    else this.loops.end(record.tool, outcome.status === "valid");
+    if (failed && isWanted) this.addFailure(record, file.path);
+    else this.endFailures(record.tool, outcome.status === "valid");
 
     this.request.importer?.consider({ record, time, isTimed: logged.time !== undefined, isWanted });
     if (isWanted && isFault(outcome.status) && found?.isUnconfirmed) this.counts.unconfirmedFaults++;
-    if (isWanted) this.names.note(record.tool, outcome.problems);
+    if (isWanted) this.addWrongNames(record.tool, outcome.problems);
     return { facts, time };
+  }
+
+  private addFailure({ tool, model, host, session, time }: TelemetryRecord, file: string): void {
+    const empty = { length: 0, tool, model, host, session, start: time, endedValid: false, file };
+    this.failures.getOrInsert(tool, empty).length++;
+  }
+
+  private endFailures(tool: string, endedValid: boolean): void {
+    const loop = this.failures.get(tool);
+    this.failures.delete(tool);
+    if (!loop || loop.length < MIN_CALLS) return;
+    this.retryLoops.push({ ...loop, endedValid });
+    this.retryLoops.sort((a, b) => b.length - a.length).splice(LOOPS_KEPT);
+  }
+
+  private addWrongNames(tool: string, problems: readonly Problem[] = []): void {
+    // Once a call, though every item of a list may have the same fault.
+    const inThisCall = new Set<RecurringName>();
+    for (const { path, sentAs } of problems) {
+      const field = pointerKeys(path).at(-1);
+      if (sentAs === undefined || field === undefined || !isPlainKey(sentAs)) continue;
+      const key = JSON.stringify([tool, field, sentAs]);
+      inThisCall.add(this.wrongNames.getOrInsertComputed(key, () => ({ tool, field, sentAs, calls: 0 })));
+    }
+    for (const name of inThisCall) name.calls++;
   }
 
   private endSession(): void {
@@ -146,7 +178,7 @@ export class Scan {
     if (isWanted) this.counts.sessions++;
     if (isWanted && checker.ending) this.counts[checker.ending === "stall" ? "endedOnStall" : "endedOnLeak"]++;
     this.tally.addSession(calls, true);
-    this.loops.endAll();
+    for (const tool of this.failures.keys()) this.endFailures(tool, false);
     this.session = undefined;
   }
 }
