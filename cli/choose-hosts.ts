@@ -8,6 +8,7 @@ import { printLine, tableLines } from "../src/util/terminal.ts";
 import { suggesting } from "./shared.ts";
 
 const NAMES = HOSTS.filter(({ wiring }) => wiring).map(({ name }) => name);
+const CHOICES = `Allowed choices are ${NAMES.join(", ")}. Any other agent works through \`tool-repair proxy\`.`;
 
 /** The options that only some hosts take. */
 const HOST_OPTIONS: readonly [option: keyof InstallOptions, flag: string, defaultValue?: string][] = [
@@ -39,13 +40,13 @@ export async function hostsNamed(names: readonly string[]): Promise<CheckedHost[
   const named = names.map((name) => {
     const found = hosts.find((host) => name === host.name || name === host.program?.name);
     if (found) return found;
-    throw new Error(`${JSON.stringify(name)} is not a host. Allowed choices are ${NAMES.join(", ")}.`);
+    throw new Error(`${JSON.stringify(name)} is not a host. ${CHOICES}`);
   });
   return [...new Set(named)];
 }
 
 function wiringOf({ name, wiring }: CheckedHost): Wiring {
-  if (!wiring) throw new Error(`${name} has nothing to install: it is reached through \`tool-repair proxy\``);
+  if (!wiring) throw new Error(`${name} needs no install: run it through the proxy. See \`tool-repair proxy --help\`.`);
   return wiring;
 }
 
@@ -105,7 +106,7 @@ export async function chooseHosts(
   const found = (await allWirings()).filter(
     (wiring) => unsupportedFlags(wiring, options).length === 0 && locate(wiring),
   );
-  if (found.length === 0) throw new Error(`${noneFound}. The hosts are ${NAMES.join(", ")}`);
+  if (found.length === 0) throw new Error(`${noneFound}. ${CHOICES}`);
   if (options.all) return found;
   const rows = found.map((wiring, index) => [`  ${index + 1}`, wiring.host, locate(wiring) ?? ""]);
   await printLine(["Found:", ...tableLines(rows)].join("\n"));

@@ -32,7 +32,7 @@ async function printWarnings({ wiring }: installer.Job, { dryRun }: Options): Pr
 }
 
 async function install(names: string[], options: Options): Promise<void> {
-  const noneFound = "no host was found on the PATH or in your home folder; name one to install for it all the same";
+  const noneFound = "no host was found on the PATH or in your home folder. Name one to install for it anyway";
   const wirings = await chooseHosts(names, options, { command: "install", locate: findHost, noneFound });
   if (wirings.length === 0) return printLine("Nothing changed.");
   const { installed, renewed, notRenewed } = await installer.install(wirings, await allWirings(), options);
@@ -52,7 +52,8 @@ async function uninstall(names: string[], options: Options): Promise<void> {
   const wirings = await chooseHosts(names, options, {
     command: "uninstall",
     locate: (wiring) => installer.installedIn(wiring, options),
-    noneFound: "it is installed for no host here",
+    noneFound:
+      options.scope === "project" ? "nothing is installed in this folder" : "nothing is installed in your home folder",
   });
   if (wirings.length === 0) return printLine("Nothing changed.");
   for (const job of await installer.uninstall(wirings, options)) {

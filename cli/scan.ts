@@ -63,7 +63,8 @@ async function scan(paths: string[], options: ScanOptions): Promise<void> {
   const advice = [...report.scan.unreadable];
   if (report.scan.files === 0) {
     const searched = paths.length > 0 ? paths : formats.flatMap(({ usualFolders }) => usualFolders());
-    advice.push(`Found no logs in ${searched.join(" or ")}.`, "Name a log or its folder: `tool-repair scan PATH`");
+    advice.push("Found no logs in", ...searched.map((path) => `- ${path}`));
+    advice.push("If they lie elsewhere, name a log or its folder: `tool-repair scan PATH`");
   }
   for (const { host, folder } of unreadHosts)
     advice.push(

@@ -38,18 +38,24 @@ async function listSchemas({ host, json }: HostChoice & { json?: boolean }): Pro
   await printLine(tableLines([["TOOL", "HOST", "SAVED", "SOURCE"], ...rows]).join("\n"));
 }
 
-function notFound(tool: string, host: string | undefined): Error {
-  const { schemas } = listCachedSchemas(CATALOGS);
-  const learnedBy = schemas.flatMap((stored) => (stored.tool === tool && stored.host ? [`--host ${stored.host}`] : []));
-  const hint =
-    learnedBy.length > 0 ? `try ${learnedBy.join(" or ")}` : "`tool-repair schemas list` shows what there is";
+/** `builtInto` are the hosts that have the tool built in. */
+function notFound(tool: string, host: string | undefined, builtInto: readonly string[] = []): Error {
+  const learnedBy = listCachedSchemas(CATALOGS).schemas.flatMap(
+    (stored) => (stored.tool === tool && stored.host) || [],
+  );
+  const flags = [...new Set([...learnedBy, ...builtInto])].map((name) => `--host ${name}`);
+  const hint = flags.length > 0 ? `try ${flags.join(" or ")}` : "`tool-repair schemas list` shows what there is";
   return new Error(`no schema for ${JSON.stringify(tool)} was ${host ? `learned from ${host}` : "added"}; ${hint}`);
 }
 
 async function showSchema(tool: string, { host }: HostChoice): Promise<void> {
-  const bundled = (await HOSTS.find(({ catalog }) => catalog === host)?.bundledSchemas?.()) ?? {};
-  const schema = readSchema(cacheFolder(host), tool)?.schema ?? own(bundled, tool);
-  if (schema === undefined) throw notFound(tool, host);
+  const builtIn = new Map<string, unknown>();
+  for (const { catalog, bundledSchemas } of HOSTS) {
+    const schema = own((await bundledSchemas?.()) ?? {}, tool);
+    if (schema !== undefined) builtIn.getOrInsert(catalog, schema);
+  }
+  const schema = readSchema(cacheFolder(host), tool)?.schema ?? builtIn.get(host ?? "");
+  if (schema === undefined) throw notFound(tool, host, [...builtIn.keys()]);
   await printLine(printableJson(schema));
 }
 
@@ -108,7 +114,7 @@ async function fromFile(file: string, name: string | undefined): Promise<ToolLis
     return { definitions: definitionsIn(document, name ?? fileName), source: piped ? "standard input" : resolve(file) };
   } catch (error) {
     const cause = error instanceof RangeError ? "it is nested too deeply" : causeOf(error);
-    const hint = (error as NodeJS.ErrnoException).code === "ENOENT" ? "; a server's command goes after --" : "";
+    const hint = (error as NodeJS.ErrnoException).code === "ENOENT" ? "; an MCP server's command goes after --" : "";
     throw new Error(`${piped ? "standard input" : file}: ${cause}${hint}`);
   }
 }
@@ -119,7 +125,7 @@ function readSource(words: string[], { url, header, timeout, name }: AddOptions)
   const files = words.slice(0, words.length - afterDashes.length);
   const [command, ...args] = afterDashes;
   if ([...files, command, url].filter((source) => source !== undefined).length !== 1)
-    throw new Error("give one source: a file, - for standard input, --url URL, or -- and a server's command");
+    throw new Error("give one source: a file, - for standard input, --url URL, or -- and an MCP server's command");
   if (url !== undefined) return fromServer(httpServer(url, header ?? []), timeout);
   if (header) throw new Error("--header needs --url");
   return command === undefined ? fromFile(files[0] as string, name) : fromServer({ command, args }, timeout);

@@ -102,7 +102,7 @@ export function openTelemetry(paths: readonly string[], follows = false): Teleme
   return paths.length > 0 ? new PooledTelemetry(paths) : new TelemetryReader(follows);
 }
 
-/** Advice on a source that has been read. This machine's settings say nothing about files that the user named. */
+/** What to tell the user about telemetry that has been read. This machine's settings do not bear on named files. */
 export async function adviceOn(
   { otherFiles }: TelemetrySource,
   paths: string[],
@@ -120,8 +120,10 @@ async function adviceOnRecording(recordedCalls: number): Promise<string[]> {
   if (recordedCalls === 0) {
     advice.push(
       `No calls are recorded in ${statePath("telemetry")} yet.`,
-      "Run `tool-repair scan` to report on your hosts' own logs, or `tool-repair scan --import` to add their calls here.",
-      "Calls are recorded by `tool-repair proxy`, and from the first session after `tool-repair install`; `tool-repair doctor` checks the install.",
+      "To report on your agents' past sessions, run `tool-repair scan`.",
+      "To add their calls here, run `tool-repair scan --import`.",
+      "To record new calls, run `tool-repair install` or `tool-repair proxy`.",
+      "If you have done so and started a new session, run `tool-repair doctor`.",
     );
   }
   try {

@@ -1,9 +1,8 @@
-// Sums the counted calls by tool, rule, kind, host, provider, day and field.
+// Sums the counted calls by tool, rule, kind, host, provider, day and field, and ranks the models.
 import { type CallFacts, dayName, NO_RULE } from "./call.ts";
-import type { History } from "./changes.ts";
+import { differClearly, findChanges, type History, type SessionDay } from "./changes.ts";
 import type {
   Breakdown,
-  Counts,
   EventCounts,
   EventFigures,
   FieldRow,
@@ -11,8 +10,9 @@ import type {
   KindRow,
   Ranked,
   Row,
+  Summary,
 } from "./report.ts";
-import { COUNTS, checkedShare, EVENT_COUNTS, zeros } from "./report.ts";
+import { byRate, COUNTS, checkedShare, EVENT_COUNTS, isRanked, zeros } from "./report.ts";
 
 /** The calls of one day that have the same facts. */
 export interface Bucket {
@@ -31,8 +31,12 @@ export interface Endpoint extends History {
   events: EventCounts;
 }
 
-export const byName = (a: { name: string }, b: { name: string }): number => (a.name < b.name ? -1 : 1);
-export const mostFaultsFirst = (a: Counts, b: Counts): number => b.faults - a.faults || b.calls - a.calls;
+/** Rankings and advice rest on the report's last days: this many, or more if they hold too few calls. */
+const RECENT_DAYS = 7;
+const MIN_RECENT_CALLS = 50;
+
+const byName = (a: { name: string }, b: { name: string }): number => (a.name < b.name ? -1 : 1);
+const mostFaultsFirst = (a: Figures, b: Figures): number => b.faults - a.faults || b.calls - a.calls;
 
 function figuresOf(buckets: readonly Bucket[]): Figures {
   const counts = zeros(COUNTS);
@@ -123,7 +127,7 @@ function eventsOf(endpoints: readonly Endpoint[]): EventFigures {
 }
 
 /** `since` is the first of the recent days, unless all days are recent. */
-export function breakdownOf(endpoints: readonly Endpoint[], since = Number.NEGATIVE_INFINITY): Breakdown {
+function breakdownOf(endpoints: readonly Endpoint[], since = Number.NEGATIVE_INFINITY): Breakdown {
   const recent = (all: Bucket[]): Bucket[] => all.filter(({ day }) => day >= since);
   const withRecent = (all: Bucket[]): Ranked => ({ ...figuresOf(all), recent: figuresOf(recent(all)) });
   const providers = [...Map.groupBy(endpoints, ({ provider }) => provider)].map(([name, own]) => {
@@ -142,5 +146,38 @@ export function breakdownOf(endpoints: readonly Endpoint[], since = Number.NEGAT
     days: dayRows(buckets),
     fields: fieldRows(buckets),
     worstField: fieldRows(recent(buckets))[0] ?? null,
+  };
+}
+
+/** Gives `undefined` if all days are recent. */
+function firstRecentDay(buckets: readonly Bucket[]): number | undefined {
+  const latestFirst = buckets.toSorted((a, b) => b.day - a.day);
+  let calls = 0;
+  const enough = latestFirst.find((bucket) => {
+    calls += bucket.calls;
+    return calls >= MIN_RECENT_CALLS;
+  });
+  const day = Math.min((latestFirst[0]?.day ?? 0) - RECENT_DAYS + 1, enough?.day ?? Number.NEGATIVE_INFINITY);
+  return buckets.some((bucket) => bucket.day < day) ? day : undefined;
+}
+
+export function summarize(endpoints: readonly Endpoint[]): Summary {
+  const since = firstRecentDay(bucketsOf(endpoints));
+  const models = [...Map.groupBy(endpoints, ({ model }) => model)]
+    .map(([name, own]) => ({ name, ...breakdownOf(own, since) }))
+    .sort((a, b) => mostFaultsFirst(a.total, b.total) || byName(a, b));
+  const [worst, next] = models.filter(({ total }) => isRanked(total.recent)).sort((a, b) => byRate(a.total, b.total));
+  const recentDays = ({ name }: { name: string }): SessionDay[] =>
+    endpoints.flatMap(({ model, sessionDays }) =>
+      sessionDays.filter(({ day }) => model === name && day >= (since ?? day)),
+    );
+  const hasWorst = worst !== undefined && worst.total.recent.checkedFaultRate > 0;
+  return {
+    ...breakdownOf(endpoints, since),
+    models,
+    recentSince: since === undefined ? null : dayName(since),
+    worstModel: hasWorst ? worst.name : null,
+    closeToWorst: hasWorst && next && !differClearly(recentDays(worst), recentDays(next)) ? next.name : null,
+    ...findChanges(endpoints),
   };
 }

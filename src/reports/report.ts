@@ -143,16 +143,7 @@ export interface ScanFindings {
   imported: number | null;
 }
 
-export interface Report extends Breakdown {
-  version: 1;
-  /** The filters in force, with times in ISO form. */
-  filters: Record<string, string>;
-  /** Calls that the filters left out. */
-  filteredOut: number;
-  filteredOutNames: { models: string[]; providers: string[] };
-  skippedLines: number;
-  /** Lines that the named files hold more than once. */
-  repeatedLines: number;
+export interface Summary extends Breakdown {
   models: ModelBreakdown[];
   /** The first of the recent days, or `null` if all days are recent. */
   recentSince: string | null;
@@ -162,6 +153,18 @@ export interface Report extends Breakdown {
   /** Rises. */
   changes: Change[];
   falls: Change[];
+}
+
+export interface Report extends Summary {
+  version: 1;
+  /** The filters in force, with times in ISO form. */
+  filters: Record<string, string>;
+  /** Calls that the filters left out. */
+  filteredOut: number;
+  filteredOutNames: { models: string[]; providers: string[] };
+  skippedLines: number;
+  /** Lines that the named files hold more than once. */
+  repeatedLines: number;
   scan?: ScanFindings;
 }
 

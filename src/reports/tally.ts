@@ -1,19 +1,15 @@
-// Counts calls and events, and makes the report from the counts.
+// Counts calls, one session at a time, and events. breakdown.ts turns the counts into the report's figures.
 import type { TelemetrySource } from "../state/telemetry/read.ts";
 import type { SessionEvent } from "../state/telemetry/record.ts";
-import { type Bucket, breakdownOf, byName, type Endpoint, mostFaultsFirst } from "./breakdown.ts";
+import { type Bucket, type Endpoint, summarize } from "./breakdown.ts";
 import type { CallFacts, Filters, Names, RecordedCall } from "./call.ts";
-import { CUT_OFF, DAY, dayName, LEAK, passes, UNKNOWN } from "./call.ts";
-import { differClearly, findChanges, type SessionDay } from "./changes.ts";
+import { CUT_OFF, DAY, LEAK, passes, UNKNOWN } from "./call.ts";
+import type { SessionDay } from "./changes.ts";
 import { LinesBySession } from "./join-lines.ts";
-import type { EventCounts, ModelBreakdown, Report } from "./report.ts";
-import { byRate, EVENT_COUNTS, isRanked, zeros } from "./report.ts";
+import { EVENT_COUNTS, type EventCounts, type Report, zeros } from "./report.ts";
 
 /** A session id that is in use for longer is a fixed one, so each of its days counts as a session of its own. */
 const MAX_SESSION_DAYS = 7;
-/** Rankings and advice rest on the report's last days: this many, or more if they hold too few calls. */
-const RECENT_DAYS = 7;
-const MIN_RECENT_CALLS = 50;
 /** A loop is recorded at its third round, and again each time that the number of rounds doubles. */
 const ROUNDS_AT_SECOND_RECORD = 6;
 const LINES_PER_COLLECTION = 8000;
@@ -52,18 +48,6 @@ export function namesIn(calls: readonly Names[]): Report["filteredOutNames"] {
   };
 }
 
-/** Gives `undefined` if all days are recent. */
-function firstRecentDay(buckets: readonly Bucket[]): number | undefined {
-  const latestFirst = buckets.toSorted((a, b) => b.day - a.day);
-  let calls = 0;
-  const enough = latestFirst.find((bucket) => {
-    calls += bucket.calls;
-    return calls >= MIN_RECENT_CALLS;
-  });
-  const day = Math.min((latestFirst[0]?.day ?? 0) - RECENT_DAYS + 1, enough?.day ?? Number.NEGATIVE_INFINITY);
-  return buckets.some((bucket) => bucket.day < day) ? day : undefined;
-}
-
 export class Tally {
   private readonly endpoints = new Map<string, Endpoint>();
   /** By facts, then by day. */
@@ -98,13 +82,12 @@ export class Tally {
       const bucket = this.bucketOf(facts, day);
       bucket.calls++;
       if (facts.fate && facts.fate !== "saved") uncorrected.set(facts.tool, bucket);
-      const needsNoSchema = facts.kinds.some((kind) => KINDS_WITHOUT_SCHEMA.includes(kind));
-      if (needsNoSchema && (this.lacksSchema.get(facts.tool) ?? this.lacksSchema.get(ANY_TOOL))) {
+      if (this.isFaultWithoutSchema(facts)) {
         bucket.faultsWithoutSchema++;
       } else if (facts.status !== "unchecked") {
         let sessionDay = latest.get(bucket.endpoint);
         if (sessionDay?.day !== day) {
-          sessionDay = { session: `${number} ${isOneSession || day}`, day, calls: 0, faults: [] };
+          sessionDay = { session: `${number} ${isOneSession ? "" : day}`, day, calls: 0, faults: [] };
           latest.set(bucket.endpoint, sessionDay);
           bucket.endpoint.sessionDays.push(sessionDay);
         }
@@ -120,20 +103,9 @@ export class Tally {
   }
 
   report({ skippedLines, repeatedLines = 0 }: { skippedLines: number; repeatedLines?: number }): Report {
-    const endpoints = [...this.endpoints.values()];
-    const since = firstRecentDay(endpoints.flatMap(({ buckets }) => buckets));
     const filters = Object.entries(this.filters)
       .filter(([, value]) => value !== undefined)
       .map(([name, value]) => [name, typeof value === "number" ? new Date(value).toISOString() : value]);
-    const models = [...Map.groupBy(endpoints, ({ model }) => model)]
-      .map(([name, own]) => ({ name, ...breakdownOf(own, since) }))
-      .sort((a, b) => mostFaultsFirst(a.total, b.total) || byName(a, b));
-    const [worst, next] = models.filter(({ total }) => isRanked(total.recent)).sort((a, b) => byRate(a.total, b.total));
-    const recentDays = ({ name }: ModelBreakdown): SessionDay[] =>
-      endpoints.flatMap(({ model, sessionDays }) =>
-        sessionDays.filter(({ day }) => model === name && day >= (since ?? day)),
-      );
-    const hasWorst = worst !== undefined && worst.total.recent.checkedFaultRate > 0;
     return {
       version: 1,
       filters: Object.fromEntries(filters),
@@ -141,12 +113,7 @@ export class Tally {
       filteredOutNames: namesIn([...this.filteredOutFacts]),
       skippedLines,
       repeatedLines,
-      ...breakdownOf(endpoints, since),
-      models,
-      recentSince: since === undefined ? null : dayName(since),
-      worstModel: hasWorst ? worst.name : null,
-      closeToWorst: hasWorst && next && !differClearly(recentDays(worst), recentDays(next)) ? next.name : null,
-      ...findChanges(endpoints),
+      ...summarize([...this.endpoints.values()]),
     };
   }
 
@@ -156,6 +123,11 @@ export class Tally {
     for (const status of ["unchecked", "valid"])
       for (const { tool } of seen.filter((facts) => facts.status === status))
         this.lacksSchema.set(tool, status === "unchecked").set(ANY_TOOL, status === "unchecked");
+  }
+
+  private isFaultWithoutSchema({ kinds, tool }: CallFacts): boolean {
+    if (!kinds.some((kind) => KINDS_WITHOUT_SCHEMA.includes(kind))) return false;
+    return this.lacksSchema.get(tool) ?? this.lacksSchema.get(ANY_TOOL) ?? false;
   }
 
   private bucketOf(facts: CallFacts, day: number): Bucket {

@@ -12,6 +12,7 @@ const SECTIONS = {
   "edit-accuracy": ["Edits that miss, repaired right and wrong", () => import("./edit-accuracy.ts")],
   proxy: ["The proxy", () => import("./proxy.ts")],
   reports: ["`stats` and `scan`", () => import("./reports.ts")],
+  changes: ["Changes that `stats` finds", () => import("./changes.ts")],
 };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SECTIONS);

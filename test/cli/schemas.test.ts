@@ -120,6 +120,7 @@ test("list, show and remove keep added and learned schemas apart", async () => {
   expect([await shown("t"), await shown("t", "--host", "dsh")]).toEqual([schema, {}]);
   expect((await shown("Read", "--host", "claude-code")).required).toEqual(["file_path"]);
 
+  expect(await schemas(["show", "Read"])).toMatchObject(failure("try --host claude-code"));
   expect(await schemas(["remove", "t", "typo"])).toMatchObject(failure('"typo"'));
   expect(await schemas(["remove", "t", "torn"])).toMatchObject({ status: 0 });
   expect(await schemas(["show", "t"])).toMatchObject(failure("try --host dsh"));

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { reportOnTelemetry } from "../../src/reports/tally.ts";
-import { dateOf, LEAK_CHANGE, seededSessions } from "./seeded.ts";
+import { dateOf, LEAK_CHANGE, SESSION_MIXES, seededSessions } from "./seeded.ts";
 import { FAULT, recordOf, sandboxWith } from "./support.ts";
 
 function reportOn(records) {
@@ -14,13 +14,7 @@ const changesIn = async (records) => (await reportOn(records)).changes;
 const seeded = (seed, options) => [...seededSessions(seed, { models: [LEAK_CHANGE.model], ...options })].flat();
 const seeds = (count) => [...Array(count).keys()];
 
-test.each([
-  ["independent calls", { spread: 0, bursts: 0 }],
-  ["sessions that differ", {}],
-  ["sessions that differ widely, and some that are stuck", { spread: 1.5, bursts: 0.05 }],
-  ["one session a day", { sessionsPerDay: 1, days: 60 }],
-  ["many models and providers", { days: 5, sessionsPerDay: 2, models: [..."abcdefgh"] }],
-])("with no change, nothing is said of %s", async (_, options) => {
+test.each(SESSION_MIXES)("with no change, nothing is said of %s", async (_, options) => {
   for (const seed of seeds(10)) {
     const { changes, falls } = await reportOn(seeded(seed, { days: 20, callsPerSession: 30, ...options }));
     expect([...changes, ...falls], `seed ${seed}`).toEqual([]);

@@ -91,6 +91,15 @@ export function* seededSessions(seed, options = {}) {
   }
 }
 
+/** Options for `seededSessions` under which no change may be found. */
+export const SESSION_MIXES = [
+  ["independent calls", { spread: 0, bursts: 0 }],
+  ["sessions that differ", {}],
+  ["sessions that differ widely, and some that are stuck", { spread: 1.5, bursts: 0.05 }],
+  ["one session a day", { sessionsPerDay: 1, days: 60 }],
+  ["many models and providers", { days: 5, sessionsPerDay: 2, models: [..."abcdefgh"] }],
+];
+
 /** Sixty days in which one provider starts to leak one model's calls. */
 export const LEAK_CHANGE = { model: "sample-model-a", provider: "south", kind: "leaked-call", day: 41, rate: 0.1 };
 export const sixtyDays = () => [...seededSessions(1, { change: LEAK_CHANGE })].flat();

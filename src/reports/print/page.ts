@@ -5,8 +5,8 @@ import { DAY, dayName, FATES, UNKNOWN } from "../call.ts";
 import { byRate, checkedCalls, checkedShare, MIN_CALLS_TO_RANK, type Report, type Row } from "../report.ts";
 import { type Line, runCharts, runPanels, runTables } from "./browser.ts";
 import styles from "./page.css" with { type: "text" };
-import * as say from "./sentences.ts";
 import { type Cell, DETAILS, kindGrid, modelRows, notesOn, type Table, tablesOf } from "./tables.ts";
+import * as say from "./wording.ts";
 import { HEADINGS, MEANINGS, whole } from "./wording.ts";
 
 /** A line may break after a separator, and within a word only if that is too long for a phone's line. */

@@ -2,8 +2,7 @@
 import { FATES } from "../call.ts";
 import type { Figures, KindRow, ProviderRow, Ranked, Report, Row } from "../report.ts";
 import { byRate, checkedCalls, checkedShare, isRanked, MIN_CALLS_TO_RANK } from "../report.ts";
-import { modelsOf, onlyText, type Scope } from "./sentences.ts";
-import { explainKind, fieldName, HEADINGS, percent, whole } from "./wording.ts";
+import { explainKind, fieldName, HEADINGS, modelsOf, onlyText, percent, type Scope, whole } from "./wording.ts";
 
 export interface Cell {
   text: string;

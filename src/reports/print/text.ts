@@ -2,8 +2,8 @@
 import { printable, printableJson, tableLines } from "../../util/terminal.ts";
 import { FATES } from "../call.ts";
 import type { Report } from "../report.ts";
-import * as say from "./sentences.ts";
 import { DETAILS, notesOn, SCAN_TABLES, type Table, type TableName, tablesOf } from "./tables.ts";
+import * as say from "./wording.ts";
 import { HEADINGS, MEANINGS, whole } from "./wording.ts";
 
 export interface TextStyle {
