@@ -108,7 +108,7 @@ const STEPS: Record<string, (release: Release) => Promise<"skipped" | undefined>
     );
   },
   async proxy(release) {
-    const model = startScriptedModel(() => ({ name: "tag", input: SENT }));
+    const model = startScriptedModel(() => ({ tool: "tag", arguments: JSON.stringify(SENT) }));
     const proxy = start(release, ["proxy", "--upstream", `${model.url}/v1`]);
     try {
       const url = /^http\S+/.exec(new TextDecoder().decode((await proxy.stdout.getReader().read()).value))?.[0];
