@@ -17,7 +17,7 @@ import { causeOf, listFolder, PRIVATE_FILE } from "../util/files.ts";
 import { decodeText } from "../util/input.ts";
 import { onInterrupt } from "../util/process.ts";
 import { unlessThrown } from "../util/values.ts";
-import { bytesOf, copyOwner, followLinks, isInUse, makeFoldersFor, removeIfEmpty } from "./user-files.ts";
+import { bytesOf, copyOwner, followLinks, makeFoldersFor, removeIfEmpty } from "./user-files.ts";
 
 export interface Change {
   path: string;
@@ -53,6 +53,12 @@ const STALE_LOCK_MILLISECONDS = 10_000;
 const LONGEST_WAIT_MILLISECONDS = 120_000;
 
 const stagingPath = (path: string): string => join(dirname(path), `.${basename(path)}.tool-repair-${process.pid}.tmp`);
+
+/** Windows refuses to replace or remove what another program has open, even if only for a moment. */
+function isInUse(error: unknown): boolean {
+  const { code = "" } = error as NodeJS.ErrnoException;
+  return process.platform === "win32" && ["EPERM", "EACCES", "EBUSY"].includes(code);
+}
 
 function isRunning(pid: number): boolean {
   try {

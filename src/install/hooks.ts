@@ -18,6 +18,7 @@ import {
 
 export type Assignments = [sh: string, powerShell: string];
 
+/** Bun reads these variables before our code runs, so only the command line can keep them from breaking the hook. */
 const SH_BLANKS = BUN_VARIABLES.map((name) => `${name}= `).join("");
 const POWERSHELL_BLANKS = `${BUN_VARIABLES.map((name) => `$env:${name}=`).join("")}''; `;
 
@@ -73,8 +74,9 @@ export function assignments(name: string, value: string): Assignments {
 }
 
 /**
- * For a host that runs hooks in sh or in PowerShell, whichever it has. An entry with `args` would need no shell, but
- * could not blank Bun's variables, and older hosts would run it without its arguments.
+ * One line that is valid in both sh and PowerShell, because a host on Windows without Git Bash runs its hooks in
+ * PowerShell. Each shell reads the other's part as a comment. An entry with `args` would need no shell, but could not
+ * blank Bun's variables, and older hosts would run it without its arguments.
  */
 export function twoShellHookCommand(
   { binary, mode }: PluginWiring,
@@ -103,11 +105,6 @@ export function modeOf(command: string): Mode | undefined {
   return /--mode[ =](\w+)/.exec(command)?.[1] as Mode | undefined;
 }
 
-/** Whether `install` wrote this command. One that the user wrote for another copy of the binary is theirs. */
-export function isInstalledCommand(command: string, binary: string): boolean {
-  return binaryOf(command) === binary || command.includes(SH_SEARCH);
-}
-
 const TIMEOUT_SECONDS = 10;
 
 interface HookEntry {
@@ -128,7 +125,7 @@ export function hooksObject(events: readonly string[], command: string): object 
 
 /** A settings text that holds only a registration's hooks, with each command passed through `adapt`. */
 export function hooksText(registration: Registration | undefined, adapt: (command: string) => string): string {
-  const hooks = (registration?.commands ?? []).map(([event, command]) => [event, [hookGroup(adapt(command))]]);
+  const hooks = (registration?.hooks ?? []).map(({ event, command }) => [event, [hookGroup(adapt(command))]]);
   return JSON.stringify({ hooks: Object.fromEntries(hooks) });
 }
 
@@ -142,7 +139,7 @@ function commandOf(hook: unknown): string | undefined {
   return [shellQuote(expand(command)), ...words].join(" ");
 }
 
-export function hookEntries(settings: unknown): HookEntry[] {
+function hookEntries(settings: unknown): HookEntry[] {
   const hooks = dig(settings, "hooks");
   return Object.entries(isRecord(hooks) ? hooks : {}).flatMap(([event, groups]) =>
     listOf(groups).flatMap((group, groupIndex) =>
@@ -166,9 +163,16 @@ export function addHooks(text: string, events: readonly string[], command: strin
   return events.reduce((current, event) => setJsonValue(current, ["hooks", event, -1], hookGroup(command)), text);
 }
 
+/** The hooks that run tool-repair, whoever wrote them. */
+export function ourHooks(settings: unknown): HookEntry[] {
+  return hookEntries(settings).filter(({ command }) => isOurCommand(command));
+}
+
 /** The hooks that `install` wrote, as opposed to those that the user wrote for another copy of the binary. */
 export function installedHooks(settings: unknown): HookEntry[] {
-  return hookEntries(settings).filter(({ command }) => isInstalledCommand(command, installedBinary()));
+  return hookEntries(settings).filter(
+    ({ command }) => binaryOf(command) === installedBinary() || command.includes(SH_SEARCH),
+  );
 }
 
 /** The path of an entry, or of the largest container that holds nothing else. */
@@ -223,7 +227,7 @@ export function inspectHooks(
   options: InstallOptions,
   remedy: string,
 ): Finding[] {
-  const ours = hookEntries(settings).filter(({ command }) => isOurCommand(command));
+  const ours = ourHooks(settings);
   const oldHooks = oldHookWarnings(path, settings);
   if (ours.length === 0) return oldHooks;
   const checkEvent = (event: string): Check[] => {
@@ -238,6 +242,5 @@ export function inspectHooks(
     const detail = `${event} in ${path} covers only ${JSON.stringify(first.matcher)}`;
     return [warning("hooks", detail, 'Set its matcher to "*".')];
   };
-  const registration: Registration = { path, options, commands: ours.map(({ event, command }) => [event, command]) };
-  return [registration, ...oldHooks, ...events.flatMap(checkEvent)];
+  return [{ path, options, hooks: ours }, ...oldHooks, ...events.flatMap(checkEvent)];
 }

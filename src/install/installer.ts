@@ -2,7 +2,7 @@
 import { existsSync, rmSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { statePath } from "../state/config/environment.ts";
-import { canonicalText } from "../util/values.ts";
+import { canonicalText, unlessThrown } from "../util/values.ts";
 import { type Change, changeTo, planAndApply, withLock } from "./changes.ts";
 import { isOurCommand } from "./hooks.ts";
 import { pluginWiring, readWiring } from "./plugin-files.ts";
@@ -18,20 +18,12 @@ import {
   receiptText,
   sha256,
 } from "./state-folder.ts";
-import {
-  bytesOf,
-  exactText,
-  followLinks,
-  keepingBom,
-  missingFolders,
-  removeIfEmpty,
-  tryReadText,
-  withoutBom,
-} from "./user-files.ts";
+import { bytesOf, followLinks, missingFolders, readText, removeIfEmpty, tryReadText } from "./user-files.ts";
 import type { InstallOptions, Plan, SettingsFile, Wiring } from "./wiring.ts";
 
 const SHARED_FILE = 0o644;
 const PROGRAM = 0o755;
+const BOM = "\ufeff";
 
 /** What a command does in one folder of one host. */
 export interface Job {
@@ -69,8 +61,8 @@ function backupPath(path: string): string {
   return statePath("backups", `${basename(path)}.${new Date().toISOString().replace(/[:.]/g, "-")}.bak`);
 }
 
-function isUneditedSinceInstall(text: string | undefined, receipt: Receipt | undefined): boolean {
-  return text !== undefined && receipt?.settings?.after === sha256(text);
+function isUneditedSinceInstall(bytes: Buffer | null, receipt: Receipt | undefined): boolean {
+  return bytes !== null && receipt?.settings?.after === sha256(bytes);
 }
 
 /** Replaces our entries in the user's settings, or without `addEntries` removes them. `record` is for the receipt. */
@@ -79,24 +71,26 @@ function changeSettings(
   addEntries: Plan["addEntries"],
   receipt: Receipt | undefined,
 ): { edits: Change[]; record: Receipt["settings"] } {
-  if (!settings) return { edits: [], record: receipt?.settings };
+  const unchanged = { edits: [], record: receipt?.settings };
+  if (!settings) return unchanged;
   const { path } = settings;
   const bytes = bytesOf(path);
-  const entriesIn = (text = ""): string => canonicalText(settings.ourEntries(withoutBom(text)));
-  const withoutOurEntries = (text: string | undefined): string | undefined => {
-    // Going back to the saved text also undoes the containers and spacing that our entries needed.
-    if (isUneditedSinceInstall(text, receipt)) return receipt?.settings?.before ?? undefined;
-    return text === undefined || entriesIn(text) === "[]" ? text : keepingBom(text, settings.removeOurEntries);
-  };
+  // The file and the receipt keep a byte order mark, but the hosts' functions never see one.
+  const bom = bytes?.toString().startsWith(BOM) ? BOM : "";
+  const withBom = (text: string | undefined): string | undefined => (text === undefined ? undefined : bom + text);
+  const entriesIn = (text = ""): string => canonicalText(settings.ourEntries(text));
   try {
-    const current = bytes ? exactText(bytes) : undefined;
-    const before = withoutOurEntries(current);
-    const after = addEntries ? keepingBom(before ?? "", addEntries) : before;
-    if (entriesIn(after) === entriesIn(current)) return { edits: [], record: receipt?.settings };
-    const edit = changeTo(after === undefined ? followLinks(path) : path, after, bytes);
+    const current = readText(path, bytes);
+    let before: string | undefined;
+    // Going back to the saved text also undoes the containers and spacing that our entries needed.
+    if (isUneditedSinceInstall(bytes, receipt)) before = receipt?.settings?.before?.slice(bom.length);
+    else if (bytes) before = settings.removeOurEntries(current);
+    const after = addEntries ? addEntries(before ?? "") : before;
+    if (entriesIn(after) === entriesIn(current)) return unchanged;
+    const edit = changeTo(after === undefined ? followLinks(path) : path, withBom(after), bytes);
     return {
       edits: [{ ...edit, backup: bytes ? backupPath(path) : undefined }],
-      record: addEntries && { before: before ?? null, after: sha256(after ?? "") },
+      record: addEntries && { before: withBom(before) ?? null, after: sha256(bom + after) },
     };
   } catch (error) {
     throw new Error(`${path} is left untouched: ${(error as Error).message}`);
@@ -148,7 +142,7 @@ function installedOptions(wiring: Wiring, folder: string): InstallOptions | unde
   return plugin.binary === pluginWiring(options).binary ? options : undefined;
 }
 
-/** Writes an earlier install again, with the same options, as this version would. */
+/** Writes an earlier install again as this version would, with the same options. A deleted plugin stays deleted. */
 function planRenewal(wiring: Wiring, receipt: Receipt): Job[] {
   const { folder } = receipt;
   const options = installedOptions(wiring, folder);
@@ -156,7 +150,7 @@ function planRenewal(wiring: Wiring, receipt: Receipt): Job[] {
   const plan = wiring.plan(folder, options);
   const settings = plan.addEntries && wiring.settings?.(folder);
   // Edited settings are left alone: the user may have narrowed or removed our entries, and old ones keep working.
-  const mayEdit = settings && isUneditedSinceInstall(tryReadText(settings.path), receipt);
+  const mayEdit = settings && unlessThrown(() => isUneditedSinceInstall(bytesOf(settings.path), receipt));
   return [installJob(wiring, folder, plan, mayEdit ? settings : undefined)];
 }
 
@@ -202,7 +196,7 @@ async function runJobs(plan: () => Job[], { dryRun }: CommandOptions): Promise<J
   return jobs;
 }
 
-/** One lock serves all hosts, because whether the binary stays depends on every receipt. */
+/** One lock serves all hosts, because whether the binary stays depends on every receipt. A dry run needs none. */
 function withInstallLock<T>({ dryRun }: CommandOptions, work: () => Promise<T>): Promise<T> {
   return dryRun ? work() : withLock(receiptsFolder(), work);
 }

@@ -3,8 +3,8 @@ import { accessSync, constants, existsSync, readFileSync, statSync, symlinkSync 
 import { delimiter, dirname, isAbsolute, join, resolve, sep } from "node:path";
 import { statePath } from "../state/config/environment.ts";
 import { listFolder } from "../util/files.ts";
-import { dig, tryParse, unlessThrown } from "../util/values.ts";
-import { tryReadText } from "./user-files.ts";
+import { dig, unlessThrown } from "../util/values.ts";
+import { tryReadJson } from "./user-files.ts";
 
 /** Hosts run this copy, which keeps working after an npm upgrade, a moved checkout or a deleted download. */
 export function installedBinary(): string {
@@ -49,8 +49,8 @@ export interface Receipt {
   settings?: { before: string | null; after: string } | undefined;
 }
 
-export function sha256(text: string): string {
-  return new Bun.CryptoHasher("sha256").update(text).digest("hex");
+export function sha256(content: string | Buffer): string {
+  return new Bun.CryptoHasher("sha256").update(content).digest("hex");
 }
 
 export const receiptsFolder = (): string => statePath("installs");
@@ -60,7 +60,7 @@ export function receiptPath(host: string, folder: string): string {
 }
 
 function readAt(path: string): Receipt | undefined {
-  const stored = tryParse(tryReadText(path) ?? "");
+  const stored = tryReadJson(path);
   return dig(stored, "version") === RECEIPT_FORMAT ? (stored as Receipt) : undefined;
 }
 

@@ -1,4 +1,5 @@
-// Reading the user's own files exactly, and making folders with the right owner.
+// Reads the user's own files, and makes folders with the right owner.
+
 import {
   chownSync,
   existsSync,
@@ -13,16 +14,7 @@ import {
 import { basename, dirname, resolve } from "node:path";
 import { causeOf, PRIVATE_FOLDER } from "../util/files.ts";
 import { decodeText } from "../util/input.ts";
-import { unlessThrown } from "../util/values.ts";
-
-const BOM = "\ufeff";
-
-/** Windows refuses to replace or remove what another program has open, even if only for a moment. */
-export function isInUse(error: unknown): boolean {
-  return (
-    process.platform === "win32" && ["EPERM", "EACCES", "EBUSY"].includes(String((error as NodeJS.ErrnoException).code))
-  );
-}
+import { tryParse, unlessThrown } from "../util/values.ts";
 
 /** Returns `null` if there is no such file. */
 export function bytesOf(path: string): Buffer | null {
@@ -33,30 +25,19 @@ export function bytesOf(path: string): Buffer | null {
   }
 }
 
-/** Decodes a file so that writing the text gives the same bytes again, byte order mark included. */
-export function exactText(bytes: Buffer): string {
-  if (bytes.includes(0)) throw new Error("it is UTF-16, which the host does not read; save it as UTF-8");
-  const text = decodeText(bytes);
-  return bytes[0] === 0xef && bytes[1] === 0xbb ? BOM + text : text;
+/** A file's text without its byte order mark. A file that does not exist is empty. */
+export function readText(path: string, bytes = bytesOf(path)): string {
+  if (bytes?.includes(0)) throw new Error("it is UTF-16, which the host does not read; save it as UTF-8");
+  return bytes ? decodeText(bytes) : "";
 }
 
-/** A file's exact text, or `undefined` if it does not exist. */
-export function readText(path: string): string | undefined {
-  const bytes = bytesOf(path);
-  return bytes ? exactText(bytes) : undefined;
-}
-
-/** Like `readText`, but a file that cannot be read counts as missing. */
+/** Like `readText`, but gives `undefined` for a file that is missing or cannot be read. */
 export function tryReadText(path: string): string | undefined {
   return unlessThrown(() => (statSync(path).isFile() ? readText(path) : undefined));
 }
 
-export function withoutBom(text: string): string {
-  return text.startsWith(BOM) ? text.slice(1) : text;
-}
-
-export function keepingBom(text: string, edit: (text: string) => string): string {
-  return text.startsWith(BOM) ? BOM + edit(text.slice(1)) : edit(text);
+export function tryReadJson(path: string): unknown {
+  return tryParse(tryReadText(path) ?? "");
 }
 
 /** The file at the end of any symlinks, even if it does not exist yet. Writing there keeps the links. */
@@ -94,12 +75,7 @@ export function makeFoldersFor(path: string, created: string[]): void {
   }
 }
 
+/** Removes inner folders first. One that is not empty, or is already gone, is passed over. */
 export function removeIfEmpty(folders: readonly string[]): void {
-  for (const folder of folders.toSorted((a, b) => b.length - a.length)) {
-    try {
-      rmdirSync(folder);
-    } catch {
-      // It is not empty, or is already gone.
-    }
-  }
+  for (const folder of folders.toSorted((a, b) => b.length - a.length)) unlessThrown(() => rmdirSync(folder));
 }

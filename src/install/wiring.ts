@@ -70,7 +70,7 @@ export interface Registration {
   plugin?: PluginWiring | undefined;
   /** The first of a plugin's files that is not as this build would write it. */
   staleFile?: string | undefined;
-  commands?: [event: string, command: string][];
+  hooks?: { event: string; command: string }[];
   /** Registrations in different profiles are never active together. */
   profile?: string | undefined;
 }
@@ -119,24 +119,29 @@ export interface HostProgram {
   /** `install` accepts this as a name of the host too. */
   name: string;
   testedVersions: readonly string[];
-  /** How `doctor --live` runs it. With no registration, it runs without a plugin or hooks. */
-  launch(sandbox: Sandbox, version: string | undefined, registration: Registration | undefined): Launch;
+  /** Whether `tool-repair proxy -- PROGRAM` points it at the proxy. Other hosts need the proxy's URL in their settings. */
+  isProxyable?: boolean;
+  /** How `doctor --live` makes it send one prompt to the scripted model. */
+  launch(run: LiveRun): Launch;
 }
 
-/** The temporary folders of one run of a host, and the scripted model's address. */
-export interface Sandbox {
+/** One run of a host by `doctor --live`: its temporary folders, the scripted model, and what is being tried. */
+export interface LiveRun {
   root: string;
   home: string;
   workspace: string;
   url: string;
+  model: string;
+  apiKey: string;
+  /** The host's version. */
+  version: string | undefined;
+  /** Without one, the host runs with no plugin or hooks. */
+  registration: Registration | undefined;
 }
 
-/** What makes a host send one prompt to the scripted model. */
 export interface Launch {
   args: string[];
   env: Record<string, string>;
-  /** The model's address in the form that the host is given it, which the proxy needs too. */
-  baseUrl: string;
   /** Each file's text, by path. */
   files: Record<string, string>;
   /** The host's folder in the sandbox, if the installed plugin is to be copied there. */

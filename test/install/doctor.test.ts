@@ -236,7 +236,7 @@ test.each([
   [["--host", "claude-code"], ["claude"]],
 ])("passes for someone who uses only `proxy %j`", async (flags, asked) => {
   const sandbox = createSandbox();
-  const model = startScriptedModel(() => ({ name: "a", input: {} }));
+  const model = startScriptedModel(() => ({ tool: "a", arguments: "{}" }));
   const tools = [{ type: "function", function: { name: "a", parameters: { type: "object" } } }];
   const body = JSON.stringify({ model: "m", stream: true, messages: [], tools });
   const client = `await (await fetch(process.env.OPENAI_BASE_URL + "/chat/completions", { method: "POST", body: ${JSON.stringify(body)} })).text()`;
@@ -246,6 +246,14 @@ test.each([
     const { status, checks } = await doctor(sandbox, ...names);
     expect([status, checks.map(({ name, status }) => `${status} ${name}`)]).toEqual([0, ["ok config", "ok proxy"]]);
   }
+});
+
+test("--live does not blame the proxy for a host that only its own settings can point there", async () => {
+  const sandbox = createSandbox();
+  fakeHost(sandbox, "pi", "echo 1.10.0");
+  record(sandbox, "calls", { ...CALL, host: "pi" });
+  const { checks } = await doctor(sandbox, "--live");
+  expect(checks.map(({ name, status }) => `${status} ${name}`)).toEqual(["ok config", "ok version", "ok proxy"]);
 });
 
 test("an uninstalled plugin's calls do not pass for the proxy's, and without telemetry it cannot tell", async () => {

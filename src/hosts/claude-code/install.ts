@@ -1,23 +1,21 @@
 // Installs into Claude Code, as two plugins or as hooks in its settings, and finds the settings that turn those off.
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { DUMMY_KEY, MODEL } from "../../install/doctor/sandbox.ts";
 import {
   addHooks,
   binaryOf,
-  hookEntries,
   hookSettings,
   hooksObject,
   hooksText,
   inspectHooks,
   installedHooks,
-  isOurCommand,
   modeOf,
+  ourHooks,
   parseSettings,
   twoShellHookCommand,
 } from "../../install/hooks.ts";
 import { inspectPlugin, pluginScript, pluginWiring } from "../../install/plugin-files.ts";
-import { readText, tryReadText, withoutBom } from "../../install/user-files.ts";
+import { readText, tryReadJson } from "../../install/user-files.ts";
 import {
   type Check,
   checkUnset,
@@ -40,6 +38,7 @@ import { VERSION } from "../../version.ts";
 import { HOOKS_PLUGIN, MOD_PLUGIN } from "./mod-api.ts";
 import { claudeFolder } from "./transcript.ts";
 
+/** The first version that loads a plugin from the skills folder. Of our two, it loads only the command hooks. */
 const FIRST_TO_LOAD_PLUGINS = "2.1.157";
 /** Earlier versions skip a whole settings file, permission rules too, over one hook event that they do not know. */
 const FIRST_TO_IGNORE_UNKNOWN_EVENTS = "2.1.101";
@@ -113,9 +112,7 @@ function inspectPluginIn(folder: string): Finding[] {
   const found = inspectPlugin("claude-code", paths.mod, (wiring) => pluginFiles(folder, wiring), {
     scope: scopeOf(folder),
   });
-  if (isCheck(found)) return [found];
-  const hooks = hookEntries(tryParse(tryReadText(paths.hooks) ?? "")).filter(({ command }) => isOurCommand(command));
-  return [{ ...found, commands: hooks.map(({ event, command }) => [event, command]) }];
+  return [isCheck(found) ? found : { ...found, hooks: ourHooks(tryReadJson(paths.hooks)) }];
 }
 
 function checkLoadsPlugins(version: string | undefined): Check[] {
@@ -125,7 +122,7 @@ function checkLoadsPlugins(version: string | undefined): Check[] {
 }
 
 function checkProjectIsTrusted(): Check[] {
-  const state = tryParse(tryReadText(join(process.env.CLAUDE_CONFIG_DIR || userHome(), ".claude.json")) ?? "");
+  const state = tryReadJson(join(process.env.CLAUDE_CONFIG_DIR || userHome(), ".claude.json"));
   if (dig(state, "projects", process.cwd(), "hasTrustDialogAccepted") === true) return [];
   const detail =
     "Claude Code loads a project's plugin only in a trusted folder, and has no record of trusting this one";
@@ -145,7 +142,7 @@ function inspectHooksIn({ path, settings, isManaged, isPlainJson }: SettingsSour
   const events = eventsFor(version);
   const options: InstallOptions = { scope: isManaged ? "user" : scopeOf(dirname(path)), hooksOnly: true };
   const findings = inspectHooks(path, settings, events.slice(0, 2), options, HOOKS_REMEDY);
-  const hooked = findings.find(isRegistration)?.commands?.map(([event]) => event);
+  const hooked = findings.find(isRegistration)?.hooks?.map(({ event }) => event);
   if (!hooked) return findings;
   const missing = events.slice(2).filter((event) => !hooked.includes(event));
   const unknown = EVENTS.filter((event) => hooked.includes(event) && !events.includes(event));
@@ -219,6 +216,7 @@ function checkSwitch({ keys, managedOnly, turnsOff }: OffSwitch, all: SettingsSo
   return [turnedOffBy(`"${keys.join(".")}"`, last.path, remedy)];
 }
 
+/** Managed settings can also come from a server or from the system's policies. Only those in files are read. */
 function managedFolder(): string {
   if (process.platform === "win32") return "C:\\Program Files\\ClaudeCode";
   return process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
@@ -236,16 +234,14 @@ export function inspectSettings(paths: string[], managed: string, hasPlugin: boo
   const unreadable: Check[] = [];
   for (const path of [...paths, ...managedPaths(managed)]) {
     try {
-      const text = withoutBom(readText(path) ?? "");
+      const text = readText(path);
       const isPlainJson = tryParse(text) !== undefined;
       sources.push({ path, settings: parseSettings(text), isManaged: !paths.includes(path), isPlainJson });
     } catch (error) {
       unreadable.push(unreadableSettings(path, error));
     }
   }
-  const hasHooks = sources.some(
-    ({ isManaged, settings }) => !isManaged && hookEntries(settings).some(({ command }) => isOurCommand(command)),
-  );
+  const hasHooks = sources.some(({ isManaged, settings }) => !isManaged && ourHooks(settings).length > 0);
   return [
     ...unreadable,
     ...sources.flatMap((source) => inspectHooksIn(source, version)),
@@ -260,14 +256,14 @@ const inRealProject = (command: string): string =>
 const program: HostProgram = {
   name: "claude",
   testedVersions: ["2.1.358"],
-  launch({ home, workspace, url }, _version, registration) {
+  isProxyable: true,
+  launch({ home, workspace, url, model, apiKey, registration }) {
     const userFolder = join(home, ".claude");
     const folder = registration?.options.scope === "project" ? join(workspace, ".claude") : userFolder;
     const trust = { projects: { [workspace.replaceAll("\\", "/")]: { hasTrustDialogAccepted: true } } };
     const hooksOnly = registration?.options.hooksOnly;
     return {
-      args: ["-p", "go", "--model", MODEL],
-      baseUrl: url,
+      args: ["-p", "go", "--model", model],
       folder: hooksOnly ? undefined : folder,
       files: {
         [join(userFolder, ".claude.json")]: JSON.stringify(trust),
@@ -277,7 +273,7 @@ const program: HostProgram = {
         // Its entry in the macOS keychain is named after this folder, so the user's own is not read.
         CLAUDE_CONFIG_DIR: userFolder,
         ANTHROPIC_BASE_URL: url,
-        ANTHROPIC_API_KEY: DUMMY_KEY,
+        ANTHROPIC_API_KEY: apiKey,
         CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
       },
     };
@@ -298,7 +294,7 @@ export const claudeCodeWiring: Wiring = {
     return { files: {}, addEntries: (text) => addHooks(text, eventsFor(installedVersion()), command) };
   },
   installedHookOptions(folder) {
-    const [hook] = installedHooks(unlessThrown(() => parseSettings(withoutBom(readText(settingsPath(folder)) ?? ""))));
+    const [hook] = installedHooks(unlessThrown(() => parseSettings(readText(settingsPath(folder)))));
     return hook && { scope: binaryOf(hook.command) ? "user" : "project", mode: modeOf(hook.command), hooksOnly: true };
   },
   inspect() {

@@ -5,7 +5,7 @@ import { dirname, isAbsolute, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { type Assignments, assignments } from "../../install/hooks.ts";
 import { embeddedFile } from "../../install/plugin-files.ts";
-import { tryReadText } from "../../install/user-files.ts";
+import { tryReadJson, tryReadText } from "../../install/user-files.ts";
 import { dig, listOf, textOf, tryParse } from "../../util/values.ts";
 import { dshHome, layerFolder, patchPath, sessionsFolder, usualHome } from "./folders.ts";
 import { insertedRows, moduleOf, patchedRow, patchesFor } from "./patch-file.ts";
@@ -23,7 +23,7 @@ function findPackageEntry(name: string, profile: string | undefined): string | u
   const dsh = Bun.which("dsh");
   const folders = [layerFolder(profile), join(dshHome(), "profiles"), ...(dsh ? ancestors(realpathSync(dsh)) : [])];
   for (const root of folders.map((folder) => join(folder, "node_modules", name))) {
-    const manifest = tryParse(tryReadText(join(root, "package.json")) ?? "");
+    const manifest = tryReadJson(join(root, "package.json"));
     const exported = dig(manifest, "exports", ".");
     const entry = join(
       root,

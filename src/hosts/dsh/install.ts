@@ -1,7 +1,6 @@
 // Installs into DSH, as a native plugin or as command hooks behind a bridge. Either is one row in a patch file.
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { DUMMY_KEY, MODEL } from "../../install/doctor/sandbox.ts";
 import {
   hooksObject,
   hooksText,
@@ -12,7 +11,7 @@ import {
 } from "../../install/hooks.ts";
 import { inspectPlugin, installRemedy, pluginScript, pluginWiring } from "../../install/plugin-files.ts";
 import { installedBinary } from "../../install/state-folder.ts";
-import { readText, tryReadText, withoutBom } from "../../install/user-files.ts";
+import { readText, tryReadJson, tryReadText } from "../../install/user-files.ts";
 import {
   type Check,
   type Finding,
@@ -27,7 +26,7 @@ import {
 } from "../../install/wiring.ts";
 import { appendItem } from "../../install/yaml-settings.ts";
 import { checkConfig } from "../../state/config/settings.ts";
-import { dig, textOf, tryParse } from "../../util/values.ts";
+import { dig, textOf } from "../../util/values.ts";
 import {
   adaptProbe,
   bashServiceRows,
@@ -74,7 +73,7 @@ function readLayers(): Layer[] {
   return [undefined, ...profileNames()].map((profile) => {
     const path = patchPath(layerFolder(profile));
     try {
-      const patches = parsePatches(withoutBom(readText(path) ?? ""));
+      const patches = parsePatches(readText(path));
       return { path, profile, rows: insertedRows(patches).map((row) => patchedRow(row, patches)) };
     } catch (error) {
       return { path, profile, rows: [], unreadable: unreadableSettings(path, error) };
@@ -100,11 +99,11 @@ function hooksFileOf(row: unknown, { path }: Layer): string | undefined {
 function inspectBridge(row: unknown, hooksFile: string, { profile }: Layer): Finding[] {
   if (hooksFile.includes("tool-repair") && !existsSync(hooksFile))
     return [failure("hooks", `${hooksFile} is missing`, REMEDY)];
-  const config = tryParse(tryReadText(hooksFile) ?? "");
+  const config = tryReadJson(hooksFile);
   const settings = { hooks: dig(config, "hooks") ?? config };
   const bridge = moduleOf(row).includes("dsh-hooks-codex") ? "codex" : "claude-code";
   const findings = inspectHooks(hooksFile, settings, BRIDGE_EVENTS, { scope: "user", profile, bridge }, REMEDY);
-  const commands = findings.find(isRegistration)?.commands?.map(([, command]) => command);
+  const commands = findings.find(isRegistration)?.hooks?.map(({ command }) => command);
   if (!commands) return findings;
 
   const entry = entryOf(row, profile);
@@ -165,20 +164,19 @@ function sandboxRows({ plugin, path, profile }: Registration, configPath: string
 const program: HostProgram = {
   name: "dsh",
   testedVersions: ["0.1.0-rc.8"],
-  launch({ home, url }, _version, registration) {
+  launch({ home, url, model, apiKey, registration }) {
     const folder = join(home, ".dsh");
     const hooksPath = join(folder, "hooks.json");
     // With the user's DSH_HOME, a hook would look for this session's log among theirs.
     const hooks = hooksText(registration, (command) =>
       homeAssignments().reduce((rest, assignment) => rest.replace(assignment, ""), command),
     );
-    const model = { id: "agent-default-model", config: { provider: "deepseek-official", model: MODEL } };
-    const patches = registration ? [{ insert: sandboxRows(registration, hooksPath) }, model] : [model];
+    const route = { id: "agent-default-model", config: { provider: "deepseek-official", model } };
+    const patches = registration ? [{ insert: sandboxRows(registration, hooksPath) }, route] : [route];
     return {
       args: ["--profile", "headless", "go"],
-      baseUrl: url,
       files: { [patchPath(folder)]: JSON.stringify(patches), [hooksPath]: hooks },
-      env: { DEEPSEEK_BASE_URL: url, DEEPSEEK_API_KEY: DUMMY_KEY },
+      env: { DEEPSEEK_BASE_URL: url, DEEPSEEK_API_KEY: apiKey },
     };
   },
 };
@@ -215,7 +213,7 @@ export const dshWiring: Wiring = {
     };
   },
   installedHookOptions(folder) {
-    const [hook] = installedHooks(tryParse(tryReadText(ownPaths(folder).hooks) ?? ""));
+    const [hook] = installedHooks(tryReadJson(ownPaths(folder).hooks));
     // A bridge is resolved from the current DSH_HOME, so hooks in another home are left as they are.
     const layer = readLayers().find(({ path }) => path === patchPath(folder));
     if (!hook || !layer) return undefined;

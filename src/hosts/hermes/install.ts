@@ -1,9 +1,8 @@
 // Installs into Hermes: a folder of Python files in one profile's home, and an entry in that home's config.yaml.
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
-import { DUMMY_KEY, MODEL } from "../../install/doctor/sandbox.ts";
 import { embeddedFolder, inspectPlugin, installRemedy, pluginWiring, wiringLine } from "../../install/plugin-files.ts";
-import { readText, tryReadText, withoutBom } from "../../install/user-files.ts";
+import { readText, tryReadText } from "../../install/user-files.ts";
 import {
   type Check,
   checkUnset,
@@ -57,7 +56,7 @@ function checkList(home: string, list: "enabled" | "disabled"): Check[] {
   const managed = configPath(process.env.HERMES_MANAGED_DIR || "/etc/hermes");
   let path = managed;
   try {
-    const listAt = (): unknown => pluginList(withoutBom(readText(path) ?? ""), list);
+    const listAt = (): unknown => pluginList(readText(path), list);
     if (listAt() === undefined) path = configPath(home);
     if (listOf(listAt()).includes(NAME) === (list === "enabled")) return [];
     const remedy = path === managed ? "Ask its administrator." : `Run \`hermes plugins enable ${NAME}\`.`;
@@ -91,19 +90,17 @@ function checkEnvironment(): Check[] {
 const program: HostProgram = {
   name: "hermes",
   testedVersions: ["0.19.0"],
-  launch({ root, home, url }, _version, registration) {
+  launch({ root, home, url, model, apiKey, registration }) {
     const folder = join(home, ".hermes");
-    const baseUrl = `${url}/v1`;
     const config = {
-      model: { provider: "scripted", default: MODEL, context_length: 1_000_000 },
-      providers: { scripted: { base_url: baseUrl, api_key: DUMMY_KEY, api_mode: "chat_completions" } },
+      model: { provider: "scripted", default: model, context_length: 1_000_000 },
+      providers: { scripted: { base_url: url, api_key: apiKey, api_mode: "chat_completions" } },
       plugins: { enabled: registration ? [NAME] : [] },
       // These would download programs.
       security: { tirith_enabled: false, allow_lazy_installs: false },
     };
     return {
       args: ["chat", "-Q", "-q", "go"],
-      baseUrl,
       folder,
       files: { [configPath(folder)]: JSON.stringify(config) },
       // An administrator's config could name a real provider.

@@ -1,7 +1,6 @@
 // Installs into OpenCode and its fork Kilo, which load a plugin file from a folder that is named after the host.
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
-import { DUMMY_KEY, MODEL } from "../../install/doctor/sandbox.ts";
 import { singleFileWiring } from "../../install/plugin-files.ts";
 import { tryReadText } from "../../install/user-files.ts";
 import {
@@ -48,16 +47,14 @@ function programOf(host: string): HostProgram {
   return {
     name: host,
     testedVersions: TESTED_VERSIONS[host] ?? [],
-    launch({ home, workspace, url }, version, registration) {
+    launch({ home, workspace, url, model, apiKey, version, registration }) {
       const folder = join(home, ".config", host);
-      const baseUrl = `${url}/v1`;
-      const options = { baseURL: baseUrl, apiKey: DUMMY_KEY };
-      const provider = { scripted: { npm: "@ai-sdk/openai-compatible", options, models: { [MODEL]: {} } } };
-      const config = { model: `scripted/${MODEL}`, autoupdate: false, provider };
+      const options = { baseURL: url, apiKey };
+      const provider = { scripted: { npm: "@ai-sdk/openai-compatible", options, models: { [model]: {} } } };
+      const config = { model: `scripted/${model}`, autoupdate: false, provider };
       return {
         // Without the flag, version 2 starts a service that outlives the run.
         args: ["run", ...(isVersion2(host, version) ? ["--standalone"] : []), "go"],
-        baseUrl,
         folder: registration?.options.scope === "project" ? join(workspace, `.${host}`) : folder,
         files: { [join(folder, `${host}.json`)]: JSON.stringify(config) },
         env: { [`${host.toUpperCase()}_DISABLE_MODELS_FETCH`]: "1", KILO_NO_DAEMON: "1" },

@@ -1,17 +1,16 @@
 // Installs into pi, which loads a plugin file from its folder of extensions.
 import { basename, dirname, join } from "node:path";
-import { DUMMY_KEY, MODEL } from "../../install/doctor/sandbox.ts";
 import { singleFileWiring } from "../../install/plugin-files.ts";
-import { tryReadText, withoutBom } from "../../install/user-files.ts";
+import { tryReadJson } from "../../install/user-files.ts";
 import { type Check, type HostProgram, type Registration, turnedOffBy, type Wiring } from "../../install/wiring.ts";
-import { dig, listOf, tryParse } from "../../util/values.ts";
+import { dig, listOf } from "../../util/values.ts";
 
 const FILE = "extensions/tool-repair.js";
 
 /** In `extensions`, `!GLOB` turns files off, `+PATH` turns one on again, and `-PATH`, from `pi config`, overrules both. */
 function checkLoads({ path }: Registration): Check[] {
   const settings = join(dirname(dirname(path)), "settings.json");
-  const entries = listOf(dig(tryParse(withoutBom(tryReadText(settings) ?? "")), "extensions")).map(String);
+  const entries = listOf(dig(tryReadJson(settings), "extensions")).map(String);
   const exact = (sign: string): string | undefined =>
     entries.find((entry) => [FILE, `./${FILE}`, path].some((name) => entry === sign + name));
   const excluding = entries.find(
@@ -26,14 +25,12 @@ function checkLoads({ path }: Registration): Check[] {
 const program: HostProgram = {
   name: "pi",
   testedVersions: ["1.10.0"],
-  launch({ home, workspace, url }, _version, registration) {
+  launch({ home, workspace, url, model, apiKey, registration }) {
     const folder = join(home, ".pi", "agent");
     const inProject = registration?.options.scope === "project";
-    const baseUrl = `${url}/v1`;
-    const scripted = { baseUrl, api: "openai-completions", apiKey: DUMMY_KEY, models: [{ id: MODEL }] };
+    const scripted = { baseUrl: url, api: "openai-completions", apiKey, models: [{ id: model }] };
     return {
-      args: ["--provider", "scripted", "--model", MODEL, ...(inProject ? ["--approve"] : []), "-p", "go"],
-      baseUrl,
+      args: ["--provider", "scripted", "--model", model, ...(inProject ? ["--approve"] : []), "-p", "go"],
       folder: inProject ? join(workspace, ".pi") : folder,
       files: { [join(folder, "models.json")]: JSON.stringify({ providers: { scripted } }) },
       env: { PI_OFFLINE: "1" },

@@ -1,47 +1,56 @@
 // `doctor`'s checks of one host, whether it is wired or runs behind the proxy.
-import { existsSync, statSync } from "node:fs";
-import type { Settings } from "../../state/config/settings.ts";
+import { existsSync } from "node:fs";
+import { statSync } from "node:fs";
+import { type Settings } from "../../state/config/settings.ts";
 import { listCachedSchemas } from "../../state/schemas/directory.ts";
-import { type ErrorRecord, parseLine, recentErrors } from "../../state/telemetry/read.ts";
-import type { TelemetryRecord } from "../../state/telemetry/record.ts";
 import { telemetryFiles } from "../../state/telemetry/recorder.ts";
+import { parseLine } from "../../state/telemetry/read.ts";
+import { type ErrorRecord } from "../../state/telemetry/read.ts";
+import { recentErrors } from "../../state/telemetry/read.ts";
+import { type TelemetryRecord } from "../../state/telemetry/record.ts";
 import { bytesIn } from "../../util/files.ts";
-import { linesWith, readLogChunks } from "../../util/lines.ts";
+import { linesWith } from "../../util/lines.ts";
+import { readLogChunks } from "../../util/lines.ts";
 import { unlessThrown } from "../../util/values.ts";
 import { installRemedy } from "../plugin-files.ts";
-import { allReceipts, receiptPath, receiptsFolder } from "../state-folder.ts";
-import {
-  type Check,
-  type CheckedHost,
-  type Finding,
-  failure,
-  isCheck,
-  isRegistration,
-  type Registration,
-  success,
-  type Wiring,
-  warning,
-} from "../wiring.ts";
-import { checkLive, type FoundProgram, findProgram } from "./live.ts";
-import { binariesOf, checkBinary, checkDoubled, checkMode, checkProbes } from "./registration-checks.ts";
+import { allReceipts } from "../state-folder.ts";
+import { receiptPath } from "../state-folder.ts";
+import { receiptsFolder } from "../state-folder.ts";
+import { type Check } from "../wiring.ts";
+import { type CheckedHost } from "../wiring.ts";
+import { type Finding } from "../wiring.ts";
+import { failure } from "../wiring.ts";
+import { isCheck } from "../wiring.ts";
+import { isRegistration } from "../wiring.ts";
+import { type Registration } from "../wiring.ts";
+import { success } from "../wiring.ts";
+import { type Wiring } from "../wiring.ts";
+import { warning } from "../wiring.ts";
+import { checkLive } from "./live.ts";
+import { type FoundProgram } from "./live.ts";
+import { findProgram } from "./live.ts";
+import { binariesOf } from "./registration-checks.ts";
+import { checkBinary } from "./registration-checks.ts";
+import { checkDoubled } from "./registration-checks.ts";
+import { checkMode } from "./registration-checks.ts";
+import { checkProbes } from "./registration-checks.ts";
 
 const RECENT_BYTES = 16 * 2 ** 20;
 const RECENT_FILES = 2;
-const RECENT_DAYS = 7;
 const NAMED_TOOLS = 5;
 
-export interface Activity {
+/** What the telemetry shows of a host, from its own wiring or from the proxy. */
+interface Activity {
   last: TelemetryRecord | undefined;
   /** Whether each tool's latest call could be checked. */
   checked: Map<string, boolean>;
 }
 
-export async function recentActivity(host: string): Promise<Activity> {
+async function recentActivity(host: string): Promise<Activity> {
   const activity: Activity = { last: undefined, checked: new Map() };
   // Only live records show that the wiring works, so the files that `scan --import` wrote are left out.
-  for (const path of telemetryFiles()
-    .filter((file) => /calls[^/]*$/.test(file))
-    .slice(-RECENT_FILES)) {
+  const paths = telemetryFiles().filter((file) => /calls[^/]*$/.test(file));
+  for (const path of paths.slice(-RECENT_FILES)) {
     const size = bytesIn(path);
     for await (const { lines } of readLogChunks(path, Math.max(0, size - RECENT_BYTES), size)) {
       for (const line of linesWith(lines, `"host":"${host}`)) {
@@ -56,11 +65,11 @@ export async function recentActivity(host: string): Promise<Activity> {
 }
 
 /** Uses the inode's change time, since a package manager keeps the modification times of an archive. */
-export function changedSince(path: string, time: string): boolean {
+function changedSince(path: string, time: string): boolean {
   return (unlessThrown(() => Math.floor(statSync(path).ctimeMs)) ?? 0) > Date.parse(time);
 }
 
-export function checkSchemas(host: string, bundled: object, { checked }: Activity): Check[] {
+function checkSchemas(host: string, bundled: object, { checked }: Activity): Check[] {
   const { schemas, damaged } = listCachedSchemas([host]);
   const unchecked = [...checked].filter(([, wasChecked]) => !wasChecked).map(([tool]) => tool);
   const coverage = `${Object.keys(bundled).length} bundled and ${schemas.length} cached; ${checked.size - unchecked.length} of ${checked.size} recently called tools had one`;
@@ -71,21 +80,6 @@ export function checkSchemas(host: string, bundled: object, { checked }: Activit
       : warning("schemas", `${coverage}. ${without}`, "See `tool-repair schemas add --help`."),
     ...damaged.map((detail) => warning("schemas", detail, "Delete the file, or add the schema again.")),
   ];
-}
-
-/** One warning for each host on which a reply went unchecked because a step of ours failed. */
-export async function checkErrors(): Promise<(Check & { host: string })[]> {
-  const errors = await recentErrors(Date.now() - RECENT_DAYS * 86_400_000);
-  return [...new Set(errors.map(({ host }) => host))].map((host) => {
-    const own = errors.filter((error) => error.host === host);
-    const { step, name, time } = own.at(-1) as ErrorRecord;
-    const times = own.length === 1 ? "once" : `${own.length} times`;
-    const detail = `a step of tool-repair failed ${times} in ${RECENT_DAYS} days, and the reply went on unchecked. The last was ${name} in ${step}, at ${time}`;
-    return {
-      host,
-      ...warning("errors", detail, "If it comes again, report it with this line and the host's version."),
-    };
-  });
 }
 
 export interface DoctorRun {
@@ -167,7 +161,7 @@ async function checkWired(host: CheckedHost, wiring: Wiring, findings: Finding[]
   if (!run.live) return checks;
   if (!program) return [...checks, notOnPath(host)];
   for (const registration of registrations)
-    checks.push(await checkLive(program, { wiring, registration }, NOT_LOADED_REMEDY));
+    checks.push(await checkLive(program, { installed: { wiring, registration } }, NOT_LOADED_REMEDY));
   return checks;
 }
 
@@ -180,8 +174,8 @@ async function checkProxied(host: CheckedHost, { last }: Activity, { live }: Doc
       ? success("proxy", `needs no wiring: a call was last seen at ${last.time}`)
       : warning("proxy", "could not tell whether it runs behind the proxy: no call was seen", remedy),
   );
-  if (live && host.program)
-    checks.push(program ? await checkLive(program, { proxyFor: host.name }, "Update tool-repair.") : notOnPath(host));
+  if (live && host.program?.isProxyable)
+    checks.push(program ? await checkLive(program, { proxied: host.name }, "Update tool-repair.") : notOnPath(host));
   return checks;
 }
 

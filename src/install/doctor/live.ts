@@ -1,26 +1,19 @@
-// `doctor --live`: runs the real host against a scripted model that sends one faulty call.
+// `doctor --live`: runs the real host against a scripted model that sends one faulty call. Only our own wiring is copied
+// into the sandbox, so interference by the user's other settings or plugins does not show.
+
 import { mkdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { stripVTControlCharacters } from "node:util";
+import type { Call } from "../../engine/types.ts";
+import type { OfferedTool } from "../../session/turn.ts";
 import { parseLine } from "../../state/telemetry/read.ts";
 import type { TelemetryRecord } from "../../state/telemetry/record.ts";
 import { writeAtomically } from "../../util/files.ts";
 import { dig, listOf, textOf } from "../../util/values.ts";
 import { linkBinaryInto } from "../state-folder.ts";
 import { tryReadText } from "../user-files.ts";
-import {
-  type Check,
-  failure,
-  type HostProgram,
-  type Launch,
-  type Registration,
-  type Sandbox,
-  success,
-  type Wiring,
-  warning,
-} from "../wiring.ts";
-import type { ListedTool, ScriptedCall } from "./sandbox.ts";
-import { inSandbox, runIn } from "./sandbox.ts";
+import { type Check, failure, type HostProgram, type Registration, success, type Wiring, warning } from "../wiring.ts";
+import { MODEL, openSandbox, runIn } from "./sandbox.ts";
 
 const LONGEST_RUN_SECONDS = 120;
 const LONGEST_VERSION_SECONDS = 20;
@@ -38,17 +31,19 @@ export interface FoundProgram extends HostProgram {
 export async function findProgram(program: HostProgram): Promise<FoundProgram | undefined> {
   const path = Bun.which(program.name);
   if (!path) return undefined;
-  const { output, problem } = await inSandbox(
-    () => undefined,
-    (sandbox) => runIn(sandbox, [path, "--version"], LONGEST_VERSION_SECONDS),
-  );
+  await using sandbox = openSandbox();
+  const { output, problem } = await runIn(sandbox, [path, "--version"], LONGEST_VERSION_SECONDS);
   // Warnings come before the version, and may name the version of a runtime.
   const version = /^(?!.*warn).*?(\d+\.\d+\.\d+(?:-[\w.]+)?)/im.exec(output)?.[1];
   return { ...program, path, version: problem === undefined ? version : undefined };
 }
 
-/** How tool-repair sees the host's calls. With no route, the host runs without tool-repair. */
-type Route = { wiring: Wiring; registration: Registration } | { proxyFor: string };
+/** How tool-repair sees the host's calls. With neither field, the host runs without tool-repair. */
+interface Route {
+  installed?: { wiring: Wiring; registration: Registration };
+  /** The host's name, if it runs behind the proxy. */
+  proxied?: string;
+}
 
 interface Played {
   /** The requests that the model received after its call. Empty if the host never got that far. */
@@ -59,22 +54,22 @@ interface Played {
 }
 
 /** A read of `FILE` that fails unless it is repaired. */
-function faultyRead(tools: ListedTool[], workspace: string): ScriptedCall | undefined {
+function faultyRead(tools: OfferedTool[], workspace: string): Call | undefined {
   const read = tools.find(({ name }) => /^read(?:_file)?$/i.test(name));
   const field = textOf(listOf(dig(read?.schema, "required"))[0]);
-  if (read && field) return { name: read.name, input: { [field]: `${join(workspace, "[")}${FILE}](http://${FILE})` } };
+  const link = `${join(workspace, "[")}${FILE}](http://${FILE})`;
+  if (read && field) return { tool: read.name, arguments: JSON.stringify({ [field]: link }) };
   // Codex reads through its shell, whose field is `cmd`.
   const shell = tools.find(({ name }) => name === "exec_command");
-  return shell && { name: shell.name, input: { command: `cat ${FILE}`, login: false } };
+  return shell && { tool: shell.name, arguments: JSON.stringify({ command: `cat ${FILE}`, login: false }) };
 }
 
-/** The installed plugin's files, each with its path in the sandbox. */
-function ownFilesFor({ wiring, registration }: Extract<Route, { wiring: Wiring }>, { folder }: Launch): string[][] {
-  const realFolder = wiring.folderFor(registration.options);
-  return wiring.ownFiles(realFolder).flatMap((path) => {
+function copyPlugin({ wiring, registration }: NonNullable<Route["installed"]>, to: string): void {
+  const from = wiring.folderFor(registration.options);
+  for (const path of wiring.ownFiles(from)) {
     const text = tryReadText(path);
-    return folder === undefined || text === undefined ? [] : [[join(folder, relative(realFolder, path)), text]];
-  });
+    if (text !== undefined) writeAtomically(join(to, relative(from, path)), text);
+  }
 }
 
 function recordsIn(state: string): TelemetryRecord[] {
@@ -85,48 +80,29 @@ function recordsIn(state: string): TelemetryRecord[] {
   });
 }
 
-async function runOn(
-  sandbox: Sandbox,
-  program: FoundProgram,
-  route: Route | undefined,
-): Promise<Omit<Played, "heard">> {
-  const wired = route && "wiring" in route ? route : undefined;
-  const launch = program.launch(sandbox, program.version, wired?.registration);
+async function play(program: FoundProgram, { installed, proxied }: Route = {}): Promise<Played> {
+  await using sandbox = openSandbox(faultyRead);
+  const url = `${sandbox.server.url}/v1`;
+  const tried = { version: program.version, registration: installed?.registration };
+  const { args, env, files, folder } = program.launch({ ...sandbox, ...tried, url, model: MODEL, apiKey: "dummy" });
   const state = join(sandbox.home, ".tool-repair");
   mkdirSync(state);
   linkBinaryInto(state);
-  const files = [...Object.entries(launch.files), ...(wired ? ownFilesFor(wired, launch) : [])];
-  for (const [path = "", text = ""] of [[join(sandbox.workspace, FILE), FILE_TEXT], ...files])
-    writeAtomically(path, text);
-  const proxy =
-    route && "proxyFor" in route
-      ? [process.execPath, "proxy", "--upstream", launch.baseUrl, "--host", route.proxyFor, "--"]
-      : [];
-  const { output, problem } = await runIn(
-    sandbox,
-    [...proxy, program.path, ...launch.args],
-    LONGEST_RUN_SECONDS,
-    launch.env,
-  );
+  writeAtomically(join(sandbox.workspace, FILE), FILE_TEXT);
+  for (const [path, text] of Object.entries(files)) writeAtomically(path, text);
+  if (installed && folder) copyPlugin(installed, folder);
+
+  const proxy = proxied ? [process.execPath, "proxy", "--upstream", url, "--host", proxied, "--"] : [];
+  const { output, problem } = await runIn(sandbox, [...proxy, program.path, ...args], LONGEST_RUN_SECONDS, env);
   const lines = stripVTControlCharacters(output).trim().split("\n");
   const lastLine = (lines.find((line) => /\berror:/i.test(line)) ?? lines.at(-1))?.trim().slice(0, SHOWN_CHARACTERS);
-  return { records: recordsIn(state), ending: [problem ?? "it ended", lastLine].filter(Boolean).join(": ") };
-}
-
-function play(program: FoundProgram, route?: Route): Promise<Played> {
-  let workspace = "";
-  return inSandbox(
-    (tools) => faultyRead(tools, workspace),
-    async (sandbox, model) => {
-      workspace = sandbox.workspace;
-      return { ...(await runOn(sandbox, program, route)), heard: model.heard.join("\n") };
-    },
-  );
+  const ending = [problem ?? "it ended", lastLine].filter(Boolean).join(": ");
+  return { heard: sandbox.server.heard.join("\n"), records: recordsIn(state), ending };
 }
 
 export async function checkLive(program: FoundProgram, route: Route, remedy: string): Promise<Check> {
   const host = [program.name, program.version].filter(Boolean).join(" ");
-  const registration = "wiring" in route ? route.registration : undefined;
+  const registration = route.installed?.registration;
   const ours = registration?.path ?? "the proxy";
   const update = `Update ${program.name}.`;
   const { heard, records, ending } = await play(program, route);
@@ -142,7 +118,7 @@ export async function checkLive(program: FoundProgram, route: Route, remedy: str
     const cause = registration ? `does not ${registration.plugin ? "load" : "run"} ${ours}` : "goes round the proxy";
     return failure("live", `${host} ${cause}: a faulty call went by unseen`, remedy);
   }
-  if (registration?.plugin && registration.commands?.length && !records.some(({ stage }) => stage === "stream"))
+  if (registration?.plugin && registration.hooks?.length && !records.some(({ stage }) => stage === "stream"))
     return warning(
       "live",
       `${host} does not load ${ours}, but runs the command hooks beside it, which repair less`,

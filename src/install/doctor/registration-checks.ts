@@ -77,15 +77,15 @@ function probePlugin(plugin: PluginWiring, host: string): string | undefined {
 }
 
 export function checkProbes(registration: Registration, wiring: Wiring): Check[] {
-  const { path, options, commands = [], plugin } = registration;
+  const { path, options, hooks = [], plugin } = registration;
   const failed = (what: string, problem: string | undefined): Check[] =>
     problem === undefined
       ? []
       : [failure("probe", `${what} in ${path}: ${problem}`, installRemedy(wiring.host, options))];
   const failures = [
-    ...commands
-      .filter(([event]) => event.includes("Tool"))
-      .flatMap(([event, command]) => failed(`the ${event} hook`, probeHook(event, command, wiring))),
+    ...hooks
+      .filter(({ event }) => event.includes("Tool"))
+      .flatMap(({ event, command }) => failed(`the ${event} hook`, probeHook(event, command, wiring))),
     ...failed("the plugin's engine", plugin && probePlugin(plugin, wiring.host)),
   ];
   return failures.length > 0 ? failures : [success("probe", `${path} catches a known fault`)];
@@ -94,9 +94,9 @@ export function checkProbes(registration: Registration, wiring: Wiring): Check[]
 const binaryFor = ({ binary }: PluginWiring): string => binary ?? findBinary() ?? installedBinary();
 
 export function binariesOf(registrations: readonly Registration[]): string[] {
-  const paths = registrations.flatMap(({ plugin, commands = [] }) => [
+  const paths = registrations.flatMap(({ plugin, hooks = [] }) => [
     plugin && binaryFor(plugin),
-    ...commands.map(([, command]) => binaryOf(command)),
+    ...hooks.map(({ command }) => binaryOf(command)),
   ]);
   return [...new Set(paths.filter((path) => path !== undefined))];
 }
@@ -114,8 +114,8 @@ export function checkBinary(path: string, remedy: string): Check {
 }
 
 /** The mode that `install --mode` fixed. */
-export function wiredModeOf({ plugin, commands }: Registration): Mode | undefined {
-  return plugin?.mode ?? modeOf(commands?.[0]?.[1] ?? "");
+export function wiredModeOf({ plugin, hooks }: Registration): Mode | undefined {
+  return plugin?.mode ?? modeOf(hooks?.[0]?.command ?? "");
 }
 
 export function checkMode(registration: Registration, host: string, configured: Mode | undefined): Check[] {

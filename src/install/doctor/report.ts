@@ -1,8 +1,10 @@
 // `doctor`: the checks that concern no single host, and the report.
+
 import { existsSync } from "node:fs";
 import { BUN_VARIABLES, meansDisabled, userEnvironment } from "../../state/config/environment.ts";
 import { loadConfig } from "../../state/config/load.ts";
 import type { Settings } from "../../state/config/settings.ts";
+import { type ErrorRecord, recentErrors } from "../../state/telemetry/read.ts";
 import { VERSION } from "../../version.ts";
 import { installFlags } from "../plugin-files.ts";
 import { installedBinary, isExecutable, isThisBuild } from "../state-folder.ts";
@@ -15,7 +17,7 @@ import {
   success,
   warning,
 } from "../wiring.ts";
-import { checkErrors, checkHost } from "./host-checks.ts";
+import { checkHost } from "./host-checks.ts";
 import { binariesOf, versionOf, wiredModeOf } from "./registration-checks.ts";
 
 export interface DoctorReport {
@@ -26,6 +28,8 @@ export interface DoctorReport {
 }
 
 type HostRegistration = Registration & { host: string };
+
+const RECENT_DAYS = 7;
 
 /** The proxy records calls under this name when it does not know its client. */
 const UNKNOWN_CLIENT: CheckedHost = { name: "proxy" };
@@ -88,6 +92,18 @@ function checkOutdated(outdated: readonly HostRegistration[], otherVersion: stri
     );
   const files = outdated.map(({ staleFile }) => staleFile).join(", ");
   return failure("plugin", `missing, edited or from another version: ${files}: run \`install\` again`, remedy);
+}
+
+/** One warning for each host on which a reply went unchecked because a step of ours failed. */
+async function checkErrors(): Promise<(Check & { host: string })[]> {
+  const byHost = Map.groupBy(await recentErrors(Date.now() - RECENT_DAYS * 86_400_000), ({ host }) => host);
+  const remedy = "If it comes again, report it with this line and the host's version.";
+  return [...byHost].map(([host, errors]) => {
+    const { step, name, time } = errors.at(-1) as ErrorRecord;
+    const times = errors.length === 1 ? "once" : `${errors.length} times`;
+    const detail = `a step of tool-repair failed ${times} in ${RECENT_DAYS} days, and the reply went on unchecked. The last was ${name} in ${step}, at ${time}`;
+    return { host, ...warning("errors", detail, remedy) };
+  });
 }
 
 /** Checks those of the hosts that are in use, or all of them if the user named them. */
