@@ -19,6 +19,11 @@ export type {
   SessionOptions,
   SessionReplyDecision,
 } from "./entries/library/types.ts";
-export { repairToolCallStream, type StreamOptions } from "./hosts/dsh/repair-stream.ts";
-export type { StreamChunk, StreamedCall, StreamTool } from "./hosts/dsh/stream-types.ts";
+export {
+  repairToolCallStream,
+  type StreamChunk,
+  type StreamedCall,
+  type StreamOptions,
+  type StreamTool,
+} from "./hosts/dsh/repair-stream.ts";
 export type { Config, Mode, Profile } from "./state/config/settings.ts";

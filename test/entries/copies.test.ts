@@ -43,7 +43,7 @@ test("an own loop is told to run only the first, unless the copies are few or co
 test("a plugin blocks the later copies, and lets them run when the model sends them again", async () => {
   const sandbox = createSandbox();
   const ask = async (line) => JSON.parse((await sandbox.cli(["repair"], { input: toLines([line]) })).stdout);
-  const client = new PluginClient("pi", { ask });
+  const client = new PluginClient({ ask }, "pi", "s");
   const tools = [{ name: "press", schema: { type: "object" } }];
   const stream = chatStream([
     ...[0, 1, 2].map((at) => chunk(piece(at, `c${at}`, DOWN, "press"))),
@@ -51,9 +51,9 @@ test("a plugin blocks the later copies, and lets them run when the model sends t
   ]);
   async function reasons(replyId) {
     const context = () => ({ tools, replyId, singleCall: true, defaultMode: "assist" });
-    const callbacks = client.callbacksFor({ session: "s", context, showNotice() {} });
+    const callbacks = client.callbacksFor({ context, showNotice() {} });
     expect(await relayed(stream, chatStreamCodec(), callbacks)).toBe(stream);
-    return ["c0", "c1", "c2"].map((id) => client.blockReason("s", id));
+    return ["c0", "c1", "c2"].map((id) => client.blockReason(id));
   }
   const blocked = expect.stringContaining("It is a copy of an earlier call");
   expect(await reasons("first")).toEqual([undefined, blocked, blocked]);

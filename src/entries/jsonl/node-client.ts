@@ -1,12 +1,11 @@
-// Creates the client for a plugin that runs on Node or Bun, and can therefore start the binary itself.
+// Starts the binary for a plugin that runs on Node or Bun.
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import type { Socket } from "node:net";
 import { BLANK_BUN_VARIABLES, meansDisabled } from "../../state/config/environment.ts";
-import { PluginClient } from "./plugin-client.ts";
 import { binaryPaths, ResidentEngine } from "./resident-engine.ts";
 
-const engine = new ResidentEngine((onOutput, onEnd) => {
+export const engine = new ResidentEngine((onOutput, onEnd) => {
   const binary = binaryPaths(process.env, process.cwd()).find((path) => existsSync(path));
   if (binary === undefined) throw new Error("there is no binary");
   const env = { ...process.env, ...BLANK_BUN_VARIABLES };
@@ -25,7 +24,5 @@ const engine = new ResidentEngine((onOutput, onEnd) => {
   };
 });
 
-/** Gives `undefined` if the user has turned tool-repair off. The plugin then registers nothing. */
-export function createClient(host: string): PluginClient | undefined {
-  return meansDisabled(process.env.TOOL_REPAIR_DISABLE) ? undefined : new PluginClient(host, engine);
-}
+/** Whether the user has turned tool-repair off. The plugin then registers nothing. */
+export const isDisabled = (): boolean => meansDisabled(process.env.TOOL_REPAIR_DISABLE);

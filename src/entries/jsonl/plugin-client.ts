@@ -10,9 +10,6 @@ import { contentText, dig, isRecord, listOf, textOf, tryParse, unlessRejected } 
 import type { CallRequest, ReplyRequest, RequestContext } from "./request.ts";
 import type { ResidentEngine } from "./resident-engine.ts";
 
-/** The host may drop a call before it runs, and nothing else would remove its decision. */
-const MAX_PENDING_DECISIONS = 1000;
-
 /** What the model has been shown. The session needs it to tell a call sent as text from a quotation. */
 export type ConversationTexts = Pick<ReplyRequest, "history" | "instructions" | "hasHiddenHistory">;
 
@@ -26,7 +23,6 @@ export interface Notice {
 
 /** What a plugin tells the client about one request to the model, and how it talks to the user and the model. */
 export interface PluginTurn {
-  readonly session: string | undefined;
   /** The fields to send with each question. `calledTool` is given when the question is about a call. */
   context(calledTool?: string): RequestContext | Promise<RequestContext>;
   /** It can be large, so it is asked for only when a reply has no call. */
@@ -37,7 +33,12 @@ export interface PluginTurn {
 }
 
 /** A decision without the call's name and arguments, which can be large. */
-export type PendingDecision = Omit<CallDecision, "tool" | "arguments">;
+type PendingDecision = Omit<CallDecision, "tool" | "arguments">;
+
+/** The host may drop a call before it runs, and nothing else would remove its decision. */
+const MAX_PENDING_DECISIONS = 1000;
+/** The decisions on the calls whose results have not been reported yet, for all of the host's sessions. */
+const pending = new RecentMap<string, PendingDecision>(MAX_PENDING_DECISIONS);
 
 /** For a host whose messages have a `role`. `system` is its system prompt, if that is not one of the messages. */
 export function conversationTexts(messages: unknown, system?: unknown): ConversationTexts {
@@ -69,15 +70,12 @@ function readReplyDecision(answer: unknown, sent: Reply): ReplyDecision {
   return { action: isBlocked ? "blocked" : "passed", calls: [], content: sent.content, note, notice };
 }
 
-/** Call ids are unique only within a session. */
-const keyOf = (session: string | undefined, callId: string): string => `${session}\n${callId}`;
-
+/** The client for one session of the host. It keeps no state of its own, so a plugin may make one for each event. */
 export class PluginClient {
-  private readonly pending = new RecentMap<string, PendingDecision>(MAX_PENDING_DECISIONS);
-
   constructor(
+    private readonly engine: ResidentEngine,
     private readonly host: string,
-    readonly engine: ResidentEngine,
+    public session: string | undefined,
   ) {}
 
   /** What the relay needs to check the reply of one turn. */
@@ -116,48 +114,34 @@ export class PluginClient {
     return isRecord(repaired) ? repaired : undefined;
   }
 
-  /** The decision on a call whose result has not been reported yet. */
-  decisionOn(session: string | undefined, callId: string): PendingDecision | undefined {
-    return this.pending.get(keyOf(session, callId));
+  decisionOn(callId: string): PendingDecision | undefined {
+    return pending.get(this.keyOf(callId));
   }
 
   /** If the call must not run, what the model is told instead. */
-  blockReason(session: string | undefined, callId: string): string | undefined {
-    const decision = this.decisionOn(session, callId);
+  blockReason(callId: string): string | undefined {
+    const decision = this.decisionOn(callId);
     return decision?.action === "blocked" ? decision.note : undefined;
   }
 
   /** Reports a call's result and forgets the call. Gives the note to add to the result, or a blocked call's reason. */
-  async reportResult(
-    session: string | undefined,
-    callId: string,
-    content: unknown,
-    failed: boolean,
-  ): Promise<string | undefined> {
-    const { ticket, awaitsResult, note } = this.decisionOn(session, callId) ?? {};
-    this.pending.delete(keyOf(session, callId));
+  async reportResult(callId: string, content: unknown, failed: boolean): Promise<string | undefined> {
+    const { ticket, awaitsResult, note } = this.decisionOn(callId) ?? {};
+    pending.delete(this.keyOf(callId));
     if (ticket === undefined) return note;
-    const answer = this.engine.ask({ host: this.host, session, ticket, result: contentText(content), failed });
+    const { host, session } = this;
+    const answer = this.engine.ask({ host, session, ticket, result: contentText(content), failed });
     // If no note can come, there is no need to wait: lines are handled in order, so this one precedes the next call.
     return awaitsResult ? textOf(dig(await answer, "note")) : undefined;
   }
 
-  /** Runs a step of the plugin's own. If it throws, the error is recorded and the host goes on as it would without us. */
-  async failingOpen<Result>(
-    turn: PluginTurn,
-    step: string,
-    work: () => Result | Promise<Result>,
-  ): Promise<Result | undefined> {
-    try {
-      return await work();
-    } catch (error) {
-      this.reportError(turn, step, error instanceof Error ? error.name : typeof error);
-      return undefined;
-    }
+  /** Call ids are unique only within a session. */
+  private keyOf(callId: string): string {
+    return `${this.session}\n${callId}`;
   }
 
   private async contextOf(turn: PluginTurn, calledTool?: string): Promise<RequestContext> {
-    return { ...(await turn.context(calledTool)), host: this.host, session: turn.session };
+    return { ...(await turn.context(calledTool)), host: this.host, session: this.session };
   }
 
   private async askAboutCall(turn: PluginTurn, call: CallRequest): Promise<CallDecision> {
@@ -166,13 +150,13 @@ export class PluginClient {
 
   /** Replaces the decision on any earlier call with the same id. */
   private keepDecision(turn: PluginTurn, callId: string, decision: CallDecision): void {
-    const { tool: _tool, arguments: _text, ...pending } = decision;
-    this.pending.set(keyOf(turn.session, callId), pending);
+    const { tool: _tool, arguments: _text, ...rest } = decision;
+    pending.set(this.keyOf(callId), rest);
     if (decision.notice) turn.showNotice({ text: decision.notice, action: decision.action, callId });
   }
 
   /** Only the error's name is sent, because its message may hold the model's text. */
-  private reportError(turn: PluginTurn, failedStep: string, errorName: string): void {
+  protected reportError(turn: PluginTurn, failedStep: string, errorName: string): void {
     void unlessRejected(async () => {
       const { host, session, model, config } = await this.contextOf(turn);
       await this.engine.ask({ host, session, model, config, failedStep, errorName });

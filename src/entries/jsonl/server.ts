@@ -14,8 +14,14 @@ import { RecentMap } from "../../util/recent-map.ts";
 import { dig, own, textOf, tryParse } from "../../util/values.ts";
 import { VERSION } from "../../version.ts";
 import { type SessionHost, StoredSession } from "../stored-session.ts";
-import type { CallRequest, ReplyRequest, RequestContext } from "./request.ts";
-import { type CheckedRequest, ConfigError, parseRequest } from "./request.ts";
+import {
+  type CallRequest,
+  type CheckedRequest,
+  ConfigError,
+  parseRequest,
+  type ReplyRequest,
+  type RequestContext,
+} from "./request.ts";
 
 /** A session that was dropped for being idle is opened again from its folder when it comes back. */
 const KEPT_SESSIONS = 200;

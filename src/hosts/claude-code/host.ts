@@ -1,5 +1,11 @@
 // Claude Code: its built-in tools, the payloads of its command hooks, and how the proxy starts it.
-
+//
+// The command hooks see less than the mod in plugin.ts:
+// - A built-in call that fails its schema, and any call that is not JSON, is refused before PreToolUse. Only
+//   PostToolBatch shows it, so it can get a note but no repair.
+// - An MCP call is not validated, and reaches PreToolUse with its top-level numbers, booleans and collections unquoted.
+// - A Markdown link in a `file_path` arrives with `http://` shortened to `http:/`.
+// - The Stop hook is not told why a reply ended, so one that a gateway's filter cut off at a colon looks like a stall.
 import { existsSync } from "node:fs";
 import type { BuiltIns } from "../../engine/tools.ts";
 import type { HookDialect } from "../../entries/hook/payload.ts";

@@ -1,6 +1,13 @@
-// A Claude Code mod that checks calls in the model's stream, before Claude Code validates them. Once the binary has
-// answered it, the mod does all the work and keeps our command hooks from loading.
-
+// The plugin for Claude Code. It is a mod: a module that Claude Code loads from a plugin's folder, and runs without Node.
+//
+// - `turn.step` wraps the model's stream, so calls are repaired before Claude Code validates them, and permission rules
+//   and the user's hooks see the call that will run. A mod is given no schemas, so the binary reads them from the
+//   transcript.
+// - `tool.call` denies a blocked call and adds notes to a result. A reply that is not streamed is hidden from the mod, so
+//   its calls are checked only here. It is then too late to change a name, or to run a call that came as text.
+// - The Stop events send the model a question or a nudge.
+//
+// Mods can be switched off, so `install` writes command hooks too. Once the binary has answered, the mod turns those off.
 import { conversationTexts, PluginClient, type PluginTurn } from "../../entries/jsonl/plugin-client.ts";
 import { ResidentEngine } from "../../entries/jsonl/resident-engine.ts";
 import { repairStream } from "../../formats/relay.ts";
@@ -8,11 +15,11 @@ import type { OfferedTool, ReplyDecision } from "../../session/turn.ts";
 import { meansDisabled } from "../../state/config/environment.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { unlessRejected } from "../../util/values.ts";
-import { modCodec } from "./codec.ts";
 import {
   type Claude,
   HOOKS_PLUGIN,
   type HookAnswer,
+  modCodec,
   type On,
   type Step,
   type Stop,
@@ -36,34 +43,30 @@ interface StepState extends Step {
   decision?: ReplyDecision;
 }
 
+let engine: ResidentEngine | undefined;
 let client: PluginClient | undefined;
-/** Claude Code drops a call and its result from the history if an earlier turn used its id. */
+/** Claude Code drops a call and its result from the history if an earlier turn used its id, so it gets a new one. */
 const takenIds = new RecentMap<string, true>(KEPT_IDS);
 /** The latest step of each agent. The main agent has no id. */
 const steps = new RecentMap<string | undefined, StepState>(KEPT_AGENTS);
 
 // Each question to Claude Code costs milliseconds, so its answers are cached.
-let current: { turnId: string; session: string } | undefined;
+let turnOfSessionId: string | undefined;
 let tools: OfferedTool[] = [];
 let silencedSession: string | undefined;
 
-/** Gives `undefined` if the user has turned tool-repair off. */
-async function clientOf($: Claude): Promise<PluginClient | undefined> {
-  if (!client && !meansDisabled(await $.env.get("TOOL_REPAIR_DISABLE")))
-    client ??= new PluginClient(
-      "claude-code",
-      new ResidentEngine((onOutput, onEnd) => startFromMod($, onOutput, onEnd)),
-    );
-  return client;
+/** Makes the engine and the client, unless the user has turned tool-repair off. */
+async function connect($: Claude): Promise<void> {
+  if (client || meansDisabled(await $.env.get("TOOL_REPAIR_DISABLE"))) return;
+  engine ??= new ResidentEngine((onOutput, onEnd) => startFromMod($, onOutput, onEnd));
+  client ??= new PluginClient(engine, "claude-code", undefined);
 }
 
 function turnOf($: Claude, { turnId, agentId, model, replyId, cwd }: StepState): PluginTurn {
   return {
-    get session() {
-      return current?.session;
-    },
     async context(calledTool) {
-      if (current?.turnId !== turnId) current = { turnId, session: await $.session.id() };
+      // The user can start another session between two turns.
+      if (client && turnOfSessionId !== turnId) [client.session, turnOfSessionId] = [await $.session.id(), turnId];
       // The cached list will do if the called tool is in it.
       if (!tools.some(({ name }) => name === calledTool)) tools = (await $.tool.list()).map(({ name }) => ({ name }));
       return { agent: agentId, model, tools, replyId, promptId: turnId, cwd: await cwd };
@@ -81,8 +84,8 @@ function turnOf($: Claude, { turnId, agentId, model, replyId, cwd }: StepState):
  */
 async function silencingHooks<Result>($: Claude, check: Promise<Result>): Promise<Result> {
   const result = await check;
-  const session = current?.session;
-  if (client?.engine.isReady && session !== undefined && session !== silencedSession) {
+  const session = client?.session;
+  if (engine?.isReady && session !== undefined && session !== silencedSession) {
     await $.env.set("TOOL_REPAIR_MOD", session);
     silencedSession = session;
   }
@@ -114,12 +117,13 @@ async function answerStop($: Claude, stop: Stop, answer: HookAnswer): Promise<Ho
 
 export function register(on: On): void {
   on("plugin.register", { name: HOOKS_PLUGIN }, async ($, plugin, next) => {
-    const works = await (await clientOf($))?.engine.works();
+    await connect($);
+    const works = await engine?.works();
     return next(works ? { ...plugin, provides: { ...plugin.provides, hooks: [] } } : plugin);
   });
 
   on("turn.step", async function* ($, event, next) {
-    const client = await clientOf($);
+    await connect($);
     if (!client) return yield* next(event);
     const cwd = unlessRejected(() => (event.agentId ? "." : $.session.cwd()));
     const step: StepState = { ...event, cwd, replyId: crypto.randomUUID() };
@@ -150,21 +154,20 @@ export function register(on: On): void {
     // Other plugins can call tools too. Only the model's calls come from the "engine".
     if (!client || next.origin.plugin !== "engine") return next(call);
     const callId = call.tool_use_id;
-    const toRun = client.decisionOn(current?.session, callId) ? call : await checkedToolUse($, call);
-    const session = current?.session;
-    const reason = client.blockReason(session, callId);
-    if (reason !== undefined) return { deny: (await client.reportResult(session, callId, "", true)) ?? reason };
+    const toRun = client.decisionOn(callId) ? call : await checkedToolUse($, call);
+    const reason = client.blockReason(callId);
+    if (reason !== undefined) return { deny: (await client.reportResult(callId, "", true)) ?? reason };
     const result = await next(toRun);
     const isDenied = result.deny !== undefined;
     const failed = isDenied || result.isError === true;
-    const note = await client.reportResult(session, callId, result.deny ?? result.text, failed);
+    const note = await client.reportResult(callId, result.deny ?? result.text, failed);
     return note === undefined || isDenied ? result : { ...result, context: [...(result.context ?? []), note] };
   });
 
   // A call to a tool that does not exist never gets as far as `tool.call`, so its note is added as its error is stored.
   on("session.append", { door: "tool-result", message: { content: { is_error: true } } }, async (_$, row, next) => {
     const content = row.message.content.map(async (result) => {
-      const note = await client?.reportResult(current?.session, result.tool_use_id ?? "", result.content, true);
+      const note = await client?.reportResult(result.tool_use_id ?? "", result.content, true);
       return note && typeof result.content === "string"
         ? { ...result, content: `${result.content}\n\n${note}` }
         : result;

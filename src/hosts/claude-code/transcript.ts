@@ -32,7 +32,10 @@ export function findTranscript(session: string): string | undefined {
   return lastFound;
 }
 
-/** The transcript's format is undocumented, so a record of any other shape is passed over. */
+/**
+ * The transcript's format is undocumented, so a record of any other shape is passed over. A deferred MCP tool has a
+ * schema there only once the model has searched for it, although it runs without that too.
+ */
 export function schemasInRecord(record: unknown): NamedSchema[] {
   if (dig(record, "type") === "api-request-shape") return schemasOfTools(dig(record, "shape", "tools"));
   const attachment = dig(record, "attachment");

@@ -2,14 +2,21 @@
 
 import { quotedAfter } from "../../engine/replies/parse-errors.ts";
 import type { CallWithId, ParseError } from "../../engine/types.ts";
-import { type ConversationTexts, conversationTexts } from "../../entries/jsonl/plugin-client.ts";
 import type { RequestContext } from "../../entries/jsonl/request.ts";
 import { endsInPrefill, NO_NAME } from "../../formats/fields.ts";
 import type { Changes, Codec, FinishPart, Part } from "../../formats/parts.ts";
 import { dig, listOf, textOf, tryParse } from "../../util/values.ts";
-import type { StreamChunk, StreamedCall, StreamRequest } from "./stream-types.ts";
 
-export function contextOf({ tools, provider, model, messages }: StreamRequest): RequestContext {
+/** What we read of DSH's request to the model. */
+export interface Request {
+  tools?: readonly { name: string; parameters: object }[] | undefined;
+  provider?: string | undefined;
+  model?: string | undefined;
+  messages?: readonly object[] | undefined;
+  system?: string | undefined;
+}
+
+export function contextOf({ tools, provider, model, messages }: Request): RequestContext {
   const prompt = messages?.findLast((message) => dig(message, "source", "kind") === "user");
   return {
     provider,
@@ -22,23 +29,29 @@ export function contextOf({ tools, provider, model, messages }: StreamRequest): 
   };
 }
 
-export function conversationOf({ messages = [], system }: StreamRequest): ConversationTexts {
-  return conversationTexts(messages, system);
-}
-
-export function hasUnparsableCall({ messages = [] }: StreamRequest): boolean {
+export function hasUnparsableCall({ messages = [] }: Request): boolean {
   const blocks = messages.flatMap((message) => listOf(dig(message, "content")));
   return blocks.some((block) => dig(block, "type") === "tool-call" && !tryParse(String(dig(block, "arguments"))));
 }
 
-interface Chunk extends StreamChunk {
-  index: number;
+interface Block {
+  type: string;
+  text?: string;
+  id?: string;
+  name?: string;
+  arguments?: string;
+}
+
+/** A block comes as a `block-start`, deltas, and a `block-end` that repeats it whole. `usage` and `finish` have no index. */
+export interface Chunk {
+  type: string;
+  index?: number;
   blockType?: string;
   id?: string;
   name?: string;
   text?: string;
   argumentsDelta?: string;
-  block?: StreamedCall & { type: string };
+  block?: Block;
   reason?: { kind: string };
   replayState?: unknown;
 }
@@ -71,7 +84,7 @@ function withCallsAdded(replayState: unknown, added: readonly CallWithId[]): obj
  * DSH builds a call from its `block-end` alone, so only that is held and changed. The deltas go on at once, and keep
  * what the model sent in the session's log.
  */
-export class ChunkCodec implements Codec<StreamChunk> {
+export class ChunkCodec implements Codec<Chunk> {
   private readonly sentTexts = new Map<number, string>();
   private nextIndex = 0;
   private hasUsage = false;
@@ -106,7 +119,7 @@ export class ChunkCodec implements Codec<StreamChunk> {
    * A block cannot be taken back. So a recovered call ends the block of the unfinished one. Without one, that block
    * ends with no arguments, and the plugin denies it.
    */
-  endWith(calls: CallWithId[]): StreamChunk[] {
+  endWith(calls: CallWithId[]): Chunk[] {
     const added = [...calls];
     const ends = [...this.openBlocks].map(([index, open]) => {
       const { type, text, name = NO_NAME } = open;
@@ -114,14 +127,14 @@ export class ChunkCodec implements Codec<StreamChunk> {
       const call = added.shift() ?? { id: idOf(open, index), tool: name, arguments: "{}" };
       return { type: "block-end", index, block: { type, id: call.id, name: call.tool, arguments: call.arguments } };
     });
-    const finish = { ...(this.finish as Chunk), reason: { kind: "stop" } };
+    const finish = { ...this.finish, type: "finish", reason: { kind: "stop" } };
     const hasCalls = calls.length + this.unfinishedCalls.length > 0;
     return [...ends, ...(hasCalls ? this.finishWithCalls(finish, added) : [finish])];
   }
 
-  read(event: StreamChunk): Part[] {
-    this.follow(event as Chunk);
-    const { type, index: key, text = "", argumentsDelta = "", block, reason } = event as Chunk;
+  read(chunk: Chunk): Part[] {
+    this.follow(chunk);
+    const { type, index: key = -1, text = "", argumentsDelta = "", block, reason } = chunk;
     if (key >= this.nextIndex) this.nextIndex = key + 1;
     switch (type) {
       case "text-delta":
@@ -148,30 +161,30 @@ export class ChunkCodec implements Codec<StreamChunk> {
     }
   }
 
-  write(event: StreamChunk, [part]: readonly Part[], changes: () => Changes): StreamChunk[] {
-    const chunk = event as Chunk;
+  write(chunk: Chunk, [part]: readonly Part[], changes: () => Changes): Chunk[] {
     if (part?.kind === "finish" && part.added?.length) return this.finishWithCalls(chunk, part.added);
     if (part?.kind === "text" || part?.kind === "reasoning") {
       if (part.text === chunk.text) return [chunk];
-      return part.text === "" ? [] : [{ ...chunk, text: part.text } as Chunk];
+      return part.text === "" ? [] : [{ ...chunk, text: part.text }];
     }
-    const block = chunk.type === "block-end" ? this.changedBlock(chunk, changes()) : undefined;
-    return [block ? ({ ...chunk, block: { ...chunk.block, ...block } } as Chunk) : chunk];
+    const { index = -1, block } = chunk;
+    const changed = block && this.changedBlock(index, block, changes());
+    return [changed ? { ...chunk, block: changed } : chunk];
   }
 
   /** A block of text to add to a reply. The pi-ai adapter needs none, since it leaves an empty reply out. */
-  textBefore(finish: StreamChunk, text: string): StreamChunk[] {
+  textBefore(finish: Chunk, text: string): Chunk[] {
     if (Array.isArray(dig(finish, "replayState", "blocks"))) return [];
     const index = this.nextIndex++;
     return [
       { type: "block-start", index, blockType: "text" },
       { type: "text-delta", index, text },
       { type: "block-end", index, block: { type: "text", text } },
-    ] as Chunk[];
+    ];
   }
 
   private follow(chunk: Chunk): void {
-    const { type, index, blockType = "", text = "", id, name, block } = chunk;
+    const { type, index = -1, blockType = "", text = "", id, name, block } = chunk;
     if (type === "block-start") this.openBlocks.set(index, { type: blockType, text: "" });
     if (type === "block-end") this.openBlocks.delete(index);
     if (type === "finish") this.finish = chunk;
@@ -181,22 +194,23 @@ export class ChunkCodec implements Codec<StreamChunk> {
   }
 
   /** Uses the joined deltas: by `block-end`, the pi-ai adapter has turned bad JSON into `{}` and closed strings. */
-  private callPart(key: number, block: StreamedCall): Part {
-    const sent = this.sentTexts.get(key) || block.arguments;
-    const irregular = sent !== "" && sent !== block.arguments && tryParse(sent) === undefined;
-    return { kind: "call", key, id: textOf(block.id), tool: block.name, arguments: sent, irregular };
+  private callPart(key: number, { id, name, arguments: parsed = "" }: Block): Part {
+    const sent = this.sentTexts.get(key) || parsed;
+    const irregular = sent !== "" && sent !== parsed && tryParse(sent) === undefined;
+    // Of two calls with one id in a chat stream, pi-ai drops the second's name. That call fails as on the bare DSH.
+    return { kind: "call", key, id: textOf(id), tool: name, arguments: sent, irregular };
   }
 
-  private changedBlock({ index, block }: Chunk, { calls, texts }: Changes): object | undefined {
+  private changedBlock(index: number, block: Block, { calls, texts }: Changes): Block | undefined {
     const call = calls.get(index);
-    if (!call) return texts.has(index) ? { text: texts.get(index) } : undefined;
+    if (!call) return texts.has(index) ? { ...block, text: texts.get(index) } : undefined;
     // An unchanged call keeps the arguments as the adapter parsed them. A blocked one gets the raw text, because the
     // adapter may have closed text that was cut off.
     const keepsParsed = call.arguments === (this.sentTexts.get(index) ?? "") && !this.isBlocked(call.id);
-    return { id: call.id, name: call.tool, arguments: keepsParsed ? block?.arguments : call.arguments };
+    return { ...block, id: call.id, name: call.tool, arguments: keepsParsed ? block.arguments : call.arguments };
   }
 
-  private finishWithCalls(finish: Chunk, added: readonly CallWithId[]): StreamChunk[] {
+  private finishWithCalls(finish: Chunk, added: readonly CallWithId[]): Chunk[] {
     const chunks = added.flatMap(({ id, tool: name, arguments: text }) => {
       const index = this.nextIndex++;
       return [

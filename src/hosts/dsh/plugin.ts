@@ -1,18 +1,27 @@
-// A Cordis plugin that runs in DSH's own process, outside the sandbox that its command hooks run in.
+// The plugin for DSH. It runs in DSH's own process, outside the sandbox that command hooks run in.
+//
+// - `llm/stream` wraps each reply, with the request's own schemas. Approvals and guards see the call that will run.
+// - A guard denies a blocked call, and `tools/post-execute` adds notes to a result.
+// - A question or a nudge goes to the model as a steering message.
+//
+// In Code Mode the `run_code` call is checked, but not the calls that its program makes. They never pass through the
+// model's stream, and DSH has no way to change their arguments.
 
+import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
-import type { Reply } from "../../engine/types.ts";
-import { createClient } from "../../entries/jsonl/node-client.ts";
-import type { PluginClient } from "../../entries/jsonl/plugin-client.ts";
+import { isEmptyChunk, PARSE_ERROR_STATUSES, readParseError } from "../../engine/replies/parse-errors.ts";
+import type { ParseError, Reply } from "../../engine/types.ts";
+import { engine, isDisabled } from "../../entries/jsonl/node-client.ts";
+import { conversationTexts, PluginClient } from "../../entries/jsonl/plugin-client.ts";
+import { SERVER_SENT_EVENTS } from "../../formats/byte-stream.ts";
 import { NO_REPLY } from "../../formats/fields.ts";
 import { repairStream } from "../../formats/relay.ts";
 import { MAX_RETRIES } from "../../session/modes.ts";
-import { dig } from "../../util/values.ts";
-import { ChunkCodec, contextOf, conversationOf, hasUnparsableCall } from "./codec.ts";
-import { ResponseWatch } from "./response-watch.ts";
-import type { StreamChunk, StreamRequest } from "./stream-types.ts";
+import { tryParse, unlessRejected } from "../../util/values.ts";
+import { type Chunk, ChunkCodec, contextOf, hasUnparsableCall, type Request } from "./codec.ts";
 
-interface Request extends StreamRequest {
+interface SessionRequest extends Request {
+  sessionId?: string;
   /** Set on a side request, such as for a summary, whose calls never run. */
   purpose?: string;
 }
@@ -39,7 +48,7 @@ interface ToolDecision {
 interface Context {
   on(
     event: "llm/stream",
-    listener: (request: Request, next: () => AsyncIterable<StreamChunk>) => AsyncIterable<StreamChunk>,
+    listener: (request: SessionRequest, next: () => AsyncIterable<Chunk>) => AsyncIterable<Chunk>,
   ): void;
   on(
     event: "tools/post-execute",
@@ -79,37 +88,107 @@ function tellUser(agent: Agent | undefined, text: string): void {
   }
 }
 
+/** SGLang follows its error with `[DONE]`, and the error may follow a blank event. */
+const KEPT_EVENTS = 3;
+
+const current = new AsyncLocalStorage<ResponseWatch>();
+let isFetchWrapped = false;
+
+function wrapFetch(): void {
+  const inner = globalThis.fetch;
+  const outer = async (...request: Parameters<typeof fetch>): Promise<Response> => {
+    const watch = current.getStore();
+    const response = await inner(...request);
+    return watch ? watch.read(response) : response;
+  };
+  globalThis.fetch = Object.assign(outer, inner);
+  isFetchWrapped = true;
+}
+
+/**
+ * Finds out whether the server failed to parse the model's call. DSH's own adapter ignores an error within a stream,
+ * and both adapters keep only the message of an error response. So the end of the response is read in the global
+ * `fetch`, where nothing is changed or delayed.
+ */
+class ResponseWatch {
+  private errorBody: string | undefined;
+  private lastEvents: Uint8Array[] = [];
+  private hasClosed = false;
+
+  /** Yields an adapter's chunks. Streams overlap, so only a `fetch` that is made on the way to a chunk is watched. */
+  async *follow(stream: AsyncIterable<Chunk>): AsyncGenerator<Chunk> {
+    if (!isFetchWrapped) wrapFetch();
+    const chunks = stream[Symbol.asyncIterator]();
+    yield* {
+      [Symbol.asyncIterator]: () => ({
+        next: () => current.run(this, () => chunks.next()),
+        return: async () => (await chunks.return?.()) ?? { done: true, value: undefined },
+      }),
+    } satisfies AsyncIterable<Chunk>;
+  }
+
+  /** `hasText` tells whether the model had begun its output. */
+  parseError(hasText: boolean): ParseError | undefined {
+    if (this.errorBody !== undefined) return readParseError(this.errorBody);
+    const texts = this.lastEvents.map(SERVER_SENT_EVENTS.dataOf).filter(Boolean);
+    if (this.hasClosed && hasText && isEmptyChunk(tryParse(texts.at(-1) ?? ""))) return {};
+    return readParseError(texts.findLast((text) => text !== "[DONE]"));
+  }
+
+  async read(response: Response): Promise<Response> {
+    [this.errorBody, this.lastEvents, this.hasClosed] = [undefined, [], false];
+    if (PARSE_ERROR_STATUSES.includes(response.status))
+      this.errorBody = await unlessRejected(() => response.clone().text());
+    if (response.status !== 200 || !response.headers.get("content-type")?.includes("event-stream")) return response;
+    const splitter = SERVER_SENT_EVENTS.splitter();
+    const tap = new TransformStream<Uint8Array, Uint8Array>({
+      transform: (chunk, controller) => {
+        this.lastEvents = this.lastEvents.concat(splitter.push(chunk)).slice(-KEPT_EVENTS);
+        controller.enqueue(chunk);
+      },
+      flush: () => {
+        this.lastEvents.push(splitter.take());
+        this.hasClosed = true;
+      },
+    });
+    return new Response(response.body?.pipeThrough(tap), response);
+  }
+}
+
 /** For each agent, how many replies in a row have hit the token limit. */
 const cutOffReplies = new WeakMap<Agent, number>();
 
 /**
  * At the token limit DSH drops the calls and ends the turn, so the model would never read why it was blocked. This
- * turns such a finish into an ordinary one, as often in a row as the session allows retries.
+ * turns such a finish into an ordinary one, so that the whole calls before the last run and the model goes on. That
+ * is a retry which only this plugin makes, so like the proxy's retry loop it keeps to the limit by itself.
  */
-function finishOf(finish: StreamChunk, agent: Agent, endsInBlock: boolean): StreamChunk {
-  const count = dig(finish, "reason", "kind") === "max-tokens" ? (cutOffReplies.get(agent) ?? 0) + 1 : 0;
+function finishOf(finish: Chunk, agent: Agent, endsInBlock: boolean): Chunk {
+  const count = finish.reason?.kind === "max-tokens" ? (cutOffReplies.get(agent) ?? 0) + 1 : 0;
   const goesOn = count > 0 && count <= MAX_RETRIES && endsInBlock;
   cutOffReplies.set(agent, goesOn ? count : 0);
-  return goesOn ? ({ ...finish, reason: { kind: "stop" } } as StreamChunk) : finish;
+  return goesOn ? { ...finish, reason: { kind: "stop" } } : finish;
 }
 
+const clientFor = (session: string | undefined): PluginClient => new PluginClient(engine, "dsh", session);
+
 async function* checkedStream(
-  client: PluginClient,
-  request: Request,
-  stream: AsyncIterable<StreamChunk>,
-  { agent, config }: { agent: Agent | undefined; config: object | undefined },
-): AsyncGenerator<StreamChunk> {
-  const { model, sessionId: session } = request;
+  request: SessionRequest,
+  stream: AsyncIterable<Chunk>,
+  agent: Agent | undefined,
+  config: object | undefined,
+): AsyncGenerator<Chunk> {
+  const { model, messages = [], system } = request;
+  const client = clientFor(request.sessionId);
   const context = { ...contextOf(request), config, cwd: agent?.session.header.cwd };
-  const isBlocked = (callId: string): boolean => client.blockReason(session, callId) !== undefined;
+  const isBlocked = (callId: string): boolean => client.blockReason(callId) !== undefined;
   let blockedReply: Reply | undefined;
   let isLastCallBlocked = false;
   const watch = new ResponseWatch();
   const codec = new ChunkCodec(isBlocked, (hasText) => watch.parseError(hasText));
   const callbacks = client.callbacksFor({
-    session,
     context: () => context,
-    conversation: () => conversationOf(request),
+    conversation: () => conversationTexts(messages, system),
     showNotice({ text, callId }) {
       // A notice about a call is shown once the call has run. Now it would appear under the call before.
       if (callId === undefined) tellUser(agent, text);
@@ -125,7 +204,7 @@ async function* checkedStream(
   });
   const relayCallbacks = { ...callbacks, model, hasUnparsableCall: () => hasUnparsableCall(request) };
   for await (const chunk of repairStream(watch.follow(stream), codec, relayCallbacks)) {
-    if (dig(chunk, "block", "type") === "tool-call") isLastCallBlocked = isBlocked(String(dig(chunk, "block", "id")));
+    if (chunk.block?.type === "tool-call") isLastCallBlocked = isBlocked(chunk.block.id ?? "");
     if (chunk.type !== "finish") {
       yield chunk;
       continue;
@@ -141,25 +220,24 @@ async function* checkedStream(
  * mistake in it cannot stop DSH.
  */
 export function apply(ctx: Context, config?: object): void {
-  const client = createClient("dsh");
-  if (!client) return;
-  client.engine.start();
+  if (isDisabled()) return;
+  engine.start();
 
   ctx.on("llm/stream", (request, next) => {
     if (!request.tools?.length || request.purpose) return next();
-    return checkedStream(client, request, next(), { agent: ctx.get("agents")?.get(request.sessionId), config });
+    return checkedStream(request, next(), ctx.get("agents")?.get(request.sessionId), config);
   });
 
-  ctx.tools.guard(({ agent, callId }) => client.blockReason(agent?.session.header.id, callId));
+  ctx.tools.guard(({ agent, callId }) => clientFor(agent?.session.header.id).blockReason(callId));
 
   ctx.on("tools/post-execute", async ({ agent, callId }, result, next) => {
-    const session = agent?.session.header.id;
-    const ours = client.decisionOn(session, callId);
+    const client = clientFor(agent?.session.header.id);
+    const ours = client.decisionOn(callId);
     if (ours?.notice) tellUser(agent, ours.notice);
     // Other plugins may refuse the result or replace it.
     const theirs = await next();
     const content = theirs.content ?? result.content;
-    const note = await client.reportResult(session, callId, content, result.isError || theirs.kind !== "accept");
+    const note = await client.reportResult(callId, content, result.isError || theirs.kind !== "accept");
     if (!note || ours?.action === "blocked" || theirs.kind !== "accept" || "value" in theirs) return theirs;
     // DSH joins text blocks with no separator.
     return { ...theirs, content: [...content, { type: "text", text: `\n\n${note}` }] };

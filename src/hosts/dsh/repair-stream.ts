@@ -1,7 +1,9 @@
 // The library's `repairToolCallStream`, for users who write a DSH plugin of their own.
+
 import { withMessage } from "../../engine/notes/wording.ts";
 import { compileOnce } from "../../engine/schema/compile.ts";
 import type { PublicOutcome } from "../../engine/types.ts";
+import { conversationTexts } from "../../entries/jsonl/plugin-client.ts";
 import type { ToolDefinition } from "../../entries/library/repair-tool-call.ts";
 import { repairStream } from "../../formats/relay.ts";
 import type { CheckedDecision } from "../../session/checker.ts";
@@ -12,13 +14,37 @@ import { type Config, checkConfig, type Mode, mergeSettings } from "../../state/
 import { readTools } from "../../state/schemas/tool-lists.ts";
 import { MemoryStore } from "../../state/store.ts";
 import { RecentMap } from "../../util/recent-map.ts";
-import { ChunkCodec, contextOf, conversationOf } from "./codec.ts";
-import type { StreamChunk, StreamedCall, StreamRequest, StreamTool } from "./stream-types.ts";
+import { ChunkCodec, contextOf } from "./codec.ts";
 import { BUILT_INS } from "./tools.ts";
 
+/** A chunk of DSH's `llm/stream`. Those that say nothing of text, calls or the finish pass as they are. */
+export interface StreamChunk {
+  type: string;
+}
+
+/** A call in the shape that DSH gives it, with the raw text that the model sent. */
+export interface StreamedCall {
+  id: string;
+  name: string;
+  arguments: string;
+}
+
+export interface StreamTool {
+  name: string;
+  parameters: object;
+}
+
 /** DSH's own request options fit as they are. */
-export interface StreamOptions extends Omit<StreamRequest, "tools"> {
+export interface StreamOptions {
   tools?: readonly (StreamTool | ToolDefinition)[] | undefined;
+  provider?: string | undefined;
+  model?: string | undefined;
+  /** The `assist` mode looks for repeated calls within one session. */
+  sessionId?: string | undefined;
+  /** The conversation so far. Without it, a call that the model only echoes cannot be told from its own. */
+  messages?: readonly object[] | undefined;
+  /** The system prompt. A call that only repeats an example in it stays text. */
+  system?: string | undefined;
   config?: Config | undefined;
   /**
    * Called before each call's `block-end`. Deny a `rejected` call, with `outcome.message` as the reason. With
@@ -66,7 +92,7 @@ export function repairToolCallStream<Chunk extends StreamChunk>(
     tools: { offered: readTools(tools) },
     limits: { prefilled },
     history() {
-      const { history: messages = [], instructions = [] } = conversationOf(request);
+      const { history: messages = [], instructions = [] } = conversationTexts(request.messages, request.system);
       return { messages, instructions };
     },
     delivery,
@@ -74,7 +100,7 @@ export function repairToolCallStream<Chunk extends StreamChunk>(
   const blocked = new Set<string>();
   let confirm: true | undefined;
 
-  return repairStream(stream, new ChunkCodec((callId) => blocked.has(callId)), {
+  return repairStream<StreamChunk>(stream, new ChunkCodec((callId) => blocked.has(callId)), {
     model,
     beforeCall: (call) => session.beforeCall(call, turn),
     async onReply(reply) {

@@ -42,7 +42,10 @@ const BUILT_INS_2: BuiltIns = {
   execute: { runsCommands: true },
 };
 
-/** OpenCode adds `additionalProperties: false` to every MCP schema in its requests, but never enforces it. */
+/**
+ * OpenCode adds `additionalProperties: false` to every MCP schema in its requests, but never refuses a call for it:
+ * version 1 passes an undeclared field on, and version 2 drops it.
+ */
 function ownSchema(_tool: string, schema: JsonSchema): JsonSchema {
   if (!isRecord(schema) || schema.additionalProperties !== false) return schema;
   const { additionalProperties: _added, ...own } = schema;

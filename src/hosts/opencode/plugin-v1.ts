@@ -1,18 +1,13 @@
-// The plugin for OpenCode 1 and for Kilo, a fork with the same plugin interface. It wraps `fetch` to check the model's
-// responses, and uses the tool hooks to block calls and add notes.
-
-import { createClient } from "../../entries/jsonl/node-client.ts";
+// The plugin for OpenCode 1 and for Kilo, a fork with the same plugin interface. plugin.ts has the overview.
+//
+// No hook shows the model's response, so it wraps the global `fetch`. A provider that goes round that is sent our header,
+// and its MCP calls are checked only against schemas that the user has added.
+import { engine, isDisabled } from "../../entries/jsonl/node-client.ts";
+import type { Notice } from "../../entries/jsonl/plugin-client.ts";
 import { NO_REPLY } from "../../formats/fields.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { isRecord, unlessRejected } from "../../util/values.ts";
-import {
-  Conversation,
-  type HostVersion,
-  isDummyInput,
-  KEPT_CONVERSATIONS,
-  noteIn,
-  serverPrefix,
-} from "./conversation.ts";
+import { Conversation, isDummyInput, KEPT_CONVERSATIONS, noteIn, serverPrefix } from "./conversation.ts";
 
 /** OpenCode runs this in place of a call that it cannot parse, or whose tool it does not have. */
 const INVALID_TOOL = "invalid";
@@ -102,42 +97,82 @@ function intercept(inner: Fetch, conversationOf: (session: string) => Conversati
   return Object.assign(outer, inner);
 }
 
-/** Adds notes and repaired inputs to the calls of a session's last reply, after the host has stored their results. */
-class LastReply {
-  private readonly startedAt = Date.now();
-  /** The inputs of calls that were repaired after the host had stored them, by call id. */
+class ConversationV1 extends Conversation {
+  protected readonly dummyTool = INVALID_TOOL;
+  /** The id of the last message in the next request. A request that is tried again has the same one. */
+  lastMessage: string | undefined;
+  /** When the last request was made. It stays unset if another copy of this plugin checks the session. */
+  requestedAt: number | undefined;
+  /** The inputs of the last reply's calls that were repaired after the host had stored them, by call id. */
   readonly repairedInputs = new Map<string, unknown>();
 
   constructor(
+    host: string,
+    session: string,
     private readonly openCode: OpenCodeClient,
-    private readonly conversation: Conversation,
-  ) {}
+  ) {
+    super(host, session);
+  }
+
+  protected runsAs(name: string): string {
+    return name.toLowerCase();
+  }
+
+  protected showNotice({ text: message, action }: Notice): void {
+    const variant = action === "rewritten" ? "info" : "warning";
+    void unlessRejected(() => this.openCode.tui.showToast({ body: { message, variant } }));
+    // `run` shows no toasts. A line would spoil a screen that has taken over the terminal.
+    if (process.argv.includes("run") && !process.stdin.isRaw) process.stderr.write(`${message}\n`);
+  }
+
+  async beforeRun({ tool, callID: id }: Execution, args: unknown): Promise<void> {
+    if (!this.decisionOn(id) && tool !== INVALID_TOOL && isRecord(args)) {
+      const schema = this.tools.find(({ name }) => name === tool)?.schema;
+      const repaired = await this.checkParsedCall(this.turn, { id, tool, arguments: JSON.stringify(args) }, schema);
+      if (repaired) {
+        // The host would ignore a new object, so this one is changed in place.
+        for (const key of Object.keys(args)) delete args[key];
+        Object.defineProperties(args, Object.getOwnPropertyDescriptors(repaired));
+        this.repairedInputs.set(id, repaired);
+      }
+    }
+    await this.denyIfBlocked(id);
+  }
+
+  async afterRun({ tool, callID }: Execution, result: ToolResult | undefined): Promise<void> {
+    if (typeof result?.output === "string") {
+      const note = await this.reportResult(callID, result.output, tool === INVALID_TOOL);
+      if (note) result.output += `\n\n${note}`;
+    } else if (result?.isError && Array.isArray(result.content)) {
+      const note = await this.reportResult(callID, result.content, true);
+      if (note) result.content.push({ type: "text", text: note });
+    }
+  }
 
   /**
-   * No hook fires when a call fails, and an MCP tool's result is shortened after its hook, so those results are reported
-   * here. Each change is also stored, so that later requests show the same, even after the session is resumed.
+   * No hook fires when a call fails, and an MCP tool's result is shortened after its hook. So those results are reported
+   * before the next request. Each change is also stored, so that later requests show the same, even after a resume.
    */
   async finishCalls(messages: readonly Message[]): Promise<void> {
-    for (const part of messages.findLast(({ info }) => info.role === "assistant")?.parts ?? [])
-      if (part.type === "tool" && (await this.finish(part))) await this.store(part);
+    for (const part of messages.findLast(({ info }) => info.role === "assistant")?.parts ?? []) {
+      if (part.type !== "tool" || !(await this.finish(part))) continue;
+      const url = `/session/${part.sessionID}/message/${part.messageID}/part/${part.id}`;
+      const headers = { "Content-Type": "application/json" };
+      // The session can go on even if the change is not stored.
+      await unlessRejected(() => this.openCode._client.patch({ url, body: part, headers }));
+    }
   }
 
   /** Gives whether it changed the part. */
   private async finish({ callID, tool, state }: ToolPart): Promise<boolean> {
     // A call of an earlier reply may have had the same id.
-    if ((state.time?.end ?? 0) < this.startedAt || state.metadata?.interrupted) return false;
+    const isOfLastReply = this.requestedAt !== undefined && (state.time?.end ?? 0) >= this.requestedAt;
+    if (!isOfLastReply || state.metadata?.interrupted) return false;
     const field = state.status === "error" ? "error" : "output";
-    const note = await this.conversation.reportResult(callID, state[field], field === "error" || tool === INVALID_TOOL);
+    const note = await this.reportResult(callID, state[field], field === "error" || tool === INVALID_TOOL);
     if (note) state[field] += `\n\n${note}`;
     state.input = this.repairedInputs.get(callID) ?? state.input;
     return this.repairedInputs.delete(callID) || note !== undefined;
-  }
-
-  private async store(part: ToolPart): Promise<void> {
-    const url = `/session/${part.sessionID}/message/${part.messageID}/part/${part.id}`;
-    const headers = { "Content-Type": "application/json" };
-    // The session can go on even if the change is not stored.
-    await unlessRejected(() => this.openCode._client.patch({ url, body: part, headers }));
   }
 }
 
@@ -168,49 +203,28 @@ function withNotesAsMessages(messages: readonly Message[]): Message[] {
 /** OpenCode's helper agents. Their requests carry the user's session and may offer a tool, but no call of theirs runs. */
 const SIDE_AGENTS = ["title", "summary", "compaction"];
 
-interface HostSession {
-  conversation: Conversation;
-  /** The id of the last message in the next request. A request that is tried again has the same one. */
-  lastMessage?: string | undefined;
-  /** Absent if another copy of this plugin checks the session. */
-  reply?: LastReply;
-}
-
-const versionWith = (openCode: OpenCodeClient): HostVersion => ({
-  dummyTool: INVALID_TOOL,
-  runsAs: (name) => name.toLowerCase(),
-  showNotice({ text: message, action }) {
-    const variant = action === "rewritten" ? "info" : "warning";
-    void unlessRejected(() => openCode.tui.showToast({ body: { message, variant } }));
-    // `run` shows no toasts. A line would spoil a screen that has taken over the terminal.
-    if (process.argv.includes("run") && !process.stdin.isRaw) process.stderr.write(`${message}\n`);
-  },
-});
-
 /** `host` is the name under which calls are recorded. The host calls the plugin once for each project that it opens. */
 export function pluginFor(host: string): Plugin {
-  const sessions = new RecentMap<string, HostSession>(KEPT_CONVERSATIONS);
-  const conversationOf = (session: string): Conversation | undefined => {
-    const { reply, conversation } = sessions.get(session) ?? {};
-    return reply && conversation;
+  const conversations = new RecentMap<string, ConversationV1>(KEPT_CONVERSATIONS);
+  /** A session's conversation, if this copy of the plugin checks it. */
+  const conversationOf = (session: string): ConversationV1 | undefined => {
+    const conversation = conversations.get(session);
+    return conversation?.requestedAt === undefined ? undefined : conversation;
   };
-  const client = createClient(host);
   let isIntercepting = false;
 
   return async ({ client: openCode, directory: cwd }) => {
-    if (!client) return {};
-    client.engine.start();
+    if (isDisabled()) return {};
+    engine.start();
     // We wrap the global `fetch`, because one set in the config would replace the one that a provider's login installs.
     if (!isIntercepting) globalThis.fetch = intercept(globalThis.fetch, conversationOf) as typeof fetch;
     isIntercepting = true;
     let servers: string[] = [];
 
-    const open = (session: string): HostSession => {
-      const opened = sessions.get(session) ?? {
-        conversation: new Conversation(client, session, versionWith(openCode)),
-      };
-      sessions.set(session, opened);
-      return opened;
+    const open = (session: string): ConversationV1 => {
+      const conversation = conversations.get(session) ?? new ConversationV1(host, session, openCode);
+      conversations.set(session, conversation);
+      return conversation;
     };
 
     return {
@@ -222,15 +236,15 @@ export function pluginFor(host: string): Plugin {
       },
       async "chat.message"({ sessionID }, { message, parts }) {
         if (parts.some((part) => !("synthetic" in part && part.synthetic)))
-          open(sessionID).conversation.context.promptId = message.id;
+          open(sessionID).context.promptId = message.id;
       },
       async "experimental.chat.messages.transform"(_input, { messages }) {
         const last = messages.at(-1)?.info;
         if (!last) return;
-        const session = open(last.sessionID);
-        session.lastMessage = last.id;
-        await session.conversation.failingOpen("messages", async () => {
-          await session.reply?.finishCalls(messages);
+        const conversation = open(last.sessionID);
+        conversation.lastMessage = last.id;
+        await conversation.failingOpen("messages", async () => {
+          await conversation.finishCalls(messages);
           // The host keeps using this array, so it is changed in place.
           messages.splice(0, messages.length, ...withNotesAsMessages(messages));
         });
@@ -239,36 +253,14 @@ export function pluginFor(host: string): Plugin {
         // If the header is already set, a second copy of this plugin set it: both the user and the project have one.
         if (SIDE_AGENTS.includes(agent) || SESSION_HEADER in headers) return;
         headers[SESSION_HEADER] = sessionID;
-        const session = open(sessionID);
-        const { conversation, lastMessage: replyId = crypto.randomUUID() } = session;
+        const conversation = open(sessionID);
+        const replyId = conversation.lastMessage ?? crypto.randomUUID();
         Object.assign(conversation.context, { cwd, servers, replyId, provider: model.providerID, model: model.id });
-        session.reply = new LastReply(openCode, conversation);
+        conversation.requestedAt = Date.now();
+        conversation.repairedInputs.clear();
       },
-      async "tool.execute.before"({ tool, sessionID, callID }, { args }) {
-        const { conversation, reply } = sessions.get(sessionID) ?? {};
-        if (!conversation || !reply) return;
-        if (!conversation.decisionOn(callID) && tool !== INVALID_TOOL && isRecord(args)) {
-          const schema = conversation.tools.find(({ name }) => name === tool)?.schema;
-          const repaired = await conversation.checkParsedCall(callID, tool, args, schema);
-          if (repaired) {
-            // The host would ignore a new object, so this one is changed in place.
-            for (const key of Object.keys(args)) delete args[key];
-            Object.defineProperties(args, Object.getOwnPropertyDescriptors(repaired));
-            reply.repairedInputs.set(callID, repaired);
-          }
-        }
-        await conversation.denyIfBlocked(callID);
-      },
-      async "tool.execute.after"({ tool, sessionID, callID }, result) {
-        const conversation = conversationOf(sessionID);
-        if (typeof result?.output === "string") {
-          const note = await conversation?.reportResult(callID, result.output, tool === INVALID_TOOL);
-          if (note) result.output += `\n\n${note}`;
-        } else if (result?.isError && Array.isArray(result.content)) {
-          const note = await conversation?.reportResult(callID, result.content, true);
-          if (note) result.content.push({ type: "text", text: note });
-        }
-      },
+      "tool.execute.before": async (call, { args }) => conversationOf(call.sessionID)?.beforeRun(call, args),
+      "tool.execute.after": async (call, result) => conversationOf(call.sessionID)?.afterRun(call, result),
     };
   };
 }

@@ -1,7 +1,5 @@
-// The plugin for OpenCode 2. It checks the model's responses in the `http.response` hook, and uses the tool hooks to
-// block calls and add notes.
-
-import { createClient } from "../../entries/jsonl/node-client.ts";
+// The plugin for OpenCode 2, which shows it the model's responses in the `http.response` hook. plugin.ts has the overview.
+import { engine, isDisabled } from "../../entries/jsonl/node-client.ts";
 import type { Notice } from "../../entries/jsonl/plugin-client.ts";
 import { NO_REPLY } from "../../formats/fields.ts";
 import { RecentMap } from "../../util/recent-map.ts";
@@ -85,25 +83,6 @@ export interface Context {
 const NOTICE_ROW_TEXT = "[tool-repair] The user was shown a notice. Ignore this line.";
 const MAX_NOTICES = 10;
 
-/**
- * OpenCode 2 gives plugins no toasts, so notices are collected and added to the session as one row. The row waits for
- * the end of the turn. Added any sooner, it would cost a request or reset an agent's count of steps.
- */
-function noticeRow({ session }: Context, sessionID: string): (notice: Notice) => void {
-  const notices = new Set<string>();
-  async function showOnceIdle(): Promise<void> {
-    await unlessRejected(() => session.wait({ sessionID }));
-    const earlier = notices.size > MAX_NOTICES ? ["tool-repair log lists the earlier ones"] : [];
-    const description = [...[...notices].slice(-MAX_NOTICES), ...earlier].join("\n");
-    notices.clear();
-    await session.synthetic({ sessionID, text: NOTICE_ROW_TEXT, description, resume: false });
-  }
-  return ({ text }) => {
-    if (notices.size === 0) void unlessRejected(showOnceIdle);
-    notices.add(text);
-  };
-}
-
 const textPart = (text: string): ContentPart => ({ type: "text", text });
 
 /** Gives the messages without our notices, and with each dummy call turned into its note. */
@@ -135,36 +114,76 @@ function truncatedAsByHost(text: string): string {
 }
 
 const partsOf = ({ content, output }: NonNullable<Finished["result"]>): ContentPart[] =>
-  Array.isArray(content) ? content : [{ type: "text", text: contentText(content ?? output) }];
+  Array.isArray(content) ? content : [textPart(contentText(content ?? output))];
 
-/** Blocks one session's calls and adds their notes as OpenCode 2 runs them. An inner call is one that a script makes. */
-class ToolRuns {
+/** An inner call is one that a script makes. It is checked after the host's own coercion. */
+class ConversationV2 extends Conversation {
+  protected readonly dummyTool = "tool-repair";
+  private readonly notices = new Set<string>();
   /** The schemas of the tools that the last request offered. */
-  offered: Record<string, { input: unknown }> = {};
+  private offered: Record<string, { input: unknown }> = {};
   /** For each script that is running, the notes on its own calls. */
   private readonly scripts = new Map<string, Set<string>>();
   /** Inner calls share their script's id, so we give each an id of its own. The key is the call's input. */
   private readonly innerIds = new WeakMap<object, string>();
   private innerCalls = 0;
-  /** The notes on calls that the host refused, by reply and call. */
+  /** The notes on calls that the host refused, by reply and call. They are lost at a restart. */
   private readonly refusalNotes = new Map<string, string>();
 
   constructor(
-    readonly conversation: Conversation,
-    private readonly tools: Context["tool"],
-  ) {}
-
-  async before(execution: Execution): Promise<void> {
-    const { conversation, scripts } = this;
-    const { tool, id } = execution;
-    if (tool !== SCRIPT_TOOL && scripts.has(id)) return this.beforeInner(execution);
-    const schema = own(this.offered, tool)?.input;
-    if (schema && !conversation.decisionOn(id)) await this.checkParsedCall(id, execution, schema);
-    await conversation.denyIfBlocked(id);
-    if (schema && tool === SCRIPT_TOOL) scripts.set(id, new Set());
+    private readonly openCode: Context,
+    private readonly sessionID: string,
+  ) {
+    super("opencode@2", sessionID);
+    this.context.cwd = openCode.location.directory;
   }
 
-  async after(finished: Finished): Promise<void> {
+  protected runsAs(name: string): string {
+    return name === "bash" ? "shell" : name;
+  }
+
+  /**
+   * OpenCode 2 gives plugins no toasts, so notices are collected and added to the session as one row. The row waits for
+   * the end of the turn. Added any sooner, it would cost a request or reset an agent's count of steps.
+   */
+  protected showNotice({ text }: Notice): void {
+    if (this.notices.size === 0) void unlessRejected(() => this.showNoticesOnceIdle());
+    this.notices.add(text);
+  }
+
+  private async showNoticesOnceIdle(): Promise<void> {
+    const { notices, openCode, sessionID } = this;
+    await unlessRejected(() => openCode.session.wait({ sessionID }));
+    const earlier = notices.size > MAX_NOTICES ? ["tool-repair log lists the earlier ones"] : [];
+    const description = [...[...notices].slice(-MAX_NOTICES), ...earlier].join("\n");
+    notices.clear();
+    await openCode.session.synthetic({ sessionID, text: NOTICE_ROW_TEXT, description, resume: false });
+  }
+
+  async beforeRequest({ model, messages, tools = {} }: RequestEvent): Promise<void> {
+    this.offered = tools;
+    // A new reply ends every script, also one that was interrupted.
+    this.scripts.clear();
+    const servers = await this.failingOpen("servers", async () => (await this.openCode.mcp.list()).data);
+    Object.assign(this.context, {
+      provider: model.providerID,
+      model: model.id,
+      servers: servers?.map(({ name }) => serverPrefix(name)),
+      // A request that is tried again has the same messages, and so the same id.
+      replyId: `${messages.findLast(({ id }) => id)?.id}`,
+    });
+  }
+
+  async beforeRun(execution: Execution): Promise<void> {
+    const { tool, id } = execution;
+    if (tool !== SCRIPT_TOOL && this.scripts.has(id)) return this.beforeInner(execution);
+    const schema = own(this.offered, tool)?.input;
+    if (schema && !this.decisionOn(id)) await this.repairInput(id, execution, schema);
+    await this.denyIfBlocked(id);
+    if (schema && tool === SCRIPT_TOOL) this.scripts.set(id, new Set());
+  }
+
+  async afterRun(finished: Finished): Promise<void> {
     const { tool, id, result, error } = finished;
     const innerNotes = this.scripts.get(id);
     if (tool !== SCRIPT_TOOL && innerNotes) return this.afterInner(finished, innerNotes);
@@ -172,11 +191,12 @@ class ToolRuns {
     const parts = result ? partsOf(result) : [];
     const whole = error?.message ?? contentText(parts);
     const shown = !result || result.metadata?.truncated !== undefined ? whole : truncatedAsByHost(whole);
-    const ownNote = await this.conversation.reportResult(id, shown, !result || result.metadata?.error === true);
+    const ownNote = await this.reportResult(id, shown, !result || result.metadata?.error === true);
     const note = [...(innerNotes ?? []), ...(ownNote ? [ownNote] : [])].join("\n");
     if (!note) return;
     if (error) error.message += `\n\n${note}`;
-    const text = { type: "text", text: note };
+    // A note after a long result would be cut off with it.
+    const text = textPart(note);
     if (result) finished.result = { ...result, content: shown === whole ? [...parts, text] : [text, ...parts] };
   }
 
@@ -195,7 +215,7 @@ class ToolRuns {
       const error = result?.value?.error;
       const key = `${reply?.id} ${id}`;
       if (error && reply === lastReply && error.type !== "aborted") {
-        const fresh = await this.conversation.reportResult(id, error.message, true);
+        const fresh = await this.reportResult(id, error.message, true);
         if (fresh) this.refusalNotes.set(key, fresh);
       }
       const note = this.refusalNotes.get(key);
@@ -205,95 +225,68 @@ class ToolRuns {
     return noted;
   }
 
-  /** A new reply ends every script, also one that was interrupted. */
-  forgetScripts(): void {
-    this.scripts.clear();
-  }
-
-  private async checkParsedCall(id: string, execution: Execution, schema: unknown): Promise<void> {
-    if (!isRecord(execution.input)) return;
-    const repaired = await this.conversation.checkParsedCall(id, execution.tool, execution.input, schema);
+  private async repairInput(id: string, execution: Execution, schema: unknown): Promise<void> {
+    const { tool, input } = execution;
+    if (!isRecord(input)) return;
+    const repaired = await this.checkParsedCall(this.turn, { id, tool, arguments: JSON.stringify(input) }, schema);
     if (repaired) execution.input = repaired;
   }
 
   private async beforeInner(execution: Execution): Promise<void> {
-    const { conversation } = this;
-    const tools = await conversation.failingOpen("tools", () => this.tools.list());
+    const tools = await this.failingOpen("tools", () => this.openCode.tool.list());
     const schema = tools?.find(({ id }) => id === execution.tool)?.input;
     if (dig(schema, "type") !== "object" || !isRecord(execution.input)) return;
     const id = `${execution.id}/${++this.innerCalls}`;
-    await this.checkParsedCall(id, execution, schema);
-    await conversation.denyIfBlocked(id);
+    await this.repairInput(id, execution, schema);
+    await this.denyIfBlocked(id);
     this.innerIds.set(execution.input, id);
   }
 
-  /** The model may never see an inner call's result. So it is reported without its text, and only after an error or a repair. */
+  /**
+   * The model may never see an inner call's result, so it must count towards no loop and as no read of a file. It is
+   * reported without its text, and only after an error or a repair.
+   */
   private async afterInner({ input, error }: Finished, notes: Set<string>): Promise<void> {
     const id = isRecord(input) ? this.innerIds.get(input) : undefined;
-    if (id === undefined || (!error && this.conversation.decisionOn(id)?.action !== "rewritten")) return;
-    const note = await this.conversation.reportResult(id, "", error !== undefined);
+    if (id === undefined || (!error && this.decisionOn(id)?.action !== "rewritten")) return;
+    const note = await this.reportResult(id, "", error !== undefined);
     if (note) notes.add(note);
   }
 }
 
 /** The host calls this once for each project that it opens. */
 export async function setup(host: Context): Promise<void> {
-  const client = createClient("opencode@2");
-  if (!client) return;
-  client.engine.start();
-  const sessions = new RecentMap<string, ToolRuns>(KEPT_CONVERSATIONS);
+  if (isDisabled()) return;
+  engine.start();
+  const conversations = new RecentMap<string, ConversationV2>(KEPT_CONVERSATIONS);
 
-  const open = (session: string): ToolRuns => {
-    let runs = sessions.get(session);
-    if (!runs) {
-      const conversation = new Conversation(client, session, {
-        dummyTool: "tool-repair",
-        runsAs: (name) => (name === "bash" ? "shell" : name),
-        showNotice: noticeRow(host, session),
-      });
-      conversation.context.cwd = host.location.directory;
-      runs = new ToolRuns(conversation, host.tool);
-    }
-    sessions.set(session, runs);
-    return runs;
+  const open = ({ sessionID }: SessionEvent): ConversationV2 => {
+    const conversation = conversations.get(sessionID) ?? new ConversationV2(host, sessionID);
+    conversations.set(sessionID, conversation);
+    return conversation;
   };
 
-  async function showNotes(event: RequestEvent): Promise<void> {
-    const runs = open(event.sessionID);
-    await runs.conversation.failingOpen("messages", async () => {
-      event.messages = withNotesAsMessages(await runs.withRefusalsNoted(event.messages));
-    });
-  }
-
-  await host.session.hook("prompt", ({ sessionID, messageID }) => {
-    open(sessionID).conversation.context.promptId = messageID;
+  await host.session.hook("prompt", (event) => {
+    open(event).context.promptId = event.messageID;
   });
-  await host.session.hook("context", async ({ sessionID, model, messages, tools = {} }) => {
-    const runs = open(sessionID);
-    const { conversation } = runs;
-    runs.offered = tools;
-    runs.forgetScripts();
-    const servers = await conversation.failingOpen("servers", async () => (await host.mcp.list()).data);
-    Object.assign(conversation.context, {
-      provider: model.providerID,
-      model: model.id,
-      servers: servers?.map(({ name }) => serverPrefix(name)),
-      // A request that is tried again has the same messages, and so the same id.
-      replyId: `${messages.findLast(({ id }) => id)?.id}`,
-    });
-  });
+  await host.session.hook("context", (event) => open(event).beforeRequest(event));
   for (const request of ["context", "compaction", "generate", "title"] as const)
-    await host.session.hook(request, showNotes);
+    await host.session.hook(request, (event) => {
+      const conversation = open(event);
+      return conversation.failingOpen("messages", async () => {
+        event.messages = withNotesAsMessages(await conversation.withRefusalsNoted(event.messages));
+      });
+    });
   await host.session.hook("http.response", async (event) => {
     if (event.kind !== "primary") return;
-    const { conversation } = open(event.sessionID);
+    const conversation = open(event);
     await conversation.failingOpen("request", async () => {
       event.response = await conversation.checkerFor(await event.request.clone().text())(event.response);
     });
   });
-  await host.tool.hook("execute.before", (execution) => sessions.get(execution.sessionID)?.before(execution));
+  await host.tool.hook("execute.before", (execution) => conversations.get(execution.sessionID)?.beforeRun(execution));
   await host.tool.hook("execute.after", async (finished) => {
-    const runs = sessions.get(finished.sessionID);
-    await runs?.conversation.failingOpen("result", () => runs.after(finished));
+    const conversation = conversations.get(finished.sessionID);
+    await conversation?.failingOpen("result", () => conversation.afterRun(finished));
   });
 }

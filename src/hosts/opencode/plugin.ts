@@ -1,4 +1,9 @@
-// The entry point of the one plugin file that both OpenCode 1 and OpenCode 2 load.
+// The entry point of the one plugin file that both OpenCode 1 and OpenCode 2 load, so that an upgrade needs no install.
+//
+// Both plugins read the provider's own stream before the host does, with the request's schemas (conversation.ts). So
+// permission rules, other plugins and the history see the call that will run. The tool hooks deny a blocked call, and add
+// notes to a result. They also check a call that no stream showed, as with an API that we do not know or a WebSocket.
+// The host has parsed it by then, so malformed JSON, wrong names, calls sent as text and stalls are out of reach.
 import { type Plugin, pluginFor } from "./plugin-v1.ts";
 import { setup } from "./plugin-v2.ts";
 

@@ -1,13 +1,20 @@
-// A pi extension. It replaces each finished reply before pi validates its calls or asks other extensions about them.
-
-import { createClient } from "../../entries/jsonl/node-client.ts";
-import { conversationTexts, type PluginClient } from "../../entries/jsonl/plugin-client.ts";
+// The plugin for pi, which calls it an extension.
+//
+// - `message_end` replaces each finished reply, before pi validates its calls or asks other extensions about them. So a
+//   call that came as text is on screen until the reply ends. The same event adds notes to a result.
+// - `tool_call` denies a blocked call.
+// - A question or a nudge goes to the model as a hidden steering message.
+//
+// pi validates every call itself, so one that we leave to its tool may still be refused. It runs no call of a reply that
+// hit the token limit. The calls that a `codemode` script makes are in no reply, and are not checked.
+import { engine, isDisabled } from "../../entries/jsonl/node-client.ts";
+import { conversationTexts, PluginClient } from "../../entries/jsonl/plugin-client.ts";
 import { hasNoContent, NO_REPLY } from "../../formats/fields.ts";
 import { Relay } from "../../formats/relay.ts";
 import { formatByTools } from "../../formats/request.ts";
 import type { OfferedTool, ReplyLimits } from "../../session/turn.ts";
 import { dig, isRecord, listOf } from "../../util/values.ts";
-import { type AssistantMessage, messageCodec, SentCalls } from "./codec.ts";
+import { type AssistantMessage, MessageCodec } from "./codec.ts";
 
 interface ResultMessage {
   role: "toolResult";
@@ -75,8 +82,10 @@ interface TurnState {
   replyId: string;
   messages: Message[];
   limits?: ReplyLimits | undefined;
-  sent: SentCalls;
+  codec: MessageCodec;
 }
+
+const clientFor = (ctx: Context): PluginClient => new PluginClient(engine, "pi", ctx.sessionManager.getSessionId());
 
 function activeTools(pi: Pi): OfferedTool[] {
   const active = new Set(pi.getActiveTools());
@@ -85,16 +94,14 @@ function activeTools(pi: Pi): OfferedTool[] {
 
 async function checkedMessage(
   pi: Pi,
-  client: PluginClient,
-  { promptId, replyId, messages, limits, sent }: TurnState,
+  { promptId, replyId, messages, limits, codec }: TurnState,
   message: AssistantMessage,
   ctx: Context,
 ): Promise<AssistantMessage | undefined> {
   const { provider, model, responseModel: servedModel } = message;
-  const origin = { ...sent.served(), provider, model, servedModel };
+  const origin = { ...codec.chat.served?.(), provider, model, servedModel };
   const context = { ...limits, ...origin, cwd: ctx.cwd, tools: activeTools(pi), promptId, replyId };
-  const callbacks = client.callbacksFor({
-    session: ctx.sessionManager.getSessionId(),
+  const callbacks = clientFor(ctx).callbacksFor({
     context: () => context,
     // A `!` command of the user's has its text in `output`, and not in `content`.
     conversation: () =>
@@ -111,7 +118,7 @@ async function checkedMessage(
       if (!ctx.signal?.aborted) pi.sendMessage({ customType: SENDER, content, display: false }, { deliverAs: "steer" });
     },
   });
-  const relay = new Relay(messageCodec(sent), {
+  const relay = new Relay(codec, {
     ...callbacks,
     model: `${model}/${servedModel}`,
     // pi copes with an id that the provider reuses, so the relay needs only the number of earlier calls.
@@ -121,33 +128,28 @@ async function checkedMessage(
 }
 
 /** pi may refuse a blocked call by itself before `tool_call` fires, so a block's reason replaces the result here too. */
-async function resultWithNote(
-  client: PluginClient,
-  result: ResultMessage,
-  ctx: Context,
-): Promise<ResultMessage | undefined> {
-  const session = ctx.sessionManager.getSessionId();
-  const wasBlocked = client.blockReason(session, result.toolCallId) !== undefined;
-  const text = await client.reportResult(session, result.toolCallId, result.content, result.isError);
+async function resultWithNote(result: ResultMessage, ctx: Context): Promise<ResultMessage | undefined> {
+  const client = clientFor(ctx);
+  const wasBlocked = client.blockReason(result.toolCallId) !== undefined;
+  const text = await client.reportResult(result.toolCallId, result.content, result.isError);
   if (text === undefined) return undefined;
   return { ...result, content: [...(wasBlocked ? [] : result.content), { type: "text", text }] };
 }
 
 export default function toolRepair(pi: Pi): void {
-  const client = createClient("pi");
-  if (!client) return;
+  if (isDisabled()) return;
   const turn: TurnState = {
     promptId: crypto.randomUUID(),
     replyId: crypto.randomUUID(),
     messages: [],
-    sent: new SentCalls(),
+    codec: new MessageCodec(),
   };
 
   // Not any sooner, because pi also loads extensions for commands that start no session.
-  pi.on("session_start", () => client.engine.start());
+  pi.on("session_start", () => engine.start());
 
   pi.on("turn_start", () => {
-    turn.sent = new SentCalls();
+    turn.codec = new MessageCodec();
   });
 
   pi.on("context", ({ messages }) => {
@@ -155,27 +157,28 @@ export default function toolRepair(pi: Pi): void {
     turn.messages = messages;
   });
 
+  // A `tool_choice` that a later extension sets is not seen.
   pi.on("before_provider_request", ({ payload }) => {
     turn.limits = limitsOf(payload);
   });
 
   pi.on("provider_stream_event", ({ api, data }) => {
-    if (api === "openai-completions") turn.sent.addChatEvent(data);
+    if (api === "openai-completions") turn.codec.addChatEvent(data);
   });
 
   pi.on("message_update", ({ assistantMessageEvent: { type, contentIndex, delta } }) => {
-    if (type === "toolcall_delta") turn.sent.addDelta(contentIndex, delta);
+    if (type === "toolcall_delta") turn.codec.addDelta(contentIndex, delta);
   });
 
   pi.on("message_end", async ({ message }, ctx) => {
-    if (message.role === "assistant") return { message: await checkedMessage(pi, client, turn, message, ctx) };
+    if (message.role === "assistant") return { message: await checkedMessage(pi, turn, message, ctx) };
     turn.replyId = crypto.randomUUID();
     if (message.role === "user") turn.promptId = turn.replyId;
-    return message.role === "toolResult" ? { message: await resultWithNote(client, message, ctx) } : undefined;
+    return message.role === "toolResult" ? { message: await resultWithNote(message, ctx) } : undefined;
   });
 
   pi.on("tool_call", ({ toolCallId }, ctx) => {
-    const reason = client.blockReason(ctx.sessionManager.getSessionId(), toolCallId);
+    const reason = clientFor(ctx).blockReason(toolCallId);
     return reason === undefined ? undefined : { block: true, reason };
   });
 }

@@ -1,39 +1,29 @@
 // `doctor`'s checks of one host, whether it is wired or runs behind the proxy.
-import { existsSync } from "node:fs";
-import { statSync } from "node:fs";
-import { type Settings } from "../../state/config/settings.ts";
+import { existsSync, statSync } from "node:fs";
+import type { Settings } from "../../state/config/settings.ts";
 import { listCachedSchemas } from "../../state/schemas/directory.ts";
-import { telemetryFiles } from "../../state/telemetry/recorder.ts";
 import { parseLine } from "../../state/telemetry/read.ts";
-import { type ErrorRecord } from "../../state/telemetry/read.ts";
-import { recentErrors } from "../../state/telemetry/read.ts";
-import { type TelemetryRecord } from "../../state/telemetry/record.ts";
+import type { TelemetryRecord } from "../../state/telemetry/record.ts";
+import { telemetryFiles } from "../../state/telemetry/recorder.ts";
 import { bytesIn } from "../../util/files.ts";
-import { linesWith } from "../../util/lines.ts";
-import { readLogChunks } from "../../util/lines.ts";
+import { linesWith, readLogChunks } from "../../util/lines.ts";
 import { unlessThrown } from "../../util/values.ts";
 import { installRemedy } from "../plugin-files.ts";
-import { allReceipts } from "../state-folder.ts";
-import { receiptPath } from "../state-folder.ts";
-import { receiptsFolder } from "../state-folder.ts";
-import { type Check } from "../wiring.ts";
-import { type CheckedHost } from "../wiring.ts";
-import { type Finding } from "../wiring.ts";
-import { failure } from "../wiring.ts";
-import { isCheck } from "../wiring.ts";
-import { isRegistration } from "../wiring.ts";
-import { type Registration } from "../wiring.ts";
-import { success } from "../wiring.ts";
-import { type Wiring } from "../wiring.ts";
-import { warning } from "../wiring.ts";
-import { checkLive } from "./live.ts";
-import { type FoundProgram } from "./live.ts";
-import { findProgram } from "./live.ts";
-import { binariesOf } from "./registration-checks.ts";
-import { checkBinary } from "./registration-checks.ts";
-import { checkDoubled } from "./registration-checks.ts";
-import { checkMode } from "./registration-checks.ts";
-import { checkProbes } from "./registration-checks.ts";
+import { allReceipts, receiptPath, receiptsFolder } from "../state-folder.ts";
+import {
+  type Check,
+  type CheckedHost,
+  type Finding,
+  failure,
+  isCheck,
+  isRegistration,
+  type Registration,
+  success,
+  type Wiring,
+  warning,
+} from "../wiring.ts";
+import { checkLive, type FoundProgram, findProgram } from "./live.ts";
+import { binariesOf, checkBinary, checkDoubled, checkMode, checkProbes } from "./registration-checks.ts";
 
 const RECENT_BYTES = 16 * 2 ** 20;
 const RECENT_FILES = 2;

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { repairStream } from "../../../src/formats/relay.ts";
-import { modCodec } from "../../../src/hosts/claude-code/codec.ts";
+import { modCodec } from "../../../src/hosts/claude-code/mod-api.ts";
 import { createCallbacks, LEAK } from "../../formats/support.ts";
 
 const engine = () => ({ kind: "engine", ref: 1 });
