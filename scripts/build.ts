@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { EVENTS as CLAUDE_CODE_EVENTS } from "../src/hosts/claude-code/install.ts";
-import { BRIDGE_EVENTS } from "../src/hosts/dsh/install.ts";
+import { BRIDGE_EVENTS } from "../src/hosts/dsh/bridge.ts";
 import { checkArguments, hooksObject } from "../src/install/hooks.ts";
 import { CONFIG_SCHEMA } from "../src/state/config/settings.ts";
 import { compileBinary, ROOT } from "./bundle.ts";

@@ -100,6 +100,15 @@ export function failure(name: string, detail: string, remedy: string): Check {
   return { name, status: "fail", detail, remedy };
 }
 
+export function failureIfThrown(name: string, where: string, remedy: string, attempt: () => void): Check[] {
+  try {
+    attempt();
+    return [];
+  } catch (error) {
+    return [failure(name, `${where}: ${(error as Error).message}`, remedy)];
+  }
+}
+
 export function unreadableSettings(path: string, error: unknown): Check {
   return failure("settings", `${path}: ${(error as Error).message}`, "Correct the file.");
 }

@@ -1,15 +1,29 @@
 // A bridge is a DSH plugin that runs command hooks written for Claude Code or Codex. A bridge that cannot load stops DSH
 // from starting, so `install --bridge` and `doctor` try it first.
+
 import { existsSync, realpathSync, writeFileSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { type Assignments, assignments } from "../../install/hooks.ts";
-import { embeddedFile } from "../../install/plugin-files.ts";
+import { type Assignments, assignments, inspectHooks } from "../../install/hooks.ts";
+import { embeddedFile, installRemedy } from "../../install/plugin-files.ts";
 import { tryReadJson, tryReadText } from "../../install/user-files.ts";
+import { type Finding, failure, failureIfThrown, isRegistration } from "../../install/wiring.ts";
 import { dig, listOf, textOf, tryParse } from "../../util/values.ts";
-import { dshHome, layerFolder, patchPath, sessionsFolder, usualHome } from "./folders.ts";
-import { insertedRows, moduleOf, patchedRow, patchesFor } from "./patch-file.ts";
+import { dshHome, sessionsFolder, usualHome } from "./folders.ts";
+import {
+  type Layer,
+  layerFolder,
+  layerProfiles,
+  patchesFor,
+  patchPath,
+  type Row,
+  readLayers,
+  readRow,
+  rowNameFor,
+  rowsOf,
+} from "./patch-file.ts";
 
+export const BRIDGE_EVENTS = ["PreToolUse", "PostToolUse", "Stop"];
 const LOAD_MILLISECONDS = 20_000;
 const LOG_ROW = { id: "session-persistence-jsonl" };
 
@@ -35,10 +49,9 @@ function findPackageEntry(name: string, profile: string | undefined): string | u
 }
 
 /** The file that DSH loads for a row, if there is one. */
-export function entryOf(row: unknown, profile: string | undefined): string | undefined {
-  const name = moduleOf(row);
-  if (!isAbsolute(name)) return findPackageEntry(name, profile);
-  return existsSync(name) ? name : undefined;
+function entryOf({ module }: Row, profile: string | undefined): string | undefined {
+  if (!isAbsolute(module)) return findPackageEntry(module, profile);
+  return existsSync(module) ? module : undefined;
 }
 
 /** The services that a plugin waits for. Loading it as DSH does also shows whether its peers resolve. */
@@ -55,10 +68,10 @@ function servicesNeededBy(entry: string): unknown[] {
 }
 
 /** The user's rows that provide a service named `bash`. */
-export function bashServiceRows(profile: string | undefined): unknown[] {
-  return insertedRows(patchesFor(profile)).filter((row) => {
+function bashServiceRows(profile: string | undefined): Row[] {
+  return rowsOf(patchesFor(profile)).filter((row) => {
     const entry = entryOf(row, profile);
-    return dig(row, "disabled") !== true && /\bprovide\(\s*["'`]bash["'`]/.test((entry && tryReadText(entry)) ?? "");
+    return !row.isDisabled && /\bprovide\(\s*["'`]bash["'`]/.test((entry && tryReadText(entry)) ?? "");
   });
 }
 
@@ -69,7 +82,7 @@ function providesBashService(profile: string | undefined): boolean {
 }
 
 /** Throws, with the remedy, if a row for the plugin at `entry` would stop DSH from starting. */
-export function checkActivates(entry: string, profile: string | undefined): void {
+function checkActivates(entry: string, profile: string | undefined): void {
   if (!servicesNeededBy(entry).includes("bash") || providesBashService(profile)) return;
   throw new Error(
     [
@@ -112,18 +125,64 @@ function isUsualRoot(root: string): boolean {
  * Throws, with the cause, if the `commands` that the bridge at `entry` runs would not find their session's log. They
  * need it for schemas, and behind the Codex bridge for the arguments too. Bridges after 0.1.0-rc.8 send no log path.
  */
-export function checkFindsLog(entry: string, commands: readonly string[], profile: string | undefined): void {
-  const row = patchedRow(LOG_ROW, patchesFor(profile));
-  if (dig(row, "disabled") === true) throw new Error(`the row "${LOG_ROW.id}" is disabled, so no log is written`);
+function checkFindsLog(entry: string, commands: readonly string[], profile: string | undefined): void {
+  const row = readRow(LOG_ROW, patchesFor(profile));
+  if (row.isDisabled) throw new Error(`the row "${LOG_ROW.id}" is disabled, so no log is written`);
   const sendsPath = tryReadText(entry)?.includes(".locate(");
   if (sendsPath) return;
-  const root = textOf(dig(row, "config", "root"));
+  const root = textOf(dig(row.config, "root"));
   if (root !== undefined && !isUsualRoot(root))
     throw new Error(`this bridge sends no log path, and the logs are in ${root}, not in ${sessionsFolder()}`);
   if (dshHome() !== usualHome() && !commands.every((command) => command.includes("DSH_HOME=")))
     throw new Error(
       `this bridge sends no log path and DSH hides DSH_HOME from hooks, so each command must start with ${homeAssignments()[process.platform === "win32" ? 1 : 0].trim()}`,
     );
+}
+
+/** The file of hooks that a row gives to a bridge, or `undefined` for any other row. */
+export function hooksFileOf({ module, config }: Row, { path }: Layer): string | undefined {
+  const configPath = textOf(dig(config, "configPath"));
+  return configPath && module.includes("dsh-hooks-") ? resolve(dirname(path), configPath) : undefined;
+}
+
+/** Whether DSH runs tool-repair as a command hook. DSH's sandbox then keeps it from writing telemetry. */
+export function isBridgeWired(): boolean {
+  return readLayers()
+    .flatMap((layer) => layer.rows.flatMap((row) => hooksFileOf(row, layer) ?? []))
+    .some((hooksFile) => tryReadText(hooksFile)?.includes("tool-repair"));
+}
+
+export function inspectBridge(row: Row, hooksFile: string, profile: string | undefined): Finding[] {
+  const remedy = installRemedy("dsh");
+  if (hooksFile.includes("tool-repair") && !existsSync(hooksFile))
+    return [failure("hooks", `${hooksFile} is missing`, remedy)];
+  const config = tryReadJson(hooksFile);
+  const settings = { hooks: dig(config, "hooks") ?? config };
+  const bridge = row.module.includes("dsh-hooks-codex") ? "codex" : "claude-code";
+  const findings = inspectHooks(hooksFile, settings, BRIDGE_EVENTS, { scope: "user", profile, bridge }, remedy);
+  const commands = findings.find(isRegistration)?.hooks?.map(({ command }) => command);
+  if (!commands) return findings;
+
+  const entry = entryOf(row, profile);
+  const startRemedy = "DSH will not start until this is mended, or the row removed.";
+  if (!entry) return [...findings, failure("bridge", `${row.module}: it cannot be resolved`, startRemedy)];
+  const logRemedy = "Most calls go unchecked until this is mended. `tool-repair install dsh` needs no log.";
+  const logFailures = (profile === undefined ? layerProfiles() : [profile]).flatMap((each) =>
+    failureIfThrown("session log", entry, logRemedy, () => checkFindsLog(entry, commands, each)),
+  );
+  return [
+    ...findings,
+    ...failureIfThrown("bridge", row.module, startRemedy, () => checkActivates(entry, profile)),
+    ...logFailures.slice(0, 1),
+  ];
+}
+
+/** For `doctor --live`: the bridge that runs `hooksFile` and the services that it waits for, with hooks from `configPath`. */
+export function rowsForSandbox(hooksFile: string, profile: string | undefined, configPath: string): object[] {
+  const bridges = readLayers().flatMap((layer) => layer.rows.filter((row) => hooksFileOf(row, layer) === hooksFile));
+  const resolved = (row: Row): object => ({ id: row.id, name: rowNameFor(entryOf(row, profile) ?? row.module) });
+  const bridge = bridges.slice(0, 1).map((row) => ({ ...resolved(row), config: { configPath } }));
+  return [...bashServiceRows(profile).map(resolved), ...bridge];
 }
 
 /** `doctor`'s test call as the Codex bridge would send it, with the real arguments in a log file. */

@@ -1,4 +1,4 @@
-// Where DSH keeps its profiles and its session logs. A session is in `sessions/<project>/<id>/`. When the log format
+// DSH's home, and where it keeps its session logs. A session is in `sessions/<project>/<id>/`. When the log format
 // changes, DSH copies the whole log to a file of the next version, beside the old one.
 import { join, resolve } from "node:path";
 import { expandHome, userHome } from "../../state/config/environment.ts";
@@ -10,19 +10,6 @@ export function usualHome(): string {
 
 export function dshHome(): string {
   return resolve(expandHome(process.env.DSH_HOME?.trim()) || usualHome());
-}
-
-/** The folder whose patch file applies to one profile, or with none named, to all. */
-export function layerFolder(profile: string | undefined): string {
-  return profile === undefined ? dshHome() : join(dshHome(), "profiles", profile);
-}
-
-export function patchPath(folder: string): string {
-  return join(folder, "cordis.patch.yml");
-}
-
-export function profileNames(): string[] {
-  return listFolder(join(dshHome(), "profiles")).filter((name) => name !== "node_modules");
 }
 
 const LOG_NAME = /^session(?:\.v([1-9]\d*))?\.jsonl(?:\.zstd)?$/;

@@ -99,7 +99,7 @@ export const dshSessionLogs = (host: LoggingHost): LogFormat => ({
   usualFolders: () => [sessionsFolder()],
   superseded: olderVersions,
   advice: async () =>
-    (await import("./install.ts")).isBridgeWired()
+    (await import("./bridge.ts")).isBridgeWired()
       ? [
           "DSH's bridge runs the hook in a sandbox where it cannot write. Run `tool-repair scan --import` to add its calls.",
         ]
