@@ -55,8 +55,7 @@ export function startScriptedModel(callFor: (tools: OfferedTool[]) => Call | und
       const [withCall] = (call && !hasCalled && request.codecFor(false).endWith?.([{ ...call, id: "call_1" }])) || [];
       hasCalled ||= call !== undefined;
       await Bun.sleep(REPLY_MILLISECONDS);
-      const { replies } = format;
-      return new Response(asEventStream(withCall ?? replies.asText(replies.emptyReply(MODEL), "Done."), replies));
+      return new Response(asEventStream(withCall ?? format.asText(format.emptyReply(MODEL), "Done."), format));
     },
   });
   return { url: `http://127.0.0.1:${server.port}`, heard, stop: () => server.stop(true) };
