@@ -15,16 +15,7 @@ import {
 import type { FamilyName } from "./families/family.ts";
 import { endsInClosers, findMarker, hasStrayThinkCloser, leaksIntoContent } from "./families/markers.ts";
 import { parseStrict } from "./json/parse.ts";
-import {
-  arrayNode,
-  childPointer,
-  type JsonNode,
-  type Member,
-  mapText,
-  objectNode,
-  print,
-  type TextMapper,
-} from "./json/tree.ts";
+import { arrayNode, childPointer, type JsonNode, type Member, mapText, objectNode, print } from "./json/tree.ts";
 import { asksForDryRun, isContent, isPath } from "./names.ts";
 import { rejectedNote, repairedNote, suspectNote, warningNote } from "./notes/calls.ts";
 import { applyRules, fitsSchemaExactly, readArguments, unchanged } from "./rules/apply.ts";
@@ -38,16 +29,8 @@ import { diagnose, findWarnings } from "./schema/diagnose.ts";
 import { declaresAnyField } from "./schema/subschema.ts";
 import { SchemaView } from "./schema/view.ts";
 import { ANYTHING, type Policy, type Validators } from "./tools.ts";
-import {
-  type Call,
-  type Change,
-  type Finding,
-  hasNoArguments,
-  type Note,
-  type Outcome,
-  type Problem,
-  type Repair,
-} from "./types.ts";
+import type { Call, Change, Finding, Note, Outcome, Problem, Repair } from "./types.ts";
+import { hasNoArguments } from "./types.ts";
 
 const AT_TOKEN_LIMIT = "the reply hit the token limit in this call, so its last value may be unfinished";
 
@@ -238,8 +221,8 @@ export function withStrings(
   changes: readonly Change[],
 ): Outcome {
   const byPointer = new Map(strings);
-  const mapper: TextMapper = { value: (sent, _name, pointer) => byPointer.get(pointer) ?? sent };
-  const replaced = (): string => print(mapText(parseStrict(before.arguments) as JsonNode, mapper));
+  const value = (sent: string, _name: string, pointer: string): string => byPointer.get(pointer) ?? sent;
+  const replaced = (): string => print(mapText(parseStrict(before.arguments) as JsonNode, { value }));
   // Without a schema, a call can get here with a repeated key.
   const text = unlessThrown(() => withinLimits(replaced));
   if (text === undefined) return before;

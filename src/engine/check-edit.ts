@@ -3,16 +3,8 @@
 // loose matching never starts.
 import { addedLines, diffLines, removedLines, type Texts } from "./edits/diff.ts";
 import { type Variant, variantsOf } from "./edits/escapes.ts";
-import {
-  type Alignment,
-  align,
-  FileLines,
-  isSameLine,
-  MAX_MATCHES,
-  type Match,
-  type Place,
-  skeletonOf,
-} from "./edits/match.ts";
+import type { Alignment, Match, Place } from "./edits/match.ts";
+import { align, FileLines, isSameLine, MAX_MATCHES, skeletonOf } from "./edits/match.ts";
 import { atEveryDepth, isIndentedAsFile, rewriteEdit } from "./edits/rewrite.ts";
 import { similarPlaces } from "./edits/similar.ts";
 import {

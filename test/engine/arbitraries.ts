@@ -42,7 +42,7 @@ const listOf = (item) =>
   fc.tuple(item, fc.integer({ min: 1, max: 3 })).map(([{ schema, value, broken }, length]) => ({
     schema: { type: "array", items: schema },
     value: Array(length).fill(value),
-    // A bare item in a list of lists has two readings.
+    // A bare item in a list of lists could mean two things.
     broken: Array(length).fill(Array.isArray(value) && typeof broken === "string" ? value : broken),
   }));
 

@@ -39,12 +39,14 @@ export interface Match extends Place {
   after: number;
 }
 
+/** The offset of each part, and of the end, when the parts are joined with `gap` characters between them. */
 function startsOf(parts: readonly string[], gap: number): number[] {
   const starts = [0];
   for (const part of parts) starts.push((starts.at(-1) as number) + part.length + gap);
   return starts;
 }
 
+/** The index of the part that holds `offset`, by binary search. */
 function indexAt(starts: readonly number[], offset: number): number {
   let [low, high] = [0, starts.length - 1];
   while (high - low > 1) {

@@ -1,6 +1,5 @@
 // Rewrites an edit for the one place that it matches. The old text and the unchanged lines are taken from the file, and
-// added lines get the file's indentation.
-
+// added lines get the file's indentation. A line's depth is its indentation, and a line "at the margin" has none.
 import { addedLines, diffLines, type Hunk, type LineDiff, removedLines, type Texts } from "./diff.ts";
 import { type Alignment, isSameLine, type Pair } from "./match.ts";
 import { indentOf, isBlank } from "./text.ts";
@@ -15,7 +14,8 @@ interface Indent {
 /** The start of a here-document or of a string of several lines, whose lines may have to stay at the margin. */
 const OPENS_LITERAL = /<<[-~]? ?["'\\]?[A-Z_a-z]|"""|'''|^[^`]*`[^`]*$/;
 
-const MARGINS = [...Array(41).keys()].flatMap((depth) => [" ".repeat(depth), "\t".repeat(depth)]);
+/** Every indentation of up to 40 spaces or tabs. */
+const INDENTS = [...Array(41).keys()].flatMap((depth) => [" ".repeat(depth), "\t".repeat(depth)]);
 
 const isWrong = ({ sent, actual }: Indent): boolean => sent !== actual;
 const isAtMargin = (line: string | undefined): boolean => line !== undefined && !isBlank(line) && indentOf(line) === "";
@@ -127,7 +127,7 @@ function reindent(alignment: Alignment, diff: LineDiff): readonly string[] | und
 export function* atEveryDepth(lines: readonly string[]): Generator<string> {
   const indents = lines.filter((line) => !isBlank(line)).map((line) => indentOf(line).length);
   const margin = indents.reduce((a, b) => Math.min(a, b), Infinity);
-  for (const other of MARGINS)
+  for (const other of INDENTS)
     yield lines.map((line) => `${isBlank(line) ? line : other + line.slice(margin)}\n`).join("");
 }
 

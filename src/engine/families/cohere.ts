@@ -1,12 +1,12 @@
-import { bracketed, type Family, GAP, type Grammar, tag, token, WHOLE_CALL } from "./family.ts";
-import { readJsonCalls } from "./plain-calls.ts";
+import { type Family, type Grammar, tag, token } from "./family.ts";
+import { jsonAfter, readJsonCalls } from "./plain-calls.ts";
 
 const OPENER = token("START_ACTION");
 const CLOSER = token("END_ACTION");
 
 /** One JSON list, whose items have `tool_call_id`, `tool_name` and `parameters`. */
 const actions: Grammar = {
-  tags: () => [tag(WHOLE_CALL, `${OPENER}${GAP}(?=[[{])`, bracketed("json", CLOSER)), tag(["close"], CLOSER)],
+  tags: () => [jsonAfter(OPENER, CLOSER), tag(["close"], CLOSER)],
   read: ({ body }) => readJsonCalls(body),
 };
 

@@ -1,16 +1,5 @@
-import {
-  callOfJson,
-  callOfPairs,
-  type Family,
-  GAP,
-  type Grammar,
-  json,
-  NAME,
-  REST_OF_TAG,
-  type Token,
-  tag,
-  type Value,
-} from "./family.ts";
+import type { Family, Grammar, Token, Value } from "./family.ts";
+import { callOfJson, callOfPairs, GAP, json, NAME, REST_OF_TAG, tag } from "./family.ts";
 
 /** V4.1 puts a space after the token. Some providers double its bars, or print them in ASCII. */
 const DSML = " ?[｜|]{1,2} ?DSML ?[｜|]{1,2} ?";

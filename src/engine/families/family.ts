@@ -124,6 +124,7 @@ export function token(...names: string[]): string {
   return String.raw`<\|(?:${names.join("|")})\|>`;
 }
 
+/** `source` is a pattern. Its groups `tool` and `key` capture the name of a tool or a field. */
 export function tag(roles: readonly Role[], source: string, body?: Body): Tag {
   return { roles, pattern: new Pattern(source), body };
 }

@@ -67,6 +67,7 @@ export function familiesOf(model: string | undefined, glmModels: readonly string
   return FAMILIES.filter((family) => (family === glm && isGlm) || isNamed(family, lowered));
 }
 
+/** Whether a model's name shows its family. */
 export function namesKnownFamily(model: string | undefined): boolean {
   return familiesOf(model).length > 0;
 }

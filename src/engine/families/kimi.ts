@@ -1,16 +1,5 @@
-import {
-  bracketed,
-  callOfPairs,
-  type Family,
-  GAP,
-  type Grammar,
-  json,
-  NAME,
-  REST_OF_TAG,
-  type Token,
-  tag,
-  token,
-} from "./family.ts";
+import type { Family, Grammar, Token } from "./family.ts";
+import { bracketed, callOfPairs, GAP, json, NAME, REST_OF_TAG, tag, token } from "./family.ts";
 import { readJsonCalls } from "./plain-calls.ts";
 
 /** `functions.NAME:INDEX`. Where a client has changed its punctuation, only the names on offer can tell the tool. */

@@ -1,5 +1,5 @@
 import { bracketed, type Family, GAP, type Grammar, tag, token, WHOLE_CALL } from "./family.ts";
-import { PYTHON_LIST, readJsonCalls, readPythonCalls } from "./plain-calls.ts";
+import { pythonListAfter, readJsonCalls, readPythonCalls } from "./plain-calls.ts";
 
 const OPENER = token("tool_call_start");
 const CLOSER = token("tool_call_end");
@@ -7,7 +7,7 @@ const CLOSER = token("tool_call_end");
 /** A Python list of calls, or JSON if the system prompt asks for that. */
 const list: Grammar = {
   tags: () => [
-    tag(WHOLE_CALL, `${OPENER}${GAP}(?=${PYTHON_LIST})`, bracketed("python", CLOSER)),
+    pythonListAfter(OPENER, CLOSER),
     tag(WHOLE_CALL, String.raw`${OPENER}${GAP}(?=(?:\[${GAP})?\{)`, bracketed("json", CLOSER)),
     tag(["close"], CLOSER),
   ],

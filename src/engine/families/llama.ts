@@ -1,25 +1,14 @@
-import {
-  bracketed,
-  callOfJson,
-  type Family,
-  GAP,
-  type Grammar,
-  json,
-  NAME,
-  REST_OF_TAG,
-  tag,
-  token,
-  WHOLE_CALL,
-} from "./family.ts";
-import { PYTHON_LIST, readJsonCalls, readPythonCalls } from "./plain-calls.ts";
+import type { Family, Grammar } from "./family.ts";
+import { bracketed, callOfJson, GAP, json, NAME, REST_OF_TAG, tag, token, WHOLE_CALL } from "./family.ts";
+import { jsonAfter, pythonListAfter, readJsonCalls, readPythonCalls } from "./plain-calls.ts";
 
 const OPENER = token("python_tag", "python_start");
 const CLOSER = token("eom_id", "eot_id", "eom", "eot", "python_end");
 
 const python: Grammar = {
   tags: () => [
-    tag(WHOLE_CALL, `${OPENER}${GAP}(?=${PYTHON_LIST})`, bracketed("python")),
-    // This is code for an interpreter. It is an attempt at a call, but never one that can run.
+    pythonListAfter(OPENER),
+    // This is code for an interpreter. It counts as a call, but never as one that can run.
     tag(WHOLE_CALL, String.raw`${OPENER}(?=\w)`, { until: CLOSER }),
   ],
   read: ({ body }) => readPythonCalls(body),
@@ -27,7 +16,7 @@ const python: Grammar = {
 
 const taggedJson: Grammar = {
   tags: () => [
-    tag(WHOLE_CALL, `${OPENER}${GAP}(?=[[{])`, bracketed("json", CLOSER)),
+    jsonAfter(OPENER, CLOSER),
     tag([], "[;,]"),
     { ...tag(WHOLE_CALL, String.raw`(?=\{)`, bracketed("json", CLOSER)), onlyContinues: true },
   ],

@@ -1,5 +1,5 @@
 import { bracketed, callOfJson, type Family, GAP, type Grammar, randomId, tag, WHOLE_CALL, WORD } from "./family.ts";
-import { readJsonCalls } from "./plain-calls.ts";
+import { jsonAfter, readJsonCalls } from "./plain-calls.ts";
 
 const OPENER = String.raw`\[TOOL_CALLS\]`;
 const BEFORE_ARGUMENTS = String.raw`(?:\[CALL_ID\]\w{1,64})?(?:\[ARGS\]${GAP})?`;
@@ -7,7 +7,7 @@ const BEFORE_ARGUMENTS = String.raw`(?:\[CALL_ID\]\w{1,64})?(?:\[ARGS\]${GAP})?`
 /** Older models write one JSON list of calls. Newer ones write the opener, a name and its arguments for each. */
 const toolCalls: Grammar = {
   tags: () => [
-    tag(WHOLE_CALL, `${OPENER}${GAP}(?=[[{])`, bracketed("json")),
+    jsonAfter(OPENER),
     tag(WHOLE_CALL, String.raw`${OPENER} ?(?<tool>${WORD})${BEFORE_ARGUMENTS}(?=\{)`, bracketed("json")),
   ],
   read: (call) => (call.groups.tool === undefined ? readJsonCalls(call.body) : callOfJson(call)),

@@ -3,7 +3,7 @@ import { dig, isRecord, own, tryParse } from "../../util/values.ts";
 import { unlessRefused } from "../errors.ts";
 import { PYTHON_LITERALS, parseStrict } from "../json/parse.ts";
 import { type JsonNode, print, soleMember } from "../json/tree.ts";
-import { bracketed, GAP, type Grammar, type ParsedCall, tag, WHOLE_CALL } from "./family.ts";
+import { bracketed, GAP, type Grammar, type ParsedCall, type Tag, tag, WHOLE_CALL } from "./family.ts";
 
 /** The keys that common APIs and templates use for a call's name and its arguments. */
 export const NAME_KEYS: readonly string[] = ["name", "tool", "tool_name"];
@@ -41,7 +41,7 @@ export function readJsonCalls(text: string, isBare = false): ParsedCall[] | unde
 }
 
 /** How `[name(key=value), ...]` starts. */
-export const PYTHON_LIST = String.raw`\[${GAP}[\w.-]{1,200}\(${GAP}(?:\)|[\w-]{1,200} ?=)`;
+const PYTHON_LIST = String.raw`\[${GAP}[\w.-]{1,200}\(${GAP}(?:\)|[\w-]{1,200} ?=)`;
 
 const STRING = /(r?)(?:("""|''')((?:\\.|[^\\])*?)\2|"([^"\\]*(?:\\.[^"\\]*)*)"|'([^'\\]*(?:\\.[^'\\]*)*)')/sy;
 /** A word with the `(` or `=` after it, a trailing comma, or any other character. */
@@ -92,6 +92,16 @@ function asJson(list: string): string | undefined {
 export function readPythonCalls(list: string): ParsedCall[] | undefined {
   const text = list.startsWith("[") ? asJson(list) : undefined;
   return text === undefined || tryParse(text) === undefined ? undefined : readJsonCalls(text, true);
+}
+
+/** The tag of a block that is `opener` and then a call, or a list of calls, in JSON. */
+export function jsonAfter(opener: string, closer?: string): Tag {
+  return tag(WHOLE_CALL, `${opener}${GAP}(?=[[{])`, bracketed("json", closer));
+}
+
+/** The tag of a block that is `opener` and then a Python list of calls. */
+export function pythonListAfter(opener: string, closer?: string): Tag {
+  return tag(WHOLE_CALL, `${opener}${GAP}(?=${PYTHON_LIST})`, bracketed("python", closer));
 }
 
 const FIRST_KEY = [...NAME_KEYS, ...ARGUMENT_KEYS, "id", "type", "function", "tool_calls"].join("|");

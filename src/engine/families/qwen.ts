@@ -1,17 +1,6 @@
 import { tryParse } from "../../util/values.ts";
-import {
-  callOfPairs,
-  type Family,
-  GAP,
-  type Grammar,
-  json,
-  NAME,
-  REST_OF_TAG,
-  type Token,
-  tag,
-  token,
-  WHOLE_CALL,
-} from "./family.ts";
+import type { Family, Grammar, Token } from "./family.ts";
+import { callOfPairs, GAP, json, NAME, REST_OF_TAG, tag, token, WHOLE_CALL } from "./family.ts";
 import { readJsonCalls } from "./plain-calls.ts";
 
 const FIELD_TAG = /<parameter=[^<>"\n]{1,200}>|<\/parameter>/;

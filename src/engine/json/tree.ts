@@ -68,7 +68,7 @@ export function nameAt(pointer: string): string {
   return pointerKeys(pointer).findLast((key) => !/^\d+$/.test(key)) ?? "";
 }
 
-export interface TextMapper {
+interface TextMapper {
   key?(key: string, pathOf: (key: string) => string): string;
   /** For an item of a list, `name` is the list's name. */
   value(text: string, name: string, path: string): string;

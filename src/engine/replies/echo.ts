@@ -7,7 +7,7 @@ const ESCAPED_SPACE: Readonly<Record<string, string>> = { n: "\n", r: "\n", t: "
 const ENTITY = /&(?:amp;)*(lt|gt|quot|#39|amp);/g;
 const ENTITIES: Readonly<Record<string, string>> = { lt: "<", gt: ">", quot: '"', "#39": "'", amp: "&" };
 /** What a host or tool puts before a line: marks of a diff or quote, a line's number, and grep's file name. */
-const MARGIN =
+const LINE_PREFIX =
   /[\s>+-]+|< |(?:Line |L)?\d{1,9}(?: ?[→:|│]|[\t-]| +(?=\S))|[^:<>"]{1,260}:\d{1,9}:|[^\s:<>"]{1,260}?(?:-\d{1,9}-|\.\w{1,8}:(?!\d))/gy;
 const INVISIBLE = /[\s\p{Cf}]+/gu;
 
@@ -18,12 +18,12 @@ function unescaped(text: string): string {
 }
 
 /**
- * Normalises a text twice, without and with the margins of its lines. Both are needed, because if the model joins
- * lines, what looked like a margin stays in the middle of one.
+ * Normalises a text twice, without and with the prefixes of its lines. Both are needed, because if the model joins
+ * lines, what looked like a prefix stays in the middle of one.
  */
 function normalisedForms(text: string): string[] {
   const plain = unescaped(text).replace(ENTITY, (_, name: string) => ENTITIES[name] ?? "");
-  const lines = plain.split(/[\r\n]/).map((line) => line.replace(MARGIN, ""));
+  const lines = plain.split(/[\r\n]/).map((line) => line.replace(LINE_PREFIX, ""));
   return [lines.join(""), plain].map((form) => form.replace(INVISIBLE, ""));
 }
 

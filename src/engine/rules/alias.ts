@@ -1,8 +1,8 @@
+// Renames a field that was sent under an alias from the host's table or the user's config, as `path` for `file_path`.
 import { own } from "../../util/values.ts";
 import { declares, requiredNames } from "../schema/subschema.ts";
 import { type ObjectRule, type Rename, renameMembers, unambiguous } from "./rule.ts";
 
-/** Renames a field that was sent under an alias from the host's table or the user's config. */
 export const alias: ObjectRule = {
   name: "alias",
   cause: "came under another name",

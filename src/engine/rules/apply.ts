@@ -4,16 +4,8 @@ import { canonicalText, dig, typeOf } from "../../util/values.ts";
 import { Refusal, refuse, tick } from "../errors.ts";
 import { findMarker } from "../families/markers.ts";
 import { buildTree, tokenize } from "../json/parse.ts";
-import {
-  type ArrayNode,
-  arrayNode,
-  childPointer,
-  type JsonNode,
-  type Member,
-  type ObjectNode,
-  objectNode,
-  print,
-} from "../json/tree.ts";
+import type { ArrayNode, JsonNode, Member, ObjectNode } from "../json/tree.ts";
+import { arrayNode, childPointer, objectNode, print } from "../json/tree.ts";
 import { describeSchema, describeTypes, describeValue } from "../notes/describe.ts";
 import type { Subschemas } from "../schema/subschema.ts";
 import { findUnknownKeys } from "../schema/unknown-keys.ts";

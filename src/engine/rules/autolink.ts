@@ -1,3 +1,4 @@
+// Turns a path that was written as a Markdown link, such as `/x/[a.md](http://a.md)`, back into the path.
 import { unlessThrown } from "../../util/values.ts";
 import { canShow } from "../families/markers.ts";
 import { mapText } from "../json/tree.ts";
@@ -32,7 +33,6 @@ export function withoutAutolinks(path: string): string {
 
 const SHOWN_PATH_LENGTH = 300;
 
-/** Turns a path that was written as a Markdown link, such as `[a.md](http://a.md)`, back into the path. */
 export const autolink: CallRule = {
   name: "autolink",
   cause: "held a Markdown link",

@@ -1,6 +1,6 @@
+// Drops a field that only explains the call, such as `explanation`, if the host's table names it and it is forbidden.
 import { dropMembers, type ObjectRule } from "./rule.ts";
 
-/** Drops a field that only explains the call, if the host's table names it and the schema forbids it. */
 export const commentary: ObjectRule = {
   name: "commentary",
   cause: "is commentary that the tool refuses",

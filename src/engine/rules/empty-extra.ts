@@ -1,3 +1,4 @@
+// Drops an undeclared field whose value is `""`, `null`, `[]` or `{}`, if the tool would refuse it.
 import { own } from "../../util/values.ts";
 import { tick } from "../errors.ts";
 import { asksForDryRun, closestName, normaliseKey } from "../names.ts";
@@ -8,7 +9,6 @@ function isEmpty(value: unknown): boolean {
   return value === "" || value === null || (typeof value === "object" && Object.keys(value).length === 0);
 }
 
-/** Drops an undeclared field that is empty, if the tool would refuse it. */
 export const emptyExtra: ObjectRule = {
   name: "empty-extra",
   cause: "is empty, and not a field",
@@ -29,6 +29,7 @@ export const emptyExtra: ObjectRule = {
       tick();
       const isOtherName = (name: string): boolean =>
         normaliseKey(name) === normaliseKey(key) || !!own(policy.aliases, name)?.includes(key);
+      // Without a dry-run field, even an empty one, the tool would act for real.
       return asksForDryRun(key) || knownKeys.declared.some(isOtherName) || closestName(key, absent) !== undefined;
     };
     return dropMembers("empty-extra", node, path, (key, value) =>

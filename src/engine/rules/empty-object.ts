@@ -1,7 +1,7 @@
+// Reads `{}` as `[]` where the schema takes a list that may be empty.
 import { arrayNode } from "../json/tree.ts";
 import type { ValueRule } from "./rule.ts";
 
-/** Reads `{}` as `[]` where the schema takes a list. */
 export const emptyObject: ValueRule = {
   name: "empty-object",
   cause: "came as {} for a list",

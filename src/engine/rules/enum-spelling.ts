@@ -1,7 +1,7 @@
+// Corrects the case, separators or padding of an enum member, as in `In-Progress`. A synonym is never taken.
 import { scalarNode, stringNode } from "../json/tree.ts";
 import type { ValueRule } from "./rule.ts";
 
-/** Corrects the case, separators or padding of an enum member, as in `In-Progress`. A synonym is never taken. */
 export const enumSpelling: ValueRule = {
   name: "enum-spelling",
   cause: "came in another spelling",

@@ -1,3 +1,4 @@
+// Takes the arguments out of a wrapper: `{"arguments": {...}}`, a string that holds them, or a list of one.
 import { isRecord, typeOf } from "../../util/values.ts";
 import { unlessRefused } from "../errors.ts";
 import { NAME_KEYS } from "../families/plain-calls.ts";
@@ -69,7 +70,6 @@ function contentOf(node: JsonNode, context: RuleContext): JsonNode | undefined {
     : contentOf(inner, context);
 }
 
-/** Takes the arguments out of a wrapper, such as `{"arguments": {...}}`, a string or a list of one. */
 export const envelope: CallRule = {
   name: "envelope",
   cause: "came inside a wrapper",

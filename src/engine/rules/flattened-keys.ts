@@ -1,3 +1,4 @@
+// Turns keys such as `edits[0].oldText` into nested objects and lists.
 import { getOrInsert } from "../../util/maps.ts";
 import { tick } from "../errors.ts";
 import { arrayNode, childPointer, type JsonNode, type Member, objectNode } from "../json/tree.ts";
@@ -41,7 +42,6 @@ function nest(leaves: readonly Leaf[], knownKeys: KnownKeys | undefined): JsonNo
   return isObject ? objectNode(members) : arrayNode(members.map(([, value]) => value));
 }
 
-/** Turns keys such as `edits[0].oldText` into nested objects and lists. */
 export const flattenedKeys: ObjectRule = {
   name: "flattened-keys",
   cause: "came as flattened keys",

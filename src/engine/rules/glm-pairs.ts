@@ -1,3 +1,4 @@
+// Reads arguments that are still in GLM's `<arg_key>` and `<arg_value>` tags.
 import { own, typeOf } from "../../util/values.ts";
 import { CUT_OFF, refuse, refuseDuplicate, unlessRefused } from "../errors.ts";
 import { findMarker } from "../families/markers.ts";
@@ -32,7 +33,6 @@ function typedValue(key: string, text: string, view: SchemaView): JsonNode {
   return typeof parsed.value === "number" && !isExactNumber(parsed.value) ? stringNode(text) : parsed;
 }
 
-/** Reads arguments that are still in GLM's `<arg_key>` and `<arg_value>` tags. */
 export const glmPairs: TextRule = {
   name: "glm-pairs",
   cause: "came as template tags",

@@ -1,3 +1,4 @@
+// Reads arguments that are empty, or are JSON with wrong punctuation. json/ has what it takes and refuses.
 import { readCollection } from "../json/decode.ts";
 import { readString, tokenize } from "../json/parse.ts";
 import { type JsonNode, objectNode } from "../json/tree.ts";
@@ -24,7 +25,6 @@ function readCall(text: string, view: SchemaView): JsonNode {
   return readCollection(call, { name: "", schemas: view.root, scope: "call" }, view).node;
 }
 
-/** Reads arguments that are empty, or are JSON with wrong punctuation. json/ has what it takes and refuses. */
 export const jsonSyntax: TextRule = {
   name: "json-syntax",
   cause: "came as faulty JSON",

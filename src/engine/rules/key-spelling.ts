@@ -1,12 +1,10 @@
+// Renames a key that differs from exactly one field only in case, separators, padding or quotes. It acts under an open
+// schema too, where the tool would silently ignore the key.
 import { normaliseKey } from "../names.ts";
 import { declaredNames } from "../schema/subschema.ts";
 import { knownKeysOf } from "../schema/unknown-keys.ts";
 import { type ObjectRule, renameMembers, unambiguous } from "./rule.ts";
 
-/**
- * Renames a key that differs from exactly one field only in case, separators, padding or quotes. It acts under an open
- * schema too, where the tool would silently ignore the key.
- */
 export const keySpelling: ObjectRule = {
   name: "key-spelling",
   cause: "came in another spelling",

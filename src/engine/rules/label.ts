@@ -1,3 +1,4 @@
+// Fills in a required field that is only displayed, from the start of the field that the host's table names.
 import { own } from "../../util/values.ts";
 import { childPointer, objectNode, stringNode } from "../json/tree.ts";
 import { requiredNames } from "../schema/subschema.ts";
@@ -11,7 +12,6 @@ function labelFor(text: string): string {
   return start === whole ? whole : `${start}…`;
 }
 
-/** Fills in a required field that is only displayed, from the start of the field that the host's table names. */
 export const label: ObjectRule = {
   name: "label",
   cause: "was left out",

@@ -1,13 +1,7 @@
+// Moves a missing field out of a list's items, if all have it with the same value, as in `{"edits": [{"path": ...}]}`.
 import { tick } from "../errors.ts";
-import {
-  arrayNode,
-  childPointer,
-  type JsonNode,
-  type Member,
-  type ObjectNode,
-  objectNode,
-  print,
-} from "../json/tree.ts";
+import type { JsonNode, Member, ObjectNode } from "../json/tree.ts";
+import { arrayNode, childPointer, objectNode, print } from "../json/tree.ts";
 import { isContent, wordsOf } from "../names.ts";
 import { type KnownKeys, knownKeysOf } from "../schema/unknown-keys.ts";
 import type { Change } from "../types.ts";
@@ -47,7 +41,6 @@ function lift(node: ObjectNode, field: string, knownKeys: KnownKeys): { node: Ob
   return { node: objectNode([[field, value], ...others]), from };
 }
 
-/** Moves a missing field out of a list's items, if every item has it with the same value. */
 export const misplacedField: ObjectRule = {
   name: "misplaced-field",
   cause: "came inside a list's items",

@@ -1,3 +1,4 @@
+// Drops an optional field that is null, where the schema does not allow null.
 import type { ObjectNode } from "../json/tree.ts";
 import { asksForDryRun } from "../names.ts";
 import { describeTypes } from "../notes/describe.ts";
@@ -24,7 +25,6 @@ export function isEmptyUpdate(left: ObjectNode, site: Site & { parts: Subschemas
   return left.members.every(([key]) => key === "id" || required.includes(key));
 }
 
-/** Drops an optional field that is null, where the schema does not allow null. */
 export const optionalNull: ObjectRule = {
   name: "optional-null",
   cause: "came as null",

@@ -1,3 +1,5 @@
+// Refuses a path that holds a line break. It is not trimmed, because a call that deletes a junk file `a.md\n` would
+// then delete the real `a.md`.
 import { Refusal } from "../errors.ts";
 import { mapText } from "../json/tree.ts";
 import { isPath, nameEndsIn } from "../names.ts";
@@ -25,10 +27,6 @@ export function isBrokenPath(name: string, text: string, isItem: boolean): boole
 const DETAIL =
   "holds a line break, which would become part of the name. Send the path on one line, with nothing around it";
 
-/**
- * Refuses a path that holds a line break. It is not trimmed, because a call that deletes a junk file `a.md\n` would
- * then delete the real `a.md`.
- */
 export const pathLineBreak: CallRule = {
   name: "path-line-break",
   cause: "holds a line break",

@@ -1,3 +1,4 @@
+// Drops an optional field that is `""` or `"null"`, where that cannot be a real value.
 import { asksForDryRun } from "../names.ts";
 import type { Subschemas } from "../schema/subschema.ts";
 import type { SchemaView } from "../schema/view.ts";
@@ -14,7 +15,6 @@ function meansLeftOut(text: string, view: SchemaView, schemas: Subschemas): bool
   return !takesNull || view.appliedParts(schemas).some(({ keywords }) => keywords.default === null);
 }
 
-/** Drops an optional field that is `""` or `"null"`, where that cannot be a real value. */
 export const placeholder: ObjectRule = {
   name: "placeholder",
   cause: "came as a placeholder",

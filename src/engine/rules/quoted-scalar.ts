@@ -1,3 +1,4 @@
+// Unquotes a number, boolean or null, or quotes an integer where only a string is allowed.
 import { isExactNumber, JSON_NUMBER } from "../json/parse.ts";
 import { scalarNode, stringNode } from "../json/tree.ts";
 import { nullMeansLeftOut } from "./optional-null.ts";
@@ -15,7 +16,6 @@ export function unquoted(text: string): string | undefined {
   return Number.isInteger(Number(text)) && /\.\d*[1-9]|[eE]-/.test(text) ? undefined : text;
 }
 
-/** Unquotes a number, boolean or null, or quotes an integer where only a string is allowed. */
 export const quotedScalar: ValueRule = {
   name: "quoted-scalar",
   cause: "came in the wrong type",

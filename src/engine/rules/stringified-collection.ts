@@ -1,9 +1,9 @@
+// Decodes a list or object that was sent as JSON inside a string.
 import { unlessRefused } from "../errors.ts";
 import { readCollection } from "../json/decode.ts";
 import { isLocation, isPattern } from "../names.ts";
 import type { ValueRule } from "./rule.ts";
 
-/** Decodes a list or object that was sent as JSON inside a string. */
 export const stringifiedCollection: ValueRule = {
   name: "stringified-collection",
   cause: "came as JSON inside a string",

@@ -1,3 +1,5 @@
+// Strips GLM's tags from the edges of keys and short values, and refuses any other leaked marker. Free text is never
+// stripped, because the tag may belong to it.
 import { isRecord } from "../../util/values.ts";
 import { Refusal } from "../errors.ts";
 import type { FamilyName } from "../families/family.ts";
@@ -57,10 +59,6 @@ export function describeLeak(text: string, families: readonly FamilyName[]): str
   return `holds a tag of the model's own tool-call template. Send it without the tag. If the text really is about such tags, the user can add "template-markers" to "disabledRules"${other} in tool-repair's config.json`;
 }
 
-/**
- * Strips GLM's tags from the edges of keys and short values, and refuses any other leaked marker. Free text is never
- * stripped, because the tag may belong to it.
- */
 export const templateMarkers: CallRule = {
   name: "template-markers",
   cause: "held a template tag",

@@ -1,7 +1,7 @@
+// Takes a value out of a list of one, where the schema takes the value itself.
 import { isLocation } from "../names.ts";
 import type { ValueRule } from "./rule.ts";
 
-/** Takes a value out of a list of one, where the schema takes the value itself. */
 export const unwrapItem: ValueRule = {
   name: "unwrap-item",
   cause: "came in a list",

@@ -1,3 +1,4 @@
+// Puts a single item into a list, where the schema takes a list and the value cannot be several items.
 import { arrayNode, type JsonNode, soleMember } from "../json/tree.ts";
 import { isCommand, isLocation, isPattern, nameEndsIn } from "../names.ts";
 import { declaredNames, type Subschemas } from "../schema/subschema.ts";
@@ -72,7 +73,6 @@ function mayBeOneItem(node: JsonNode, name: string, fields: readonly string[]): 
   return typeof node.value === "string" ? isOneText(node.value, name) : node.value !== null;
 }
 
-/** Puts a single item into a list, where the schema takes a list and the value cannot be several items. */
 export const wrapItem: ValueRule = {
   name: "wrap-item",
   cause: "came without its list",

@@ -5,7 +5,8 @@ import { _, Ajv, type CodeKeywordDefinition, type KeywordCxt, type Options, type
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import standalone from "ajv/dist/standalone/index.js";
-import { dig, isRecord, textOf } from "../../util/values.ts";
+import { RecentMap } from "../../util/recent-map.ts";
+import { dig, isRecord, textOf, unlessThrown } from "../../util/values.ts";
 import { MAX_SUBSCHEMAS, Uncheckable } from "../errors.ts";
 import { ANYTHING, UNREADABLE, type Validators } from "../tools.ts";
 import type { JsonSchema } from "../types.ts";
@@ -179,12 +180,11 @@ export function compileSchema(schema: JsonSchema): CompiledSchema {
       validate = ajv.getSchema(pointer ? `${ROOT}#${fragment}` : ROOT) as ValidateFunction | undefined;
       if (!validate) throw new Error(`nothing at ${pointer}`);
     } catch (error) {
-      const declined = new Uncheckable(
-        error instanceof EvalError ? NO_CODE_GENERATION : `the schema cannot be used: ${(error as Error).message}`,
-        { cause: "schema" },
-      );
-      if (!ajv) unusable = declined;
-      throw declined;
+      const reason =
+        error instanceof EvalError ? NO_CODE_GENERATION : `the schema cannot be used: ${(error as Error).message}`;
+      const failure = new Uncheckable(reason, { cause: "schema" });
+      if (!ajv) unusable = failure;
+      throw failure;
     }
     compiled.set(pointer, validate);
     return validate;
@@ -203,30 +203,24 @@ export function compileSchema(schema: JsonSchema): CompiledSchema {
 const KEPT_SCHEMAS = 256;
 const KEPT_CHARACTERS = 512 * 1024;
 /** The cache, keyed by the schema's text. The least recently used entry comes first. */
-const recent = new Map<string, CompiledSchema>();
-let keptCharacters = 0;
+const recent = new RecentMap<string, CompiledSchema>(KEPT_SCHEMAS);
 
 function makeRoomFor(key: string): void {
-  keptCharacters += key.length;
-  for (const oldest of recent.keys()) {
-    if (recent.size < KEPT_SCHEMAS && keptCharacters <= KEPT_CHARACTERS) return;
-    recent.delete(oldest);
-    keptCharacters -= oldest.length;
+  let characters = key.length;
+  for (const kept of [...recent.keys()].reverse()) {
+    characters += kept.length;
+    if (characters > KEPT_CHARACTERS) recent.delete(kept);
   }
 }
 
 /** `compileSchema` with a cache, for a long-lived process that meets the same schemas again and again. */
 export function compileOnce(schema: JsonSchema): CompiledSchema {
-  let key: string;
-  try {
-    key = JSON.stringify(schema);
-  } catch {
-    // The schema is cyclic or too deep. Its validators will throw `Uncheckable` when they are used.
-    return compileSchema(schema);
-  }
+  const key = unlessThrown(() => JSON.stringify(schema));
+  // The schema is cyclic or too deep. Its validators will throw `Uncheckable` when they are used.
+  if (key === undefined) return compileSchema(schema);
+  if (!recent.has(key)) makeRoomFor(key);
   // Compiled from the text, so that a caller who edits its schema later cannot change the cached entry.
   const compiled = recent.get(key) ?? compileSchema(JSON.parse(key));
-  if (!recent.delete(key)) makeRoomFor(key);
   recent.set(key, compiled);
   return compiled;
 }

@@ -8,17 +8,8 @@ import { childPointer, pointerKeys } from "../json/tree.ts";
 import { normaliseMember } from "../names.ts";
 import type { Validators } from "../tools.ts";
 import { boundedPattern } from "./runtime.ts";
-import {
-  allowedValues,
-  declares,
-  isOldDraft,
-  type Keywords,
-  keysOf,
-  referenceResolver,
-  requiredNames,
-  type Subschema,
-  type Subschemas,
-} from "./subschema.ts";
+import type { Keywords, Subschema, Subschemas } from "./subschema.ts";
+import { allowedValues, declares, isOldDraft, keysOf, referenceResolver, requiredNames } from "./subschema.ts";
 
 type Fields = Readonly<Record<string, unknown>>;
 

@@ -84,7 +84,7 @@ test("a reply that used up the token limit is a stall only if it says nothing", 
   for (const content of [rows, "The causes are:", `Title\n${"=".repeat(80)}`]) expect(cut(content)).toBeUndefined();
 });
 
-test("an attempt at a call is no stall, even where it is not recovered", () => {
+test("a call sent as text is no stall, even where it is not recovered", () => {
   const reasoning = '<tool_call>{"name":"read"}</tool_call>';
   expect(check("<|im_end|>", { reasoning })).toMatchObject({ status: "repaired", reasoning: "" });
   for (const more of [{ cutOff: true }, { config: { disabledRules: ["leaked-call"] } }])

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { checkCall } from "../../src/engine/check-call.ts";
-import { withMessage } from "../../src/engine/notes/wording.ts";
-import { repairToolCall } from "../../src/index.ts";
-import { registryFor } from "../../src/state/config/profiles.ts";
-import { DEFAULT_SETTINGS } from "../../src/state/config/settings.ts";
-import { closed, integer, string } from "./tables.ts";
+import { checkCall } from "../../../src/engine/check-call.ts";
+import { withMessage } from "../../../src/engine/notes/wording.ts";
+import { repairToolCall } from "../../../src/index.ts";
+import { registryFor } from "../../../src/state/config/profiles.ts";
+import { DEFAULT_SETTINGS } from "../../../src/state/config/settings.ts";
+import { closed, integer, string } from "../tables.ts";
 
 const RENAME = { rule: "tool-name", path: "" };
 const call = (tool, names, more = {}) =>

@@ -47,11 +47,11 @@ describe("unions", () => {
     expect(check(schema, { kind: "many", value: "3" }).arguments).toBe('{"kind":"many","value":["3"]}');
   });
 
-  test("two branches with different readings are refused", () => {
+  test("two branches with different repairs are refused", () => {
     expect(check(anyOf(tagged("a", integer), tagged("a", strings)), { kind: "a", value: "3" }).status).toBe("rejected");
   });
 
-  test("two branches with the same reading are one", () => {
+  test("two branches with the same repair are one", () => {
     const schema = anyOf(tagged("a", integer), tagged("a", { type: "number" }));
     expect(check(schema, { kind: "a", value: "3" }).arguments).toBe('{"kind":"a","value":3}');
   });
