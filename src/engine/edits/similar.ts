@@ -13,35 +13,54 @@ const NEARBY = [0, 1, -1, 2, -2];
 
 const tokensOf = (line: string): string[] => line.match(TOKEN)?.map((token) => token.toLowerCase()) ?? [];
 
-/**
- * Slides a window of the text's length over the file's tokens, and gives the best ones that do not overlap. A window
- * scores a point for each feature that it shares with the text: a word, or a pair of neighbouring tokens.
- */
-function bestWindows(file: FileLines, quoted: string): Place[] {
+/** A text's features, which are its words and its pairs of neighbouring tokens, and where a file has them. */
+interface Features {
+  /** The number of the text's tokens, and of its features. */
+  length: number;
+  total: number;
+  /** How often the text has each feature. Features are numbered from 1. */
+  counts: number[];
+  /** For each token of the file: its line, and the numbers of its word and of the pair that ends in it, or 0. */
+  lines: number[];
+  words: Int32Array;
+  pairs: Int32Array;
+}
+
+function featuresIn(file: FileLines, quoted: string): Features {
   const quotedTokens = tokensOf(quoted);
-  const { length } = quotedTokens;
   const pairAt = (tokens: readonly string[], at: number): string => `${tokens[at - 1]} ${tokens[at]}`;
   const features = [
     ...quotedTokens.filter(hasWord),
     ...quotedTokens.slice(1).map((_, at) => pairAt(quotedTokens, at + 1)),
   ];
-  // Features are numbered from 1, for speed. `counts` says how often the text has each.
   const numbers = new Map([...new Set(features)].map((feature, index) => [feature, index + 1]));
   const counts = new Array<number>(numbers.size + 1).fill(0);
   for (const feature of features) (counts[numbers.get(feature) as number] as number)++;
 
-  const tokensByLine = file.lines.map(tokensOf);
-  const tokens = tokensByLine.flat();
-  const lines = tokensByLine.flatMap((lineTokens, line) => lineTokens.map(() => line));
-  // For each token of the file, its number as a word and that of the pair that ends in it, or 0 if the text lacks that.
+  const tokens: string[] = [];
+  const lines: number[] = [];
+  for (const [line, text] of file.lines.entries())
+    for (const token of tokensOf(text)) {
+      tokens.push(token);
+      lines.push(line);
+    }
+  const [words, pairs] = [new Int32Array(tokens.length), new Int32Array(tokens.length)];
   const known = new Set(quotedTokens);
-  const words = tokens.map((token) => numbers.get(token) ?? 0);
-  const pairs = tokens.map((token, at) => (at > 0 && known.has(token) && numbers.get(pairAt(tokens, at))) || 0);
+  for (const [at, token] of tokens.entries()) {
+    if (!known.has(token)) continue;
+    words[at] = numbers.get(token) ?? 0;
+    if (known.has(tokens[at - 1] ?? "")) pairs[at] = numbers.get(pairAt(tokens, at)) ?? 0;
+  }
+  return { length: quotedTokens.length, total: features.length, counts, lines, words, pairs };
+}
 
+/** Slides a window of the text's length over the file's tokens, and gives the best ones that do not overlap. */
+function bestWindows(file: FileLines, quoted: string): Place[] {
+  const { length, counts, total, words, pairs, lines } = featuresIn(file, quoted);
   const lacking = [...counts];
-  let [shared, best] = [0, Math.max(2, Math.ceil(features.length * LEAST_SHARE))];
+  let [shared, best] = [0, Math.max(2, Math.ceil(total * LEAST_SHARE))];
   let ends: number[] = [];
-  for (let at = 0; at < tokens.length; at++) {
+  for (let at = 0; at < words.length; at++) {
     for (const numbers of [words, pairs]) {
       const [left, entered] = [at < length ? 0 : (numbers[at - length] as number), numbers[at] as number];
       if (left > 0 && ++(lacking[left] as number) > 0) shared--;
