@@ -17,7 +17,7 @@ import { Attempt, keepAliveUntil, retry, sumUsage } from "./retry.ts";
 /** Our keep-alive events stop the client's own timer from firing, so a retry needs a time limit here. */
 const RETRY_TIMEOUT_MILLISECONDS = 30 * 60_000;
 
-export type ModelResponse = Pick<Response, "status" | "headers"> & { body: ReadableStream<Uint8Array> | null };
+export type ModelResponse = Pick<Response, "status" | "headers"> & { body: ReadableStream<Uint8Array> };
 
 type BodyReader = ByteSource & { cancel(): Promise<void> };
 
@@ -32,11 +32,13 @@ export interface Tokens {
 /** What the caller provides for one request of its client. */
 export interface RetryContext {
   request: RequestSummary;
+  /** The provider adds the request's input to a conversation that it stores, so the request cannot be repeated. */
+  addsToConversation: boolean;
   /** The request's body as it went to the model. */
   body(): string;
   /** Sends a retry. The response's body must be decompressed. */
   send(body: string, signal: AbortSignal): Promise<ModelResponse>;
-  /** Called once for each reply. Their `onCall` hears of a call only if it is blocked or goes to the client. */
+  /** Called once for each reply. `onCall` is called only for a call that is blocked or goes to the client. */
   callbacksFor(canRetry: boolean): RelayCallbacks;
   /** Called for each reply that is retried. */
   onRetry(tokens: Tokens, served: Served): void;
@@ -193,6 +195,7 @@ async function* checkEvents(
   let hadEnded = false;
   try {
     for await (const batch of first.readStream(source)) {
+      // A client may send its next request as soon as it has the last event, so the reply is reported before that.
       if (seen.has("end") && !hadEnded && !first.needsRetry) context.onFinished([first]);
       hadEnded = seen.has("end");
       // The calls of a reply that failed were never checked, and some clients would run them all the same.
@@ -229,12 +232,12 @@ async function retryAndJoin(
   context: RetryContext,
   signal: AbortSignal,
 ): Promise<{ joined: EventData } | Failure> {
-  const format = context.request.format;
+  const { format } = context.request;
   const { replies, failure, passesFailureOn } = await retry<string, HttpAttempt>(first, {
     request: context.body(),
     maxRetries: maxRetriesOf(context),
     signal,
-    hasBegun: first.isStream,
+    canClientResend: !first.isStream && !context.addsToConversation,
     retryRequest(body, attempt) {
       const next = retryBody(body, attempt, context.request);
       context.onRetry(tokensOf(attempt.reply, format), attempt.served);
@@ -286,40 +289,29 @@ async function sendRetry(
   let response: ModelResponse | undefined;
   try {
     response = await send(body, AbortSignal.any([signal, timeLimit]));
-    const { status, headers } = response;
-    const stream = status === 200 && isStreamed(response, request) && response.body;
-    const attempt = new HttpAttempt(request, Boolean(stream), callbacks);
-    if (stream) for await (const _batch of attempt.readStream(stream.getReader()));
-    else if (status === 200) await attempt.readBody(await bytesOf(response.body));
-    else return await readError(attempt, status, headers, await bytesOf(response.body));
+    const attempt = new HttpAttempt(request, response.status === 200 && isStreamed(response, request), callbacks);
+    if (response.status !== 200) return await readError(response, attempt);
+    if (attempt.isStream) for await (const _batch of attempt.readStream(response.body.getReader()));
+    else await attempt.readBody(await bytesOf(response.body));
     return attempt.isComplete ? attempt : { reason: REASONS.incomplete, error: attempt.codec.errorEvent?.() };
   } catch {
     return { reason: REASONS.connection, isTemporary: !response && !timeLimit.aborted };
   }
 }
 
-/** A parse error that stands is the model's failure and not the server's, so no back-off is spent on it. */
-async function readError(
-  attempt: HttpAttempt,
-  status: number,
-  headers: Headers,
-  body: Uint8Array,
-): Promise<HttpAttempt | Failure> {
+/** If a parse error is not replaced, the model has had its tries, so the request is not sent again. */
+async function readError(response: ModelResponse, attempt: HttpAttempt): Promise<HttpAttempt | Failure> {
+  const { status, headers } = response;
+  const body = await bytesOf(response.body);
   const isAboutCall = isParseError(status, body);
   if (isAboutCall) await attempt.readBody(body);
   if (attempt.relay.hasReplacedError) return attempt;
   const isTemporary = isTemporaryStatus(status) && !isAboutCall;
-  return {
-    reason: REASONS.status(status),
-    error: parseData(WHOLE_BODY.dataOf(body)),
-    status,
-    headers,
-    body,
-    isTemporary,
-  };
+  const error = parseData(WHOLE_BODY.dataOf(body));
+  return { reason: REASONS.status(status), error, status, headers, body, isTemporary };
 }
 
-async function bytesOf(body: BodyInit | null): Promise<Uint8Array> {
+async function bytesOf(body: BodyInit): Promise<Uint8Array> {
   return new Uint8Array(await new Response(body).arrayBuffer());
 }
 

@@ -3,7 +3,7 @@
 // blocked, none goes out, so that a deletion cannot run without its backup.
 
 import { didNotRun, PREFIX } from "../engine/notes/wording.ts";
-import type { CheckedDecision } from "../session/checker.ts";
+import type { CheckedDecision, CheckedReplyDecision } from "../session/checker.ts";
 import type { CallDecision } from "../session/turn.ts";
 import { isRecord } from "../util/values.ts";
 import { backOffAfter, type Failure, REASONS } from "./failure.ts";
@@ -36,8 +36,10 @@ export class Attempt<Event = unknown> implements Feedback {
         const decision = await callbacks.onReply(reply);
         if (decision.action !== "blocked") return decision;
         [this.note, this.fullText] = [decision.note, reply.content];
-        // A rewrite without calls makes the relay cut the text down to the decision's `content`.
-        return { ...decision, action: "rewritten", calls: [] };
+        // A rewrite without calls makes the relay cut the text down to `content`. Text that looks like a call is
+        // withheld in this way while the model is asked about it.
+        const content = (decision as CheckedReplyDecision).outcome.leak ? "" : decision.content;
+        return { ...decision, action: "rewritten", calls: [], content };
       },
       onRunaway: async (served) => {
         this.note = await callbacks.onRunaway?.(served);
@@ -56,8 +58,8 @@ export class Attempt<Event = unknown> implements Feedback {
     return this.note !== undefined || this.blockedCalls.size > 0;
   }
 
-  /** Whether the client can take this reply as it came if its retry fails. A part of a reply would end the task. */
-  get standsAlone(): boolean {
+  /** Whether the client can be given this reply if its retry fails. It would take an incomplete one for the task's end. */
+  get isUsable(): boolean {
     return this.blockedCalls.size === 0 && !this.relay.hasStoppedRunaway && !this.relay.hasReplacedError;
   }
 
@@ -91,8 +93,8 @@ export interface Transport<Request, Reply extends Attempt> {
   request: Request;
   maxRetries: number;
   signal: AbortSignal | undefined;
-  /** The client's stream has begun, so a failure can no longer reach it as a status. */
-  hasBegun: boolean;
+  /** Whether the client can back off and repeat its own request if a retry fails. If not, we back off in its place. */
+  canClientResend: boolean;
   /** Adds a reply and our notes on it to the request that brought it. */
   retryRequest(request: Request, reply: Reply): Request;
   /** Reads the reply to its end, because one that fails part-way must not reach the client. */
@@ -112,7 +114,7 @@ export async function retry<Request, Reply extends Attempt>(
   first: Reply,
   transport: Transport<Request, Reply>,
 ): Promise<RetryResult<Reply>> {
-  const { maxRetries, signal, hasBegun } = transport;
+  const { maxRetries, signal, canClientResend } = transport;
   const attempts = [first];
   let [last, request] = [first, transport.request];
   let failure: Failure | undefined;
@@ -125,7 +127,7 @@ export async function retry<Request, Reply extends Attempt>(
       break;
     }
     const send = (): Promise<Reply | Failure> => transport.send(request, attempts.length < maxRetries);
-    const sent = await (hasBegun && !last.standsAlone ? sendWithBackOff(send, signal) : send());
+    const sent = await (canClientResend || last.isUsable ? send() : sendWithBackOff(send, signal));
     if (!(sent instanceof Attempt)) {
       failure = sent;
       break;
@@ -137,12 +139,12 @@ export async function retry<Request, Reply extends Attempt>(
     attempt,
     ending: attempt.needsRetry ? endingOf(attempt, attempts.slice(at + 1)) : "",
   }));
-  return { replies, failure, passesFailureOn: failure !== undefined && !last.standsAlone };
+  return { replies, failure, passesFailureOn: failure !== undefined && !last.isUsable };
 }
 
 /**
  * Without us, the client would send this request itself, and its SDK would back off if that failed. Once a stream has
- * begun the SDKs only raise an error, so we back off in their place.
+ * begun, the SDKs only raise an error.
  */
 async function sendWithBackOff<Reply extends Attempt>(
   send: () => Promise<Reply | Failure>,
@@ -170,7 +172,7 @@ function sleep(milliseconds: number, signal: AbortSignal | undefined): Promise<v
   });
 }
 
-/** Withheld text is shown after all, unless a later reply made a call or repeated that text. */
+/** The text that follows a retried reply's own. Withheld text is shown, unless a later reply made a call or repeated it. */
 function endingOf(attempt: Attempt, later: readonly Attempt[]): string {
   const { blockedCalls, withheldText } = attempt;
   const last = later.at(-1);

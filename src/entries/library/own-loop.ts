@@ -10,7 +10,7 @@ import type { Turn } from "../../session/turn.ts";
 import { readTools } from "../../state/schemas/tool-lists.ts";
 import { contentText, dig, isRecord, listOf, textOf, tryParse } from "../../util/values.ts";
 import { memorySession, reportCall, reportReply, turnOf } from "./memory-session.ts";
-import { argumentText } from "./repair-tool-call.ts";
+import { asText } from "./repair-tool-call.ts";
 import type { AssistantMessage, RepairSession, RequestOptions, SessionCallDecision, SessionOptions } from "./types.ts";
 
 function readCall(given: unknown): Call {
@@ -19,7 +19,7 @@ function readCall(given: unknown): Call {
   const tool = call.tool ?? call.name;
   if (typeof tool !== "string")
     throw new TypeError("a call must be {tool, arguments}, or one of OpenAI's or Anthropic's");
-  const text = argumentText(call.arguments ?? call.input ?? call.args ?? "");
+  const text = asText(call.arguments ?? call.input ?? call.args ?? "");
   const id = textOf(outer.call_id) ?? textOf(outer.id);
   return { tool, arguments: text ?? "", id, ...(text === undefined && { lacks: "withheld" }) };
 }
@@ -49,7 +49,7 @@ function readReply(given: AssistantMessage): Reply & { calls: Call[]; hasOtherCo
 
 /** A tool's result as a model is usually shown it. */
 function resultText(result: unknown): string {
-  return result instanceof Error ? String(result) : (argumentText(result) ?? String(result));
+  return result instanceof Error ? String(result) : (asText(result) ?? String(result));
 }
 
 /** Starts a conversation's session, in memory. Throws for invalid `config` or `tools`. */

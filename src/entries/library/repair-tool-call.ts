@@ -49,8 +49,8 @@ export interface Reply extends Request {
 
 export type RepairedReply = PublicReplyOutcome;
 
-/** Gives `undefined` for a value that is cyclic, or nested too deeply to print. */
-export function argumentText(value: unknown): string | undefined {
+/** A string as it is, and any other value as JSON. Gives `undefined` if it is cyclic, or nested too deeply to print. */
+export function asText(value: unknown): string | undefined {
   return typeof value === "string" ? value : unlessThrown(() => JSON.stringify(value) ?? "");
 }
 
@@ -71,7 +71,7 @@ function registryOf(request: Partial<ToolCall>): ToolRegistry {
 /** Checks one tool call, and repairs it if there is exactly one safe way to. Throws only for invalid `config` or `tools`. */
 export function repairToolCall(call: ToolCall): PublicOutcome {
   const registry = registryOf(call);
-  const text = argumentText(call.arguments);
+  const text = asText(call.arguments);
   if (text === undefined)
     return { status: "unchecked", arguments: "", repairs: [], reason: "the arguments cannot be written as JSON" };
   return withMessage(checkCall({ tool: call.tool, arguments: text, cutOff: call.cutOff }, registry));

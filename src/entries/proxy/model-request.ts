@@ -184,6 +184,7 @@ function createRetryContext(proxy: ProxyState, open: OpenRequest): Omit<RetryCon
   const { turn, place, prompts, pastCallCount, takenIds, storedAs } = open;
   const { session, lastResultHash, itemIds } = place.conversation;
   const requestId = randomUUID();
+  const addsToConversation = storedAs?.conversationName !== undefined;
   const saved: ReplyRecord = { conversation: place.id, lastResultHash, prompts, sentCalls: [], decisionsHash: 0 };
 
   function callbacksFor(canRetry: boolean): RelayCallbacks {
@@ -211,12 +212,11 @@ function createRetryContext(proxy: ProxyState, open: OpenRequest): Omit<RetryCon
         const decision = await session.onReply(reply, turnFor(reply));
         await session.save();
         if (decision.notice) showNotice(decision.notice);
-        // Text that looks like a call is withheld while the model is asked about it.
-        return decision.action === "blocked" && decision.outcome.leak ? { ...decision, content: "" } : decision;
+        return decision;
       },
       async onRunaway(served) {
         // A provider may not add the request's input to a stored conversation until the response is complete.
-        const { note, notice } = await session.onRunaway(turnFor(served), storedAs?.conversationName === undefined);
+        const { note, notice } = await session.onRunaway(turnFor(served), !addsToConversation);
         await session.save();
         if (notice) showNotice(notice);
         return note;
@@ -234,6 +234,7 @@ function createRetryContext(proxy: ProxyState, open: OpenRequest): Omit<RetryCon
 
   return {
     request: open.request,
+    addsToConversation,
     body: () => open.body.text(),
     callbacksFor,
     onRetry(tokens, { servedBy = turn.origin.servedBy, servedModel }) {

@@ -96,7 +96,7 @@ async function checkWhole(source: Parts, step: Step, sender: Sender): Promise<Re
   const first = step.newAttempt(true, sender.isStreamed);
   for await (const _parts of first.read(source));
   if (!first.needsRetry) return [...first.parts, first.finish as Finish].map(step.annotate);
-  const result = await retry(first, transportFor(step, sender, false));
+  const result = await retry(first, transportFor(step, sender, true));
   sender.signal?.throwIfAborted();
   if (result.failure && result.passesFailureOn) throw errorOf(result.failure);
   return [...joinReplies(result, sender.isStreamed), joinFinishes(result)].map(step.annotate);
@@ -108,7 +108,7 @@ async function* checkStream(source: Parts, step: Step, sender: Sender): AsyncGen
   for await (const parts of first.read(source)) yield* parts.map(step.annotate);
   if (!first.needsRetry) return;
 
-  const transport = transportFor(step, sender, true);
+  const transport = transportFor(step, sender, false);
   // The caller's own time limit between chunks must still fire if a retry hangs.
   const keepAlive = (): ReplyPart | undefined => (transport.isSilent() ? undefined : first.codec.keepAlive());
   const result = yield* keepAliveUntil(retry(first, transport), keepAlive);
@@ -124,14 +124,14 @@ async function* checkStream(source: Parts, step: Step, sender: Sender): AsyncGen
 function transportFor(
   step: Step,
   { send, isStreamed, signal }: Sender,
-  hasBegun: boolean,
+  canClientResend: boolean,
 ): Transport<Prompt, SdkAttempt> & { isSilent(): boolean } {
   let [isOpen, hasProgressed] = [false, false];
   return {
     request: step.params.prompt,
     maxRetries: MAX_RETRIES,
     signal,
-    hasBegun,
+    canClientResend,
     retryRequest(prompt, attempt) {
       const asWritten: ReplyPart[] = [...attempt.parts, { type: "text", text: attempt.withheldText }];
       return [...prompt, ...retryMessages(asWritten, attempt, step.params)];

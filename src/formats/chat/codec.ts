@@ -1,9 +1,10 @@
 // Reads and rewrites the events of OpenAI's Chat Completions.
+
 import type { CallWithId } from "../../engine/types.ts";
 import { dig, isRecord, listOf, textOf } from "../../util/values.ts";
 import type { EventData } from "../json.ts";
 import {
-  type BlockKey,
+  addedBy,
   type CallPart,
   type Changes,
   type Codec,
@@ -13,17 +14,29 @@ import {
   withResponseInfo,
 } from "../parts.ts";
 
-/**
- * Tells whether streamed arguments have closed every bracket and string. It is asked after each piece, so it keeps its
- * state: rescanning would take quadratic time, and a streaming JSON parser would reject malformed arguments.
- */
-class JsonNesting {
+/** The pieces of one call so far. */
+class JoinedPieces {
+  text = "";
+  /** A piece with a name and no arguments that came after this call had closed. It opens a call only if arguments follow. */
+  possibleNextCall: Piece | undefined;
   private depth = 0;
   private inString = false;
   private isEscaped = false;
   private hasText = false;
 
+  constructor(
+    /** Its index in what we send, which is the one it came with unless that is missing or taken. */
+    readonly key: number,
+    public id: string | undefined,
+    public tool: string | undefined,
+  ) {}
+
+  /**
+   * Follows brackets and strings as they come. Our JSON readers need the whole text, and to give them that after each
+   * piece would take quadratic time. A streaming JSON parser would reject malformed arguments.
+   */
   add(piece: string): void {
+    this.text += piece;
     this.hasText ||= piece.trim() !== "";
     for (const character of piece) {
       if (this.isEscaped) this.isEscaped = false;
@@ -34,20 +47,10 @@ class JsonNesting {
     }
   }
 
+  /** Whether the arguments have closed every bracket and string. */
   get isClosed(): boolean {
     return this.hasText && this.depth <= 0 && !this.inString;
   }
-}
-
-interface JoinedPieces {
-  /** Its index in what we send, which is the one it came with unless that is missing or taken. */
-  key: number;
-  id: string | undefined;
-  tool: string | undefined;
-  text: string;
-  nesting: JsonNesting;
-  /** A piece with a name and no arguments that came after this call had closed. It opens a call only if arguments follow. */
-  possibleNextCall?: Piece | undefined;
 }
 
 interface Piece {
@@ -58,15 +61,15 @@ interface Piece {
 
 /** Some gateways follow whole arguments with `{}`, or with the same arguments again. */
 function isPadding(call: JoinedPieces, text: string): boolean {
-  return call.nesting.isClosed && (text.trim() === "{}" || (text.startsWith("{") && text === call.text));
+  return call.isClosed && (text.trim() === "{}" || (text.startsWith("{") && text === call.text));
 }
 
 /** Some gateways give all calls one index, or none. Others give each piece of one call a new id and the name again. */
 function opensAnother(call: JoinedPieces, { id, tool, text }: Piece, hasIndex: boolean): boolean {
   const hasNewId = id !== undefined && call.id !== undefined && id !== call.id;
-  if (tool !== undefined && call.tool !== undefined && tool !== call.tool) return hasNewId || call.nesting.isClosed;
+  if (tool !== undefined && call.tool !== undefined && tool !== call.tool) return hasNewId || call.isClosed;
   if (hasNewId && tool !== undefined && !hasIndex) return true;
-  if (!call.nesting.isClosed || text.trim() === "" || isPadding(call, text)) return false;
+  if (!call.isClosed || text.trim() === "" || isPadding(call, text)) return false;
   if (call.possibleNextCall !== undefined || (hasNewId && tool !== undefined)) return true;
   return tool !== undefined && text.trimStart().startsWith("{") && call.text !== "{}";
 }
@@ -79,10 +82,10 @@ function argumentsOf(piece: unknown): Pick<CallPart, "arguments" | "irregular" |
 }
 
 /** Tells which call each `tool_calls` piece of one chat choice belongs to. */
-class ChatCalls {
+class PieceSorter {
   private readonly byIndex = new Map<number, JoinedPieces>();
   private readonly byId = new Map<string, JoinedPieces>();
-  private readonly keys = new Set<BlockKey>();
+  private readonly keys = new Set<number>();
   private nextKey = 0;
   private last: JoinedPieces | undefined;
   private readonly calls: JoinedPieces[] = [];
@@ -106,12 +109,11 @@ class ChatCalls {
     const hasOtherId = continues && piece.id !== undefined && piece.id !== call.id;
     const namedLate = continues && piece.tool !== undefined && call.tool === undefined;
     const mayOpenNextCall = piece.tool !== undefined && text === "" && (hasOtherId || piece.id === undefined);
-    if (mayOpenNextCall && call.nesting.isClosed) call.possibleNextCall = piece;
+    if (mayOpenNextCall && call.isClosed) call.possibleNextCall = piece;
     const kept = isPadding(call, text) ? "" : text;
     call.id ??= piece.id;
     call.tool ??= piece.tool;
-    call.text += kept;
-    call.nesting.add(kept);
+    call.add(kept);
     const isOdd = irregular || known !== indexed || call.key !== index || hasOtherId || namedLate || kept !== text;
     return { kind: "call", key: call.key, id: call.id, tool: call.tool, arguments: kept, irregular: isOdd, opaque };
   }
@@ -122,22 +124,16 @@ class ChatCalls {
    */
   private callContinuedBy(text: string, indexed: JoinedPieces | undefined): JoinedPieces | undefined {
     const { last } = this;
-    if (!last || (indexed && !indexed.nesting.isClosed)) return indexed;
+    if (!last || (indexed && !indexed.isClosed)) return indexed;
     if (last.possibleNextCall) return last;
     if (indexed && isPadding(indexed, text)) return indexed;
-    const unfinished = this.calls.findLast(({ nesting }) => !nesting.isClosed);
+    const unfinished = this.calls.findLast((call) => !call.isClosed);
     return unfinished ?? indexed ?? (text.trim() === "" || isPadding(last, text) ? last : undefined);
   }
 
   private open({ id, tool }: Piece, index: number | undefined, before: JoinedPieces | undefined): JoinedPieces {
     const key = index === undefined || this.hasOddIndexes || this.keys.has(index) ? this.nextKey : index;
-    const call = {
-      key,
-      id: before?.possibleNextCall?.id ?? id,
-      tool: tool ?? before?.tool,
-      text: "",
-      nesting: new JsonNesting(),
-    };
+    const call = new JoinedPieces(key, before?.possibleNextCall?.id ?? id, tool ?? before?.tool);
     if (before) before.possibleNextCall = undefined;
     this.calls.push(call);
     this.keys.add(key);
@@ -251,8 +247,8 @@ function writeChoice(entry: unknown, parts: readonly Part[], changes: Changes, m
     for (const field of part.kind === "text" ? [] : REASONING_FIELDS)
       if (textOf(dig(message, field)) && dig(message, field) !== part.text) fields[field] = part.text;
   }
-  const added = parts.find((part) => part.kind === "finish")?.added;
-  if (added) fields.tool_calls = added.map((call, index) => wholePiece(call, index, messageField));
+  const added = addedBy(parts);
+  if (added.length > 0) fields.tool_calls = added.map((call, index) => wholePiece(call, index, messageField));
   const hasNewFinish = finishesWithCalls(parts);
   if ((Object.keys(fields).length === 0 && !hasNewFinish) || !isRecord(entry)) return entry;
   return {
@@ -276,11 +272,11 @@ function writerFor(messageField: MessageField): Codec<EventData>["write"] {
 
 /** OpenAI chat completions, streamed. The response ends at `[DONE]`, since a finish reason may come many times. */
 export function chatStreamCodec(): Codec<EventData> {
-  const callsByChoice = new Map<number, ChatCalls>();
+  const callsByChoice = new Map<number, PieceSorter>();
   const nonTextChoices = new Set<number>();
   let latest: EventData | undefined;
   const readPiece: ReadPiece = (piece, _position, choice) => {
-    const calls = callsByChoice.get(choice) ?? new ChatCalls();
+    const calls = callsByChoice.get(choice) ?? new PieceSorter();
     callsByChoice.set(choice, calls);
     return calls.read(piece);
   };

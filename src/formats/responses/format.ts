@@ -152,9 +152,9 @@ function newAssembler(): Assembler {
       const start = { type: "response.created", response: { ...reply, status: "in_progress", output: [] } };
       const events = [...("id" in head ? [] : [start]), ...[...open.values()].map(doneEvent)];
       return events.map((event) => {
-        const numbered = { ...event, sequence_number: event === start ? 0 : sequence && sequence + 1 };
-        this.add(numbered);
-        return numbered;
+        const next = { ...event, sequence_number: event === start ? 0 : sequence && sequence + 1 };
+        this.add(next);
+        return next;
       });
     },
     // OpenAI's SDK reads the first of these, and Codex the second.

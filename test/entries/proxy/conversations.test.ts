@@ -1,8 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import OpenAI from "openai";
 import { describe, expect, test } from "vitest";
 import { createSandbox, write } from "../../support/sandbox.ts";
-import { APIS, call, send, startConversation, startProxy } from "./support.ts";
+import { APIS, call, SCHEMA, send, startConversation, startProxy } from "./support.ts";
 
 const LEAK = "<tool_call>\n<function=record>\n<parameter=label>\na\n</parameter>\n</function>\n</tool_call>";
 const [VALID, FAULTY, CUT] = ['{"label":"a","tags":["x"]}', '{"label":"a","tags":"x"}', '{"label":"a'];
@@ -148,7 +149,22 @@ describe.each([true, false])("where the provider keeps the history, streamed: %s
     expect([(await ask(results)).text, talk.refusals]).toEqual(["Done.", []]);
   });
 
-  test("a conversation gets them only once, also from requests that offer no tools", async () => {
+  test("a failed retry is sent again by the proxy, since the client's request is in the conversation already", async () => {
+    const busy = { status: 429, headers: { "retry-after": "0" } };
+    const turns = [[call(VALID)], [call(CUT, "record", "cut")], busy, [call(VALID, "record", "whole")]];
+    const talk = await startConversation("responses", turns, { streamed });
+    const { responses } = new OpenAI({ baseURL: talk.proxy.url, apiKey: "dummy" });
+    const tools = [{ type: "function", name: "record", parameters: SCHEMA }];
+    async function ask(input) {
+      const params = { model: "m", tools, input, conversation: "conv_1" };
+      const { output } = await (streamed ? responses.stream(params).finalResponse() : responses.create(params));
+      return output.flatMap((item) => item.call_id ?? []);
+    }
+    const [id] = await ask("go");
+    expect([await ask(outputs({ calls: [{ id }] }, "stored")), talk.refusals]).toEqual([["whole"], []]);
+  });
+
+  test("a conversation gets the results of copies only once, also from requests that offer no tools", async () => {
     const talk = await startConversation("responses", [copies(VALID)], { streamed });
     const ask = (input, more) => APIS.responses.ask(talk.proxy.url, input, streamed, { conversation: "c", ...more });
     await ask(outputs(await ask("go"), "stored"), { tools: [] });

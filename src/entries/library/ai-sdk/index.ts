@@ -64,9 +64,8 @@ async function startStep(options: AdapterOptions, params: CallOptions, model: Mo
           return { action: "passed", calls: [], content: reply.content };
         const decision = await session.onReply(reply, turn());
         reportReply(options, decision);
-        if (decision.action !== "blocked") return decision;
-        hasNudged ||= decision.outcome.stalled === true;
-        return decision.outcome.leak ? { ...decision, content: "" } : decision;
+        hasNudged ||= decision.action === "blocked" && decision.outcome.stalled === true;
+        return decision;
       },
       // A reply that is not streamed is complete already, and its calls may follow the repeated text.
       onRunaway: async () =>
