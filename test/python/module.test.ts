@@ -149,6 +149,7 @@ describe.skipIf(!PYTHON)("the module's process", () => {
     ["banner", "is not trusted if it prints anything but answers", NO_ANSWER],
     ["missing", "draws one warning if there is no binary", /^.*could not be started.*late.*TOOL_REPAIR_BIN.*\n$/],
     ["binaries", "is kept for each `binary`"],
+    ["unrelated_calls", "remembers nothing of calls that name no session"],
     ["oversized", "goes on after a line over the limit"],
     ["settings", "follows the config, the environment and the working folder", NO_ANSWER],
   ])("%s: %s", async (name, _title, warning = /^$/) => {

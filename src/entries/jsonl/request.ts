@@ -2,6 +2,8 @@
 
 import { readParseError } from "../../engine/replies/parse-errors.ts";
 import type { Call, Copy, JsonSchema, ParseError, Reply } from "../../engine/types.ts";
+import { anthropicMessages } from "../../formats/messages/format.ts";
+import { formatByTools, textsIn } from "../../formats/request.ts";
 import type { OfferedTool, Origin, ReplyLimits } from "../../session/turn.ts";
 import { checkConfig, type Mode, type Settings } from "../../state/config/settings.ts";
 import { readSchema, readTools } from "../../state/schemas/tool-lists.ts";
@@ -25,6 +27,8 @@ export interface RequestContext extends ReplyLimits, Origin {
   defaultMode?: Mode | undefined;
   /** The ids of the conversation's calls. Asks for a fresh `callId` for each call in the answer, or for the reply. */
   usedIds?: readonly string[] | undefined;
+  /** The line shares nothing with earlier ones, except what its `session` has saved. */
+  standalone?: boolean | undefined;
 }
 
 export interface CallRequest extends RequestContext, Call {
@@ -116,6 +120,7 @@ function pluginKeysOf(fields: Record<string, unknown>): RequestContext {
     structuredOutput: fields.structuredOutput === true,
     prefilled: fields.prefilled === true,
     usedIds: textsOf(fields.usedIds),
+    standalone: fields.standalone === true,
     defaultMode: checkConfig({ mode: fields.defaultMode ?? undefined }).mode,
   };
 }
@@ -129,6 +134,14 @@ function contextOf(fields: Record<string, unknown>): RequestContext & { config: 
     config: configOf(fields.config),
     ...(textOf(fields.host) !== undefined && pluginKeysOf(fields)),
   };
+}
+
+/** A plugin may send the request that a reply answers, in place of the keys that can be read from it. */
+function keysInModelRequest(body: unknown): Partial<ReplyRequest> {
+  if (!isRecord(body)) return {};
+  // Bedrock's Converse is no format of ours, but its texts are where Anthropic's are.
+  const { limits, history, instructions } = (formatByTools(body) ?? anthropicMessages).read(body);
+  return { ...limits, history: textsIn(history), instructions: instructions() };
 }
 
 /** An error names the cause and never quotes the line. */
@@ -162,6 +175,7 @@ export function parseRequest(line: string): CheckedRequest {
       instructions: textsOf(fields.instructions),
       resumes: textsOf(fields.resumes),
       hasHiddenHistory: fields.hasHiddenHistory === true,
+      ...keysInModelRequest(fields.modelRequest),
     };
   }
   // Among offered tools, an empty name is the model's or a gateway's fault, and not the caller's.

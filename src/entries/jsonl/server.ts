@@ -121,9 +121,10 @@ export class RepairServer {
     return { error: `line ${number}: the plugin is from another version`, line: number, notice };
   }
 
-  private sessionFor(host: SessionHost | undefined, id: string | undefined): StoredSession {
+  private sessionFor(host: SessionHost | undefined, id: string | undefined, standalone = false): StoredSession {
     const key = JSON.stringify([host?.name, id]);
     const options = { host, schemaFolder: this.schemaFolder, validatorsFor: compileOnce };
+    if (standalone) return new StoredSession(options, id);
     const session = this.sessions.get(key) ?? new StoredSession(options, id);
     this.sessions.set(key, session);
     return session;
@@ -177,7 +178,7 @@ export class RepairServer {
         return { status: "unchecked", arguments: request.arguments, repairs: [], action: "passed" };
       return "content" in request ? { status: "valid", calls: [], content: request.content, action: "passed" } : {};
     }
-    const session = this.sessionFor(host, request.session);
+    const session = this.sessionFor(host, request.session, request.standalone);
     const answer = await this.askSession(session, host, request);
     await session.save();
     return answer;
