@@ -19,8 +19,7 @@ import { StoredSession } from "../stored-session.ts";
 import { decompress, decompressStream, forNewBody, MAX_BODY_BYTES, readUpToLimit } from "./bodies.ts";
 import { Conversations } from "./conversations.ts";
 import { answerWith } from "./guards.ts";
-import type { ProxyState } from "./model-request.ts";
-import { type PreparedRequest, prepare, recordError } from "./model-request.ts";
+import { type PreparedRequest, type ProxyState, prepare, recordError } from "./model-request.ts";
 import { editsAfterRefusal, StoredResponses } from "./stored-responses.ts";
 import type { Incoming, Outgoing, RequestHead, UpstreamResponse } from "./upstream.ts";
 

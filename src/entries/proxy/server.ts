@@ -23,8 +23,15 @@ import {
   unreachable,
 } from "./guards.ts";
 import { createPipeline, type PipelineOptions } from "./pipeline.ts";
-import type { UpstreamResponse } from "./upstream.ts";
-import { forward, headersOf, type Incoming, isLoopback, type Outgoing, type RequestHead } from "./upstream.ts";
+import {
+  forward,
+  headersOf,
+  type Incoming,
+  isLoopback,
+  type Outgoing,
+  type RequestHead,
+  type UpstreamResponse,
+} from "./upstream.ts";
 
 interface ProxyOptions extends Omit<PipelineOptions, "forward" | "files"> {
   address: string;

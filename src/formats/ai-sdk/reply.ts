@@ -1,8 +1,7 @@
 // Reads a reply of an AI SDK model, and joins the replies of one step.
 
 import type { RelayCallbacks } from "../parts.ts";
-import type { RetryResult } from "../retry.ts";
-import { Attempt, sumUsage } from "../retry.ts";
+import { Attempt, type RetryResult, sumUsage } from "../retry.ts";
 import { KEEP_ALIVE, PartCodec, parseErrorIn } from "./codec.ts";
 import type { CallOptions, OfType, ReplyPart } from "./request.ts";
 

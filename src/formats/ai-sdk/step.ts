@@ -2,13 +2,20 @@
 
 import type { APICallError } from "ai";
 import { MAX_RETRIES } from "../../session/modes.ts";
-import type { Failure } from "../failure.ts";
-import { REASONS } from "../failure.ts";
+import { type Failure, REASONS } from "../failure.ts";
 import { keepAliveUntil, retry, type Transport } from "../retry.ts";
 import { parseErrorIn } from "./codec.ts";
 import { type Finish, joinFinishes, joinReplies, type Parts, type SdkAttempt } from "./reply.ts";
-import type { CallOptions, Generated, Model, Prompt, ReplyPart, Streamed, StreamPart } from "./request.ts";
-import { retryMessages } from "./request.ts";
+import {
+  type CallOptions,
+  type Generated,
+  type Model,
+  type Prompt,
+  type ReplyPart,
+  retryMessages,
+  type Streamed,
+  type StreamPart,
+} from "./request.ts";
 
 /** What the middleware provides for one step. */
 export interface Step {
