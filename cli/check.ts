@@ -1,7 +1,7 @@
-// `tool-repair check`, the command hook. A host starts it for every tool call, so see docs/performance.md before adding
-// an import here.
+// `tool-repair check`, the command hook. A host starts it for every tool call, and all that this file imports is loaded
+// each time. So code that only some calls need goes behind `await import()`.
 import { wordNote } from "../src/engine/notes/wording.ts";
-import { detectDialect, type HookInput, parsePayload } from "../src/entries/hook/payload.ts";
+import { detectDialect, type HookInput, type Payload, parsePayload } from "../src/entries/hook/payload.ts";
 import { type HookRun, runHook } from "../src/entries/hook/run.ts";
 import { HookSession } from "../src/entries/hook/stages.ts";
 import { HOOK_DIALECTS } from "../src/hosts/index.ts";
@@ -65,10 +65,12 @@ async function readInput(file: string | undefined): Promise<HookInput> {
 }
 
 /** A host shows a banner for each hook that fails, so a faulty config is thrown only once in a session. */
-function settingsFor(options: CheckOptions, session: HookSession): Settings | undefined {
+function settingsFor(options: CheckOptions, payload: Payload, session: HookSession): Settings | undefined {
+  const isManualRun = payload.session_id === undefined && payload.hook_event_name === undefined;
+  const overruling = { mode: options.mode, ...(isManualRun && { telemetry: false }) };
   try {
     const { given } = loadConfig(options.config);
-    return mergeSettings({ mode: options.defaultMode }, given, { mode: options.mode });
+    return mergeSettings({ mode: options.defaultMode }, given, overruling);
   } catch (error) {
     if (configNotice((error as Error).message, session.ports.store)) throw error;
     return undefined;
@@ -126,16 +128,10 @@ export async function check(options: CheckOptions): Promise<void> {
   const validators = new ValidatorCache();
   const sources = { schemaFolder: options.schemas, validatorsFor: validators.validatorsFor };
   const session = new HookSession(dialect, payload, sources);
-  const configured = settingsFor(options, session);
-  if (!configured) return;
+  const settings = settingsFor(options, payload, session);
+  if (!settings) return;
   requireFolder(options.schemas);
-  const isManualRun = payload.session_id === undefined && payload.hook_event_name === undefined;
-  const run = {
-    ...input,
-    dialect,
-    session,
-    settings: mergeSettings(configured, isManualRun ? { telemetry: false } : {}),
-  };
+  const run = { ...input, dialect, session, settings };
 
   const { answer, calls } = await runHook(run);
   if (answer !== undefined) await printLine(answer);

@@ -5,7 +5,7 @@ import { asksForDryRun } from "../engine/names.ts";
 import { copiesNote, copyNote } from "../engine/notes/wording.ts";
 import { areUnmeant } from "../engine/rules/copies.ts";
 import { type Call, identityOf, isFault, type Problem, type ProblemKind, safeRepairs } from "../engine/types.ts";
-import { flagFor, isIgnored, policyFor, routeOf } from "../state/config/profiles.ts";
+import { flagFor, mayApply, routeOf } from "../state/config/profiles.ts";
 import { type Store, writeAndVerify } from "../state/store.ts";
 import { printable } from "../util/terminal.ts";
 import { isObjectWithFields } from "../util/values.ts";
@@ -34,7 +34,8 @@ const mayBeWhole = (call: Call): boolean => call.cutOff === true && isObjectWith
 
 /**
  * Servers often accept what their schema calls missing, unknown or out of range, and their own error costs no more than
- * our block. So only faults that could do harm are blocked, and the tool decides about the others.
+ * our block. In public logs of real MCP use, most invalid calls that a server ran anyway had no other faults than
+ * these. So only faults that could do harm are blocked, and the tool decides about the others.
  */
 function blocksForHarmfulFaults({ call, outcome }: CheckedCall, turn: Turn, isRepairApplied: boolean): number {
   const mayCoerce = turn.tools.runBy === "unknown-client";
@@ -140,9 +141,8 @@ export function decideCopy(call: Call, turn: Turn, { store, recorder }: Ports): 
   const { copy, tool } = call;
   const { settings, origin, ids, limits, tools } = turn;
   if (!copy || !areUnmeant(copy, limits.singleCall) || ids.reply === undefined) return undefined;
-  const isDisabled = policyFor(settings, tool, routeOf(origin.provider, origin.model)).disabledRules.has("copies");
   const isFreeForm = tools.offered?.some(({ name, freeForm }) => name === tool && freeForm);
-  if (isDisabled || isFreeForm || isIgnored(settings, tool)) return undefined;
+  if (isFreeForm || !mayApply("copies", tool, routeOf(origin.provider, origin.model), settings)) return undefined;
 
   const { position, count, wholeArguments = call.arguments } = copy;
   const hash = store.digest(identityOf({ tool, arguments: wholeArguments }));

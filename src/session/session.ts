@@ -2,7 +2,7 @@
 
 import { type Call, identityOf, type Reply } from "../engine/types.ts";
 import { isIgnored } from "../state/config/profiles.ts";
-import { MemoryStore } from "../state/store.ts";
+import type { Claims } from "../state/store.ts";
 import type { ModelSource } from "../state/telemetry/recorder.ts";
 import { RecentMap } from "../util/recent-map.ts";
 import { type CheckedCall, type CheckedDecision, type CheckedReplyDecision, check } from "./checker.ts";
@@ -168,10 +168,11 @@ export class Session {
   private withResultNotes(decision: CheckedDecision, { settings }: Turn): CheckedDecision {
     const { checked } = decision;
     const isApplied = decision.action === "rewritten";
-    const noteIf = (failed: boolean, store = this.ports.store): string | undefined =>
-      noteOnResult(checked, reasonForNote(checked, { failed }, isApplied, settings), isApplied, store);
+    const noteIf = (failed: boolean, claims: Claims): string | undefined =>
+      noteOnResult(checked, reasonForNote(checked, { failed }, isApplied, settings), isApplied, claims);
     // The call may well succeed, so the note on its failure must not count as given.
-    return { ...decision, note: joinNotes(decision.note, noteIf(false)), failureNote: noteIf(true, new MemoryStore()) };
+    const failureNote = noteIf(true, { claim: () => true });
+    return { ...decision, note: joinNotes(decision.note, noteIf(false, this.ports.store)), failureNote };
   }
 
   private wrapperFor(turn: Turn, id?: string): Wrapper {

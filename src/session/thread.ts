@@ -3,7 +3,7 @@
 import { loopNote } from "../engine/notes/wording.ts";
 import { type CallAndResult, loopIn, type RecentCalls, withCall, withoutTimings } from "../engine/rules/loop.ts";
 import { type Call, identityOf } from "../engine/types.ts";
-import { isIgnored, policyFor, routeOf } from "../state/config/profiles.ts";
+import { mayApply, routeOf } from "../state/config/profiles.ts";
 import { type Store, writeAndVerify } from "../state/store.ts";
 import type { ModelSource, Recorder } from "../state/telemetry/recorder.ts";
 import { own } from "../util/values.ts";
@@ -90,9 +90,8 @@ export async function followLoop(
   const steps = counts ? withCall(before, hashed()) : before;
   writeThread(store, ids, { ...before, ...steps, hasProgressed: before.hasProgressed || !last });
 
-  const loop = counts && !isIgnored(settings, call.tool) ? loopIn(steps) : undefined;
-  const route = routeOf(origin.provider, source.model);
-  if (!loop || policyFor(settings, call.tool, route).disabledRules.has("loop")) return undefined;
+  const loop = counts ? loopIn(steps) : undefined;
+  if (!loop || !mayApply("loop", call.tool, routeOf(origin.provider, source.model), settings)) return undefined;
   const isDue = rulesOf(settings).assists && !host?.warnsOfLoop?.(loop, call.tool, result);
   const isNoted = isDue && (await addNote(loopNote(loop)));
   const action = isNoted ? "noted" : "passed";

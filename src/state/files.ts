@@ -1,3 +1,4 @@
+// Reads the files of the agent's workspace, against which edits and paths are checked.
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { isAbsolute, resolve, sep } from "node:path";
 import type { PathForm } from "../engine/tools.ts";

@@ -8,7 +8,10 @@ import { expireKeptArguments } from "./telemetry/recorder.ts";
 const FORMAT = 1;
 const KEPT_DAYS = { sessions: 14, validators: 60 };
 
-/** A store that all processes of one session share: a folder with a file for each key. */
+/**
+ * A store that all processes of one session share: a folder with a small file for each key. It grows with each different
+ * faulty call and each file that is read, until it expires.
+ */
 export class FolderStore implements Store {
   readonly path: string;
   readonly digest = fingerprint;

@@ -1,3 +1,4 @@
+// What a session remembers between calls. It holds only hashes and counts.
 import { RecentMap } from "../util/recent-map.ts";
 
 /** What a session remembers. A key may hold a whole call, since only its hash is kept. A value must hold no argument. */

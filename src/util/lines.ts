@@ -8,7 +8,7 @@ import { findFrameEnd, measureFrames, ZSTD_MAGIC } from "./zstd-frames.ts";
 export const NEWLINE = 10;
 
 /** Joins chunks of bytes into whole lines. A line over the limit is truncated, but stays over it so callers can tell. */
-export class LineSplitter {
+class LineSplitter {
   private partial: Buffer[] = [];
   /** The length of the line that has not ended yet. */
   partialBytes = 0;
@@ -32,7 +32,7 @@ export class LineSplitter {
 }
 
 /** Each line without its line break, or with `needle` only those that hold it. */
-export function* splitLines(lines: Buffer, needle = ""): Generator<Buffer> {
+function* splitLines(lines: Buffer, needle = ""): Generator<Buffer> {
   for (let start = 0; start < lines.length; ) {
     const at = needle ? lines.indexOf(needle, start) : start;
     if (at < 0) return;

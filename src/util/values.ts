@@ -48,7 +48,9 @@ export function own<T>(record: Readonly<Record<string, T>>, key: string): T | un
 
 /** The value under a chain of keys in data of unknown shape, or `undefined`. */
 export function dig(value: unknown, ...keys: string[]): unknown {
-  return keys.reduce<unknown>((current, key) => (isRecord(current) ? own(current, key) : undefined), value);
+  let current = value;
+  for (const key of keys) current = isRecord(current) ? own(current, key) : undefined;
+  return current;
 }
 
 export function listOf(value: unknown): unknown[] {

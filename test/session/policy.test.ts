@@ -1,5 +1,10 @@
 // What the session makes of a request's limits, of its settings and of a host's table.
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { compileOnce } from "../../src/engine/schema/compile.ts";
+import { Session } from "../../src/session/session.ts";
+import { FULL_DELIVERY, newTurn } from "../../src/session/turn.ts";
+import { mergeSettings } from "../../src/state/config/settings.ts";
+import { MemoryStore } from "../../src/state/store.ts";
 import { createSandbox } from "../support/sandbox.ts";
 import { kindOf, MODEL, startEngine } from "./agents.ts";
 
@@ -195,4 +200,19 @@ test.each([
   const { action, ticket } = await ask({ replyId: "1", tool: "read", arguments: "{'path': 'a'}" });
   expect(action).toBe("rewritten");
   expect((await ask({ ticket, result: "text" })).note !== undefined).toBe(isNoted);
+});
+
+test("the note for a call's failure is made without Node's modules, which an edge runtime lacks", async () => {
+  const spy = vi.spyOn(process, "getBuiltinModule").mockReturnValue(undefined);
+  onTestFinished(() => spy.mockRestore());
+  const session = new Session({ validatorsFor: compileOnce, store: new MemoryStore((key) => key) });
+  const turn = newTurn({
+    settings: mergeSettings({ mode: "assist" }),
+    tools: { offered: TOOLS },
+    delivery: { ...FULL_DELIVERY, reportsResults: false },
+  });
+  expect(await session.beforeCall({ tool: "ping", arguments: '{"host":"a"}' }, turn)).toMatchObject({
+    action: "passed",
+    failureNote: expect.stringContaining("host"),
+  });
 });

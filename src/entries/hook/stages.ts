@@ -107,7 +107,8 @@ export class HookSession extends StoredSession {
   }
 
   private async recallFileOf(call: Call, turn: Turn): Promise<void> {
-    const isEdit = fileUseOf(call, turn.settings, this.dialect.builtIns)?.tool.action === "edit";
+    const { builtIns, loggedHistory } = this.dialect;
+    const isEdit = loggedHistory && fileUseOf(call, turn.settings, builtIns)?.tool.action === "edit";
     if (isEdit) await this.loggedHistory()?.replayFile(call, this.ports, turn);
   }
 
@@ -157,8 +158,9 @@ export class HookSession extends StoredSession {
     const isBlocked = wasBlockedByUs(result.text) && (hasFinding || earlier !== undefined);
     const isRewritten = earlier?.record.action === "rewritten";
     const wasHandled = isRewritten || (hasFinding && earlier !== undefined && earlier.record.action !== "passed");
-    const isAnswered =
-      isBlocked || (isRewritten ? earlier.isAnswered || earlier.record.status === "repaired" : wasHandled);
+    // A call that was repaired only in part is still owed a note on the faults that were left.
+    const isOwedNote = isRewritten && earlier.record.status !== "repaired" && !earlier.isAnswered;
+    const isAnswered = isBlocked || (wasHandled && !isOwedNote);
     const reason = isAnswered ? undefined : await this.reasonForNote(checked, result, isRewritten, turn);
     const wordIt = (claims: Claims): string | undefined => noteOnResult(checked, reason, isRewritten, claims);
     const isNoted = await this.tryToTell(wordIt, addNote);

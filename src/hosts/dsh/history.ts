@@ -18,6 +18,8 @@ import { currentStep, isRunningCalls, readSteps, readTail, type Step } from "./s
 const REMEMBERED_BYTES = 1024 * 1024;
 /** One more than the longest cycle that gets a note. */
 const LATEST_CALLS = 9;
+/** So many calls hardly ever fit in less of the log. */
+const LATEST_CALLS_BYTES = 32 * 1024;
 
 const callsIn = (steps: readonly Step[]): Step["calls"] => steps.flatMap(({ calls }) => calls);
 const hasPrompt = (steps: readonly Step[]): boolean => steps.some((step) => step.hasStart && step.followsPrompt);
@@ -28,7 +30,7 @@ function textsIn(steps: readonly Step[]): string[] {
 
 /** However long the last replies are, all that may have been sent back in a row are read. */
 function readConversation(log: string): Promise<Step[]> {
-  return readSteps(log, (steps, bytes) => bytes >= REMEMBERED_BYTES && steps.length > MAX_RETRIES + 1);
+  return readSteps(log, (steps) => steps.length > MAX_RETRIES + 1, REMEMBERED_BYTES);
 }
 
 /** The user messages and tool results that the model has read lately. */
@@ -45,6 +47,7 @@ async function isRepeat(log: string, call: Call): Promise<boolean> {
   const steps = await readSteps(
     log,
     (read, bytes) => latestCalls(read).length === LATEST_CALLS || hasPrompt(read) || bytes >= REMEMBERED_BYTES,
+    LATEST_CALLS_BYTES,
   );
   const identity = identityOf(call);
   return latestCalls(steps).some((each) => each.tool === call.tool && identityOf(each) === identity);

@@ -229,9 +229,10 @@ export async function readTail(path: string, bytes: number): Promise<Step[]> {
 export async function readSteps(
   path: string,
   isEnough: (steps: Step[], bytesRead: number) => boolean,
+  leastBytes = 0,
 ): Promise<Step[]> {
   let steps: Step[] = [];
-  for (const bytes of TAIL_BYTES) {
+  for (const bytes of TAIL_BYTES.filter((each) => each >= leastBytes)) {
     steps = await readTail(path, bytes);
     if (isEnough(steps, bytes) || bytes >= bytesIn(path)) break;
   }

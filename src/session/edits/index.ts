@@ -4,7 +4,7 @@ import { withStrings } from "../../engine/check-arguments.ts";
 import { respeltPath } from "../../engine/rules/path-spelling.ts";
 import type { BuiltIn } from "../../engine/tools.ts";
 import type { Call, Outcome, RuleName } from "../../engine/types.ts";
-import { isIgnored, policyFor, routeOf } from "../../state/config/profiles.ts";
+import { mayApply, routeOf } from "../../state/config/profiles.ts";
 import type { Files } from "../../state/files.ts";
 import type { Store } from "../../state/store.ts";
 import { RecentMap } from "../../util/recent-map.ts";
@@ -68,9 +68,8 @@ function correctSpelling({ tool, path, replacements }: FileUse, resolve: Resolve
 function rulesFor({ outcome, model }: CheckedCall, tool: string, { settings, origin }: Turn): RuleName[] {
   const hasNoOtherFault =
     outcome.status !== "rejected" && !outcome.reason && !outcome.warnings?.some(({ dryRun }) => dryRun);
-  if (!hasNoOtherFault || isIgnored(settings, tool)) return [];
-  const { disabledRules } = policyFor(settings, tool, routeOf(origin.provider, model));
-  return (["path-spelling", "edit"] as const).filter((rule) => !disabledRules.has(rule));
+  const rules = hasNoOtherFault ? (["path-spelling", "edit"] as const) : [];
+  return rules.filter((rule) => mayApply(rule, tool, routeOf(origin.provider, model), settings));
 }
 
 async function outcomeByFiles(checked: CheckedCall, turn: Turn, files: Files, ports: Ports): Promise<Outcome> {

@@ -92,6 +92,11 @@ export function isIgnored(settings: Settings, tool: string): boolean {
   return settings.ignoreTools.some((pattern) => matchesTool(pattern, tool));
 }
 
+/** Whether the settings let a rule act on this tool's calls from this `provider/model`. */
+export function mayApply(rule: RuleName, tool: string, route: string | undefined, settings: Settings): boolean {
+  return !isIgnored(settings, tool) && !policyFor(settings, tool, route).disabledRules.has(rule);
+}
+
 export function routeOf(provider: string | undefined, model: string | undefined): string | undefined {
   return provider && model ? `${provider}/${model}` : model;
 }

@@ -1,3 +1,4 @@
+// Finds a tool's schema for a caller that does not give it.
 import type { JsonSchema } from "../../engine/types.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { own } from "../../util/values.ts";
@@ -50,12 +51,14 @@ export class SchemaLookup {
     private readonly indexFolder?: IndexFolder | undefined,
   ) {}
 
-  /** A log with no index is read only as far as the schema of `called`. */
+  /** With `called`, no more is read than it takes to find that tool's schema. */
   async read(logPaths: readonly string[], called?: string): Promise<Catalog> {
     const learn = this.host?.learn;
     const logs = learn ? logPaths.map((path) => this.logAt(path, learn)) : [];
-    const isCurrent = (await Promise.all(logs.map((log) => log.catchUp(called)))).every(Boolean);
-    this.bundled ??= (await this.host?.bundledSchemas?.()) ?? {};
+    let isCurrent = true;
+    for (const log of logs) if (!(await log.catchUp(called))) isCurrent = false;
+    const isLogged = called !== undefined && logs.some((log) => log.schemaOf(called) !== undefined);
+    if (!isLogged) this.bundled ??= (await this.host?.bundledSchemas?.()) ?? {};
     const { model, provider } = logs.find((log) => log.facts.model !== undefined)?.facts ?? {};
     return {
       find: (tool, logged) =>

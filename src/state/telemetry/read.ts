@@ -35,7 +35,7 @@ const EVENTS: Readonly<Record<EventRecord["event"], (line: Fields) => boolean>> 
   error: ({ step, name }) => isText(step) && isText(name),
 };
 
-export interface ParsedLine {
+interface ParsedLine {
   record: TelemetryRecord | EventRecord;
   /** In milliseconds. */
   time: number;
@@ -71,7 +71,7 @@ function parseLines(lines: Buffer): (ParsedLine | undefined)[] {
 }
 
 /** `isImported` says that the line was added by `scan --import`. */
-export type Listener = (line: ParsedLine, isImported: boolean) => void;
+type Listener = (line: ParsedLine, isImported: boolean) => void;
 
 export interface TelemetrySource {
   /** Lines that are half written, or are not telemetry. */
@@ -83,7 +83,7 @@ export interface TelemetrySource {
   read(listener: Listener): Promise<void>;
 }
 
-export const isImportedFile = (path: string): boolean => basename(path).startsWith("imported");
+const isImportedFile = (path: string): boolean => basename(path).startsWith("imported");
 
 /** Reads this machine's telemetry: the hooks' lines in the order that they were written, and then the imported ones. */
 export class TelemetryReader implements TelemetrySource {

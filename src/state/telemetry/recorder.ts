@@ -70,7 +70,7 @@ export function appendRecords(records: readonly (TelemetryRecord | EventRecord)[
 }
 
 /** For hooks and plugins. A read-only or full disk, as in DSH's sandbox, loses the lines and nothing else. */
-export function tryToAppend(records: readonly (TelemetryRecord | EventRecord)[], series?: Series): void {
+function tryToAppend(records: readonly (TelemetryRecord | EventRecord)[], series?: Series): void {
   try {
     appendRecords(records, series);
   } catch {}
