@@ -91,7 +91,10 @@ export function builtIn(
     ...((kind === "read" || kind === "write" || kind === "edit") && { files: [fileTool(kind, fields, behaviour)] }),
     ...((kind === "shell" || kind === "agent") && { runsCommands: true }),
     ...own,
-    aliases: { ...aliasesOf(...fields), ...own.aliases },
+    // Every hook run builds the tables of all hosts, and needs the aliases of one tool.
+    get aliases() {
+      return { ...aliasesOf(...fields), ...own.aliases };
+    },
   };
 }
 

@@ -1,5 +1,6 @@
 import { appendFileSync, statSync, truncateSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { MAX_FILE_BYTES, MAX_SERIES_BYTES } from "../../../src/state/telemetry/recorder.ts";
 import { sandboxWith } from "../../reports/support.ts";
@@ -16,7 +17,13 @@ const afterCall = (id, input = { file_path: "/a" }) => ({
 test("200 hooks in parallel leave 200 whole lines in a private file", async () => {
   const sandbox = sandboxWith();
   const ids = Array.from({ length: 200 }, (_, index) => `call-${index}`);
-  await Promise.all(ids.map((id) => sandbox.check(afterCall(id))));
+  const runs = [];
+  for (const id of ids) {
+    runs.push(sandbox.check(afterCall(id)));
+    // Lets the payloads be written. A hook waits only three seconds for its own, and starting all can take longer.
+    if (runs.length % 10 === 0) await setTimeout();
+  }
+  await Promise.all(runs);
   expect(
     sandbox
       .telemetry()
