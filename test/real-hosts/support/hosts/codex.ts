@@ -30,6 +30,9 @@ export const codex = {
     const serverOptions = { default_tools_approval_mode: "approve", required: true, startup_timeout_sec: 120 };
     const tables = [
       table("", { model, model_provider: "scripted", ...permissions, ...config }),
+      // With no network, these keep it waiting for seconds before it exits.
+      table("analytics", { enabled: false }),
+      table("features", { plugins: false }),
       table("model_providers.scripted", { ...scripted, ...provider }),
       ...Object.entries(servers).flatMap(([name, { command, args, env = {} }]) => [
         table(`mcp_servers.${name}`, { command, args, ...serverOptions }),
