@@ -12,22 +12,37 @@ import { launchChromium } from "./chromium.ts";
 const browser = await launchChromium();
 const mishaps = [];
 afterAll(() => browser.close());
-afterEach(async () => {
-  for (const context of browser.contexts()) await context.close();
-  expect(mishaps.splice(0)).toEqual([]);
-});
+afterEach(() => expect(mishaps.splice(0)).toEqual([]));
 
-async function open(sandbox, args = ["stats"], options = {}) {
-  const file = join(sandbox.root, "report.html");
-  expect((await sandbox.cli([...args, "--html", file])).status).toBe(0);
-  const url = pathToFileURL(file).href;
-  const page = await browser.newPage({ offline: true, ...options });
+async function newWindow(hasTouch) {
+  const page = await browser.newPage({ offline: true, hasTouch });
   page.on("pageerror", (error) => mishaps.push(error.message));
   page.on("console", (message) => message.type() === "error" && mishaps.push(message.text()));
-  page.on("request", (request) => request.url() !== url && mishaps.push(request.url()));
-  await page.goto(url);
+  page.on("request", (request) => !request.url().includes("/report.html?visit=") && mishaps.push(request.url()));
   return page;
 }
+
+// Opening a window costs more than most of these tests do, so they share two.
+const windows = { mouse: await newWindow(false), touch: await newWindow(true) };
+let visits = 0;
+
+async function writeReport(sandbox, args = ["stats"]) {
+  const file = join(sandbox.root, "report.html");
+  expect((await sandbox.cli([...args, "--html", file])).status).toBe(0);
+  return pathToFileURL(file).href;
+}
+
+async function visit(url, { viewport = { width: 1280, height: 720 }, hasTouch, colorScheme = "light" } = {}) {
+  const page = hasTouch ? windows.touch : windows.mouse;
+  await page.mouse.move(0, 0);
+  await page.setViewportSize(viewport);
+  await page.emulateMedia({ media: null, colorScheme });
+  // Under an address that it has seen before, the browser would restore the scroll position.
+  await page.goto(`${url}?visit=${++visits}`);
+  return page;
+}
+
+const open = async (sandbox, args, device) => visit(await writeReport(sandbox, args), device);
 
 const shownSection = (page, title) =>
   page.locator("section:visible", { has: page.getByRole("heading", { name: title }) });
@@ -90,15 +105,15 @@ test("the page compares the models, with no network", async () => {
   ]);
 });
 
-const SIXTY_DAYS = sandboxWith(sixtyDays());
+const SIXTY_DAYS = await writeReport(sandboxWith(sixtyDays()));
+const CROWDED = await writeReport(sandboxWith([...crowdedRecords()]));
 const focused = (page) => page.evaluate(() => [document.activeElement.tagName, document.activeElement.textContent]);
 
 describe.each([
   ["a desktop", { viewport: { width: 1280, height: 800 } }],
   ["a phone", { viewport: { width: 320, height: 800 }, hasTouch: true }],
 ])("on %s", (_, device) => {
-  const crowd = sandboxWith([...crowdedRecords()]);
-  const openCrowd = (...flags) => open(crowd, ["stats", ...flags], device);
+  const openCrowd = () => visit(CROWDED, device);
 
   test("the answer and the worst model come before any table, and nothing is cut off", async () => {
     const page = await openCrowd();
@@ -146,7 +161,7 @@ describe.each([
 
   test("sixty days show what changed, at which provider, and in which kind", async () => {
     const { model, day } = LEAK_CHANGE;
-    const page = await open(SIXTY_DAYS, ["stats"], device);
+    const page = await visit(SIXTY_DAYS, device);
     expect(await shownText(page)).toMatch(
       new RegExp(`${model} at south: leaked-call rose .* on ${dateOf(day)}.*--tool-call-parser`, "s"),
     );
@@ -179,7 +194,7 @@ describe.each([
   });
 
   test("in print, each chart has all its days within the paper, in dark on light", async () => {
-    const page = await open(SIXTY_DAYS, ["stats"], { ...device, colorScheme: "dark" });
+    const page = await visit(SIXTY_DAYS, { ...device, colorScheme: "dark" });
     const { textColour: onScreen } = await visibleChart(page);
     await page.evaluate(() => dispatchEvent(new Event("beforeprint")));
     await page.emulateMedia({ media: "print" });
@@ -193,7 +208,7 @@ describe.each([
   });
 
   test("no two headings or cells overlap", async () => {
-    const page = await open(SIXTY_DAYS, ["stats"], device);
+    const page = await visit(SIXTY_DAYS, device);
     const overlapping = await page.locator("tr:visible").evaluateAll((rows) =>
       rows.flatMap((row) => {
         const boxes = [...row.cells].map((cell) => {
@@ -227,7 +242,7 @@ describe.each([
   });
 
   test("--all leaves nothing out", async () => {
-    const page = await openCrowd("--all");
+    const page = await open(sandboxWith([...crowdedRecords()]), ["stats", "--all"], device);
     expect((await visibleChart(page)).lines).toHaveLength(11);
     expect(await shownRows(shownSection(page, "By tool"))).toHaveLength(150);
     expect(await shownText(page)).not.toContain("Showing");
@@ -304,7 +319,7 @@ describe.each([
 });
 
 test("the keyboard's focus follows a change of view", async () => {
-  const page = await open(sandboxWith([...crowdedRecords()]));
+  const page = await visit(CROWDED);
   await page.getByRole("link", { name: CROWD.worst }).first().press("Enter");
   await expect.poll(() => focused(page), { timeout: 30_000 }).toEqual(["H2", CROWD.worst]);
   await page.getByRole("combobox").press("ArrowUp");
