@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { configDefaults, defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
@@ -6,7 +7,7 @@ const slow = { ...shared, testTimeout: 300_000, hookTimeout: 300_000 };
 const SLOW_FOLDERS = ["real-hosts", "browser", "package", "real-model"];
 
 /** Vitest starts the largest files first. These are small but take longest, and would leave one core idle at the end. */
-const LONGEST = /real-hosts\/shared-|test\/package\//;
+const LONGEST = /real-hosts\/(?:shared-|opencode|doctor|figures|proxy\.)|test\/(?:package|real-model)\//;
 
 class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
@@ -17,8 +18,8 @@ class LongestFirst extends BaseSequencer {
 
 export default defineConfig({
   test: {
-    // The default leaves one core free, which is half of a small machine.
-    maxWorkers: "100%",
+    // The default leaves one core free, which is half of a small machine. One more worker runs while another waits.
+    maxWorkers: availableParallelism() + 1,
     sequence: { sequencer: LongestFirst },
     projects: [
       {

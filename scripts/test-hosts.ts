@@ -1,6 +1,7 @@
 // Installs the pinned hosts, then runs the real-host tests, or after --bench the benchmark. Other arguments go to those.
 // With --install it only installs.
 import { existsSync, mkdirSync, rmSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { ROOT } from "./bundle.ts";
 
@@ -40,7 +41,7 @@ if (args[0] === "--install") process.exit(0);
 const LOOPBACK_ONLY = ["unshare", "-n", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
 const isolated = Bun.which("unshare") !== null && Bun.spawnSync([...LOOPBACK_ONLY, "true"]).success;
 if (!isolated) console.warn("No network namespace is available, so the hosts run with this machine's network.");
-// A host spends much of its run waiting, so two at once suit even two cores.
-const TESTS = ["--bun", "vitest", "run", "--project", "real-hosts", "--maxWorkers", "2"];
+// A host spends a third of its run waiting, so each core gets two.
+const TESTS = ["--bun", "vitest", "run", "--project", "real-hosts", `--maxWorkers=${2 * availableParallelism()}`];
 const command = args[0] === "--bench" ? ["test/benchmark/main.ts", ...args.slice(1)] : [...TESTS, ...args];
 run([...(isolated ? LOOPBACK_ONLY : []), process.execPath, ...command], ROOT);
