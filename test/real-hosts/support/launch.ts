@@ -14,6 +14,8 @@ export const LOG_FLUSH_MS = 250;
 export function createHostSandbox(options) {
   const sandbox = createSandbox(options);
   sandbox.env.PATH = `${HOST_BIN}:${sandbox.env.PATH}`;
+  // The hosts that run on Node start faster once their code has been compiled.
+  sandbox.env.NODE_COMPILE_CACHE = join(HOST_MODULES, ".cache/node");
   return { ...sandbox, mcpLog: join(sandbox.root, "mcp-calls.jsonl") };
 }
 

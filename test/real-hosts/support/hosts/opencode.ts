@@ -41,7 +41,14 @@ export const openCodeLike = (name, program, serverOptions = {}) => ({
     return {
       command: [program, "run", ...flags, "go"],
       baseUrl,
-      env: { [`${prefix}_CONFIG`]: file, [`${prefix}_DISABLE_MODELS_FETCH`]: "1", npm_config_offline: "true" },
+      env: {
+        [`${prefix}_CONFIG`]: file,
+        [`${prefix}_DISABLE_MODELS_FETCH`]: "1",
+        // Reading the built-in catalogue of models takes seconds, and the scripted model is not in it.
+        [`${prefix}_MODELS_PATH`]: write(join(sandbox.root, "no-models.json"), {}),
+        KILO_TELEMETRY_LEVEL: "off",
+        npm_config_offline: "true",
+      },
     };
   },
 });

@@ -2,6 +2,9 @@ import { join } from "node:path";
 import { write } from "../../../support/sandbox.ts";
 import { HOST_BIN } from "../launch.ts";
 
+/** Else it starts a second time, only to give Node more memory. */
+const NO_RELAUNCH = { QWEN_CODE_NO_RELAUNCH: "true" };
+
 /** A script may give an `approvalMode` and further `settings`. MCP tools sit behind `tool_call`, unless `offersMcpTools`. */
 export const qwen = {
   name: "qwen",
@@ -35,7 +38,7 @@ export const qwen = {
     return {
       command: [join(HOST_BIN, "qwen"), "--auth-type", "openai", "--approval-mode", approvalMode, "-p", "go"],
       baseUrl,
-      env: { OPENAI_BASE_URL: baseUrl, OPENAI_API_KEY: "dummy", OPENAI_MODEL: model },
+      env: { OPENAI_BASE_URL: baseUrl, OPENAI_API_KEY: "dummy", OPENAI_MODEL: model, ...NO_RELAUNCH },
     };
   },
 };
