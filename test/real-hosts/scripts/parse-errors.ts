@@ -5,6 +5,18 @@ import { call } from "../support/faults.ts";
 import { NOTES } from "../support/notes.ts";
 import { errorsWithCall, errorsWithoutCall, OLLAMA_V1 } from "../support/parse-errors.ts";
 
+/** Each host whose plugin can go on after such an error, and two behind the proxy. */
+const ROUTES = [
+  "DSH plugin DeepSeek adapter",
+  "pi plugin",
+  "OpenCode plugin chat",
+  "Hermes plugin",
+  "Qwen Code proxy",
+  "Codex proxy",
+];
+
+parseErrors.appliesTo = ({ title }) => ROUTES.includes(title);
+
 export function parseErrors({ dialect, host, title }, scene) {
   const { "groq-event": groqEvent, ...withCall } = errorsWithCall(dialect.mcp);
   const withoutCall = errorsWithoutCall(dialect.mcp);
