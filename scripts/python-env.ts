@@ -6,11 +6,12 @@ import { $ } from "bun";
 import { ROOT } from "./bundle.ts";
 
 const PYTHON = process.env.PYTHON || "python3";
-const LOCKS = { ".venv": "requirements.txt", ".venv-clients": "clients.txt" };
 
-for (const [name, file] of Object.entries(LOCKS)) {
+async function install(name: string, file: string): Promise<void> {
   const [venv, lock] = [join(ROOT, name), join(ROOT, "test/real-hosts/packages", file)];
   if (!existsSync(join(venv, "bin/pip"))) await $`${PYTHON} -m venv ${venv}`;
   // Most of these modules are never imported, and Python compiles the others when they first are.
   await $`${venv}/bin/python -m pip install --quiet --no-deps --no-compile --requirement ${lock}`;
 }
+
+await Promise.all([install(".venv", "requirements.txt"), install(".venv-clients", "clients.txt")]);
