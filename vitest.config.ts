@@ -26,6 +26,8 @@ export default defineConfig({
         test: {
           ...shared,
           name: "quick",
+          // Starting a process costs more than most of these files do. See setup.ts.
+          isolate: false,
           include: ["test/**/*.test.ts"],
           exclude: [...configDefaults.exclude, ...SLOW_FOLDERS.map((name) => `test/${name}/**`)],
         },
