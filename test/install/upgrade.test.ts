@@ -1,7 +1,16 @@
-import { appendFileSync, existsSync, mkdirSync, rmSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, describe, expect, test } from "vitest";
-import { createSandbox, listFiles, parseLines, read, removeSandboxes, toLines, write } from "../support/sandbox.ts";
+import {
+  BINARY,
+  createSandbox,
+  listFiles,
+  parseLines,
+  read,
+  removeSandboxes,
+  toLines,
+  write,
+} from "../support/sandbox.ts";
 import HOME_OF_0_3_0 from "./home-0.3.0.json";
 
 afterEach(removeSandboxes);
@@ -139,4 +148,15 @@ describe("a plugin's calls", () => {
     for (const firstLines of [[{ pluginVersion }], [{ pluginVersion: null }], []])
       expect((await answersAfter(firstLines)).answers[0].action).toBe("blocked");
   });
+});
+
+test("a binary of the same size is replaced if one byte of it differs", async () => {
+  const { cli, state } = createSandbox();
+  await cli(["install", "pi"]);
+  const [original, edited] = [readFileSync(BINARY), readFileSync(BINARY)];
+  edited[edited.length >> 1] ^= 1;
+  const path = write(join(state, "bin/tool-repair"), edited);
+  await cli(["install", "pi"]);
+  expect(readFileSync(path).equals(original)).toBe(true);
+  expect((await cli(["install", "pi"])).stdout).toContain("nothing changed");
 });
