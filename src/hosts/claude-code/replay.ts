@@ -1,3 +1,4 @@
+// Replays Claude Code's transcripts for `scan`.
 import {
   contentText,
   joinText,
@@ -10,7 +11,6 @@ import {
   type Timeline,
   timeOf,
 } from "../../reports/scan/log-format.ts";
-import type { LogFacts } from "../../state/schemas/session-log.ts";
 import { fingerprint } from "../../util/files.ts";
 import { dig, isRecord, textOf, tryParse } from "../../util/values.ts";
 import { sentArguments } from "./sent-input.ts";
@@ -54,7 +54,6 @@ function originOf(record: unknown): LogOrigin {
 const contentOf = (record: unknown): unknown => dig(record, "message", "content");
 
 class TranscriptReplay implements Replay {
-  readonly facts: LogFacts = { tools: new Map() };
   /** Each block of a reply has a record of its own, so only what follows the reply shows that it is whole. */
   private reply: (Omit<LoggedReply, "type"> & { hasCall: boolean }) | undefined;
   private model: string | undefined;
@@ -62,7 +61,7 @@ class TranscriptReplay implements Replay {
   constructor(private readonly timeline: Timeline) {}
 
   read(outer: unknown): void {
-    for (const [tool, schema] of schemasInRecord(outer)) this.facts.tools.set(tool, schema);
+    for (const [tool, schema] of schemasInRecord(outer)) this.timeline.facts.tools.set(tool, schema);
     noteRewrite(dig(outer, "attachment"), this.timeline);
     if (isInherited(outer)) return;
     const record = unwrapProgress(outer);
@@ -99,16 +98,7 @@ class TranscriptReplay implements Replay {
       if (typeof tool !== "string") continue;
       const { arguments: text = JSON.stringify(input), lacks } = sentArguments(input) ?? {};
       const copyKey = isSubagent ? fingerprint(JSON.stringify([origin.session, reply, id, tool, text])) : undefined;
-      this.timeline.addCall({
-        ...origin,
-        id,
-        tool,
-        schema: this.facts.tools.get(tool),
-        arguments: text,
-        lacks,
-        reply,
-        copyKey,
-      });
+      this.timeline.addCall({ ...origin, id, tool, arguments: text, lacks, reply, copyKey });
     }
   }
 

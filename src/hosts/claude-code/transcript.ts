@@ -21,6 +21,7 @@ export function projectsFolder(): string {
 /** The last result is cached, because a user can have hundreds of projects and the lookup runs for every call. */
 let lastFound: string | undefined;
 
+/** With `--no-session-persistence` there is none, and only cached and bundled schemas are left. */
 export function findTranscript(session: string): string | undefined {
   if (!/^[\w-]+$/.test(session)) return undefined;
   const name = `${session}.jsonl`;

@@ -1,3 +1,4 @@
+// Replays DSH's session logs for `scan`.
 import {
   contentText,
   joinText,
@@ -9,13 +10,14 @@ import {
   type Timeline,
   timeOf,
 } from "../../reports/scan/log-format.ts";
-import type { LogFacts } from "../../state/schemas/session-log.ts";
 import { dig, textOf } from "../../util/values.ts";
 import { olderVersions, sessionsFolder } from "./folders.ts";
 import { LoggedStream, learnFromEvent, resultIn } from "./session-log.ts";
 
+const BRIDGE_ADVICE =
+  "DSH's bridge runs the hook in a sandbox where it cannot write. Run `tool-repair scan --import` to add its calls.";
+
 class SessionReplay implements Replay {
-  readonly facts: LogFacts = { tools: new Map() };
   private header: unknown;
   private hasSeedEnded = false;
   private readonly stream = new LoggedStream();
@@ -23,31 +25,19 @@ class SessionReplay implements Replay {
   constructor(private readonly timeline: Timeline) {}
 
   read(event: unknown): void {
-    learnFromEvent(event, this.facts);
+    learnFromEvent(event, this.timeline.facts);
     this.stream.read(event);
     const result = resultIn(event);
     if (result) this.timeline.answer(result.id, result.content, result.isError);
-    const data = dig(event, "data");
-    switch (dig(event, "type")) {
-      case "session":
-        this.header = event;
-        break;
-      case "session/end-seed":
-        this.hasSeedEnded ||= dig(data, "inherited") === true;
-        break;
-      case "assistant/message":
-        if (!this.isInherited(event)) this.readReply(event);
-        break;
-      case "user/message":
-        if (!this.isInherited(event))
-          this.timeline.addMessage(
-            this.originOf(event).session,
-            contentText(dig(data, "content")),
-            dig(data, "source", "kind") === "user",
-          );
-        break;
-      case "tool/call":
-        this.readCall(event);
+    const [type, data] = [dig(event, "type"), dig(event, "data")];
+    if (type === "session") this.header = event;
+    if (type === "session/end-seed") this.hasSeedEnded ||= dig(data, "inherited") === true;
+    if (type === "tool/call") this.readCall(event);
+    if (this.isInherited(event)) return;
+    if (type === "assistant/message") this.readReply(event);
+    if (type === "user/message") {
+      const isFromUser = dig(data, "source", "kind") === "user";
+      this.timeline.addMessage(this.originOf(event).session, contentText(dig(data, "content")), isFromUser);
     }
   }
 
@@ -60,7 +50,7 @@ class SessionReplay implements Replay {
   }
 
   private originOf(event: unknown): LogOrigin {
-    const { model, provider } = this.facts;
+    const { model, provider } = this.timeline.facts;
     return { session: textOf(dig(this.header, "id")), time: timeOf(dig(event, "time")), model, provider };
   }
 
@@ -83,14 +73,7 @@ class SessionReplay implements Replay {
     const ranWith = textOf(dig(data, "arguments")) ?? "{}";
     const text = this.stream.take(id) || ranWith;
     if (this.isInherited(event)) return;
-    this.timeline.addCall({
-      ...this.originOf(event),
-      id,
-      tool,
-      schema: this.facts.tools.get(tool),
-      arguments: text,
-      ranWith,
-    });
+    this.timeline.addCall({ ...this.originOf(event), id, tool, arguments: text, ranWith });
   }
 }
 
@@ -98,12 +81,7 @@ export const dshSessionLogs = (host: LoggingHost): LogFormat => ({
   host,
   usualFolders: () => [sessionsFolder()],
   superseded: olderVersions,
-  advice: async () =>
-    (await import("./bridge.ts")).isBridgeWired()
-      ? [
-          "DSH's bridge runs the hook in a sandbox where it cannot write. Run `tool-repair scan --import` to add its calls.",
-        ]
-      : [],
+  advice: async () => ((await import("./bridge.ts")).isBridgeWired() ? [BRIDGE_ADVICE] : []),
   recognises: (record) =>
     dig(record, "type") === "session"
       ? typeof dig(record, "createdAt") === "number"

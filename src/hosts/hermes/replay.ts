@@ -1,7 +1,6 @@
 import type { Database } from "bun:sqlite";
 import { contentText, type LogFormat, type Replay, type Timeline, timeOf } from "../../reports/scan/log-format.ts";
 import type { HostTools } from "../../session/turn.ts";
-import type { LogFacts } from "../../state/schemas/session-log.ts";
 import { fingerprint } from "../../util/files.ts";
 import { dig, listOf, textOf, tryParse } from "../../util/values.ts";
 import { allHomes } from "./profiles.ts";
@@ -70,8 +69,6 @@ function isError(result: string): boolean {
 }
 
 class HistoryReplay implements Replay {
-  readonly facts: LogFacts = { tools: new Map() };
-
   constructor(private readonly timeline: Timeline) {}
 
   read({ session, row }: { session: SessionRow; row: MessageRow }): void {
@@ -86,14 +83,7 @@ class HistoryReplay implements Replay {
     const calls = response === undefined ? callsIn(row) : [];
     for (const call of calls) {
       const [tool = "", text = "{}"] = ["name", "arguments"].map((key) => textOf(dig(call, "function", key)));
-      this.timeline.addCall({
-        ...origin,
-        id: textOf(dig(call, "id")),
-        tool,
-        arguments: text,
-        schema: undefined,
-        reply: id,
-      });
+      this.timeline.addCall({ ...origin, id: textOf(dig(call, "id")), tool, arguments: text, reply: id });
     }
     if (calls.length > 0) return;
     const [reasoning, cutOff] = [textOf(row.reasoning), row.finish_reason === "length"];

@@ -15,7 +15,6 @@ import {
 } from "../../reports/scan/log-format.ts";
 import type { HostTools } from "../../session/turn.ts";
 import { userHome } from "../../state/config/environment.ts";
-import type { LogFacts } from "../../state/schemas/session-log.ts";
 import { dig, listOf, textOf, tryParse } from "../../util/values.ts";
 
 interface MessageRow {
@@ -111,8 +110,6 @@ function asSent(part: unknown): Pick<LoggedCall, "tool" | "arguments" | "lacks">
 }
 
 class HistoryReplay implements Replay {
-  readonly facts: LogFacts = { tools: new Map() };
-
   host: LoggingHost | undefined;
 
   constructor(
@@ -134,7 +131,7 @@ class HistoryReplay implements Replay {
       // The input of a call that was interrupted may not have been stored.
       if ((status !== "completed" && status !== "error") || stateOf(part, "metadata", "interrupted")) continue;
       const [callId, time] = [textOf(dig(part, "callID")), timeOf(stateOf(part, "time", "start")) ?? origin.time];
-      this.timeline.addCall({ ...origin, ...asSent(part), id: callId, time, schema: undefined });
+      this.timeline.addCall({ ...origin, ...asSent(part), id: callId, time });
       this.timeline.answer(callId, resultOf(part), status === "error" || isInvalid(part));
     }
     if (calls.length > 0 || dig(info, "summary") === true) return;

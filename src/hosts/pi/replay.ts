@@ -1,3 +1,4 @@
+// Replays pi's session files for `scan`.
 import {
   contentText,
   joinText,
@@ -8,7 +9,6 @@ import {
   timeOf,
 } from "../../reports/scan/log-format.ts";
 import type { HostTools } from "../../session/turn.ts";
-import type { LogFacts } from "../../state/schemas/session-log.ts";
 import { schemasOfTools } from "../../state/schemas/tool-lists.ts";
 import { dig, listOf, textOf } from "../../util/values.ts";
 
@@ -30,7 +30,6 @@ function sentText(block: unknown): string {
 }
 
 class SessionReplay implements Replay {
-  readonly facts: LogFacts = { tools: new Map() };
   private session: string | undefined;
   /** A forked session starts with copies of its parent's entries, which keep their times. */
   private forkedAt = 0;
@@ -54,8 +53,9 @@ class SessionReplay implements Replay {
   }
 
   private learnTools(message: unknown): void {
-    for (const tool of listOf(dig(message, "toolsRemoved"))) this.facts.tools.delete(String(dig(tool, "name")));
-    for (const [tool, schema] of schemasOfTools(dig(message, "toolsAdded"))) this.facts.tools.set(tool, schema);
+    const { tools } = this.timeline.facts;
+    for (const tool of listOf(dig(message, "toolsRemoved"))) tools.delete(String(dig(tool, "name")));
+    for (const [tool, schema] of schemasOfTools(dig(message, "toolsAdded"))) tools.set(tool, schema);
   }
 
   private readReply(message: unknown, time: number | undefined): void {
@@ -72,9 +72,9 @@ class SessionReplay implements Replay {
     const calls = ofType(blocks, "toolCall");
     for (const block of calls) {
       const tool = textOf(dig(block, "name")) ?? "";
-      const [callId, schema] = [textOf(dig(block, "id")), this.facts.tools.get(tool)];
+      const callId = textOf(dig(block, "id"));
       const cutOff = isUnfinished(block) || (stop === "length" && block === blocks.at(-1));
-      this.timeline.addCall({ ...origin, id: callId, tool, schema, arguments: sentText(block), cutOff, reply: id });
+      this.timeline.addCall({ ...origin, id: callId, tool, arguments: sentText(block), cutOff, reply: id });
     }
     if (calls.length > 0) return;
     const [content, reasoning] = [joinText(blocks, "text"), joinText(blocks, "thinking", "thinking")];

@@ -113,7 +113,7 @@ export async function readLog(
   let [unrecognised, skippedLines] = [0, 0];
   const handOver = async (hasEnded: boolean): Promise<void> => {
     for (const entry of timeline.takeFinished(hasEnded))
-      if (format && replay) await onEntry(entry, { host: replay.host ?? format.host, facts: replay.facts });
+      if (format && replay) await onEntry(entry, { host: replay.host ?? format.host, facts: timeline.facts });
   };
   for await (const records of recordsIn(file, onProgress)) {
     for (const record of records) {

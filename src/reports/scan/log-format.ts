@@ -8,7 +8,6 @@ import { dig, listOf, textOf } from "../../util/values.ts";
 
 /** Reads one log, record by record, into the timeline that it was started with. */
 export interface Replay {
-  facts: LogFacts;
   /** Set while the records are from another major version of the host. */
   host?: LoggingHost | undefined;
   read(record: unknown): void;
@@ -112,10 +111,12 @@ export function contentText(content: unknown): string {
 
 /** Puts a log's entries in the order of the conversation, each call with its result and each reply with its response. */
 export class Timeline {
+  /** What the log has shown so far. A call gets the schema that its tool has at that point. */
+  readonly facts: LogFacts = { tools: new Map() };
   private readonly waiting: LogEntry[] = [];
 
-  addCall(call: Omit<LoggedCall, "type">): void {
-    this.waiting.push({ type: "call", ...call });
+  addCall(call: Omit<LoggedCall, "type" | "schema">): void {
+    this.waiting.push({ type: "call", ...call, schema: this.facts.tools.get(call.tool) });
   }
 
   addReply(reply: Omit<LoggedReply, "type">): void {
