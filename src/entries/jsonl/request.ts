@@ -5,7 +5,7 @@ import type { Call, Copy, JsonSchema, ParseError, Reply } from "../../engine/typ
 import { anthropicMessages } from "../../formats/messages/format.ts";
 import { formatByTools, textsIn } from "../../formats/request.ts";
 import type { OfferedTool, Origin, ReplyLimits } from "../../session/turn.ts";
-import { checkConfig, type Mode, type Settings } from "../../state/config/settings.ts";
+import { checkConfig, type Mode } from "../../state/config/settings.ts";
 import { readSchema, readTools } from "../../state/schemas/tool-lists.ts";
 import { hasTooManyValues, sourceAt, TOO_MANY_VALUES } from "../../util/json-source.ts";
 import { isRecord, textOf, tryParse } from "../../util/values.ts";
@@ -22,7 +22,8 @@ export interface RequestContext extends ReplyLimits, Origin {
   tools?: readonly OfferedTool[] | undefined;
   unlistedTools?: readonly OfferedTool[] | undefined;
   servers?: readonly string[] | undefined;
-  config?: object | undefined;
+  /** Has the keys of config.json, and overrules that file. */
+  config?: unknown;
   /** The mode where neither `config` nor the user's file sets one. */
   defaultMode?: Mode | undefined;
   /** The ids of the conversation's calls. Asks for a fresh `callId` for each call in the answer, or for the reply. */
@@ -64,26 +65,8 @@ export interface ErrorRequest extends RequestContext {
 
 export type Request = CallRequest | ReplyRequest | ResultRequest | ErrorRequest;
 
-/** A request whose settings and schema have been checked. */
-export type CheckedRequest = Request & { config: Partial<Settings>; schema?: JsonSchema };
-
-/** Settings that cannot be used. A fault in the user's file ends the run for a program, but only turns a plugin off. */
-export class ConfigError extends Error {
-  constructor(
-    message: string,
-    readonly isInFile: boolean,
-  ) {
-    super(message);
-  }
-}
-
-function configOf(value: unknown): Partial<Settings> {
-  try {
-    return checkConfig(value ?? {});
-  } catch (error) {
-    throw new ConfigError((error as Error).message, false);
-  }
-}
+/** A request whose schema has been checked. */
+export type CheckedRequest = Request & { schema?: JsonSchema };
 
 function schemaOf(value: unknown): JsonSchema | undefined {
   if (isRecord(value) || typeof value === "boolean" || value === undefined || value === null) return readSchema(value);
@@ -125,13 +108,13 @@ function pluginKeysOf(fields: Record<string, unknown>): RequestContext {
   };
 }
 
-function contextOf(fields: Record<string, unknown>): RequestContext & { config: Partial<Settings> } {
+function contextOf(fields: Record<string, unknown>): RequestContext {
   return {
     provider: textOf(fields.provider),
     model: textOf(fields.model),
     tools: readTools(fields.tools),
     servers: textsOf(fields.servers),
-    config: configOf(fields.config),
+    config: fields.config ?? undefined,
     ...(textOf(fields.host) !== undefined && pluginKeysOf(fields)),
   };
 }

@@ -35,7 +35,7 @@ export function requestLine(request: Request): string {
   // All schemas together can be megabytes, and the others are needed only when the called tool is not on offer.
   const called = "tool" in request ? request.tools?.find(({ name }) => name === request.tool) : undefined;
   const tools = called ? [called] : request.tools;
-  const config = { mode: wiring.mode, ...request.config };
+  const config = { mode: wiring.mode, ...(request.config as object) };
   return `${JSON.stringify({ defaultMode: "assist", ...request, tools, config })}\n`;
 }
 

@@ -9,7 +9,7 @@ import { configNotice } from "../../session/notes.ts";
 import { FULL_DELIVERY, type Turn } from "../../session/turn.ts";
 import { meansDisabled } from "../../state/config/environment.ts";
 import { loadConfig } from "../../state/config/load.ts";
-import { mergeSettings, type Settings } from "../../state/config/settings.ts";
+import { checkConfig, mergeSettings, type Settings } from "../../state/config/settings.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { dig, own, textOf, tryParse } from "../../util/values.ts";
 import { VERSION } from "../../version.ts";
@@ -17,7 +17,6 @@ import { type SessionHost, StoredSession } from "../stored-session.ts";
 import {
   type CallRequest,
   type CheckedRequest,
-  ConfigError,
   parseRequest,
   type ReplyRequest,
   type RequestContext,
@@ -25,6 +24,16 @@ import {
 
 /** A session that was dropped for being idle is opened again from its folder when it comes back. */
 const KEPT_SESSIONS = 200;
+
+/** The answer to a line that cannot be used. It has no decision, so a plugin lets the call through as it was sent. */
+function refusal(number: number, error: unknown, notice?: string): object {
+  const cause = error instanceof RangeError ? "nested too deeply" : (error as Error).message;
+  return { error: `line ${number}: ${cause}`, line: number, notice };
+}
+
+function settingsOf({ defaultMode = "rewrite", config = {} }: CheckedRequest, file: Partial<Settings>): Settings {
+  return mergeSettings({ mode: defaultMode }, file, checkConfig(config));
+}
 
 /** Returns a function that makes new call ids for a plugin that sent `usedIds`, and none for any other. */
 function freshIds({ usedIds, model, servedModel }: RequestContext): (tool: string) => { callId?: string } {
@@ -95,30 +104,28 @@ export class RepairServer {
 
   /** A bad line gets an answer that names its fault. `line` is an error if it could not be read. */
   async answer(line: string | Error, number: number): Promise<object> {
+    if (line instanceof Error) return refusal(number, line);
+    if (number === 1) this.servesOtherVersion = isOtherVersion(line);
+    const pluginHost = this.servesOtherVersion && textOf(dig(tryParse(line), "host"));
+    if (pluginHost)
+      return refusal(number, new Error("the plugin is from another version"), this.versionNotice(pluginHost));
+    let request: CheckedRequest;
     try {
-      if (line instanceof Error) throw line;
-      if (number === 1) this.servesOtherVersion = isOtherVersion(line);
-      const pluginHost = this.servesOtherVersion && textOf(dig(tryParse(line), "host"));
-      if (pluginHost) return this.refuseOtherVersion(pluginHost, number);
-      const request = parseRequest(line);
-      return await (request.host === undefined ? this.answerProgram(request) : this.answerPlugin(request));
+      request = parseRequest(line);
     } catch (error) {
-      const cause = error instanceof RangeError ? "nested too deeply" : (error as Error).message;
-      const session = error instanceof ConfigError && typeof line === "string" && this.pluginSessionOf(line);
-      if (error instanceof ConfigError && error.isInFile && !session) throw error;
-      const notice = session ? configNotice(cause, session.ports.store) : undefined;
-      return { error: `line ${number}: ${cause}`, line: number, notice };
+      return refusal(number, error);
     }
+    // A fault in the user's config file ends a program's run, so for a program it is read where nothing catches it.
+    const answer =
+      request.host === undefined ? this.answerProgram(request, this.readConfig()) : this.answerPlugin(request, number);
+    return answer.catch((error) => refusal(number, error));
   }
 
-  /** The answer has no decision, so the plugin lets the call through as it was sent. */
-  private refuseOtherVersion(host: string, number: number): object {
-    const install = `tool-repair install ${this.findHost(host)?.name ?? ""}`.trim();
-    const notice = this.hasGivenVersionNotice
-      ? undefined
-      : `tool-repair checks nothing, because this plugin is from another version than the binary (${VERSION}). Run \`${install}\` (with --scope project for a project's plugin), then restart the host.`;
+  private versionNotice(host: string): string | undefined {
+    if (this.hasGivenVersionNotice) return undefined;
     this.hasGivenVersionNotice = true;
-    return { error: `line ${number}: the plugin is from another version`, line: number, notice };
+    const install = `tool-repair install ${this.findHost(host)?.name ?? ""}`.trim();
+    return `tool-repair checks nothing, because this plugin is from another version than the binary (${VERSION}). Run \`${install}\` (with --scope project for a project's plugin), then restart the host.`;
   }
 
   private sessionFor(host: SessionHost | undefined, id: string | undefined, standalone = false): StoredSession {
@@ -130,64 +137,55 @@ export class RepairServer {
     return session;
   }
 
-  private pluginSessionOf(line: string): StoredSession | undefined {
-    const fields = tryParse(line);
-    const host = this.findHost(textOf(dig(fields, "host")));
-    return host && this.sessionFor(host, textOf(dig(fields, "session")));
-  }
-
   private findHost(given = ""): SessionHost | undefined {
     const [name, major] = given.split("@");
     const host = this.hosts.find((each) => each.name === name);
     return major === undefined ? host : own(host?.majors ?? {}, major);
   }
 
-  private hostNamed(name: string | undefined): SessionHost {
-    const host = this.findHost(name);
-    if (!host) throw new Error(`"host" must be one of ${this.hosts.map((each) => each.name).join(", ")}`);
-    return host;
-  }
-
   /** The user's own file is read for each line, so that an edit needs no restart of the host. */
   private readConfig(): Partial<Settings> {
-    try {
-      return this.namedConfig ?? loadConfig().given;
-    } catch (error) {
-      throw new ConfigError((error as Error).message, true);
-    }
-  }
-
-  private settingsFor({ defaultMode = "rewrite", config }: CheckedRequest): Settings {
-    return mergeSettings({ mode: defaultMode }, this.readConfig(), config);
+    return this.namedConfig ?? loadConfig().given;
   }
 
   /** A line without a host asks only for the engine's outcome. */
-  private async answerProgram(request: CheckedRequest): Promise<object> {
+  private async answerProgram(request: CheckedRequest, config: Partial<Settings>): Promise<object> {
     const session = this.sessionFor(undefined, undefined);
-    const turn = turnOf(request, this.settingsFor(request), session, []);
+    const turn = turnOf(request, settingsOf(request, config), session, []);
     const ports = { ...session.ports, recorder: undefined };
     if ("tool" in request)
       return withMessage((await check(request, turn, ports, rulesOf(turn.settings).assists)).outcome);
     return publicOutcome(checkReply(request as ReplyRequest, (await resolveTools(turn, ports)).registry));
   }
 
-  private async answerPlugin(request: CheckedRequest): Promise<object> {
-    const host = this.hostNamed(request.host);
+  private async answerPlugin(request: CheckedRequest, number: number): Promise<object> {
+    const host = this.findHost(request.host);
+    if (!host) throw new Error(`"host" must be one of ${this.hosts.map((each) => each.name).join(", ")}`);
     if (meansDisabled(process.env.TOOL_REPAIR_DISABLE)) {
       if ("tool" in request)
         return { status: "unchecked", arguments: request.arguments, repairs: [], action: "passed" };
       return "content" in request ? { status: "valid", calls: [], content: request.content, action: "passed" } : {};
     }
     const session = this.sessionFor(host, request.session, request.standalone);
-    const answer = await this.askSession(session, host, request);
+    const answer = await this.askSession(session, host, request, number);
     await session.save();
     return answer;
   }
 
-  private async askSession(session: StoredSession, host: SessionHost, request: CheckedRequest): Promise<object> {
+  private async askSession(
+    session: StoredSession,
+    host: SessionHost,
+    request: CheckedRequest,
+    number: number,
+  ): Promise<object> {
     if ("ticket" in request)
       return { note: (await session.afterCall(request, { ...request, text: request.result })).note };
-    const settings = this.settingsFor(request);
+    let settings: Settings;
+    try {
+      settings = settingsOf(request, this.readConfig());
+    } catch (error) {
+      return refusal(number, error, configNotice((error as Error).message, session.ports.store));
+    }
     if ("failedStep" in request) {
       const { failedStep: step, errorName: name } = request;
       session.recorder.addEvent({ event: "error", step, name }, request, settings);
