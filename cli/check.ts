@@ -131,7 +131,7 @@ export async function check(options: CheckOptions): Promise<void> {
   const settings = settingsFor(options, payload, session);
   if (!settings) return;
   requireFolder(options.schemas);
-  const run = { ...input, dialect, session, settings };
+  const run = { ...input, dialect, session, settings, logPaths: dialect.logPaths?.(payload) ?? [] };
 
   const { answer, calls } = await runHook(run);
   if (answer !== undefined) await printLine(answer);

@@ -4,7 +4,7 @@ import { RecentMap } from "../util/recent-map.ts";
 /** What a session remembers. A key may hold a whole call, since only its hash is kept. A value must hold no argument. */
 export interface Store {
   /** A short hash, as the store makes of its keys. */
-  digest(text: string): string;
+  readonly digest: (text: string) => string;
   read<Value>(key: string): Value | undefined;
   /** `undefined` removes the key. */
   write(key: string, value: object | undefined): void;
@@ -25,11 +25,7 @@ export class MemoryStore implements Store {
   private readonly values = new RecentMap<string, object>(KEPT_KEYS);
 
   /** A hook passes a hash that needs no `node:crypto`, which takes longer to load than the whole hook takes to run. */
-  constructor(private readonly hash = shortSha256) {}
-
-  digest(text: string): string {
-    return this.hash(text);
-  }
+  constructor(readonly digest = shortSha256) {}
 
   read<Value>(key: string): Value | undefined {
     return this.values.get(this.digest(key)) as Value | undefined;
@@ -52,7 +48,7 @@ const REMOVED = {};
 /** Starts with the contents of another store, and keeps its own changes to itself. */
 export class LayeredStore extends MemoryStore {
   constructor(private readonly base: Store) {
-    super((text) => base.digest(text));
+    super(base.digest);
   }
 
   override read<Value>(key: string): Value | undefined {

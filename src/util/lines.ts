@@ -1,9 +1,7 @@
 // Reads lines in bounded memory: from a stream, or from a JSON Lines file that is plain or in zstd frames.
 
-import { readRange } from "./files.ts";
 import { encodingOf, MAX_TEXT_BYTES } from "./input.ts";
-import { unlessThrown } from "./values.ts";
-import { findFrameEnd, measureFrames, ZSTD_MAGIC } from "./zstd-frames.ts";
+import { readPieces } from "./log-bytes.ts";
 
 export const NEWLINE = 10;
 
@@ -88,107 +86,13 @@ export interface LogChunk {
   position: number;
 }
 
-const WINDOW = 256 * 1024;
 const MAX_LINE_BYTES = 64 * 1024 * 1024;
-
-interface Piece {
-  bytes: Buffer;
-  end: number;
-  /** The file offset of the piece's first byte. Absent for decompressed bytes. */
-  start?: number;
-  /** The piece ends with a whole zstd frame, so a later read can start at `end`. */
-  resumable?: boolean;
-}
-
-function* plainPieces(path: string, from: number, size: number): Generator<Piece> {
-  for (let start = from; start < size; ) {
-    const end = Math.min(size, start + WINDOW);
-    yield { bytes: readRange(path, start, end), start, end };
-    start = end;
-  }
-}
-
-/** Streams one frame that is too large to decompress at once. Returns whether it was undamaged. */
-async function* streamedPieces(path: string, from: number, to: number): AsyncGenerator<Piece, boolean> {
-  const { createZstdDecompress } = await import("node:zlib");
-  const decoder = createZstdDecompress({ chunkSize: WINDOW });
-  let end = from;
-  const feed = async (): Promise<void> => {
-    for (const piece of plainPieces(path, from, to)) {
-      if (decoder.destroyed) return;
-      await new Promise((done) => decoder.write(piece.bytes, done));
-      end = piece.end;
-    }
-    decoder.end();
-  };
-  feed().catch((error: Error) => decoder.destroy(error));
-  try {
-    for await (const bytes of decoder) yield { bytes, end };
-    return true;
-  } catch {
-    return false;
-  }
-}
-
-/** Returns the offset to continue at: the frame's end or, if it is damaged, just past its start to search from there. */
-async function* largeFramePieces(path: string, start: number, size: number): AsyncGenerator<Piece, number> {
-  const end = findFrameEnd((at, length) => readRange(path, at, Math.min(size, at + length)), start, size);
-  const isIntact = yield* streamedPieces(path, start, end ?? size);
-  if (isIntact && end !== undefined) {
-    yield { bytes: Buffer.alloc(0), end, resumable: true };
-    return end;
-  }
-  // Ends the partial line, which would otherwise be joined to the first line of the next frame.
-  yield { bytes: Buffer.of(NEWLINE), end: start };
-  return start + 1;
-}
-
-async function* zstdPieces(path: string, from: number, size: number): AsyncGenerator<Piece> {
-  for (let start = from; start < size; ) {
-    const window = readRange(path, start, Math.min(size, start + WINDOW));
-    const reachesEnd = start + WINDOW >= size;
-    let at = 0;
-    let oneFrameAtATime = false;
-    while (at < window.length) {
-      const length = measureFrames(window.subarray(at), oneFrameAtATime);
-      const outgrowsWindow = length === "incomplete" && !reachesEnd;
-      if (outgrowsWindow && at > 0) break;
-      if (outgrowsWindow || length === "huge") {
-        at = (yield* largeFramePieces(path, start + at, size)) - start;
-        continue;
-      }
-      const bytes = typeof length === "number" ? unpack(window.subarray(at, at + length)) : undefined;
-      if (bytes) {
-        at += length as number;
-        yield { bytes, end: start + at, resumable: true };
-      } else if (typeof length === "number" && !oneFrameAtATime) {
-        oneFrameAtATime = true;
-      } else {
-        // The frame is damaged or still being written, or the read began inside it. Skip to the next frame.
-        const next = window.indexOf(ZSTD_MAGIC, at + 1);
-        at = next >= 0 ? next : Math.max(at + 1, window.length - ZSTD_MAGIC.length);
-      }
-    }
-    start += Math.max(at, 1);
-  }
-}
-
-/** The hosts' own file extensions tell, which saves a read. Any other file is known by its first bytes. */
-function isZstd(path: string): boolean {
-  if (/\.(?:jsonl|zstd?)$/.test(path)) return !path.endsWith(".jsonl");
-  return readRange(path, 0, ZSTD_MAGIC.length).equals(ZSTD_MAGIC);
-}
-
-function unpack(frames: Buffer): Buffer | undefined {
-  return unlessThrown(() => Bun.zstdDecompressSync(frames));
-}
 
 /** Reads a JSON Lines file, plain or in zstd frames, in bounded memory. A line past the limit is cut in two. */
 export async function* readLogChunks(path: string, from: number, size: number): AsyncGenerator<LogChunk> {
-  const pieces = (isZstd(path) ? zstdPieces : plainPieces)(path, from, size);
   const splitter = new LineSplitter(MAX_LINE_BYTES);
   let resumeAt = from;
-  for await (const { bytes, start, end, resumable } of pieces) {
+  for await (const { bytes, start, end, resumable } of readPieces(path, from, size)) {
     const lines = splitter.push(bytes);
     if (lines.length === 0 && bytes.length > 0) continue;
     if (start !== undefined) resumeAt = start + bytes.length - splitter.partialBytes;

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { bytesIn } from "../../src/util/files.ts";
 import { linesWith, readLogChunks } from "../../src/util/lines.ts";
-import { ZSTD_MAGIC } from "../../src/util/zstd-frames.ts";
+import { ZSTD_MAGIC } from "../../src/util/log-bytes.ts";
 import { createSandbox, write } from "../support/sandbox.ts";
 
 const { root } = createSandbox();

@@ -25,9 +25,9 @@ export interface HookDialect extends SessionHost {
   /** Whether the host's plugin is at work in this session, so that the hook has nothing to do. */
   isLeftToPlugin?(payload: Payload): boolean;
   /** Whether the host runs the `updatedInput` of a PreToolUse hook. */
-  canRewrite: boolean;
+  canRewrite?: boolean;
   /** Whether the model is shown the `additionalContext` of a PreToolUse hook. */
-  hearsNotesBeforeCall: boolean;
+  hearsNotesBeforeCall?: boolean;
   /** Whether it shows the person a `systemMessage`. */
   showsNotices?: boolean;
   /** For a Stop hook: the reply that ends the turn, if the model can be sent back after it. */
@@ -37,13 +37,13 @@ export interface HookDialect extends SessionHost {
   /** Set where the payload's `model` is only a label. The model that the log names is then preferred. */
   labelsModel?: boolean;
   /** The host's logs of this session, the most specific first. */
-  logPaths(payload: Payload): string[] | Promise<string[]>;
+  logPaths?(payload: Payload): string[];
   /** Returns the call as the model sent it, where the payload shows it changed or incomplete. */
   restore?(call: HookCall, payload: Payload, event: string): HookCall | Promise<HookCall>;
   /** Whether the host checks this tool's arguments itself before any hook sees them. */
   validatesItself?(tool: string, payload: Payload): boolean;
   /** Whether a tool's result is the host's own refusal of the call's name or arguments. */
-  isRefusal(response: string): boolean;
+  isRefusal?(response: string): boolean;
   /** Set where PostToolBatch is the one event that shows every result. */
   followsBatches?: boolean;
   /** Whether the model has been sent this call's result. True where the session's log cannot tell. */

@@ -21,6 +21,7 @@ export interface HookRun extends HookInput {
   dialect: HookDialect;
   settings: Settings;
   session: HookSession;
+  logPaths: string[];
 }
 
 /** There is no way to say `allow` here: that would skip the user's permission prompt. */
@@ -50,8 +51,8 @@ function fitsInAnswer(rules: readonly RuleName[], repaired = ""): boolean {
 }
 
 /** With `suggestsNames`, a tool's name that the host's log does not know gets a "did you mean". */
-function turnOf(run: HookRun, logPaths: string[], { suggestsNames = false, isValidated = false }): Turn {
-  const { dialect, payload, settings, session } = run;
+function turnOf(run: HookRun, { suggestsNames = false, isValidated = false }): Turn {
+  const { dialect, payload, settings, session, logPaths } = run;
   const model = textOf(payload.model);
   const lookUp: Tools["lookUp"] = async (called) => {
     const catalog = await session.lookup.read(logPaths, called);
@@ -68,7 +69,7 @@ function turnOf(run: HookRun, logPaths: string[], { suggestsNames = false, isVal
     limits: {},
     history: () => session.historyIn(logPaths),
     delivery: {
-      canApply: (rules, repaired) => dialect.canRewrite && fitsInAnswer(rules, repaired),
+      canApply: (rules, repaired) => dialect.canRewrite === true && fitsInAnswer(rules, repaired),
       canBlock: () => true,
       // Questions and nudges that cannot be counted would never end.
       canAsk: () => session.remembers(),
@@ -78,19 +79,19 @@ function turnOf(run: HookRun, logPaths: string[], { suggestsNames = false, isVal
 }
 
 /** Whether the host would send our note as a user message, which the model's server refuses straight after a result. */
-async function refusesNoteAfterResult({ dialect, payload, session }: HookRun, logPaths: string[]): Promise<boolean> {
+async function refusesNoteAfterResult({ dialect, payload, session, logPaths }: HookRun): Promise<boolean> {
   if (!dialect.modelOf) return false;
   const model = (await dialect.modelOf(payload)) ?? (await session.lookup.read(logPaths)).model;
   return familiesOf(model).some(({ refusesUserAfterTool }) => refusesUserAfterTool);
 }
 
-async function answerReply(run: HookRun, logPaths: string[]): Promise<string | undefined> {
+async function answerReply(run: HookRun): Promise<string | undefined> {
   const { session, dialect, payload } = run;
   const reply = await dialect.replyOf?.(payload);
   if (!reply) return undefined;
   // A host may leave a reply with no text out of the conversation, and our note would then follow the last result.
-  if (reply.content.trim() === "" && (await refusesNoteAfterResult(run, logPaths))) return undefined;
-  const decision = await session.atStop(reply, turnOf(run, logPaths, { suggestsNames: true }));
+  if (reply.content.trim() === "" && (await refusesNoteAfterResult(run))) return undefined;
+  const decision = await session.atStop(reply, turnOf(run, { suggestsNames: true }));
   // A hook that remembers nothing never nudges, so it must not say that it has given up.
   return decision.notice && !session.remembers() ? undefined : answerText(decision, run);
 }
@@ -102,17 +103,17 @@ interface HookOutput {
   calls: CheckedCall[];
 }
 
-async function answerCall(run: HookRun, logPaths: string[]): Promise<HookOutput> {
+async function answerCall(run: HookRun): Promise<HookOutput> {
   const { dialect, payload, event, session } = run;
   const sent = run.calls[0] as HookCall;
   const call = (await dialect.restore?.(sent, payload, event)) ?? sent;
   const isValidated = dialect.validatesItself?.(call.tool, payload);
-  const decision = await session.beforeRun(call, turnOf(run, logPaths, { isValidated }));
+  const decision = await session.beforeRun(call, turnOf(run, { isValidated }));
   const input = decision.action === "rewritten" ? decision.arguments : undefined;
   return { answer: answerText(decision, run, input), calls: [decision.checked] };
 }
 
-async function answerResults(run: HookRun, logPaths: string[]): Promise<HookOutput> {
+async function answerResults(run: HookRun): Promise<HookOutput> {
   const { dialect, payload, event, session } = run;
   const isBatch = event === "PostToolBatch";
   const calls: CheckedCall[] = [];
@@ -122,17 +123,17 @@ async function answerResults(run: HookRun, logPaths: string[]): Promise<HookOutp
   for (const sent of run.calls) {
     const call = (await dialect.restore?.(sent, payload, event)) ?? sent;
     const text = contentText(call.response);
-    const refused = dialect.isRefusal(text);
+    const refused = dialect.isRefusal?.(text) ?? false;
     const failed = refused || event === "PostToolUseFailure" || ERROR_START.test(text);
     // Only the batch shows the input as the model sent it. Other events show it after the host's own changes.
     const isValidated = dialect.validatesItself?.(call.tool, payload) ?? false;
     const result = { text, failed, refused, tolerated: isValidated && isBatch && !refused, isStatusCertain: !isBatch };
     // A log need not list every tool, so only the host's own refusal shows that a name is wrong.
-    const turn = turnOf(run, logPaths, { suggestsNames: refused, isValidated: isValidated && !isBatch });
+    const turn = turnOf(run, { suggestsNames: refused, isValidated: isValidated && !isBatch });
 
     let separator = notes && "\n\n";
     const addNote: AddNote = async (note) => {
-      if (await refusesNoteAfterResult(run, logPaths)) {
+      if (await refusesNoteAfterResult(run)) {
         // A note inside a result marks that as an error, so a call that succeeded goes without its note.
         if (!failed) return false;
         resultText = text;
@@ -149,8 +150,7 @@ async function answerResults(run: HookRun, logPaths: string[]): Promise<HookOutp
 }
 
 export async function runHook(run: HookRun): Promise<HookOutput> {
-  const logPaths = await run.dialect.logPaths(run.payload);
-  if (run.isStop) return { answer: await answerReply(run, logPaths), calls: [] };
-  const { answer, calls } = await (run.event === "PreToolUse" ? answerCall : answerResults)(run, logPaths);
+  if (run.isStop) return { answer: await answerReply(run), calls: [] };
+  const { answer, calls } = await (run.event === "PreToolUse" ? answerCall : answerResults)(run);
   return { answer, calls: calls.filter(({ call }) => !isIgnored(run.settings, call.tool)) };
 }

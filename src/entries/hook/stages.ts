@@ -141,7 +141,7 @@ export class HookSession extends StoredSession {
   }
 
   private notesSuspectsEarly({ settings }: Turn): boolean {
-    return this.dialect.hearsNotesBeforeCall && rulesOf(settings).notesSuspects === "always";
+    return this.dialect.hearsNotesBeforeCall === true && rulesOf(settings).notesSuspects === "always";
   }
 
   /** Records a call that has its result, and adds the note that no earlier stage gave. */

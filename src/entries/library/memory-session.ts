@@ -10,15 +10,9 @@ import { MemoryStore } from "../../state/store.ts";
 import { unlessRejected } from "../../util/values.ts";
 import type { AdapterOptions } from "./types.ts";
 
-/** Edge runtimes have no synchronous hash. None is needed, since the caller holds the whole conversation anyway. */
-class PlainStore extends MemoryStore {
-  override digest(text: string): string {
-    return text;
-  }
-}
-
 export function memorySession(): Session {
-  return new Session({ validatorsFor: compileOnce, store: new PlainStore() });
+  // Edge runtimes have no synchronous hash. None is needed, since the caller holds the whole conversation anyway.
+  return new Session({ validatorsFor: compileOnce, store: new MemoryStore((text) => text) });
 }
 
 /** The fields that all turns share. Throws for an invalid `config`. */

@@ -8,8 +8,9 @@
 // - The Stop hook is not told why a reply ended, so one that a gateway's filter cut off at a colon looks like a stall.
 import { existsSync } from "node:fs";
 import type { BuiltIns } from "../../engine/tools.ts";
-import type { HookDialect } from "../../entries/hook/payload.ts";
+import type { HookDialect, Payload } from "../../entries/hook/payload.ts";
 import type { ProxiedHost } from "../../entries/proxy/proxied-host.ts";
+import type { LoggingHost } from "../../reports/scan/log-format.ts";
 import { textOf } from "../../util/values.ts";
 import { builtIn, type FileBehaviour, GLOB_ALIASES, GREP_ALIASES } from "../aliases.ts";
 import type { Host } from "../host.ts";
@@ -79,7 +80,10 @@ const proxiedClaudeCode: ProxiedHost = {
  */
 const isRunByClaudeCode = (): boolean => Boolean(process.env.CLAUDECODE && process.env.CLAUDE_PROJECT_DIR);
 
-export const claudeCode: Host & HookDialect = {
+const logPaths = (payload: Payload): string[] =>
+  transcriptsOf(textOf(payload.transcript_path), textOf(payload.agent_id));
+
+export const claudeCode: Host & HookDialect & LoggingHost = {
   hooks: () => [claudeCode],
   wiring: async () => (await import("./install.ts")).claudeCodeWiring,
   proxied: async () => proxiedClaudeCode,
@@ -106,10 +110,10 @@ export const claudeCode: Host & HookDialect = {
   followsBatches: true,
   canRewrite: true,
   hearsNotesBeforeCall: true,
-  logPaths: (payload) => transcriptsOf(textOf(payload.transcript_path), textOf(payload.agent_id)),
+  logPaths,
   async restore(sent, payload, event) {
     const call = { ...sent, ...sentArguments(sent.input) };
-    const [transcript] = await claudeCode.logPaths(payload);
+    const [transcript] = logPaths(payload);
     if (event !== "PreToolUse" || transcript === undefined) return call;
     const mayWait = isRunByClaudeCode() && isLikelyToHitLimit(call);
     return { ...call, cutOff: await isLastAtTokenLimit(call, transcript, mayWait).catch(() => false) };
@@ -120,7 +124,7 @@ export const claudeCode: Host & HookDialect = {
     return isRunByClaudeCode() || existsSync(transcript);
   },
   async hasSeenResult(callId, payload) {
-    const [transcript] = await claudeCode.logPaths(payload);
+    const [transcript] = logPaths(payload);
     return (await hasLaterReply(callId, transcript)) ?? !isRunByClaudeCode();
   },
   isRefusal: (response) => /^(?:<tool_use_error>)?(?:InputValidationError|Error: No such tool)/.test(response),

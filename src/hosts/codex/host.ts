@@ -114,14 +114,10 @@ export const codex: Host & HookDialect = {
   program: async () => program,
   proxied: async () => proxied,
   historyFolder: () => `${codexHome()}/sessions`,
+  // No hook fires for a call that Codex refuses.
   hooks: () => [codex],
   // DSH's Codex bridge sends a turn's number in place of this UUID.
   isUnmistakable: (payload) => /^[\da-f]{8}-[\da-f-]{27}$/.test(textOf(payload.turn_id) ?? ""),
-  canRewrite: false,
-  hearsNotesBeforeCall: false,
-  logPaths: () => [],
   // A built-in arrives as `Bash` or `apply_patch` with one `command`, which is not what the model sent.
   restore: (call) => (call.tool.startsWith("mcp__") ? call : { ...call, lacks: "withheld" }),
-  // No hook fires for a call that Codex refuses.
-  isRefusal: () => false,
 };

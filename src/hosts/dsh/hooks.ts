@@ -58,8 +58,6 @@ export function bridgesOf(host: HostTools): HookDialect[] {
     // Without a log path, the tool's name decides: Claude Code's built-ins start with a capital, and DSH's do not.
     recognises: ({ transcript_path: log, tool_name: tool }) =>
       log === "" ? !/^[A-Z]/.test(String(tool)) : LOG_PATH.test(textOf(log) ?? ""),
-    canRewrite: false,
-    hearsNotesBeforeCall: false,
     logPaths: (payload) => [logOf(payload) ?? []].flat(),
     isRefusal,
     historyIn: async ([log]) => (log ? textsReadIn(log) : []),

@@ -89,12 +89,8 @@ export const qwen: Host & HookDialect = {
     ("tool_call_id" in payload ||
       /########\d/.test(textOf(payload.prompt_id) ?? "") ||
       /[\\/]chats[\\/][^\\/]+$/.test(textOf(payload.transcript_path) ?? "")),
-  canRewrite: false,
-  hearsNotesBeforeCall: false,
-  logPaths: () => [],
   // Qwen Code makes up a new `tool_use_id` for each hook, except in a batch. The model's id is in `tool_call_id`.
   restore: (call, payload) => ({ ...call, id: textOf(payload.tool_call_id) ?? call.id }),
   // It runs its hooks on calls that it has validated and coerced.
   validatesItself: () => true,
-  isRefusal: () => false,
 };

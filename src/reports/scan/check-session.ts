@@ -80,7 +80,7 @@ export class SessionChecker {
   ) {
     this.lookup = new SchemaLookup(log.host, schemaFolder, undefined);
     // These digests are never saved, so a fast hash will do.
-    const store = Object.assign(new MemoryStore(), { digest: fingerprint });
+    const store = new MemoryStore(fingerprint);
     this.session = new Session({ host: log.host, validatorsFor: compileOnce, store });
     this.settings = { ...settings, mode: "observe" };
   }
