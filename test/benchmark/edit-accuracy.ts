@@ -1,4 +1,5 @@
-// EDIT_SOURCES names further folders of source files, separated as in PATH.
+// EDIT_SOURCES names further folders of source files, separated as in PATH. The project's own files are left out,
+// so that the figures change only when the engine does.
 import { delimiter } from "node:path";
 import { repairEdit } from "../../src/engine/check-edit.ts";
 import { misses, readSources, score } from "../engine/edits/spoiled-edits.ts";

@@ -10,6 +10,7 @@ const SECTIONS = {
   engine: ["The resident engine", () => import("./resident-engine.ts")],
   edits: ["Edits", () => import("./edits.ts")],
   "edit-accuracy": ["Edits that miss, repaired right and wrong", () => import("./edit-accuracy.ts")],
+  "real-calls": ["Real models' calls", () => import("./real-calls.ts")],
   proxy: ["The proxy", () => import("./proxy.ts")],
   reports: ["`stats` and `scan`", () => import("./reports.ts")],
   changes: ["Changes that `stats` finds", () => import("./changes.ts")],

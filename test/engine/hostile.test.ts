@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { afterEach, beforeAll, beforeEach, describe, expect, test, vi } from "vitest";
 import { MAX_DEPTH, MAX_PAYLOAD_BYTES, MAX_SYNTAX_TOKENS, MAX_TREE_VALUES } from "../../src/engine/errors.ts";
 import { createSandbox, PATH_WITH_NODE, parseLines, ROOT, run, toLines, write } from "../support/sandbox.ts";
 import { anyOf, check, closed, integer, list, object, string, strings } from "./tables.ts";
@@ -91,6 +91,10 @@ describe("limits", () => {
   const nested = (depth) => `{"n":"1","v":${"[".repeat(depth)}${"]".repeat(depth)}}`;
   const schema = object({ n: integer, files: strings, rows: list(object({ n: integer })) });
 
+  // With the clock stopped, a busy machine cannot make a call hit the time limit first.
+  beforeEach(() => void vi.setSystemTime(Date.now()));
+  afterEach(() => void vi.useRealTimers());
+
   test("nesting", () => {
     expect(check(schema, nested(MAX_DEPTH)).status).toBe("repaired");
     for (const text of [nested(MAX_DEPTH + 2), nested(100_000), "[".repeat(100_000)])
@@ -109,14 +113,12 @@ describe("limits", () => {
     expect(withItems(MAX_SYNTAX_TOKENS)).toBe("unchecked");
   });
 
-  test("values, however much time is left", () => {
-    vi.setSystemTime(Date.now());
-    onTestFinished(() => vi.useRealTimers());
+  test("values", () => {
     const files = (count) => `[${Array(count).fill('"a"')}]`;
     const half = files(MAX_TREE_VALUES / 2);
-    const declined = { status: "unchecked", reason: "a repair would read more than 500000 values" };
-    expect(check(schema, `{"n":"1","files":${files(MAX_TREE_VALUES - 2)}}`)).toMatchObject(declined);
-    expect(check(object({ a: strings, b: strings }), { a: half, b: half })).toMatchObject(declined);
+    const tooMany = { status: "unchecked", reason: "a repair would read more than 500000 values" };
+    expect(check(schema, `{"n":"1","files":${files(MAX_TREE_VALUES - 2)}}`)).toMatchObject(tooMany);
+    expect(check(object({ a: strings, b: strings }), { a: half, b: half })).toMatchObject(tooMany);
     expect(check(schema, `{"n":"1","v":${files(MAX_TREE_VALUES - 3)}}`).status).toBe("repaired");
     expect(check(schema, `{"n":1,"files":${files(MAX_TREE_VALUES + 1)}}`).status).toBe("valid");
   });

@@ -1,3 +1,4 @@
+import { fileURLToPath } from "node:url";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { repairEdit } from "../../../src/engine/check-edit.ts";
@@ -69,7 +70,8 @@ test("any edit is left as sent or made exact, and no message shows a line that i
 });
 
 test("of spoiled edits of real files, 40% are repaired right, at most 1 in 1,000 wrong, and no stale one", () => {
-  const rows = score(misses(readSources(), 2000, 2), repairEdit);
+  const python = fileURLToPath(new URL("../../../hooks-config/hermes", import.meta.url));
+  const rows = score(misses(readSources([python]), 2000, 2), repairEdit);
   const { right, wrong } = rows.get("all");
   expect(right).toBeGreaterThanOrEqual(800);
   expect(wrong.length, JSON.stringify(wrong)).toBeLessThanOrEqual(2);

@@ -12,28 +12,28 @@ const LANGUAGES = {
   Markdown: /\.md$/,
   Makefile: /(?:^|\/)Makefile$|\.mk$/,
 };
-/** Packages that the lock file pins, and the project's own Python. */
-const FOLDERS = ["ajv", "fast-uri", "json-schema-traverse", "retry", "commander", "jsonrepair"]
-  .map((name) => `node_modules/${name}`)
-  .concat("hooks-config/hermes")
-  .map((folder) => fileURLToPath(new URL(`../../../${folder}`, import.meta.url)));
+/** Packages that the lock file pins. They hold no Python. */
+const FOLDERS = ["ajv", "fast-uri", "json-schema-traverse", "retry", "commander", "jsonrepair"].map((name) =>
+  fileURLToPath(new URL(`../../../node_modules/${name}`, import.meta.url)),
+);
 const FILES_PER_LANGUAGE = 200;
 const LINES_PER_FILE = 300;
 
-/** For each language, its files as lists of lines. */
+/** For each language that the folders hold, its files as lists of lines. */
 export function readSources(moreFolders = []) {
   const paths = [...FOLDERS, ...moreFolders].flatMap((folder) =>
     readdirSync(folder, { recursive: true, withFileTypes: true })
       .flatMap((entry) => (entry.isFile() ? join(entry.parentPath, entry.name) : []))
       .sort(),
   );
-  return Object.values(LANGUAGES).map((pattern) => {
+  const byLanguage = Object.values(LANGUAGES).map((pattern) => {
     const all = paths.filter((path) => pattern.test(path));
     return all
       .filter((_, at) => at % Math.ceil(all.length / FILES_PER_LANGUAGE) === 0)
       .map((path) => readFileSync(path, "utf8").split(/\r?\n/).slice(0, LINES_PER_FILE))
       .filter((lines) => lines.length >= 12);
   });
+  return byLanguage.filter((files) => files.length > 0);
 }
 
 /** Gives whole numbers below its argument (mulberry32). */
