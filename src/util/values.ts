@@ -80,3 +80,9 @@ export function contentText(content: unknown): string {
   const json = unlessThrown(() => JSON.stringify(content)) ?? "";
   return String(dig(content, "type")).includes("image") ? `${json.length} ${json.slice(-IMAGE_END)}` : json;
 }
+
+/** The entry for `key`, which is made and stored first if the map has none. Node 20 has no such method. */
+export function getOrInsert<Key, Value>(map: Map<Key, Value>, key: Key, make: () => Value): Value {
+  if (!map.has(key)) map.set(key, make());
+  return map.get(key) as Value;
+}

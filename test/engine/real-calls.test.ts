@@ -3,7 +3,7 @@ import { repairToolCall } from "../../src/index.ts";
 import { checkRealCalls, countAnswers, lacksData, NEEDS_DATA } from "./shared-data.ts";
 
 describe.skipIf(lacksData)(`real models' calls ${NEEDS_DATA}`, () => {
-  // The figures are those of docs/reference/benchmarks.md, as floors. Refusing a wrong repair is an improvement too, so 1% may go.
+  // The benchmark's `real-calls` figures, as floors. Refusing a wrong repair is an improvement too, so 1% may go.
   test.for([
     ["bfcl-8b", 500, 1324],
     ["bfcl-deepseek", 49, 0],

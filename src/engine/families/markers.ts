@@ -1,6 +1,6 @@
 // Finds markers: tags of a model's chat template that have leaked into a call's arguments.
 
-import { getOrInsert } from "../../util/maps.ts";
+import { getOrInsert } from "../../util/values.ts";
 import { isPattern, nameEndsIn } from "../names.ts";
 import type { FamilyName } from "./family.ts";
 import { FAMILY_NAMES, familiesNamed } from "./index.ts";

@@ -1,6 +1,6 @@
 // The notes on a call's name and arguments. wording.ts adds a note's first and last lines.
 
-import { getOrInsert } from "../../util/maps.ts";
+import { getOrInsert } from "../../util/values.ts";
 import { canShow, hideMarkers } from "../families/markers.ts";
 import { pointerKeys } from "../json/tree.ts";
 import { ruleNamed } from "../rules/index.ts";

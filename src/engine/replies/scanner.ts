@@ -1,6 +1,6 @@
 // Splits a reply's text into reasoning, prose and blocks of tags, as it streams in.
 
-import { getOrInsert } from "../../util/maps.ts";
+import { getOrInsert } from "../../util/values.ts";
 import { anyOf, type Body, type Grammar, Pattern, type Tag, type Token } from "../families/family.ts";
 import { FAMILIES } from "../families/index.ts";
 import { bare } from "../families/plain-calls.ts";

@@ -1,6 +1,5 @@
 // Runs the rules on a call's arguments, stage by stage. rule.ts describes the stages.
-import { getOrInsert } from "../../util/maps.ts";
-import { canonicalText, dig, typeOf } from "../../util/values.ts";
+import { canonicalText, dig, getOrInsert, typeOf } from "../../util/values.ts";
 import { Refusal, refuse, tick } from "../errors.ts";
 import { findMarker } from "../families/markers.ts";
 import { buildTree, tokenize } from "../json/parse.ts";

@@ -1,6 +1,6 @@
 // Finds copies of one call in one reply, so that the call runs only once. Plugins bundle this file.
 
-import { getOrInsert } from "../../util/maps.ts";
+import { getOrInsert } from "../../util/values.ts";
 import { type Call, type Copy, identityOf } from "../types.ts";
 
 /** Fewer copies may be meant, as with a key that is pressed three times. */

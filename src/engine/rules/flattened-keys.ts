@@ -1,5 +1,5 @@
 // Turns keys such as `edits[0].oldText` into nested objects and lists.
-import { getOrInsert } from "../../util/maps.ts";
+import { getOrInsert } from "../../util/values.ts";
 import { tick } from "../errors.ts";
 import { arrayNode, childPointer, type JsonNode, type Member, objectNode } from "../json/tree.ts";
 import { declares } from "../schema/subschema.ts";

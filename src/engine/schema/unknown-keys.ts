@@ -1,7 +1,6 @@
 // Finds the keys of a call that its schema does not declare. A key is not unknown, but data, where the schema describes
 // it by a pattern or by `additionalProperties`, or lists no fields at all.
-import { getOrInsert } from "../../util/maps.ts";
-import { isRecord, listOf } from "../../util/values.ts";
+import { getOrInsert, isRecord, listOf } from "../../util/values.ts";
 import { checkDepth } from "../errors.ts";
 import { childPointer } from "../json/tree.ts";
 import { holdsDryRun } from "../names.ts";

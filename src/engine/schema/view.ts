@@ -1,8 +1,7 @@
 // Answers the rules' questions about a tool's schema: which types and fields it takes at each place.
 // Throughout the engine, `schemas` are the subschemas that describe one value, as the parent's `properties` or `items`
 // give them. `parts` are those together with all that they pull in through `$ref`, `allOf` and the like.
-import { getOrInsert } from "../../util/maps.ts";
-import { isRecord, type JsonType, listOf, own, typeOf } from "../../util/values.ts";
+import { getOrInsert, isRecord, type JsonType, listOf, own, typeOf } from "../../util/values.ts";
 import { tick } from "../errors.ts";
 import { childPointer, pointerKeys } from "../json/tree.ts";
 import { normaliseMember } from "../names.ts";
