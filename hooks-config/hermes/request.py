@@ -1,5 +1,6 @@
-"""Reads Hermes's request to the model, for each API that Hermes speaks, and asks Hermes for what that leaves out."""
+"""Finds the tools and the results in Hermes's request to the model, and asks Hermes for what the request leaves out."""
 
+import json
 import os
 import re
 import threading
@@ -8,12 +9,11 @@ from typing import Any
 
 # With Tool Search on, the model calls deferred tools through this one.
 WRAPPER = "tool_call"
-INSTRUCTION_ROLES = ("system", "developer")
 
 
 def text_of(content: Any) -> str:
     if isinstance(content, dict):
-        return text_of(next(filter(None, map(content.get, ("text", "content", "output", "toolResult"))), ""))
+        return text_of(next(filter(None, map(content.get, ("text", "content", "output"))), ""))
     return "\n".join(map(text_of, content)) if isinstance(content, list) else str(content or "")
 
 
@@ -46,20 +46,6 @@ def _deferred_schemas(names: set[str] | None) -> dict[str, Any]:
     return dict(_schemas(sanitize_tool_schemas(registry.get_definitions(set(deferred), quiet=True))))
 
 
-def limits_of(body: dict[str, Any]) -> dict[str, Any]:
-    """What the request forbids in its reply."""
-    choice = body.get("tool_choice") or {}
-    choice = {"type": choice} if isinstance(choice, str) else choice
-    allowed = [name for name, _ in _schemas((choice.get("allowed_tools") or choice).get("tools") or [choice])]
-    form = body.get("response_format") or (body.get("text") or body.get("output_config") or {}).get("format") or {}
-    is_guided = any(body[key] for key in body if re.match("guided_|structured_outputs|json_schema|grammar", key))
-    return {
-        "allowedTools": [] if choice.get("type") == "none" else allowed or None,
-        "singleCall": body.get("parallel_tool_calls") is False or choice.get("disable_parallel_tool_use"),
-        "structuredOutput": is_guided or form.get("type", "text") != "text",
-    }
-
-
 def _cwd(task: str | None) -> str | None:
     """The working folder of Hermes's tools, or None if they work on another machine's files."""
     from tools import terminal_tool
@@ -74,32 +60,25 @@ def _cwd(task: str | None) -> str | None:
 class Request:
     def __init__(self, body: dict[str, Any], context: dict[str, Any]) -> None:
         self.body = body
-        self._entries = body.get("messages") or body.get("input") or []
+        entries = body.get("messages") or body.get("input") or []
         # These are what the model saw. Hermes derives them from its registry's, and they can differ.
         self.schemas = dict(_schemas(body.get("tools") or body.get("toolConfig", {}).get("tools") or []))
-        self.results = {key: part for entry in self._entries for part in parts_of(entry) if (key := answered_id(part))}
+        self.results = {key: part for entry in entries for part in parts_of(entry) if (key := answered_id(part))}
         self.fields = {
             "session": context.get("session_id"),
             # A child agent has a session of its own, but the review of memory and skills shares its parent's.
             "agent": "review" if threading.current_thread().name == "bg-review" else None,
             "promptId": context.get("turn_id"),
-            "replyId": f"{context.get('turn_id')} {len(self._entries)} {next(reversed(self.results), '')}",
+            "replyId": f"{context.get('turn_id')} {len(entries)} {next(reversed(self.results), '')}",
             "cwd": _cwd(context.get("task_id")),
             "provider": context.get("provider"),
             "model": context.get("model"),
-            "prefilled": bool(self._entries) and self._entries[-1].get("role") == "assistant",
-            **limits_of(body | (body.get("extra_body") or {})),
         }
 
-    def history(self) -> list[str]:
-        """The texts of the user's messages and of the tools' results."""
-        others = ("assistant", *INSTRUCTION_ROLES)
-        return [text_of(each) for each in self._entries if each.get("role") not in others and "summary" not in each]
-
-    def instructions(self) -> list[str]:
-        """The texts of the system and developer messages. Some APIs have a field of their own for them."""
-        messages = [each for each in self._entries if each.get("role") in INSTRUCTION_ROLES]
-        return [text_of(each) for each in (self.body.get("system"), self.body.get("instructions"), *messages) if each]
+    def as_json(self) -> Any:
+        """For the binary, which reads the conversation in it and what it forbids in a reply."""
+        # The SDK's options and Bedrock's images are not JSON, and do not matter here.
+        return json.loads(json.dumps(self.body | (self.body.get("extra_body") or {}), default=lambda _: None))
 
     def tools_for(self, tool: str = "", arguments: str = "") -> dict[str, Any]:
         """The schemas to send with a call. All of them can be megabytes, so all are sent only for an unknown name."""

@@ -47,30 +47,29 @@ function removeOurEntries(text: string): string {
   return index < 0 ? text : removeOurEntries(removeItem(text, ENABLED, index));
 }
 
-const hasPlugin = (home: string): boolean =>
-  existsSync(inPlugin(home, "wiring.py")) ||
-  !!tryReadText(inPlugin(home, "__init__.py"))?.includes("TOOL_REPAIR_WIRING");
+const hasPlugin = (home: string): boolean => existsSync(inPlugin(home, "wiring.py"));
 
-/** An administrator's config overrules the user's, list by list. */
-function checkList(home: string, list: "enabled" | "disabled"): Check[] {
+/** The plugin must be in the list `enabled` and not in `disabled`. An administrator's list overrules the user's. */
+function checkEnabled(home: string): Check[] {
   const managed = configPath(process.env.HERMES_MANAGED_DIR || "/etc/hermes");
-  let path = managed;
-  try {
-    const listAt = (): unknown => pluginList(readText(path), list);
-    if (listAt() === undefined) path = configPath(home);
-    if (listOf(listAt()).includes(NAME) === (list === "enabled")) return [];
-    const remedy = path === managed ? "Ask its administrator." : `Run \`hermes plugins enable ${NAME}\`.`;
-    return [failure("disabled", `${path} does not enable the plugin`, remedy)];
-  } catch (error) {
-    return [unreadableSettings(path, error)];
+  for (const list of ["enabled", "disabled"]) {
+    let path = managed;
+    try {
+      if (pluginList(readText(managed), list) === undefined) path = configPath(home);
+      if (listOf(pluginList(readText(path), list)).includes(NAME) === (list === "enabled")) continue;
+      const remedy = path === managed ? "Ask its administrator." : `Run \`hermes plugins enable ${NAME}\`.`;
+      return [failure("disabled", `${path} does not enable the plugin`, remedy)];
+    } catch (error) {
+      return [unreadableSettings(path, error)];
+    }
   }
+  return [];
 }
 
 function inspectHome(home: string): Finding[] {
   const options: InstallOptions = { scope: "user", profile: home === activeHome() ? undefined : profileAt(home) };
   const found = inspectPlugin("hermes", inPlugin(home, "wiring.py"), (wiring) => pluginFiles(home, wiring), options);
-  const listFailures = [...checkList(home, "enabled"), ...checkList(home, "disabled")];
-  return [isCheck(found) ? found : { ...found, profile: home }, ...listFailures.slice(0, 1)];
+  return [isCheck(found) ? found : { ...found, profile: home }, ...checkEnabled(home)];
 }
 
 /** What else keeps a plain `hermes` from loading the plugin. */
