@@ -1,6 +1,7 @@
 // Reading and writing files, for code that must go on when a file is missing or a disk is read-only.
 import {
   closeSync,
+  existsSync,
   mkdirSync,
   openSync,
   readdirSync,
@@ -98,6 +99,8 @@ export function saveState(path: string, content: string): void {
 
 /** Creates a marker file. True for the first process that does so, and for every process if it cannot be written. */
 export function claim(path: string): boolean {
+  // Asking is quicker than a write that fails.
+  if (existsSync(path)) return false;
   try {
     inFolderOf(path, () => writeFileSync(path, "", { flag: "wx", mode: PRIVATE_FILE }));
     return true;
