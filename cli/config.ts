@@ -26,7 +26,8 @@ async function showConfig(options: FileChoice & { json?: boolean }): Promise<voi
   await printLine(["", ...tableLines([["SETTING", "FROM", "VALUE"], ...rows])].join("\n"));
   if (given.mode === undefined)
     await printLine("\nThe file sets no mode, so installs and the proxy use assist. Only a bare `check` uses block.");
-  if (disabled) await printLine("\nTOOL_REPAIR_DISABLE is set, so hooks and plugins do nothing.");
+  if (disabled)
+    await printLine("\nTOOL_REPAIR_DISABLE is set, so hooks, plugins and the proxy let every call pass unchecked.");
 }
 
 /** Returns the file's path and whether it changed. Another error in the file only warns, so each can be fixed in turn. */
@@ -72,6 +73,7 @@ ${MODES_HELP}
 
 Examples:
   tool-repair config set quiet true
+  tool-repair config --config ./strict.json set mode block
   tool-repair config set ignoreTools 'mcp__legacy__*,WebFetch'
   tool-repair config set aliases.mcp__db__query.sql query,statement`;
 

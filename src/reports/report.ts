@@ -1,22 +1,22 @@
 // The report of `stats` and `scan`, exactly as `--json` prints it, and the rules for comparing its figures.
 import type { FieldAliases } from "../engine/tools.ts";
 
-/** Each counts calls as the model sent them. docs/stats.md says what they mean. */
+/** Each counts calls as the model sent them. */
 export const COUNTS = [
-  "calls",
-  "faults",
-  "repairable",
-  "refused",
-  "repairedInPlace",
-  "blocked",
-  "hostRefused",
-  "correctedNextTry",
-  "unchecked",
-  "saved",
-  "stopped",
-  "letThrough",
-  "leaks",
-  "faultsWithoutSchema",
+  "calls", // all that were seen, but for `ignoreTools`
+  "faults", // `repairable` and `refused` together
+  "repairable", // had one safe repair, applied or not
+  "refused", // had no safe repair
+  "repairedInPlace", // like `saved`, and also where no line recorded the fault
+  "blocked", // like `stopped`, and also where no line recorded the fault
+  "hostRefused", // the host turned them down, which only hooks and `scan` can see
+  "correctedNextTry", // not saved, but the session's next call of that tool was valid
+  "unchecked", // had no usable schema, or arguments that could not be seen
+  "saved", // faults that went on wholly repaired
+  "stopped", // faults that were blocked
+  "letThrough", // faults that were left to the host or tool, as sent or partly repaired
+  "leaks", // came as text, whether or not they were recovered
+  "faultsWithoutSchema", // faults of a tool that had no schema, such as a cut-off call
 ] as const;
 export type Counts = Record<(typeof COUNTS)[number], number>;
 
@@ -37,11 +37,11 @@ export const EVENT_COUNTS = [
   "stalls",
   "nudges",
   "callsAfterNudge",
-  "loops",
-  "extraRequests",
+  "loops", // each counts once, however long it is
+  "extraRequests", // replies that the proxy asked for again
   "extraInputTokens",
   "extraOutputTokens",
-  "copiedCalls",
+  "copiedCalls", // each counts once, however many copies came
 ] as const;
 export type EventCounts = Record<(typeof EVENT_COUNTS)[number], number>;
 

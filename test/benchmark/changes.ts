@@ -7,7 +7,7 @@ import { printTable } from "./markdown.ts";
 
 const QUIET_SEEDS = 200;
 const CHANGE_SEEDS = 50;
-const [DAYS, CHANGE_DAY] = [40, 25];
+const [DAYS, CHANGE_DAY] = [60, LEAK_CHANGE.day];
 const models = [LEAK_CHANGE.model];
 const seeds = (count) => [...Array(count).keys()];
 

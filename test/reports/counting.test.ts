@@ -2,7 +2,7 @@
 import { describe, expect, test } from "vitest";
 import { FAULT, sandboxWith } from "./support.ts";
 
-const SIGHTINGS = {
+const OUTCOMES = {
   valid: {},
   unchecked: { status: "unchecked" },
   blocked: FAULT,
@@ -12,15 +12,15 @@ const SIGHTINGS = {
   partial: { ...FAULT, status: "rejected", action: "rewritten" },
 };
 
-/** `lines` is a list of `stage:sighting`, or of bare sightings for lines without a stage, and `+` for two hours. */
+/** `lines` is a list of `stage:outcome`, or of bare outcomes for lines without a stage, and `+` for two hours. */
 async function count(lines, host = "claude-code") {
   let time = Date.parse("2026-03-01T10:00:00Z");
   const records = lines.split(" ").flatMap((line) => {
     time += line === "+" ? 7_200_000 : 1000;
-    const [sighting, stage] = line.split(":").reverse();
+    const [outcome, stage] = line.split(":").reverse();
     return line === "+"
       ? []
-      : { host, callId: "Bash:0", stage, time: new Date(time).toISOString(), ...SIGHTINGS[sighting] };
+      : { host, callId: "Bash:0", stage, time: new Date(time).toISOString(), ...OUTCOMES[outcome] };
   });
   const { calls, saved, stopped, letThrough } = (await sandboxWith(records).report("stats")).total;
   return [calls, saved, stopped, letThrough];
@@ -77,17 +77,17 @@ describe("calls, saved, stopped and let through", () => {
 });
 
 test("a partly repaired call is not saved, and counts under its rules and as having no safe repair", async () => {
-  const { total, rules } = await sandboxWith([SIGHTINGS.partial, {}]).report("stats");
+  const { total, rules } = await sandboxWith([OUTCOMES.partial, {}]).report("stats");
   expect(total).toMatchObject({ repairedInPlace: 0, refused: 1, letThrough: 1, correctedNextTry: 1 });
   expect(rules.map(({ name }) => name)).toEqual(["(no safe repair)", "optional-null"]);
 });
 
 test("calls sent as text are counted, recovered or not", async () => {
-  const lines = [SIGHTINGS.rewritten, { status: "rejected", action: "blocked" }].map((line) => ({
+  const lines = [OUTCOMES.rewritten, { status: "rejected", action: "blocked" }].map((line) => ({
     ...line,
     leak: true,
   }));
-  const sandbox = sandboxWith([...lines, SIGHTINGS.rewritten]);
+  const sandbox = sandboxWith([...lines, OUTCOMES.rewritten]);
   expect((await sandbox.report("stats")).total).toMatchObject({ leaks: 2, saved: 2, stopped: 1 });
   expect((await sandbox.cli(["stats"])).stdout).toContain("Sent as text: 2 calls");
 });

@@ -1,15 +1,15 @@
+// The report as CSV. It leaves out the changes, and what only `scan` finds.
 import { printable } from "../../util/terminal.ts";
 import type { Breakdown, EventFigures, Figures, Report } from "../report.ts";
-import { COUNTS, EVENT_COUNTS } from "../report.ts";
 
 /** Programs may read columns by position, so new ones go at the end. */
-const FIGURES = new Set<keyof (Figures & EventFigures)>([
-  ...(["calls", "faults", "faultRate"] as const),
-  ...COUNTS.slice(0, COUNTS.indexOf("leaks") + 1),
-  "checkedFaultRate",
-  ...EVENT_COUNTS.slice(0, EVENT_COUNTS.indexOf("extraOutputTokens") + 1),
-  ...(["faultsWithoutSchema", "stallRate", "nudgeSuccessRate", ...EVENT_COUNTS] as const),
-]);
+// biome-ignore format: one name a line would fill a screen
+const FIGURES: readonly (keyof (Figures & EventFigures))[] = [
+  "calls", "faults", "faultRate", "repairable", "refused", "repairedInPlace", "blocked", "hostRefused",
+  "correctedNextTry", "unchecked", "saved", "stopped", "letThrough", "leaks", "checkedFaultRate", "stalls", "nudges",
+  "callsAfterNudge", "loops", "extraRequests", "extraInputTokens", "extraOutputTokens", "faultsWithoutSchema",
+  "stallRate", "nudgeSuccessRate", "copiedCalls",
+];
 
 /** A spreadsheet runs a cell that starts like a formula, even a quoted one, and some split cells at semicolons. */
 function textCell(text: string): string {
@@ -20,7 +20,7 @@ function textCell(text: string): string {
 function linesOf(model: string, breakdown: Breakdown): string[] {
   const { total, events, tools, rules, kinds, hosts, providers, days, fields } = breakdown;
   const line = (group: string, name: string, field: string, figures: Partial<Figures & EventFigures>): string =>
-    [...[model, group, name, field].map(textCell), ...Array.from(FIGURES, (figure) => figures[figure] ?? "")].join(",");
+    [...[model, group, name, field].map(textCell), ...FIGURES.map((figure) => figures[figure] ?? "")].join(",");
   return [
     line("total", "", "", { ...total, ...events }),
     ...Object.entries({ tool: tools, rule: rules, kind: kinds, host: hosts, day: days }).flatMap(([group, rows]) =>
