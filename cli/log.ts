@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { withRates } from "../src/reports/breakdown.ts";
 import { ALL_FACTS, type Filters } from "../src/reports/call.ts";
-import { type Entry, FaultLog, jsonLine, logTable } from "../src/reports/log.ts";
+import { type Entry, FaultLog, jsonLine, logTable, providerOf } from "../src/reports/log.ts";
 import { counted, eventSentences, knownNames, whole } from "../src/reports/print/wording.ts";
 import { namesIn } from "../src/reports/tally.ts";
 import { choice, notEmpty, print, printToStderr, wholeNumber } from "./shared.ts";
@@ -25,10 +25,10 @@ async function log(paths: string[], options: LogOptions): Promise<void> {
   const source = openTelemetry(paths, options.follow);
   const faultLog = new FaultLog(source, filters, options.session);
   const entries = await faultLog.read();
-  const groups = options.by ? [...Map.groupBy(entries, ({ provider }) => provider ?? null).values()] : [entries];
+  const groups = options.by ? [...Map.groupBy(entries, providerOf).values()] : [entries];
   const latest = groups.flatMap((group) => group.slice(options.all ? 0 : Math.max(0, group.length - options.limit)));
 
-  const tableLinesOf = logTable(Boolean(options.follow || options.by || latest.some(({ provider }) => provider)));
+  const tableLinesOf = logTable(Boolean(options.follow || options.by || latest.some(providerOf)));
   const list = async (listed: readonly Entry[]): Promise<void> => {
     if (listed.length > 0) await print(options.json ? listed.map(jsonLine) : tableLinesOf(listed));
   };

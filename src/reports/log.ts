@@ -4,17 +4,11 @@ import type { TelemetrySource } from "../state/telemetry/read.ts";
 import type { Action, EventRecord, TelemetryRecord } from "../state/telemetry/record.ts";
 import { expireKeptArguments, readKeptArguments } from "../state/telemetry/recorder.ts";
 import { tableLines } from "../util/terminal.ts";
-import { type CallFacts, type Filters, hostOf, passes, sessionKey } from "./call.ts";
+import { type CallFacts, type Filters, hostOf, passes, type RecordedCall, sessionKey } from "./call.ts";
 import { LinesBySession } from "./join-lines.ts";
 import { fieldName, HEADINGS } from "./print/wording.ts";
 import { EVENT_COUNTS, zeros } from "./report.ts";
 import { countEvent } from "./tally.ts";
-
-type FaultEntry = Omit<CallFacts, "stage" | "isImported" | "index" | "kinds"> &
-  Pick<TelemetryRecord, "time" | "session" | "callId"> & { sentAs: string | null; kept: string | undefined };
-/** A stall has `hadCall` once the reply to its nudge has been seen. */
-type EventEntry = Exclude<EventRecord, { event: "after-nudge" | "error" }> & { hadCall?: boolean };
-export type Entry = FaultEntry | EventEntry;
 
 interface FaultyLine {
   record: TelemetryRecord;
@@ -23,6 +17,12 @@ interface FaultyLine {
   /** The call's action when an earlier read listed it. */
   listedAction?: Action;
 }
+
+/** A stall has `hadCall` once the reply to its nudge has been seen. */
+type ListedEvent = Exclude<EventRecord, { event: "after-nudge" | "error" }> & { hadCall?: boolean };
+type EventEntry = { time: number; event: ListedEvent };
+type FaultEntry = RecordedCall & FaultyLine;
+export type Entry = FaultEntry | EventEntry;
 
 const MIN_SESSION_PREFIX = 8;
 /** More than `stats` takes, because each garbage collection here also has to visit every faulty line. */
@@ -71,13 +71,10 @@ export class FaultLog {
         this.faultyLines.getOrInsert(key, new Map()).set(line, { record, order: this.faultyLineCount++ });
     });
     const faults = [...sessions].flatMap((key) => this.newFaultsIn(key)).sort((a, b) => a.order - b.order);
-    return [...faults.map(({ entry }) => entry), ...events]
-      .flatMap((entry) => (entry ? { entry, time: Date.parse(entry.time) } : []))
-      .sort((a, b) => a.time - b.time)
-      .map(({ entry }) => entry);
+    return [...faults, ...events].filter((entry) => entry !== undefined).sort((a, b) => a.time - b.time);
   }
 
-  private newFaultsIn(key: string): { entry: FaultEntry; order: number }[] {
+  private newFaultsIn(key: string): FaultEntry[] {
     const calls = this.lines.callsOf(key);
     const unchecked = calls.filter(({ facts }) => facts.status === "unchecked").length;
     this.callCounts.set(key, { calls: calls.length, unchecked });
@@ -87,7 +84,7 @@ export class FaultLog {
       // A note after a call does not change what became of it.
       if (line.listedAction && (line.listedAction === facts.action || facts.action === "guided")) return [];
       line.listedAction = facts.action;
-      return { entry: faultEntry(facts, time, line.record), order: line.order };
+      return { facts, time, ...line };
     });
   }
 
@@ -99,9 +96,10 @@ export class FaultLog {
     if (record.event === "after-nudge") {
       const nudge = this.nudges.get(key);
       this.nudges.delete(key);
-      return nudge && Object.assign(nudge, { hadCall: record.hadCall });
+      if (nudge) nudge.event.hadCall = record.hadCall;
+      return nudge;
     }
-    const entry = { ...record, host: hostOf(record.host) };
+    const entry = { time, event: { ...record, host: hostOf(record.host) } };
     if (record.event === "stall" && record.action === "nudged") this.nudges.set(key, entry);
     return entry;
   }
@@ -112,70 +110,72 @@ export class FaultLog {
   }
 }
 
-function faultEntry(facts: CallFacts, time: number, record: TelemetryRecord): FaultEntry {
-  const { host, model, provider, tool, status, rules, paths, problems, leak, action, fate } = facts;
-  const { session, callId, sentAs = null, kept } = record;
-  const call = { session, callId, host, model, provider, tool, status, rules, paths, problems, leak, sentAs, action };
-  return { time: new Date(time).toISOString(), ...call, fate, kept };
-}
+export const providerOf = (entry: Entry): string | null =>
+  ("event" in entry ? entry.event : entry.facts).provider ?? null;
 
-/** A program that reads `log --json` may take every line for a call, so an event has a call's keys too. */
 export function jsonLine(entry: Entry): string {
-  if (!("event" in entry)) return JSON.stringify({ ...entry, kept: undefined, ...readKeptArguments(entry.kept) });
-  const empty = { callId: null, tool: "", status: "valid", paths: [], problems: [], leak: false, sentAs: null };
-  return JSON.stringify({ ...empty, rules: [entry.event], fate: null, action: "passed", ...entry });
+  if ("event" in entry) {
+    // A program that reads `log --json` may take every line for a call, so an event has a call's keys too.
+    const empty = { callId: null, tool: "", status: "valid", paths: [], problems: [], leak: false, sentAs: null };
+    return JSON.stringify({ ...empty, rules: [entry.event.event], fate: null, action: "passed", ...entry.event });
+  }
+  const { host, model, provider, tool, status, rules, paths, problems, leak, action, fate } = entry.facts;
+  const { session, callId, sentAs = null, kept } = entry.record;
+  const call = { session, callId, host, model, provider, tool, status, rules, paths, problems, leak, sentAs, action };
+  return JSON.stringify({ time: new Date(entry.time).toISOString(), ...call, fate, ...readKeptArguments(kept) });
 }
 
 const COLUMNS = ["TIME (UTC)", "HOST", "SESSION", "MODEL", "PROVIDER", "TOOL", "FIELD", "RULE", "WHAT HAPPENED"];
 const SESSION_START = 12;
 const NAMED_FIELDS = 2;
 
-function whatHappened({ fate = "letThrough", action, leak }: FaultEntry): string {
+function whatHappened({ fate = "letThrough", action, leak }: CallFacts): string {
   const word = HEADINGS[fate].toLowerCase();
   if (action === "host-refused") return `${word}, and the host refused it`;
   if (fate === "letThrough" && action === "rewritten") return `${word}, partly repaired`;
   return fate === "letThrough" && leak ? `${word}, and nothing ran` : word;
 }
 
-function faultCells(entry: FaultEntry): string[] {
-  const { tool, sentAs, paths, rules, problems, status, leak } = entry;
+function faultCells({ facts, record: { sentAs } }: FaultEntry): string[] {
+  const { tool, paths, rules, problems, status, leak } = facts;
   const fields = paths.slice(0, NAMED_FIELDS).map(fieldName).join(", ");
   const causes = [...(leak && rules.length === 0 ? ["sent as text"] : []), ...problems];
   const unrepaired = status === "rejected" ? [`(${causes.join(", ") || "no safe repair"})`] : [];
   return [
-    sentAs === null ? tool : `${sentAs} → ${tool}`,
+    sentAs ? `${sentAs} → ${tool}` : tool,
     paths.length > NAMED_FIELDS ? `${fields} +${paths.length - NAMED_FIELDS}` : fields || "-",
     [...rules, ...unrepaired].join(", "),
-    whatHappened(entry),
+    whatHappened(facts),
   ];
 }
 
 /** An event's name, and what happened. */
-function eventCells(entry: EventEntry): string[] {
-  switch (entry.event) {
+function eventCells(record: ListedEvent): string[] {
+  switch (record.event) {
     case "stall": {
-      const followed = entry.hadCall === undefined ? "" : `, and ${entry.hadCall ? "a" : "no"} call followed`;
-      return [`stall (${entry.kind})`, entry.action === "nudged" ? `nudged${followed}` : "not nudged"];
+      const followed = record.hadCall === undefined ? "" : `, and ${record.hadCall ? "a" : "no"} call followed`;
+      return [`stall (${record.kind})`, record.action === "nudged" ? `nudged${followed}` : "not nudged"];
     }
     case "loop": {
-      const size = `${entry.length > 1 ? `${entry.length} calls, ` : ""}${entry.repeats} times`;
-      return [`loop (${size})`, entry.action === "noted" ? "the model was told" : "only recorded"];
+      const size = `${record.length > 1 ? `${record.length} calls, ` : ""}${record.repeats} times`;
+      return [`loop (${size})`, record.action === "noted" ? "the model was told" : "only recorded"];
     }
     case "copies":
-      return [`copies (${entry.count} times)`, entry.action === "dropped" ? "one went on" : "only recorded"];
+      return [`copies (${record.count} times)`, record.action === "dropped" ? "one went on" : "only recorded"];
     case "retry": {
-      const { inputTokens = "?", outputTokens = "?" } = entry;
+      const { inputTokens = "?", outputTokens = "?" } = record;
       return ["extra request", `the proxy asked again; ${inputTokens} tokens in, ${outputTokens} out`];
     }
   }
 }
 
 function cellsOf(entry: Entry): string[] {
-  const { time, host, session, model, provider } = entry;
+  const { host, model, provider } = "event" in entry ? entry.event : entry.facts;
+  const { session, tool } = { tool: "", ...("event" in entry ? entry.event : entry.record) };
   return [
-    new Date(time).toISOString().slice(0, 19).replace("T", " "),
+    new Date(entry.time).toISOString().slice(0, 19).replace("T", " "),
     ...[host, session?.slice(0, SESSION_START) ?? "-", model ?? "-", provider ?? "-"],
-    ...("event" in entry ? [("tool" in entry && entry.tool) || "-", "-", ...eventCells(entry)] : faultCells(entry)),
+    ...("event" in entry ? [tool || "-", "-", ...eventCells(entry.event)] : faultCells(entry)),
   ];
 }
 
@@ -194,7 +194,7 @@ export function logTable(hasProviders: boolean): (entries: readonly Entry[]) => 
     hasStarted = true;
     for (const [index, entry] of entries.entries()) {
       printed.push(lines[index] ?? "");
-      const { before, after } = readKeptArguments("event" in entry ? undefined : entry.kept) ?? {};
+      const { before, after } = readKeptArguments("event" in entry ? undefined : entry.record.kept) ?? {};
       if (before !== undefined) printed.push(`  before: ${before}`);
       if (after !== undefined) printed.push(`  after:  ${after}`);
     }

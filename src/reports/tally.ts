@@ -12,6 +12,7 @@ import { EVENT_COUNTS, type EventCounts, type Report, zeros } from "./report.ts"
 const MAX_SESSION_DAYS = 7;
 /** A loop is recorded at its third round, and again each time that the number of rounds doubles. */
 const ROUNDS_AT_SECOND_RECORD = 6;
+/** Fewer lines between two garbage collections save memory, and cost time. */
 const LINES_PER_COLLECTION = 8000;
 const ANY_TOOL = "";
 /** The kinds of fault that can be seen without the tool's schema. */
