@@ -53,13 +53,15 @@ async function startService(command, options) {
 /**
  * Saves the page's examples, runs its `sh` blocks in order, and expects each `text` block in the output before it.
  * `server` is the URL that stands in for the reader's model server, and `mayFail` matches commands that exit with 1.
+ * Blocks that match `skip` are not run.
  */
-export async function followGuide(name, { env, cwd, server, mayFail = /$^/ }) {
+export async function followGuide(name, { env, cwd, server, mayFail = /$^/, skip = /$^/ }) {
   const page = read(join(ROOT, "docs/guides", name))
     .replaceAll("http://localhost:8000", server)
     .replace(/\b8787\b/g, await freePort());
   let output = "";
   for (const { prose, language, text } of blocksOf(page)) {
+    if (skip.test(text)) continue;
     if (language === "text") {
       for (const line of text.split("\n").filter((each) => !/^\s*…?$/.test(each)))
         expect(output).toMatch(new RegExp(patternOf(line), "m"));
