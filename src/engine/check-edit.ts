@@ -202,7 +202,7 @@ function wasRemoved(file: FileLines, quotes: Iterable<string>, wasShown: (text: 
   return false;
 }
 
-/** Whether a line of the old text stands somewhere else exactly as sent, so that the model may have quoted that place. */
+/** Whether a line of the old text stands elsewhere exactly as sent, so that the model may have quoted that place. */
 function hasLineElsewhere(file: FileLines, oldText: string, { first, last }: Place): boolean {
   const misindented = new Set(linesOf(oldText).filter(hasWord));
   for (const line of file.lines.slice(first, last + 1)) misindented.delete(line);

@@ -92,7 +92,7 @@ const FAULT_OF_FORM: Partial<Record<Candidate["form"], string>> = {
 /** A fault can quote a key or a value, and a model that reads a leaked tag tends to write it again. */
 const MAY_HOLD_TAG = /<[^\s=]|｜/;
 
-/** Looks for calls that were sent as text, then for a stall. Never throws: a reply that cannot be checked is `valid`. */
+/** Looks for calls sent as text, then for a stall. Never throws: a reply that cannot be checked is `valid`. */
 export function checkReply(reply: Reply, registry: ToolRegistry): ReplyOutcome {
   // With no tool on offer, there is no real call to ask for.
   const hasTools = registry.offered?.length !== 0;

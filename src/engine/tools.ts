@@ -9,7 +9,7 @@ export interface ToolRegistry {
   offered?: readonly string[] | undefined;
   /** Tools that are known to exist, though there may be others. Used only for "did you mean" suggestions. */
   known?: readonly string[] | undefined;
-  /** The MCP servers' names. Needed where a host names a tool `server_tool`, which does not show where the prefix ends. */
+  /** The MCP servers' names, for a host that names a tool `server_tool`, which hides where the prefix ends. */
   servers?: readonly string[] | undefined;
   /** For each tool, the other names that the host's table or the user's config allows for it. */
   toolAliases: Readonly<Record<string, readonly string[]>>;

@@ -185,7 +185,7 @@ export interface Outcome {
   warnings?: Problem[];
   /** The name to run, when the caller gave the tools on offer. */
   tool?: string;
-  /** For the user: which limit, or which fault of the schema, kept the call from being checked. It holds no argument. */
+  /** For the user: the limit, or the schema's fault, that kept the call from being checked. It holds no argument. */
   reason?: string;
 }
 

@@ -74,7 +74,7 @@ interface TextMapper {
   value(text: string, name: string, path: string): string;
 }
 
-/** Passes every key and string of a call through `mapper`, and copies only what changes. Refuses if two keys become one. */
+/** Passes every key and string through `mapper`, and copies only what changes. Refuses if two keys become one. */
 export function mapText(node: JsonNode, mapper: TextMapper, name = "", path = ""): JsonNode {
   tick();
   if (node.kind === "array") {

@@ -33,7 +33,7 @@ export function isEcho({ written, callTexts }: Leak, texts: readonly string[]): 
   return texts.some((text) => normalisedForms(text).some((form) => calls.some((call) => form.includes(call))));
 }
 
-/** Whatever an escape, an entity, a colour code or a look-alike character may have put in a punctuation mark's place. */
+/** Whatever an escape, an entity, a colour code or a look-alike character may have put in place of punctuation. */
 const ANY_ESCAPE = String.raw`(?:\\{1,8}(?![\\nrt])|[&%\x1b]|[^\x00-\x7f\s])\S{0,40}?`;
 
 /** A pattern for `text` however it is escaped. Escaping keeps letters and digits, so only those must match exactly. */

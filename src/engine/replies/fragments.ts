@@ -69,7 +69,7 @@ export function holdsCallFragment(text: string): boolean {
   return findUnquoted(text, CALL_FRAGMENT) !== undefined;
 }
 
-/** Whether a block of `text` is a list with no calls in it, such as `<tool_call>[]</tool_call>`. That says "no call". */
+/** Whether a block of `text` is a list with no calls, such as `<tool_call>[]</tool_call>`. That says "no call". */
 export function isEmptyList({ start, tokens }: Block, text: string): boolean {
   EMPTY_LIST.lastIndex = start;
   return EMPTY_LIST.test(text) && tokens.every((token) => token.start < EMPTY_LIST.lastIndex);

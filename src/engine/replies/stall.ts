@@ -10,7 +10,7 @@ export type StallKind = "empty" | "reasoning" | "colon" | "limit";
 
 /** The marks after the colon are those that may close emphasis. */
 const LAST_COLON = /[:：]([*_]{0,3})$/;
-/** Endings where the colon is part of a value: `fe80::`, `C:`, `https:`, `:tada:`. In `test:unit:` there is no emoji. */
+/** Endings where the colon is part of a value: `fe80::`, `C:`, `https:`, `:tada:`. `test:unit:` holds no emoji. */
 const VALUE = /(?:::|(?<![\w'’.-])(?:[A-Za-z]|https?):|(?<![A-Za-z\d:])(?::[\w+-]+:)+)$/;
 /** A line of one word is a label, such as `Password:`, unless that word leads on to a step. */
 const LABEL = /^[\s*_#>-]*(?!(?:next|now|first|then|finally|\w+ing)\b)[A-Za-z]+[*_]*:$/i;
@@ -29,7 +29,7 @@ function endsInRepetition(text: string): boolean {
   return false;
 }
 
-/** Whether an answer ends in a colon that announces a step, and not in one that prompts the user or belongs to a value. */
+/** Whether an answer ends in a colon that announces a step, and neither prompts the user nor belongs to a value. */
 function endsInAnnouncement(answer: string): boolean {
   const paragraphs = answer.slice(-LONGEST_PARAGRAPH).split(/\n\s*\n/);
   const paragraph = paragraphs.at(-1) ?? "";
@@ -46,7 +46,7 @@ function endsInAnnouncement(answer: string): boolean {
 export function findStall({ content, reasoning, cutOff }: Reply, inline: ReasoningPosition): StallKind | undefined {
   const { isOpen, wasUnopened, answerStart } = inline;
   const hasOwnReasoning = !!reasoning?.trim();
-  // If the server has separated the reasoning, a lone closing tag is stray, and the text before it is part of the answer.
+  // If the server has separated the reasoning, a lone closing tag is stray, and the text before it is answer too.
   const answer = isOpen ? "" : withoutFraming(content.slice(hasOwnReasoning && wasUnopened ? 0 : answerStart));
   const isEmpty = hasNoContent(answer);
   if (cutOff) return isEmpty || endsInRepetition(answer) ? "limit" : undefined;

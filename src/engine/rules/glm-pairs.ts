@@ -17,7 +17,7 @@ function refuseUntyped(): never {
 
 /**
  * The template writes a string bare and any other value as JSON, so only the schema tells `20` from `"20"`. Unlike
- * replies/recover.ts, this refuses a value that may be JSON where the schema is silent, and keeps large numbers as text.
+ * replies/recover.ts, this refuses what may be JSON where the schema is silent, and keeps large numbers as text.
  */
 function typedValue(key: string, text: string, view: SchemaView): JsonNode {
   const parts = view.possibleParts(view.root);

@@ -50,7 +50,7 @@ const ARGUMENT_RULES: readonly Rule[] = [
 
 /**
  * The rules that need more than a call's arguments. Only their descriptions are here, so that a hook need not load
- * their code. That is in the file of the rule's name, or else in replies/ or check-edit.ts.
+ * their code. That is in this folder under the rule's name, or else in replies/ or check-edit.ts.
  */
 const OTHER_RULES: readonly RuleInfo[] = [
   {
