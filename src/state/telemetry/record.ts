@@ -1,6 +1,7 @@
 // The lines of the telemetry files: one kind for calls, and one for other events. The names in a line are masked, since a
 // model can put private data wherever it writes a name: in a key, in the tool's name, and in an id made from that name.
 
+import { withinLimits } from "../../engine/errors.ts";
 import { childPointer, pointerKeys } from "../../engine/json/tree.ts";
 import { closestName } from "../../engine/names.ts";
 import type { StallKind } from "../../engine/replies/stall.ts";
@@ -159,7 +160,7 @@ function privatePaths(found: readonly { path: string }[], schema: JsonSchema | u
   if (paths.length === 0) return paths;
   const view = new SchemaView({ ...ANYTHING, schema: schema ?? true });
   // Matching a key against `patternProperties` throws if the pattern is unreadable or too slow.
-  return [...new Set(paths.map((path) => unlessThrown(() => maskPath(path, view)) ?? "/*"))];
+  return withinLimits(() => [...new Set(paths.map((path) => unlessThrown(() => maskPath(path, view)) ?? "/*"))]);
 }
 
 /** Keeps the start of `tool` that is a valid name, and puts `…` for the rest. */
