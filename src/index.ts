@@ -11,8 +11,9 @@ export {
   type ToolDefinition,
 } from "./entries/library/repair-tool-call.ts";
 export type {
-  AssistantMessage,
   DecidedOutcome,
+  GivenCall,
+  GivenReply,
   RepairSession,
   RequestOptions,
   SessionCallDecision,

@@ -11,7 +11,7 @@ import { readTools } from "../../state/schemas/tool-lists.ts";
 import { contentText, dig, isRecord, listOf, textOf, tryParse } from "../../util/values.ts";
 import { memorySession, reportCall, reportReply, turnOf } from "./memory-session.ts";
 import { asText } from "./repair-tool-call.ts";
-import type { AssistantMessage, RepairSession, RequestOptions, SessionCallDecision, SessionOptions } from "./types.ts";
+import type { GivenReply, RepairSession, RequestOptions, SessionCallDecision, SessionOptions } from "./types.ts";
 
 function readCall(given: unknown): Call {
   const outer = isRecord(given) ? given : {};
@@ -25,7 +25,7 @@ function readCall(given: unknown): Call {
 }
 
 /** `hasOtherContent`: the reply holds more than text and reasoning, such as a refusal or an image, and is to be left alone. */
-function readReply(given: AssistantMessage): Reply & { calls: Call[]; hasOtherContent: boolean } {
+function readReply(given: GivenReply): Reply & { calls: Call[]; hasOtherContent: boolean } {
   if (!isRecord(given) || !["content", "calls", "tool_calls", "reasoning", "role"].some((key) => key in given))
     throw new TypeError(
       "a reply must be {content, calls?, reasoning?, cutOff?}, or a message of OpenAI's or Anthropic's",

@@ -27,12 +27,14 @@ export interface AdapterOptions {
     | undefined;
 }
 
+/** A call: `{tool, arguments, id?}`, or as OpenAI, Anthropic or MCP write it. Arguments are raw text or a value. */
+export type GivenCall = { tool: string; arguments: unknown; id?: string | undefined } | object;
+
 /** A whole reply of the model. A message of OpenAI's or Anthropic's fits as it is. */
-export interface AssistantMessage {
+export interface GivenReply {
   content?: string | null | undefined | readonly object[];
   reasoning?: string | null | undefined;
-  /** Each is `{tool, arguments, id?}`, or as OpenAI, Anthropic or MCP write it. Arguments are raw text or a value. */
-  calls?: readonly object[] | null | undefined;
+  calls?: readonly GivenCall[] | null | undefined;
   /** Whether it hit the token limit. */
   cutOff?: boolean | undefined;
 }
@@ -81,13 +83,13 @@ export interface RepairSession {
   /** Takes a user message, as text or a list of parts. Our own notes are recognised and ignored. */
   onUserMessage(message: unknown): void;
   /** Takes each whole reply, and decides about it and each of its calls. */
-  onReply(reply: AssistantMessage, request?: RequestOptions): Promise<SessionReplyDecision>;
+  onReply(reply: GivenReply, request?: RequestOptions): Promise<SessionReplyDecision>;
   /**
-   * Decides about one call that `onReply` was not given, in any form that it takes. `replyId` is the same for all
+   * Decides about one call that `onReply` was not given. `replyId` is the same for all
    * calls of a reply. Set `cutOff` on the last call of a reply that hit the token limit.
    */
   beforeCall(
-    call: object,
+    call: GivenCall,
     reply?: Pick<RequestOptions, "tools"> & { replyId?: string | number | undefined; cutOff?: boolean | undefined },
   ): Promise<SessionCallDecision>;
   /** Takes a call's result, and gives `text` for the model: the result, then any `note`. An `Error` counts as failed. */
