@@ -93,7 +93,9 @@ export class SessionLog {
     private readonly learn: LearnFromLines,
     private readonly folder: IndexFolder | undefined,
   ) {
-    this.index = (folder && existsSync(this.indexPath) ? readIndex(this.indexPath, path) : undefined) ?? NO_INDEX;
+    // Checking an index opens the log, which would never return if that were a pipe.
+    const hasIndex = folder && bytesIn(path) > 0 && existsSync(this.indexPath);
+    this.index = (hasIndex ? readIndex(this.indexPath, path) : undefined) ?? NO_INDEX;
     this.facts = { tools: new Map(), model: this.index.model, provider: this.index.provider };
     this.offset = this.index.offset;
   }
