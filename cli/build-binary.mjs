@@ -73,19 +73,14 @@ function findBun() {
 function build(binary) {
   const folder = dirname(binary);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const bun = findBun();
-  /** @type {(env: NodeJS.ProcessEnv) => import("node:child_process").SpawnSyncReturns<string>} */
-  const attempt = (env) =>
-    // Standard input and output belong to the command, and the caller's folder may hold a bunfig.toml.
-    spawnSync(bun, [join(ROOT, "scripts/build.ts"), binary], {
-      cwd: folder,
-      env,
-      stdio: ["ignore", "ignore", "pipe"],
-      encoding: "utf8",
-    });
-  if (attempt(process.env).status === 0) return;
-  // The machine-code build checks types, which other packages in the user's project can upset.
-  const { status, stderr, error } = attempt({ ...process.env, TOOL_REPAIR_BUILD: "bytecode" });
+  const { status, stderr, error } = spawnSync(findBun(), [join(ROOT, "scripts/build.ts"), binary], {
+    // The caller's folder may hold a bunfig.toml, and standard input and output belong to the command.
+    cwd: folder,
+    stdio: ["ignore", "ignore", "pipe"],
+    encoding: "utf8",
+    // As in a release. Machine code takes ten times as long to build, and needs the development dependencies' types.
+    env: { ...process.env, TOOL_REPAIR_BUILD: "bytecode" },
+  });
   if (status === 0 || existsSync(binary)) return;
   const cause = error?.message ?? /^error: (.*)/m.exec(stderr)?.[1] ?? (stderr.trim() || "the build was stopped");
   throw new Error(`cannot build the binary: ${cause}`);

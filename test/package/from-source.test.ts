@@ -1,9 +1,9 @@
 // The package that is made from the sources and builds its own binary, with nothing but Node and npm on the PATH.
-import { spawnSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
-import { createSandbox, listFiles, run, write } from "../support/sandbox.ts";
+import { createSandbox, listFiles, read, run, write } from "../support/sandbox.ts";
 import { nodeAndNpmIn } from "./npm.ts";
 import { CHECKOUT } from "./release.ts";
 import { expectHookAnswer, expectLibraryRepairs, PAYLOAD } from "./use.ts";
@@ -14,16 +14,25 @@ const project = dirname(write(join(box.root, "project/package.json"), { private:
 const command = join(project, "node_modules/.bin/tool-repair");
 const dist = join(project, "node_modules/tool-repair/dist");
 
-/** The launcher's own choice, machine code, takes ten times as long as bytecode. Only the tests that need it get it. */
-const USUAL_BUILD = { TOOL_REPAIR_BUILD: "" };
-
-function runAsUser(program, args, env = {}) {
-  const whole = { ...box.env, PATH, TOOL_REPAIR_BUILD: "bytecode", ...env };
-  return run(program, args, { cwd: box.workspace, input: PAYLOAD, env: whole, timeout: 280_000 });
-}
+const runAsUser = (program, args, env = {}) =>
+  run(program, args, { cwd: box.workspace, input: PAYLOAD, env: { ...box.env, PATH, ...env } });
 
 const inDist = () => listFiles(dist).filter((name) => !name.includes("/"));
 const removeBinary = () => rmSync(join(dist, "tool-repair"), { force: true });
+
+/**
+ * npm installs every development dependency in its clone of a git URL, which takes most of the time. This copy of the
+ * checkout has only the one that builds the library. The release check installs from the checkout as it is.
+ */
+function leanRepository(folder) {
+  const git = (...args) => execFileSync("git", args, { env: box.env });
+  git("clone", "--quiet", CHECKOUT, folder);
+  const manifest = JSON.parse(read(join(folder, "package.json")));
+  const { typescript } = manifest.devDependencies;
+  write(join(folder, "package.json"), { ...manifest, devDependencies: { typescript } });
+  git("-C", folder, "-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "--all", "--message=Lean");
+  return folder;
+}
 
 test("`npm pack` in a checkout takes the sources and the library, and none of its binaries", async () => {
   const [{ files }] = JSON.parse(await npm(CHECKOUT, "pack", "--dry-run", "--json", "--ignore-scripts"));
@@ -33,7 +42,7 @@ test("`npm pack` in a checkout takes the sources and the library, and none of it
 });
 
 describe("from a git URL", () => {
-  beforeAll(() => npm(project, "install", `git+file://${CHECKOUT}`));
+  beforeAll(() => npm(project, "install", `git+file://${leanRepository(join(box.root, "repository"))}`));
 
   test("the library is ready", () => expectLibraryRepairs("node", project, { ...box.env, PATH }));
 
@@ -45,17 +54,10 @@ describe("from a git URL", () => {
     expect(listFiles(box.workspace)).toEqual(["bunfig.toml"]);
   });
 
-  test("the usual build works alone, and is the one that `install` wires", async () => {
-    removeBinary();
-    expect((await runAsUser(command, ["install", "claude-code", "--hooks-only"], USUAL_BUILD)).status).toBe(0);
+  test("`install` wires a copy of the binary, which needs nothing else", async () => {
+    expect((await runAsUser(command, ["install", "claude-code", "--hooks-only"])).status).toBe(0);
     removeBinary();
     expectHookAnswer(await runAsUser(join(box.state, "bin/tool-repair"), ["check"], { PATH: "" }));
-  });
-
-  test("it still builds where the project's packages upset the types", async () => {
-    removeBinary();
-    write(join(project, "node_modules/@types/bun/index.d.ts"), "export {};");
-    expectHookAnswer(await runAsUser(command, ["check"], USUAL_BUILD));
   });
 
   const canMount = spawnSync("unshare", ["-rm", "mount", "-t", "tmpfs", "none", "/mnt"]).status === 0;
@@ -80,4 +82,12 @@ describe("from a git URL", () => {
       stderr: expect.stringMatching(/^tool-repair: cannot build.*optional.*\n$/),
     });
   });
+});
+
+// This takes a minute, so only `npm run release:check` does it.
+test.runIf(process.env.RELEASE_CHECK)("globally, from a git URL that is packed first, with no script run", async () => {
+  const { root } = createSandbox();
+  const packed = await npm(root, "pack", "--silent", `git+file://${CHECKOUT}`);
+  await npm(root, "install", "--global", "--ignore-scripts", "--prefix", root, `./${packed.trim()}`);
+  expectHookAnswer(await runAsUser(join(root, "bin/tool-repair"), ["check"]));
 });
