@@ -53,7 +53,7 @@ async function pack(tarball: string, manifest: object, fill: (folder: string) =>
   try {
     fill(folder);
     writeFileSync(join(folder, "package.json"), `${JSON.stringify(manifest, null, 2)}\n`);
-    // `npm pack` always compresses at level 9, which takes several times as long for a binary and saves under 1%.
+    // `npm pack` always compresses at level 9, which is slow for a file as large as the binary.
     await Bun.$`${process.execPath} pm pack --gzip-level 6 --filename ${resolve(tarball)}`.cwd(folder).quiet();
   } finally {
     rmSync(folder, { recursive: true, force: true });
