@@ -1,4 +1,8 @@
-"""The tool-repair plugin for Hermes Agent: checks each reply of the model before Hermes reads it."""
+"""The tool-repair plugin for Hermes Agent: checks each reply of the model before Hermes reads it.
+
+So approvals, hooks and the history see the repaired call. A call sent as text is still on screen while it streams. Over
+Anthropic's Messages, the SDK refuses malformed JSON, so only cut-off JSON gets this far.
+"""
 
 from collections.abc import Callable
 from typing import Any

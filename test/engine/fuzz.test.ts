@@ -9,6 +9,7 @@ import { policyFor } from "../../src/state/config/profiles.ts";
 import { DEFAULT_SETTINGS } from "../../src/state/config/settings.ts";
 import { integer, list, object, string, strings } from "./tables.ts";
 
+// For a long run: FUZZ_RUNS=1000000 FUZZ_SEED=8 npx bun --bun vitest run --project quick test/engine/fuzz.test.ts
 const numRuns = Number(process.env.FUZZ_RUNS ?? 3000);
 const seed = Number(process.env.FUZZ_SEED ?? 1);
 

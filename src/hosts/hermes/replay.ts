@@ -77,6 +77,7 @@ class HistoryReplay implements Replay {
     if (row.role === "user") this.timeline.addMessage(session.id, content, true);
     if (row.role === "tool") this.timeline.answer(row.tool_call_id, withoutNote(content), isError(content));
     if (row.role !== "assistant") return;
+    // Hermes logs one model for a whole session.
     const [model, provider, id] = [textOf(session.model), textOf(session.billing_provider), String(row.id)];
     const origin = { session: session.id, model, provider, time: timeOf(row.timestamp * 1000) };
     const response = noteInDummyCall(callsIn(row).at(-1));

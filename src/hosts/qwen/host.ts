@@ -1,5 +1,6 @@
 // Qwen Code: its built-in tools, the payloads of its command hooks, and how the proxy and `doctor --live` start it. It
-// has no plugin, because its hooks run after it has validated a call and carry no schema.
+// has no plugin, because its hooks run after it has validated a call and carry no schema. It runs a quoted `<invoke>`
+// block outside a code fence by itself, with or without the proxy.
 import { join } from "node:path";
 import type { BuiltIns } from "../../engine/tools.ts";
 import type { HookDialect } from "../../entries/hook/payload.ts";
