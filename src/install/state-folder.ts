@@ -1,5 +1,5 @@
 // What `install` keeps in the state folder: the copy of the binary that hosts run, and a receipt for each install.
-import { accessSync, closeSync, constants, existsSync, openSync, readSync, statSync, symlinkSync } from "node:fs";
+import { accessSync, constants, existsSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join, resolve, sep } from "node:path";
 import { statePath } from "../state/config/environment.ts";
 import { listFolder } from "../util/files.ts";
@@ -20,23 +20,9 @@ export function isExecutable(path: string): boolean {
   }
 }
 
-/** Reads in pieces, which for a file of the binary's size is several times faster than reading it whole. */
-function hashOfFile(path: string): number | bigint {
-  const piece = Buffer.alloc(256 * 1024);
-  const file = openSync(path, "r");
-  try {
-    let hash: number | bigint = 0;
-    for (let size = readSync(file, piece); size > 0; size = readSync(file, piece))
-      hash = Bun.hash(piece.subarray(0, size), hash);
-    return hash;
-  } finally {
-    closeSync(file);
-  }
-}
-
 export function isThisBuild(path: string): boolean {
   if (!existsSync(path) || statSync(path).size !== statSync(process.execPath).size) return false;
-  return hashOfFile(path) === hashOfFile(process.execPath);
+  return readFileSync(path).equals(readFileSync(process.execPath));
 }
 
 /** The binary that a project's wiring would run: the installed one, or else one on the PATH outside the project. */
