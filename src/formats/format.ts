@@ -1,7 +1,8 @@
 // What an HTTP API must provide to be a format.
 
 import type { Call } from "../engine/types.ts";
-import type { Decision, OfferedTool, ReplyLimits } from "../session/turn.ts";
+import type { Decision } from "../session/decision.ts";
+import type { OfferedTool, ReplyLimits } from "../session/turn.ts";
 import type { Framing } from "./byte-stream.ts";
 import type { EventData, JsonEdit } from "./json.ts";
 import type { Codec } from "./parts.ts";

@@ -2,7 +2,8 @@
 // decide about calls and replies. This folder is bundled into plugins, so it uses no Node or Bun API.
 
 import type { Call, CallWithId, ParseError, Reply } from "../engine/types.ts";
-import type { CallDecision, Origin, ReplyDecision } from "../session/turn.ts";
+import type { CallDecision, ReplyDecision } from "../session/decision.ts";
+import type { Origin } from "../session/turn.ts";
 import { isRecord, textOf, unlessThrown } from "../util/values.ts";
 import type { EventData } from "./json.ts";
 

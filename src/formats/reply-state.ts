@@ -6,7 +6,7 @@ import { isData, RunawayWatch } from "../engine/replies/runaway.ts";
 import { Holdback } from "../engine/replies/scanner.ts";
 import { findCopies } from "../engine/rules/copies.ts";
 import { type Call, type CallWithId, identityOf, mayBeCutByLimit, type ParseError } from "../engine/types.ts";
-import type { CallDecision, ReplyDecision } from "../session/turn.ts";
+import type { CallDecision, ReplyDecision } from "../session/decision.ts";
 import { isObjectWithFields } from "../util/values.ts";
 import {
   type BlockKey,

@@ -4,7 +4,7 @@
 
 import { didNotRun, PREFIX } from "../engine/notes/wording.ts";
 import type { CheckedDecision, CheckedReplyDecision } from "../session/checker.ts";
-import type { CallDecision } from "../session/turn.ts";
+import type { CallDecision } from "../session/decision.ts";
 import { isRecord } from "../util/values.ts";
 import { backOffAfter, type Failure, REASONS } from "./failure.ts";
 import type { Feedback } from "./format.ts";

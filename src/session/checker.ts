@@ -20,8 +20,9 @@ import {
 import { registryFor, routeOf } from "../state/config/profiles.ts";
 import type { FoundSchema } from "../state/schemas/lookup.ts";
 import type { CallReport, ModelSource } from "../state/telemetry/recorder.ts";
+import type { CallDecision, ReplyDecision } from "./decision.ts";
 import { rulesOf } from "./modes.ts";
-import type { CallDecision, OfferedTool, Ports, ReplyDecision, Turn } from "./turn.ts";
+import type { OfferedTool, Ports, Turn } from "./turn.ts";
 
 /** A call with its outcome, and the schema that it was checked against. */
 export interface CheckedCall extends CallReport {

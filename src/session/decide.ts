@@ -10,9 +10,10 @@ import { type Store, writeAndVerify } from "../state/store.ts";
 import { printable } from "../util/terminal.ts";
 import { isObjectWithFields } from "../util/values.ts";
 import { type CheckedCall, problemsLeft } from "./checker.ts";
+import type { CallDecision, Copies } from "./decision.ts";
 import { rulesOf } from "./modes.ts";
 import { noteOnRepairs, repairNotice, wordBlock } from "./notes.ts";
-import type { CallDecision, Copies, Ports, Turn, TurnIds } from "./turn.ts";
+import type { Ports, Turn, TurnIds } from "./turn.ts";
 
 const ALWAYS = Number.POSITIVE_INFINITY;
 /** `cut-off` is here for whole JSON at the token limit, which may be all that the model meant to send. */

@@ -7,8 +7,9 @@ import type { Settings } from "../state/config/settings.ts";
 import { type Claims, isThirdTime } from "../state/store.ts";
 import { printable } from "../util/terminal.ts";
 import { type CheckedCall, problemsLeft } from "./checker.ts";
+import type { Decision } from "./decision.ts";
 import { rulesOf } from "./modes.ts";
-import type { Decision, ToolResult } from "./turn.ts";
+import type { ToolResult } from "./turn.ts";
 
 const missesFile = ({ problems }: Outcome): boolean => problems?.some(({ kind }) => kind === "edit") ?? false;
 

@@ -15,6 +15,7 @@ import {
   type ResolvedTools,
   resolveTools,
 } from "./checker.ts";
+import type { Decision } from "./decision.ts";
 import { MAX_NUDGES, MAX_RETRIES, rulesOf } from "./modes.ts";
 import { REPLY_NOTICES } from "./notes.ts";
 import {
@@ -26,7 +27,7 @@ import {
   writeRetries,
   writeThread,
 } from "./thread.ts";
-import type { Decision, Ports, ReplyLimits, Turn, TurnIds } from "./turn.ts";
+import type { Ports, ReplyLimits, Turn, TurnIds } from "./turn.ts";
 
 /**
  * What to do with calls that came as text.

@@ -7,11 +7,12 @@ import type { ModelSource } from "../state/telemetry/recorder.ts";
 import { RecentMap } from "../util/recent-map.ts";
 import { type CheckedCall, type CheckedDecision, type CheckedReplyDecision, check } from "./checker.ts";
 import { decide, decideCopy, noteOnCopies } from "./decide.ts";
+import type { Copies, Decision } from "./decision.ts";
 import { checkAgainstFiles, followFiles } from "./edits/index.ts";
 import { rulesOf } from "./modes.ts";
 import { joinNotes, noteOnResult, reasonForNote } from "./notes.ts";
 import { type AddNote, followLoop, readThread, takeRetries } from "./thread.ts";
-import type { Copies, Decision, Ports, ToolResult, Turn, TurnContext } from "./turn.ts";
+import type { Ports, ToolResult, Turn, TurnContext } from "./turn.ts";
 import { Wrapper } from "./wrapped-call.ts";
 
 /** A call that has gone on, until its result is reported. */

@@ -1,5 +1,5 @@
-// What an entry hands to the session, which is its ports once and a turn with each call or reply, and the decisions that
-// it gets back. Plugins bundle this file, so it imports only types.
+// What an entry hands to the session: its ports once, and a turn with each call or reply.
+// Plugins bundle this file, so it imports only types.
 import type { StallKind } from "../engine/replies/stall.ts";
 import type { Loop } from "../engine/rules/loop.ts";
 import type { BuiltIns, Validators } from "../engine/tools.ts";
@@ -166,44 +166,4 @@ export interface Ports {
   recorder?: Recorder | undefined;
   /** Replaces `countBlock` of decide.ts, for an entry that learns in another way which blocks the model has seen. */
   countBlock?: ((call: Call, due: number, turn: TurnContext) => Promise<number>) | undefined;
-}
-
-export interface Decision {
-  action: "passed" | "rewritten" | "blocked";
-  /** For the model: why the call or reply is blocked, or else what it is told of a call that goes on. */
-  note?: string | undefined;
-  /** For the person: one line to show in the host's own interface. */
-  notice?: string | undefined;
-}
-
-/** A decision, and the call to run. That is the call as it was sent, unless the action is `rewritten`. */
-export interface CallDecision extends Decision {
-  tool: string;
-  arguments: string;
-  /** Identifies this call when its result is reported. The provider's id cannot, since providers reuse ids. */
-  ticket?: string | undefined;
-  /** Whether its result may get a note. If not, the host need not wait for the answer to its report. */
-  awaitsResult?: boolean | undefined;
-  /** For an entry that reports no results: use it in place of `note` if the call runs and fails. */
-  failureNote?: string | undefined;
-  /** For a call that was recovered or repaired: `arguments` is the plain text that its tool takes. */
-  freeForm?: boolean | undefined;
-  /** It is blocked as a copy of an earlier call. The reply's other calls may run all the same. */
-  isCopy?: boolean | undefined;
-  /** Set on a call whose copies are left out of the reply. */
-  copies?: Copies | undefined;
-}
-
-/** The copies of one call in a reply: the hash of that call as it was sent, and how many there were. */
-export interface Copies {
-  hash: string;
-  count: number;
-}
-
-/** `rewritten`: run `calls` and show `content`. `blocked`: give the model `note`, and let it go on. */
-export interface ReplyDecision extends Decision {
-  calls: CallDecision[];
-  content: string;
-  /** The reasoning without the calls, when they were recovered from there. */
-  reasoning?: string | undefined;
 }

@@ -4,7 +4,7 @@
 import type { Call, CallWithId, Reply } from "../../engine/types.ts";
 import { instructionsIn, isInstruction } from "../../formats/fields.ts";
 import type { RelayCallbacks } from "../../formats/parts.ts";
-import type { CallDecision, Decision, ReplyDecision } from "../../session/turn.ts";
+import type { CallDecision, Decision, ReplyDecision } from "../../session/decision.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { contentText, dig, isRecord, listOf, textOf, tryParse, unlessRejected } from "../../util/values.ts";
 import type { CallRequest, ReplyRequest, RequestContext } from "./request.ts";

@@ -1,7 +1,7 @@
 // The public types of the adapters. Their declarations must need neither Node's types nor Bun's.
 
 import type { PublicOutcome } from "../../engine/types.ts";
-import type { Decision } from "../../session/turn.ts";
+import type { Decision } from "../../session/decision.ts";
 import type { Config } from "../../state/config/settings.ts";
 import type { ToolDefinition } from "./repair-tool-call.ts";
 

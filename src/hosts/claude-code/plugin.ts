@@ -11,7 +11,8 @@
 import { conversationTexts, PluginClient, type PluginTurn } from "../../entries/jsonl/plugin-client.ts";
 import { ResidentEngine } from "../../entries/jsonl/resident-engine.ts";
 import { repairStream } from "../../formats/relay.ts";
-import type { OfferedTool, ReplyDecision } from "../../session/turn.ts";
+import type { ReplyDecision } from "../../session/decision.ts";
+import type { OfferedTool } from "../../session/turn.ts";
 import { meansDisabled } from "../../state/config/environment.ts";
 import { RecentMap } from "../../util/recent-map.ts";
 import { unlessRejected } from "../../util/values.ts";

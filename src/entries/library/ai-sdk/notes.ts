@@ -2,9 +2,10 @@
 // middleware keeps nothing between steps, and conversations cannot get each other's notes.
 
 import type { OfType, Prompt, PromptPart, ReplyPart } from "../../../formats/ai-sdk/request.ts";
+import type { Copies } from "../../../session/decision.ts";
 import { joinNotes } from "../../../session/notes.ts";
 import type { Session } from "../../../session/session.ts";
-import type { Copies, Turn } from "../../../session/turn.ts";
+import type { Turn } from "../../../session/turn.ts";
 import { contentText, dig, textOf } from "../../../util/values.ts";
 
 const KEY = "toolRepair";
