@@ -127,28 +127,32 @@ test.each(routes("Claude Code plugin", "DSH plugin DeepSeek adapter"))(
   },
 );
 
-test.each(routes("Claude Code plugin", "Claude Code hooks", "DSH plugin DeepSeek adapter", "OpenCode plugin chat"))(
-  "with $title, calls under one id and calls sent as text are counted once each",
-  async (route) => {
-    const sandbox = await guardedSandbox(route);
-    const sent = (text) => ({ id: "record:0", name: route.dialect.mcp, arguments: text });
-    const [valid, nulled, mistyped] = [
-      '{"label":"a"}',
-      '{"label":"b","limit":null}',
-      '{"label":"c","limit":[1,2]}',
-    ].map(sent);
-    const cutOff = { text: leakOf(route).text.slice(0, -40) };
-    const turns = [[valid], [nulled], [valid], [mistyped], [valid], [nulled], leakOf(route), cutOff];
-    await route.play(sandbox, { model: DSML.model, turns });
+test.each(
+  routes(
+    "Claude Code plugin",
+    "Claude Code hooks",
+    "Claude Code proxy",
+    "DSH plugin DeepSeek adapter",
+    "OpenCode plugin chat",
+  ),
+)("with $title, calls under one id and calls sent as text are counted once each", async (route) => {
+  const sandbox = await guardedSandbox(route);
+  const sent = (text) => ({ id: "record:0", name: route.dialect.mcp, arguments: text });
+  const [valid, nulled, mistyped] = ['{"label":"a"}', '{"label":"b","limit":null}', '{"label":"c","limit":[1,2]}'].map(
+    sent,
+  );
+  const cutOff = { text: leakOf(route).text.slice(0, -40) };
+  const turns = [[valid], [nulled], [valid], [mistyped], [valid], [nulled], leakOf(route), cutOff];
+  await route.play(sandbox, { model: DSML.model, turns });
 
-    const saved = route.seesReplies ? 3 : 2;
-    const { total } = await report(sandbox, "stats");
-    expect(total).toMatchObject({ calls: 8, faults: 5, leaks: 2, saved, stopped: 5 - saved });
-    expect((await sandbox.cli(["log"])).stdout.match(/(?:saved|stopped)$/gm)).toHaveLength(5);
-    const scanned = await report(sandbox, "scan", "--import");
-    expect([scanned.total.calls, scanned.scan.imported]).toEqual([8, 0]);
-  },
-);
+  const saved = route.seesReplies ? 3 : 2;
+  const { total } = await report(sandbox, "stats");
+  expect(total).toMatchObject({ calls: 8, faults: 5, leaks: 2, saved, stopped: 5 - saved });
+  expect((await sandbox.cli(["log"])).stdout.match(/(?:saved|stopped)$/gm)).toHaveLength(5);
+  const scanned = await report(sandbox, "scan", "--import");
+  // The proxy answers the cut-off call itself, so the host never logs it.
+  expect([scanned.total.calls, scanned.scan.imported]).toEqual([route.via === "proxy" ? 7 : 8, 0]);
+});
 
 const shellCall = ({ dialect }, id) => [{ id, name: dialect.bash, arguments: JSON.stringify(dialect.shell("echo a")) }];
 const loopOf = (route) => ["a", "b", "c"].map((id) => shellCall(route, id));

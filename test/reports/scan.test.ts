@@ -262,6 +262,25 @@ describe("--import", () => {
     expect((await sandbox.report("stats")).total).toMatchObject({ calls: 3, faults: 1 });
   });
 
+  const PROXIED = { host: "proxy", session: "0f".repeat(16), stage: "stream", tool: "tag", callId: "c0" };
+  const RECOVERED = { ...PROXIED, callId: null, leak: true, status: "repaired", action: "rewritten" };
+  test.each([
+    ["the proxy's line for the first", PROXIED, 1],
+    ["that line, written while a slow reply was streaming", { ...PROXIED, time: "2026-03-01T09:50:00.000Z" }, 1],
+    ["the proxy's line for one that it recovered from text", RECOVERED, 1],
+    ["the proxy's line with the same id on another day", { ...PROXIED, time: "2026-02-28T10:00:00.000Z" }, 2],
+    ["the proxy's line for another id", { ...PROXIED, callId: "other" }, 2],
+    ["the proxy's line for another tool", { ...PROXIED, tool: "other" }, 2],
+    ["a call recovered ten minutes earlier", { ...RECOVERED, time: "2026-03-01T09:50:00.000Z" }, 2],
+    ["the proxy's line for one that stayed text", { ...RECOVERED, action: "blocked" }, 2],
+    ["a plugin's line with the same id in another session", { ...PROXIED, host: "claude-code", session: "t" }, 2],
+  ])("of two calls, given %s", async (_name, recorded, imported) => {
+    const sandbox = withLog(transcript([GOOD, GOOD]), [recorded]);
+    expect((await sandbox.scan("--import")).scan.imported).toBe(imported);
+    expect((await sandbox.scan("--import")).scan.imported).toBe(0);
+    expect((await sandbox.report("stats")).total.calls).toBe(1 + imported);
+  });
+
   test("adds a subagent's call that has its parent's id, and nothing of a copy", async () => {
     const { workspace, report } = sandboxWith();
     for (const name of ["s.jsonl", "copy.jsonl"]) write(join(workspace, name), transcript([GOOD]));

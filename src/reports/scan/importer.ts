@@ -8,8 +8,9 @@ import { factsOf, sessionKey } from "../call.ts";
 import { idOf, LineJoiner } from "../join-lines.ts";
 
 const RECORDS_PER_WRITE = 1000;
-/** A call recovered from text gets its id after it was recorded, so only its time tells which logged call it is. */
-const RECOVERY_MS = 60_000;
+/** How far apart a call's recorded and logged times may lie. A match by time alone must be closer than one with an id. */
+const MAX_GAP_WITHOUT_ID_MS = 60_000;
+const MAX_GAP_WITH_ID_MS = 3_600_000;
 
 /** A logged call, which the telemetry may or may not have. */
 interface Candidate {
@@ -22,7 +23,14 @@ interface Candidate {
 }
 
 const sessionAndTool = (record: TelemetryRecord): string => `${record.tool}\0${sessionKey(record)}`;
+const toolAndId = ({ tool, callId }: TelemetryRecord): string => `${tool}\0${callId}`;
 const hash = (text: string): number => Number(Bun.hash(text));
+
+/** The proxy records a salted hash in place of the session's id, so no log has the same. */
+const isFromProxy = ({ stage, session }: TelemetryRecord): boolean =>
+  stage === "stream" && /^[0-9a-f]{32}$/.test(session ?? "");
+/** The key of the proxy's calls that stayed text. No tool has this name. */
+const STAYED_TEXT = "";
 
 /** Calls are matched within groups: those with one session, tool and id, or a session's calls that stayed text. */
 function groupOf(record: TelemetryRecord): number {
@@ -50,14 +58,44 @@ function unrecorded(candidates: Candidate[], recorded: readonly number[]): Candi
   return [...left, ...candidates.slice(at)];
 }
 
+/** Recorded calls whose key says too little, so that a logged call matches one only at about the same time. */
+class CallsByTime {
+  /** By key and period of `maxGapMs`, so that a search reads only the times near it. */
+  private readonly times = new Map<number, number[]>();
+
+  constructor(private readonly maxGapMs: number) {}
+
+  add(key: string, time: number): void {
+    this.times.getOrInsert(this.periodOf(key, time), []).push(time);
+  }
+
+  /** Removes a call that matches, and says whether there was one. */
+  take(key: string, time: number): boolean {
+    if (this.times.size === 0) return false;
+    return [-this.maxGapMs, 0, this.maxGapMs].some((offset) => {
+      const times = this.times.get(this.periodOf(key, time + offset)) ?? [];
+      const at = times.findIndex((recorded) => Math.abs(recorded - time) < this.maxGapMs);
+      if (at >= 0) times.splice(at, 1);
+      return at >= 0;
+    });
+  }
+
+  private periodOf(key: string, time: number): number {
+    return hash(`${key}@${Math.floor(time / this.maxGapMs)}`);
+  }
+}
+
 /** Adds to the telemetry the calls that it lacks. An id alone cannot show that, since some providers reuse ids. */
 export class Importer {
   added = 0;
   /** By group: the times of the hooks' calls, and the logged calls that may be the same. */
   private readonly recorded = new Map<number, number[]>();
   private readonly undecided = new Map<number, Candidate[]>();
-  /** By session and tool: the times of the hooks' calls that were recovered from text. */
-  private readonly recovered = new Map<string, number[]>();
+  /** By session and tool: calls recovered from text, which get their id only after they were recorded. */
+  private readonly recovered = new CallsByTime(MAX_GAP_WITHOUT_ID_MS);
+  /** The proxy's calls by tool and id, and those that were sent as text by tool alone. */
+  private readonly proxied = new CallsByTime(MAX_GAP_WITH_ID_MS);
+  private readonly proxiedText = new CallsByTime(MAX_GAP_WITHOUT_ID_MS);
   /** How many calls were imported, by group, and by group and time. */
   private readonly imported = new Map<number, number>();
   /** By group and time: how many calls this run has seen in any one log, and in the log that it is reading. */
@@ -74,12 +112,19 @@ export class Importer {
         for (const key of [group, hash(`${group}@${time}`)]) countUp(importer.imported, key);
         return;
       }
-      if (!joiner.add(factsOf(record), time, idOf(record, sessionKey(record)))) return;
-      if (record.leak && record.action === "rewritten")
-        importer.recovered.getOrInsert(sessionAndTool(record), []).push(time);
-      else importer.recorded.getOrInsert(group, []).push(time);
+      const isNewCall = joiner.add(factsOf(record), time, idOf(record, sessionKey(record)));
+      if (isNewCall) importer.addRecorded(record, time, group);
     });
     return importer;
+  }
+
+  private addRecorded(record: TelemetryRecord, time: number, group: number): void {
+    const isRecovered = record.leak && record.action === "rewritten";
+    if (isFromProxy(record)) {
+      if (record.leak) this.proxiedText.add(isRecovered ? record.tool : STAYED_TEXT, time);
+      else this.proxied.add(toolAndId(record), time);
+    } else if (isRecovered) this.recovered.add(sessionAndTool(record), time);
+    else this.recorded.getOrInsert(group, []).push(time);
   }
 
   startLog(): void {
@@ -104,10 +149,11 @@ export class Importer {
   }
 
   private add({ record, time, isWanted }: Candidate, group: number): void {
-    const recovered = this.recovered.get(sessionAndTool(record)) ?? [];
-    const same = recovered.findIndex((recoveredAt) => Math.abs(recoveredAt - time) < RECOVERY_MS);
-    if (same >= 0) recovered.splice(same, 1);
-    if (same >= 0 || !isWanted) return;
+    const isRecorded =
+      this.proxied.take(toolAndId(record), time) ||
+      this.recovered.take(sessionAndTool(record), time) ||
+      this.proxiedText.take(record.leak ? STAYED_TEXT : record.tool, time);
+    if (isRecorded || !isWanted) return;
     // Calls with one id are numbered, so that `stats` keeps them apart.
     const number = countUp(this.imported, group) + (this.recorded.get(group)?.length ?? 0);
     this.waiting.push(number === 1 ? record : { ...record, callId: `${record.callId}#${number}` });
