@@ -12,16 +12,8 @@ import { PLATFORMS, type Platform } from "./platforms.ts";
 /** npm documents no limit. Its registry has refused tarballs from about 200 MB, and this leaves a margin. */
 const MAX_TARBALL_BYTES = 150_000_000;
 const LIBRARY_DEPENDENCIES = ["ajv", "fastest-levenshtein", "jsonrepair"] as const;
-const LIBRARY_FILES = ["dist/lib", "config.schema.json", "LICENSE"];
-const MAIN_FILES = [
-  ...LIBRARY_FILES,
-  "cli/launcher.mjs",
-  "hooks-config",
-  "docs",
-  "examples",
-  "README.md",
-  "CHANGELOG.md",
-];
+const LIBRARY_FILES = ["dist/lib", "config.schema.json", "docs", "LICENSE"];
+const MAIN_FILES = [...LIBRARY_FILES, "cli/launcher.mjs", "hooks-config", "examples", "README.md", "CHANGELOG.md"];
 
 const { name, version, description, keywords, license } = source;
 const LIBRARY_MANIFEST = {
@@ -70,7 +62,7 @@ function copyFromCheckout(files: string[], folder: string): void {
 /** It has the main package's name, so that imports are the same, and is therefore never published. */
 export function packLibrary(outFolder: string): Promise<string> {
   return pack(join(outFolder, `${name}-library-${version}.tgz`), { ...LIBRARY_MANIFEST, private: true }, (folder) =>
-    copyFromCheckout([...LIBRARY_FILES, "docs/reference/library.md"], folder),
+    copyFromCheckout(LIBRARY_FILES, folder),
   );
 }
 
