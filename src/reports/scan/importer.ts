@@ -8,7 +8,7 @@ import { factsOf, sessionKey } from "../call.ts";
 import { idOf, LineJoiner } from "../join-lines.ts";
 
 const RECORDS_PER_WRITE = 1000;
-/** How far apart a call's recorded and logged times may lie. A match by time alone must be closer than one with an id. */
+/** How far a call's time in the telemetry may be from its time in the log. Without an id, time is the main evidence. */
 const MAX_GAP_WITHOUT_ID_MS = 60_000;
 const MAX_GAP_WITH_ID_MS = 3_600_000;
 
@@ -26,10 +26,10 @@ const sessionAndTool = (record: TelemetryRecord): string => `${record.tool}\0${s
 const toolAndId = ({ tool, callId }: TelemetryRecord): string => `${tool}\0${callId}`;
 const hash = (text: string): number => Number(Bun.hash(text));
 
-/** The proxy records a salted hash in place of the session's id, so no log has the same. */
+/** The proxy records a salted hash in place of the session's id, so its lines cannot be matched to a log by session. */
 const isFromProxy = ({ stage, session }: TelemetryRecord): boolean =>
   stage === "stream" && /^[0-9a-f]{32}$/.test(session ?? "");
-/** The key of the proxy's calls that stayed text. No tool has this name. */
+/** Used in place of the tool's name for a call that was sent as text and not recovered. */
 const STAYED_TEXT = "";
 
 /** Calls are matched within groups: those with one session, tool and id, or a session's calls that stayed text. */
@@ -58,29 +58,29 @@ function unrecorded(candidates: Candidate[], recorded: readonly number[]): Candi
   return [...left, ...candidates.slice(at)];
 }
 
-/** Recorded calls whose key says too little, so that a logged call matches one only at about the same time. */
+/** Recorded calls under keys that are not unique. A logged call matches one with the same key and a nearby time. */
 class CallsByTime {
-  /** By key and period of `maxGapMs`, so that a search reads only the times near it. */
+  /** Each bucket holds one key's times within a span of `maxGapMs`, so a search reads only three buckets. */
   private readonly times = new Map<number, number[]>();
 
   constructor(private readonly maxGapMs: number) {}
 
   add(key: string, time: number): void {
-    this.times.getOrInsert(this.periodOf(key, time), []).push(time);
+    this.times.getOrInsert(this.bucketOf(key, time), []).push(time);
   }
 
   /** Removes a call that matches, and says whether there was one. */
   take(key: string, time: number): boolean {
     if (this.times.size === 0) return false;
     return [-this.maxGapMs, 0, this.maxGapMs].some((offset) => {
-      const times = this.times.get(this.periodOf(key, time + offset)) ?? [];
+      const times = this.times.get(this.bucketOf(key, time + offset)) ?? [];
       const at = times.findIndex((recorded) => Math.abs(recorded - time) < this.maxGapMs);
       if (at >= 0) times.splice(at, 1);
       return at >= 0;
     });
   }
 
-  private periodOf(key: string, time: number): number {
+  private bucketOf(key: string, time: number): number {
     return hash(`${key}@${Math.floor(time / this.maxGapMs)}`);
   }
 }
@@ -93,8 +93,9 @@ export class Importer {
   private readonly undecided = new Map<number, Candidate[]>();
   /** By session and tool: calls recovered from text, which get their id only after they were recorded. */
   private readonly recovered = new CallsByTime(MAX_GAP_WITHOUT_ID_MS);
-  /** The proxy's calls by tool and id, and those that were sent as text by tool alone. */
+  /** By tool and id: the proxy's ordinary calls. */
   private readonly proxied = new CallsByTime(MAX_GAP_WITH_ID_MS);
+  /** By tool: the proxy's calls that were sent as text. */
   private readonly proxiedText = new CallsByTime(MAX_GAP_WITHOUT_ID_MS);
   /** How many calls were imported, by group, and by group and time. */
   private readonly imported = new Map<number, number>();
