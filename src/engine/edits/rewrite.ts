@@ -38,6 +38,17 @@ function keepsNesting(indents: readonly Indent[]): boolean {
 }
 
 /**
+ * Whether one sent depth may stand for two in the file, as when halving turns both 3 and 4 spaces into 2. The sign of it
+ * is that no single shift, and no single factor, turns the sent depths into the file's.
+ */
+function mayBeRounded(indents: readonly Indent[]): boolean {
+  const inSpaces = indents.filter(({ sent, actual }) => sent !== "" && !`${sent}${actual}`.includes("\t"));
+  const shifts = new Set(inSpaces.map(({ sent, actual }) => actual.length - sent.length));
+  const factors = new Set(inSpaces.map(({ sent, actual }) => actual.length / sent.length));
+  return shifts.size > 1 && factors.size > 1;
+}
+
+/**
  * For an old text that was sent with its indentation removed: whether an added line may be meant at the depth that it
  * was sent with. That is so for an unindented line, unless it replaces one, and for a block after a blank line, such as
  * a new method.
@@ -80,7 +91,11 @@ function repeatsMistake(indents: readonly Indent[], { oldLines, newLines, kept, 
 function depthsShownBy(indents: readonly Indent[], diff: LineDiff): Map<string, string> | undefined {
   if (movesLines(diff) || !repeatsMistake(indents, diff)) return undefined;
   const depths = new Map(indents.map(({ sent, actual }) => [sent, actual]));
-  if (keepsNesting(indents)) return depths.get("") && mayMeanSentDepth(diff) ? undefined : depths;
+  if (keepsNesting(indents)) {
+    // With no known depth, the edit can still remove lines, but not add any.
+    if (mayBeRounded(indents)) return new Map();
+    return depths.get("") && mayMeanSentDepth(diff) ? undefined : depths;
+  }
   // The model has the structure wrong. The edit is still clear if it only keeps those lines, and adds none beside them.
   const wrong = indents.filter(isWrong);
   for (const { sent } of wrong) depths.delete(sent);
